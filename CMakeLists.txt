@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(gridtune VERSION 0.1.0 DESCRIPTION "A CUDA kernel autotuner" LANGUAGES C CXX)
+
+option(GRIDTUNE_GPU "Build the worker, plugins and examples if the CUDA toolkit is there" ON)
+option(GRIDTUNE_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/gridtune_plugin.cmake)
+
+add_subdirectory(client)
+add_subdirectory(plugins)
+add_subdirectory(db)
+add_subdirectory(daemon)
+if(GRIDTUNE_HAS_CUDA)
+  add_subdirectory(examples)
+endif()
+if(GRIDTUNE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

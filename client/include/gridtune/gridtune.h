@@ -1,0 +1,96 @@
+/* The C API of libgridtune. docs/clients.md is its manual.
+ *
+ * A query never waits, synchronises or tunes, and needs no running daemon. Every function is
+ * thread-safe, except that nothing may use a handle while or after it is closed. */
+#ifndef GRIDTUNE_GRIDTUNE_H
+#define GRIDTUNE_GRIDTUNE_H
+
+#include <gridtune/contract.h>
+
+#define GRIDTUNE_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum gridtune_status {
+  GRIDTUNE_OK = 0,
+  GRIDTUNE_INVALID_ARGUMENT = 1,
+  GRIDTUNE_INVALID_CONTRACT = 2,
+  GRIDTUNE_REFUSED = 3,   /* no launch within the contract covers the size */
+  GRIDTUNE_NOT_TUNED = 4, /* GRIDTUNE_REQUIRE is set, and the table has no winner to serve */
+  GRIDTUNE_CUDA_ERROR = 5,
+  GRIDTUNE_INTERNAL_ERROR = 6
+} gridtune_status;
+
+typedef enum gridtune_origin {
+  GRIDTUNE_ORIGIN_DEFAULT = 0, /* the contract's default launch */
+  GRIDTUNE_ORIGIN_TUNED = 1,   /* the winner of this very size */
+  GRIDTUNE_ORIGIN_NEAREST = 2, /* the winner of a nearby size, inside its verified range */
+  GRIDTUNE_ORIGIN_PINNED = 3
+} gridtune_origin;
+
+typedef struct gridtune_answer {
+  gridtune_launch launch;
+  uint32_t strategy; /* a gridtune_strategy */
+  uint32_t origin;   /* a gridtune_origin */
+} gridtune_answer;
+
+/* A kind of GPU, for a caller that has none at hand. */
+typedef struct gridtune_device {
+  const char* name;
+  uint32_t compute_major, compute_minor;
+  uint32_t sm_count;
+  uint32_t max_shared_bytes; /* per block, after the opt-in */
+} gridtune_device;
+
+/* Zero every field that you do not need. */
+typedef struct gridtune_options {
+  uint32_t struct_size; /* sizeof(gridtune_options) */
+  /* Overrides the function's own limit on threads: for a family of template instances. */
+  uint32_t max_threads;
+  /* The application's kernel as a CUfunction of the current context. With it, no answer has a
+   * block that it cannot launch, it is opted in to large shared memory, and winners are served
+   * only if it is the function that was tuned. */
+  void* function;
+  /* GRIDTUNE_FINGERPRINT, where gridtune_fingerprint() in CMake defines it. */
+  const char* fingerprint;
+  /* The device; without it, that of the current context, or else device 0. */
+  const gridtune_device* device;
+  /* A table to read in place of the usual ones. */
+  const char* table;
+} gridtune_options;
+
+/* One kernel on one device. */
+typedef struct gridtune_handle gridtune_handle;
+
+/* Copies `contract` and `options`, which may be null. With no GPU, the handle serves defaults. */
+GRIDTUNE_API gridtune_status gridtune_open(const gridtune_contract* contract,
+                                           const gridtune_options* options,
+                                           gridtune_handle** handle);
+GRIDTUNE_API void gridtune_close(gridtune_handle* handle);
+
+/* The launch for a size. Pass 1 for the axes that the contract does not have. */
+GRIDTUNE_API gridtune_status gridtune_query(gridtune_handle* handle, uint64_t x, uint64_t y,
+                                            uint64_t z, gridtune_answer* answer);
+
+/* The most blocks that any answer for this size can have, whatever wins in future. */
+GRIDTUNE_API gridtune_status gridtune_max_grid(gridtune_handle* handle, uint64_t x, uint64_t y,
+                                               uint64_t z, uint64_t* blocks);
+
+/* While `frozen` is nonzero, new winners do not change the handle's answers. */
+GRIDTUNE_API gridtune_status gridtune_freeze(gridtune_handle* handle, int frozen);
+
+/* Why the handle serves no winner at all, or "" if it serves some. Valid until it is closed. */
+GRIDTUNE_API const char* gridtune_explain(gridtune_handle* handle);
+
+/* What the last failed call on this thread failed on. Valid until the next failure. */
+GRIDTUNE_API const char* gridtune_last_error(void);
+
+GRIDTUNE_API const char* gridtune_version(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,166 @@
+// The C++ API for CUDA programs, under nvcc or a plain C++17 compiler:
+//
+//   static gridtune::Kernel tuned{saxpy, saxpy_contract};
+//   tuned.launch(n, stream, a, x, y, n);
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <string>
+
+#include <gridtune/fingerprint.hpp>
+#include <gridtune/gridtune.hpp>
+#include <gridtune/instances.hpp>
+
+namespace gridtune {
+
+/// A kernel with tuned launches, on whichever device is current at each call.
+///
+/// Its constructor calls nothing and its destructor is trivial, so a static one works from other
+/// static constructors and at exit. The price is that its per-device state, a few kilobytes, lasts
+/// until `close()` or the end of the process: keep one per kernel, not one per launch.
+template <class... Parameters>
+class Kernel {
+ public:
+  using Function = void (*)(Parameters...);
+
+  constexpr Kernel(Function function, const Contract& contract,
+                   const char* fingerprint = source_fingerprint)
+      : Kernel(Instances<Parameters...>{function}, contract, fingerprint) {}
+
+  constexpr Kernel(const Instances<Parameters...>& instances, const Contract& contract,
+                   const char* fingerprint = source_fingerprint)
+      : instances_(instances), contract_(contract), fingerprint_(fingerprint) {}
+
+  /// The launch for `size`. Skip it if it is `empty()`.
+  [[nodiscard]] Answer query(Size size) const { return handle().query(size); }
+
+  /// Launches the kernel, unless there is no work, and returns the launch that it used.
+  Answer launch(Size size, cudaStream_t stream, Parameters... arguments) const {
+    const Answer answer = query(size);
+    launch_with(answer, stream, arguments...);
+    return answer;
+  }
+
+  /// Launches with an answer that you hold, for arguments that are computed from it.
+  void launch_with(const Launch& launch, cudaStream_t stream, Parameters... arguments) const {
+    if (launch.empty()) {
+      return;
+    }
+    void* pointers[] = {const_cast<void*>(static_cast<const void*>(&arguments))..., nullptr};
+    require(cudaLaunchKernel(instances_.for_block(launch.block), launch.grid, launch.block,
+                             pointers, launch.shared_bytes, stream));
+  }
+
+  /// The most blocks that a launch for `size` can have, now or after any sweep.
+  [[nodiscard]] std::uint64_t max_grid(Size size) const { return handle().max_grid(size); }
+
+  /// Keeps today's answers, on every device, until `freeze(false)`. A device that has not been
+  /// used yet keeps the answers that it starts with.
+  void freeze(bool frozen = true) {
+    frozen_ = frozen;
+    for (const auto& slot : handles_) {
+      if (const Handle* handle = slot.load()) {
+        handle->freeze(frozen);
+      }
+    }
+  }
+
+  /// Why only the default is served on the current device; empty if winners are served.
+  [[nodiscard]] std::string explain() const { return handle().explain(); }
+
+  /// Frees the per-device state; call it after `cudaDeviceReset` too. No other thread may be
+  /// using the kernel. The next query starts afresh.
+  void close() {
+    only_handle_ = nullptr;
+    for (auto& slot : handles_) {
+      delete slot.exchange(nullptr);
+    }
+  }
+
+ private:
+  static constexpr std::size_t max_devices = 64;
+
+  void require(cudaError_t error) const {
+    if (error != cudaSuccess) {
+      throw Exception(GRIDTUNE_CUDA_ERROR,
+                      std::string{contract_.name != nullptr ? contract_.name : "a kernel"} + ": " +
+                          cudaGetErrorString(error));
+    }
+  }
+
+  /// Asking for the current device costs more than the query, so one-GPU processes never ask.
+  const Handle& handle() const {
+    const Handle* only = only_handle_.load(std::memory_order_acquire);
+    return only != nullptr ? *only : handle_of_current_device();
+  }
+
+  const Handle& handle_of_current_device() const {
+    int device = 0;
+    require(cudaGetDevice(&device));
+    auto& slot = handles_.at(static_cast<std::size_t>(device));
+    if (const Handle* known = slot.load(std::memory_order_acquire)) {
+      return *known;
+    }
+    auto opened = std::make_unique<Handle>(contract_, describe_function());
+    const Handle* first = nullptr;
+    if (slot.compare_exchange_strong(first, opened.get())) {
+      first = opened.release();
+    }
+    if (frozen_) {
+      first->freeze();
+    }
+    int devices = 0;
+    if (cudaGetDeviceCount(&devices) == cudaSuccess && devices == 1) {
+      only_handle_.store(first, std::memory_order_release);
+    }
+    return *first;
+  }
+
+  gridtune_options describe_function() const {
+    gridtune_options options{};
+    cudaFunction_t function = nullptr;
+    require(cudaGetFuncBySymbol(&function, instances_.first()));
+    options.function = function;
+    options.fingerprint = fingerprint_;
+    for (const auto& instance : instances_) {
+      if (instance.threads != 0) {
+        options.max_threads = std::max(options.max_threads, instance.threads);
+        opt_in_to_shared_memory(instance.address());
+      }
+    }
+    return options;
+  }
+
+  /// The library does this for the function that it is given; the other instances need it too.
+  void opt_in_to_shared_memory(const void* function) const {
+    if (contract_.shared_terms[0].factor == 0) {
+      return;
+    }
+    int device = 0;
+    int limit = 0;
+    cudaFuncAttributes attributes{};
+    require(cudaGetDevice(&device));
+    require(cudaDeviceGetAttribute(&limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
+    require(cudaFuncGetAttributes(&attributes, function));
+    require(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                 limit - static_cast<int>(attributes.sharedSizeBytes)));
+  }
+
+  mutable std::atomic<const Handle*> only_handle_{nullptr};
+  Instances<Parameters...> instances_;
+  Contract contract_;
+  const char* fingerprint_;
+  std::atomic<bool> frozen_{false};
+  mutable std::array<std::atomic<const Handle*>, max_devices> handles_{};
+};
+
+template <class... Parameters>
+Kernel(void (*)(Parameters...), const Contract&) -> Kernel<Parameters...>;
+template <class... Parameters>
+Kernel(void (*)(Parameters...), const Contract&, const char*) -> Kernel<Parameters...>;
+
+}  // namespace gridtune

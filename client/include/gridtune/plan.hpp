@@ -1,0 +1,272 @@
+// Launch arithmetic: contract, policy, limits and size in; a launch or a refusal out.
+// The tuner and every client use this one implementation.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include <gridtune/rules.hpp>
+
+namespace gridtune {
+
+enum class Refusal : std::uint8_t {
+  none,
+  negative_size,
+  illegal_size,
+  block_not_allowed,
+  too_many_threads,
+  block_does_not_divide,
+  int32_index,
+  uint32_index,
+  wide_index,
+  grid_x_limit,
+  grid_yz_limit,
+  max_blocks,
+  shared_memory,
+};
+
+constexpr const char* describe(Refusal refusal) {
+  switch (refusal) {
+    case Refusal::none:
+      return "no refusal";
+    case Refusal::negative_size:
+      return "the size is negative, or above the limit of 2^63-1";
+    case Refusal::illegal_size:
+      return "the size is not one of the contract's legal sizes";
+    case Refusal::block_not_allowed:
+      return "the contract does not allow the block";
+    case Refusal::too_many_threads:
+      return "the block has more threads than the function can launch";
+    case Refusal::block_does_not_divide:
+      return "the work per block does not divide the size, as the contract requires";
+    case Refusal::int32_index:
+      return "an index or a stride would pass the limit of the kernel's int32 index, 2^31-1";
+    case Refusal::uint32_index:
+      return "an index or a stride would pass the limit of the kernel's uint32 index, 2^32-1";
+    case Refusal::wide_index:
+      return "an index or a stride would pass the limit of a 64-bit index, 2^63-1";
+    case Refusal::grid_x_limit:
+      return "the grid would pass the limit of 2^31-1 blocks along x, with no grid-stride loop";
+    case Refusal::grid_yz_limit:
+      return "the grid would pass the limit of 65535 blocks along y or z, with no grid-stride loop";
+    case Refusal::max_blocks:
+      return "the grid would pass the contract's max_blocks, with no grid-stride loop";
+    case Refusal::shared_memory:
+      return "the dynamic shared memory would pass the device's limit";
+  }
+  return "an unknown refusal";
+}
+
+/// The items of `axis` that one block handles in one stride; 0 if the axis is not mapped.
+constexpr std::uint64_t work_per_block(const Contract& contract, Dim3 block, unsigned axis) {
+  const std::uint64_t items = contract.axes[axis].items;
+  switch (contract.axes[axis].mapping) {
+    case GRIDTUNE_PER_THREAD:
+      return items * block[axis];
+    case GRIDTUNE_PER_WARP:
+      return items * (block.volume() / warp_size);
+    case GRIDTUNE_PER_BLOCK_ROW:
+      return items * block.y;
+    case GRIDTUNE_PER_BLOCK:
+      return items;
+    default:
+      return 0;
+  }
+}
+
+/// A policy with everything that does not depend on the size worked out ahead.
+class Plan {
+ public:
+  /// `contract` is a completed one, and outlives the plan.
+  constexpr Plan(const Contract& contract, const Policy& policy, const Limits& limits)
+      : contract_(&contract),
+        block_(policy.block),
+        max_shared_bytes_(limits.max_shared_bytes),
+        fixed_grid_(policy.strategy == Strategy::fixed_grid),
+        shared_varies_(shared_bytes_depend_on_size(contract)) {
+    if (!allows_block(contract, block_)) {
+      refusal_ = Refusal::block_not_allowed;
+      return;
+    }
+    if (block_.volume() > limits.max_threads) {
+      refusal_ = Refusal::too_many_threads;
+      return;
+    }
+    shared_bytes_ = shared_bytes(contract, block_, {});
+    choose_index_limit();
+    choose_budget(policy, limits);
+    for (unsigned axis = 0; axis < 3; ++axis) {
+      plan_axis(axis, policy);
+    }
+  }
+
+  /// Sets `launch` and returns `Refusal::none`, or leaves `launch` alone and says why.
+  constexpr Refusal launch(const Size& size, Launch& launch) const {
+    if (refusal_ != Refusal::none) {
+      return refusal_;
+    }
+    Dim3 grid;
+    Refusal refusal = Refusal::none;
+    if (contract_->dimensions == 1 && size.y == 1 && size.z == 1) {
+      refusal = cover(0, size.x, grid.x);
+    } else {
+      refusal = cover_all(size, grid);
+    }
+    if (refusal != Refusal::none) {
+      return refuse_or_skip(refusal, size, launch);
+    }
+    const std::uint32_t shared =
+        shared_varies_ ? shared_bytes(*contract_, block_, size) : shared_bytes_;
+    if (shared > max_shared_bytes_) {
+      return Refusal::shared_memory;
+    }
+    launch = {grid, block_, shared};
+    return Refusal::none;
+  }
+
+ private:
+  struct AxisPlan {
+    std::uint64_t work = 0;
+    std::uint64_t min_size = 0;
+    std::uint64_t max_size = 0;
+    std::uint64_t most_blocks = 0;  // a striding axis is cut to this; another is refused past it
+    Refusal past_most = Refusal::none;
+    bool strides = false;
+    bool fixed = false;
+    bool needs_remainder = false;
+  };
+
+  constexpr void choose_index_limit() {
+    if (contract_->index_width == GRIDTUNE_INDEX_INT32) {
+      max_index_ = INT32_MAX;
+      past_index_ = Refusal::int32_index;
+    } else if (contract_->index_width == GRIDTUNE_INDEX_UINT32) {
+      max_index_ = UINT32_MAX;
+      past_index_ = Refusal::uint32_index;
+    }
+  }
+
+  constexpr void choose_budget(const Policy& policy, const Limits& limits) {
+    if (policy.strategy != Strategy::exact && policy.blocks_per_sm > 0) {
+      budget_ = static_cast<std::uint64_t>(
+          std::clamp(policy.blocks_per_sm * limits.sm_count, 1.0, double{INT32_MAX}));
+    }
+    if (contract_->block_limit != 0) {
+      budget_ = std::min<std::uint64_t>(budget_, contract_->block_limit);
+    }
+  }
+
+  constexpr void plan_axis(unsigned index, const Policy& policy) {
+    const gridtune_axis& declared = contract_->axes[index];
+    AxisPlan& axis = axes_[index];
+    axis.work = work_per_block(*contract_, block_, index);
+    axis.min_size = std::max<std::uint64_t>(declared.min_size, axis.work != 0 ? 1 : 0);
+    axis.max_size = std::min(declared.max_size, max_index_);
+    axis.strides = declared.grid_stride != 0;
+    axis.needs_remainder = declared.size_multiple > 1 || declared.block_divides != 0;
+    axis.most_blocks = index == 0 ? INT32_MAX : UINT16_MAX;
+    axis.past_most = index == 0 ? Refusal::grid_x_limit : Refusal::grid_yz_limit;
+    const auto limit = [&axis](std::uint64_t blocks, Refusal reason) {
+      if (blocks < axis.most_blocks) {
+        axis.most_blocks = blocks;
+        axis.past_most = reason;
+      }
+    };
+    // A warp finds its item from the global thread index, which wraps before the item's does.
+    const std::uint64_t threads = declared.mapping == GRIDTUNE_PER_WARP ? block_.volume() : 1;
+    limit((max_index_ + 1) / std::max(axis.work, threads), past_index_);
+    if (contract_->block_limit != 0) {
+      limit(contract_->block_limit, Refusal::max_blocks);
+    }
+    if (axis.strides) {
+      const bool own_cap = policy.strategy != Strategy::exact && policy.grid[index] != 0;
+      limit(own_cap ? policy.grid[index] : budget_, Refusal::none);
+      axis.fixed = fixed_grid_ && (own_cap || policy.blocks_per_sm > 0);
+    }
+  }
+
+  constexpr Refusal cover(unsigned index, std::uint64_t n, std::uint32_t& grid) const {
+    const AxisPlan& axis = axes_[index];
+    if (n < axis.min_size || n > axis.max_size) {
+      return n > max_index_ && n <= contract_->axes[index].max_size ? past_index_
+                                                                    : Refusal::illegal_size;
+    }
+    if (axis.needs_remainder) {
+      if (n % contract_->axes[index].size_multiple != 0) {
+        return Refusal::illegal_size;
+      }
+      if (contract_->axes[index].block_divides != 0 && n % axis.work != 0) {
+        return Refusal::block_does_not_divide;
+      }
+    }
+    std::uint64_t blocks = axis.work != 0 ? ((n - 1) / axis.work) + 1 : 1;
+    if (axis.strides) {
+      blocks = axis.fixed ? axis.most_blocks : std::min(blocks, axis.most_blocks);
+      // The loop ends by adding one more stride to its last index, and that sum must fit too.
+      const std::uint64_t room = max_index_ - (n - 1);
+      if (blocks * axis.work > room) {
+        blocks = room / axis.work;
+      }
+      if (blocks == 0) {
+        return past_index_;
+      }
+    } else if (blocks > axis.most_blocks) {
+      return axis.past_most;
+    }
+    grid = static_cast<std::uint32_t>(blocks);
+    return Refusal::none;
+  }
+
+  /// The axes that must be exact take their share of the budget first. The rest goes to x before
+  /// y and z, which keeps neighbouring blocks on neighbouring memory.
+  constexpr Refusal cover_all(const Size& size, Dim3& grid) const {
+    std::uint64_t required = 1;
+    for (unsigned axis = 0; axis < 3; ++axis) {
+      if (const Refusal refusal = cover(axis, size[axis], grid[axis]); refusal != Refusal::none) {
+        return refusal;
+      }
+      required *= axes_[axis].strides ? 1 : grid[axis];
+    }
+    if (contract_->block_limit != 0 && required > contract_->block_limit) {
+      return Refusal::max_blocks;
+    }
+    if (grid.volume() > budget_) {
+      std::uint64_t left = std::max<std::uint64_t>(budget_ / required, 1);
+      for (unsigned axis = 0; axis < 3; ++axis) {
+        if (axes_[axis].strides) {
+          grid[axis] = static_cast<std::uint32_t>(std::min<std::uint64_t>(grid[axis], left));
+          left /= grid[axis];
+        }
+      }
+    }
+    return Refusal::none;
+  }
+
+  /// Negative and empty sizes fail the range check in `cover`; they are told apart here.
+  constexpr Refusal refuse_or_skip(Refusal refusal, const Size& size, Launch& launch) const {
+    if (std::max({size.x, size.y, size.z}) > max_extent) {
+      return Refusal::negative_size;
+    }
+    for (unsigned axis = 0; axis < 3; ++axis) {
+      if (size[axis] == 0 && axes_[axis].work != 0) {
+        launch = {{0, 0, 0}, block_, 0};
+        return Refusal::none;
+      }
+    }
+    return refusal;
+  }
+
+  const Contract* contract_;
+  Dim3 block_;
+  std::uint32_t shared_bytes_ = 0;
+  std::uint32_t max_shared_bytes_;
+  bool fixed_grid_;
+  bool shared_varies_;
+  Refusal refusal_ = Refusal::none;
+  Refusal past_index_ = Refusal::wide_index;
+  std::uint64_t max_index_ = max_extent;
+  std::uint64_t budget_ = UINT64_MAX;  // blocks in the whole grid
+  AxisPlan axes_[3];
+};
+
+}  // namespace gridtune

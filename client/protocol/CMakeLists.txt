@@ -1,0 +1,3 @@
+add_subdirectory(table)
+add_subdirectory(model)
+add_subdirectory(messages)

@@ -1,0 +1,190 @@
+// Between the CLI and the daemon: one JSON object per line. docs/protocol.md is the manual.
+//
+//   request   {"protocol": 1, "command": NAME, "arguments": {...}}
+//   progress  {"progress": Progress}            any number, for a job that is waited for
+//   reply     {"result": ...} or {"error": TEXT, "usage": BOOL}
+//
+//   command          arguments      result
+//   status           -              Status
+//   stop             -              {}
+//   probe            GpuChoice      Probe
+//   plugin_add       PathArgument   PluginInfo
+//   plugin_list      -              vector<PluginInfo>
+//   plugin_remove    NameArgument   PluginInfo
+//   tune             TuneRequest    JobReport
+//   replay           ReplayRequest  JobReport
+//   jobs             -              vector<JobInfo>, newest first
+//   cancel           IdArgument     JobInfo
+//   list             -              vector<KernelInfo>, by name
+//   kernel           NameArgument   KernelInfo
+//   show             ShowRequest    Shown
+//   schedule_add     ScheduleInfo   ScheduleInfo
+//   schedule_list    -              vector<ScheduleInfo>
+//   schedule_remove  IdArgument     ScheduleInfo
+//   export           ExportRequest  ExportReport
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model_json.hpp"
+
+namespace gridtune {
+
+inline constexpr std::uint32_t protocol_version = 1;
+
+/// Seconds since 1970, UTC.
+using UnixTime = std::int64_t;
+
+struct PathArgument {
+  std::string path;  ///< absolute
+};
+
+struct NameArgument {
+  std::string name;
+};
+
+struct IdArgument {
+  std::int64_t id = 0;
+};
+
+struct GpuChoice {
+  std::string gpu;  ///< a UUID; empty for the daemon's first GPU
+};
+
+struct PluginInfo {
+  std::string name;  ///< the file's name without its ending
+  std::string path;  ///< where it was added from
+  std::vector<std::string> kernels;
+  UnixTime added = 0;
+};
+
+struct TuneRequest {
+  std::vector<std::string> kernels;  ///< empty: every registered one
+  /// Each kernel takes those with its own number of axes. Empty: what its plugin declares.
+  std::vector<TypedSize> sizes;
+  SweepOptions options;
+  std::optional<std::int64_t> budget_ms;
+  std::string gpu;      ///< as in `GpuChoice`
+  bool detach = false;  ///< reply as soon as the job is queued
+};
+
+struct ReplayRequest {
+  std::string path;                  ///< absolute
+  std::vector<std::string> kernels;  ///< empty: all in the recording
+  SweepOptions options;
+};
+
+enum class JobState : std::uint8_t { queued, running, done, failed, cancelled };
+
+struct Progress {
+  std::int64_t job = 0;
+  double fraction = 0;  ///< of the whole job; it never falls
+  std::string message;  ///< "dot at 2^22", "queued behind job 3"
+};
+
+struct JobInfo {
+  std::int64_t id = 0;
+  JobState state = JobState::queued;
+  std::string title;  ///< "tune dot, gelu"
+  std::optional<std::int64_t> schedule;
+  UnixTime created = 0;
+  double fraction = 0;
+  double seconds = 0;  ///< spent running
+  std::string error;   ///< why it failed
+};
+
+/// A job has failed if it has an error, a failure that is not deferred, or no result at all.
+struct JobReport {
+  JobInfo job;
+  std::string device;       ///< the model's name
+  std::string recorded_on;  ///< replays only
+  bool replayed = false;
+  std::vector<Result> results;  ///< by kernel, then by size
+  std::vector<Failure> failures;
+  std::vector<std::string> notes;
+};
+
+struct Status {
+  std::string version;
+  std::int64_t pid = 0;
+  UnixTime started = 0;
+  std::string socket, database, table, log;
+  std::uint64_t plugins = 0, kernels = 0, winners = 0, schedules = 0;
+  std::vector<std::int64_t> workers;  ///< process ids
+  std::vector<JobInfo> jobs;          ///< queued or running
+};
+
+/// What is served for a kernel on one device model.
+struct Served {
+  Target target;
+  Contract contract;  ///< a recording's may differ from the registered kernel's
+  std::string fingerprint;
+  std::vector<Result> winners;  ///< by size
+  UnixTime updated = 0;
+};
+
+struct KernelInfo {
+  KernelSpec spec;
+  std::string plugin;  ///< empty for a kernel that is known from a recording alone
+  std::vector<Served> devices;
+};
+
+struct ShowRequest {
+  std::string kernel;
+  std::string device;        ///< a model's name; empty: the last tuned, a real one first
+  std::optional<Size> size;  ///< the tuned size nearest to it is shown; none: the largest
+};
+
+struct Shown {
+  KernelSpec spec;
+  Served served;
+  Result result;
+  std::vector<Measurement> measurements;
+};
+
+struct ScheduleInfo {
+  std::int64_t id = 0;
+  TuneRequest request;
+  std::int64_t every_ms = 0;
+  UnixTime next_run = 0;
+  std::optional<JobInfo> last_job;
+};
+
+/// Writes each kernel's latest exhaustive results as a recording.
+struct ExportRequest {
+  std::string path;                  ///< absolute
+  std::vector<std::string> kernels;  ///< empty: all that have exhaustive results
+  std::string device;                ///< a model's name; may be empty if only one has any
+};
+
+struct ExportReport {
+  std::string path;
+  std::string device;
+  std::vector<std::string> kernels;
+  std::uint64_t sizes = 0, measurements = 0, bytes = 0;
+};
+
+GRIDTUNE_DECLARE_JSON(PathArgument);
+GRIDTUNE_DECLARE_JSON(NameArgument);
+GRIDTUNE_DECLARE_JSON(IdArgument);
+GRIDTUNE_DECLARE_JSON(GpuChoice);
+GRIDTUNE_DECLARE_JSON(PluginInfo);
+GRIDTUNE_DECLARE_JSON(TuneRequest);
+GRIDTUNE_DECLARE_JSON(ReplayRequest);
+GRIDTUNE_DECLARE_JSON(JobState);
+GRIDTUNE_DECLARE_JSON(Progress);
+GRIDTUNE_DECLARE_JSON(JobInfo);
+GRIDTUNE_DECLARE_JSON(JobReport);
+GRIDTUNE_DECLARE_JSON(Status);
+GRIDTUNE_DECLARE_JSON(Served);
+GRIDTUNE_DECLARE_JSON(KernelInfo);
+GRIDTUNE_DECLARE_JSON(ShowRequest);
+GRIDTUNE_DECLARE_JSON(Shown);
+GRIDTUNE_DECLARE_JSON(ScheduleInfo);
+GRIDTUNE_DECLARE_JSON(ExportRequest);
+GRIDTUNE_DECLARE_JSON(ExportReport);
+
+}  // namespace gridtune

@@ -1,0 +1,131 @@
+// The values that the worker, the daemon, the database and the CLI pass to each other.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <gridtune/rules.hpp>
+
+#include "identity.hpp"
+
+namespace gridtune {
+
+/// A kernel as its plugin declares it. Name, contract and code hash identify one version of it.
+struct KernelSpec {
+  std::string name;
+  Contract contract;        ///< completed; its own name pointer is null
+  std::string code_hash;    ///< of the kernel's device code, in hex
+  std::string fingerprint;  ///< of its source and options; may be empty
+  SizeRange range;          ///< the sizes worth tuning
+  std::vector<Size> sizes;  ///< if not empty, these stand in for the ladder over `range`
+};
+
+struct Device {
+  DeviceModel model;
+  std::string uuid;  ///< "GPU-..." or "MIG-..."; empty for a recording
+  std::uint32_t driver_version = 0;
+  std::uint64_t l2_bytes = 0;
+  std::uint32_t threads_per_sm = 0;
+  std::uint32_t shared_bytes_per_sm = 0;
+  std::uint32_t max_shared_bytes = 0;  ///< per block, after the opt-in
+  std::string recorded_on;             ///< for a recording, the name of the real card
+};
+
+enum class Timer : std::uint8_t { cupti, events };
+enum class CacheMode : std::uint8_t { warm, cold };
+
+/// One kernel loaded on one device.
+struct Target {
+  Device device;
+  FunctionInfo function;
+  /// Entry i: the blocks of i + 1 warps that fit on one SM, without dynamic shared memory.
+  std::vector<std::uint32_t> resident_blocks;
+  Timer timer = Timer::cupti;  ///< what screens candidates
+  std::string timer_note;      ///< if not CUPTI: why, and the remedy
+};
+
+inline Limits limits_of(const Target& target) {
+  return {target.device.model.sm_count, target.function.max_threads,
+          target.device.max_shared_bytes - target.function.static_shared_bytes};
+}
+
+enum class Outcome : std::uint8_t {
+  ok,
+  rejected,  ///< the driver or the plugin refused the launch
+  crashed,
+  hung,
+  wrong,    ///< it failed verification
+  untimed,  ///< it ran, but gave no usable sample
+};
+
+/// One candidate at one size. Samples are nanoseconds per launch.
+struct Measurement {
+  Policy policy;
+  Launch launch;
+  Outcome outcome = Outcome::ok;
+  std::string detail;  ///< why, unless the outcome is ok
+  std::vector<double> screening;
+  std::vector<double> bursts;
+  std::vector<double> held_out;  ///< exhaustive sweeps only; never used to pick
+};
+
+/// Percentages, from the CUPTI Range Profiler.
+struct Counters {
+  double dram_throughput = 0;
+  double sm_throughput = 0;
+  double achieved_occupancy = 0;
+  double l2_hit_rate = 0;
+};
+
+enum class Decision : std::uint8_t {
+  faster,           ///< a new winner, significantly faster than the default and any incumbent
+  kept_incumbent,   ///< nothing beat the policy that was being served
+  default_is_best,  ///< the winner is the default policy
+};
+
+/// The winner of one size.
+struct Result {
+  std::string kernel;
+  std::string device;  ///< the model's name; "replay:NAME" marks a replayed result
+  Size size;
+  SizeRange range;  ///< verified, and so served
+  Policy policy;
+  Launch launch;
+  Policy default_policy;
+  double time_ns = 0;
+  std::optional<double> default_time_ns;
+  std::uint32_t evaluations = 0;  ///< distinct launches timed
+  std::uint32_t candidates = 0;   ///< distinct launches in the space
+  Decision decision = Decision::faster;
+  std::uint32_t ties = 0;  ///< other launches that were not significantly slower
+  bool bit_identical = true;
+  bool exhaustive = false;
+  CacheMode cache = CacheMode::warm;
+  Timer timer = Timer::cupti;
+  double occupancy = 0;          ///< theoretical, of the winner's launch, 0 to 1
+  std::optional<double> regret;  ///< replays only: on the held-out samples; 0.01 is 1%
+  std::optional<Counters> counters;
+  std::optional<Counters> default_counters;
+  std::vector<std::string> notes;  ///< sentences for the user, such as why candidates failed
+};
+
+/// A size that ended without a winner. Whatever was served for it before stays.
+struct Failure {
+  std::string kernel;
+  std::optional<Size> size;  ///< none: the whole kernel
+  std::string reason;
+  bool deferred = false;  ///< nothing is wrong with the kernel: no memory or no time was left
+};
+
+/// What a user may ask of a sweep.
+struct SweepOptions {
+  bool exhaustive = false;
+  CacheMode cache = CacheMode::warm;
+  bool counters = false;
+  std::optional<std::uint32_t> max_evaluations;  ///< per size
+  std::uint64_t seed = 0;
+};
+
+}  // namespace gridtune

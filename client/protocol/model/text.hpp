@@ -1,0 +1,32 @@
+// Values as people read them.
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+
+#include "model.hpp"
+
+namespace gridtune {
+
+/// "1000", "2^20" or "1920x1080", which `parse_size` reads back. Trailing ones are left out.
+std::string to_text(const Size& size);
+/// "256" or "32x8".
+std::string to_text(Dim3 dim);
+/// "256 threads, exact" or "32x8 threads, 4 blocks/SM".
+std::string to_text(const Policy& policy);
+/// "<<<528, 256>>>".
+std::string to_text(const Launch& launch);
+std::string to_text(const SizeRange& range);
+
+/// "1.32 us" or "12.0 ms".
+std::string time_text(double nanoseconds);
+/// "1h30m", which `parse_duration` reads back.
+std::string duration_text(std::chrono::milliseconds duration);
+/// The JSON word: "exact" or "grid-stride".
+const char* strategy_word(Strategy strategy);
+
+/// Control characters and bytes that are not UTF-8 become \xNN: one line, safe for a terminal.
+std::string printable(std::string_view text);
+
+}  // namespace gridtune

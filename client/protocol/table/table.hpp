@@ -1,0 +1,61 @@
+// The table: the immutable file of winners that clients read. docs/formats.md has the layout.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "identity.hpp"
+
+namespace gridtune {
+
+inline constexpr std::uint32_t table_version = 1;
+
+/// Where ranges overlap, the winner whose own size is nearest by ratio is served.
+struct TableWinner {
+  Size size;
+  SizeRange range;
+  Policy policy;
+  bool pinned = false;
+
+  bool operator==(const TableWinner&) const = default;
+};
+
+/// One kernel's winners on one device model, with what an application must match to get them.
+struct TableSection {
+  DeviceModel device;
+  std::uint64_t contract_hash = 0;
+  std::string fingerprint;  ///< empty if the plugin has none
+  FunctionInfo function;
+  std::vector<TableWinner> winners;
+
+  bool operator==(const TableSection&) const = default;
+};
+
+struct TableEntry {
+  std::string kernel;
+  std::vector<TableSection> sections;
+
+  bool operator==(const TableEntry&) const = default;
+};
+
+class DamagedTable : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Kernel names are distinct.
+std::string encode_table(const std::vector<TableEntry>& entries);
+
+/// Returns up to `length` bytes from `offset`: fewer where the file ends.
+using ReadBytes = std::function<std::string(std::uint64_t offset, std::size_t length)>;
+
+/// Reads the header, a few index slots and one entry, however large the table. Throws
+/// `DamagedTable` rather than take damage for a missing kernel.
+std::optional<TableEntry> find_entry(const ReadBytes& read, std::string_view kernel);
+
+}  // namespace gridtune

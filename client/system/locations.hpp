@@ -1,0 +1,30 @@
+// Where a daemon keeps its files, and so where clients and the CLI look for them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace gridtune {
+
+struct Locations {
+  std::string folder;  ///< holds the database, the table, the log and the copies of plugins
+  std::string socket;
+  std::string settings;
+
+  [[nodiscard]] std::string database() const { return folder + "/gridtune.db"; }
+  [[nodiscard]] std::string table() const { return folder + "/table"; }
+  [[nodiscard]] std::string log() const { return folder + "/gridtuned.log"; }
+  [[nodiscard]] std::string lock() const { return folder + "/lock"; }
+  [[nodiscard]] std::string plugins() const { return folder + "/plugins"; }
+};
+
+/// Absolute paths, all in `GRIDTUNE_HOME` if that is set. Otherwise XDG's, with a folder for each
+/// host, so that nodes that share a home folder never share a live database.
+Locations user_locations();
+
+Locations system_locations();
+
+/// The daemons whose winners a client serves, the user's first.
+std::vector<Locations> client_locations();
+
+}  // namespace gridtune

@@ -1,0 +1,25 @@
+# Third-party libraries, all from the distribution's packages (scripts/packages lists them).
+
+find_package(Threads REQUIRED)
+find_package(Boost 1.74 CONFIG REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(SQLite3 3.37 REQUIRED)
+find_package(ZLIB REQUIRED)
+
+if(NOT TARGET SQLite3::SQLite3)
+  add_library(SQLite3::SQLite3 ALIAS SQLite::SQLite3)
+endif()
+
+# The shared libraries of spdlog and toml++ change their ABI with each release. Used header-only,
+# they leave binaries that run on a newer distribution than the one that built them.
+find_path(SPDLOG_INCLUDE_DIR spdlog/spdlog.h REQUIRED)
+add_library(gridtune_spdlog INTERFACE)
+target_include_directories(gridtune_spdlog SYSTEM INTERFACE ${SPDLOG_INCLUDE_DIR})
+target_compile_definitions(gridtune_spdlog INTERFACE SPDLOG_FMT_EXTERNAL)
+target_link_libraries(gridtune_spdlog INTERFACE fmt::fmt Threads::Threads)
+
+find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
+add_library(gridtune_toml INTERFACE)
+target_include_directories(gridtune_toml SYSTEM INTERFACE ${TOMLPLUSPLUS_INCLUDE_DIR})

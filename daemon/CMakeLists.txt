@@ -1,0 +1,6 @@
+add_subdirectory(tuning)
+add_subdirectory(service)
+add_subdirectory(server)
+if(GRIDTUNE_HAS_CUDA)
+  add_subdirectory(worker)
+endif()

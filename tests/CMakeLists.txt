@@ -1,0 +1,25 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+# Tests wait on the compiler more than on themselves.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
+
+#   gridtune_test(<name> SOURCES <file>... [LINK <library>...] [LABEL <label>])
+function(gridtune_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "LABEL" "SOURCES;LINK")
+  if(NOT arg_LABEL)
+    set(arg_LABEL cpu)
+  endif()
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_LINK} GTest::gmock GTest::gtest_main)
+  gtest_discover_tests(${name} DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${arg_LABEL} TIMEOUT 300)
+endfunction()
+
+add_subdirectory(support)
+add_subdirectory(unit)
+add_subdirectory(integration)
+if(GRIDTUNE_HAS_CUDA)
+  add_subdirectory(gpu)
+endif()
+add_subdirectory(bench)

@@ -1,0 +1,8 @@
+add_subdirectory(client)
+add_subdirectory(tuning)
+add_subdirectory(db)
+add_subdirectory(service)
+add_subdirectory(cli)
+if(GRIDTUNE_HAS_CUDA)
+  add_subdirectory(worker)
+endif()
