@@ -40,7 +40,7 @@ class Axis {
 
  private:
   template <class T>
-  [[nodiscard]] constexpr Axis with(T gridtune_axis::*field, T value) const {
+  [[nodiscard]] constexpr Axis with(T gridtune_axis::* field, T value) const {
     Axis changed = *this;
     changed.axis_.*field = value;
     return changed;
@@ -175,7 +175,7 @@ struct Contract : gridtune_contract {
   }
 
  private:
-  [[nodiscard]] constexpr Contract with(std::uint32_t gridtune_contract::*field,
+  [[nodiscard]] constexpr Contract with(std::uint32_t gridtune_contract::* field,
                                         std::uint32_t value) const {
     Contract changed = *this;
     changed.*field = value;

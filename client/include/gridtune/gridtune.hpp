@@ -6,8 +6,8 @@
 #include <stdexcept>
 #include <string>
 
-#include <gridtune/gridtune.h>
 #include <gridtune/contract.hpp>
+#include <gridtune/gridtune.h>
 
 namespace gridtune {
 

@@ -1,6 +1,7 @@
 // What a result is keyed by, as far as a client can see it.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -44,6 +45,19 @@ struct SizeRange {
   }
   bool operator==(const SizeRange&) const = default;
 };
+
+/// How far apart two sizes are: the product of their ratios on each axis, so 1 if they are equal.
+/// 100x1e6 and 1e6x100 have as many elements, and are very far apart.
+inline double size_distance(const Size& a, const Size& b) {
+  double distance = 1;
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    if (a[axis] != b[axis]) {
+      distance *= static_cast<double>(std::max(a[axis], b[axis])) /
+                  static_cast<double>(std::max<std::uint64_t>(std::min(a[axis], b[axis]), 1));
+    }
+  }
+  return distance;
+}
 
 /// Of a completed contract's promises; its name is left out.
 std::uint64_t contract_hash(const Contract& contract);

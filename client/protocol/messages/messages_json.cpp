@@ -1,0 +1,36 @@
+#include "daemon_messages.hpp"
+#include "json_fields.hpp"
+#include "worker_messages.hpp"
+
+namespace gridtune {
+
+GRIDTUNE_JSON_ENUM(WorkerCommand, "inspect", "probe", "open", "prepare", "screen", "burst",
+                   "verify", "count");
+GRIDTUNE_JSON_ENUM(WorkerErrorKind, "failed", "no-gpu", "out-of-memory", "fault", "fault-outside");
+GRIDTUNE_JSON_STRUCT(WorkerRequest, protocol, command, plugin, kernel, problem, launches, bursts,
+                     warm_ups, rounds);
+GRIDTUNE_JSON_STRUCT(Probe, device, cupti_problem);
+GRIDTUNE_JSON_STRUCT(WorkerError, kind, message);
+
+GRIDTUNE_JSON_ENUM(JobState, "queued", "running", "done", "failed", "cancelled");
+GRIDTUNE_JSON_STRUCT(PathArgument, path);
+GRIDTUNE_JSON_STRUCT(NameArgument, name);
+GRIDTUNE_JSON_STRUCT(IdArgument, id);
+GRIDTUNE_JSON_STRUCT(GpuChoice, gpu);
+GRIDTUNE_JSON_STRUCT(PluginInfo, name, path, kernels, added);
+GRIDTUNE_JSON_STRUCT(TuneRequest, kernels, sizes, options, budget_ms, gpu, detach);
+GRIDTUNE_JSON_STRUCT(ReplayRequest, path, kernels, options);
+GRIDTUNE_JSON_STRUCT(Progress, job, fraction, message);
+GRIDTUNE_JSON_STRUCT(JobInfo, id, state, title, schedule, created, fraction, seconds, error);
+GRIDTUNE_JSON_STRUCT(JobReport, job, device, recorded_on, replayed, results, failures, notes);
+GRIDTUNE_JSON_STRUCT(Status, version, pid, started, socket, database, table, log, plugins, kernels,
+                     winners, schedules, workers, jobs);
+GRIDTUNE_JSON_STRUCT(Served, target, contract, fingerprint, winners, updated);
+GRIDTUNE_JSON_STRUCT(KernelInfo, spec, plugin, devices);
+GRIDTUNE_JSON_STRUCT(ShowRequest, kernel, device, size);
+GRIDTUNE_JSON_STRUCT(Shown, spec, served, result, measurements);
+GRIDTUNE_JSON_STRUCT(ScheduleInfo, id, request, every_ms, next_run, last_job);
+GRIDTUNE_JSON_STRUCT(ExportRequest, path, kernels, device);
+GRIDTUNE_JSON_STRUCT(ExportReport, path, device, kernels, sizes, measurements, bytes);
+
+}  // namespace gridtune
