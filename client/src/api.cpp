@@ -1,0 +1,149 @@
+// The C boundary: checks arguments, and turns exceptions into statuses.
+#include <array>
+#include <cstdio>
+#include <string>
+
+#include <gridtune/gridtune.h>
+
+#include "handle.hpp"
+
+namespace {
+
+using namespace gridtune;
+
+// A plain array has no destructor, so it is still there for a query at exit.
+thread_local std::array<char, 512> last_error{};
+
+gridtune_status fail(gridtune_status status, const char* message) {
+  std::snprintf(last_error.data(), last_error.size(), "%s", message);
+  return status;
+}
+
+gridtune_status null_argument(const char* function) {
+  std::snprintf(last_error.data(), last_error.size(), "%s was given a null pointer", function);
+  return GRIDTUNE_INVALID_ARGUMENT;
+}
+
+[[gnu::cold, gnu::noinline]] gridtune_status refuse(const gridtune_handle& handle, const Size& size,
+                                                    Refusal refusal) {
+  std::snprintf(last_error.data(), last_error.size(), "%s: no launch for size %ldx%ldx%ld: %s",
+                handle.application().kernel.c_str(), static_cast<long>(size.x),
+                static_cast<long>(size.y), static_cast<long>(size.z), describe(refusal));
+  return GRIDTUNE_REFUSED;
+}
+
+[[gnu::cold, gnu::noinline]] void log_answer(gridtune_handle& handle, const Size& size,
+                                             const gridtune_answer& answer) {
+  const auto origin = static_cast<Origin>(answer.origin);
+  const char* reason = handle.answers().reason().c_str();
+  if (origin == Origin::default_launch && *reason == '\0') {
+    reason = "no winner is verified for this size";
+  }
+  const gridtune_launch& launch = answer.launch;
+  std::fprintf(stderr, "gridtune: %s at %lux%lux%lu: grid %ux%ux%u, block %ux%ux%u (%s%s%s)\n",
+               handle.application().kernel.c_str(), size.x, size.y, size.z, launch.grid.x,
+               launch.grid.y, launch.grid.z, launch.block.x, launch.block.y, launch.block.z,
+               to_string(origin), *reason != '\0' ? ": " : "", reason);
+}
+
+/// A cap only shrinks an exact grid, so the largest grid is an exact one or the default's.
+std::uint64_t most_blocks(const client::Application& application, const Size& size) {
+  std::uint64_t most = 0;
+  const auto consider = [&](const Policy& policy) {
+    if (Launch launch; Plan{application.contract, policy, application.limits}.launch(
+                           size, launch) == Refusal::none) {
+      most = std::max(most, launch.blocks());
+    }
+  };
+  consider(application.fallback);
+  consider(Policy::exact(application.fallback.block));
+  for (const Dim3 block : candidate_blocks(application.contract, application.limits.max_threads)) {
+    consider(Policy::exact(block));
+  }
+  // In several dimensions, a cap can fill max_blocks better than an exact grid that was cut to it,
+  // which takes more than half.
+  const Contract& contract = application.contract;
+  const bool cut = contract.dimensions > 1 && contract.block_limit != 0 && most != 0;
+  return cut && most > contract.block_limit / 2 ? contract.block_limit : most;
+}
+
+template <class Action>
+gridtune_status guarded(Action action) {
+  try {
+    action();
+    return GRIDTUNE_OK;
+  } catch (const Exception& error) {
+    return fail(error.status(), error.what());
+  } catch (const std::exception& error) {
+    return fail(GRIDTUNE_INTERNAL_ERROR, error.what());
+  }
+}
+
+}  // namespace
+
+extern "C" {
+
+gridtune_status gridtune_open(const gridtune_contract* contract, const gridtune_options* options,
+                              gridtune_handle** handle) {
+  if (contract == nullptr || handle == nullptr) {
+    return null_argument("gridtune_open");
+  }
+  *handle = nullptr;
+  if (contract->struct_size != sizeof *contract ||
+      (options != nullptr && options->struct_size != sizeof *options)) {
+    return fail(GRIDTUNE_INVALID_ARGUMENT,
+                "a struct_size is not set, or comes from headers newer than this libgridtune");
+  }
+  const gridtune_options given = options != nullptr ? *options : gridtune_options{};
+  return guarded([&] {
+    *handle = new gridtune_handle{client::describe_application(*contract, given), given.table};
+  });
+}
+
+void gridtune_close(gridtune_handle* handle) { delete handle; }
+
+[[gnu::flatten]] gridtune_status gridtune_query(gridtune_handle* handle, uint64_t x, uint64_t y,
+                                                uint64_t z, gridtune_answer* answer) {
+  if (handle == nullptr || answer == nullptr) {
+    return null_argument("gridtune_query");
+  }
+  const Size size{x, y, z};
+  if (const Refusal refusal = handle->answers().answer(size, *answer); refusal != Refusal::none) {
+    return refuse(*handle, size, refusal);
+  }
+  if (handle->wants_log()) {
+    log_answer(*handle, size, *answer);
+  }
+  return GRIDTUNE_OK;
+}
+
+gridtune_status gridtune_max_grid(gridtune_handle* handle, uint64_t x, uint64_t y, uint64_t z,
+                                  uint64_t* blocks) {
+  if (handle == nullptr || blocks == nullptr) {
+    return null_argument("gridtune_max_grid");
+  }
+  gridtune_answer answer{};
+  if (const Refusal refusal = handle->answers().answer({x, y, z}, answer);
+      refusal != Refusal::none) {
+    return refuse(*handle, {x, y, z}, refusal);
+  }
+  return guarded([&] { *blocks = most_blocks(handle->application(), {x, y, z}); });
+}
+
+gridtune_status gridtune_freeze(gridtune_handle* handle, int frozen) {
+  if (handle == nullptr) {
+    return null_argument("gridtune_freeze");
+  }
+  handle->freeze(frozen != 0);
+  return GRIDTUNE_OK;
+}
+
+const char* gridtune_explain(gridtune_handle* handle) {
+  return handle != nullptr ? handle->answers().reason().c_str() : "the handle is null";
+}
+
+const char* gridtune_last_error() { return last_error.data(); }
+
+const char* gridtune_version() { return GRIDTUNE_VERSION; }
+
+}  // extern "C"

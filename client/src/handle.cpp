@@ -1,0 +1,110 @@
+#include "handle.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include "locations.hpp"
+
+namespace {
+
+using gridtune::client::Answers;
+using gridtune::client::TableFile;
+
+// With the coarse clock's tick and the daemon's publishing, a winner arrives within 100 ms.
+constexpr std::int64_t check_interval_ns = 50'000'000;
+
+}  // namespace
+
+gridtune_handle::gridtune_handle(gridtune::client::Application application, const char* table)
+    : application_(std::move(application)), switches_(gridtune::client::read_switches()) {
+  if (switches_.disable) {
+    serve({}, "GRIDTUNE_DISABLE is set");
+    return;
+  }
+  if (table != nullptr || !switches_.table.empty()) {
+    tables_.emplace_back(table != nullptr ? table : switches_.table, application_.kernel);
+  } else {
+    for (const gridtune::Locations& locations : gridtune::client_locations()) {
+      tables_.emplace_back(locations.table(), application_.kernel);
+    }
+  }
+  reload();
+  if (const Answers& first = *answers_.load(); switches_.require && first.winners().empty()) {
+    throw gridtune::Exception(
+        GRIDTUNE_NOT_TUNED,
+        application_.kernel + ": GRIDTUNE_REQUIRE is set, but " + first.reason());
+  }
+}
+
+void gridtune_handle::freeze(bool frozen) {
+  frozen_ = frozen;
+  next_check_ns_ = 0;
+}
+
+void gridtune_handle::check_tables(std::int64_t now_ns) noexcept {
+  std::int64_t due = next_check_ns_.load();
+  if (now_ns < due || !next_check_ns_.compare_exchange_strong(due, now_ns + check_interval_ns) ||
+      frozen_) {
+    return;
+  }
+  const pid_t self = ::getpid();
+  const pid_t holder = checking_process_.exchange(self);
+  if (holder == self) {
+    return;
+  }
+  const int callers_errno = errno;
+  try {
+    if (holder != 0) {
+      // We are a child, forked while another thread was changing these. Abandon them unread.
+      std::construct_at(&all_answers_);
+      for (TableFile& table : tables_) {
+        table.abandon();
+      }
+    }
+    reload();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // Out of memory: the last answers are still right.
+  }
+  errno = callers_errno;
+  checking_process_ = 0;
+}
+
+void gridtune_handle::reload() {
+  bool changed = false;
+  for (TableFile& table : tables_) {
+    changed = table.refresh() || changed;
+  }
+  if (!changed) {
+    return;
+  }
+  std::string mismatch;
+  for (const TableFile& table : tables_) {
+    if (table.entry()) {
+      const auto match = match_section(application_, *table.entry());
+      if (match.section != nullptr) {
+        serve(match.section->winners, {});
+        return;
+      }
+      mismatch = mismatch.empty() ? match.reason : mismatch;
+    }
+  }
+  const std::string& problem = tables_.front().problem();
+  const std::string absence = problem.empty() ? "it has not been tuned" : problem;
+  serve({}, mismatch.empty() ? absence : mismatch);
+}
+
+void gridtune_handle::serve(const std::vector<gridtune::TableWinner>& winners,
+                            const std::string& reason) {
+  auto known = std::find_if(all_answers_.begin(), all_answers_.end(), [&](const auto& answers) {
+    return answers->winners() == winners && answers->reason() == reason;
+  });
+  if (known == all_answers_.end()) {
+    known = all_answers_.insert(known, std::make_unique<Answers>(application_, winners, reason));
+  }
+  if (answers_.exchange(known->get()) != known->get()) {
+    unlogged_ = switches_.log;
+  }
+}
