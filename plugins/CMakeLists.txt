@@ -3,3 +3,19 @@ add_library(gridtune::plugin ALIAS gridtune_plugin_headers)
 target_include_directories(gridtune_plugin_headers INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(gridtune_plugin_headers INTERFACE gridtune::headers)
+
+if(NOT GRIDTUNE_HAS_CUDA)
+  return()
+endif()
+
+# For `#include <dot/dot.cuh>`. These headers define their kernels: include each once per program.
+add_library(gridtune_bundled_kernels INTERFACE)
+target_include_directories(gridtune_bundled_kernels INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(gridtune_bundled_kernels INTERFACE gridtune::headers)
+
+foreach(name vector_add saxpy gelu dot histogram transpose stencil3d spmv_csr softmax_rows)
+  gridtune_add_plugin(${name}_plugin ${name}/plugin.cu
+    OUTPUT_NAME ${name} FINGERPRINT ${name}/${name}.cuh)
+  set_target_properties(${name}_plugin PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/plugins)
+endforeach()
