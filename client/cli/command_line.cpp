@@ -1,0 +1,172 @@
+#include "command_line.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "commands.hpp"
+#include "error.hpp"
+
+namespace gridtune::cli {
+namespace {
+
+constexpr const char* size_forms = "1000000, 1e6, 2^20, 4Mi or 1920x1080";
+
+class CommandLine {
+ public:
+  CommandLine() {
+    accept_json(app_);
+    app_.require_subcommand(0, 1);
+    app_.add_flag_callback("--version", [this] { command_ = version; }, "Print the version");
+    app_.footer("Exit status: 0 for success, 1 for failure, 2 for wrong usage.");
+    add(app_, "doctor", doctor, "Say what works on this machine, and how to mend the rest");
+    add_plugin_commands();
+    add_sweep_commands();
+    add_result_commands();
+    add_schedule_commands();
+    add(app_, "jobs", jobs, "List the jobs, newest first");
+    require_name(add(app_, "cancel", cancel, "Cancel a job; finished sizes are kept"), "ID");
+    add(app_, "status", status, "Show the daemon's state");
+    add(app_, "stop", stop, "Stop the daemon");
+  }
+
+  Output run(int argc, const char* const* argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::CallForHelp&) {
+      return {app_.help()};
+    } catch (const CLI::ParseError& error) {
+      throw UsageError("{}; see `{} --help`", error.what(), words_so_far());
+    }
+    if (command_ == nullptr) {
+      throw UsageError("`{0}` needs a command; see `{0} --help`", words_so_far());
+    }
+    return command_(arguments_);
+  }
+
+ private:
+  /// `main` reads the flag itself, since it applies to a command line that does not parse too.
+  static void accept_json(CLI::App& app) {
+    app.add_flag("--json")->description("Print one JSON object")->disable_flag_override();
+  }
+
+  static CLI::App& add_group(CLI::App& parent, const char* name, const char* description) {
+    CLI::App& app = *parent.add_subcommand(name, description);
+    accept_json(app);
+    app.require_subcommand(0, 1);
+    return app;
+  }
+
+  CLI::App& add(CLI::App& parent, const char* name, Command command, const char* description) {
+    CLI::App& app = add_group(parent, name, description);
+    app.callback([this, command] { command_ = command_ == nullptr ? command : command_; });
+    return app;
+  }
+
+  CLI::App& require_name(CLI::App& app, const char* name) {
+    app.add_option(name, arguments_.name)->required()->type_name("");
+    return app;
+  }
+
+  void add_names(CLI::App& app, const char* name, const char* description) {
+    app.add_option(name, arguments_.names, description)->type_name("");
+  }
+
+  /// Keeps an empty value apart from none, so that an unset shell variable is an error.
+  static CLI::Option* add_optional(CLI::App& app, const char* flag,
+                                   std::optional<std::string>& value, const std::string& help) {
+    return app.add_option_function<std::string>(
+        flag, [&value](const std::string& typed) { value = typed; }, help);
+  }
+
+  void add_device(CLI::App& app, const char* help) {
+    app.add_option("--device", arguments_.device, help)->type_name("D");
+  }
+
+  void add_sweep_flags(CLI::App& app) {
+    app.add_option("--size", arguments_.sizes, fmt::format("{}; may be repeated", size_forms))
+        ->allow_extra_args(false)
+        ->type_name("S");
+    app.add_flag("--exhaustive", arguments_.exhaustive, "Time every candidate, as export needs");
+    app.add_flag("--cold", arguments_.cold, "Evict L2 before each launch");
+    app.add_flag("--counters", arguments_.counters, "Read hardware counters, for show");
+    add_optional(app, "--budget", arguments_.budget, "End with the best so far after, say, 30s")
+        ->type_name("TIME");
+    add_device(app, "A GPU's ordinal or UUID");
+  }
+
+  void add_plugin_commands() {
+    CLI::App& group = add_group(app_, "plugin", "Add, list or remove plugins");
+    CLI::App& adding = add(group, "add", plugin_add, "Register plugins and their kernels");
+    add_names(adding, "PATH", "Plugins, or folders of them");
+    adding.add_flag("--bundled", arguments_.bundled, "Add the plugins that come with gridtune");
+    add(group, "list", plugin_list, "List the plugins");
+    require_name(add(group, "remove", plugin_remove, "Remove a plugin"), "NAME");
+  }
+
+  void add_sweep_commands() {
+    CLI::App& tuning = add(app_, "tune", tune, "Find, verify and serve the fastest launches");
+    add_names(tuning, "KERNEL", "Kernels, or paths of plugins to add first; none: every kernel");
+    add_sweep_flags(tuning);
+    tuning.add_flag("--detach", arguments_.detach, "Queue the job and return");
+
+    CLI::App& replaying = add(app_, "replay", replay, "Search a recording; needs no GPU");
+    replaying.add_option("FILE", arguments_.file, "Written by export")->required()->type_name("");
+    add_names(replaying, "KERNEL", "None: every kernel in the recording");
+    add_optional(replaying, "--evaluations", arguments_.evaluations, "The most launches per size")
+        ->type_name("N");
+    replaying.add_option("--seed", arguments_.seed, "Draws the samples")->type_name("K");
+  }
+
+  void add_result_commands() {
+    constexpr const char* any_device = "A GPU's ordinal or UUID, a model's name, or replay:NAME";
+    CLI::App& querying =
+        require_name(add(app_, "query", query, "Print the launch that a client gets"), "KERNEL");
+    add_optional(querying, "--size", arguments_.size, size_forms)->required()->type_name("S");
+    add_device(querying, any_device);
+
+    add(app_, "list", list, "List the kernels and what is tuned");
+
+    CLI::App& showing =
+        require_name(add(app_, "show", show, "Show a kernel's winners and a heat map"), "KERNEL");
+    add_optional(showing, "--size", arguments_.size, "Map the tuned size nearest to this")
+        ->type_name("S");
+    add_device(showing, any_device);
+
+    CLI::App& exporting =
+        add(app_, "export", export_recording, "Write exhaustive sweeps as a recording");
+    exporting.add_option("-o,--output", arguments_.file)->required()->type_name("FILE");
+    add_names(exporting, "KERNEL", "None: every kernel with an exhaustive sweep");
+    add_device(exporting, "A GPU's ordinal or UUID, or a model's name");
+  }
+
+  void add_schedule_commands() {
+    CLI::App& group = add_group(app_, "schedule", "Add, list or remove repeated sweeps");
+    CLI::App& adding = add(group, "add", schedule_add, "Tune at an interval");
+    add_names(adding, "KERNEL", "None: every kernel");
+    adding.add_option("--every", arguments_.every, "Such as 6h or 1d")
+        ->required()
+        ->type_name("TIME");
+    add_sweep_flags(adding);
+    add(group, "list", schedule_list, "List the schedules");
+    require_name(add(group, "remove", schedule_remove, "Remove a schedule"), "ID");
+  }
+
+  /// "gridtune plugin add".
+  [[nodiscard]] std::string words_so_far() const {
+    std::string words = app_.get_name();
+    for (const CLI::App* app = &app_; !app->get_subcommands().empty();) {
+      app = app->get_subcommands().front();
+      words += ' ' + app->get_name();
+    }
+    return words;
+  }
+
+  CLI::App app_{"Finds, verifies and serves the fastest launch of a CUDA kernel.", "gridtune"};
+  Arguments arguments_;
+  Command command_ = nullptr;
+};
+
+}  // namespace
+
+Output run_command_line(int argc, const char* const* argv) { return CommandLine{}.run(argc, argv); }
+
+}  // namespace gridtune::cli

@@ -1,0 +1,56 @@
+// One function for each command. docs/commands.md is their manual.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "output.hpp"
+
+namespace gridtune::cli {
+
+/// The command line as it was typed. Each command parses its own part before it changes anything.
+struct Arguments {
+  std::string name;                ///< of a kernel, a plugin, a job or a schedule
+  std::vector<std::string> names;  ///< kernels or paths
+  std::string file;
+  std::string device;
+  std::optional<std::string> size;
+  std::vector<std::string> sizes;
+  std::optional<std::string> budget;
+  std::optional<std::string> evaluations;
+  std::string seed = "0";
+  std::string every;
+  bool bundled = false;
+  bool exhaustive = false;
+  bool cold = false;
+  bool counters = false;
+  bool detach = false;
+};
+
+using Command = Output (*)(const Arguments&);
+
+Output doctor(const Arguments& arguments);
+
+Output plugin_add(const Arguments& arguments);
+Output plugin_list(const Arguments& arguments);
+Output plugin_remove(const Arguments& arguments);
+
+Output tune(const Arguments& arguments);
+Output replay(const Arguments& arguments);
+Output schedule_add(const Arguments& arguments);
+Output schedule_list(const Arguments& arguments);
+Output schedule_remove(const Arguments& arguments);
+Output jobs(const Arguments& arguments);
+Output cancel(const Arguments& arguments);
+
+Output query(const Arguments& arguments);
+Output list(const Arguments& arguments);
+Output show(const Arguments& arguments);
+Output export_recording(const Arguments& arguments);
+
+Output status(const Arguments& arguments);
+Output stop(const Arguments& arguments);
+Output version(const Arguments& arguments);
+
+}  // namespace gridtune::cli

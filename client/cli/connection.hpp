@@ -1,0 +1,34 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "file_descriptor.hpp"
+
+namespace gridtune::cli {
+
+/// Lines of text to and from a daemon.
+class Connection {
+ public:
+  /// Nothing if nobody listens on `socket`. Any other trouble is an error.
+  static std::optional<Connection> open(const std::string& socket);
+
+  /// Without a limit, `receive` waits for as long as the daemon lives.
+  void limit_waiting(std::chrono::seconds limit);
+
+  /// A daemon that hangs up early is no error here: its last line may say why.
+  void send(std::string_view bytes);
+
+  /// The next line, or nothing once the daemon has hung up.
+  std::optional<std::string> receive();
+
+ private:
+  explicit Connection(FileDescriptor socket) : socket_(std::move(socket)) {}
+
+  FileDescriptor socket_;
+  std::string received_;
+};
+
+}  // namespace gridtune::cli

@@ -1,0 +1,38 @@
+// The daemon's commands as functions. Each but the first two starts the daemon if none runs, and
+// each throws the daemon's refusal as an `Error` or a `UsageError`.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "daemon_messages.hpp"
+#include "worker_messages.hpp"
+
+namespace gridtune::cli::ask {
+
+using OnProgress = std::function<void(const Progress&)>;
+
+std::optional<Status> status_if_running();
+/// Returns once the daemon has gone; false if none ran.
+bool stop();
+
+Status status();
+Probe probe(const GpuChoice& gpu);
+PluginInfo plugin_add(const std::string& path);
+std::vector<PluginInfo> plugin_list();
+PluginInfo plugin_remove(const std::string& name);
+JobReport tune(const TuneRequest& request, const OnProgress& on_progress);
+JobReport replay(const ReplayRequest& request, const OnProgress& on_progress);
+std::vector<JobInfo> jobs();
+JobInfo cancel(std::int64_t id);
+std::vector<KernelInfo> list();
+KernelInfo kernel(const std::string& name);
+Shown show(const ShowRequest& request);
+ScheduleInfo schedule_add(const ScheduleInfo& schedule);
+std::vector<ScheduleInfo> schedule_list();
+ScheduleInfo schedule_remove(std::int64_t id);
+ExportReport export_recording(const ExportRequest& request);
+
+}  // namespace gridtune::cli::ask

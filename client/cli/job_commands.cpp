@@ -1,0 +1,169 @@
+// Commands that start, schedule, list and cancel jobs.
+#include <algorithm>
+#include <charconv>
+#include <limits>
+
+#include "commands.hpp"
+#include "daemon_client.hpp"
+#include "error.hpp"
+#include "gpu_choice.hpp"
+#include "listings.hpp"
+#include "paths.hpp"
+#include "results_text.hpp"
+#include "terminal.hpp"
+#include "text.hpp"
+#include "text_table.hpp"
+
+namespace gridtune::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+template <class Number>
+Number parse_number(const std::string& text, const char* what, Number least) {
+  Number value = 0;
+  const char* end = text.data() + text.size();
+  const auto parsed = std::from_chars(text.data(), end, value);
+  if (parsed.ec != std::errc{} || parsed.ptr != end || value < least) {
+    throw UsageError("{} must be a whole number from {} to {}, not \"{}\"", what, least,
+                     std::numeric_limits<Number>::max(), text);
+  }
+  return value;
+}
+
+/// All of a request but its kernels.
+TuneRequest sweep_request(const Arguments& arguments) {
+  TuneRequest request;
+  for (const std::string& size : arguments.sizes) {
+    request.sizes.push_back(parse_size(size));
+  }
+  if (arguments.budget) {
+    request.budget_ms = parse_duration(*arguments.budget).count();
+  }
+  request.options.exhaustive = arguments.exhaustive;
+  request.options.cache = arguments.cold ? CacheMode::cold : CacheMode::warm;
+  request.options.counters = arguments.counters;
+  request.detach = arguments.detach;
+  request.gpu = gpu_to_tune_on(arguments.device);
+  return request;
+}
+
+void add_once(std::vector<std::string>& names, const std::string& name) {
+  if (std::ranges::find(names, name) == names.end()) {
+    names.push_back(name);
+  }
+}
+
+[[noreturn]] void refuse_unknown_kernel(const std::string& name) {
+  for (const std::string& file : plugins_in(bundled_folder())) {
+    if (fs::path{file}.stem() == name) {
+      throw Error(
+          "kernel \"{}\" is bundled but not registered; run `gridtune plugin add --bundled`", name);
+    }
+  }
+  throw Error("unknown kernel \"{}\"; `gridtune list` shows the registered ones", name);
+}
+
+struct Targets {
+  std::vector<std::string> kernels;
+  std::vector<std::string> files;
+};
+
+/// Tells kernels from paths, and refuses a name that is neither before any plugin is added.
+Targets find_targets(const std::vector<std::string>& names) {
+  std::vector<std::string> registered;
+  for (const PluginInfo& plugin : ask::plugin_list()) {
+    registered.insert(registered.end(), plugin.kernels.begin(), plugin.kernels.end());
+  }
+  Targets targets;
+  for (const std::string& name : names) {
+    std::error_code error;
+    if (std::ranges::find(registered, name) != registered.end()) {
+      add_once(targets.kernels, name);
+    } else if (fs::is_regular_file(name, error)) {
+      add_once(targets.files, absolute_path(name));
+    } else if (name.ends_with(".so")) {
+      throw Error("cannot add the plugin {}: {}", name,
+                  error ? error.message() : "it is not a file");
+    } else {
+      refuse_unknown_kernel(name);
+    }
+  }
+  return targets;
+}
+
+Output job_output(const JobReport& report, const std::string& preface = {}) {
+  Output ended = output(preface + report_text(report), report);
+  if (std::string error = report_error(report); !error.empty()) {
+    ended.errors.push_back(std::move(error));
+  }
+  return ended;
+}
+
+}  // namespace
+
+Output tune(const Arguments& arguments) {
+  TuneRequest request = sweep_request(arguments);
+  const Targets targets = find_targets(arguments.names);
+  request.kernels = targets.kernels;
+  std::string added;
+  for (const std::string& file : targets.files) {
+    const PluginInfo plugin = ask::plugin_add(file);
+    added += added_text(plugin);
+    for (const std::string& kernel : plugin.kernels) {
+      add_once(request.kernels, kernel);
+    }
+  }
+  const ProgressBar bar;
+  return job_output(ask::tune(request, std::cref(bar)), added);
+}
+
+Output replay(const Arguments& arguments) {
+  ReplayRequest request{absolute_path(arguments.file), arguments.names};
+  request.options.seed = parse_number<std::uint64_t>(arguments.seed, "--seed", 0);
+  if (arguments.evaluations) {
+    request.options.max_evaluations =
+        parse_number<std::uint32_t>(*arguments.evaluations, "--evaluations", 1);
+  }
+  const ProgressBar bar;
+  return job_output(ask::replay(request, std::cref(bar)));
+}
+
+Output schedule_add(const Arguments& arguments) {
+  ScheduleInfo wanted;
+  wanted.every_ms = parse_duration(arguments.every).count();
+  wanted.request = sweep_request(arguments);
+  wanted.request.kernels = arguments.names;
+  const ScheduleInfo added = ask::schedule_add(wanted);
+  return output(
+      line(fmt::format(
+          "Schedule {} tunes {}, every {}; next at {}.", added.id, request_words(added.request),
+          duration_text(std::chrono::milliseconds{added.every_ms}), date_text(added.next_run))),
+      added);
+}
+
+Output schedule_list(const Arguments& /*arguments*/) {
+  const ScheduleList known{ask::schedule_list()};
+  return output(schedules_text(known.schedules), known);
+}
+
+Output schedule_remove(const Arguments& arguments) {
+  const ScheduleInfo removed =
+      ask::schedule_remove(parse_number<std::int64_t>(arguments.name, "a schedule's ID", 1));
+  return output(fmt::format("Removed schedule {}.\n", removed.id), removed);
+}
+
+Output jobs(const Arguments& /*arguments*/) {
+  const JobList known{ask::jobs()};
+  return output(jobs_text(known.jobs), known);
+}
+
+Output cancel(const Arguments& arguments) {
+  const JobInfo job = ask::cancel(parse_number<std::int64_t>(arguments.name, "a job's ID", 1));
+  return output(
+      line(fmt::format("Job {} ({}) is {}.", job.id, job.title,
+                       job.state == JobState::running ? "being cancelled" : state_word(job.state))),
+      Cancelled{job});
+}
+
+}  // namespace gridtune::cli

@@ -1,0 +1,49 @@
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <string_view>
+
+#include "command_line.hpp"
+#include "error.hpp"
+#include "text_table.hpp"
+
+namespace gridtune::cli {
+namespace {
+
+enum ExitStatus : int { success = 0, failure = 1, wrong_usage = 2 };
+
+bool wants_json(int argc, const char* const* argv) {
+  const auto given = [&](std::string_view word) { return std::find(argv, argv + argc, word); };
+  return given("--json") < std::min(given("--"), given("--help"));
+}
+
+/// Returns whether all of it was written.
+bool print(const std::string& text, std::FILE* stream) {
+  return std::fputs(text.c_str(), stream) >= 0 && std::fflush(stream) == 0;
+}
+
+ExitStatus run(int argc, const char* const* argv) {
+  Output result;
+  ExitStatus on_error = failure;
+  try {
+    result = run_command_line(argc, argv);
+  } catch (const UsageError& error) {
+    result.errors = {error.what()};
+    on_error = wrong_usage;
+  } catch (const std::exception& error) {
+    result.errors = {error.what()};
+  }
+  if (!print(wants_json(argc, argv) ? json_text(result) : result.text, stdout)) {
+    result.errors.push_back(fmt::format("cannot write the output: {}", std::strerror(errno)));
+  }
+  for (const std::string& error : result.errors) {
+    print(line("gridtune: " + error), stderr);
+  }
+  return result.errors.empty() ? success : on_error;
+}
+
+}  // namespace
+}  // namespace gridtune::cli
+
+int main(int argc, char** argv) { return gridtune::cli::run(argc, argv); }

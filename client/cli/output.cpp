@@ -1,0 +1,38 @@
+#include "output.hpp"
+
+#include "json_fields.hpp"
+#include "phrases.hpp"
+
+namespace gridtune::cli {
+
+GRIDTUNE_JSON_STRUCT(Version, version, protocol);
+GRIDTUNE_JSON_STRUCT(PluginList, plugins);
+GRIDTUNE_JSON_STRUCT(KernelList, kernels);
+GRIDTUNE_JSON_STRUCT(JobList, jobs);
+GRIDTUNE_JSON_STRUCT(Cancelled, job);
+GRIDTUNE_JSON_STRUCT(ScheduleList, schedules);
+GRIDTUNE_JSON_STRUCT(Stopped, stopped);
+GRIDTUNE_JSON_STRUCT(QueryAnswer, kernel, size, device, replayed, grid, block, shared_bytes,
+                     strategy, origin, note);
+GRIDTUNE_JSON_ENUM(Health, "ok", "warn", "fail");
+GRIDTUNE_JSON_STRUCT(Check, name, state, detail, remedy);
+GRIDTUNE_JSON_STRUCT(Checks, checks);
+
+void to_json(Json& json, const DaemonState& value) {
+  json = value.status ? Json(*value.status) : Json::object();
+  json["running"] = value.status.has_value();
+}
+
+std::string json_text(const Output& output) {
+  Json json = Json::object();
+  if (output.write_json) {
+    output.write_json(json);
+  }
+  if (!output.errors.empty()) {
+    json["error"] = joined(output.errors, "\n");
+  }
+  // ASCII only, since JSON lets through control characters that a terminal would obey.
+  return json.dump(2, ' ', true, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace gridtune::cli

@@ -1,0 +1,101 @@
+// What a command hands back, and the JSON documents that are the CLI's own.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "daemon_messages.hpp"
+
+namespace gridtune::cli {
+
+struct Output {
+  std::string text;  ///< printable already
+  std::function<void(Json&)> write_json;
+  std::vector<std::string> errors;  ///< a line each; any makes the command fail
+};
+
+template <class Document>
+Output output(std::string text, Document document, std::vector<std::string> errors = {}) {
+  return {std::move(text), [kept = std::move(document)](Json& json) { to_json(json, kept); },
+          std::move(errors)};
+}
+
+/// One object, which has the key "error" exactly if the command failed.
+std::string json_text(const Output& output);
+
+struct Version {
+  std::string version;
+  std::uint32_t protocol = 0;
+};
+
+struct PluginList {
+  std::vector<PluginInfo> plugins;
+};
+
+struct KernelList {
+  std::vector<KernelInfo> kernels;
+};
+
+struct JobList {
+  std::vector<JobInfo> jobs;
+};
+
+/// Not the bare job, whose own key "error" would read as the command's.
+struct Cancelled {
+  JobInfo job;
+};
+
+struct ScheduleList {
+  std::vector<ScheduleInfo> schedules;
+};
+
+struct DaemonState {
+  std::optional<Status> status;  ///< none: no daemon runs
+};
+
+struct Stopped {
+  bool stopped = false;
+};
+
+struct QueryAnswer {
+  std::string kernel;
+  Size size;
+  std::optional<std::string> device;  ///< none: there is no GPU
+  bool replayed = false;
+  Dim3 grid;
+  Dim3 block;
+  std::uint32_t shared_bytes = 0;
+  std::string strategy;
+  std::string origin;
+  std::string note;  ///< why it is the default launch
+};
+
+enum class Health : std::uint8_t { ok, warn, fail };
+
+struct Check {
+  std::string name;
+  Health state = Health::ok;
+  std::string detail;
+  std::string remedy;
+};
+
+struct Checks {
+  std::vector<Check> checks;
+};
+
+GRIDTUNE_DECLARE_JSON(Version);
+GRIDTUNE_DECLARE_JSON(PluginList);
+GRIDTUNE_DECLARE_JSON(KernelList);
+GRIDTUNE_DECLARE_JSON(JobList);
+GRIDTUNE_DECLARE_JSON(Cancelled);
+GRIDTUNE_DECLARE_JSON(ScheduleList);
+GRIDTUNE_DECLARE_JSON(Stopped);
+GRIDTUNE_DECLARE_JSON(QueryAnswer);
+GRIDTUNE_DECLARE_JSON(Health);
+GRIDTUNE_DECLARE_JSON(Check);
+GRIDTUNE_DECLARE_JSON(Checks);
+void to_json(Json& json, const DaemonState& value);
+
+}  // namespace gridtune::cli

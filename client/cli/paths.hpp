@@ -1,0 +1,19 @@
+// The files that the command line names, and those that lie beside the program.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace gridtune::cli {
+
+std::filesystem::path program_folder();
+std::filesystem::path bundled_folder();
+
+/// The daemon has another working folder. A link keeps its own name, which names a plugin.
+std::string absolute_path(const std::string& typed);
+
+/// The folder's *.so files, by name; none if it cannot be read.
+std::vector<std::string> plugins_in(const std::filesystem::path& folder);
+
+}  // namespace gridtune::cli

@@ -1,0 +1,26 @@
+// What the daemon holds, as the listing commands print it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "daemon_messages.hpp"
+
+namespace gridtune::cli {
+
+std::string added_text(const PluginInfo& plugin);
+std::string plugins_text(const std::vector<PluginInfo>& plugins);
+std::string kernels_text(const std::vector<KernelInfo>& kernels);
+std::string jobs_text(const std::vector<JobInfo>& jobs);
+std::string schedules_text(const std::vector<ScheduleInfo>& schedules);
+std::string status_text(const Status& status);
+
+const char* state_word(JobState state);
+
+/// What a schedule tunes, as the arguments of `tune`.
+std::string request_words(const TuneRequest& request);
+
+/// "2031-05-17 14:03", in local time.
+std::string date_text(UnixTime time);
+
+}  // namespace gridtune::cli

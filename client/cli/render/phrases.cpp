@@ -1,0 +1,56 @@
+#include "phrases.hpp"
+
+#include <fmt/core.h>
+
+namespace gridtune::cli {
+
+std::string joined(const std::vector<std::string>& items, std::string_view separator) {
+  std::string text;
+  for (const std::string& item : items) {
+    if (!text.empty() && !item.empty()) {
+      text += separator;
+    }
+    text += item;
+  }
+  return text;
+}
+
+std::string some_of(std::vector<std::string> items, std::size_t limit) {
+  if (items.size() <= limit) {
+    return joined(items);
+  }
+  const std::size_t more = items.size() - limit;
+  items.resize(limit);
+  return fmt::format("{} and {} more", joined(items), more);
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string contract_words(const Contract& contract) {
+  std::vector<std::string> words{fmt::format("{}-D", contract.dimensions),
+                                 may_cap_grid(contract) ? "grid-stride" : "exact only"};
+  const auto say = [&words](bool applies, const char* word) {
+    if (applies) {
+      words.emplace_back(word);
+    }
+  };
+  say(uses_mapping(contract, GRIDTUNE_PER_WARP), "per warp");
+  say(uses_mapping(contract, GRIDTUNE_PER_BLOCK_ROW), "per block row");
+  say(uses_mapping(contract, GRIDTUNE_PER_BLOCK), "per block");
+  say(lists_blocks(contract), "listed blocks");
+  say((contract.flags & GRIDTUNE_POWERS_OF_TWO) != 0, "powers of two");
+  say((contract.flags & GRIDTUNE_BIT_EXACT) != 0, "bit-exact");
+  return joined(words);
+}
+
+std::string device_words(const std::string& model, const std::string& recorded_on) {
+  if (!model.starts_with(replay_prefix)) {
+    return model;
+  }
+  return fmt::format("{} (replayed{}{})", model, recorded_on.empty() ? "" : "; recorded on ",
+                     recorded_on);
+}
+
+}  // namespace gridtune::cli

@@ -1,0 +1,172 @@
+#include "results_text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "phrases.hpp"
+#include "text.hpp"
+#include "text_table.hpp"
+
+namespace gridtune::cli {
+namespace {
+
+constexpr std::size_t most_names_in_a_line = 6;
+
+bool is_default(const Result& result) {
+  return result.decision == Decision::default_is_best ||
+         (result.default_time_ns && result.policy == result.default_policy);
+}
+bool is_kept(const Result& result) {
+  return result.decision == Decision::kept_incumbent && !is_default(result);
+}
+bool has_ties(const Result& result) { return result.ties != 0; }
+bool is_inexact(const Result& result) { return !result.bit_identical; }
+bool is_cold(const Result& result) { return result.cache == CacheMode::cold; }
+bool used_events(const Result& result) { return result.timer == Timer::events; }
+
+std::string remarks(const Result& result) {
+  return joined({has_ties(result) ? counted(result.ties, "tie") : "", is_kept(result) ? "kept" : "",
+                 is_inexact(result) ? "inexact" : "", is_cold(result) ? "cold" : "",
+                 used_events(result) ? "events" : ""});
+}
+
+std::string glossary(const std::vector<Result>& results) {
+  std::string text;
+  const auto explain = [&](bool (*applies)(const Result&), const char* meaning) {
+    if (std::ranges::any_of(results, applies)) {
+      text += line(meaning);
+    }
+  };
+  explain(is_default, "none: your default is already as fast as anything");
+  explain(has_ties, "ties: other launches that were not significantly slower");
+  explain(is_kept, "kept: nothing beat the winner that was being served");
+  explain(is_inexact, "inexact: within tolerance, but not bit-identical to the default's output");
+  explain(is_cold, "cold: timed with L2 evicted before each launch");
+  explain(used_events, "events: screened with CUDA events, which are coarser than CUPTI");
+  return text;
+}
+
+std::string notes_text(const std::vector<Result>& results) {
+  Groups<std::string> kernels_by_note;
+  for (const Result& result : results) {
+    for (const std::string& note : result.notes) {
+      kernels_by_note.add(note, result.kernel);
+    }
+  }
+  std::string text;
+  for (const auto& [note, kernels] : kernels_by_note) {
+    text += line(fmt::format("note: {}: {}", some_of(kernels, most_names_in_a_line), note));
+  }
+  return text;
+}
+
+std::string job_notes_text(const JobReport& report) {
+  std::vector<std::string> said;
+  for (const Result& result : report.results) {
+    said.insert(said.end(), result.notes.begin(), result.notes.end());
+  }
+  std::string text;
+  for (const std::string& note : report.notes) {
+    if (std::ranges::find(said, note) == said.end()) {
+      text += line("note: " + note);
+      said.push_back(note);
+    }
+  }
+  return text;
+}
+
+std::string failures_text(const std::vector<Failure>& failures) {
+  Groups<std::tuple<bool, std::string, std::string>> sizes_by_cause;
+  for (const Failure& failure : failures) {
+    sizes_by_cause.add({failure.deferred, failure.kernel, failure.reason},
+                       failure.size ? to_text(*failure.size) : "");
+  }
+  std::string text;
+  for (const auto& [cause, sizes] : sizes_by_cause) {
+    const auto& [deferred, kernel, reason] = cause;
+    text +=
+        line(fmt::format("{}: {}: {}", deferred ? "deferred" : "failed",
+                         joined({kernel, some_of(sizes, most_names_in_a_line)}, " at "), reason));
+  }
+  return text;
+}
+
+std::vector<std::string> row_of(const Result& result) {
+  const bool replayed = result.device.starts_with(replay_prefix);
+  std::string gain = is_default(result) ? "none" : "-";
+  if (const auto ratio = speed_up(result)) {
+    gain = speed_up_text(*ratio);
+  }
+  return {result.kernel,
+          to_text(result.size),
+          to_text(result.policy),
+          time_text(result.time_ns),
+          result.default_time_ns ? time_text(*result.default_time_ns) : "-",
+          gain,
+          replayed ? fmt::format("{}/{}", result.evaluations, result.candidates) : "",
+          result.regret ? fmt::format("{:.1f}%", 100 * *result.regret) : "",
+          to_text(result.range),
+          remarks(result)};
+}
+
+}  // namespace
+
+std::optional<double> speed_up(const Result& result) {
+  if (is_default(result) || !result.default_time_ns || !(result.time_ns > 0)) {
+    return std::nullopt;
+  }
+  return *result.default_time_ns / result.time_ns;
+}
+
+std::string speed_up_text(double ratio) {
+  return fmt::format("{:.{}f}x", ratio, ratio < 10 ? 2 : 1);
+}
+
+std::string results_text(const std::vector<Result>& results) {
+  TextTable table{{{"kernel"},
+                   {"size", Align::right},
+                   {"winner"},
+                   {"time", Align::right},
+                   {"default", Align::right},
+                   {"speed-up", Align::right},
+                   {"evaluations", Align::right},
+                   {"regret", Align::right},
+                   {"served for"},
+                   {""}}};
+  for (const Result& result : results) {
+    table.add(row_of(result));
+  }
+  const std::string below = glossary(results) + notes_text(results);
+  return table.text() + (below.empty() ? "" : "\n") + below;
+}
+
+std::string report_text(const JobReport& report) {
+  const JobInfo& job = report.job;
+  if (job.state == JobState::queued || job.state == JobState::running) {
+    return line(
+        fmt::format("Job {} is queued: {}. `gridtune jobs` follows it.", job.id, job.title));
+  }
+  std::string text;
+  if (!report.results.empty()) {
+    text = line(fmt::format("{}: {} in {:.2f} s", device_words(report.device, report.recorded_on),
+                            counted(report.results.size(), "size"), job.seconds));
+    text += '\n' + results_text(report.results);
+  }
+  return text + job_notes_text(report) + failures_text(report.failures);
+}
+
+std::string report_error(const JobReport& report) {
+  const JobInfo& job = report.job;
+  if (job.state == JobState::cancelled) {
+    return fmt::format("job {} was cancelled; the sizes that it finished are kept", job.id);
+  }
+  if (job.state != JobState::failed) {
+    return {};
+  }
+  return job.error.empty() ? fmt::format("job {} failed: not every size has a winner", job.id)
+                           : job.error;
+}
+
+}  // namespace gridtune::cli

@@ -1,0 +1,24 @@
+// The table of winners that ends `tune` and `replay`, and begins `show`.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "daemon_messages.hpp"
+
+namespace gridtune::cli {
+
+/// None is claimed where the winner is the default, or the default was not timed.
+std::optional<double> speed_up(const Result& result);
+std::string speed_up_text(double ratio);
+
+/// A row for each result, then what its words mean, then each distinct note once.
+std::string results_text(const std::vector<Result>& results);
+
+std::string report_text(const JobReport& report);
+
+/// Why the command should fail, in one line; empty if the job succeeded or has not ended.
+std::string report_error(const JobReport& report);
+
+}  // namespace gridtune::cli

@@ -1,0 +1,160 @@
+// Commands that read results.
+#include <gridtune/gridtune.hpp>
+
+#include "commands.hpp"
+#include "daemon_client.hpp"
+#include "error.hpp"
+#include "gpu_choice.hpp"
+#include "listings.hpp"
+#include "paths.hpp"
+#include "phrases.hpp"
+#include "show_text.hpp"
+#include "terminal.hpp"
+#include "text.hpp"
+#include "text_table.hpp"
+
+namespace gridtune::cli {
+namespace {
+
+void require_axes(const std::string& kernel, const Contract& contract, const TypedSize& size) {
+  if (size.dimensions != contract.dimensions) {
+    constexpr std::array examples{"2^20", "1920x1080", "256x256x64"};
+    throw UsageError("kernel \"{}\" takes a size of {}, such as {}, not of {}", kernel,
+                     counted(contract.dimensions, "number"), examples.at(contract.dimensions - 1),
+                     size.dimensions);
+  }
+}
+
+/// The device that a query speaks for, and what is known of the kernel there.
+struct Standpoint {
+  std::optional<Gpu> gpu;
+  const Served* served = nullptr;
+  std::string no_gpu;  ///< why there is none
+};
+
+Standpoint standpoint_of(const KernelInfo& kernel, const std::string& typed) {
+  if (!typed.empty() && !names_a_gpu(typed)) {
+    std::vector<std::string> known;
+    for (const Served& served : kernel.devices) {
+      const Device& device = served.target.device;
+      if (device.model.name == typed) {
+        return {Gpu{device.model, device.uuid, device.max_shared_bytes}, &served};
+      }
+      known.push_back(device.model.name);
+    }
+    throw Error("kernel \"{}\" has no results on the device \"{}\"; it has {}", kernel.spec.name,
+                typed, known.empty() ? "none yet" : "them on " + joined(known));
+  }
+  const GpuList gpus = list_gpus();
+  if (typed.empty() && gpus.gpus.empty()) {
+    return {.no_gpu = gpus.problem};
+  }
+  Standpoint standpoint{find_gpu(gpus, typed.empty() ? "0" : typed)};
+  for (const Served& served : kernel.devices) {
+    if (served.target.device.model == standpoint.gpu->model) {
+      standpoint.served = &served;
+    }
+  }
+  return standpoint;
+}
+
+/// Through libgridtune, as an application would open it.
+Handle open_handle(const KernelSpec& spec, Contract contract, const Standpoint& standpoint) {
+  contract.name = spec.name.c_str();
+  gridtune_options options{};
+  gridtune_device device{};
+  if (const auto& gpu = standpoint.gpu) {
+    device = {gpu->model.name.c_str(), gpu->model.compute_major, gpu->model.compute_minor,
+              gpu->model.sm_count, gpu->max_shared_bytes};
+    options.device = &device;
+  }
+  if (standpoint.served != nullptr) {
+    options.max_threads = standpoint.served->target.function.max_threads;
+  }
+  return Handle{contract, options};
+}
+
+std::string why_default(const KernelInfo& kernel, const Standpoint& standpoint,
+                        const Handle& handle) {
+  std::string reason = standpoint.gpu ? handle.explain() : "there is no GPU: " + standpoint.no_gpu;
+  if (reason.empty()) {
+    return "no winner is verified for this size";
+  }
+  if (standpoint.served == nullptr && !kernel.devices.empty()) {
+    reason += fmt::format("; --device \"{}\" has results",
+                          kernel.devices.front().target.device.model.name);
+  }
+  return reason;
+}
+
+std::string answer_text(const QueryAnswer& answer, const Standpoint& standpoint) {
+  std::string heading = fmt::format("{} at {}", answer.kernel, to_text(answer.size));
+  if (answer.device) {
+    const Served* served = standpoint.served;
+    heading += " on " + device_words(*answer.device,
+                                     served != nullptr ? served->target.device.recorded_on : "");
+  }
+  const Launch launch{answer.grid, answer.block, answer.shared_bytes};
+  TextTable table{{{""}, {""}}};
+  table.add({"launch", launch.empty() ? "none: there is no work, so skip it" : to_text(launch)});
+  table.add({"strategy", answer.strategy});
+  table.add({"origin", joined({answer.origin, answer.note}, ": ")});
+  return line(heading) + table.text();
+}
+
+}  // namespace
+
+Output query(const Arguments& arguments) {
+  const TypedSize size = parse_size(arguments.size.value());
+  const KernelInfo kernel = ask::kernel(arguments.name);
+  const Standpoint standpoint = standpoint_of(kernel, arguments.device);
+  const bool replayed = standpoint.gpu && standpoint.gpu->model.replayed();
+  const Contract& contract = replayed ? standpoint.served->contract : kernel.spec.contract;
+  require_axes(kernel.spec.name, contract, size);
+
+  const Handle handle = open_handle(kernel.spec, contract, standpoint);
+  const Answer got = handle.query(size.size);
+  QueryAnswer answer{.kernel = kernel.spec.name,
+                     .size = size.size,
+                     .replayed = replayed,
+                     .grid = got.grid,
+                     .block = got.block,
+                     .shared_bytes = got.shared_bytes,
+                     .strategy = strategy_word(got.strategy),
+                     .origin = to_string(got.origin)};
+  if (standpoint.gpu) {
+    answer.device = standpoint.gpu->model.name;
+  }
+  if (got.origin == Origin::default_launch && !got.empty()) {
+    answer.note = why_default(kernel, standpoint, handle);
+  }
+  return output(answer_text(answer, standpoint), answer);
+}
+
+Output list(const Arguments& /*arguments*/) {
+  const KernelList known{ask::list()};
+  return output(kernels_text(known.kernels), known);
+}
+
+Output show(const Arguments& arguments) {
+  const std::optional<TypedSize> size =
+      arguments.size ? std::optional{parse_size(*arguments.size)} : std::nullopt;
+  const Shown shown = ask::show({arguments.name, model_name(arguments.device),
+                                 size ? std::optional{size->size} : std::nullopt});
+  if (size) {
+    require_axes(shown.spec.name, shown.served.contract, *size);
+  }
+  return output(show_text(shown, output_style()), shown);
+}
+
+Output export_recording(const Arguments& arguments) {
+  const ExportReport report = ask::export_recording(
+      {absolute_path(arguments.file), arguments.names, model_name(arguments.device)});
+  return output(
+      line(fmt::format("Wrote {} ({} bytes): {} on {}; {}, {}.", report.path, report.bytes,
+                       joined(report.kernels), report.device, counted(report.sizes, "size"),
+                       counted(report.measurements, "measurement"))),
+      report);
+}
+
+}  // namespace gridtune::cli
