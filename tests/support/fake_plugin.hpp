@@ -1,0 +1,39 @@
+// The plugins of gridtune-fake-worker: JSON files that describe how kernels behave.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "model_json.hpp"
+
+namespace gridtune::test {
+
+enum class Mischief : std::uint8_t { none, crash, hang, garbage, wrong_output };
+
+/// It is fastest with `best_threads` and, if it strides, `fake_best_blocks_per_sm`.
+struct FakeKernel {
+  std::string name;
+  Contract contract = complete(Contract{}.grid_stride());
+  std::vector<Size> sizes{1 << 16, 1 << 20};
+  std::uint32_t best_threads = 128;  ///< 0: every launch is as fast as any other
+  Mischief mischief = Mischief::none;
+  std::uint32_t mischief_threads = 0;        ///< the block that misbehaves
+  std::uint64_t most_elements = UINT64_MAX;  ///< larger sizes run out of memory
+  /// If not empty, a size of `gate_elements` or more makes the file `gate` + ".reached", then
+  /// waits until the file `gate` exists.
+  std::string gate;
+  std::uint64_t gate_elements = 0;
+};
+
+inline constexpr double fake_best_blocks_per_sm = 4;
+
+Device fake_device();
+
+/// The contents of a plugin's file.
+std::string fake_plugin(const std::vector<FakeKernel>& kernels);
+
+GRIDTUNE_DECLARE_JSON(Mischief);
+GRIDTUNE_DECLARE_JSON(FakeKernel);
+
+}  // namespace gridtune::test
