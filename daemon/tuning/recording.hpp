@@ -43,7 +43,7 @@ class ReplayBench final : public Bench {
 
  private:
   [[nodiscard]] const Measurement* find(const Size& size, const Launch& launch) const;
-  Timing draw(const Size& size, const Launch& launch, std::vector<double> Measurement::*samples,
+  Timing draw(const Size& size, const Launch& launch, std::vector<double> Measurement::* samples,
               std::uint32_t rounds);
 
   const RecordedKernel* kernel_;

@@ -1,0 +1,24 @@
+// Puts a failed verification into words: what went wrong, where, and what to change.
+#pragma once
+
+#include <string>
+
+#include "batch.hpp"
+#include "space.hpp"
+
+namespace gridtune {
+
+struct Diagnosis {
+  std::string symptom;  ///< with the launch, size, buffer and first bad index
+  std::string advice;   ///< the same for every launch that fails for one cause; may be empty
+  bool blames_default = false;  ///< the reference is wrong too, so nothing can be verified
+
+  [[nodiscard]] std::string text() const {
+    return advice.empty() ? symptom : symptom + ": " + advice;
+  }
+};
+
+Diagnosis diagnose(const Subject& subject, const Problem& problem, const Launch& launch,
+                   const Verdict& verdict);
+
+}  // namespace gridtune

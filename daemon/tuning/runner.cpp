@@ -1,0 +1,181 @@
+#include "runner.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "diagnosis.hpp"
+#include "text.hpp"
+
+namespace gridtune {
+namespace {
+
+// A fault costs a new worker, or a whole deadline. After this many, a block is not tried again.
+constexpr std::ptrdiff_t faults_per_block = 2;
+// With this many faults, and fewer launches that ran, the kernel is at fault and not the launches.
+constexpr std::size_t faults_before_giving_up = 8;
+
+const Launch& launch_of(const Launch& launch) { return launch; }
+const Launch& launch_of(const Burst& burst) { return burst.launch; }
+
+std::string fault_text(const Subject& subject, const Problem& problem, const Launch& launch,
+                       const BenchFault& fault) {
+  if (fault.outside()) {
+    return diagnose(subject, problem, launch, {.flaw = Flaw::read_outside}).text();
+  }
+  return fmt::format("{} at size {} {}: {}", to_text(launch), to_text(problem.size),
+                     fault.outcome() == Outcome::hung ? "did not finish" : "crashed", fault.what());
+}
+
+}  // namespace
+
+Runner::Runner(const Subject& subject, Bench& bench, CacheMode cache, Note note)
+    : subject_(&subject), bench_(&bench), cache_(cache), note_(std::move(note)) {}
+
+Problem Runner::problem(const Size& size) const {
+  Launch baseline;
+  const Refusal refusal = subject_->plan(subject_->default_policy(), size, baseline);
+  if (refusal != Refusal::none || baseline.empty()) {
+    throw SizeUnavailable("the default cannot launch: {}",
+                          refusal != Refusal::none ? describe(refusal) : "there is no work");
+  }
+  return {size, baseline, cache_};
+}
+
+Prepared Runner::prepare(const Problem& problem) {
+  std::string trouble;
+  try {
+    const Prepared prepared = bench_->prepare(problem);
+    if (prepared.baseline.flaw == Flaw::none || prepared.baseline.flaw == Flaw::no_output) {
+      return prepared;
+    }
+    trouble = diagnose(*subject_, problem, problem.baseline, prepared.baseline).text();
+  } catch (const BenchFault& fault) {
+    trouble = fault_text(*subject_, problem, problem.baseline, fault);
+  }
+  throw KernelIsBroken("the default launch itself is wrong: {}", trouble);
+}
+
+/// Runs the items as one batch and, if that faults, one by one.
+template <class Answer, class Item, class Call>
+std::vector<Answer> Runner::isolate(const Problem& problem, std::span<const Item> items,
+                                    Call call) {
+  const auto avoided = [&](const Item& item) { return known_to_fault(problem, launch_of(item)); };
+  std::vector<Item> batch;
+  std::remove_copy_if(items.begin(), items.end(), std::back_inserter(batch), avoided);
+  std::vector<Answer> answers;
+  if (batch.size() > 1) {
+    try {
+      answers = call(std::span<const Item>{batch});
+      survivors_ += batch.size();
+    } catch (const BenchFault&) {
+      answers.clear();
+    }
+  }
+
+  std::vector<Answer> all;
+  auto next = answers.begin();
+  for (const Item& item : items) {
+    if (const auto known = avoided(item)) {
+      all.push_back({known->outcome, known->detail});
+    } else if (next != answers.end()) {
+      all.push_back(std::move(*next++));
+    } else {
+      try {
+        all.push_back(call(std::span<const Item>{&item, 1}).at(0));
+        ++survivors_;
+      } catch (const BenchFault& fault) {
+        const Check check = blame(problem, launch_of(item), fault);
+        all.push_back({check.outcome, check.detail});
+      }
+    }
+  }
+  return all;
+}
+
+std::vector<Timing> Runner::screen(const Problem& problem, std::span<const Launch> launches,
+                                   std::uint32_t warm_ups, std::uint32_t rounds) {
+  return isolate<Timing>(problem, launches, [&](std::span<const Launch> batch) {
+    return bench_->screen(problem, batch, warm_ups, rounds);
+  });
+}
+
+std::vector<Timing> Runner::burst(const Problem& problem, std::span<const Burst> bursts,
+                                  std::uint32_t rounds) {
+  return isolate<Timing>(problem, bursts, [&](std::span<const Burst> batch) {
+    return bench_->burst(problem, batch, rounds);
+  });
+}
+
+std::vector<Check> Runner::verify(const Problem& problem, std::span<const Launch> launches) {
+  return isolate<Check>(problem, launches, [&](std::span<const Launch> batch) {
+    const std::vector<Verdict> verdicts = bench_->verify(problem, batch);
+    std::vector<Check> checks;
+    checks.reserve(batch.size());
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      checks.push_back(judge(problem, batch[i], verdicts.at(i)));
+    }
+    return checks;
+  });
+}
+
+Check Runner::judge(const Problem& problem, const Launch& launch, const Verdict& verdict) {
+  if (verdict.flaw == Flaw::none) {
+    return {Outcome::ok, {}, verdict.bit_identical};
+  }
+  const Diagnosis diagnosis = diagnose(*subject_, problem, launch, verdict);
+  if (diagnosis.blames_default) {
+    throw KernelIsBroken("the default launch itself is wrong: {}", diagnosis.text());
+  }
+  note_once(diagnosis.advice, "left out launches that fail; for one, " + diagnosis.text());
+  if (verdict.flaw == Flaw::rejected) {
+    return {Outcome::rejected, diagnosis.text()};
+  }
+  saw_wrong_result_ = true;
+  return {Outcome::wrong, diagnosis.text()};
+}
+
+Check Runner::blame(const Problem& problem, const Launch& launch, const BenchFault& fault) {
+  Check check{fault.outcome(), fault_text(*subject_, problem, launch, fault)};
+  if (launch == problem.baseline) {
+    throw KernelIsBroken("the default launch itself is wrong: {}", check.detail);
+  }
+  faults_.push_back({launch.block, check});
+  if (faults_.size() >= faults_before_giving_up && faults_.size() > survivors_) {
+    throw KernelIsBroken(
+        "most launches fault, so the contract allows more than the kernel does; for one, {}",
+        faults_.front().check.detail);
+  }
+  note_once(fault.outcome() == Outcome::hung ? "hung" : "crashed",
+            "left out launches that fail; for one, " + check.detail);
+  return check;
+}
+
+std::optional<Check> Runner::known_to_fault(const Problem& problem, const Launch& launch) const {
+  const auto same_block = [&](const Fault& fault) { return fault.block == launch.block; };
+  if (launch == problem.baseline ||
+      std::count_if(faults_.begin(), faults_.end(), same_block) < faults_per_block) {
+    return std::nullopt;
+  }
+  const Check& first = std::find_if(faults_.begin(), faults_.end(), same_block)->check;
+  return Check{first.outcome, "not run, since " + first.detail};
+}
+
+void Runner::condemn(const Policy& policy, const Check& why) {
+  if (policy != subject_->default_policy() && condemned(policy) == nullptr) {
+    condemned_.emplace_back(policy, why);
+  }
+}
+
+const Check* Runner::condemned(const Policy& policy) const {
+  const auto found = std::find_if(condemned_.begin(), condemned_.end(),
+                                  [&](const auto& entry) { return entry.first == policy; });
+  return found != condemned_.end() ? &found->second : nullptr;
+}
+
+void Runner::note_once(const std::string& kind, const std::string& text) {
+  if (noted_.insert(kind).second) {
+    note_(text);
+  }
+}
+
+}  // namespace gridtune

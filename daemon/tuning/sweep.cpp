@@ -1,0 +1,327 @@
+#include "sweep.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <limits>
+
+#include "awkward_sizes.hpp"
+#include "coverage.hpp"
+#include "screening.hpp"
+#include "text.hpp"
+
+namespace gridtune {
+namespace {
+
+// Each attempt condemns its finalists. A kernel that fails this often fails under any launch.
+constexpr int most_attempts = 8;
+
+class Sweep {
+ public:
+  Sweep(const SweepPlan& plan, const Subject& subject, Bench& bench, const SweepEvents& events)
+      : plan_(&plan),
+        subject_(&subject),
+        bench_(&bench),
+        events_(&events),
+        runner_(subject, bench, plan.options.cache, events.noted),
+        awkward_sizes_(runner_, events.noted) {}
+
+  void run() {
+    note_blocks_left_out();
+    queue_rungs();
+    double fraction = 0;
+    for (std::size_t done = 0; !queue_.empty(); ++done) {
+      const Rung rung = queue_.front();
+      if (done > 0 && events_->out_of_time()) {
+        defer_the_rest();
+        break;
+      }
+      fraction =
+          std::max(fraction, static_cast<double>(done) / static_cast<double>(done + queue_.size()));
+      queue_.pop_front();
+      events_->started(rung.size, fraction);
+      if (!tune(rung)) {
+        return;
+      }
+    }
+    if (plan_->options.counters) {
+      collect_counters();
+    }
+  }
+
+ private:
+  void note_blocks_left_out() const {
+    const FunctionInfo& function = subject_->target().function;
+    if (candidate_blocks(subject_->contract(), max_block_threads).size() >
+        subject_->blocks().size()) {
+      events_->noted(fmt::format(
+          "left out blocks above {} threads, the most that the function can launch with its {} "
+          "registers per thread or its __launch_bounds__",
+          function.max_threads, function.registers));
+    }
+  }
+
+  void queue_rungs() {
+    const std::vector<Size>& listed = plan_->sizes.empty() ? plan_->kernel.sizes : plan_->sizes;
+    std::vector<Rung> rungs = listed.empty() ? ladder(*subject_) : rungs_at(*subject_, listed);
+    refinements_left_ = rungs.size();
+    for (const Rung& rung : rungs) {
+      planned_.push_back(rung.size);
+    }
+    // A sweep of the whole range renews what earlier ones added to the ladder.
+    for (const Result& incumbent : plan_->incumbents) {
+      if (listed.empty() && plan_->kernel.range.contains(incumbent.size) &&
+          std::find(planned_.begin(), planned_.end(), incumbent.size) == planned_.end()) {
+        rungs.push_back({incumbent.size, incumbent.range});
+        planned_.push_back(incumbent.size);
+      }
+    }
+    std::copy_if(rungs.begin(), rungs.end(), std::back_inserter(queue_), [this](const Rung& rung) {
+      const auto& finished = plan_->finished;
+      return std::find(finished.begin(), finished.end(), rung.size) == finished.end();
+    });
+  }
+
+  void defer_the_rest() const {
+    for (const Rung& rung : queue_) {
+      events_->failed({plan_->kernel.name, rung.size, "the budget ran out", true}, {});
+    }
+  }
+
+  /// Returns whether the sweep can go on.
+  bool tune(const Rung& rung) {
+    const Rivals rivals = rivals_at(rung.size);
+    std::vector<Policy> seeds;
+    for (const auto& seed : {rivals.incumbent, rivals.neighbour}) {
+      if (seed) {
+        seeds.push_back(*seed);
+      }
+    }
+    std::optional<Trials> trials;
+    const auto fail = [&](const Error& error, bool deferred) {
+      events_->failed({plan_->kernel.name, rung.size, error.what(), deferred},
+                      trials ? trials->measurements() : std::vector<Measurement>{});
+    };
+    try {
+      trials.emplace(runner_, rung.size, seeds);
+      results_.push_back(search(*trials, rung, rivals, seeds));
+    } catch (const SizeUnavailable& error) {
+      fail(error, true);
+      return true;
+    } catch (const BenchRefusal& error) {
+      fail(error, false);
+      // The same refusal twice running is about the plugin, and not about the size.
+      return std::exchange(last_refusal_, error.what()) != error.what();
+    } catch (const KernelIsBroken& error) {
+      fail(error, false);
+      return false;
+    }
+    events_->tuned(results_.back(), trials->measurements());
+    return true;
+  }
+
+  [[nodiscard]] Rivals rivals_at(const Size& size) const {
+    Rivals rivals;
+    const Result* served = served_winner(plan_->incumbents, size);
+    // A winner of the other cache mode has no claim on this one.
+    if (served != nullptr && served->cache == plan_->options.cache) {
+      rivals.incumbent = served->policy;
+    }
+    const auto nearest =
+        std::min_element(results_.begin(), results_.end(), [&](const Result& a, const Result& b) {
+          return size_distance(a.size, size) < size_distance(b.size, size);
+        });
+    if (nearest != results_.end()) {
+      rivals.neighbour = nearest->policy;
+    }
+    return rivals;
+  }
+
+  Result search(Trials& trials, const Rung& rung, const Rivals& rivals,
+                std::span<const Policy> seeds) {
+    const ScreeningLimits limits{std::max(plan_->options.max_evaluations.value_or(UINT32_MAX), 1U),
+                                 events_->out_of_time};
+    for (int attempt = 0; attempt < most_attempts; ++attempt) {
+      if (trials.needs_early_verification()) {
+        trials.verify(trials.ranking());
+      }
+      if (plan_->options.exhaustive) {
+        screen_everything(trials, limits);
+      } else if (attempt < 2) {
+        screen_promising(trials, seeds, limits);
+      }
+      const bool trusting = !trials.needs_early_verification();
+      Standings standings = race(trials, rivals, events_->out_of_time);
+      trials.verify(finalists_to_verify(trials, standings));
+      if (trusting && trials.needs_early_verification()) {
+        continue;  // Wrong launches have led the search so far.
+      }
+      require_a_survivor(trials);
+      std::erase_if(standings.contenders, [&](const Policy& policy) {
+        const auto i = trials.find(policy);
+        return !i || !trials.alive(*i);
+      });
+      if (const auto coverage = verified_coverage(trials, rung, standings)) {
+        refine(rung, coverage->weak_corners);
+        return result_of(trials, standings, *coverage);
+      }
+    }
+    throw KernelIsBroken("every finalist failed; for one, {}", first_failure(trials));
+  }
+
+  /// Once in a sweep, a launch with another block joins them: a default that is wrong in a way
+  /// that depends on its block can only be seen from there.
+  Indices finalists_to_verify(const Trials& trials, const Standings& standings) const {
+    Indices indices;
+    for (const Policy& policy : standings.contenders) {
+      indices.push_back(*trials.find(policy));
+    }
+    const Indices ranking = trials.ranking();
+    const auto witness = std::find_if(ranking.begin(), ranking.end(), [&](std::size_t i) {
+      return trials.launch(i).block != trials.problem().baseline.block;
+    });
+    if (results_.empty() && witness != ranking.end()) {
+      indices.push_back(*witness);
+    }
+    return indices;
+  }
+
+  static std::string first_failure(const Trials& trials) {
+    for (const Measurement& measurement : trials.measurements()) {
+      if (measurement.outcome != Outcome::ok) {
+        return measurement.detail;
+      }
+    }
+    return "a policy failed at a nearby size";
+  }
+
+  /// A default that agrees only with itself has not been verified against anything.
+  void require_a_survivor(const Trials& trials) const {
+    const bool bit_exact = (subject_->contract().flags & GRIDTUNE_BIT_EXACT) != 0;
+    if (trials.measurements().size() > 1 && trials.ranking().size() == 1 && !bit_exact) {
+      throw KernelIsBroken("every candidate but the default failed; for one, {}",
+                           first_failure(trials));
+    }
+  }
+
+  std::optional<Coverage> verified_coverage(const Trials& trials, const Rung& rung,
+                                            Standings& standings) {
+    while (!standings.contenders.empty()) {
+      auto coverage = cover(runner_, trials, rung, standings);
+      if (!coverage || awkward_sizes_.verify(coverage->policy, rung.size, coverage->range)) {
+        return coverage;
+      }
+      std::erase(standings.contenders, coverage->policy);
+    }
+    return std::nullopt;
+  }
+
+  void refine(const Rung& rung, const std::vector<Size>& weak_corners) {
+    for (const Size& corner : weak_corners) {
+      const double too_near = std::pow(size_distance(rung.size, corner), 0.25);
+      const bool taken = std::any_of(planned_.begin(), planned_.end(), [&](const Size& size) {
+        return size_distance(size, corner) <= too_near;
+      });
+      if (rung.refinements > 0 && refinements_left_ > 0 && !taken) {
+        --refinements_left_;
+        planned_.push_back(corner);
+        queue_.push_back(refinement(*subject_, rung, corner));
+      }
+    }
+  }
+
+  [[nodiscard]] Result result_of(const Trials& trials, const Standings& standings,
+                                 const Coverage& coverage) const {
+    const std::size_t winner = *trials.find(coverage.policy);
+    return {.kernel = plan_->kernel.name,
+            .device = plan_->target.device.model.name,
+            .size = trials.problem().size,
+            .range = coverage.range,
+            .policy = coverage.policy,
+            .launch = trials.launch(winner),
+            .default_policy = subject_->default_policy(),
+            .time_ns = trials.timed(winner).ns,
+            .default_time_ns = trials.timed(Trials::baseline).ns,
+            .evaluations = static_cast<std::uint32_t>(trials.evaluations()),
+            .candidates = static_cast<std::uint32_t>(trials.size()),
+            .decision = standings.decision,
+            .ties = standings.ties,
+            .bit_identical = winner == Trials::baseline || trials.bit_identical(winner),
+            .exhaustive = plan_->options.exhaustive && is_complete(trials),
+            .cache = plan_->options.cache,
+            .timer = plan_->target.timer,
+            .occupancy = subject_->occupancy(trials.launch(winner))};
+  }
+
+  static bool is_complete(const Trials& trials) {
+    const std::vector<Measurement> all = trials.measurements();
+    return all.size() == trials.size() && std::all_of(all.begin(), all.end(), [](const auto& m) {
+             return m.outcome != Outcome::ok || !m.held_out.empty();
+           });
+  }
+
+  /// Last of all, since a worker that has read counters can no longer be trusted to time.
+  void collect_counters() {
+    try {
+      for (Result& result : results_) {
+        const Problem problem = runner_.problem(result.size);
+        const auto counters = bench_->count(problem, std::array{result.launch, problem.baseline});
+        result.counters = counters.at(0);
+        result.default_counters = counters.at(1);
+        events_->counted(result);
+      }
+    } catch (const BenchRefusal& error) {
+      events_->noted(fmt::format("no counters: {}", error.what()));
+    } catch (const BenchFault& error) {
+      events_->noted(fmt::format("no counters: {}", error.what()));
+    } catch (const SizeUnavailable& error) {
+      events_->noted(fmt::format("no counters: {}", error.what()));
+    }
+  }
+
+  const SweepPlan* plan_;
+  const Subject* subject_;
+  Bench* bench_;
+  const SweepEvents* events_;
+  Runner runner_;
+  AwkwardSizes awkward_sizes_;
+  std::deque<Rung> queue_;
+  std::vector<Size> planned_;
+  std::size_t refinements_left_ = 0;
+  std::vector<Result> results_;
+  std::string last_refusal_;
+};
+
+}  // namespace
+
+std::string size_problem(const KernelSpec& kernel, const Size& size) {
+  // The most generous device, so that only the contract can object.
+  const Limits limits{1, max_block_threads, UINT32_MAX - 1};
+  const auto policy = default_policy(kernel.contract, limits.max_threads);
+  Launch launch;
+  const Refusal refusal = policy ? Plan{kernel.contract, *policy, limits}.launch(size, launch)
+                                 : Refusal::block_not_allowed;
+  if (refusal != Refusal::none) {
+    return describe(refusal);
+  }
+  return launch.empty() ? "there is no work to time" : "";
+}
+
+void run_sweep(const SweepPlan& plan, Bench& bench, const SweepEvents& events) {
+  const Subject subject{plan.kernel, plan.target};
+  Sweep{plan, subject, bench, events}.run();
+}
+
+const Result* served_winner(const std::vector<Result>& winners, const Size& size) {
+  const Result* nearest = nullptr;
+  for (const Result& winner : winners) {
+    if (winner.range.contains(size) &&
+        (nearest == nullptr ||
+         size_distance(winner.size, size) < size_distance(nearest->size, size))) {
+      nearest = &winner;
+    }
+  }
+  return nearest;
+}
+
+}  // namespace gridtune
