@@ -1,0 +1,13 @@
+add_executable(gridtune-example application/main.cpp application/workloads.cu)
+# gridtune_model only reads the size on the command line.
+target_link_libraries(gridtune-example PRIVATE
+  gridtune::gridtune gridtune_bundled_kernels gridtune_model CUDA::cudart_static)
+foreach(name dot histogram saxpy)
+  string(TOUPPER ${name} prefix)
+  gridtune_fingerprint(gridtune-example ../plugins/${name}/${name}.cuh DEFINE ${prefix}_FINGERPRINT)
+endforeach()
+
+# The guide's project keeps its outputs in its own folder, as it does when it is built alone.
+unset(CMAKE_RUNTIME_OUTPUT_DIRECTORY)
+unset(CMAKE_LIBRARY_OUTPUT_DIRECTORY)
+add_subdirectory(own_kernel)

@@ -13,9 +13,11 @@ add_library(gridtune_bundled_kernels INTERFACE)
 target_include_directories(gridtune_bundled_kernels INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(gridtune_bundled_kernels INTERFACE gridtune::headers)
 
+add_custom_target(gridtune_bundled_plugins)
 foreach(name vector_add saxpy gelu dot histogram transpose stencil3d spmv_csr softmax_rows)
   gridtune_add_plugin(${name}_plugin ${name}/plugin.cu
     OUTPUT_NAME ${name} FINGERPRINT ${name}/${name}.cuh)
   set_target_properties(${name}_plugin PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/plugins)
+  add_dependencies(gridtune_bundled_plugins ${name}_plugin)
 endforeach()

@@ -1,0 +1,18 @@
+# The guide shows each file of examples/own_kernel whole, and no other code.
+
+file(READ ${SOURCE}/docs/guide.md guide)
+foreach(name count_above.cuh plugin.cu main.cu CMakeLists.txt)
+  file(READ ${SOURCE}/examples/own_kernel/${name} code)
+  set(language cpp)
+  if(name STREQUAL CMakeLists.txt)
+    set(language cmake)
+  endif()
+  string(REPLACE "`${name}`:\n\n```${language}\n${code}```\n" "" rest "${guide}")
+  if(rest STREQUAL guide)
+    message(FATAL_ERROR "docs/guide.md does not show examples/own_kernel/${name} as it is")
+  endif()
+  set(guide "${rest}")
+endforeach()
+if(guide MATCHES "```(cpp|cmake)")
+  message(FATAL_ERROR "docs/guide.md has code that is not in examples/own_kernel")
+endif()
