@@ -1,0 +1,22 @@
+// Opens the database: tells ours from others', sets a damaged one aside, and migrates.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "sqlite.hpp"
+
+namespace gridtune {
+
+struct OpenDatabase {
+  sqlite::Connection connection;
+  std::string notice;  ///< if a damaged file was set aside: where to, and how to restore
+};
+
+/// Throws, leaving the file as it is, if it is another program's or a newer release's.
+OpenDatabase open_database(const std::string& path, std::span<const char* const> migrations);
+
+/// Whether a damaged database still lies beside `path`.
+bool has_set_aside_database(const std::string& path);
+
+}  // namespace gridtune

@@ -1,0 +1,136 @@
+#include "schema.hpp"
+
+#include <array>
+
+namespace gridtune {
+namespace {
+
+constexpr const char* first_schema = R"sql(
+CREATE TABLE plugins (
+  id    INTEGER PRIMARY KEY,
+  name  TEXT NOT NULL UNIQUE,
+  path  TEXT NOT NULL,              -- where it was added from
+  copy  TEXT NOT NULL,              -- a file name in the daemon's plugins folder
+  added INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE kernels (
+  id            INTEGER PRIMARY KEY,
+  name          TEXT NOT NULL,
+  contract_hash TEXT NOT NULL,
+  code_hash     TEXT NOT NULL,
+  spec          TEXT NOT NULL,
+  plugin        INTEGER REFERENCES plugins ON DELETE SET NULL,  -- set on the current version only
+  UNIQUE (name, contract_hash, code_hash)
+) STRICT;
+CREATE UNIQUE INDEX current_kernels ON kernels (name) WHERE plugin IS NOT NULL;
+CREATE INDEX kernels_by_plugin ON kernels (plugin);
+
+CREATE TABLE devices (
+  id            INTEGER PRIMARY KEY,
+  name          TEXT NOT NULL,
+  compute_major INTEGER NOT NULL,
+  compute_minor INTEGER NOT NULL,
+  sm_count      INTEGER NOT NULL,
+  replayed      INTEGER NOT NULL,
+  UNIQUE (name, compute_major, compute_minor, sm_count)
+) STRICT;
+
+CREATE TABLE jobs (
+  id       INTEGER PRIMARY KEY AUTOINCREMENT,
+  command  TEXT NOT NULL,
+  request  TEXT NOT NULL,
+  title    TEXT NOT NULL,
+  state    TEXT NOT NULL,
+  schedule INTEGER,                 -- outlives the schedule, so not a foreign key
+  created  INTEGER NOT NULL,
+  fraction REAL NOT NULL DEFAULT 0,
+  seconds  REAL NOT NULL DEFAULT 0,
+  error    TEXT NOT NULL,
+  resumes  INTEGER NOT NULL DEFAULT 0
+) STRICT;
+
+CREATE TABLE sweeps (
+  id      INTEGER PRIMARY KEY,
+  job     INTEGER REFERENCES jobs ON DELETE SET NULL,
+  kernel  INTEGER NOT NULL REFERENCES kernels,
+  device  INTEGER NOT NULL REFERENCES devices,
+  gpu     TEXT NOT NULL,
+  driver  INTEGER NOT NULL,
+  timer   TEXT NOT NULL,
+  cache   TEXT NOT NULL,
+  target  TEXT NOT NULL,
+  started INTEGER NOT NULL
+) STRICT;
+CREATE INDEX sweeps_by_job ON sweeps (job);
+CREATE INDEX sweeps_by_kernel ON sweeps (kernel);
+
+CREATE TABLE results (
+  id              INTEGER PRIMARY KEY,
+  sweep           INTEGER NOT NULL REFERENCES sweeps,
+  size_x          INTEGER, size_y INTEGER, size_z INTEGER,  -- null if the whole kernel failed
+  finished        INTEGER NOT NULL,
+  failure         TEXT,             -- why there is no winner; the columns up to detail are null then
+  block_x         INTEGER, block_y INTEGER, block_z INTEGER,
+  strategy        TEXT,
+  blocks_per_sm   REAL,
+  time_ns         REAL,
+  default_time_ns REAL,
+  decision        TEXT,
+  evaluations     INTEGER,
+  exhaustive      INTEGER,
+  detail          TEXT NOT NULL
+) STRICT;
+CREATE INDEX results_by_sweep ON results (sweep);
+
+CREATE TABLE measurements (
+  result        INTEGER NOT NULL REFERENCES results ON DELETE CASCADE,
+  block_x       INTEGER NOT NULL, block_y INTEGER NOT NULL, block_z INTEGER NOT NULL,
+  strategy      TEXT NOT NULL,
+  blocks_per_sm REAL NOT NULL,
+  cap_x         INTEGER NOT NULL, cap_y INTEGER NOT NULL, cap_z INTEGER NOT NULL,
+  grid_x        INTEGER NOT NULL, grid_y INTEGER NOT NULL, grid_z INTEGER NOT NULL,
+  shared_bytes  INTEGER NOT NULL,
+  outcome       TEXT NOT NULL,
+  detail        TEXT NOT NULL,
+  screening     TEXT NOT NULL,
+  bursts        TEXT NOT NULL,
+  held_out      TEXT NOT NULL
+) STRICT;
+CREATE INDEX measurements_by_result ON measurements (result);
+
+CREATE TABLE winners (
+  id      INTEGER PRIMARY KEY,
+  kernel  INTEGER NOT NULL REFERENCES kernels,
+  device  INTEGER NOT NULL REFERENCES devices,
+  size_x  INTEGER NOT NULL, size_y INTEGER NOT NULL, size_z INTEGER NOT NULL,
+  result  INTEGER NOT NULL REFERENCES results,
+  since   INTEGER NOT NULL,
+  retired INTEGER
+) STRICT;
+CREATE UNIQUE INDEX standing_winners ON winners (kernel, device, size_x, size_y, size_z)
+  WHERE retired IS NULL;
+
+CREATE VIEW served AS
+  SELECT winners.*, kernels.name AS kernel_name, devices.name AS device_name
+  FROM winners
+  JOIN kernels ON kernels.id = winners.kernel
+  JOIN devices ON devices.id = winners.device
+  WHERE retired IS NULL AND (devices.replayed OR kernels.plugin IS NOT NULL);
+
+CREATE TABLE schedules (
+  id          INTEGER PRIMARY KEY AUTOINCREMENT,
+  request     TEXT NOT NULL,
+  every_ms    INTEGER,
+  next_run_ms INTEGER NOT NULL,
+  last_job    INTEGER REFERENCES jobs ON DELETE SET NULL
+) STRICT;
+)sql";
+
+constexpr std::array all_migrations{first_schema};
+
+}  // namespace
+
+std::span<const char* const> migrations() { return all_migrations; }
+
+}  // namespace gridtune

@@ -1,0 +1,112 @@
+// Owners for SQLite's handles. Values reach SQL only as bound parameters.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "error.hpp"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace gridtune::sqlite {
+
+/// The file is damaged, or is no database.
+class Corrupt : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Left beside a database once damage is seen in it, so that the next start checks it in full.
+inline std::string suspect_marker(const std::string& path) { return path + ".suspect"; }
+
+class Statement {
+ public:
+  Statement(sqlite3* connection, std::string_view sql);
+
+  /// Starts the statement over, with these parameters.
+  template <class... Values>
+  Statement& bind(const Values&... values) {
+    reset();
+    [[maybe_unused]] int index = 0;
+    (put(++index, values), ...);
+    return *this;
+  }
+
+  /// Steps on; false once there is no further row.
+  bool next();
+
+  [[nodiscard]] bool is_null(int column) const;
+  [[nodiscard]] std::int64_t integer(int column) const;
+  [[nodiscard]] double real(int column) const;
+  [[nodiscard]] std::string text(int column) const;
+  [[nodiscard]] std::optional<std::int64_t> optional_integer(int column) const;
+
+ private:
+  void reset();
+  void put(int index, std::nullopt_t);
+  void put(int index, double value);
+  void put(int index, std::string_view value);
+  void put_integer(int index, std::int64_t value);
+  void put(int index, std::integral auto value) {
+    put_integer(index, static_cast<std::int64_t>(value));
+  }
+  template <class T>
+  void put(int index, const std::optional<T>& value) {
+    value ? put(index, *value) : put(index, std::nullopt);
+  }
+
+  sqlite3* connection_;
+  std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;
+};
+
+class Connection {
+ public:
+  /// Creates the file if it is missing.
+  explicit Connection(const std::string& path);
+
+  /// Any number of statements, without parameters.
+  void execute(const std::string& sql);
+
+  template <class... Values>
+  [[nodiscard]] Statement query(std::string_view sql, const Values&... values) const {
+    Statement statement{connection_.get(), sql};
+    statement.bind(values...);
+    return statement;
+  }
+
+  /// Runs a statement to its end. Returns the first column of its last row, or 0 if it has none.
+  template <class... Values>
+  std::int64_t run(std::string_view sql, const Values&... values) const {
+    std::int64_t value = 0;
+    for (Statement statement = query(sql, values...); statement.next();) {
+      value = statement.integer(0);
+    }
+    return value;
+  }
+
+ private:
+  friend class Transaction;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
+};
+
+/// Rolls back unless committed. One inside another is part of the outer one.
+class Transaction {
+ public:
+  explicit Transaction(Connection& connection);
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+  ~Transaction();
+
+  void commit();
+
+ private:
+  Connection& connection_;
+  bool open_;
+};
+
+}  // namespace gridtune::sqlite

@@ -1,0 +1,121 @@
+// Everything that the daemon remembers. docs/storage.md describes the schema.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "daemon_messages.hpp"
+#include "database_file.hpp"
+
+namespace gridtune {
+
+using RowId = std::int64_t;
+
+/// The current version of a registered kernel.
+struct KernelVersion {
+  RowId id = 0;
+  KernelSpec spec;
+  std::string plugin;
+  std::string copy;  ///< the name of the daemon's copy of the plugin's file
+};
+
+struct ExhaustiveResult {
+  RowId id = 0;
+  Size size;
+  CacheMode cache = CacheMode::warm;
+  Target target;
+};
+
+using JobRequest = std::variant<TuneRequest, ReplayRequest>;
+
+struct UnfinishedJob {
+  JobInfo info;
+  JobRequest request;
+  std::int64_t resumes = 0;
+};
+
+struct StoredSchedule {
+  ScheduleInfo info;
+  std::int64_t next_run_ms = 0;  ///< since 1970
+};
+
+struct StoreCounts {
+  std::uint64_t plugins = 0, kernels = 0, winners = 0, schedules = 0;
+};
+
+/// For one thread. Each call that writes is one transaction, and changes nothing if it throws.
+class Store {
+ public:
+  static constexpr int kept_jobs = 300;
+
+  explicit Store(const std::string& path);
+
+  /// Not empty if a damaged database was set aside when this one was opened.
+  [[nodiscard]] const std::string& notice() const { return notice_; }
+  /// No kernel was ever registered or replayed.
+  [[nodiscard]] bool is_new() const;
+  [[nodiscard]] StoreCounts counts() const;
+  /// Joins the calls that `changes` makes into one transaction.
+  void atomically(const std::function<void()>& changes);
+
+  /// Replaces the plugin of that name. Throws if another plugin has one of the kernels' names.
+  void put_plugin(const PluginInfo& plugin, const std::string& copy,
+                  const std::vector<KernelSpec>& kernels);
+  void remove_plugin(const std::string& name);
+  [[nodiscard]] std::vector<PluginInfo> plugins() const;
+  [[nodiscard]] std::vector<std::string> plugin_copies() const;
+  [[nodiscard]] std::vector<std::string> registered_kernels() const;
+  [[nodiscard]] std::optional<KernelVersion> current_version(const std::string& kernel) const;
+  /// Finds or adds the version that a recording holds, without making it current.
+  RowId recorded_version(const KernelSpec& spec);
+
+  RowId begin_sweep(RowId job, RowId version, const Target& target, CacheMode cache, UnixTime now);
+  /// Retires the winner of the same size; on a replay device, all those of earlier replays too.
+  void add_result(RowId sweep, const Result& result, const std::vector<Measurement>& measurements,
+                  UnixTime now);
+  void add_failure(RowId sweep, const Failure& failure,
+                   const std::vector<Measurement>& measurements, UnixTime now);
+  /// Rewrites the detail, such as the counters, of the sweep's result for the same size.
+  void amend_result(RowId sweep, const Result& result);
+
+  /// The registered kernels, and those that have replayed winners.
+  [[nodiscard]] std::vector<std::string> known_kernels() const;
+  /// With its served winners: real devices first, and then the last tuned first.
+  [[nodiscard]] std::optional<KernelInfo> kernel(const std::string& name) const;
+  /// The standing winners of one version on real devices, even if it is no longer current.
+  [[nodiscard]] std::vector<Served> incumbents(RowId version) const;
+  [[nodiscard]] std::vector<Size> finished_sizes(RowId job, RowId version) const;
+  /// The id of the result behind a served winner, or 0.
+  [[nodiscard]] RowId served_result(const std::string& kernel, const DeviceModel& device,
+                                    const Size& size) const;
+  /// The latest for each real device, cache mode and size; the newest first.
+  [[nodiscard]] std::vector<ExhaustiveResult> exhaustive_results(RowId version) const;
+  [[nodiscard]] std::vector<Measurement> measurements(RowId result) const;
+
+  /// Also forgets all but the last `kept_jobs` of those that have ended; their results stay.
+  RowId add_job(const JobInfo& job, const JobRequest& request);
+  void update_job(const JobInfo& job);
+  void count_resume(RowId job);
+  [[nodiscard]] std::optional<JobInfo> job(RowId id) const;
+  /// Newest first.
+  [[nodiscard]] std::vector<JobInfo> jobs() const;
+  /// Oldest first.
+  [[nodiscard]] std::vector<UnfinishedJob> unfinished_jobs() const;
+
+  RowId add_schedule(const TuneRequest& request, std::int64_t every_ms, std::int64_t next_run_ms);
+  void set_next_run(RowId schedule, std::int64_t next_run_ms);
+  void remove_schedule(RowId id);
+  [[nodiscard]] std::vector<StoredSchedule> schedules() const;
+
+ private:
+  explicit Store(OpenDatabase opened);
+
+  sqlite::Connection db_;
+  std::string notice_;
+};
+
+}  // namespace gridtune

@@ -1,0 +1,108 @@
+// Jobs, and the schedules that start them.
+#include "column_text.hpp"
+#include "store.hpp"
+
+namespace gridtune {
+namespace {
+
+std::string select_jobs(std::string_view which) {
+  return fmt::format(
+      "SELECT id, state, title, schedule, created, fraction, seconds, error, command, request, "
+      "resumes FROM jobs {}",
+      which);
+}
+
+JobInfo job_at(const sqlite::Statement& row) {
+  return {.id = row.integer(0),
+          .state = from_column<JobState>(row.text(1)),
+          .title = row.text(2),
+          .schedule = row.optional_integer(3),
+          .created = row.integer(4),
+          .fraction = row.real(5),
+          .seconds = row.real(6),
+          .error = row.text(7)};
+}
+
+}  // namespace
+
+RowId Store::add_job(const JobInfo& job, const JobRequest& request) {
+  sqlite::Transaction transaction{db_};
+  const RowId id = db_.run(
+      "INSERT INTO jobs (command, request, title, state, schedule, created, error) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
+      std::holds_alternative<TuneRequest>(request) ? "tune" : "replay",
+      std::visit([](const auto& each) { return to_column(each); }, request), job.title,
+      to_column(job.state), job.schedule, job.created, job.error);
+  db_.run("UPDATE schedules SET last_job = ? WHERE id = ?", id, job.schedule);
+  db_.run(
+      "DELETE FROM jobs WHERE id <= ? AND state NOT IN ('queued', 'running') "
+      "AND NOT EXISTS (SELECT 1 FROM schedules WHERE last_job = jobs.id)",
+      id - kept_jobs);
+  transaction.commit();
+  return id;
+}
+
+void Store::update_job(const JobInfo& job) {
+  db_.run("UPDATE jobs SET state = ?, fraction = ?, seconds = ?, error = ? WHERE id = ?",
+          to_column(job.state), job.fraction, job.seconds, job.error, job.id);
+}
+
+void Store::count_resume(RowId job) {
+  db_.run("UPDATE jobs SET resumes = resumes + 1 WHERE id = ?", job);
+}
+
+std::optional<JobInfo> Store::job(RowId id) const {
+  auto row = db_.query(select_jobs("WHERE id = ?"), id);
+  return row.next() ? std::optional{job_at(row)} : std::nullopt;
+}
+
+std::vector<JobInfo> Store::jobs() const {
+  std::vector<JobInfo> jobs;
+  for (auto row = db_.query(select_jobs("ORDER BY id DESC")); row.next();) {
+    jobs.push_back(job_at(row));
+  }
+  return jobs;
+}
+
+std::vector<UnfinishedJob> Store::unfinished_jobs() const {
+  std::vector<UnfinishedJob> jobs;
+  auto row = db_.query(select_jobs("WHERE state IN ('queued', 'running') ORDER BY id"));
+  while (row.next()) {
+    jobs.push_back({job_at(row),
+                    row.text(8) == "tune" ? JobRequest{from_column<TuneRequest>(row.text(9))}
+                                          : JobRequest{from_column<ReplayRequest>(row.text(9))},
+                    row.integer(10)});
+  }
+  return jobs;
+}
+
+RowId Store::add_schedule(const TuneRequest& request, std::int64_t every_ms,
+                          std::int64_t next_run_ms) {
+  return db_.run(
+      "INSERT INTO schedules (request, every_ms, next_run_ms) VALUES (?, ?, ?) RETURNING id",
+      to_column(request), every_ms, next_run_ms);
+}
+
+void Store::set_next_run(RowId schedule, std::int64_t next_run_ms) {
+  db_.run("UPDATE schedules SET next_run_ms = ? WHERE id = ?", next_run_ms, schedule);
+}
+
+void Store::remove_schedule(RowId id) { db_.run("DELETE FROM schedules WHERE id = ?", id); }
+
+std::vector<StoredSchedule> Store::schedules() const {
+  std::vector<StoredSchedule> schedules;
+  auto row =
+      db_.query("SELECT id, request, every_ms, next_run_ms, last_job FROM schedules ORDER BY id");
+  while (row.next()) {
+    const std::int64_t next_run_ms = row.integer(3);
+    schedules.push_back({{.id = row.integer(0),
+                          .request = from_column<TuneRequest>(row.text(1)),
+                          .every_ms = row.integer(2),
+                          .next_run = next_run_ms / 1000,
+                          .last_job = row.is_null(4) ? std::nullopt : job(row.integer(4))},
+                         next_run_ms});
+  }
+  return schedules;
+}
+
+}  // namespace gridtune

@@ -1,0 +1,166 @@
+// Sweeps, with their results and measurements.
+#include "column_text.hpp"
+#include "store.hpp"
+
+namespace gridtune {
+namespace {
+
+void add_measurements(sqlite::Connection& db, RowId result,
+                      const std::vector<Measurement>& measurements) {
+  auto insert = db.query(
+      "INSERT INTO measurements (result, block_x, block_y, block_z, strategy, blocks_per_sm, "
+      "cap_x, cap_y, cap_z, grid_x, grid_y, grid_z, shared_bytes, outcome, detail, screening, "
+      "bursts, held_out) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+  for (const Measurement& each : measurements) {
+    const Policy& policy = each.policy;
+    const Dim3& grid = each.launch.grid;
+    insert.bind(result, policy.block.x, policy.block.y, policy.block.z, to_column(policy.strategy),
+                policy.blocks_per_sm, policy.grid.x, policy.grid.y, policy.grid.z, grid.x, grid.y,
+                grid.z, each.launch.shared_bytes, to_column(each.outcome), each.detail,
+                to_column(each.screening), to_column(each.bursts), to_column(each.held_out));
+    insert.next();
+  }
+}
+
+void promote(sqlite::Connection& db, RowId sweep, RowId result, const Size& size, UnixTime now) {
+  db.run(
+      "UPDATE winners SET retired = ?2 WHERE id IN ("
+      "  SELECT served.id FROM sweeps"
+      "  JOIN kernels ON kernels.id = sweeps.kernel"
+      "  JOIN devices ON devices.id = sweeps.device AND devices.replayed"
+      "  JOIN served ON kernel_name = kernels.name AND device_name = devices.name"
+      "  JOIN results ON results.id = served.result"
+      "  WHERE sweeps.id = ?1 AND results.sweep != ?1)",
+      sweep, now);
+  db.run(
+      "UPDATE winners SET retired = ? WHERE retired IS NULL "
+      "AND (kernel, device) = (SELECT kernel, device FROM sweeps WHERE id = ?) "
+      "AND size_x = ? AND size_y = ? AND size_z = ?",
+      now, sweep, size.x, size.y, size.z);
+  db.run(
+      "INSERT INTO winners (kernel, device, size_x, size_y, size_z, result, since) "
+      "SELECT kernel, device, ?, ?, ?, ?, ? FROM sweeps WHERE id = ?",
+      size.x, size.y, size.z, result, now, sweep);
+}
+
+Dim3 dim3_at(const sqlite::Statement& row, int column) {
+  const auto side = [&](int axis) {
+    return static_cast<std::uint32_t>(row.integer(column + axis));
+  };
+  return {side(0), side(1), side(2)};
+}
+
+Size size_at(const sqlite::Statement& row, int column) {
+  return {row.integer(column), row.integer(column + 1), row.integer(column + 2)};
+}
+
+}  // namespace
+
+RowId Store::begin_sweep(RowId job, RowId version, const Target& target, CacheMode cache,
+                         UnixTime now) {
+  sqlite::Transaction transaction{db_};
+  const DeviceModel& model = target.device.model;
+  const RowId device = db_.run(
+      "INSERT INTO devices (name, compute_major, compute_minor, sm_count, replayed) "
+      "VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET replayed = replayed RETURNING id",
+      model.name, model.compute_major, model.compute_minor, model.sm_count, model.replayed());
+  const RowId sweep = db_.run(
+      "INSERT INTO sweeps (job, kernel, device, gpu, driver, timer, cache, target, started) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+      job, version, device, target.device.uuid, target.device.driver_version,
+      to_column(target.timer), to_column(cache), to_column(target), now);
+  transaction.commit();
+  return sweep;
+}
+
+void Store::add_result(RowId sweep, const Result& result,
+                       const std::vector<Measurement>& measurements, UnixTime now) {
+  sqlite::Transaction transaction{db_};
+  const Policy& policy = result.policy;
+  const RowId id = db_.run(
+      "INSERT INTO results (sweep, size_x, size_y, size_z, finished, block_x, block_y, block_z, "
+      "strategy, blocks_per_sm, time_ns, default_time_ns, decision, evaluations, exhaustive, "
+      "detail) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+      sweep, result.size.x, result.size.y, result.size.z, now, policy.block.x, policy.block.y,
+      policy.block.z, to_column(policy.strategy), policy.blocks_per_sm, result.time_ns,
+      result.default_time_ns, to_column(result.decision), result.evaluations, result.exhaustive,
+      to_column(result));
+  add_measurements(db_, id, measurements);
+  promote(db_, sweep, id, result.size, now);
+  transaction.commit();
+}
+
+void Store::add_failure(RowId sweep, const Failure& failure,
+                        const std::vector<Measurement>& measurements, UnixTime now) {
+  sqlite::Transaction transaction{db_};
+  const auto extent = [&failure](unsigned axis) {
+    return failure.size ? std::optional{(*failure.size)[axis]} : std::nullopt;
+  };
+  const RowId id = db_.run(
+      "INSERT INTO results (sweep, size_x, size_y, size_z, finished, failure, detail) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
+      sweep, extent(0), extent(1), extent(2), now, failure.reason, to_column(failure));
+  add_measurements(db_, id, measurements);
+  transaction.commit();
+}
+
+void Store::amend_result(RowId sweep, const Result& result) {
+  db_.run(
+      "UPDATE results SET detail = ? "
+      "WHERE sweep = ? AND size_x = ? AND size_y = ? AND size_z = ? AND failure IS NULL",
+      to_column(result), sweep, result.size.x, result.size.y, result.size.z);
+}
+
+std::vector<Size> Store::finished_sizes(RowId job, RowId version) const {
+  std::vector<Size> sizes;
+  auto row = db_.query(
+      "SELECT DISTINCT size_x, size_y, size_z FROM results JOIN sweeps ON sweeps.id = sweep "
+      "WHERE job = ? AND kernel = ? AND failure IS NULL",
+      job, version);
+  while (row.next()) {
+    sizes.push_back(size_at(row, 0));
+  }
+  return sizes;
+}
+
+std::vector<ExhaustiveResult> Store::exhaustive_results(RowId version) const {
+  std::vector<ExhaustiveResult> results;
+  // Beside max(), SQLite takes the other columns from the row that has the maximum.
+  auto row = db_.query(
+      "SELECT max(results.id), size_x, size_y, size_z, cache, target FROM results "
+      "JOIN sweeps ON sweeps.id = sweep JOIN devices ON devices.id = device "
+      "WHERE kernel = ? AND exhaustive AND NOT replayed "
+      "GROUP BY device, cache, size_x, size_y, size_z ORDER BY 1 DESC",
+      version);
+  while (row.next()) {
+    results.push_back({row.integer(0), size_at(row, 1), from_column<CacheMode>(row.text(4)),
+                       from_column<Target>(row.text(5))});
+  }
+  return results;
+}
+
+std::vector<Measurement> Store::measurements(RowId result) const {
+  std::vector<Measurement> measurements;
+  auto row = db_.query(
+      "SELECT block_x, block_y, block_z, strategy, blocks_per_sm, cap_x, cap_y, cap_z, "
+      "grid_x, grid_y, grid_z, shared_bytes, outcome, detail, screening, bursts, held_out "
+      "FROM measurements WHERE result = ? ORDER BY rowid",
+      result);
+  const auto samples = [&row](int column) {
+    return from_column<std::vector<double>>(row.text(column));
+  };
+  while (row.next()) {
+    const Dim3 block = dim3_at(row, 0);
+    measurements.push_back(
+        {.policy = {block, from_column<Strategy>(row.text(3)), row.real(4), dim3_at(row, 5)},
+         .launch = {dim3_at(row, 8), block, static_cast<std::uint32_t>(row.integer(11))},
+         .outcome = from_column<Outcome>(row.text(12)),
+         .detail = row.text(13),
+         .screening = samples(14),
+         .bursts = samples(15),
+         .held_out = samples(16)});
+  }
+  return measurements;
+}
+
+}  // namespace gridtune
