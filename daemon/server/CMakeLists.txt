@@ -1,0 +1,8 @@
+gridtune_module(gridtune_server
+  SOURCES
+    child_process.cpp commands.cpp connection.cpp log.cpp process_worker.cpp server.cpp settings.cpp
+  PUBLIC gridtune_service
+  PRIVATE Boost::headers gridtune_spdlog gridtune_toml)
+
+add_executable(gridtuned main.cpp)
+target_link_libraries(gridtuned PRIVATE gridtune_server CLI11::CLI11)

@@ -1,0 +1,66 @@
+// A worker process and the socket to it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <cstdint>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "cancellation.hpp"
+#include "file_descriptor.hpp"
+
+namespace gridtune {
+
+/// The ids of the processes that are not reaped yet. Any thread may use it.
+class ChildList {
+ public:
+  void add(pid_t pid);
+  void remove(pid_t pid);
+  [[nodiscard]] std::vector<std::int64_t> pids() const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::set<pid_t> pids_;
+};
+
+struct ChildCommand {
+  std::string program;
+  std::string log;  ///< takes its stdout and stderr
+  std::string gpu;  ///< its CUDA_VISIBLE_DEVICES, unless empty
+};
+
+class ChildProcess {
+ public:
+  /// Throws `WorkerUnavailable`.
+  ChildProcess(const ChildCommand& command, ChildList& list);
+  /// Asks it to exit, kills it if it lingers, and reaps it.
+  ~ChildProcess();
+  ChildProcess(const ChildProcess&) = delete;
+  ChildProcess& operator=(const ChildProcess&) = delete;
+
+  /// Sends a line and returns the one that answers it. If none comes, the process is ended and
+  /// this throws `BenchFault`, or `Cancelled`.
+  std::string exchange(std::string line, std::chrono::milliseconds time_limit,
+                       const Cancellation& cancellation);
+
+  /// Whether it can take a request: it has neither died nor spoken out of turn.
+  [[nodiscard]] bool ready() const;
+
+  /// Ends it now. Returns how it ended, as in "was killed by SIGSEGV".
+  std::string kill();
+
+ private:
+  void send_some(std::string_view& unsent) const;
+  /// Returns whether `reply` now holds a whole line.
+  bool receive_some(std::string& reply);
+
+  ChildList& list_;
+  FileDescriptor socket_;
+  pid_t pid_ = 0;
+};
+
+}  // namespace gridtune

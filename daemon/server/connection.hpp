@@ -1,0 +1,68 @@
+// One client of the daemon: lines in, lines out, one request at a time.
+#pragma once
+
+#include <boost/asio/local/stream_protocol.hpp>
+#include <boost/asio/steady_timer.hpp>
+
+#include <functional>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "commands.hpp"
+#include "file_descriptor.hpp"
+
+namespace gridtune {
+
+class Connection;
+
+/// What the connections of one server share.
+struct Clients {
+  Service& service;
+  std::set<std::shared_ptr<Connection>> open;
+  /// Those who asked the daemon to stop, and wait for end-of-file.
+  std::vector<FileDescriptor> stoppers;
+};
+
+class Connection final : public Caller, public std::enable_shared_from_this<Connection> {
+ public:
+  using Socket = boost::asio::local::stream_protocol::socket;
+
+  Connection(Socket socket, Clients& clients);
+
+  /// Joins `Clients::open`, or turns the client away if that is full.
+  void start();
+  /// Takes no more requests, and closes once its output is sent.
+  void finish();
+
+  [[nodiscard]] bool trusted() const override { return trusted_; }
+  void send_progress(const std::string& line) override;
+  void send_reply(const std::string& line) override;
+  void if_abandoned(std::function<void()> abandoned) override;
+  void stop_daemon() override;
+
+ private:
+  void read();
+  void take(std::string_view bytes);
+  void serve_next();
+  void refuse(const std::exception& reason);
+  void write();
+  void await_client();
+  void abandon();
+  void close();
+
+  Socket socket_;
+  boost::asio::steady_timer patience_;
+  Clients& clients_;
+  std::string input_;
+  std::string output_;
+  std::size_t sent_ = 0;  // of `output_`
+  std::function<void()> abandoned_;
+  bool trusted_ = false;
+  bool serving_ = false;  // a request awaits its reply
+  bool blocked_ = false;  // the socket takes no more output for now
+  bool ended_ = false;    // no more input comes
+};
+
+}  // namespace gridtune

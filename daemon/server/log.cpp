@@ -1,0 +1,42 @@
+#include "log.hpp"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/rotating_file_sink.h>
+#include <spdlog/sinks/stdout_sinks.h>
+
+#include <array>
+
+#include "text.hpp"
+
+namespace gridtune {
+namespace {
+
+constexpr std::size_t file_bytes = 4 << 20;
+constexpr std::size_t older_files = 2;
+
+spdlog::level::level_enum to_spdlog(LogLevel level) {
+  constexpr std::array levels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
+                              spdlog::level::err};
+  return levels.at(static_cast<std::size_t>(level));
+}
+
+}  // namespace
+
+Log::Log(const std::string& path, LogLevel level, bool also_to_stderr)
+    : logger_(std::make_shared<spdlog::logger>(
+          "gridtuned",
+          std::make_shared<spdlog::sinks::rotating_file_sink_mt>(path, file_bytes, older_files))) {
+  if (also_to_stderr) {
+    logger_->sinks().push_back(std::make_shared<spdlog::sinks::stderr_sink_mt>());
+  }
+  logger_->set_pattern("%Y-%m-%d %H:%M:%S.%e %l: %v");
+  logger_->set_level(to_spdlog(level));
+  logger_->flush_on(spdlog::level::debug);
+}
+
+void Log::write(LogLevel level, const std::string& message) const {
+  const std::string line = printable(message);
+  logger_->log(to_spdlog(level), spdlog::string_view_t{line});
+}
+
+}  // namespace gridtune

@@ -1,0 +1,127 @@
+// gridtuned: takes the lock that makes it the only daemon of its folder, and serves.
+#include <CLI/CLI.hpp>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+
+#include "server.hpp"
+#include "text.hpp"
+
+namespace gridtune {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Options {
+  bool system = false;
+  bool on_demand = false;
+  int ready_fd = -1;
+};
+
+/// Tells whoever started the daemon how that went. Only the first call does anything.
+void announce(FileDescriptor& ready, const std::string& line) {
+  if (const FileDescriptor pipe = std::exchange(ready, FileDescriptor{})) {
+    ::dprintf(pipe.get(), "%s\n", line.c_str());
+  }
+}
+
+void make_folder(const fs::path& given, mode_t mode) {
+  const fs::path folder = given.has_filename() ? given : given.parent_path();
+  std::error_code mkdir_will_say;
+  fs::create_directories(folder.parent_path(), mkdir_will_say);
+  if (::mkdir(folder.c_str(), mode) == 0) {
+    ::chmod(folder.c_str(), mode);  // whatever the umask
+  } else if (errno != EEXIST) {
+    throw Error("cannot create the folder {}: {}", folder.string(), std::strerror(errno));
+  }
+}
+
+/// Not open if another daemon holds the lock.
+FileDescriptor take_lock(const std::string& path) {
+  // Only the owner may open it, or any user could keep the daemon from starting.
+  FileDescriptor lock{::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)};
+  if (lock && ::flock(lock.get(), LOCK_EX | LOCK_NB) == 0) {
+    return lock;
+  }
+  if (errno != EWOULDBLOCK) {
+    throw Error("cannot lock {}: {}", path, std::strerror(errno));
+  }
+  return FileDescriptor{};
+}
+
+int run(const Options& options, FileDescriptor& ready) {
+  const Locations locations = options.system ? system_locations() : user_locations();
+  const Settings settings = load_settings(locations.settings);
+  const mode_t mode = options.system ? 0755 : 0700;
+  make_folder(locations.folder, mode);
+  make_folder(fs::path(locations.socket).parent_path(), mode);
+
+  // Declared before the lock, so that their clients read end-of-file only once it is free.
+  std::vector<FileDescriptor> stoppers;
+  const FileDescriptor lock = take_lock(locations.lock());
+  if (!lock) {
+    announce(ready, "busy");
+    if (options.on_demand) {
+      return 0;
+    }
+    throw Error("another daemon is already running in {}; `gridtune stop` ends it",
+                locations.folder);
+  }
+  // The folder that it was started in may be one that someone wants to unmount.
+  fs::current_path("/");
+  const Log log{locations.log(), settings.log_level, !options.on_demand};
+  try {
+    stoppers =
+        serve(locations, settings, log, options.on_demand, [&] { announce(ready, "ready"); });
+  } catch (const std::exception& error) {
+    log.write(LogLevel::error, error.what());
+    announce(ready, printable(error.what()));
+    return 1;
+  }
+  return 0;
+}
+
+int parse_and_run(int argc, char** argv, FileDescriptor& ready) {
+  Options options;
+  CLI::App app{"The gridtune daemon. It runs in the foreground.", "gridtuned"};
+  app.set_version_flag("--version", "gridtuned " GRIDTUNE_VERSION);
+  app.add_flag("--system", options.system, "Serve the whole machine, from /var/lib/gridtune");
+  app.add_flag("--on-demand", options.on_demand, "Exit when idle, and log to the file only");
+  app.add_option("--ready-fd", options.ready_fd,
+                 "Write \"ready\", \"busy\" or an error to this descriptor, and close it")
+      ->check(CLI::NonNegativeNumber);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  if (options.ready_fd >= 0 && ::fcntl(options.ready_fd, F_GETFD) < 0) {
+    throw Error("--ready-fd {} is not an open descriptor", options.ready_fd);
+  }
+  ready = FileDescriptor{options.ready_fd};
+  return run(options, ready);
+}
+
+}  // namespace
+}  // namespace gridtune
+
+int main(int argc, char** argv) {
+  // A reader that has gone, or a file past its limit, is an error to report and not a death.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  // An inherited SIG_IGN would throw away how workers ended.
+  std::signal(SIGCHLD, SIG_DFL);
+  gridtune::FileDescriptor ready;
+  try {
+    return gridtune::parse_and_run(argc, argv, ready);
+  } catch (const std::exception& error) {
+    const std::string line = gridtune::printable(error.what());
+    gridtune::announce(ready, line);
+    std::fprintf(stderr, "gridtuned: %s\n", line.c_str());
+    return 1;
+  }
+}

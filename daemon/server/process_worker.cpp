@@ -1,0 +1,258 @@
+#include "process_worker.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+
+#include "checks.hpp"
+#include "json_fields.hpp"
+
+namespace gridtune {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+using std::chrono::milliseconds;
+
+/// For a process to start and load its libraries, on a busy machine.
+constexpr milliseconds process_start = 3s;
+/// For CUDA to start, which may wake a GPU and compile PTX, or for the Range Profiler to.
+constexpr milliseconds cuda_start = 2min;
+/// The worst geometry of a kernel has been measured at 28 times its best.
+constexpr double slowest_candidate = 50;
+/// Preparing a problem, or verifying a launch, runs the kernel a few times.
+constexpr double runs_per_check = 4;
+/// The Range Profiler replays each launch once for each pass.
+constexpr double counter_passes = 16;
+
+std::string worker_beside_daemon() {
+  std::error_code no_proc;
+  return fs::read_symlink("/proc/self/exe", no_proc).replace_filename("gridtune-worker");
+}
+
+class ProcessWorker final : public Worker {
+ public:
+  ProcessWorker(const Settings& settings, const std::string& log, const std::string& gpu,
+                ChildList& children)
+      : command_{settings.worker.empty() ? worker_beside_daemon() : settings.worker, log, gpu},
+        launch_timeout_(settings.launch_timeout),
+        named_in_settings_(!settings.worker.empty()),
+        children_(children) {}
+
+  std::vector<KernelSpec> inspect(const std::string& plugin,
+                                  const Cancellation& cancellation) override {
+    return ask<std::vector<KernelSpec>>({.command = WorkerCommand::inspect, .plugin = plugin},
+                                        process_start, cancellation);
+  }
+
+  Probe probe(const Cancellation& cancellation) override {
+    return ask<Probe>({.command = WorkerCommand::probe}, cuda_start, cancellation);
+  }
+
+  std::unique_ptr<Bench> bench(const std::string& plugin, const std::string& kernel,
+                               const Cancellation& cancellation) override;
+
+  /// The answer is due within the launch timeout plus `allowance`.
+  template <class T>
+  T ask(const WorkerRequest& request, milliseconds allowance, const Cancellation& cancellation) {
+    cancellation.throw_if_requested();
+    if (!running()) {
+      start();
+    }
+    const std::string line =
+        process_->exchange(dump(request), launch_timeout_ + allowance, cancellation);
+    WorkerError error;
+    try {
+      check_json_nesting(line);
+      const Json reply = Json::parse(line);
+      if (!reply.contains("error")) {
+        return reply.at("result").get<T>();
+      }
+      reply.at("error").get_to(error);
+    } catch (const std::exception& garbage) {
+      blame("the worker's reply makes no sense: " + json_complaint(garbage));
+    }
+    raise(error);
+  }
+
+  [[nodiscard]] bool running() const { return process_ && process_->ready(); }
+  void retire() { process_.reset(); }
+
+  [[noreturn]] void blame(const std::string& detail, bool outside = false) {
+    process_->kill();
+    throw BenchFault(Outcome::crashed, detail, outside);
+  }
+
+ private:
+  void start() {
+    if (std::error_code unreadable; !fs::exists(command_.program, unreadable)) {
+      throw named_in_settings_
+          ? WorkerUnavailable(
+                "the worker {} is missing; correct the `worker` setting, or gridtune "
+                "was built without the GPU parts",
+                command_.program)
+          : WorkerUnavailable(
+                "there is no {}: gridtune was built without the GPU parts; build it "
+                "again with the CUDA toolkit installed",
+                command_.program);
+    }
+    process_.emplace(command_, children_);
+  }
+
+  [[noreturn]] void raise(const WorkerError& error) {
+    switch (error.kind) {
+      case WorkerErrorKind::failed:
+        throw BenchRefusal("{}", error.message);
+      case WorkerErrorKind::out_of_memory:
+        throw SizeUnavailable("{}", error.message);
+      case WorkerErrorKind::no_gpu:
+        throw WorkerUnavailable("{}", error.message);
+      default:
+        blame(error.message, error.kind == WorkerErrorKind::fault_outside);
+    }
+  }
+
+  ChildCommand command_;
+  milliseconds launch_timeout_;
+  bool named_in_settings_;
+  ChildList& children_;
+  std::optional<ChildProcess> process_;
+};
+
+class WorkerBench final : public Bench {
+ public:
+  WorkerBench(ProcessWorker& worker, std::string plugin, std::string kernel,
+              const Cancellation& cancellation)
+      : worker_(worker),
+        plugin_(std::move(plugin)),
+        kernel_(std::move(kernel)),
+        cancellation_(cancellation) {}
+  ~WorkerBench() override { leave_counters(); }
+
+  Target open() override {
+    return worker_.ask<Target>(named({.command = WorkerCommand::open}), cuda_start, cancellation_);
+  }
+
+  Prepared prepare(const Problem& problem) override {
+    const auto start = std::chrono::steady_clock::now();
+    auto prepared =
+        ask<Prepared>({.command = WorkerCommand::prepare, .problem = problem}, runs_per_check);
+    baseline_ns_ = std::max(baseline_ns_, prepared.baseline_ns);
+    preparing_ = std::max(
+        preparing_, std::chrono::floor<milliseconds>(std::chrono::steady_clock::now() - start));
+    return prepared;
+  }
+
+  std::vector<Timing> screen(const Problem& problem, std::span<const Launch> launches,
+                             std::uint32_t warm_ups, std::uint32_t rounds) override {
+    WorkerRequest request = batch(WorkerCommand::screen, problem, launches);
+    request.warm_ups = warm_ups;
+    request.rounds = rounds;
+    return checked(ask_each<Timing>(request, launches.size(), warm_ups + rounds));
+  }
+
+  std::vector<Timing> burst(const Problem& problem, std::span<const Burst> bursts,
+                            std::uint32_t rounds) override {
+    double longest = 0;
+    for (const Burst& each : bursts) {
+      longest = std::max<double>(longest, each.launches + each.warm_ups);
+    }
+    return checked(ask_each<Timing>({.command = WorkerCommand::burst,
+                                     .problem = problem,
+                                     .bursts = {bursts.begin(), bursts.end()},
+                                     .rounds = rounds},
+                                    bursts.size(), longest * rounds));
+  }
+
+  std::vector<Verdict> verify(const Problem& problem, std::span<const Launch> launches) override {
+    return ask_each<Verdict>(batch(WorkerCommand::verify, problem, launches), launches.size(),
+                             runs_per_check);
+  }
+
+  std::vector<Counters> count(const Problem& problem, std::span<const Launch> launches) override {
+    return ask_each<Counters>(batch(WorkerCommand::count, problem, launches), launches.size(),
+                              counter_passes);
+  }
+
+ private:
+  static WorkerRequest batch(WorkerCommand command, const Problem& problem,
+                             std::span<const Launch> launches) {
+    return {.command = command, .problem = problem, .launches = {launches.begin(), launches.end()}};
+  }
+
+  [[nodiscard]] WorkerRequest named(WorkerRequest request) const {
+    request.plugin = plugin_;
+    request.kernel = kernel_;
+    return request;
+  }
+
+  /// A process that has run the Range Profiler no longer times truly.
+  void leave_counters() {
+    if (std::exchange(counted_, false)) {
+      worker_.retire();
+    }
+  }
+
+  template <class T>
+  T ask(const WorkerRequest& request, double launches) {
+    const bool counting = request.command == WorkerCommand::count;
+    if (!counting) {
+      leave_counters();
+    }
+    counted_ = counting;
+    // A new process starts CUDA first, so that a hang in the batch is still noticed early.
+    if (!worker_.running()) {
+      open();
+    }
+    const std::chrono::duration<double, std::nano> running{
+        std::min(slowest_candidate * baseline_ns_ * launches, 1e15)};
+    // The worker may have to prepare the problem again.
+    const milliseconds allowance = std::chrono::ceil<milliseconds>(running) + 2 * preparing_;
+    return worker_.ask<T>(named(request), counting ? allowance + cuda_start : allowance,
+                          cancellation_);
+  }
+
+  template <class T>
+  std::vector<T> ask_each(const WorkerRequest& request, std::size_t items, double runs_of_each) {
+    auto answers = ask<std::vector<T>>(request, static_cast<double>(items) * runs_of_each);
+    if (answers.size() != items) {
+      worker_.blame(
+          fmt::format("the worker gave {} answers for {} launches", answers.size(), items));
+    }
+    return answers;
+  }
+
+  /// Whatever a worker says, a time of zero must never win.
+  static std::vector<Timing> checked(std::vector<Timing> timings) {
+    for (Timing& timing : timings) {
+      std::erase_if(timing.samples, [](double ns) { return ns <= 0; });
+      if (timing.outcome == Outcome::ok && timing.samples.empty()) {
+        timing = {Outcome::untimed, "the worker gave no usable sample"};
+      }
+    }
+    return timings;
+  }
+
+  ProcessWorker& worker_;
+  std::string plugin_;
+  std::string kernel_;
+  const Cancellation& cancellation_;
+  // The longest so far of both, since a sweep returns to earlier problems.
+  double baseline_ns_ = 0;
+  milliseconds preparing_{0};
+  bool counted_ = false;
+};
+
+std::unique_ptr<Bench> ProcessWorker::bench(const std::string& plugin, const std::string& kernel,
+                                            const Cancellation& cancellation) {
+  return std::make_unique<WorkerBench>(*this, plugin, kernel, cancellation);
+}
+
+}  // namespace
+
+std::unique_ptr<Worker> make_process_worker(const Settings& settings, const std::string& log,
+                                            const std::string& gpu, ChildList& children) {
+  return std::make_unique<ProcessWorker>(settings, log, gpu, children);
+}
+
+}  // namespace gridtune

@@ -1,0 +1,17 @@
+// The service's `Worker`, over gridtune-worker processes.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "child_process.hpp"
+#include "host.hpp"
+#include "settings.hpp"
+
+namespace gridtune {
+
+/// A process starts with the first call, and another with the first call after each death.
+std::unique_ptr<Worker> make_process_worker(const Settings& settings, const std::string& log,
+                                            const std::string& gpu, ChildList& children);
+
+}  // namespace gridtune

@@ -1,0 +1,193 @@
+#include "server.hpp"
+
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <sys/stat.h>
+
+#include <cstring>
+
+#include "connection.hpp"
+#include "process_worker.hpp"
+#include "service.hpp"
+#include "socket_address.hpp"
+
+namespace gridtune {
+namespace {
+
+namespace asio = boost::asio;
+using Clock = std::chrono::steady_clock;
+using ErrorCode = boost::system::error_code;
+using std::chrono::milliseconds;
+
+/// Accepting fails when descriptors run out, and would fail again at once.
+constexpr milliseconds accept_pause{100};
+/// For clients to read their last replies.
+constexpr milliseconds farewell_time{1000};
+
+class EventLoop final : public Host {
+ public:
+  EventLoop(const Locations& locations, const Settings& settings, const Log& log)
+      : log_path_(locations.log()), settings_(settings), log_(log) {}
+
+  asio::io_context& context() { return context_; }
+
+  /// Runs one handler, unless `deadline` comes first. One that throws does not end the daemon.
+  void step(Clock::time_point deadline = Clock::time_point::max()) {
+    try {
+      deadline == Clock::time_point::max() ? context_.run_one() : context_.run_one_until(deadline);
+    } catch (const std::exception& error) {
+      log(LogLevel::error, error.what());
+    }
+  }
+
+  [[nodiscard]] milliseconds wall_time() const override {
+    return std::chrono::floor<milliseconds>(std::chrono::system_clock::now().time_since_epoch());
+  }
+  [[nodiscard]] Clock::time_point steady_time() const override { return Clock::now(); }
+
+  void post(Task task) override { asio::post(context_, std::move(task)); }
+  void post_after(milliseconds delay, Task task) override {
+    auto timer = std::make_shared<asio::steady_timer>(context_, delay);
+    timer->async_wait([timer, task = std::move(task)](const ErrorCode&) { task(); });
+  }
+
+  std::unique_ptr<Worker> make_worker(const std::string& gpu) override {
+    return make_process_worker(settings_, log_path_, gpu, children_);
+  }
+  [[nodiscard]] std::vector<std::int64_t> worker_pids() const override { return children_.pids(); }
+
+  void log(LogLevel level, const std::string& message) override { log_.write(level, message); }
+
+ private:
+  std::string log_path_;
+  const Settings& settings_;
+  const Log& log_;
+  ChildList children_;
+  asio::io_context context_;
+};
+
+/// The listening socket, and its name in the file system.
+class Listener {
+ public:
+  Listener(EventLoop& loop, std::string path, Clients& clients)
+      : loop_(loop), path_(std::move(path)), clients_(clients), acceptor_(loop.context()) {
+    // Under the daemon's lock, a socket that is there already is a dead daemon's.
+    ::unlink(path_.c_str());
+    const SocketAddress address{path_};
+    FileDescriptor socket{::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+    // Who may connect is up to the folder's mode, and what they may do to their credentials.
+    if (::bind(socket.get(), address.get(), SocketAddress::length()) != 0 ||
+        ::chmod(path_.c_str(), 0666) != 0 || ::listen(socket.get(), SOMAXCONN) != 0) {
+      throw Error("cannot listen on {}: {}", path_, std::strerror(errno));
+    }
+    acceptor_.assign({}, socket.release());
+    accept();
+  }
+  ~Listener() { close(); }
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+
+  void close() {
+    if (acceptor_.is_open()) {
+      ::unlink(path_.c_str());
+      ErrorCode ignored;
+      acceptor_.close(ignored);
+    }
+  }
+
+ private:
+  void accept() {
+    acceptor_.async_accept([this](const ErrorCode& error, Connection::Socket socket) {
+      if (!acceptor_.is_open()) {
+        return;
+      }
+      if (error) {
+        loop_.log(LogLevel::warning, "cannot accept a connection: " + error.message());
+        loop_.post_after(accept_pause, [this] { accept(); });
+        return;
+      }
+      accept();
+      std::make_shared<Connection>(std::move(socket), clients_)->start();
+    });
+  }
+
+  EventLoop& loop_;
+  std::string path_;
+  Clients& clients_;
+  asio::local::stream_protocol::acceptor acceptor_;
+};
+
+class Server {
+ public:
+  Server(const Locations& locations, const Settings& settings, const Log& log)
+      : loop_(locations, settings, log),
+        signals_(loop_.context(), SIGINT, SIGTERM, SIGHUP),
+        service_(loop_, locations),
+        clients_{service_},
+        listener_(loop_, locations.socket, clients_) {
+    signals_.async_wait([this](const ErrorCode&, int) { signalled_ = true; });
+  }
+
+  /// Returns why it is time to stop.
+  const char* run(std::optional<milliseconds> idle_exit) {
+    constexpr Clock::time_point never = Clock::time_point::max();
+    Clock::time_point exit_time = never;
+    while (!signalled_ && clients_.stoppers.empty()) {
+      exit_time = idle_exit && idle() ? std::min(exit_time, Clock::now() + *idle_exit) : never;
+      if (Clock::now() >= exit_time) {
+        return "it has been idle";
+      }
+      loop_.step(exit_time);
+    }
+    return signalled_ ? "it got a signal" : "a client asked it to";
+  }
+
+  std::vector<FileDescriptor> stop() {
+    listener_.close();
+    service_.stop();
+    for (const auto& connection : std::set(clients_.open)) {
+      connection->finish();
+    }
+    // The signal wait may have ended, and the loop must not run dry while lanes still work.
+    const auto busy = asio::make_work_guard(loop_.context());
+    loop_.context().restart();
+    while (!service_.idle()) {
+      loop_.step();
+    }
+    const Clock::time_point deadline = Clock::now() + farewell_time;
+    while (!clients_.open.empty() && Clock::now() < deadline) {
+      loop_.step(deadline);
+    }
+    return std::move(clients_.stoppers);
+  }
+
+ private:
+  [[nodiscard]] bool idle() const {
+    return clients_.open.empty() && service_.idle() && service_.store().counts().schedules == 0;
+  }
+
+  EventLoop loop_;
+  asio::signal_set signals_;
+  Service service_;
+  Clients clients_;
+  Listener listener_;
+  bool signalled_ = false;
+};
+
+}  // namespace
+
+std::vector<FileDescriptor> serve(const Locations& locations, const Settings& settings,
+                                  const Log& log, bool exit_when_idle,
+                                  const std::function<void()>& listening) {
+  Server server{locations, settings, log};
+  log.write(LogLevel::info, fmt::format("gridtuned {} (process {}) listens on {}", GRIDTUNE_VERSION,
+                                        ::getpid(), locations.socket));
+  listening();
+  const char* why = server.run(exit_when_idle ? std::optional{settings.idle_exit} : std::nullopt);
+  log.write(LogLevel::info, fmt::format("gridtuned stops: {}", why));
+  return server.stop();
+}
+
+}  // namespace gridtune

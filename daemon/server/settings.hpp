@@ -1,0 +1,20 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "host.hpp"
+
+namespace gridtune {
+
+struct Settings {
+  std::string worker;  ///< an absolute path; empty for gridtune-worker beside the daemon
+  std::chrono::milliseconds launch_timeout = std::chrono::seconds{10};
+  std::chrono::milliseconds idle_exit = std::chrono::minutes{10};
+  LogLevel log_level = LogLevel::info;
+};
+
+/// A missing file gives the defaults. An error names the file, the line and the key.
+Settings load_settings(const std::string& path);
+
+}  // namespace gridtune

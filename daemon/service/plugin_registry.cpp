@@ -1,0 +1,178 @@
+#include "plugin_registry.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "checks.hpp"
+#include "hash.hpp"
+#include "whole_file.hpp"
+
+namespace gridtune {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Far above a library with device code for every architecture; the file passes through memory.
+constexpr std::size_t max_plugin_bytes = 1 << 30;
+
+/// GRIDTUNE_HOME may be a folder whose "plugins" holds the user's own files too.
+bool is_copy_name(const std::string& name) {
+  constexpr std::size_t hash_digits = 16;
+  return name.find_first_not_of("0123456789abcdef") == hash_digits && name[hash_digits] == '-';
+}
+
+std::string replace_all(std::string text, const std::string& from, const std::string& to) {
+  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
+    text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+Error cannot_add(const std::string& path, const std::string& reason) {
+  return reason.find(path) != std::string::npos ? Error("{}", reason)
+                                                : Error("cannot add {}: {}", path, reason);
+}
+
+}  // namespace
+
+PluginRegistry::PluginRegistry(Host& host, Store& store, Publisher& publisher, Errands& errands,
+                               Locations locations)
+    : host_(host),
+      store_(store),
+      publisher_(publisher),
+      errands_(errands),
+      locations_(std::move(locations)) {
+  fs::create_directories(locations_.plugins());
+  delete_unused_copies();
+}
+
+void PluginRegistry::add(const std::string& path, Reply<PluginInfo> reply) {
+  check_absolute(path);
+  errands_.run_in_worker<Inspected>(
+      "",
+      [path, folder = locations_.plugins()](Worker& worker, const Cancellation& cancellation) {
+        return copy_and_inspect(path, folder, worker, cancellation);
+      },
+      [this, path, reply = std::move(reply)](const Answer<Inspected>& inspected) {
+        const auto added = Answer<PluginInfo>::of([&] { return enter(path, inspected.get()); });
+        --adding_;
+        delete_unused_copies();
+        reply(added);
+      });
+  ++adding_;
+}
+
+PluginRegistry::Inspected PluginRegistry::copy_and_inspect(const std::string& path,
+                                                           const std::string& folder,
+                                                           Worker& worker,
+                                                           const Cancellation& cancellation) {
+  const std::string bytes = read_file(path, max_plugin_bytes);
+  Inspected inspected{fmt::format("{:016x}-{}.so", hash_bytes(bytes), bytes.size())};
+  const std::string copy = folder + "/" + inspected.copy;
+  if (!fs::exists(copy) || read_file(copy, max_plugin_bytes) != bytes) {
+    fs::create_directories(folder);
+    replace_file(copy, bytes);
+  }
+  try {
+    inspected.kernels = worker.inspect(copy, cancellation);
+    if (inspected.kernels.empty()) {
+      throw Error("it declares no kernels");
+    }
+    std::ranges::for_each(inspected.kernels, check_spec);
+  } catch (const std::exception& error) {
+    throw cannot_add(path, replace_all(error.what(), copy, path));
+  }
+  return inspected;
+}
+
+PluginInfo PluginRegistry::enter(const std::string& path, const Inspected& inspected) {
+  PluginInfo plugin{.name = fs::path(path).stem(), .path = path, .added = host_.unix_time()};
+  for (const KernelSpec& spec : inspected.kernels) {
+    plugin.kernels.push_back(spec.name);
+  }
+  std::ranges::sort(plugin.kernels);
+  std::vector<std::string> affected = plugin.kernels;
+  for (const PluginInfo& old : store_.plugins()) {
+    if (old.name == plugin.name) {
+      affected.insert(affected.end(), old.kernels.begin(), old.kernels.end());
+    }
+  }
+  try {
+    commit(affected, [&] { store_.put_plugin(plugin, inspected.copy, inspected.kernels); });
+  } catch (const std::exception& error) {
+    throw cannot_add(path, error.what());
+  }
+  host_.log(LogLevel::info, fmt::format("added {}, with {}", path, name_list(plugin.kernels)));
+  return plugin;
+}
+
+PluginInfo PluginRegistry::remove(const std::string& name) {
+  std::vector<std::string> names;
+  for (const PluginInfo& plugin : store_.plugins()) {
+    if (plugin.name == name) {
+      commit(plugin.kernels, [&] { store_.remove_plugin(name); });
+      delete_unused_copies();
+      host_.log(LogLevel::info, "removed the plugin " + name);
+      return plugin;
+    }
+    names.push_back(plugin.name);
+  }
+  throw Error("unknown plugin \"{}\"; {}", name,
+              names.empty() ? "none is registered" : "the registered ones are " + name_list(names));
+}
+
+/// Publishes before the commit, so that a table that cannot be written undoes the change.
+void PluginRegistry::commit(const std::vector<std::string>& kernels,
+                            const std::function<void()>& change) {
+  bool changed = false;
+  const auto mark = [&] {
+    for (const std::string& kernel : kernels) {
+      publisher_.changed(kernel);
+    }
+  };
+  try {
+    store_.atomically([&] {
+      change();
+      changed = true;
+      mark();
+      publisher_.flush();
+    });
+  } catch (const std::exception&) {
+    if (changed) {
+      mark();  // The publisher has seen what was rolled back.
+    }
+    throw;
+  }
+}
+
+PinnedCopy PluginRegistry::pin(const std::string& copy) {
+  PinnedCopy pinned = pins_[copy].lock();
+  if (!pinned) {
+    pinned = std::make_shared<const std::string>(locations_.plugins() + "/" + copy);
+    pins_[copy] = pinned;
+  }
+  return pinned;
+}
+
+void PluginRegistry::delete_unused_copies() {
+  // A copy under inspection is not registered yet, and a restored database will want its copies.
+  if (adding_ > 0 || has_set_aside_database(locations_.database())) {
+    return;
+  }
+  std::erase_if(pins_, [](const auto& pin) { return pin.second.expired(); });
+  try {
+    const std::vector<std::string> copies = store_.plugin_copies();
+    const std::set<std::string> registered(copies.begin(), copies.end());
+    for (const fs::directory_entry& file : fs::directory_iterator(locations_.plugins())) {
+      const std::string name = file.path().filename();
+      if (is_copy_name(name) && !registered.contains(name) && !pins_.contains(name)) {
+        fs::remove(file.path());
+      }
+    }
+  } catch (const std::exception& error) {
+    host_.log(LogLevel::warning, fmt::format("cannot delete old plugin copies: {}", error.what()));
+  }
+}
+
+}  // namespace gridtune

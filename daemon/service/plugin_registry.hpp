@@ -1,0 +1,50 @@
+// Registered plugins, and the daemon's own copies of their files.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "errands.hpp"
+#include "locations.hpp"
+#include "publisher.hpp"
+#include "store.hpp"
+
+namespace gridtune {
+
+/// The path of a copy, which is not deleted while anyone holds this.
+using PinnedCopy = std::shared_ptr<const std::string>;
+
+class PluginRegistry {
+ public:
+  PluginRegistry(Host& host, Store& store, Publisher& publisher, Errands& errands,
+                 Locations locations);
+
+  /// Copies the file, has a worker inspect the copy, and registers it, or else changes nothing.
+  void add(const std::string& path, Reply<PluginInfo> reply);
+  PluginInfo remove(const std::string& name);
+
+  PinnedCopy pin(const std::string& copy);
+  void delete_unused_copies();
+
+ private:
+  struct Inspected {
+    std::string copy;
+    std::vector<KernelSpec> kernels;
+  };
+
+  static Inspected copy_and_inspect(const std::string& path, const std::string& folder,
+                                    Worker& worker, const Cancellation& cancellation);
+  PluginInfo enter(const std::string& path, const Inspected& inspected);
+  void commit(const std::vector<std::string>& kernels, const std::function<void()>& change);
+
+  Host& host_;
+  Store& store_;
+  Publisher& publisher_;
+  Errands& errands_;
+  Locations locations_;
+  std::map<std::string, std::weak_ptr<const std::string>> pins_;
+  int adding_ = 0;
+};
+
+}  // namespace gridtune

@@ -1,0 +1,20 @@
+// A recording as a file: gzipped JSON. docs/storage.md has the layout.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "recording.hpp"
+
+namespace gridtune {
+
+/// Samples are rounded to whole nanoseconds. Returns the size of the file.
+std::uint64_t write_recording(const std::string& path, const Recording& recording);
+
+/// Takes plain JSON too. Throws `Error` unless the search can rely on all that the file holds.
+Recording read_recording(const std::string& path);
+
+/// The file's name without .json and .gz endings: the NAME of the device "replay:NAME".
+std::string recording_name(const std::string& path);
+
+}  // namespace gridtune

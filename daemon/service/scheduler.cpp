@@ -1,0 +1,110 @@
+#include "scheduler.hpp"
+
+#include <algorithm>
+
+namespace gridtune {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr milliseconds shortest_interval = std::chrono::seconds{1};
+constexpr milliseconds longest_interval = std::chrono::days{3660};
+constexpr std::uint64_t max_schedules = 1000;
+
+/// Timers do not count the time that a machine is suspended, or follow a clock that is set.
+constexpr milliseconds longest_wait = std::chrono::minutes{1};
+
+}  // namespace
+
+Scheduler::Scheduler(Host& host, Store& store, PluginRegistry& plugins, JobQueue& jobs)
+    : host_(host), store_(store), plugins_(plugins), jobs_(jobs) {}
+
+void Scheduler::start() {
+  std::optional<milliseconds> wait = longest_wait;
+  try {
+    wait = run_due();
+  } catch (const std::exception& error) {
+    host_.log(LogLevel::error, fmt::format("cannot run schedules: {}", error.what()));
+  }
+  if (wait) {
+    host_.post_after(std::min(*wait, longest_wait), [this, alarm = ++alarm_] {
+      if (alarm == alarm_) {
+        start();
+      }
+    });
+  }
+}
+
+void Scheduler::stop() { ++alarm_; }
+
+ScheduleInfo Scheduler::add(const TuneRequest& request, std::int64_t every_ms) {
+  if (every_ms < shortest_interval.count() || every_ms > longest_interval.count()) {
+    throw UsageError("a schedule's interval must be at least 1s, and at most ten years");
+  }
+  if (store_.counts().schedules >= max_schedules) {
+    throw Error("there are {} schedules, which is the limit; remove some", max_schedules);
+  }
+  plan_tune(request, store_, plugins_);
+  const std::int64_t next_run_ms = host_.wall_time().count() + every_ms;
+  const RowId id = store_.add_schedule(request, every_ms, next_run_ms);
+  start();
+  return {id, request, every_ms, next_run_ms / 1000};
+}
+
+ScheduleInfo Scheduler::remove(RowId id) {
+  for (const ScheduleInfo& schedule : list()) {
+    if (schedule.id == id) {
+      store_.remove_schedule(id);
+      return schedule;
+    }
+  }
+  throw Error("there is no schedule {}; `gridtune schedule list` lists them", id);
+}
+
+std::vector<ScheduleInfo> Scheduler::list() const {
+  std::vector<ScheduleInfo> schedules;
+  for (StoredSchedule& stored : store_.schedules()) {
+    schedules.push_back(std::move(stored.info));
+  }
+  return schedules;
+}
+
+std::optional<milliseconds> Scheduler::run_due() {
+  const std::int64_t now = host_.wall_time().count();
+  std::optional<milliseconds> wait;
+  for (auto [schedule, next] : store_.schedules()) {
+    const std::int64_t every = std::max(schedule.every_ms, shortest_interval.count());
+    if (next <= now) {
+      next += (((now - next) / every) + 1) * every;
+      store_.set_next_run(schedule.id, next);
+      run(schedule);
+    } else if (next > now + every) {  // The clock was set back.
+      next = now + every;
+      store_.set_next_run(schedule.id, next);
+    }
+    wait = std::min(wait.value_or(milliseconds::max()), milliseconds{next - now});
+  }
+  return wait;
+}
+
+void Scheduler::run(const ScheduleInfo& schedule) {
+  if (schedule.last_job && jobs_.is_active(schedule.last_job->id)) {
+    host_.log(LogLevel::info, fmt::format("schedule {} skips a run: its job {} has not ended",
+                                          schedule.id, schedule.last_job->id));
+    return;
+  }
+  try {
+    jobs_.submit(plan_tune(schedule.request, store_, plugins_), {}, schedule.id);
+  } catch (const Error& error) {
+    // Nobody is waiting for this error, so it is kept where `jobs` and `schedule list` show it.
+    host_.log(LogLevel::warning, fmt::format("schedule {}: {}", schedule.id, error.what()));
+    store_.add_job({.state = JobState::failed,
+                    .title = job_title(schedule.request),
+                    .schedule = schedule.id,
+                    .created = host_.unix_time(),
+                    .error = error.what()},
+                   schedule.request);
+  }
+}
+
+}  // namespace gridtune

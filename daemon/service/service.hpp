@@ -1,0 +1,56 @@
+// The daemon without its sockets. All calls, and all tasks posted to the host, run on one thread,
+// and none of those tasks may run once the service is gone.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "errands.hpp"
+#include "job_queue.hpp"
+#include "locations.hpp"
+#include "plugin_registry.hpp"
+#include "publisher.hpp"
+#include "scheduler.hpp"
+#include "store.hpp"
+
+namespace gridtune {
+
+class Service {
+ public:
+  /// Opens the store, publishes the table, and resumes jobs and schedules.
+  Service(Host& host, const Locations& locations);
+
+  [[nodiscard]] const Store& store() const { return store_; }
+  PluginRegistry& plugins() { return plugins_; }
+  JobQueue& jobs() { return jobs_; }
+  Scheduler& schedules() { return scheduler_; }
+
+  [[nodiscard]] Status status() const;
+  void probe(const std::string& gpu, Reply<Probe> reply);
+  JobInfo tune(const TuneRequest& request, JobWatcher watcher);
+  /// Replies once the recording is read and the job is queued.
+  void replay(const ReplayRequest& request, JobWatcher watcher, Reply<JobInfo> queued);
+  void export_recording(const ExportRequest& request, Reply<ExportReport> reply);
+
+  /// Throws the store's notice, the first time. Nobody reads the log of a daemon that was started
+  /// on demand, and results that vanish need an explanation.
+  void report_lost_database();
+
+  /// Cancels all work and refuses more. It has ended once the service is `idle`.
+  void stop();
+  [[nodiscard]] bool idle() const { return jobs_.idle() && errands_.idle(); }
+
+ private:
+  Host& host_;
+  Locations locations_;
+  UnixTime started_;
+  Store store_;
+  Publisher publisher_;
+  Errands errands_;
+  PluginRegistry plugins_;
+  JobQueue jobs_;
+  Scheduler scheduler_;
+  bool notice_reported_ = false;
+};
+
+}  // namespace gridtune
