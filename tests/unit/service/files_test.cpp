@@ -1,0 +1,133 @@
+// The two files that people hand to the daemon: recordings and settings.
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include <gridtune/plan.hpp>
+
+#include "fake_host.hpp"
+#include "gzip.hpp"
+#include "recording_file.hpp"
+#include "scratch_folder.hpp"
+#include "settings.hpp"
+
+namespace gridtune {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::AllOf;
+using testing::HasSubstr;
+
+/// 320 candidates at each size. They take from 2 us up, and samples scatter by 1%.
+Recording noisy_recording(std::uint64_t sizes) {
+  RecordedKernel kernel{{"dot", complete(Contract{}.grid_stride()), "a"}, fake_target()};
+  std::mt19937 random{1};
+  for (std::uint64_t i = 0; i < sizes; ++i) {
+    RecordedSize& recorded = kernel.sizes.emplace_back(RecordedSize{Size{(i + 1) << 20}});
+    for (std::uint32_t n = 0; n < 320; ++n) {
+      const double ns = std::uniform_real_distribution{2e3, 6e3}(random) * (1 << (i % 6));
+      const auto samples = [&](std::size_t count) {
+        std::vector<double> drawn(count);
+        std::ranges::generate(drawn,
+                              [&] { return std::normal_distribution{ns, ns / 100}(random); });
+        return drawn;
+      };
+      Measurement measurement{.policy = Policy::capped(32 * (1 + (n / 10)), 0.5 * (1 << (n % 10))),
+                              .screening = samples(2),
+                              .bursts = samples(4),
+                              .held_out = samples(4)};
+      Plan{kernel.spec.contract, measurement.policy, limits_of(kernel.target)}.launch(
+          recorded.size, measurement.launch);
+      recorded.measurements.push_back(measurement);
+    }
+  }
+  return {{kernel}};
+}
+
+class RecordingFile : public testing::Test {
+ protected:
+  std::string packed(const Recording& recording = noisy_recording(1)) {
+    write_recording(folder / "written", recording);
+    return folder.read("written");
+  }
+  std::string plain() { return gunzip(packed(), 1 << 20); }
+  std::string edited(const std::string& from, const std::string& to) {
+    std::string text = plain();
+    return text.replace(text.find(from), from.size(), to);
+  }
+  std::string refusal(const std::string& bytes) {
+    return error_of([&] { read_recording(folder.write("given", bytes)); });
+  }
+
+  ScratchFolder folder;
+};
+
+TEST_F(RecordingFile, KeepsPoliciesLaunchesOutcomesAndWholeNanoseconds) {
+  Recording recording = noisy_recording(1);
+  Measurement& given = recording.kernels[0].sizes[0].measurements[7];
+  given.outcome = Outcome::wrong;
+  given.detail = "out[3]";
+  given.bursts = {0.2, 1500.6};
+  const Recording read = read_recording(folder.write("r", packed(recording)));
+  const Measurement& found = read.kernels.at(0).sizes.at(0).measurements.at(7);
+  EXPECT_TRUE(found.policy == given.policy && found.launch == given.launch);
+  EXPECT_EQ(std::tie(found.outcome, found.detail), std::tie(given.outcome, given.detail));
+  EXPECT_THAT(found.bursts, testing::ElementsAre(1, 1501));
+}
+
+TEST_F(RecordingFile, HoldsEightThousandMeasurementsIn300KB) {
+  EXPECT_LT(packed(noisy_recording(25)).size(), 300'000);
+}
+
+TEST_F(RecordingFile, MayBePlainJsonWithAByteOrderMark) {
+  EXPECT_EQ(refusal("\xEF\xBB\xBF" + plain() + "\r\n"), "");
+}
+
+TEST_F(RecordingFile, ErrorsNameTheFileAndTheCause) {
+  std::string flipped = packed();
+  flipped[flipped.size() - 6] ^= 1;
+  EXPECT_THAT(refusal(flipped), AllOf(HasSubstr(folder / "given"), HasSubstr("damaged")));
+  EXPECT_THAT(refusal(packed().substr(0, 2000)), HasSubstr("truncated"));
+  EXPECT_THAT(refusal(plain().substr(0, 2000)), HasSubstr("truncated"));
+  for (const char* foreign : {"", "hello", "[1]", "{\"format\": 3}"}) {
+    EXPECT_THAT(refusal(foreign), HasSubstr("not a gridtune recording"));
+  }
+  EXPECT_THAT(refusal(std::string(100'000, '[')), HasSubstr("nested"));
+  EXPECT_THAT(refusal(edited("\"version\":1", "\"version\":2")), HasSubstr("newer"));
+  EXPECT_THAT(refusal(edited("\"sm_count\":8", "\"sm_count\":0")), HasSubstr("sm_count"));
+  EXPECT_THAT(refusal(edited("0.5,[", "0.5,[-")), HasSubstr("positive"));
+  EXPECT_THAT(refusal(edited("[[32,1,1]", "[[0,1,1]")), HasSubstr("cannot be launched"));
+  EXPECT_THAT(refusal(edited("\"mapping\":0", "\"mapping\":9")), HasSubstr("contract"));
+  EXPECT_THAT(refusal(edited("\"rows\"", "\"cows\"")), HasSubstr("rows"));
+  EXPECT_THAT(error_of([] { gunzip(gzip(std::string(2 << 20, ' ')), 1 << 20); }),
+              HasSubstr("limit"));
+}
+
+TEST(RecordingName, LeavesOutTheFolderAndTheEndings) {
+  EXPECT_EQ(recording_name("/a.b/h100.v2.json.gz"), "h100.v2");
+  EXPECT_EQ(recording_name("/h100"), "h100");
+  EXPECT_EQ(recording_name("/.json"), ".json");
+}
+
+TEST(SettingsFile, IsOptionalAndMayComeFromWindows) {
+  const ScratchFolder folder;
+  EXPECT_EQ(load_settings(folder / "none").launch_timeout, 10s);
+  const Settings settings = load_settings(folder.write(
+      "s", "\xEF\xBB\xBFworker = \"w\"\r\nidle_exit = \"90s\"\r\nlog_level = \"debug\"\r\n"));
+  EXPECT_EQ(settings.worker, folder / "w");
+  EXPECT_EQ(settings.idle_exit, 90s);
+  EXPECT_EQ(settings.log_level, LogLevel::debug);
+}
+
+TEST(SettingsFile, ErrorsNameTheFileTheLineAndTheKey) {
+  const ScratchFolder folder;
+  for (const std::string line : {"idel_exit = \"1s\"", "idle_exit = 5", "idle_exit = \"soon\"",
+                                 "idle_exit = 5s", "log_level = \"loud\"", "worker = \"open"}) {
+    const std::string path = folder.write("s", "# first\n" + line + "\n");
+    EXPECT_THAT(error_of([&] { load_settings(path); }),
+                testing::StartsWith(path + ":2: " + line.substr(0, line.find(' ')) + ": "));
+  }
+}
+
+}  // namespace
+}  // namespace gridtune
