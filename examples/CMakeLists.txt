@@ -1,3 +1,7 @@
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
 add_executable(gridtune-example application/main.cpp application/workloads.cu)
 # gridtune_model only reads the size on the command line.
 target_link_libraries(gridtune-example PRIVATE
