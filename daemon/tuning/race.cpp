@@ -1,6 +1,7 @@
 #include "race.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <set>
 
 namespace gridtune {
@@ -24,7 +25,7 @@ void add_once(std::vector<Item>& list, const Item& item) {
   }
 }
 
-/// Launches of one kind of grid share their bias under CUPTI, and scale alike with the size.
+/// Launches of one kind of grid scale alike with the size.
 enum class GridKind : std::uint8_t { one_wave, several_waves, exact };
 
 GridKind kind_of(const Trials& trials, std::size_t i) {
@@ -125,24 +126,23 @@ class Race {
     return field;
   }
 
-  /// The best by screening, and the best few of each kind of grid that it may have wronged.
+  /// The best by screening. Its bias grows with the number of blocks, so the best of each octave
+  /// of that number enter too.
   [[nodiscard]] Indices heat_entrants() const {
-    Indices near = trials_->ranking();
-    if (near.empty()) {
-      return near;
-    }
-    const double best = trials_->screened_ns(near.front());
-    std::erase_if(near, [&](std::size_t i) {
-      return trials_->screened_ns(i) > best + screening_doubt.of(best);
-    });
+    const Indices ranking = trials_->ranking();
     const std::size_t places = effort_.heat_size();
-    std::multiset<GridKind> entered;
+    std::multiset<std::uint64_t> octaves;
     Indices entrants;
-    for (const std::size_t i : near) {
-      const GridKind kind = kind_of(*trials_, i);
-      if (entrants.size() < places * 3 / 4 || entered.count(kind) < places / 6 || i == neighbour_) {
+    for (const std::size_t i : ranking) {
+      const double best = trials_->screened_ns(ranking.front());
+      if (trials_->screened_ns(i) > best + screening_doubt.of(best)) {
+        break;
+      }
+      const std::uint64_t octave = std::bit_width(trials_->launch(i).blocks());
+      if (entrants.size() < places * 3 / 4 || octaves.count(octave) < (places + 8) / 16 ||
+          i == neighbour_) {
         entrants.push_back(i);
-        entered.insert(kind);
+        octaves.insert(octave);
       }
     }
     return entrants;

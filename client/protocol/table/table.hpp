@@ -1,4 +1,4 @@
-// The table: the immutable file of winners that clients read. docs/formats.md has the layout.
+// The table: the immutable file of winners that clients read. docs/table.md has the layout.
 #pragma once
 
 #include <cstdint>
