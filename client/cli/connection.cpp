@@ -36,6 +36,7 @@ void Connection::send(std::string_view bytes) {
     if (sent >= 0) {
       bytes.remove_prefix(static_cast<std::size_t>(sent));
     } else if (errno == EPIPE || errno == ECONNRESET) {
+      left_unread_ = true;
       return;
     } else if (errno != EINTR) {
       throw Error("cannot write to the daemon: {}", std::strerror(errno));
@@ -53,6 +54,7 @@ std::optional<std::string> Connection::receive() {
       received_.append(chunk.data(), static_cast<std::size_t>(length));
       end = received_.find('\n', searched);
     } else if (length == 0 || errno == ECONNRESET) {
+      left_unread_ = left_unread_ || length < 0;
       return std::nullopt;
     } else if (errno == EAGAIN) {
       throw Error("the daemon does not answer; see whether gridtuned is suspended");

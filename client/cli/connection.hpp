@@ -24,11 +24,15 @@ class Connection {
   /// The next line, or nothing once the daemon has hung up.
   std::optional<std::string> receive();
 
+  /// The daemon hung up without reading all that was sent, so it did not act on it.
+  [[nodiscard]] bool left_unread() const { return left_unread_; }
+
  private:
   explicit Connection(FileDescriptor socket) : socket_(std::move(socket)) {}
 
   FileDescriptor socket_;
   std::string received_;
+  bool left_unread_ = false;
 };
 
 }  // namespace gridtune::cli

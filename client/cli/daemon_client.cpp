@@ -9,6 +9,12 @@ namespace {
 /// For all but jobs. Far above any real answer, even one that waits for a worker's deadline.
 constexpr std::chrono::seconds answer_limit{120};
 
+/// The daemon was on its way out, as an idle one may be at any moment.
+class Unheard : public Error {
+ public:
+  Unheard() : Error("the daemon ended before it read the request; try again") {}
+};
+
 template <class Reply>
 Reply exchange(Connection& connection, const char* command, const Json& arguments,
                const OnProgress& on_progress = {}) {
@@ -39,14 +45,24 @@ Reply exchange(Connection& connection, const char* command, const Json& argument
     throw Error("cannot read the daemon's answer ({}); `gridtune stop` ends one of another version",
                 error.what());
   }
+  if (connection.left_unread()) {
+    throw Unheard{};
+  }
   throw Error("the daemon ended before it answered; see {}", user_locations().log());
 }
 
 template <class Reply>
 Reply call(const char* command, const Json& arguments = Json::object(),
            const OnProgress& on_progress = {}) {
-  Connection connection = connect_or_start(user_locations());
-  return exchange<Reply>(connection, command, arguments, on_progress);
+  const auto attempt = [&] {
+    Connection connection = connect_or_start(user_locations());
+    return exchange<Reply>(connection, command, arguments, on_progress);
+  };
+  try {
+    return attempt();
+  } catch (const Unheard&) {
+    return attempt();
+  }
 }
 
 }  // namespace
