@@ -107,7 +107,7 @@ double true_time(const FakeKernel& kernel, const Size& size, const Launch& launc
   double slowness = 1;
   if (kernel.best_threads != 0) {
     slowness += 0.5 * doublings(launch.block.volume(), kernel.best_threads);
-    slowness += launch.block.y > 1 ? 0.2 * doublings(launch.block.x, warp_size) : 0;
+    slowness += kernel.contract.dimensions > 1 ? 0.2 * doublings(launch.block.x, warp_size) : 0;
     const double best_blocks = fake_best_blocks_per_sm * fake_device().model.sm_count;
     slowness += may_cap_grid(kernel.contract) ? 0.25 * doublings(launch.blocks(), best_blocks) : 0;
   }

@@ -49,7 +49,9 @@ bool eventually(const std::function<bool()>& condition) {
 
 bool is_alive(pid_t pid) {
   const std::string status = read_file("/proc/" + std::to_string(pid) + "/status");
-  return !status.empty() && status.find("State:\tZ") == std::string::npos;
+  const auto has = [&status](const char* field) { return status.find(field) != std::string::npos; };
+  // The first thread can be a zombie while the others still hold the process's files.
+  return !status.empty() && !(has("State:\tZ") && has("Threads:\t1\n"));
 }
 
 std::string read_file(const std::filesystem::path& path) {

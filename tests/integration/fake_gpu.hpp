@@ -1,0 +1,81 @@
+// A home whose daemon runs the fake worker, and what the tests ask about it.
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <gridtune/gridtune.hpp>
+
+#include "daemon_messages.hpp"
+#include "fake_plugin.hpp"
+#include "home.hpp"
+#include "json_fields.hpp"
+
+namespace gridtune::test {
+
+class FakeGpu : public testing::Test {
+ protected:
+  FakeGpu() {
+    // With either set, the CLI would ask the real driver which GPU is meant.
+    home.unset("CUDA_VISIBLE_DEVICES");
+    home.unset("CUDA_DEVICE_ORDER");
+    configure("");
+  }
+
+  /// For the next daemon.
+  void configure(const std::string& settings) {
+    const std::string worker = built("tests/bin/gridtune-fake-worker");
+    home.write("settings.toml", fmt::format("worker = {}\n{}\n", dump(worker), settings));
+  }
+
+  void add(const std::vector<FakeKernel>& kernels, const std::string& file = "fake.so") {
+    home.json({"plugin", "add", home.write(file, fake_plugin(kernels))});
+  }
+
+  /// Its first size is tuned freely; its second waits for `open_gate`.
+  [[nodiscard]] FakeKernel gated(const std::string& name) const {
+    return {.name = name,
+            .sizes = {1 << 12, 1 << 24},
+            .gate = home.folder() / "gate",
+            .gate_elements = 1 << 24};
+  }
+  [[nodiscard]] bool reaches_gate() const {
+    return eventually([this] { return std::filesystem::exists(home.folder() / "gate.reached"); });
+  }
+  void open_gate() { home.write("gate", ""); }
+
+  [[nodiscard]] Status status() const { return home.json({"status"}); }
+  [[nodiscard]] std::vector<JobInfo> jobs() const { return home.json({"jobs"}).at("jobs"); }
+
+  [[nodiscard]] bool job_becomes(std::int64_t id, JobState state) const {
+    return eventually([&] {
+      return std::ranges::any_of(
+          jobs(), [&](const JobInfo& job) { return job.id == id && job.state == state; });
+    });
+  }
+
+  /// What an application on that model of GPU gets from libgridtune.
+  [[nodiscard]] Answer served(const FakeKernel& kernel, Size size,
+                              const DeviceModel& model = fake_device().model) const {
+    Contract contract = kernel.contract;
+    contract.name = kernel.name.c_str();
+    const gridtune_device device{model.name.c_str(), model.compute_major, model.compute_minor,
+                                 model.sm_count, fake_device().max_shared_bytes};
+    const std::string table = home.folder() / "table";
+    return Handle{contract, {.device = &device, .table = table.c_str()}}.query(size);
+  }
+
+  Home home;
+};
+
+/// The command ended with `status` and one line on standard error that holds `cause`.
+inline testing::AssertionResult refused(const Finished& finished, int status,
+                                        const std::string& cause) {
+  const bool one_line = finished.err.find('\n') + 1 == finished.err.size();
+  if (finished.status == status && one_line && finished.err.find(cause) != std::string::npos) {
+    return testing::AssertionSuccess();
+  }
+  return testing::AssertionFailure() << "expected status " << status << " and one line with \""
+                                     << cause << "\", but got " << finished;
+}
+
+}  // namespace gridtune::test
