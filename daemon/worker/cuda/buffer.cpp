@@ -1,0 +1,130 @@
+#include "buffer.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "failure.hpp"
+#include "text.hpp"
+
+namespace gridtune::worker {
+namespace {
+
+struct ElementType {
+  std::uint32_t bytes;
+  bool is_signed;
+  double tolerance;
+  double usual_low;
+  double usual_high;
+};
+
+/// By gridtune_type. Halves are centred on zero, so that long sums of them do not overflow.
+constexpr std::array<ElementType, 12> element_types{{
+    {1, false, 0, 0, 128},
+    {1, true, 0, 0, 128},
+    {2, false, 0, 0, 128},
+    {2, true, 0, 0, 128},
+    {4, false, 0, 0, 128},
+    {4, true, 0, 0, 128},
+    {8, false, 0, 0, 128},
+    {8, true, 0, 0, 128},
+    {2, true, 5e-3, -1, 1},
+    {2, true, 4e-2, -1, 1},
+    {4, true, 1e-4, 0, 1},
+    {8, true, 1e-10, 0, 1},
+}};
+
+constexpr std::uint32_t id_limit = 256;
+constexpr std::uint32_t usual_alignment = 32;
+/// More than any GPU has, and far from overflowing.
+constexpr std::uint64_t max_buffer_bytes = std::uint64_t{1} << 40U;
+
+const char* buffer_problem(const gridtune_buffer& buffer) {
+  if (buffer.id >= id_limit) {
+    return "has an id of 256 or more";
+  }
+  if (buffer.type >= element_types.size() || buffer.role > GRIDTUNE_SCRATCH ||
+      buffer.fill > GRIDTUNE_FILL_HOST) {
+    return "has an unknown type, role or fill";
+  }
+  if (buffer.alignment != 0 &&
+      (!std::has_single_bit(buffer.alignment) || buffer.alignment > canary_bytes)) {
+    return "has an alignment that is not a power of two up to 4096";
+  }
+  if (buffer.fill == GRIDTUNE_FILL_HOST && buffer.generate == nullptr) {
+    return "is filled on the host, but has no function for that";
+  }
+  if (buffer.fill == GRIDTUNE_FILL_UNIFORM && !(buffer.low <= buffer.high)) {
+    return "has a random range whose low end is above its high end";
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Buffer read_buffer(const gridtune_buffer& declared) {
+  const bool named = declared.name != nullptr && *declared.name != '\0';
+  Buffer buffer{named ? declared.name : fmt::format("buffer {}", declared.id)};
+  if (const char* problem = buffer_problem(declared)) {
+    throw Error("the plugin's buffer \"{}\" {}", printable(buffer.name), problem);
+  }
+  const ElementType& type = element_types.at(declared.type);
+  if (declared.count > max_buffer_bytes / type.bytes) {
+    throw RequestFailure(WorkerErrorKind::out_of_memory,
+                         "the buffer \"{}\" has {} elements, more than any GPU holds",
+                         printable(buffer.name), declared.count);
+  }
+  buffer.device = {0, declared.count, declared.type, type.bytes, declared.id, 0};
+  buffer.role = static_cast<gridtune_role>(declared.role);
+  buffer.alignment =
+      std::max(declared.alignment != 0 ? declared.alignment : usual_alignment, type.bytes);
+  buffer.restore_each_launch = declared.restore_each_launch != 0;
+  if (buffer.role != GRIDTUNE_OUT) {
+    buffer.fill = static_cast<gridtune_fill>(declared.fill);
+    buffer.low = declared.low;
+    buffer.high = buffer.fill == GRIDTUNE_FILL_CONSTANT ? 0 : declared.high;
+  }
+  if (buffer.is_input() && buffer.fill == GRIDTUNE_FILL_USUAL) {
+    buffer.fill = GRIDTUNE_FILL_UNIFORM;
+    buffer.low = type.usual_low;
+    buffer.high = type.usual_high;
+  }
+  return buffer;
+}
+
+void place(Buffer& buffer, Placement placement, MemoryPool& pool) {
+  DeviceBuffer& device = buffer.device;
+  const std::uint64_t bytes = buffer.bytes();
+  const Region& region = pool.reserve(Use::working, device.id, canary_bytes + bytes + canary_bytes);
+  if (placement == Placement::aligned) {
+    device.address = region.begin() + canary_bytes;
+    device.tail_bytes = canary_bytes;
+  } else {
+    device.tail_bytes = static_cast<std::uint32_t>((region.end() - bytes) % buffer.alignment);
+    device.address = region.end() - bytes - device.tail_bytes;
+  }
+  if (buffer.is_input()) {
+    buffer.pristine = pool.reserve(Use::pristine, device.id, bytes).begin();
+  }
+  if (buffer.is_output()) {
+    buffer.expected = pool.reserve(Use::expected, device.id, bytes).begin();
+  }
+}
+
+double usual_tolerance(const Buffer& buffer) {
+  return element_types.at(buffer.device.type).tolerance;
+}
+
+std::string value_text(const Buffer& buffer, const ElementValue& value) {
+  if (buffer.device.type == GRIDTUNE_F64) {
+    return fmt::format("{}", value.real);
+  }
+  if (buffer.is_real()) {
+    return fmt::format("{}", static_cast<float>(value.real));
+  }
+  return element_types.at(buffer.device.type).is_signed
+             ? std::to_string(static_cast<std::int64_t>(value.integer))
+             : std::to_string(value.integer);
+}
+
+}  // namespace gridtune::worker

@@ -1,0 +1,54 @@
+// One buffer of a launch: what the plugin says of it, and where it lies.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include <gridtune/plugin_abi.h>
+
+#include "buffer_kernels.hpp"
+#include "memory_pool.hpp"
+
+namespace gridtune::worker {
+
+enum class Placement : std::uint8_t {
+  aligned,  ///< as cudaMalloc would put it, between canaries
+  flush,    ///< as near to an unmapped page as its alignment allows, so that even reads show
+};
+
+struct Buffer {
+  std::string name;
+  DeviceBuffer device{};
+  gridtune_role role = GRIDTUNE_IN;
+  std::uint32_t alignment = 0;
+  gridtune_fill fill = GRIDTUNE_FILL_USUAL;  ///< only poisoned buffers keep this value
+  double low = 0;
+  double high = 0;
+  std::shared_ptr<std::byte[]> host_values;
+  bool restore_each_launch = false;
+  std::uint64_t pristine = 0;  ///< the address of its contents before any launch, if filled
+  std::uint64_t expected = 0;  ///< the address of what the reference left, if an output
+
+  [[nodiscard]] std::uint64_t bytes() const { return device.count * device.element_bytes; }
+  [[nodiscard]] bool is_input() const { return role == GRIDTUNE_IN || role == GRIDTUNE_INOUT; }
+  [[nodiscard]] bool is_output() const { return role == GRIDTUNE_OUT || role == GRIDTUNE_INOUT; }
+  [[nodiscard]] bool is_real() const { return device.type >= GRIDTUNE_F16; }
+  /// What a launch finds in it. Poison is a NaN in every float type.
+  [[nodiscard]] Contents before() const {
+    return {pristine, is_real() ? std::uint8_t{0xff} : std::uint8_t{0xa5}};
+  }
+};
+
+/// Checks a plugin's description, and fills in the usual values.
+Buffer read_buffer(const gridtune_buffer& declared);
+
+/// Sets the buffer's addresses. Both placements share their memory.
+void place(Buffer& buffer, Placement placement, MemoryPool& pool);
+
+/// The relative error that reordering a computation in this type may cause.
+double usual_tolerance(const Buffer& buffer);
+
+std::string value_text(const Buffer& buffer, const ElementValue& value);
+
+}  // namespace gridtune::worker

@@ -1,0 +1,235 @@
+#include <gridtune/device.cuh>
+
+#include "buffer_kernels.hpp"
+#include "elements.cuh"
+
+namespace gridtune::worker {
+namespace {
+
+__device__ void write_canaries(const DeviceBuffer& buffer) {
+  for (const unsigned offset : grid_stride(canary_bytes + buffer.tail_bytes)) {
+    canary_at(buffer, offset) = canary_value(buffer, offset);
+  }
+}
+
+__device__ std::uint64_t random_bits(const FillJob& job, std::uint64_t index) {
+  const std::uint64_t stream = scramble((job.seed << 8U) + job.buffer.id + 1);
+  const std::uint64_t draw = scramble(stream + (index * 0x9e3779b97f4a7c15ULL));
+  const double value = job.low + ((job.high - job.low) * (draw >> 11U) * 0x1p-53);
+  const std::uint32_t type = job.buffer.type;
+  const std::uint64_t bits = to_bits(value, type);
+  const bool rounded_to_end = (is_real(type) ? to_real(bits, type) : value) >= job.high;
+  return rounded_to_end ? to_bits(job.low, type) : bits;
+}
+
+template <class Word>
+__global__ void fill(FillJob job) {
+  write_canaries(job.buffer);
+  auto* const data = reinterpret_cast<Word*>(job.buffer.address);
+  for (const std::uint64_t i : grid_stride(job.buffer.count)) {
+    data[i] = job.random ? random_bits(job, i) : to_bits(job.low + (i * job.high), job.buffer.type);
+  }
+}
+
+/// `Word` is as wide as the buffer's address allows, whatever its elements are.
+template <class Word>
+__global__ void restore(RestoreJob job) {
+  write_canaries(job.buffer);
+  if (job.last_finding != 0 && reinterpret_cast<const Finding*>(job.last_finding)->bad == 0) {
+    return;
+  }
+  const std::uint64_t bytes = job.buffer.count * job.buffer.element_bytes;
+#pragma unroll 4
+  for (const std::uint64_t i : grid_stride(bytes / sizeof(Word))) {
+    reinterpret_cast<Word*>(job.buffer.address)[i] = element_of<Word>(job.contents, i);
+  }
+  for (const std::uint64_t left : grid_stride(bytes % sizeof(Word))) {
+    const std::uint64_t i = bytes - 1 - left;
+    reinterpret_cast<std::uint8_t*>(job.buffer.address)[i] =
+        element_of<std::uint8_t>(job.contents, i);
+  }
+}
+
+template <class Word>
+__global__ void survey(SurveyJob job) {
+  const auto* const data = reinterpret_cast<const Word*>(job.buffer.address);
+  Survey own{};
+  for (const std::uint64_t i : grid_stride(job.buffer.count)) {
+    const double value = to_real(data[i], job.buffer.type);
+    const bool changed = data[i] != element_of<Word>(job.before, i);
+    if (isfinite(value)) {
+      own.sum_of_squares += value * value;
+      own.finite += 1;
+      own.finite_changed += changed ? 1 : 0;
+    }
+    own.span = changed ? i + 1 : own.span;
+  }
+  for (int lanes = warpSize / 2; lanes > 0; lanes /= 2) {
+    own.sum_of_squares += __shfl_down_sync(~0U, own.sum_of_squares, lanes);
+    own.finite += __shfl_down_sync(~0U, own.finite, lanes);
+    own.finite_changed += __shfl_down_sync(~0U, own.finite_changed, lanes);
+    own.span = max(own.span, __shfl_down_sync(~0U, own.span, lanes));
+  }
+  if (threadIdx.x % warpSize == 0) {
+    auto* const total = reinterpret_cast<Survey*>(job.survey);
+    atomicAdd(&total->sum_of_squares, own.sum_of_squares);
+    atomicAdd(&total->finite, own.finite);
+    atomicAdd(&total->finite_changed, own.finite_changed);
+    atomicMax(&total->span, own.span);
+  }
+}
+
+__device__ bool close_enough(const CompareJob& job, double actual, double expected) {
+  if (!isfinite(expected)) {
+    return isnan(expected) && isnan(actual);
+  }
+  return fabs(actual - expected) <= job.absolute + (job.relative * fmax(fabs(expected), job.scale));
+}
+
+/// For elements whose bits differ.
+template <class Word>
+__device__ Mismatch classify(const CompareJob& job, std::uint64_t index, Word actual_bits,
+                             Word expected_bits) {
+  const double actual = to_real(actual_bits, job.buffer.type);
+  const double expected = to_real(expected_bits, job.buffer.type);
+  const Word before = element_of<Word>(job.before, index);
+  // Poison is a NaN, but it must not pass for one that was computed.
+  const bool poison = job.before.address == 0 && (actual_bits == before || expected_bits == before);
+  if (!job.exact && !poison && close_enough(job, actual, expected)) {
+    return Mismatch::none;
+  }
+  if (actual_bits == before) {
+    return Mismatch::unwritten;
+  }
+  if (expected_bits == before) {
+    return Mismatch::stray_write;
+  }
+  return isfinite(expected) && !isfinite(actual) ? Mismatch::not_finite : Mismatch::wrong_value;
+}
+
+__device__ void check_canaries(const DeviceBuffer& buffer, Finding& finding) {
+  const unsigned width = buffer.element_bytes;
+  for (const unsigned element : grid_stride((canary_bytes + buffer.tail_bytes) / width)) {
+    bool damaged = false;
+    for (unsigned offset = element * width; offset < (element + 1) * width; ++offset) {
+      damaged = damaged || canary_at(buffer, offset) != canary_value(buffer, offset);
+    }
+    if (damaged) {
+      atomicAdd(&finding.damaged_elements, 1U);
+      atomicMax(&finding.inverted_first_damage, ~element);
+    }
+  }
+}
+
+/// True for one thread of the grid, which then sees what all the others wrote.
+__device__ bool finishes_last(Finding& finding) {
+  __threadfence();
+  __syncthreads();
+  return threadIdx.x == 0 && atomicAdd(&finding.finished_blocks, 1U) == gridDim.x - 1;
+}
+
+template <class Word>
+__global__ void compare(CompareJob job) {
+  Finding& finding = *reinterpret_cast<Finding*>(job.finding);
+  check_canaries(job.buffer, finding);
+  if (job.expected == 0) {
+    return;
+  }
+  const auto* const actual = reinterpret_cast<const Word*>(job.buffer.address);
+  const auto* const expected = reinterpret_cast<const Word*>(job.expected);
+
+  // Nearly always all bits agree, and a loop with no branch in it finds that at memory speed.
+  Word difference = 0;
+#pragma unroll 4
+  for (const std::uint64_t i : grid_stride(job.buffer.count)) {
+    difference |= actual[i] ^ expected[i];
+  }
+  if (difference != 0) {
+    finding.differs = 1;
+    unsigned long long bad = 0;
+    unsigned long long first = 0;
+    for (const std::uint64_t i : grid_stride(job.buffer.count)) {
+      if (actual[i] != expected[i] && classify(job, i, actual[i], expected[i]) != Mismatch::none) {
+        first = bad++ == 0 ? i : first;
+      }
+    }
+    if (bad > 0) {
+      atomicAdd(&finding.bad, bad);
+      atomicMax(&finding.inverted_first_bad, ~first);
+    }
+  }
+
+  // The next launch of the batch overwrites the buffer before the host can look.
+  if (finishes_last(finding) && atomicAdd(&finding.bad, 0ULL) > 0) {
+    const std::uint64_t i = ~atomicMax(&finding.inverted_first_bad, 0ULL);
+    finding.mismatch = classify(job, i, actual[i], expected[i]);
+    finding.actual = to_value(actual[i], job.buffer);
+    finding.expected = to_value(expected[i], job.buffer);
+  }
+}
+
+__global__ void evict(EvictJob job) {
+  auto* const data = reinterpret_cast<uint4*>(job.address);
+  unsigned seen = 0;
+  for (const std::uint64_t i : grid_stride(job.bytes / sizeof(uint4))) {
+    const uint4 word = data[i];
+    seen |= word.x | word.y | word.z | word.w;
+  }
+  if (seen == 0x600dcafe) {  // Next to never, but it keeps the compiler from dropping the reads.
+    data->x = 0;
+  }
+}
+
+__global__ void pause(PauseJob job) {
+  const long long start = clock64();
+  while (clock64() - start < job.cycles) {
+  }
+}
+
+template <class Job>
+const void* address_of(void (*kernel)(Job)) {
+  return reinterpret_cast<const void*>(kernel);
+}
+
+/// `instance` maps a word of the given width to the kernel for that word.
+template <class Instance>
+const void* for_width(std::uint64_t bytes, Instance instance) {
+  switch (bytes) {
+    case 1:
+      return instance(std::uint8_t{});
+    case 2:
+      return instance(std::uint16_t{});
+    case 4:
+      return instance(std::uint32_t{});
+    default:
+      return instance(std::uint64_t{});
+  }
+}
+
+}  // namespace
+
+const void* kernel_for(const FillJob& job) {
+  return for_width(job.buffer.element_bytes,
+                   [](auto word) { return address_of<FillJob>(fill<decltype(word)>); });
+}
+
+const void* kernel_for(const RestoreJob& job) {
+  const std::uint64_t alignment = job.buffer.address & (~job.buffer.address + 1);
+  return for_width(alignment,
+                   [](auto word) { return address_of<RestoreJob>(restore<decltype(word)>); });
+}
+
+const void* kernel_for(const SurveyJob& job) {
+  return for_width(job.buffer.element_bytes,
+                   [](auto word) { return address_of<SurveyJob>(survey<decltype(word)>); });
+}
+
+const void* kernel_for(const CompareJob& job) {
+  return for_width(job.buffer.element_bytes,
+                   [](auto word) { return address_of<CompareJob>(compare<decltype(word)>); });
+}
+
+const void* kernel_for(const EvictJob& /*job*/) { return address_of(evict); }
+const void* kernel_for(const PauseJob& /*job*/) { return address_of(pause); }
+
+}  // namespace gridtune::worker

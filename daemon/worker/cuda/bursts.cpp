@@ -1,0 +1,155 @@
+#include "bursts.hpp"
+
+#include <optional>
+
+#include "failure.hpp"
+
+namespace gridtune::worker {
+namespace {
+
+/// Far more than a sample needs; a graph this long already takes a good part of a second to build.
+constexpr std::uint32_t max_burst_launches = 65'536;
+
+/// The first launch of a graph takes the host several times as long as later ones.
+constexpr std::chrono::microseconds first_launch_pause{120};
+
+/// Times work on a stream, and keeps the host's own delays out of it.
+class Stopwatch {
+ public:
+  explicit Stopwatch(Context& context) : context_(context) {}
+
+  template <class Enqueue>
+  Interval time(bool first_launch, Enqueue&& enqueue) {
+    Stream& stream = context_.stream();
+    if (first_launch) {
+      stream.launch(context_.pause(first_launch_pause));
+    } else if (cudaEventQuery(last_start_) == cudaSuccess) {
+      // The device has begun the last interval, so it may run dry in the middle of this one.
+      stream.launch(context_.pause());
+    }
+    const Interval interval = stream.time(enqueue);
+    last_start_ = interval.start;
+    return interval;
+  }
+
+ private:
+  Context& context_;
+  cudaEvent_t last_start_ = nullptr;
+};
+
+struct Sample {
+  std::vector<Interval> counted;
+  std::optional<Interval> prologues;
+
+  [[nodiscard]] double nanoseconds() const {
+    double total = prologues ? -prologues->nanoseconds() : 0;
+    for (const Interval& interval : counted) {
+      total += interval.nanoseconds();
+    }
+    return total;
+  }
+};
+
+/// One burst, ready to be sampled.
+class Sampler {
+ public:
+  Sampler(Stream& stream, std::vector<Step> prologue, std::span<const Step> steps,
+          std::uint32_t launches, bool slow)
+      : stream_(stream), prologue_(std::move(prologue)), steps_(steps), launches_(launches) {
+    if (slow && !prologue_.empty()) {
+      // Its events go around each launch. Building a graph shows whether the driver will take it.
+      static_cast<void>(Graph{stream, steps, 1});
+      return;
+    }
+    std::vector<Step> both = prologue_;
+    both.insert(both.end(), steps.begin(), steps.end());
+    whole_.emplace(stream, both, launches);
+    if (!prologue_.empty()) {
+      prologues_.emplace(stream, prologue_, launches);
+    }
+  }
+
+  void enqueue_sample(Stopwatch& stopwatch) {
+    const bool first = samples_.empty();
+    Sample& sample = samples_.emplace_back();
+    if (whole_) {
+      sample.counted.push_back(stopwatch.time(first, [&] { whole_->launch(stream_); }));
+    } else {
+      for (std::uint32_t launch = 0; launch < launches_; ++launch) {
+        stream_.launch(prologue_);
+        sample.counted.push_back(stopwatch.time(first, [&] { stream_.launch(steps_); }));
+      }
+    }
+    if (prologues_) {
+      sample.prologues = stopwatch.time(first, [&] { prologues_->launch(stream_); });
+    }
+  }
+
+  /// Once the stream has been synchronised.
+  [[nodiscard]] Timing timing() const {
+    Timing timing;
+    for (const Sample& sample : samples_) {
+      if (const double time = sample.nanoseconds(); time > 0) {
+        timing.samples.push_back(time / launches_);
+      }
+    }
+    return timing.samples.empty() ? Timing{Outcome::untimed, "its time was lost in the noise"}
+                                  : timing;
+  }
+
+ private:
+  Stream& stream_;
+  std::vector<Step> prologue_;
+  std::span<const Step> steps_;
+  std::uint32_t launches_;
+  std::optional<Graph> whole_;
+  std::optional<Graph> prologues_;
+  std::vector<Sample> samples_;
+};
+
+}  // namespace
+
+std::vector<Timing> time_bursts(Workload& workload, const TimingPlan& plan,
+                                std::span<const Burst> bursts, std::uint32_t rounds) {
+  std::vector<Launch> launches;
+  for (const Burst& burst : bursts) {
+    if (burst.launches == 0 || burst.launches > max_burst_launches) {
+      throw Error("a burst has 1 to {} launches, not {}", max_burst_launches, burst.launches);
+    }
+    launches.push_back(burst.launch);
+  }
+  Stream& stream = workload.context().stream();
+  TimedBatch batch{workload, plan, launches};
+  Stopwatch stopwatch{workload.context()};
+  std::vector<Timing> timings(bursts.size());
+  std::vector<std::optional<Sampler>> samplers(bursts.size());
+  for (std::size_t i = 0; i < bursts.size(); ++i) {
+    try {
+      if (!batch[i].declared) {
+        throw Rejection("{}", batch[i].rejection);
+      }
+      samplers[i].emplace(stream, batch.prologue(i), batch[i].declared->steps, bursts[i].launches,
+                          plan.slow());
+    } catch (const Rejection& rejection) {
+      timings[i] = {Outcome::rejected, rejection.what()};
+    }
+  }
+
+  for (std::uint32_t round = 0; round < rounds; ++round) {
+    for (std::size_t i = 0; i < bursts.size(); ++i) {
+      if (samplers[i]) {
+        batch.warm_up(i, bursts[i].warm_ups);
+        samplers[i]->enqueue_sample(stopwatch);
+      }
+    }
+  }
+  stream.synchronise();
+  for (std::size_t i = 0; i < bursts.size(); ++i) {
+    if (samplers[i]) {
+      timings[i] = samplers[i]->timing();
+    }
+  }
+  return timings;
+}
+
+}  // namespace gridtune::worker

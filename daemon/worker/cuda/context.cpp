@@ -1,0 +1,76 @@
+#include "context.hpp"
+
+#include <algorithm>
+
+#include "driver.hpp"
+#include "failure.hpp"
+
+namespace gridtune::worker {
+namespace {
+
+/// Near the top clock of current GPUs. On a slower one, a pause only lasts longer.
+constexpr long long cycles_per_microsecond = 2000;
+/// L2 does not replace strictly by age, so reading its size once would leave old lines behind.
+constexpr std::uint64_t eviction_factor = 2;
+
+std::uint32_t attribute(cudaDeviceAttr which) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, which, 0), "describe the GPU");
+  return static_cast<std::uint32_t>(value);
+}
+
+Device open_device() {
+  if (const GpuList list = list_gpus(); list.gpus.empty()) {
+    throw RequestFailure(WorkerErrorKind::no_gpu, "{}", list.problem);
+  }
+  if (const cudaError_t result = cudaSetDevice(0); result != cudaSuccess) {
+    throw RequestFailure(result == cudaErrorMemoryAllocation ? WorkerErrorKind::out_of_memory
+                                                             : WorkerErrorKind::no_gpu,
+                         "cannot start CUDA {}.{} on the GPU: {}", CUDART_VERSION / 1000,
+                         CUDART_VERSION % 1000 / 10, cudaGetErrorString(result));
+  }
+  // By the code that clients use, since they look their winners up by this model.
+  const std::optional<Gpu> gpu = current_gpu();
+  if (!gpu) {
+    throw RequestFailure(WorkerErrorKind::no_gpu, "the NVIDIA driver cannot describe the GPU");
+  }
+  int driver_version = 0;
+  check(cudaDriverGetVersion(&driver_version), "read the driver's version");
+  return {.model = gpu->model,
+          .uuid = gpu->uuid,
+          .driver_version = static_cast<std::uint32_t>(driver_version),
+          .l2_bytes = attribute(cudaDevAttrL2CacheSize),
+          .threads_per_sm = attribute(cudaDevAttrMaxThreadsPerMultiProcessor),
+          .shared_bytes_per_sm = attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor),
+          .max_shared_bytes = gpu->max_shared_bytes};
+}
+
+}  // namespace
+
+Context::Context() : device_(open_device()) {}
+
+Step Context::eviction() {
+  const std::uint64_t bytes = eviction_factor * device_.l2_bytes;
+  return step(EvictJob{pool_.reserve(Use::eviction, 0, bytes).begin(), bytes}, spread(bytes));
+}
+
+Step Context::pause(std::chrono::microseconds time) {
+  return step(PauseJob{time.count() * cycles_per_microsecond}, Launch{1, 1});
+}
+
+Launch Context::spread(std::uint64_t items) const {
+  const std::uint64_t wave = std::uint64_t{device_.model.sm_count} * device_.threads_per_sm;
+  const std::uint64_t threads =
+      std::clamp<std::uint64_t>(items, std::min<std::uint64_t>(canary_bytes, wave), wave);
+  return {static_cast<std::uint32_t>(threads / buffer_kernel_threads), buffer_kernel_threads};
+}
+
+CUfunction Context::function(const void* kernel) {
+  CUfunction& function = functions_[kernel];
+  if (function == nullptr) {
+    check(cudaGetFuncBySymbol(&function, kernel), "load the worker's kernels");
+  }
+  return function;
+}
+
+}  // namespace gridtune::worker

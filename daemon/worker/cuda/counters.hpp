@@ -1,0 +1,15 @@
+// Hardware counters, from CUPTI's Range Profiler. It may leave the process slower to launch.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "timing_plan.hpp"
+
+namespace gridtune::worker {
+
+/// Of each launch's main kernel. If counters are denied or busy, the `Error` gives the remedy.
+std::vector<Counters> read_counters(Workload& workload, const TimingPlan& plan,
+                                    std::span<const Launch> launches);
+
+}  // namespace gridtune::worker

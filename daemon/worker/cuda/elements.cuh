@@ -1,0 +1,82 @@
+// Elements on the device. They move as unsigned words of their width, and become numbers only
+// where a value matters.
+#pragma once
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+#include <cstdint>
+
+#include <gridtune/plugin_abi.h>
+
+#include "buffer_kernels.hpp"
+
+namespace gridtune::worker {
+
+__device__ inline bool is_real(std::uint32_t type) { return type >= GRIDTUNE_F16; }
+
+/// Integers are 0 here: they are never compared by value.
+__device__ inline double to_real(std::uint64_t bits, std::uint32_t type) {
+  switch (type) {
+    case GRIDTUNE_F16:
+      return __half2float(__ushort_as_half(static_cast<unsigned short>(bits)));
+    case GRIDTUNE_BF16:
+      return __uint_as_float(static_cast<unsigned>(bits) << 16U);
+    case GRIDTUNE_F32:
+      return __uint_as_float(static_cast<unsigned>(bits));
+    case GRIDTUNE_F64:
+      return __longlong_as_double(static_cast<long long>(bits));
+    default:
+      return 0;
+  }
+}
+
+__device__ inline std::uint64_t to_bits(double value, std::uint32_t type) {
+  switch (type) {
+    case GRIDTUNE_F16:
+      return __half_as_ushort(__float2half(static_cast<float>(value)));
+    case GRIDTUNE_BF16:
+      return __bfloat16_as_ushort(__float2bfloat16(static_cast<float>(value)));
+    case GRIDTUNE_F32:
+      return __float_as_uint(static_cast<float>(value));
+    case GRIDTUNE_F64:
+      return __double_as_longlong(value);
+    default:
+      return value < 0 ? __double2ll_rd(value) : __double2ull_rd(value);
+  }
+}
+
+__device__ inline ElementValue to_value(std::uint64_t bits, const DeviceBuffer& buffer) {
+  const bool is_signed =
+      buffer.type == GRIDTUNE_I8 || buffer.type == GRIDTUNE_I16 || buffer.type == GRIDTUNE_I32;
+  const unsigned spare = is_signed ? 64 - (8 * buffer.element_bytes) : 0;
+  return {to_real(bits, buffer.type),
+          static_cast<std::uint64_t>(static_cast<std::int64_t>(bits << spare) >> spare)};
+}
+
+template <class Word>
+__device__ Word element_of(const Contents& contents, std::uint64_t index) {
+  return contents.address != 0 ? reinterpret_cast<const Word*>(contents.address)[index]
+                               : static_cast<Word>(contents.poison * 0x0101010101010101ULL);
+}
+
+/// The finaliser of SplitMix64.
+__device__ inline std::uint64_t scramble(std::uint64_t x) {
+  x = (x ^ (x >> 30U)) * 0xbf58476d1ce4e5b9ULL;
+  x = (x ^ (x >> 27U)) * 0x94d049bb133111ebULL;
+  return x ^ (x >> 31U);
+}
+
+/// Byte `offset` of the front canary followed by the back one.
+__device__ inline std::uint8_t& canary_at(const DeviceBuffer& buffer, unsigned offset) {
+  const std::uint64_t skipped = offset < canary_bytes ? 0 : buffer.count * buffer.element_bytes;
+  return *reinterpret_cast<std::uint8_t*>(buffer.address - canary_bytes + offset + skipped);
+}
+
+/// Differs between buffers, so that copying past the end shows. As floats of any width, these
+/// bytes are finite and not tiny, so that `y[i] += x[i]` past the end shows too.
+__device__ inline std::uint8_t canary_value(const DeviceBuffer& buffer, unsigned offset) {
+  return 0x3c + (scramble((std::uint64_t{buffer.id} << 32U) + offset + 1) & 7U);
+}
+
+}  // namespace gridtune::worker

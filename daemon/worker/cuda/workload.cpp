@@ -1,0 +1,151 @@
+#include "workload.hpp"
+
+#include <algorithm>
+
+#include "failure.hpp"
+#include "text.hpp"
+
+namespace gridtune::worker {
+
+void Workload::load(Reference reference, std::uint64_t seed) {
+  loaded_ = declare(kernel_, size_, baseline_, [this](Buffer& buffer) {
+    place(buffer, Placement::aligned, context_.pool());
+    if (buffer.role == GRIDTUNE_SCRATCH && buffer.fill == GRIDTUNE_FILL_HOST) {
+      throw Error("the scratch buffer \"{}\" cannot be filled on the host; make it in or inout",
+                  printable(buffer.name));
+    }
+    return true;
+  });
+  require_block_limit();
+
+  Stream& stream = context_.stream();
+  for (Buffer& buffer : loaded_.buffers) {
+    stream.launch(buffer.is_input() ? filling(buffer, seed) : restoring(buffer));
+    if (const auto values = std::exchange(buffer.host_values, nullptr)) {
+      stream.upload(buffer.device.address, values.get(), buffer.bytes());
+    }
+  }
+  set_constants(loaded_);
+  stream.launch(loaded_.setup);
+  for (const Buffer& buffer : loaded_.buffers) {
+    if (buffer.is_input()) {
+      stream.copy(buffer.pristine, buffer.device.address, buffer.bytes());
+    } else if (!loaded_.setup.empty()) {
+      stream.launch(restoring(buffer));
+    }
+  }
+
+  const bool own = reference == Reference::plugin_or_baseline && !loaded_.reference.empty();
+  const Interval run = stream.time([&] { stream.launch(own ? loaded_.reference : loaded_.steps); });
+  survey_outputs();
+  reference_ns_ = run.nanoseconds();
+}
+
+std::vector<Candidate> Workload::declare_batch(std::span<const Launch> launches,
+                                               Placement placement) {
+  for (;;) {
+    const std::uint64_t generation = context_.pool().generation();
+    std::vector<Candidate> batch(launches.size());
+    for (std::size_t i = 0; i < launches.size(); ++i) {
+      try {
+        batch[i].declared = declare_launch(launches[i], placement);
+      } catch (const Rejection& rejection) {
+        batch[i].rejection = rejection.what();
+      }
+    }
+    if (context_.pool().generation() == generation) {
+      return batch;
+    }
+  }
+}
+
+Step Workload::restoring(const Buffer& buffer, std::uint64_t last_finding) {
+  if (buffer.role == GRIDTUNE_SCRATCH && buffer.fill != GRIDTUNE_FILL_USUAL) {
+    return filling(buffer, 0);
+  }
+  return context_.step(RestoreJob{buffer.device, buffer.before(), last_finding});
+}
+
+void Workload::restore(const Declaration& declared) {
+  for (const Buffer& buffer : declared.buffers) {
+    context_.stream().launch(restoring(buffer));
+  }
+  set_constants(declared);
+}
+
+void Workload::set_constants(const Declaration& declared) {
+  for (const Constant& constant : declared.constants) {
+    context_.stream().upload(constant.address, constant.bytes.data(), constant.bytes.size());
+  }
+}
+
+Declaration Workload::declare_launch(const Launch& launch, Placement placement) {
+  return declare(kernel_, size_, launch, [&](Buffer& buffer) {
+    const Buffer* known = loaded_.buffer(buffer.device.id);
+    const bool fits = known == nullptr
+                          ? buffer.role == GRIDTUNE_SCRATCH
+                          : buffer.role == known->role && (buffer.role == GRIDTUNE_SCRATCH ||
+                                                           buffer.bytes() == known->bytes());
+    if (!fits) {
+      throw Error(
+          "the buffer \"{}\" differs between {} and {}; only scratch may depend on the "
+          "launch",
+          printable(buffer.name), to_text(baseline_), to_text(launch));
+    }
+    place(buffer, placement, context_.pool());
+    return false;
+  });
+}
+
+/// Asks the plugin about another grid, which is never launched.
+void Workload::require_block_limit() {
+  const auto is_scratch = [](const Buffer& buffer) { return buffer.role == GRIDTUNE_SCRATCH; };
+  if (kernel_.contract().block_limit != 0 || std::ranges::none_of(loaded_.buffers, is_scratch)) {
+    return;
+  }
+  Launch other = baseline_;
+  other.grid = baseline_.blocks() > 1 ? Dim3{1} : Dim3{1024};
+  try {
+    declare(kernel_, size_, other, [&](Buffer& buffer) {
+      const Buffer* known = loaded_.buffer(buffer.device.id);
+      if (is_scratch(buffer) && known != nullptr && known->bytes() != buffer.bytes()) {
+        throw Error(
+            "the length of \"{}\" depends on the grid, so the contract needs max_blocks(N), "
+            "with the N that the application allocates for",
+            printable(buffer.name));
+      }
+      buffer.device.address = known != nullptr ? known->device.address : canary_bytes;
+      return false;
+    });
+  } catch (const Rejection&) {
+    return;  // The plugin takes no other grid, so no length can follow one.
+  }
+}
+
+Step Workload::filling(const Buffer& buffer, std::uint64_t seed) {
+  return context_.step(
+      FillJob{buffer.device, buffer.fill == GRIDTUNE_FILL_UNIFORM, buffer.low, buffer.high, seed});
+}
+
+void Workload::survey_outputs() {
+  Stream& stream = context_.stream();
+  std::vector<Survey> surveys(loaded_.buffers.size());
+  const std::uint64_t bytes = surveys.size() * sizeof(Survey);
+  const std::uint64_t results = context_.pool().reserve(Use::results, 0, bytes).begin();
+  stream.zero(results, bytes);
+  for (std::size_t i = 0; i < surveys.size(); ++i) {
+    if (const Buffer& buffer = loaded_.buffers[i]; buffer.is_output()) {
+      stream.copy(buffer.expected, buffer.device.address, buffer.bytes());
+      stream.launch(
+          context_.step(SurveyJob{buffer.device, buffer.before(), results + (i * sizeof(Survey))}));
+    }
+  }
+  stream.download(surveys.data(), results, bytes);
+  for (std::size_t i = 0; i < surveys.size(); ++i) {
+    if (const Buffer& buffer = loaded_.buffers[i]; buffer.is_output()) {
+      surveys_[buffer.device.id] = surveys[i];
+    }
+  }
+}
+
+}  // namespace gridtune::worker

@@ -1,0 +1,69 @@
+// One kernel at one size: its filled buffers, and the outputs of its reference.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "context.hpp"
+#include "declaration.hpp"
+
+namespace gridtune::worker {
+
+/// One launch of a batch.
+struct Candidate {
+  std::optional<Declaration> declared;  ///< none if it was rejected
+  std::string rejection;
+};
+
+/// It takes over the pool's regions, so there is one at a time.
+class Workload {
+ public:
+  /// Enqueues nothing; `load` comes next.
+  Workload(Context& context, LoadedKernel& kernel, const Size& size, const Launch& baseline)
+      : context_(context), kernel_(kernel), size_(size), baseline_(baseline) {}
+
+  enum class Reference : std::uint8_t { plugin_or_baseline, baseline };
+
+  /// Fills the buffers, runs the setup steps and then the reference, and keeps copies from before
+  /// and after that. The buffers stay as the reference left them.
+  void load(Reference reference, std::uint64_t seed = 0);
+
+  [[nodiscard]] Context& context() const { return context_; }
+  [[nodiscard]] const LoadedKernel& kernel() const { return kernel_; }
+  [[nodiscard]] const Size& size() const { return size_; }
+  [[nodiscard]] const Launch& baseline() const { return baseline_; }
+  /// The baseline as `load` declared it. Declaring a batch may move its scratch.
+  [[nodiscard]] const Declaration& loaded() const { return loaded_; }
+  [[nodiscard]] double reference_ns() const { return reference_ns_; }
+  /// Of the outputs, by buffer id.
+  [[nodiscard]] const std::map<std::uint32_t, Survey>& surveys() const { return surveys_; }
+
+  /// All at once, since scratch that grows for one launch moves for the others.
+  std::vector<Candidate> declare_batch(std::span<const Launch> launches, Placement placement);
+
+  /// Puts back what a launch must find in this buffer, and its canaries.
+  Step restoring(const Buffer& buffer, std::uint64_t last_finding = 0);
+  /// Enqueues that for every buffer, and sets the constants.
+  void restore(const Declaration& declared);
+  void set_constants(const Declaration& declared);
+
+ private:
+  Declaration declare_launch(const Launch& launch, Placement placement);
+  void require_block_limit();
+  Step filling(const Buffer& buffer, std::uint64_t seed);
+  void survey_outputs();
+
+  Context& context_;
+  LoadedKernel& kernel_;
+  Size size_;
+  Launch baseline_;
+  Declaration loaded_;
+  double reference_ns_ = 0;
+  std::map<std::uint32_t, Survey> surveys_;
+};
+
+}  // namespace gridtune::worker

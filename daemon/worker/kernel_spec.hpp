@@ -1,0 +1,13 @@
+#pragma once
+
+#include <gridtune/plugin_abi.h>
+
+#include "model.hpp"
+
+namespace gridtune::worker {
+
+/// Checks what a plugin says of one kernel, and gives all of it but the code hash. Errors end a
+/// sentence about the plugin.
+KernelSpec read_kernel_spec(const gridtune_plugin_kernel* kernel);
+
+}  // namespace gridtune::worker

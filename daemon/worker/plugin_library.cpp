@@ -1,0 +1,105 @@
+#include "plugin_library.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <algorithm>
+#include <span>
+
+#include "device_code.hpp"
+#include "elf_image.hpp"
+#include "error.hpp"
+#include "kernel_spec.hpp"
+#include "text.hpp"
+
+namespace gridtune::worker {
+namespace {
+
+constexpr std::string_view entry_prefix = "gridtune_plugin_v";
+constexpr const char* entry_name = "gridtune_plugin_v1";
+
+#if defined(__aarch64__)
+constexpr std::uint16_t this_machine = EM_AARCH64;
+#else
+constexpr std::uint16_t this_machine = EM_X86_64;
+#endif
+
+void require_plugin(const ElfImage& image) {
+  if (image.type() != ET_DYN) {
+    throw Error("is not a shared library; build a plugin with gridtune_add_plugin()");
+  }
+  if (image.machine() != this_machine) {
+    throw Error("was built for another kind of processor; build it again on this machine");
+  }
+  std::string_view other_version;
+  for (const ElfSymbol& symbol : image.functions(SHT_DYNSYM)) {
+    if (symbol.name == entry_name) {
+      return;
+    }
+    if (symbol.name.starts_with(entry_prefix)) {
+      other_version = symbol.name.substr(entry_prefix.size());
+    }
+  }
+  if (!other_version.empty()) {
+    throw Error(
+        "has plugin ABI version {}, and this gridtune loads version 1; build it again "
+        "with this release's headers",
+        printable(other_version));
+  }
+  throw Error("is not a gridtune plugin: it does not export {}; declare one with GRIDTUNE_PLUGIN",
+              entry_name);
+}
+
+const gridtune_plugin* enter(void* library) {
+  const auto entry = reinterpret_cast<decltype(&gridtune_plugin_v1)>(::dlsym(library, entry_name));
+  const gridtune_plugin* plugin = entry != nullptr ? entry() : nullptr;
+  if (plugin == nullptr || plugin->struct_size < sizeof(gridtune_plugin)) {
+    throw Error("returns null from {}, or a struct_size that is too small", entry_name);
+  }
+  if (plugin->error != nullptr) {
+    throw Error("failed to declare its kernels: {}", printable(plugin->error));
+  }
+  if (plugin->kernel_count == 0 || plugin->kernels == nullptr) {
+    throw Error("declares no kernel");
+  }
+  if (plugin->find_function == nullptr || plugin->find_symbol == nullptr) {
+    throw Error("lacks find_function or find_symbol");
+  }
+  return plugin;
+}
+
+/// The addresses of a kernel's host stubs, as the library's symbol table has them.
+std::vector<std::uint64_t> stub_addresses(void* library, const gridtune_plugin_kernel& kernel) {
+  const link_map* mapping = nullptr;
+  const std::uint64_t base =
+      ::dlinfo(library, RTLD_DI_LINKMAP, &mapping) == 0 ? mapping->l_addr : 0;
+  std::vector<std::uint64_t> addresses;
+  for (const void* function : std::span{kernel.functions, kernel.function_count}) {
+    addresses.push_back(reinterpret_cast<std::uint64_t>(function) - base);
+  }
+  return addresses;
+}
+
+}  // namespace
+
+PluginLibrary::PluginLibrary(const std::string& path) : file_(path) {
+  const ElfImage image{file_.bytes()};
+  require_plugin(image);
+  void* const library = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    throw Error("cannot be loaded: {}", printable(::dlerror()));
+  }
+  abi_ = enter(library);
+
+  const DeviceCode code{image};
+  for (const gridtune_plugin_kernel* kernel : std::span{abi_->kernels, abi_->kernel_count}) {
+    KernelSpec spec = read_kernel_spec(kernel);
+    if (std::ranges::find(specs_, spec.name, &KernelSpec::name) != specs_.end()) {
+      throw Error("declares \"{}\" twice; give each contract its own name", printable(spec.name));
+    }
+    spec.code_hash = code.hash(stub_addresses(library, *kernel));
+    specs_.push_back(std::move(spec));
+  }
+}
+
+}  // namespace gridtune::worker
