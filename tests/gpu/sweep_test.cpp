@@ -1,0 +1,121 @@
+// From a plugin to a served launch, with the real CLI, daemon, worker and GPU.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "daemon_messages.hpp"
+#include "driver.hpp"
+#include "home.hpp"
+#include "json_fields.hpp"
+
+namespace gridtune::test {
+namespace {
+
+using testing::AllOf;
+using testing::Contains;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+class GpuSweep : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (const GpuList list = list_gpus(); list.gpus.empty()) {
+      GTEST_SKIP() << list.problem;
+    }
+  }
+
+  /// Whether or not the job succeeds.
+  JobReport tune(Words arguments) const {
+    arguments.insert(arguments.begin(), {"tune", "--json"});
+    const Finished finished = home_.gridtune(arguments);
+    const auto report = Json::parse(finished.out).get<JobReport>();
+    EXPECT_EQ(finished.status, report.job.state == JobState::done ? 0 : 1) << finished;
+    return report;
+  }
+
+  JobReport tune_broken(const std::string& kernel) const {
+    home_.json({"plugin", "add", built("tests/plugins/broken.so")});
+    return tune({kernel, "--size", "2^18", "--exhaustive"});
+  }
+
+  Home home_;
+};
+
+TEST_F(GpuSweep, ASeparateProgramLaunchesTheWinnersAndGetsTheRightAnswers) {
+  const Finished before = home_.start("bin/gridtune-example", {}).wait();
+  EXPECT_EQ(before.status, 0) << before;
+  EXPECT_THAT(before.out, Not(HasSubstr(" tuned ")));
+
+  const JobReport report =
+      tune({built("plugins/dot.so"), built("plugins/histogram.so"), "--size", "2^22"});
+  ASSERT_EQ(report.results.size(), 2U);
+  EXPECT_EQ(report.results[0].timer, Timer::cupti);
+  EXPECT_EQ(home_.gridtune({"stop"}).status, 0);
+
+  const Finished after = home_.start("bin/gridtune-example", {}).wait();
+  EXPECT_EQ(after.status, 0) << after;
+  EXPECT_THAT(after.out, AllOf(testing::ContainsRegex("dot [^\n]* tuned "),
+                               testing::ContainsRegex("histogram [^\n]* tuned ")));
+}
+
+TEST_F(GpuSweep, EveryBundledKernelIsTunedWithoutAFailure) {
+  home_.json({"plugin", "add", "--bundled"});
+  const JobReport report = tune({"--size", "1000003", "--size", "1001x777", "--size", "65x67x63"});
+  EXPECT_EQ(report.results.size(), 9U);
+  EXPECT_EQ(dump(report.failures), "[]");
+  EXPECT_THAT(report.notes, Not(Contains(HasSubstr("fail"))));
+}
+
+TEST_F(GpuSweep, EveryPluginFeatureIsTunedWithoutAFalseAlarm) {
+  const JobReport report = tune({built("tests/plugins/features.so"), "--size", "2^16"});
+  EXPECT_EQ(dump(report.failures), "[]");
+  EXPECT_EQ(report.results.size(), home_.json({"list"}).at("kernels").size());
+  EXPECT_THAT(report.notes, Contains(HasSubstr("above 128 threads")));
+}
+
+TEST_F(GpuSweep, AMistakeAtOneBlockCostsThatBlockAlone) {
+  home_.write("settings.toml", "launch_timeout = \"500ms\"\n");
+  for (const char* kernel : {"nan", "changed_input", "illegal_address", "spins"}) {
+    const JobReport report = tune_broken(kernel);
+    ASSERT_EQ(report.results.size(), 1U) << kernel << dump(report);
+    const auto shown = home_.json({"show", kernel}).get<Shown>();
+    for (const Measurement& measurement : shown.measurements) {
+      EXPECT_EQ(measurement.outcome != Outcome::ok, measurement.launch.block.x == 512) << kernel;
+    }
+  }
+}
+
+TEST_F(GpuSweep, AWrongContractIsNamedAndNeverServed) {
+  const JobReport no_loop = tune_broken("no_stride_loop");
+  EXPECT_THAT(no_loop.notes, Contains(HasSubstr("has no loop")));
+  const Size largest = no_loop.results.at(0).range.max;
+  const auto served =
+      home_.json({"query", "no_stride_loop", "--size", std::to_string(largest.x)}).get<Launch>();
+  EXPECT_GE(served.blocks() * served.block.x, largest.x);
+
+  const JobReport tree = tune_broken("needs_power_of_two");
+  EXPECT_THAT(tree.notes, Contains(HasSubstr("powers_of_two()")));
+  EXPECT_TRUE(std::has_single_bit(tree.results.at(0).launch.block.x));
+}
+
+TEST_F(GpuSweep, NothingIsServedOnTheStrengthOfAWrongDefault) {
+  for (const char* kernel : {"unguarded_write", "unguarded_read", "unsteady", "no_output"}) {
+    const JobReport report = tune_broken(kernel);
+    EXPECT_THAT(report.results, IsEmpty()) << kernel;
+    EXPECT_EQ(report.job.state, JobState::failed) << kernel;
+  }
+}
+
+TEST_F(GpuSweep, ColdModeAndCountersAreStoredWithTheResult) {
+  const JobReport report = tune({built("plugins/saxpy.so"), "--size", "2^20", "--cold", "--counters"});
+  const Result result = home_.json({"show", "saxpy"}).get<Shown>().result;
+  EXPECT_EQ(result.cache, CacheMode::cold);
+  if (result.counters) {
+    EXPECT_GT(result.counters->achieved_occupancy, 0);
+  } else {
+    EXPECT_THAT(report.notes, Contains(HasSubstr("no counters")));
+  }
+}
+
+}  // namespace
+}  // namespace gridtune::test
