@@ -29,7 +29,8 @@ void check(sqlite3* connection, int code) {
   if (const int cause = sqlite3_system_errno(connection); code == SQLITE_IOERR && cause != 0) {
     throw Error("cannot use the database {}: {} ({})", path, reason, std::strerror(cause));
   }
-  throw Error("cannot use the database {}: {}", path, reason);
+  throw Error("cannot use the database {}: {}{}", path, reason,
+              code == SQLITE_IOERR ? "; the disk may be full, or over its quota" : "");
 }
 
 }  // namespace

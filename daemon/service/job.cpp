@@ -72,7 +72,7 @@ void Job::cancel() {
   attempt([this] { store_.update_job(info()); });
 }
 
-void Job::finish(const std::string& error) {
+JobInfo Job::finish(const std::string& error) {
   attempt([this] { publisher_.flush(); });
   JobInfo& job = report_.job;
   job = info();
@@ -81,8 +81,6 @@ void Job::finish(const std::string& error) {
     job.error = error.empty() ? failure_summary() : error;
     job.state = JobState::done;
   }
-  job.state = job.error.empty() ? job.state : JobState::failed;
-  attempt([&] { store_.update_job(job); });
   job.state = job.error.empty() ? job.state : JobState::failed;
 
   const auto order = [](const Result& result) {
@@ -94,8 +92,12 @@ void Job::finish(const std::string& error) {
                         cancelled_ ? "was cancelled" : "ended", job.seconds, report_.results.size(),
                         job.error.empty() ? "" : ": " + job.error));
   plan_.kernels.clear();  // This unpins the plugins.
-  if (const JobWatcher watcher = std::exchange(watcher_, {}); watcher.finished) {
-    watcher.finished(report_);
+  return job;
+}
+
+void Job::report() const {
+  if (watcher_.finished) {
+    watcher_.finished(report_);
   }
 }
 

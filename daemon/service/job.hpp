@@ -35,8 +35,10 @@ class Job {
   void cancel();
   /// Has the lane give up, while the store keeps the job as unfinished.
   void interrupt() { cancellation_.request(); }
-  /// Publishes, and then reports to the watcher. `error` is what ended the job early, if anything.
-  void finish(const std::string& error);
+  /// Publishes, and returns how the job ended. `error` is what ended it early, if anything.
+  JobInfo finish(const std::string& error);
+  /// Gives the finished job's report to its watcher.
+  void report() const;
 
  private:
   void apply(const event::Progressed& progressed);

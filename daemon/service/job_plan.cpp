@@ -34,6 +34,15 @@ std::vector<Size> sizes_for(const KernelSpec& kernel, const std::vector<TypedSiz
   return sizes;
 }
 
+/// With every axis that was typed, since their number is what is wrong.
+std::string typed_text(const TypedSize& typed) {
+  std::string text = std::to_string(typed.size.x);
+  for (unsigned axis = 1; axis < std::min(typed.dimensions, 3U); ++axis) {
+    text += "x" + std::to_string(typed.size[axis]);
+  }
+  return text;
+}
+
 std::string axes_sentence(const KernelSpec& kernel) {
   const std::uint32_t axes = kernel.contract.dimensions;
   return fmt::format("{} takes sizes with {} {}, such as {}", kernel.name, axes,
@@ -78,20 +87,20 @@ JobPlan plan_tune(const TuneRequest& request, const Store& store, PluginRegistry
       plan.kernels.push_back(
           {version->spec, std::move(sizes), version->id, plugins.pin(version->copy)});
     } else if (named) {
-      throw Error("{}, and no such size was given", axes_sentence(version->spec));
+      throw UsageError("{}, and no such size was given", axes_sentence(version->spec));
     } else {
       plan.notes.push_back(axes_sentence(version->spec) + ", so it was skipped.");
     }
   }
   if (plan.kernels.empty()) {
-    throw Error("no registered kernel takes sizes with as many axes as those given");
+    throw UsageError("no registered kernel takes sizes with as many axes as those given");
   }
   for (const TypedSize& typed : request.sizes) {
     if (std::ranges::none_of(plan.kernels, [&typed](const KernelTask& task) {
           return task.spec.contract.dimensions == typed.dimensions;
         })) {
-      plan.notes.push_back(fmt::format("The size {} was left out: no kernel here has its axes.",
-                                       to_text(typed.size)));
+      plan.notes.push_back(
+          fmt::format("The size {} was left out: no kernel here has its axes.", typed_text(typed)));
     }
   }
   return plan;

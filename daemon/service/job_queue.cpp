@@ -5,7 +5,7 @@
 namespace gridtune {
 namespace {
 
-/// A job that has seen this many daemons die may be what kills them.
+/// A job that was running each time the daemon died may be what kills it.
 constexpr std::int64_t max_resumes = 3;
 
 /// More than any machine has GPUs or MIG slices. Past it, idle lanes are ended.
@@ -38,8 +38,9 @@ JobInfo JobQueue::submit(JobPlan plan, JobWatcher watcher, std::optional<RowId> 
 void JobQueue::resume() {
   for (UnfinishedJob& job : store_.unfinished_jobs()) {
     try {
+      JobPlan plan = plan_again(job);
       job.info.state = JobState::queued;
-      enqueue(job.info, plan_again(job), {});
+      enqueue(job.info, std::move(plan), {});
       host_.log(LogLevel::info, fmt::format("job {} resumes", job.info.id));
     } catch (const std::exception& error) {
       job.info.state = JobState::failed;
@@ -51,10 +52,12 @@ void JobQueue::resume() {
 }
 
 JobPlan JobQueue::plan_again(const UnfinishedJob& job) {
-  if (job.resumes >= max_resumes) {
-    throw Error("the daemon died {} times before it finished", job.resumes + 1);
+  if (job.info.state == JobState::running) {
+    if (job.resumes >= max_resumes) {
+      throw Error("the daemon died {} times while it ran", job.resumes + 1);
+    }
+    store_.count_resume(job.info.id);
   }
-  store_.count_resume(job.info.id);
   if (const auto* replay = std::get_if<ReplayRequest>(&job.request)) {
     return plan_replay(*replay, std::make_shared<Recording>(read_recording(replay->path)));
   }
@@ -97,6 +100,8 @@ std::vector<JobInfo> JobQueue::all() const {
   for (JobInfo& stored : jobs) {
     if (const auto found = jobs_.find(stored.id); found != jobs_.end()) {
       stored = found->second.info();
+    } else if (const auto ended = unstored_.find(stored.id); ended != unstored_.end()) {
+      stored = ended->second;
     }
   }
   return jobs;
@@ -155,8 +160,21 @@ void JobQueue::finish(Track& track, Job& job, const std::string& error) {
   } else if (was_running) {
     start_first(track);
   }
-  node.mapped().finish(error);
+  unstored_[node.key()] = node.mapped().finish(error);
+  store_endings();
+  node.mapped().report();
   plugins_.delete_unused_copies();
+}
+
+void JobQueue::store_endings() {
+  try {
+    while (!unstored_.empty()) {
+      store_.update_job(unstored_.begin()->second);
+      unstored_.erase(unstored_.begin());
+    }
+  } catch (const std::exception& error) {
+    host_.log(LogLevel::error, error.what());
+  }
 }
 
 }  // namespace gridtune

@@ -51,12 +51,14 @@ class JobQueue {
   void start_first(Track& track);
   void run_on_lane(Track& track, Job& job);
   void finish(Track& track, Job& job, const std::string& error);
+  void store_endings();
 
   Host& host_;
   Store& store_;
   Publisher& publisher_;
   PluginRegistry& plugins_;
   bool closed_ = false;
+  std::map<RowId, JobInfo> unstored_;  // jobs that ended while the disk was full
   std::map<RowId, Job> jobs_;
   std::map<std::string, Track> tracks_;  // last, so that lanes end before their jobs do
 };

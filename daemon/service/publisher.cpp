@@ -27,6 +27,7 @@ TableEntry entry_of(const KernelInfo& kernel) {
 
 Publisher::Publisher(Host& host, const Store& store, const Locations& locations)
     : host_(host), store_(store), path_(locations.table()) {
+  remove_partial_files(path_);
   const std::vector<std::string> kernels = store_.known_kernels();
   changed_.insert(kernels.begin(), kernels.end());
   const bool awaits_restore = store_.is_new() && has_set_aside_database(locations.database());

@@ -7,12 +7,15 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 
 #include "error.hpp"
 #include "file_descriptor.hpp"
 
 namespace gridtune {
 namespace {
+
+constexpr const char* temporary_mark = ".partial-";
 
 bool write_all(int file, std::string_view bytes) {
   while (!bytes.empty()) {
@@ -58,7 +61,7 @@ void replace_file(const std::string& path, std::string_view bytes) {
     throw Error("cannot write {}: it is {}", path,
                 S_ISDIR(info.st_mode) ? "a folder, not a file" : "not a regular file");
   }
-  std::string temporary = path + ".XXXXXX";
+  std::string temporary = path + temporary_mark + "XXXXXX";
   const FileDescriptor file{::mkostemp(temporary.data(), O_CLOEXEC)};
   if (!file || !write_all(file.get(), bytes) || ::fchmod(file.get(), 0644) != 0 ||
       ::fsync(file.get()) != 0 || std::rename(temporary.c_str(), path.c_str()) != 0) {
@@ -68,6 +71,17 @@ void replace_file(const std::string& path, std::string_view bytes) {
     }
     throw Error("cannot write {}: {}{}", path, std::strerror(cause),
                 cause == ENOSPC || cause == EDQUOT ? "; free some space and try again" : "");
+  }
+}
+
+void remove_partial_files(const std::string& path) {
+  const std::filesystem::path file{path};
+  const std::string start = file.filename().string() + temporary_mark;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(file.parent_path(), ignored)) {
+    if (entry.path().filename().string().starts_with(start)) {
+      std::filesystem::remove(entry.path(), ignored);
+    }
   }
 }
 

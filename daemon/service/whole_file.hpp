@@ -13,4 +13,7 @@ std::string read_file(const std::string& path, std::size_t max_bytes);
 /// Anyone may read the new file. Readers, even after a power cut, find all of it or the old one.
 void replace_file(const std::string& path, std::string_view bytes);
 
+/// Removes what was left by a process that died while it replaced `path`.
+void remove_partial_files(const std::string& path);
+
 }  // namespace gridtune

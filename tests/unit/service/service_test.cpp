@@ -220,23 +220,42 @@ TEST_F(ServiceTest, AJobResumesAfterADeathWithoutItsFinishedSizes) {
   const RowId job = start(request_for({"dot"}, {{small}, {large}}));
   await_progress("dot at 2^16");
   kill();
+  const std::string partial = folder.write("table.partial-aB3xYz", "half");
   host.before_prepare = {};
   restart();
+  EXPECT_FALSE(fs::exists(partial));
   settle();
   EXPECT_EQ(service->store().job(job)->state, JobState::done);
   EXPECT_EQ(published("dot").at(0).winners.size(), 2);
   EXPECT_EQ(sqlite::Connection{locations.database()}.run("SELECT count(*) FROM results"), 2);
 }
 
-TEST_F(ServiceTest, AJobIsGivenUpAfterThreeResumes) {
+TEST_F(ServiceTest, AJobIsGivenUpAfterThreeResumesButNotThoseBehindIt) {
   stall_at(small);
   const RowId job = start(request_for({"dot"}));
+  const RowId behind = start(request_for({"dot"}));
   for (int resumes = 0; resumes < 3; ++resumes) {
     restart();
     EXPECT_TRUE(service->jobs().is_active(job));
   }
   restart();
   EXPECT_EQ(service->store().job(job)->state, JobState::failed);
+  EXPECT_TRUE(service->jobs().is_active(behind));
+}
+
+TEST_F(ServiceTest, AStoreThatRefusesWritesFailsTheJobAndCatchesUpLater) {
+  sqlite::Connection other{locations.database()};
+  const RowId job = start(request_for({"dot"}));
+  other.execute(
+      "CREATE TRIGGER a BEFORE INSERT ON winners BEGIN SELECT raise(ABORT, 'no room'); END;"
+      "CREATE TRIGGER b BEFORE UPDATE ON jobs BEGIN SELECT raise(ABORT, 'no room'); END");
+  EXPECT_THAT(finish(job).job.error, HasSubstr("no room"));
+  EXPECT_EQ(service->jobs().all().at(0).state, JobState::failed);
+  EXPECT_EQ(other.run("SELECT count(*) FROM measurements"), 0);
+
+  other.execute("DROP TRIGGER a; DROP TRIGGER b");
+  EXPECT_EQ(tune(request_for({"dot"})).job.state, JobState::done);
+  EXPECT_THAT(service->store().unfinished_jobs(), IsEmpty());
 }
 
 TEST_F(ServiceTest, AFailedAddNamesTheUsersFileAndChangesNothing) {
