@@ -107,7 +107,8 @@ TEST_F(GpuSweep, NothingIsServedOnTheStrengthOfAWrongDefault) {
 }
 
 TEST_F(GpuSweep, ColdModeAndCountersAreStoredWithTheResult) {
-  const JobReport report = tune({built("plugins/saxpy.so"), "--size", "2^20", "--cold", "--counters"});
+  const JobReport report =
+      tune({built("plugins/saxpy.so"), "--size", "2^20", "--cold", "--counters"});
   const Result result = home_.json({"show", "saxpy"}).get<Shown>().result;
   EXPECT_EQ(result.cache, CacheMode::cold);
   if (result.counters) {
