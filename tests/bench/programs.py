@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 import tempfile
@@ -99,6 +100,20 @@ class Programs:
                 yield gridtune
             finally:
                 gridtune.stop()
+
+    def worker_start(self) -> float:
+        """Seconds from starting a worker to its first answer about the GPU."""
+        ours, theirs = socket.socketpair()
+        command = ["sh", "-c", 'exec "$0" 3<&0', str(self.build / "bin" / "gridtune-worker")]
+        start = time.perf_counter()
+        with subprocess.Popen(command, stdin=theirs.fileno()), ours, ours.makefile() as replies:
+            theirs.close()
+            ours.sendall(b'{"command": "probe"}\n')
+            reply = replies.readline()
+            seconds = time.perf_counter() - start
+        if "result" not in json.loads(reply or "{}"):
+            raise BenchError(f"the worker did not start: {reply.strip()}")
+        return seconds
 
     def _ask_referee(self, requests: Sequence[Json]) -> list[Json]:
         return _exchange(

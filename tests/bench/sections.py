@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from statistics import median
 from typing import Any
 
 import targets
@@ -59,16 +60,13 @@ def tuned_sizes(programs: Programs, settings: Settings, found: Findings) -> None
 
 
 def costs(programs: Programs, settings: Settings, found: Findings) -> None:
-    """The worker's start is what a small sweep costs the first time and not the second."""
-    smallest = ladder(settings.kernels[:1], POWERS[:1])
     largest = ladder(settings.kernels, POWERS[-1:])
     with programs.gridtune() as gridtune:
         start = time.perf_counter()
         gridtune.call("plugin", "list")
         found.rows.append(Row("Daemon start", measured=f"{time.perf_counter() - start:.3f} s"))
-        first, second = (gridtune.tune(settings.kernels[:1], smallest).seconds for _ in range(2))
-        measured = f"{first - second:.3f} s: {smallest[0]} took {first:.3f} s, then {second:.3f} s"
-        found.rows.append(Row("Worker start", measured=measured))
+        measured = f"{median(programs.worker_start() for _ in range(3)):.3f} s"
+        found.rows.append(Row("Worker start, up to a CUDA context", measured=measured))
         gridtune.stop()
         sweep = found.detail["sweep"] = gridtune.tune(settings.kernels, largest)
     require_complete(sweep, largest)
