@@ -23,7 +23,7 @@ class Stopwatch {
     Stream& stream = context_.stream();
     if (first_launch) {
       stream.launch(context_.pause(first_launch_pause));
-    } else if (cudaEventQuery(last_start_) == cudaSuccess) {
+    } else if (last_start_ == nullptr || cudaEventQuery(last_start_) == cudaSuccess) {
       // The device has begun the last interval, so it may run dry in the middle of this one.
       stream.launch(context_.pause());
     }
@@ -69,8 +69,18 @@ class Sampler {
     }
   }
 
+  /// Runs the whole burst untimed, which takes no longer than a pause for its first launch would.
+  /// Returns whether it could.
+  bool rehearse() {
+    rehearsed_ = whole_ && !prologues_;
+    if (rehearsed_) {
+      whole_->launch(stream_);
+    }
+    return rehearsed_;
+  }
+
   void enqueue_sample(Stopwatch& stopwatch) {
-    const bool first = samples_.empty();
+    const bool first = samples_.empty() && !rehearsed_;
     Sample& sample = samples_.emplace_back();
     if (whole_) {
       sample.counted.push_back(stopwatch.time(first, [&] { whole_->launch(stream_); }));
@@ -105,6 +115,7 @@ class Sampler {
   std::optional<Graph> whole_;
   std::optional<Graph> prologues_;
   std::vector<Sample> samples_;
+  bool rehearsed_ = false;
 };
 
 }  // namespace
@@ -132,10 +143,17 @@ std::vector<Timing> time_bursts(Workload& workload, const TimingPlan& plan,
                           plan.slow());
     } catch (const Rejection& rejection) {
       timings[i] = {Outcome::rejected, rejection.what()};
+      continue;
     }
+    // The first round starts here, so that the device runs one graph while the next is built.
+    batch.warm_up(i, 0);
+    if (bursts[i].warm_ups > 0 && !samplers[i]->rehearse()) {
+      batch.warm_up(i, bursts[i].warm_ups);
+    }
+    samplers[i]->enqueue_sample(stopwatch);
   }
 
-  for (std::uint32_t round = 0; round < rounds; ++round) {
+  for (std::uint32_t round = 1; round < rounds; ++round) {
     for (std::size_t i = 0; i < bursts.size(); ++i) {
       if (samplers[i]) {
         batch.warm_up(i, bursts[i].warm_ups);
