@@ -79,6 +79,8 @@ class Store {
                   UnixTime now);
   void add_failure(RowId sweep, const Failure& failure,
                    const std::vector<Measurement>& measurements, UnixTime now);
+  /// Stops serving the winner of `size` for the sweep's kernel and device.
+  void retire_winner(RowId sweep, const Size& size, UnixTime now);
   /// Rewrites the detail, such as the counters, of the sweep's result for the same size.
   void amend_result(RowId sweep, const Result& result);
 

@@ -22,6 +22,14 @@ void add_measurements(sqlite::Connection& db, RowId result,
   }
 }
 
+void retire(sqlite::Connection& db, RowId sweep, const Size& size, UnixTime now) {
+  db.run(
+      "UPDATE winners SET retired = ? WHERE retired IS NULL "
+      "AND (kernel, device) = (SELECT kernel, device FROM sweeps WHERE id = ?) "
+      "AND size_x = ? AND size_y = ? AND size_z = ?",
+      now, sweep, size.x, size.y, size.z);
+}
+
 void promote(sqlite::Connection& db, RowId sweep, RowId result, const Size& size, UnixTime now) {
   db.run(
       "UPDATE winners SET retired = ?2 WHERE id IN ("
@@ -32,11 +40,7 @@ void promote(sqlite::Connection& db, RowId sweep, RowId result, const Size& size
       "  JOIN results ON results.id = served.result"
       "  WHERE sweeps.id = ?1 AND results.sweep != ?1)",
       sweep, now);
-  db.run(
-      "UPDATE winners SET retired = ? WHERE retired IS NULL "
-      "AND (kernel, device) = (SELECT kernel, device FROM sweeps WHERE id = ?) "
-      "AND size_x = ? AND size_y = ? AND size_z = ?",
-      now, sweep, size.x, size.y, size.z);
+  retire(db, sweep, size, now);
   db.run(
       "INSERT INTO winners (kernel, device, size_x, size_y, size_z, result, since) "
       "SELECT kernel, device, ?, ?, ?, ?, ? FROM sweeps WHERE id = ?",
@@ -102,6 +106,10 @@ void Store::add_failure(RowId sweep, const Failure& failure,
       sweep, extent(0), extent(1), extent(2), now, failure.reason, to_column(failure));
   add_measurements(db_, id, measurements);
   transaction.commit();
+}
+
+void Store::retire_winner(RowId sweep, const Size& size, UnixTime now) {
+  retire(db_, sweep, size, now);
 }
 
 void Store::amend_result(RowId sweep, const Result& result) {

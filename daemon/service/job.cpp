@@ -134,6 +134,14 @@ void Job::apply(const event::Failed& failed) {
   }
 }
 
+void Job::apply(const event::Withdrawn& withdrawn) {
+  store_.retire_winner(sweep_.value(), withdrawn.size, host_.unix_time());
+  publisher_.changed(withdrawn.kernel);
+  std::erase_if(report_.results, [&withdrawn](const Result& earlier) {
+    return earlier.kernel == withdrawn.kernel && earlier.size == withdrawn.size;
+  });
+}
+
 void Job::apply(const event::Counted& counted) {
   store_.amend_result(sweep_.value(), counted.result);
   for (Result& result : report_.results) {

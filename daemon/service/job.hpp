@@ -46,6 +46,7 @@ class Job {
   void apply(const event::SweepEnded& ended);
   void apply(const event::Tuned& tuned);
   void apply(const event::Failed& failed);
+  void apply(const event::Withdrawn& withdrawn);
   void apply(const event::Counted& counted);
   void apply(const event::Noted& noted);
   void attempt(const std::function<void()>& step);

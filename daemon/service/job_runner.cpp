@@ -100,6 +100,9 @@ class JobRunner {
     events.failed = [this](const Failure& failure, const std::vector<Measurement>& measurements) {
       emit_(event::Failed{failure, measurements});
     };
+    events.withdrawn = [this](const Size& size) {
+      emit_(event::Withdrawn{task().spec.name, size});
+    };
     events.counted = [this](const Result& result) { emit_(event::Counted{with_regret(result)}); };
     events.noted = [this](const std::string& note) {
       emit_(event::Noted{task().spec.name + ": " + note});

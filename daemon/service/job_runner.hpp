@@ -38,6 +38,11 @@ struct Failed {
   std::vector<Measurement> measurements;
 };
 
+struct Withdrawn {
+  std::string kernel;
+  Size size;
+};
+
 struct Counted {
   Result result;
 };
@@ -49,7 +54,7 @@ struct Noted {
 }  // namespace event
 
 using JobEvent = std::variant<event::Progressed, event::SweepBegan, event::SweepEnded, event::Tuned,
-                              event::Failed, event::Counted, event::Noted>;
+                              event::Failed, event::Withdrawn, event::Counted, event::Noted>;
 
 /// A kernel that fails is an event. What ends the whole job is thrown: `Cancelled`, or
 /// `WorkerUnavailable`. `worker` may be null for a replay.

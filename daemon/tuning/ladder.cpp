@@ -12,9 +12,11 @@ namespace {
 // A rung takes some tens of milliseconds, so this keeps a kernel of several axes to a few seconds.
 constexpr std::size_t most_rungs = 64;
 constexpr int refinement_depth = 2;
+// Scaling stops here, safely below the largest extent.
+constexpr double largest_rung = 0x1p62;
 
 std::uint64_t scaled(std::uint64_t n, double factor) {
-  return static_cast<std::uint64_t>(std::clamp(static_cast<double>(n) * factor, 1.0, 0x1p62));
+  return static_cast<std::uint64_t>(std::clamp(static_cast<double>(n) * factor, 1.0, largest_rung));
 }
 
 double elements(const Size& size) {
@@ -33,7 +35,8 @@ std::vector<std::uint64_t> extents(const SizeGrid& grid, const SizeRange& range,
     Size next = range.min;
     next[axis] = std::max(scaled(list.back(), factor), list.back() + 1);
     // A last step that would be tiny is merged into the one before it.
-    const bool last = scaled(next[axis], 1.25) > range.max[axis];
+    const bool last = static_cast<double>(next[axis]) * 1.25 >
+                      std::min(static_cast<double>(range.max[axis]), largest_rung);
     list.push_back(last ? range.max[axis] : std::min(grid.up(next)[axis], range.max[axis]));
   }
   return list;

@@ -14,8 +14,8 @@ constexpr std::ptrdiff_t faults_per_block = 2;
 // With this many faults, and fewer launches that ran, the kernel is at fault and not the launches.
 constexpr std::size_t faults_before_giving_up = 8;
 
-const Launch& launch_of(const Launch& launch) { return launch; }
-const Launch& launch_of(const Burst& burst) { return burst.launch; }
+Launch launch_of(const Launch& launch) { return launch; }
+Launch launch_of(const Burst& burst) { return burst.launch; }
 
 std::string fault_text(const Subject& subject, const Problem& problem, const Launch& launch,
                        const BenchFault& fault) {

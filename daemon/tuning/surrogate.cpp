@@ -12,7 +12,10 @@ namespace {
 
 // Of the prior variance: what one screening sample gets wrong, and what the features miss.
 constexpr float noise = 0.03F;
-// Standard deviations of optimism.
+// Where nothing is known, a launch is expected to be this many deviations worse than those seen.
+// The far corners of a space are slow, and so also costly to look at.
+constexpr float pessimism = 1.0F;
+// Standard deviations of optimism about each guess.
 constexpr float exploration = 1.0F;
 // Slowdowns are modelled on a log scale that resolves this much, since the difference between
 // 1% and 5% matters and that between 3x and 4x does not.
@@ -80,7 +83,7 @@ void Surrogate::take(std::size_t point) {
 
 std::vector<float> Surrogate::predict(std::span<const double> times) const {
   const std::vector<float> scores = scores_of(times);
-  std::vector<float> mean(variance_.size());
+  std::vector<float> mean(variance_.size(), pessimism);
   for (std::size_t j = 0; j < scores.size(); ++j) {
     add_scaled(mean, (scores[j] - mean[taken_[j]]) / pivots_[j], rows_[j]);
   }

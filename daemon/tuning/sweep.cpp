@@ -24,7 +24,8 @@ class Sweep {
         bench_(&bench),
         events_(&events),
         runner_(subject, bench, plan.options.cache, events.noted),
-        awkward_sizes_(runner_, events.noted) {}
+        awkward_sizes_(runner_, events.noted),
+        incumbents_(plan.incumbents) {}
 
   void run() {
     note_blocks_left_out();
@@ -117,12 +118,36 @@ class Sweep {
       return false;
     }
     events_->tuned(results_.back(), trials->measurements());
+    std::erase_if(incumbents_, [&](const Result& earlier) { return earlier.size == rung.size; });
+    tuned_rungs_.push_back(rung);
+    withdraw_condemned();
     return true;
+  }
+
+  /// A policy that has failed at one size may fail between the checked sizes of any range. This
+  /// follows a success only: when every launch fails, the launches are not what is wrong.
+  void withdraw_condemned() {
+    const auto withdraw = [this](const Result& winner) {
+      if (runner_.condemned(winner.policy) == nullptr) {
+        return false;
+      }
+      events_->withdrawn(winner.size);
+      events_->noted(fmt::format("withdrew {} from the sizes that it had won, since it has failed",
+                                 to_text(winner.policy)));
+      const auto rung = std::find_if(tuned_rungs_.begin(), tuned_rungs_.end(),
+                                     [&](const Rung& tuned) { return tuned.size == winner.size; });
+      if (rung != tuned_rungs_.end()) {
+        queue_.push_back(*rung);
+      }
+      return true;
+    };
+    std::erase_if(incumbents_, withdraw);
+    std::erase_if(results_, withdraw);
   }
 
   [[nodiscard]] Rivals rivals_at(const Size& size) const {
     Rivals rivals;
-    const Result* served = served_winner(plan_->incumbents, size);
+    const Result* served = served_winner(incumbents_, size);
     // A winner of the other cache mode has no claim on this one.
     if (served != nullptr && served->cache == plan_->options.cache) {
       rivals.incumbent = served->policy;
@@ -285,7 +310,9 @@ class Sweep {
   const SweepEvents* events_;
   Runner runner_;
   AwkwardSizes awkward_sizes_;
+  std::vector<Result> incumbents_;  // those that are still served
   std::deque<Rung> queue_;
+  std::vector<Rung> tuned_rungs_;
   std::vector<Size> planned_;
   std::size_t refinements_left_ = 0;
   std::vector<Result> results_;

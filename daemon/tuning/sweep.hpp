@@ -25,6 +25,9 @@ struct SweepEvents {
   /// The result replaces the winner of exactly its size.
   std::function<void(const Result&, const std::vector<Measurement>&)> tuned;
   std::function<void(const Failure&, const std::vector<Measurement>&)> failed;
+  /// The winner of this size, from this sweep or an earlier one, has a policy that failed
+  /// elsewhere.
+  std::function<void(const Size& size)> withdrawn;
   /// An earlier result again, now with its counters.
   std::function<void(const Result&)> counted;
   /// A sentence about the kernel as a whole.

@@ -83,6 +83,20 @@ TEST(Faults, APolicyThatIsWrongAtAnAwkwardSizeIsNotServed) {
   }
 }
 
+TEST(Faults, APolicyThatFailsAtOneSizeLosesTheOthersThatItHadWon) {
+  ModelBench bench;
+  bench.verdict = [](const Size& size, const Launch& launch) {
+    return flawed_if(size.x == 8'000'000 && launch.block.x == 384, Flaw::wrong_value);
+  };
+  SweepPlan plan = plan_for(strided, {1 << 20, 8'000'000});
+  plan.incumbents = {{.size = 1 << 26, .policy = Policy::capped(384, 4)}};
+  const Swept swept = sweep(bench, plan);
+  EXPECT_EQ(swept.results.at(0).policy, Policy::capped(384, 4));
+  EXPECT_THAT(swept.withdrawn, testing::UnorderedElementsAre(1 << 20, 1 << 26));
+  EXPECT_EQ(swept.results.back().size, Size(1 << 20));
+  EXPECT_NE(swept.results.back().policy, Policy::capped(384, 4));
+}
+
 TEST(Faults, AMissingGuardStopsEverything) {
   ModelBench bench;
   bench.verdict = [](const Size& size, const Launch& launch) {

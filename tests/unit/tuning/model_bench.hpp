@@ -117,6 +117,7 @@ struct Swept {
   std::vector<Result> results;
   std::vector<std::vector<Measurement>> measurements;  ///< of each result
   std::vector<Failure> failures;
+  std::vector<Size> withdrawn;
   std::vector<Result> counted;
   std::vector<std::string> notes;
 };
@@ -135,6 +136,7 @@ inline Swept sweep(Bench& bench, SweepPlan plan, bool out_of_time = false) {
                swept.measurements.push_back(measurements);
              },
              [&](const Failure& failure, const auto&) { swept.failures.push_back(failure); },
+             [&](const Size& size) { swept.withdrawn.push_back(size); },
              [&](const Result& result) { swept.counted.push_back(result); },
              [&](const std::string& note) { swept.notes.push_back(note); },
              [out_of_time] { return out_of_time; }});

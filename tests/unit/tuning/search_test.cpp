@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "ladder.hpp"
 #include "model_bench.hpp"
 #include "recording.hpp"
 #include "space.hpp"
@@ -163,6 +164,12 @@ TEST(Coverage, ALadderServesTheWholeDeclaredRange) {
     EXPECT_NE(served_winner(swept.results, n), nullptr) << n;
   }
   EXPECT_EQ(served_winner(swept.results, (1 << 26) + 1), nullptr);
+}
+
+TEST(Coverage, ALadderToTheLargestSizeHasAnEnd) {
+  SweepPlan plan = plan_for(strided, {});
+  plan.kernel.range.max = max_extent;
+  EXPECT_EQ(ladder(Subject{plan.kernel, ModelBench{}.open()}).back().size, Size(max_extent));
 }
 
 TEST(Coverage, ALadderOfTwoAxesServesOblongSizes) {
