@@ -11,6 +11,9 @@ Answers::Answers(const Application& application, std::vector<TableWinner> winner
       fallback_strategy_(static_cast<std::uint32_t>(application.fallback.strategy)),
       winners_(std::move(winners)),
       reason_(std::move(reason)) {
+  for (const gridtune_axis& axis : application.contract.axes) {
+    blocks_divide_ = blocks_divide_ || axis.block_divides != 0;
+  }
   std::vector<std::pair<std::uint32_t, std::uint32_t>> placed;
   for (const TableWinner& winner : winners_) {
     if (winner.policy.strategy > Strategy::fixed_grid) {

@@ -21,8 +21,8 @@ class Answers {
   /// A winner that the contract or the function rules out at this size yields to the default.
   Refusal answer(const Size& size, gridtune_answer& answer) const {
     Launch launch;
-    if (const Choice* choice = nearest(size);
-        choice != nullptr && choice->plan.launch(size, launch) == Refusal::none) {
+    if (const Choice* choice = nearest(size); choice != nullptr && has_reference(size) &&
+                                              choice->plan.launch(size, launch) == Refusal::none) {
       answer = {launch.to_c(), choice->strategy,
                 choice->size == size ? choice->origin_at_size : choice->origin_nearby};
       return Refusal::none;
@@ -66,6 +66,13 @@ class Answers {
     return best;
   }
 
+  /// Inside a range, only divisibility can refuse the default. Winners were never verified at such
+  /// sizes, and an application must not come to depend on the table for them.
+  [[nodiscard]] bool has_reference(const Size& size) const {
+    gridtune_answer unused;
+    return !blocks_divide_ || default_answer(size, unused) == Refusal::none;
+  }
+
   Refusal default_answer(const Size& size, gridtune_answer& answer) const;
 
   std::vector<Choice> choices_;
@@ -73,6 +80,7 @@ class Answers {
   std::array<std::uint32_t, buckets + 1> first_member_{};
   Plan fallback_;
   std::uint32_t fallback_strategy_;
+  bool blocks_divide_ = false;
   std::vector<TableWinner> winners_;
   std::string reason_;
 };

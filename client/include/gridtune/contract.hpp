@@ -14,6 +14,14 @@ namespace gridtune {
 
 /// How one axis of the size is shared out, and which extents are legal on it.
 class Axis {
+  // First, since clang instantiates it for the members below only if it has been defined.
+  template <class T>
+  [[nodiscard]] constexpr Axis with(T gridtune_axis::* field, T value) const {
+    Axis changed = *this;
+    changed.axis_.*field = value;
+    return changed;
+  }
+
  public:
   constexpr Axis(gridtune_mapping mapping, std::uint32_t items) {
     axis_.mapping = mapping;
@@ -39,13 +47,6 @@ class Axis {
   [[nodiscard]] constexpr const gridtune_axis& to_c() const { return axis_; }
 
  private:
-  template <class T>
-  [[nodiscard]] constexpr Axis with(T gridtune_axis::* field, T value) const {
-    Axis changed = *this;
-    changed.axis_.*field = value;
-    return changed;
-  }
-
   gridtune_axis axis_{};
 };
 

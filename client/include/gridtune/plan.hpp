@@ -173,8 +173,9 @@ class Plan {
       }
     };
     // A warp finds its item from the global thread index, which wraps before the item's does.
+    // A loop also needs the number of threads, which is one more than the last index.
     const std::uint64_t threads = declared.mapping == GRIDTUNE_PER_WARP ? block_.volume() : 1;
-    limit((max_index_ + 1) / std::max(axis.work, threads), past_index_);
+    limit((max_index_ + (axis.strides ? 0 : 1)) / std::max(axis.work, threads), past_index_);
     if (contract_->block_limit != 0) {
       limit(contract_->block_limit, Refusal::max_blocks);
     }

@@ -113,45 +113,58 @@ constexpr bool allows_block(const Contract& contract, Dim3 block) {
 
 namespace detail {
 
-/// Every length of a side that varies alone; doublings when sides multiply into many shapes.
-inline std::vector<std::uint32_t> side_lengths(const gridtune_bounds& side, bool varies_alone) {
+/// Every length within the bounds, or only the ends and the doublings.
+inline std::vector<std::uint32_t> side_lengths(const gridtune_bounds& side, bool every) {
   std::vector<std::uint32_t> lengths;
   for (std::uint32_t n = side.min; n <= side.max; ++n) {
     const std::uint32_t steps = n / side.multiple;
     if (n % side.multiple == 0 &&
-        (varies_alone || lengths.empty() || n == side.max || (steps & (steps - 1)) == 0)) {
+        (every || lengths.empty() || n == side.max || (steps & (steps - 1)) == 0)) {
       lengths.push_back(n);
     }
   }
   return lengths;
 }
 
+inline std::vector<Dim3> allowed_shapes(const Contract& contract, std::uint32_t max_threads,
+                                        bool every_length) {
+  std::vector<Dim3> blocks;
+  const auto widths = side_lengths(contract.block_sides[0], every_length);
+  const auto heights = side_lengths(contract.block_sides[1], every_length);
+  for (const std::uint32_t z : side_lengths(contract.block_sides[2], every_length)) {
+    for (const std::uint32_t y : heights) {
+      for (auto x = widths.begin(); x != widths.end() && *x * y * z <= max_threads; ++x) {
+        if (allows_block(contract, {*x, y, z})) {
+          blocks.emplace_back(*x, y, z);
+        }
+      }
+    }
+  }
+  return blocks;
+}
+
 }  // namespace detail
 
 /// The allowed blocks that are worth a try: the contract's list, or else shapes of whole warps,
-/// or else, where the bounds leave none of those, any shapes.
+/// or else, where the bounds leave none of those, any shapes. Where several sides vary, they
+/// multiply into so many shapes that each only doubles, unless that leaves none.
 inline std::vector<Dim3> candidate_blocks(const Contract& contract, std::uint32_t max_threads) {
   std::vector<Dim3> blocks;
-  const auto consider = [&](Dim3 block) {
-    if (block.volume() <= max_threads && allows_block(contract, block)) {
-      blocks.push_back(block);
-    }
-  };
   if (lists_blocks(contract)) {
-    std::for_each(std::begin(contract.listed_blocks), std::end(contract.listed_blocks), consider);
+    for (const Dim3 block : contract.listed_blocks) {
+      if (block.volume() <= max_threads && allows_block(contract, block)) {
+        blocks.push_back(block);
+      }
+    }
     return blocks;
   }
   const auto& sides = contract.block_sides;
-  const bool alone = std::count_if(std::begin(sides), std::end(sides),
-                                   [](const auto& side) { return side.min < side.max; }) == 1;
-  const auto widths = detail::side_lengths(sides[0], alone);
-  const auto heights = detail::side_lengths(sides[1], alone);
-  for (const std::uint32_t z : detail::side_lengths(sides[2], alone)) {
-    for (const std::uint32_t y : heights) {
-      for (const std::uint32_t x : widths) {
-        consider({x, y, z});
-      }
-    }
+  if (std::count_if(std::begin(sides), std::end(sides),
+                    [](const auto& side) { return side.min < side.max; }) > 1) {
+    blocks = detail::allowed_shapes(contract, max_threads, false);
+  }
+  if (blocks.empty()) {
+    blocks = detail::allowed_shapes(contract, max_threads, true);
   }
   const auto ragged = [](Dim3 block) { return block.volume() % warp_size != 0; };
   if (!std::all_of(blocks.begin(), blocks.end(), ragged)) {

@@ -105,6 +105,12 @@ TEST_F(Library, AWinnerThatTheContractOrFunctionRulesOutYieldsToTheDefault) {
   EXPECT_EQ(open(unguarded, {.max_threads = 128}).query(1024), (Launch{8, 128}));
 }
 
+TEST_F(Library, AWinnerDoesNotMakeASizeLaunchableThatTheDefaultRefuses) {
+  const Contract unguarded = contract("k").work(per_thread().block_divides());
+  publish({winner(1024, {512, 2048}, 64)}, unguarded);
+  EXPECT_THROW((void)open(unguarded).query(1024 + 64), Exception);
+}
+
 TEST_F(Library, ServesTheDefaultToAnotherKernelOrDeviceAndSaysWhy) {
   publish({near_a_million(512)});
   const gridtune_device slice{"Card", 9, 0, 16, 0};

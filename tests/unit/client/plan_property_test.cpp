@@ -112,7 +112,10 @@ TEST(PlanProperty, NoLimitIsPassed) {
         const Wide stride = Wide{launch.grid[i]} * takers(axis, launch.block, i) * axis.items;
         const bool fits = (axis.grid_stride != 0 ? size[i] - 1 + stride : stride - 1) <= max_index;
         const bool covers = axis.grid_stride != 0 || stride >= size[i];
-        RC_ASSERT(fits && covers);
+        const Wide threads = Wide{launch.grid[i]} * launch.block.volume();
+        const bool threads_fit =
+            axis.mapping != GRIDTUNE_PER_WARP || threads - 1 + axis.grid_stride <= max_index;
+        RC_ASSERT(fits && covers && threads_fit);
       }
     }
   }));

@@ -83,6 +83,7 @@ TEST(Plan, AnUnsignedStrideNeverWraps) {
   const Size size{(1ULL << 32U) - 128};
   EXPECT_EQ(refusal(narrow, Policy::exact(256), size), Refusal::uint32_index);
   EXPECT_EQ(launch(narrow, Policy::exact(64), size).grid.x, 2U);
+  EXPECT_EQ(default_launch(narrow.work(per_warp()), 1 << 27).grid.x, (1U << 24U) - 1);
 }
 
 TEST(Plan, CapsYOnlyIfTheKernelStridesOnIt) {
@@ -186,6 +187,8 @@ TEST(CandidateBlocks, AreWholeWarpsUpToTheFunctionsLimit) {
   EXPECT_THAT(candidate_blocks(complete(guarded), 100), testing::ElementsAre(32, 64, 96));
   EXPECT_EQ(candidate_blocks(complete(guarded.powers_of_two()), 1024).size(), 6U);
   EXPECT_EQ(candidate_blocks(complete(image), 1024).size(), 51U);
+  EXPECT_THAT(candidate_blocks(complete(image.threads(192, 192)), 1024),
+              testing::Contains(Dim3{32, 6}));
   EXPECT_THAT(candidate_blocks(complete(guarded.threads(7, 8)), 1024), testing::ElementsAre(7, 8));
 }
 
