@@ -122,8 +122,9 @@ RecordedKernel read_kernel(const Json& json) {
       for (const Json& row : read_list(entry, "rows")) {
         recorded.measurements.push_back(read_row(row, kernel, recorded.size));
       }
-    } catch (const Error& error) {
-      throw Error("{} at {}: {}", kernel.spec.name, to_text(recorded.size), error.what());
+    } catch (const std::exception& error) {
+      throw Error("{} at {}, row {}: {}", kernel.spec.name, to_text(recorded.size),
+                  recorded.measurements.size() + 1, json_complaint(error));
     }
     kernel.sizes.push_back(std::move(recorded));
   }
@@ -178,7 +179,7 @@ std::uint64_t write_recording(const std::string& path, const Recording& recordin
     throw Error("cannot write {}: a recording holds at most {} MiB of JSON; export fewer kernels",
                 path, max_json_bytes >> 20);
   }
-  const std::string bytes = gzip(text);
+  const std::string bytes = path.ends_with(".gz") ? gzip(text) : text;
   replace_file(path, bytes);
   return bytes.size();
 }

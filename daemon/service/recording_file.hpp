@@ -1,4 +1,4 @@
-// A recording as a file: gzipped JSON. docs/storage.md has the layout.
+// A recording as a file: JSON, gzipped if its name ends in .gz. docs/storage.md has the layout.
 #pragma once
 
 #include <cstdint>
