@@ -48,7 +48,7 @@ if(NOT GRIDTUNE_HAS_CUDA)
   message(NOTICE
     "gridtune: building without the GPU parts (worker, bundled plugins, examples). They need "
     "GRIDTUNE_GPU=ON and the CUDA toolkit 12.4 or later, with CUPTI. The daemon, the CLI, "
-    "libgridtune and replay work without them.")
+    "libgridtune and replay work without them. After installing a toolkit, build in a new folder.")
 endif()
 
 # A module is a static library whose folder is its include path, so that only the modules that

@@ -42,7 +42,7 @@ Connection::Connection(Socket socket, Clients& clients)
 
 void Connection::start() {
   ErrorCode ignored;
-  socket_.non_blocking(true, ignored);
+  static_cast<void>(socket_.non_blocking(true, ignored));
   if (clients_.open.size() >= max_connections - (trusted_ ? 0 : owner_connections)) {
     refuse(Error("the daemon has too many connections ({}); try again", clients_.open.size()));
     return;
@@ -190,7 +190,7 @@ void Connection::close() {
   ended_ = true;
   abandon();
   ErrorCode ignored;
-  socket_.close(ignored);
+  static_cast<void>(socket_.close(ignored));
   patience_.cancel();
   clients_.open.erase(self);
 }

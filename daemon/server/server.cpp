@@ -93,7 +93,7 @@ class Listener {
     if (acceptor_.is_open()) {
       ::unlink(path_.c_str());
       ErrorCode ignored;
-      acceptor_.close(ignored);
+      static_cast<void>(acceptor_.close(ignored));
     }
   }
 

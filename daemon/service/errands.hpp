@@ -70,7 +70,7 @@ class Errands {
 
   /// Calls `work(worker, cancellation)` with a new worker, whose exit the reply does not wait for.
   template <class T, class Work>
-  void run_in_worker(const std::string& gpu, Work work, Reply<T> reply) {
+  void run_in_worker(const std::string& gpu, const Work& work, Reply<T> reply) {
     auto worker = std::make_shared<std::unique_ptr<Worker>>(host_.make_worker(gpu));
     run<T>(
         [worker, work](const Cancellation& cancellation) { return work(**worker, cancellation); },

@@ -116,10 +116,9 @@ JobQueue::Track& JobQueue::track_for(const JobPlan& plan) {
 
 JobInfo JobQueue::enqueue(const JobInfo& info, JobPlan plan, JobWatcher watcher) {
   Track& track = track_for(plan);
-  Job& job = jobs_
-                 .try_emplace(info.id, host_, store_, publisher_, info, std::move(plan),
-                              std::move(watcher))
-                 .first->second;
+  const auto entry = jobs_.try_emplace(info.id, host_, store_, publisher_, info, std::move(plan),
+                                       std::move(watcher));
+  Job& job = entry.first->second;
   track.jobs.push_back(&job);
   if (track.jobs.size() == 1) {
     start_first(track);

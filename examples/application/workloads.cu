@@ -23,7 +23,7 @@ std::vector<T> random_values(std::size_t n, double limit, unsigned seed) {
   std::mt19937 random{seed};
   std::vector<T> values(n);
   for (T& value : values) {
-    value = static_cast<T>(random() * 0x1p-32 * limit);
+    value = static_cast<T>(static_cast<double>(random()) * 0x1p-32 * limit);
   }
   return values;
 }

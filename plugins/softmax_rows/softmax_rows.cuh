@@ -16,8 +16,9 @@ __global__ void softmax_rows(const float* __restrict__ logits, float* __restrict
                              int rows, int columns) {
   const unsigned lane = threadIdx.x % 32;
   const unsigned width = columns;
-  const int warps = blockDim.x / 32;
-  for (int row = blockIdx.x * warps + threadIdx.x / 32; row < rows; row += gridDim.x * warps) {
+  const unsigned warps = blockDim.x / 32;
+  const int first = static_cast<int>(blockIdx.x * warps + threadIdx.x / 32);
+  for (int row = first; row < rows; row += static_cast<int>(gridDim.x * warps)) {
     const float* x = logits + static_cast<size_t>(row) * width;
     float* y = probabilities + static_cast<size_t>(row) * width;
 

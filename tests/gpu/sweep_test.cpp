@@ -106,6 +106,20 @@ TEST_F(GpuSweep, NothingIsServedOnTheStrengthOfAWrongDefault) {
   }
 }
 
+TEST_F(GpuSweep, ASizeThatDoesNotFitIsDeferredAndTheOthersGoOn) {
+  const JobReport report = tune({built("plugins/saxpy.so"), "--size", "2^20", "--size", "2^37"});
+  EXPECT_EQ(report.job.state, JobState::done);
+  EXPECT_EQ(report.results.size(), 1U);
+  EXPECT_TRUE(report.failures.at(0).deferred) << dump(report.failures);
+}
+
+TEST_F(GpuSweep, WithoutCuptiItTimesWithEventsAndSaysSo) {
+  home_.set("GRIDTUNE_TIMER", "events");
+  const JobReport report = tune({built("plugins/dot.so"), "--size", "2^20"});
+  EXPECT_EQ(report.results.at(0).timer, Timer::events);
+  EXPECT_THAT(report.notes, Contains(HasSubstr("CUPTI")));
+}
+
 TEST_F(GpuSweep, ColdModeAndCountersAreStoredWithTheResult) {
   const JobReport report =
       tune({built("plugins/saxpy.so"), "--size", "2^20", "--cold", "--counters"});

@@ -115,7 +115,9 @@ class GpuWorker : public testing::Test {
     EXPECT_GT(prepared.baseline_ns, 0);
     EXPECT_GT(prepared.bytes, 0);
     const std::vector<Launch> launches = several_launches();
-    const auto each = [&](auto matcher) { return AllOf(SizeIs(launches.size()), Each(matcher)); };
+    const auto each = [&](const auto& matcher) {
+      return AllOf(SizeIs(launches.size()), Each(matcher));
+    };
     EXPECT_THAT(verify(launches), each(passes()));
     EXPECT_THAT(screen(launches), each(has_samples(2)));
     EXPECT_THAT(burst(launches), each(has_samples(2)));

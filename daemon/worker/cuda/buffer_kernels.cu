@@ -15,7 +15,8 @@ __device__ void write_canaries(const DeviceBuffer& buffer) {
 __device__ std::uint64_t random_bits(const FillJob& job, std::uint64_t index) {
   const std::uint64_t stream = scramble((job.seed << 8U) + job.buffer.id + 1);
   const std::uint64_t draw = scramble(stream + (index * 0x9e3779b97f4a7c15ULL));
-  const double value = job.low + ((job.high - job.low) * (draw >> 11U) * 0x1p-53);
+  const double value =
+      job.low + ((job.high - job.low) * static_cast<double>(draw >> 11U) * 0x1p-53);
   const std::uint32_t type = job.buffer.type;
   const std::uint64_t bits = to_bits(value, type);
   const bool rounded_to_end = (is_real(type) ? to_real(bits, type) : value) >= job.high;
@@ -27,7 +28,8 @@ __global__ void fill(FillJob job) {
   write_canaries(job.buffer);
   auto* const data = reinterpret_cast<Word*>(job.buffer.address);
   for (const std::uint64_t i : grid_stride(job.buffer.count)) {
-    data[i] = job.random ? random_bits(job, i) : to_bits(job.low + (i * job.high), job.buffer.type);
+    data[i] = job.random ? random_bits(job, i)
+                         : to_bits(job.low + (static_cast<double>(i) * job.high), job.buffer.type);
   }
 }
 

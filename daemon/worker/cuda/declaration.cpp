@@ -81,7 +81,7 @@ class Recorder {
       return known->device.address;
     }
     if (placer_(buffer) && buffer.fill == GRIDTUNE_FILL_HOST) {
-      buffer.host_values.reset(new std::byte[buffer.bytes()]());
+      buffer.host_values = std::make_shared<std::byte[]>(buffer.bytes());
       described.generate(described.generate_context, buffer.host_values.get());
     }
     return declared_.buffers.emplace_back(std::move(buffer)).device.address;

@@ -15,6 +15,8 @@ GRIDTUNE_PLUGIN(plugin) {
     return std::tuple{out<float>(n.x), out<float>(n.x), n.x};
 #elif defined(FILLED_OUT)
     return std::tuple{in<float>(n.x), out<float>(n.x).zeroed(), n.x};
+#else
+    return std::tuple{in<float>(n.x), out<float>(n.x), n.x};
 #endif
   });
 }
