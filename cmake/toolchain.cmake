@@ -44,7 +44,7 @@ if(GRIDTUNE_GPU)
   endif()
 endif()
 
-if(NOT GRIDTUNE_HAS_CUDA)
+if(GRIDTUNE_SERVICE AND NOT GRIDTUNE_HAS_CUDA)
   message(NOTICE
     "gridtune: building without the GPU parts (worker, bundled plugins, examples). They need "
     "GRIDTUNE_GPU=ON and the CUDA toolkit 12.4 or later, with CUPTI. The daemon, the CLI, "
