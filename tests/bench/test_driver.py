@@ -74,6 +74,9 @@ class ScriptedPrograms(Programs):
     def gridtune(self, plugin: str = "--bundled") -> Iterator[Gridtune]:
         yield ScriptedGridtune(self._winners)
 
+    def worker_start(self) -> float:
+        return 0.3
+
     def device_name(self) -> str:
         return "a script"
 

@@ -47,8 +47,8 @@ Recording noisy_recording(std::uint64_t sizes) {
 class RecordingFile : public testing::Test {
  protected:
   std::string packed(const Recording& recording = noisy_recording(1)) {
-    write_recording(folder / "written", recording);
-    return folder.read("written");
+    write_recording(folder / "written.gz", recording);
+    return folder.read("written.gz");
   }
   std::string plain() { return gunzip(packed(), 1 << 20); }
   std::string edited(const std::string& from, const std::string& to) {
