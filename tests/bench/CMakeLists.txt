@@ -5,6 +5,8 @@ if(Python3_FOUND)
   set_tests_properties(Benchmark.Driver PROPERTIES LABELS cpu TIMEOUT 300)
 endif()
 
+add_subdirectory(client)
+
 if(NOT GRIDTUNE_HAS_CUDA)
   return()
 endif()
