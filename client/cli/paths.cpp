@@ -4,13 +4,23 @@
 
 #include "error.hpp"
 
+// From the program's folder. The install rules define it where they put programs elsewhere.
+#ifndef GRIDTUNE_INSTALLED_PLUGINS
+#define GRIDTUNE_INSTALLED_PLUGINS "../lib/gridtune/plugins"
+#endif
+
 namespace gridtune::cli {
 
 namespace fs = std::filesystem;
 
 fs::path program_folder() { return fs::read_symlink("/proc/self/exe").parent_path(); }
 
-fs::path bundled_folder() { return program_folder().parent_path() / "plugins"; }
+fs::path bundled_folder() {
+  const fs::path installed = (program_folder() / GRIDTUNE_INSTALLED_PLUGINS).lexically_normal();
+  const fs::path built = program_folder().parent_path() / "plugins";
+  std::error_code absent;
+  return fs::is_directory(installed, absent) ? installed : built;
+}
 
 std::string absolute_path(const std::string& typed) {
   if (typed.empty()) {

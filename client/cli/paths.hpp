@@ -8,6 +8,8 @@
 namespace gridtune::cli {
 
 std::filesystem::path program_folder();
+
+/// The plugins that come with this program, whether it is installed or in its build folder.
 std::filesystem::path bundled_folder();
 
 /// The daemon has another working folder. A link keeps its own name, which names a plugin.

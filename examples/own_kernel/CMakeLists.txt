@@ -2,8 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(count_above LANGUAGES CXX CUDA)
 
 if(NOT TARGET gridtune::gridtune)
-  set(GRIDTUNE_SOURCE ${PROJECT_SOURCE_DIR}/../.. CACHE PATH "A clone of gridtune")
-  add_subdirectory(${GRIDTUNE_SOURCE} gridtune EXCLUDE_FROM_ALL)
+  find_package(gridtune 0.1 REQUIRED)
 endif()
 
 gridtune_add_plugin(count_above_plugin plugin.cu FINGERPRINT count_above.cuh)

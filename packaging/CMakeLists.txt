@@ -1,0 +1,60 @@
+# What `cmake --install` and CPack put where. No installed file holds the prefix, so the whole
+# tree can be moved.
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(libraries gridtune gridtune_static gridtune_headers gridtune_plugin_headers)
+set_target_properties(gridtune_headers PROPERTIES EXPORT_NAME headers)
+set_target_properties(gridtune_plugin_headers PROPERTIES EXPORT_NAME plugin)
+install(TARGETS ${libraries} EXPORT gridtune INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY ../client/include/gridtune ../plugins/include/gridtune TYPE INCLUDE)
+install(FILES ../LICENSE TYPE DOC)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/gridtune)
+# Before 1.0, a minor release may change the C++ headers.
+write_basic_package_version_file(gridtune-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(EXPORT gridtune NAMESPACE gridtune:: FILE gridtune-targets.cmake DESTINATION ${package_dir})
+install(FILES
+  gridtune-config.cmake ../cmake/gridtune_plugin.cmake
+  ${CMAKE_CURRENT_BINARY_DIR}/gridtune-config-version.cmake
+  DESTINATION ${package_dir})
+
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR
+  BASE_DIRECTORY ${CMAKE_INSTALL_FULL_LIBDIR} OUTPUT_VARIABLE include_from_lib)
+configure_file(gridtune.pc.in gridtune.pc @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/gridtune.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(NOT GRIDTUNE_SERVICE)
+  return()
+endif()
+
+# Each program looks for the next in its own folder.
+install(TARGETS gridtune_cli gridtuned)
+
+# The CLI tells an installation from a build folder by this folder, so it exists even if empty.
+set(plugin_dir lib/gridtune/plugins)
+install(DIRECTORY DESTINATION ${plugin_dir})
+file(RELATIVE_PATH plugins_from_bin
+  ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_PREFIX}/${plugin_dir})
+set_property(SOURCE ${PROJECT_SOURCE_DIR}/client/cli/paths.cpp TARGET_DIRECTORY gridtune_cli
+  APPEND PROPERTY COMPILE_DEFINITIONS GRIDTUNE_INSTALLED_PLUGINS="${plugins_from_bin}")
+
+if(GRIDTUNE_HAS_CUDA)
+  install(TARGETS gridtune-worker)
+  get_target_property(plugins gridtune_bundled_plugins MANUALLY_ADDED_DEPENDENCIES)
+  install(TARGETS ${plugins} DESTINATION ${plugin_dir})
+endif()
+
+install(FILES man/gridtune.1 man/gridtuned.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(DIRECTORY ../docs/ TYPE DOC FILES_MATCHING PATTERN *.md)
+foreach(program gridtune gridtuned)
+  install(FILES completion/gridtune.bash
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME ${program})
+endforeach()
+install(FILES completion/gridtune.zsh
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions RENAME _gridtune)
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(deb.cmake)
+endif()

@@ -1,0 +1,46 @@
+# Completion of gridtune and gridtuned for bash. It runs neither, so Tab never starts a daemon.
+# shellcheck shell=bash
+
+_gridtune() {
+  local typed=$2 previous=$3 command=${1##*/} word
+  for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
+    case $command in
+      gridtune | 'gridtune plugin' | 'gridtune schedule')
+        [[ $word == -* ]] || command+=" $word"
+        ;;
+    esac
+  done
+
+  local sweep='--size --exhaustive --cold --counters --budget --device'
+  local commands='' flags='' files=false
+  case $command in
+    gridtuned) flags='--system --on-demand --ready-fd --version' ;;
+    gridtune)
+      commands='doctor plugin tune replay query list show export schedule jobs cancel status stop'
+      flags=--version
+      ;;
+    'gridtune plugin' | 'gridtune schedule') commands='add list remove' ;;
+    'gridtune plugin add') flags=--bundled files=true ;;
+    'gridtune tune') flags="$sweep --detach" files=true ;;
+    'gridtune replay') flags='--evaluations --seed' files=true ;;
+    'gridtune query' | 'gridtune show') flags='--size --device' ;;
+    'gridtune export') flags='-o --output --table --device' ;;
+    'gridtune schedule add') flags="$sweep --every" ;;
+  esac
+  [[ $command == gridtuned ]] || flags+=' --json'
+
+  COMPREPLY=()
+  case $previous in
+    --size | --budget | --device | --every | --evaluations | --seed | --ready-fd) return ;;
+    -o | --output) files=true ;;
+  esac
+  if [[ $typed == -* ]]; then
+    mapfile -t COMPREPLY < <(compgen -W "$flags -h --help" -- "$typed")
+  elif $files; then
+    compopt -o default
+  else
+    mapfile -t COMPREPLY < <(compgen -W "$commands" -- "$typed")
+  fi
+}
+
+complete -F _gridtune gridtune gridtuned

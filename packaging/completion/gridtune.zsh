@@ -1,0 +1,83 @@
+#compdef gridtune gridtuned
+# Completion for zsh. It runs neither program, so Tab never starts a daemon.
+
+local command=${1:-$service} curcontext=$curcontext context state state_descr line
+local -A opt_args
+local -a commands specs
+local device='--device[choose the GPU]:device: '
+local -a sweep=(
+  '*--size[tune this size]:size: '
+  '--exhaustive[time every candidate]'
+  '--cold[evict L2 before each launch]'
+  '--counters[read hardware counters]'
+  '--budget[end with the best so far after this time]:time: '
+  $device
+)
+
+case $command in
+  gridtuned)
+    specs=(
+      '--system[serve the whole machine]'
+      '--on-demand[exit when idle]'
+      '--ready-fd[report the start on this descriptor]:descriptor: '
+      '--version[print the version]'
+    ) ;;
+  gridtune)
+    specs=('--version[print the version]')
+    commands=(
+      'doctor:say what works on this machine'
+      'plugin:add, list or remove plugins'
+      'tune:find, verify and serve the fastest launches'
+      'replay:search a recording'
+      'query:print the launch that a client gets'
+      'list:list the kernels and what is tuned'
+      'show:show winners and a heat map'
+      'export:write a recording or a frozen table'
+      'schedule:add, list or remove repeated sweeps'
+      'jobs:list the jobs'
+      'cancel:cancel a job'
+      'status:show the state of the daemon'
+      'stop:stop the daemon'
+    ) ;;
+  'gridtune plugin')
+    commands=('add:register plugins' 'list:list the plugins' 'remove:remove a plugin') ;;
+  'gridtune schedule')
+    commands=('add:tune at an interval' 'list:list the schedules' 'remove:remove a schedule') ;;
+  'gridtune plugin add')
+    specs=('--bundled[add the plugins that come with gridtune]' '*:plugin:_files -g "*.so"') ;;
+  'gridtune plugin remove')
+    specs=(':plugin: ') ;;
+  'gridtune tune')
+    specs=($sweep '--detach[queue the job and return]' '*:kernel or plugin:_files -g "*.so"') ;;
+  'gridtune replay')
+    specs=(
+      '--evaluations[time at most this many launches per size]:count: '
+      '--seed[choose among the recorded samples]:seed: '
+      ':recording:_files'
+      '*:kernel:()'
+    ) ;;
+  'gridtune query' | 'gridtune show')
+    specs=('--size[give the problem size]:size: ' $device ':kernel: ') ;;
+  'gridtune export')
+    specs=(
+      '(-o --output)'{-o,--output}'[write this file]:file:_files'
+      '--table[write the winners as a frozen table]'
+      $device
+      '*:kernel:()'
+    ) ;;
+  'gridtune schedule add')
+    specs=($sweep '--every[repeat at this interval]:time: ' '*:kernel:()') ;;
+  'gridtune schedule remove' | 'gridtune cancel')
+    specs=(':id: ') ;;
+esac
+
+specs+=('(- *)'{-h,--help}'[print help]')
+[[ $command == gridtuned ]] || specs+=('--json[print one JSON object]')
+(( $#commands )) && specs+=(':command:->command' '*::argument:->argument')
+
+_arguments -C $specs && return
+case $state in
+  command) _describe command commands ;;
+  argument) _gridtune "$command $words[1]" ;;
+  *) return 1 ;;
+esac
