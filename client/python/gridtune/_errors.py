@@ -1,0 +1,43 @@
+"""The package's exceptions. A bad argument raises TypeError or ValueError instead."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ._records import Sweep
+
+
+class Error(Exception):
+    """The base of the others."""
+
+
+class ContractError(Error):
+    """No launch can satisfy the contract."""
+
+
+class RefusedError(Error):
+    """No launch within the contract covers the size."""
+
+
+class NotTunedError(Error):
+    """GRIDTUNE_REQUIRE is set, and the table has no winner to serve."""
+
+
+class CudaError(Error):
+    """The driver does not accept the function."""
+
+
+class CommandError(Error):
+    """The `gridtune` program failed, or could not be run."""
+
+
+class SweepError(CommandError):
+    """A sweep failed or was cancelled. `sweep` holds the sizes that it finished."""
+
+    def __init__(self, message: str, sweep: Sweep) -> None:
+        super().__init__(message, sweep)  # both, so that it can be pickled
+        self.sweep = sweep
+
+    def __str__(self) -> str:
+        return str(self.args[0])

@@ -1,0 +1,100 @@
+"""Owns a gridtune_handle: one kernel on one device."""
+
+import ctypes
+import struct
+import weakref
+from typing import Any, Literal, NamedTuple
+
+from . import _abi
+from ._contract import Contract, to_struct
+from ._driver import Device
+from ._library import library
+from ._values import Triple, text, whole
+
+Strategy = Literal["exact", "grid-stride"]
+Origin = Literal["default", "tuned", "nearest", "pinned"]
+
+# A fixed grid strides too, and is reported so by the `gridtune` program.
+_STRATEGIES: tuple[Strategy, ...] = ("exact", "grid-stride", "grid-stride")
+_ORIGINS: tuple[Origin, ...] = ("default", "tuned", "nearest", "pinned")
+# One call, where reading a gridtune_answer's fields would take nine.
+_unpack_answer = struct.Struct("9I").unpack
+
+
+class Launch(NamedTuple):
+    """Grid and block are plain tuples, which CuPy and Numba take as they are."""
+
+    grid: Triple
+    block: Triple
+    shared_bytes: int
+    strategy: Strategy
+    origin: Origin
+
+    @property
+    def empty(self) -> bool:
+        """There is no work: skip the launch, since CUDA refuses a grid of zeros."""
+        return self.grid[0] == 0
+
+    @property
+    def blocks(self) -> int:
+        return self.grid[0] * self.grid[1] * self.grid[2]
+
+
+class Handle:
+    """It closes when the last reference goes, so never under another thread's query."""
+
+    def __init__(
+        self,
+        contract: Contract,
+        *,
+        function: int | None,
+        max_threads: int,
+        fingerprint: bytes | None,
+        device: Device | None,
+        table: bytes | None,
+    ) -> None:
+        named = to_struct(contract)
+        named.name = contract.name.encode()
+        model = _device_struct(device) if device else None
+        options = _abi.Options(
+            struct_size=ctypes.sizeof(_abi.Options),
+            max_threads=max_threads,
+            function=function,
+            fingerprint=fingerprint,
+            device=None if model is None else ctypes.addressof(model),
+            table=table,
+        )
+        self._library = library()
+        self._pointer = ctypes.c_void_p()
+        self._library.check(self._library.open(named, options, self._pointer))
+        # Not at exit, when other exit handlers and daemon threads may still query.
+        closer: Any = weakref.finalize(self, self._library.close, self._pointer)
+        closer.atexit = False
+
+    def query(self, size: Triple) -> Launch:
+        answer = _abi.Answer()
+        if status := self._library.query(self._pointer, *size, answer):
+            self._library.check(status)
+        words = _unpack_answer(answer)
+        return Launch(words[0:3], words[3:6], words[6], _STRATEGIES[words[7]], _ORIGINS[words[8]])
+
+    def max_grid(self, size: Triple) -> int:
+        blocks = ctypes.c_uint64()
+        self._library.check(self._library.max_grid(self._pointer, *size, blocks))
+        return blocks.value
+
+    def freeze(self, frozen: bool) -> None:
+        self._library.check(self._library.freeze(self._pointer, frozen))
+
+    def explain(self) -> str:
+        return str(self._library.explain(self._pointer).decode(errors="replace"))
+
+
+def _device_struct(device: Device) -> _abi.Device:
+    return _abi.Device(
+        text(device.name, "a device's name").encode(),
+        whole(device.compute_major, "compute_major"),
+        whole(device.compute_minor, "compute_minor"),
+        whole(device.sm_count, "sm_count", least=1),
+        whole(device.max_shared_bytes, "max_shared_bytes"),
+    )
