@@ -1,0 +1,27 @@
+"""Points the tests at the package's source and at the build in GRIDTUNE_BUILD. Import it first."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("GRIDTUNE_BUILD", ROOT / "build")).resolve()
+PACKAGE = ROOT / "client/python"
+
+for name in [name for name in os.environ if name.startswith("GRIDTUNE_")]:
+    del os.environ[name]
+os.environ["GRIDTUNE_LIBRARY"] = str(BUILD / "lib/libgridtune.so")
+sys.path.insert(0, str(PACKAGE))
+
+
+def run(*command, **options):
+    """Returns what the command printed, which is the message if it fails."""
+    ended = subprocess.run(command, capture_output=True, text=True, **options)
+    if ended.returncode != 0:
+        raise AssertionError(f"{command}: status {ended.returncode}\n{ended.stdout}{ended.stderr}")
+    return ended.stdout
+
+
+def compile_cpp(*arguments):
+    run(os.environ.get("CXX", "c++"), "-std=c++20", f"-I{ROOT}/client/include", *arguments)

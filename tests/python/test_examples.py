@@ -1,0 +1,43 @@
+"""Tunes the bundled saxpy on a real GPU, and runs the examples with its winners."""
+
+import importlib.util
+import os
+import subprocess
+import sys
+import tempfile
+import unittest
+
+from built import BUILD, PACKAGE, ROOT, run
+
+import gridtune
+
+# In a process of its own, since other tests load a fake driver into this one.
+HAS_GPU = "import ctypes; raise SystemExit(ctypes.CDLL('libcuda.so.1').cuInit(0) != 0)"
+
+
+class Examples(unittest.TestCase):
+    def check(self, framework):
+        plugin = BUILD / "plugins/saxpy.so"
+        if subprocess.run([sys.executable, "-c", HAS_GPU], capture_output=True).returncode != 0:
+            self.skipTest("there is no GPU")
+        if importlib.util.find_spec(framework) is None:
+            self.skipTest(f"{framework} is not installed")
+        if not plugin.exists():
+            self.skipTest(f"{plugin} was not built")
+        home = tempfile.TemporaryDirectory(prefix="gridtune-")
+        self.addCleanup(home.cleanup)
+        daemon = gridtune.Daemon(BUILD / "bin/gridtune", home=home.name)
+        self.addCleanup(daemon.stop)
+        (winner,) = daemon.tune(plugin, sizes=[1 << 24]).results
+
+        path = os.pathsep.join(filter(None, [str(PACKAGE), os.environ.get("PYTHONPATH")]))
+        env = os.environ | {"GRIDTUNE_HOME": home.name, "PYTHONPATH": path}
+        out = run(sys.executable, "-B", ROOT / f"examples/python/saxpy_{framework}.py", env=env)
+        self.assertIn(f"grid {winner.grid}, block {winner.block}, origin tuned", out)
+        self.assertIn("the result matches NumPy's", out)
+
+    def test_cupy(self):
+        self.check("cupy")
+
+    def test_numba(self):
+        self.check("numba")
