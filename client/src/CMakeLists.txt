@@ -1,19 +1,24 @@
 # Both libraries hold the table and system modules' objects, so that they need nothing else.
 add_library(gridtune_client_objects OBJECT
-  answers.cpp api.cpp application.cpp handle.cpp switches.cpp table_file.cpp)
+  answers.cpp api.cpp application.cpp demand_counter.cpp demand_reporter.cpp
+  handle.cpp switches.cpp table_file.cpp)
 target_link_libraries(gridtune_client_objects PRIVATE gridtune_system)
 
-add_library(gridtune SHARED)
-add_library(gridtune_static STATIC)
+set(parts gridtune_client_objects gridtune_system gridtune_table)
+gridtune_sealed_object(gridtune.o "gridtune_*" ${parts})
+list(TRANSFORM parts REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
+
+add_library(gridtune SHARED ${objects})
+add_library(gridtune_static STATIC ${CMAKE_CURRENT_BINARY_DIR}/gridtune.o)
 foreach(library gridtune gridtune_static)
   add_library(gridtune::${library} ALIAS ${library})
-  target_sources(${library} PRIVATE
-    $<TARGET_OBJECTS:gridtune_client_objects>
-    $<TARGET_OBJECTS:gridtune_system>
-    $<TARGET_OBJECTS:gridtune_table>)
   target_link_libraries(${library} PUBLIC gridtune::headers PRIVATE ${CMAKE_DL_LIBS})
   set_target_properties(${library} PROPERTIES OUTPUT_NAME gridtune LINKER_LANGUAGE CXX)
 endforeach()
+
+# A project that has not enabled C++ links with the C compiler, which leaves these out.
+target_link_libraries(gridtune_static INTERFACE
+  $<$<LINK_LANGUAGE:C>:stdc++> $<$<LINK_LANGUAGE:C>:m>)
 
 set_target_properties(gridtune PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 target_link_options(gridtune PRIVATE

@@ -1,6 +1,9 @@
 // The C boundary: checks arguments, and turns exceptions into statuses.
-#include <array>
+#include <pthread.h>
+
 #include <cstdio>
+#include <cstdlib>
+#include <span>
 #include <string>
 
 #include <gridtune/gridtune.h>
@@ -11,22 +14,43 @@ namespace {
 
 using namespace gridtune;
 
-// A plain array has no destructor, so it is still there for a query at exit.
-thread_local std::array<char, 512> last_error{};
+/// The calling thread's message; empty if there is no memory for it. It is not thread_local, since
+/// counting puts all of our TLS into the small reserve that every dlopened library shares. Nothing
+/// frees it at exit, so it is still there for a query then.
+[[gnu::noinline]] std::span<char> last_error() {
+  constexpr std::size_t length = 512;
+  static pthread_key_t key;
+  static const bool has_key = ::pthread_key_create(&key, std::free) == 0;
+  if (!has_key) {
+    return {};
+  }
+  void* text = ::pthread_getspecific(key);
+  if (text == nullptr) {
+    text = std::calloc(length, 1);
+    if (text == nullptr || ::pthread_setspecific(key, text) != 0) {
+      std::free(text);
+      return {};
+    }
+  }
+  return {static_cast<char*>(text), length};
+}
 
 gridtune_status fail(gridtune_status status, const char* message) {
-  std::snprintf(last_error.data(), last_error.size(), "%s", message);
+  const std::span<char> text = last_error();
+  std::snprintf(text.data(), text.size(), "%s", message);
   return status;
 }
 
-gridtune_status null_argument(const char* function) {
-  std::snprintf(last_error.data(), last_error.size(), "%s was given a null pointer", function);
+[[gnu::cold, gnu::noinline]] gridtune_status null_argument(const char* function) {
+  const std::span<char> text = last_error();
+  std::snprintf(text.data(), text.size(), "%s was given a null pointer", function);
   return GRIDTUNE_INVALID_ARGUMENT;
 }
 
 [[gnu::cold, gnu::noinline]] gridtune_status refuse(const gridtune_handle& handle, const Size& size,
                                                     Refusal refusal) {
-  std::snprintf(last_error.data(), last_error.size(), "%s: no launch for size %ldx%ldx%ld: %s",
+  const std::span<char> text = last_error();
+  std::snprintf(text.data(), text.size(), "%s: no launch for size %ldx%ldx%ld: %s",
                 handle.application().kernel.c_str(), static_cast<long>(size.x),
                 static_cast<long>(size.y), static_cast<long>(size.z), describe(refusal));
   return GRIDTUNE_REFUSED;
@@ -111,6 +135,7 @@ void gridtune_close(gridtune_handle* handle) { delete handle; }
   if (const Refusal refusal = handle->answers().answer(size, *answer); refusal != Refusal::none) {
     return refuse(*handle, size, refusal);
   }
+  handle->count_launch(size, answer->origin == GRIDTUNE_ORIGIN_DEFAULT);
   if (handle->wants_log()) {
     log_answer(*handle, size, *answer);
   }
@@ -142,7 +167,10 @@ const char* gridtune_explain(gridtune_handle* handle) {
   return handle != nullptr ? handle->answers().reason().c_str() : "the handle is null";
 }
 
-const char* gridtune_last_error() { return last_error.data(); }
+const char* gridtune_last_error() {
+  const std::span<char> text = last_error();
+  return text.empty() ? "out of memory" : text.data();
+}
 
 const char* gridtune_version() { return GRIDTUNE_VERSION; }
 

@@ -125,7 +125,7 @@ Match match_section(const Application& application, const TableEntry& entry) {
     if (reason.empty()) {
       return {&section, {}};
     }
-    match.reason = "it differs from the kernel that was tuned: " + reason;
+    match.reason = std::string{mismatch_prefix} + reason;
   }
   return match;
 }

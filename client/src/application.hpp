@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include <gridtune/gridtune.hpp>
 #include <gridtune/rules.hpp>
@@ -25,6 +26,9 @@ struct Application {
 /// memory. Throws `Exception` for an impossible contract or a bad option.
 Application describe_application(const gridtune_contract& contract,
                                  const gridtune_options& options);
+
+/// Begins the reason of a kernel that has winners, but is not the one that they were tuned for.
+inline constexpr std::string_view mismatch_prefix = "it differs from the kernel that was tuned: ";
 
 struct Match {
   const TableSection* section = nullptr;

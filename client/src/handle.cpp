@@ -16,6 +16,11 @@ using gridtune::client::TableFile;
 // With the coarse clock's tick and the daemon's publishing, a winner arrives within 100 ms.
 constexpr std::int64_t check_interval_ns = 50'000'000;
 
+bool can_be_reported(const gridtune::client::Application& application) {
+  return application.device && !application.device->replayed() &&
+         application.kernel.size() <= gridtune::max_demand_name_bytes;
+}
+
 }  // namespace
 
 gridtune_handle::gridtune_handle(gridtune::client::Application application, const char* table)
@@ -27,8 +32,14 @@ gridtune_handle::gridtune_handle(gridtune::client::Application application, cons
   if (table != nullptr || !switches_.table.empty()) {
     tables_.emplace_back(table != nullptr ? table : switches_.table, application_.kernel);
   } else {
+    std::vector<std::string> sockets;
     for (const gridtune::Locations& locations : gridtune::client_locations()) {
       tables_.emplace_back(locations.table(), application_.kernel);
+      sockets.push_back(locations.demand_socket());
+    }
+    if (can_be_reported(application_)) {
+      demand_ =
+          std::make_unique<gridtune::client::DemandReporter>(application_, std::move(sockets));
     }
   }
   reload();
@@ -39,6 +50,12 @@ gridtune_handle::gridtune_handle(gridtune::client::Application application, cons
   }
 }
 
+gridtune_handle::~gridtune_handle() {
+  if (demand_) {
+    attend(Occasion::closing, coarse_time_ns());
+  }
+}
+
 void gridtune_handle::freeze(bool frozen) {
   frozen_ = frozen;
   next_check_ns_ = 0;
@@ -46,10 +63,19 @@ void gridtune_handle::freeze(bool frozen) {
 
 void gridtune_handle::check_tables(std::int64_t now_ns) noexcept {
   std::int64_t due = next_check_ns_.load();
-  if (now_ns < due || !next_check_ns_.compare_exchange_strong(due, now_ns + check_interval_ns) ||
-      frozen_) {
-    return;
+  if (now_ns >= due && next_check_ns_.compare_exchange_strong(due, now_ns + check_interval_ns) &&
+      (demand_ || !frozen_)) {
+    attend(Occasion::table_check, now_ns);
   }
+}
+
+// At once, since a short-lived program may never query again, nor close its handle.
+void gridtune_handle::report_miss() noexcept {
+  demand_->note_miss();
+  attend(Occasion::new_miss, coarse_time_ns());
+}
+
+void gridtune_handle::attend(Occasion occasion, std::int64_t now_ns) noexcept {
   const pid_t self = ::getpid();
   const pid_t holder = checking_process_.exchange(self);
   if (holder == self) {
@@ -64,7 +90,12 @@ void gridtune_handle::check_tables(std::int64_t now_ns) noexcept {
         table.abandon();
       }
     }
-    reload();
+    if (occasion == Occasion::table_check && !frozen_) {
+      reload();
+    }
+    if (demand_) {
+      demand_->report(occasion, now_ns, answers_.load()->reason());
+    }
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     // Out of memory: the last answers are still right.
   }

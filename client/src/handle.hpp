@@ -10,6 +10,7 @@
 
 #include "answers.hpp"
 #include "application.hpp"
+#include "demand_reporter.hpp"
 #include "switches.hpp"
 #include "table_file.hpp"
 
@@ -19,15 +20,21 @@ struct gridtune_handle {
  public:
   /// `table` may be null. Throws `gridtune::Exception`.
   gridtune_handle(gridtune::client::Application application, const char* table);
+  /// Reports the launches that are left.
+  ~gridtune_handle();
 
   const gridtune::client::Answers& answers() {
-    timespec now{};
-    ::clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    const std::int64_t now_ns = (now.tv_sec * 1'000'000'000) + now.tv_nsec;
+    const std::int64_t now_ns = coarse_time_ns();
     if (now_ns >= next_check_ns_.load(std::memory_order_relaxed)) [[unlikely]] {
       check_tables(now_ns);
     }
     return *answers_.load(std::memory_order_acquire);
+  }
+
+  void count_launch(const gridtune::Size& size, bool served_default) {
+    if (demand_ && demand_->counter().count(size, served_default)) [[unlikely]] {
+      report_miss();
+    }
   }
 
   /// Whether the caller's answer is the first from these answers, and is to be logged.
@@ -40,12 +47,24 @@ struct gridtune_handle {
   [[nodiscard]] const gridtune::client::Application& application() const { return application_; }
 
  private:
+  using Occasion = gridtune::client::DemandReporter::Occasion;
+
+  static std::int64_t coarse_time_ns() {
+    timespec now{};
+    ::clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return (now.tv_sec * 1'000'000'000) + now.tv_nsec;
+  }
+
   void check_tables(std::int64_t now_ns) noexcept;
+  void report_miss() noexcept;
+  /// Reads tables and reports demand, unless another thread is at it.
+  void attend(Occasion occasion, std::int64_t now_ns) noexcept;
   void reload();
   void serve(const std::vector<gridtune::TableWinner>& winners, const std::string& reason);
 
   std::atomic<std::int64_t> next_check_ns_{0};
   std::atomic<const gridtune::client::Answers*> answers_{nullptr};
+  std::unique_ptr<gridtune::client::DemandReporter> demand_;  // null if nothing is reported
   std::atomic<bool> unlogged_{false};
   std::atomic<bool> frozen_{false};
   std::atomic<pid_t> checking_process_{0};

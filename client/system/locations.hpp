@@ -16,6 +16,9 @@ struct Locations {
   [[nodiscard]] std::string log() const { return folder + "/gridtuned.log"; }
   [[nodiscard]] std::string lock() const { return folder + "/lock"; }
   [[nodiscard]] std::string plugins() const { return folder + "/plugins"; }
+  [[nodiscard]] std::string demand_socket() const {
+    return socket.substr(0, socket.rfind('/') + 1) + "demand";
+  }
 };
 
 /// Absolute paths, all in `GRIDTUNE_HOME` if that is set. Otherwise XDG's, with a folder for each

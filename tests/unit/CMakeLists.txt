@@ -1,6 +1,7 @@
 add_subdirectory(client)
 add_subdirectory(tuning)
 add_subdirectory(db)
+add_subdirectory(demand)
 add_subdirectory(service)
 add_subdirectory(cli)
 if(GRIDTUNE_HAS_CUDA)
