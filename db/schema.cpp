@@ -125,6 +125,22 @@ CREATE TABLE schedules (
   next_run_ms INTEGER NOT NULL,
   last_job    INTEGER REFERENCES jobs ON DELETE SET NULL
 ) STRICT;
+
+CREATE TABLE demand (
+  kernel           TEXT NOT NULL,   -- as applications name it, so perhaps not in kernels
+  contract_hash    TEXT NOT NULL,
+  device           TEXT NOT NULL,
+  compute_major    INTEGER NOT NULL, compute_minor INTEGER NOT NULL, sm_count INTEGER NOT NULL,
+  min_x            INTEGER NOT NULL, min_y INTEGER NOT NULL, min_z INTEGER NOT NULL,
+  size_x           INTEGER NOT NULL, size_y INTEGER NOT NULL, size_z INTEGER NOT NULL,
+  launches         INTEGER NOT NULL,
+  default_launches INTEGER NOT NULL,
+  last_seen        INTEGER NOT NULL,
+  mismatch         TEXT NOT NULL,
+  version          INTEGER,         -- the row of kernels that was current at last_seen
+  UNIQUE (kernel, contract_hash, device, compute_major, compute_minor, sm_count,
+          min_x, min_y, min_z)
+) STRICT;
 )sql";
 
 constexpr std::array all_migrations{first_schema};

@@ -15,6 +15,8 @@ namespace gridtune {
 
 using RowId = std::int64_t;
 
+struct Demand;
+
 /// The current version of a registered kernel.
 struct KernelVersion {
   RowId id = 0;
@@ -51,6 +53,8 @@ struct StoreCounts {
 class Store {
  public:
   static constexpr int kept_jobs = 300;
+  static constexpr int kept_demand = 4096;
+  static constexpr int kept_demand_per_kernel = 256;
 
   explicit Store(const std::string& path);
 
@@ -112,6 +116,12 @@ class Store {
   void set_next_run(RowId schedule, std::int64_t next_run_ms);
   void remove_schedule(RowId id);
   [[nodiscard]] std::vector<StoredSchedule> schedules() const;
+
+  /// Adds to the counts of the same kernel, contract, device and size range. Beyond the limits,
+  /// the rows that were heard of longest ago go.
+  void add_demand(const std::vector<Demand>& heard);
+  /// By kernel, device and size.
+  [[nodiscard]] std::vector<Demand> demand() const;
 
  private:
   explicit Store(OpenDatabase opened);

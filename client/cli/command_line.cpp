@@ -123,7 +123,7 @@ class CommandLine {
     add_optional(querying, "--size", arguments_.size, size_forms)->required()->type_name("S");
     add_device(querying, any_device);
 
-    add(app_, "list", list, "List the kernels and what is tuned");
+    add(app_, "list", list, "List the kernels, what is tuned and what applications ask for");
 
     CLI::App& showing =
         require_name(add(app_, "show", show, "Show a kernel's winners and a heat map"), "KERNEL");
@@ -132,9 +132,10 @@ class CommandLine {
     add_device(showing, any_device);
 
     CLI::App& exporting =
-        add(app_, "export", export_recording, "Write exhaustive sweeps as a recording");
+        add(app_, "export", export_recording, "Write a recording, or a frozen table");
+    exporting.add_flag("--table", arguments_.table, "Write the winners, for GRIDTUNE_TABLE");
     exporting.add_option("-o,--output", arguments_.file)->required()->type_name("FILE");
-    add_names(exporting, "KERNEL", "None: every kernel with an exhaustive sweep");
+    add_names(exporting, "KERNEL", "None: every kernel with an exhaustive sweep, or with winners");
     add_device(exporting, "A GPU's ordinal or UUID, or a model's name");
   }
 

@@ -26,6 +26,7 @@ struct Arguments {
   bool cold = false;
   bool counters = false;
   bool detach = false;
+  bool table = false;
 };
 
 using Command = Output (*)(const Arguments&);

@@ -114,6 +114,8 @@ JobInfo cancel(std::int64_t id) { return call<JobInfo>("cancel", IdArgument{id})
 
 std::vector<KernelInfo> list() { return call<std::vector<KernelInfo>>("list"); }
 
+std::vector<Demand> demand() { return call<std::vector<Demand>>("demand"); }
+
 KernelInfo kernel(const std::string& name) {
   return call<KernelInfo>("kernel", NameArgument{name});
 }
@@ -134,6 +136,10 @@ ScheduleInfo schedule_remove(std::int64_t id) {
 
 ExportReport export_recording(const ExportRequest& request) {
   return call<ExportReport>("export", request);
+}
+
+ExportReport export_table(const ExportRequest& request) {
+  return call<ExportReport>("export_table", request);
 }
 
 }  // namespace gridtune::cli::ask

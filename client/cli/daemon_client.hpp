@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "daemon_messages.hpp"
+#include "demand_messages.hpp"
 #include "worker_messages.hpp"
 
 namespace gridtune::cli::ask {
@@ -28,11 +29,13 @@ JobReport replay(const ReplayRequest& request, const OnProgress& on_progress);
 std::vector<JobInfo> jobs();
 JobInfo cancel(std::int64_t id);
 std::vector<KernelInfo> list();
+std::vector<Demand> demand();
 KernelInfo kernel(const std::string& name);
 Shown show(const ShowRequest& request);
 ScheduleInfo schedule_add(const ScheduleInfo& schedule);
 std::vector<ScheduleInfo> schedule_list();
 ScheduleInfo schedule_remove(std::int64_t id);
 ExportReport export_recording(const ExportRequest& request);
+ExportReport export_table(const ExportRequest& request);
 
 }  // namespace gridtune::cli::ask

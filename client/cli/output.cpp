@@ -7,7 +7,7 @@ namespace gridtune::cli {
 
 GRIDTUNE_JSON_STRUCT(Version, version, protocol);
 GRIDTUNE_JSON_STRUCT(PluginList, plugins);
-GRIDTUNE_JSON_STRUCT(KernelList, kernels);
+GRIDTUNE_JSON_STRUCT(KernelList, kernels, demand);
 GRIDTUNE_JSON_STRUCT(JobList, jobs);
 GRIDTUNE_JSON_STRUCT(Cancelled, job);
 GRIDTUNE_JSON_STRUCT(ScheduleList, schedules);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "daemon_messages.hpp"
+#include "demand_messages.hpp"
 
 namespace gridtune::cli {
 
@@ -36,6 +37,7 @@ struct PluginList {
 
 struct KernelList {
   std::vector<KernelInfo> kernels;
+  std::vector<Demand> demand;
 };
 
 struct JobList {

@@ -1,11 +1,15 @@
 // Commands that read results.
+#include <cstdlib>
+
 #include <gridtune/gridtune.hpp>
 
 #include "commands.hpp"
 #include "daemon_client.hpp"
+#include "demand_text.hpp"
 #include "error.hpp"
 #include "gpu_choice.hpp"
 #include "listings.hpp"
+#include "locations.hpp"
 #include "paths.hpp"
 #include "phrases.hpp"
 #include "show_text.hpp"
@@ -58,6 +62,31 @@ Standpoint standpoint_of(const KernelInfo& kernel, const std::string& typed) {
   return standpoint;
 }
 
+/// Reads the tables that an application would, but by name, so that it does not count as demand.
+Handle open_unreported(const Contract& contract, gridtune_options options) {
+  if (const char* frozen = std::getenv("GRIDTUNE_TABLE"); frozen != nullptr && *frozen != '\0') {
+    return Handle{contract, options};
+  }
+  std::vector<std::string> tables;
+  for (const Locations& locations : client_locations()) {
+    tables.push_back(locations.table());
+  }
+  for (const std::string& table : tables) {
+    options.table = table.c_str();
+    try {
+      if (Handle handle{contract, options}; handle.explain().empty()) {
+        return handle;
+      }
+    } catch (const Exception& error) {
+      if (error.status() != GRIDTUNE_NOT_TUNED) {
+        throw;
+      }
+    }
+  }
+  options.table = tables.front().c_str();
+  return Handle{contract, options};
+}
+
 /// Through libgridtune, as an application would open it.
 Handle open_handle(const KernelSpec& spec, Contract contract, const Standpoint& standpoint) {
   contract.name = spec.name.c_str();
@@ -71,7 +100,7 @@ Handle open_handle(const KernelSpec& spec, Contract contract, const Standpoint& 
   if (standpoint.served != nullptr) {
     options.max_threads = standpoint.served->target.function.max_threads;
   }
-  return Handle{contract, options};
+  return open_unreported(contract, options);
 }
 
 std::string why_default(const KernelInfo& kernel, const Standpoint& standpoint,
@@ -132,8 +161,8 @@ Output query(const Arguments& arguments) {
 }
 
 Output list(const Arguments& /*arguments*/) {
-  const KernelList known{ask::list()};
-  return output(kernels_text(known.kernels), known);
+  const KernelList known{ask::list(), ask::demand()};
+  return output(kernels_text(known.kernels) + demand_text(known.demand), known);
 }
 
 Output show(const Arguments& arguments) {
@@ -148,13 +177,17 @@ Output show(const Arguments& arguments) {
 }
 
 Output export_recording(const Arguments& arguments) {
-  const ExportReport report = ask::export_recording(
-      {absolute_path(arguments.file), arguments.names, model_name(arguments.device)});
-  return output(
-      line(fmt::format("Wrote {} ({} bytes): {} on {}; {}, {}.", report.path, report.bytes,
-                       joined(report.kernels), report.device, counted(report.sizes, "size"),
-                       counted(report.measurements, "measurement"))),
-      report);
+  const ExportRequest request{absolute_path(arguments.file), arguments.names,
+                              model_name(arguments.device)};
+  const ExportReport report =
+      arguments.table ? ask::export_table(request) : ask::export_recording(request);
+  const std::string contents =
+      arguments.table
+          ? counted(report.sizes, "winner")
+          : joined({counted(report.sizes, "size"), counted(report.measurements, "measurement")});
+  return output(line(fmt::format("Wrote {} ({} bytes): {} on {}; {}.", report.path, report.bytes,
+                                 joined(report.kernels), report.device, contents)),
+                report);
 }
 
 }  // namespace gridtune::cli

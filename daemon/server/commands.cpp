@@ -123,6 +123,7 @@ const auto commands = std::to_array<Command>({
     {"cancel", Access::owner,
      [](const Call& c) { c.reply(c.service.jobs().cancel(c.arguments<IdArgument>().id)); }},
     {"list", Access::anyone, [](const Call& c) { c.reply(list_kernels(c.service.store())); }},
+    {"demand", Access::anyone, [](const Call& c) { c.reply(c.service.demand().list()); }},
     {"kernel", Access::anyone,
      [](const Call& c) {
        c.reply(find_kernel(c.service.store(), c.arguments<NameArgument>().name));
@@ -136,6 +137,10 @@ const auto commands = std::to_array<Command>({
     {"export", Access::owner,
      [](const Call& c) {
        c.service.export_recording(c.arguments<ExportRequest>(), c.reply_later<ExportReport>());
+     }},
+    {"export_table", Access::owner,
+     [](const Call& c) {
+       c.service.export_table(c.arguments<ExportRequest>(), c.reply_later<ExportReport>());
      }},
 });
 

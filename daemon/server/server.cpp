@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "connection.hpp"
+#include "demand_socket.hpp"
 #include "process_worker.hpp"
 #include "service.hpp"
 #include "socket_address.hpp"
@@ -126,6 +127,7 @@ class Server {
         signals_(loop_.context(), SIGINT, SIGTERM, SIGHUP),
         service_(loop_, locations),
         clients_{service_},
+        demand_socket_(loop_.context(), locations.demand_socket(), service_.demand()),
         listener_(loop_, locations.socket, clients_) {
     signals_.async_wait([this](const ErrorCode&, int) { signalled_ = true; });
   }
@@ -146,6 +148,7 @@ class Server {
 
   std::vector<FileDescriptor> stop() {
     listener_.close();
+    demand_socket_.finish();
     service_.stop();
     for (const auto& connection : std::set(clients_.open)) {
       connection->finish();
@@ -172,6 +175,7 @@ class Server {
   asio::signal_set signals_;
   Service service_;
   Clients clients_;
+  DemandSocket demand_socket_;
   Listener listener_;
   bool signalled_ = false;
 };

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "table_entries.hpp"
 #include "whole_file.hpp"
 
 namespace gridtune {
@@ -9,19 +10,6 @@ namespace {
 
 /// Sizes can finish milliseconds apart, each table costs a sync, and clients look every 50 ms.
 constexpr std::chrono::milliseconds gathering_time{20};
-
-TableEntry entry_of(const KernelInfo& kernel) {
-  TableEntry entry{kernel.spec.name};
-  for (const Served& served : kernel.devices) {
-    TableSection section{served.target.device.model, contract_hash(served.contract),
-                         served.fingerprint, served.target.function};
-    for (const Result& winner : served.winners) {
-      section.winners.push_back({winner.size, winner.range, winner.policy});
-    }
-    entry.sections.push_back(std::move(section));
-  }
-  return entry;
-}
 
 }  // namespace
 
@@ -52,7 +40,7 @@ void Publisher::flush() {
   }
   for (const std::string& name : changed_) {
     if (const auto kernel = store_.kernel(name); kernel && !kernel->devices.empty()) {
-      entries_[name] = entry_of(*kernel);
+      entries_[name] = table_entry(*kernel);
     } else {
       entries_.erase(name);
     }

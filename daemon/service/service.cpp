@@ -7,6 +7,7 @@
 #include "checks.hpp"
 #include "lookups.hpp"
 #include "recording_file.hpp"
+#include "table_entries.hpp"
 
 namespace gridtune {
 namespace {
@@ -44,7 +45,8 @@ Service::Service(Host& host, const Locations& locations)
       errands_(host),
       plugins_(host, store_, publisher_, errands_, locations),
       jobs_(host, store_, publisher_, plugins_),
-      scheduler_(host, store_, plugins_, jobs_) {
+      scheduler_(host, store_, plugins_, jobs_),
+      demand_(host, store_) {
   if (!store_.notice().empty()) {
     host_.log(LogLevel::error, store_.notice());
   }
@@ -100,6 +102,14 @@ void Service::export_recording(const ExportRequest& request, Reply<ExportReport>
                              std::move(reply));
 }
 
+void Service::export_table(const ExportRequest& request, Reply<ExportReport> reply) {
+  check_absolute(request.path);
+  refuse_own_file(request.path, locations_);
+  errands_.run<ExportReport>([path = request.path, entries = gather_table(store_, request)](
+                                 const Cancellation&) { return write_table(path, entries); },
+                             std::move(reply));
+}
+
 void Service::report_lost_database() {
   if (!std::exchange(notice_reported_, true) && !store_.notice().empty()) {
     throw Error("{}", store_.notice());
@@ -107,6 +117,7 @@ void Service::report_lost_database() {
 }
 
 void Service::stop() {
+  demand_.flush();
   scheduler_.stop();
   errands_.cancel();
   jobs_.close();

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "demand_ledger.hpp"
 #include "errands.hpp"
 #include "job_queue.hpp"
 #include "locations.hpp"
@@ -24,6 +25,7 @@ class Service {
   PluginRegistry& plugins() { return plugins_; }
   JobQueue& jobs() { return jobs_; }
   Scheduler& schedules() { return scheduler_; }
+  DemandLedger& demand() { return demand_; }
 
   [[nodiscard]] Status status() const;
   void probe(const std::string& gpu, Reply<Probe> reply);
@@ -31,6 +33,7 @@ class Service {
   /// Replies once the recording is read and the job is queued.
   void replay(const ReplayRequest& request, JobWatcher watcher, Reply<JobInfo> queued);
   void export_recording(const ExportRequest& request, Reply<ExportReport> reply);
+  void export_table(const ExportRequest& request, Reply<ExportReport> reply);
 
   /// Throws the store's notice, the first time. Nobody reads the log of a daemon that was started
   /// on demand, and results that vanish need an explanation.
@@ -50,6 +53,7 @@ class Service {
   PluginRegistry plugins_;
   JobQueue jobs_;
   Scheduler scheduler_;
+  DemandLedger demand_;
   bool notice_reported_ = false;
 };
 

@@ -1,4 +1,5 @@
 #include "daemon_messages.hpp"
+#include "demand_messages.hpp"
 #include "json_fields.hpp"
 #include "worker_messages.hpp"
 
@@ -32,5 +33,9 @@ GRIDTUNE_JSON_STRUCT(Shown, spec, served, result, measurements);
 GRIDTUNE_JSON_STRUCT(ScheduleInfo, id, request, every_ms, next_run, last_job);
 GRIDTUNE_JSON_STRUCT(ExportRequest, path, kernels, device);
 GRIDTUNE_JSON_STRUCT(ExportReport, path, device, kernels, sizes, measurements, bytes);
+
+GRIDTUNE_JSON_ENUM(DemandState, "tuned", "untuned", "not-registered", "differs");
+GRIDTUNE_JSON_STRUCT(Demand, kernel, contract_hash, device, range, size, launches, default_launches,
+                     last_seen, state, mismatch);
 
 }  // namespace gridtune

@@ -1,0 +1,86 @@
+// The datagram socket that applications report to. Only server.cpp includes it, which spares the
+// build another pass over Asio.
+#pragma once
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/local/datagram_protocol.hpp>
+#include <sys/stat.h>
+
+#include <array>
+#include <cstring>
+#include <string>
+
+#include "demand_ledger.hpp"
+#include "demand_report.hpp"
+#include "socket_address.hpp"
+
+namespace gridtune {
+
+class DemandSocket {
+ public:
+  DemandSocket(boost::asio::io_context& context, std::string path, DemandLedger& ledger)
+      : path_(std::move(path)), ledger_(ledger), socket_(context) {
+    // Under the daemon's lock, a socket that is there already is a dead daemon's.
+    if (struct stat info{}; ::lstat(path_.c_str(), &info) == 0 && S_ISSOCK(info.st_mode)) {
+      ::unlink(path_.c_str());
+    }
+    const SocketAddress address{path_};
+    FileDescriptor socket{::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
+    if (::bind(socket.get(), address.get(), SocketAddress::length()) != 0 ||
+        ::chmod(path_.c_str(), 0666) != 0) {
+      throw Error("cannot listen on {}: {}", path_, std::strerror(errno));
+    }
+    socket_.assign({}, socket.release());
+    await_reports();
+  }
+  ~DemandSocket() { close(); }
+  DemandSocket(const DemandSocket&) = delete;
+  DemandSocket& operator=(const DemandSocket&) = delete;
+
+  /// A sender forgets what the queue has taken, so refuse more and then read the rest.
+  void finish() {
+    ::shutdown(socket_.native_handle(), SHUT_RD);
+    drain();
+    close();
+  }
+
+ private:
+  /// More than a usual queue holds, yet few enough that a flood leaves requests their turn.
+  static constexpr int reports_per_turn = 1024;
+
+  void await_reports() {
+    socket_.async_wait(boost::asio::socket_base::wait_read,
+                       [this](const boost::system::error_code& error) {
+                         if (!error && socket_.is_open()) {
+                           await_reports();
+                           drain();
+                         }
+                       });
+  }
+
+  void drain() {
+    for (int i = 0; i < reports_per_turn; ++i) {
+      const ssize_t got =
+          ::recv(socket_.native_handle(), buffer_.data(), buffer_.size(), MSG_DONTWAIT);
+      if (got <= 0) {
+        return;
+      }
+      ledger_.hear({buffer_.data(), static_cast<std::size_t>(got)});
+    }
+  }
+
+  void close() {
+    if (socket_.is_open()) {
+      ::unlink(path_.c_str());
+      boost::system::error_code ignored;
+      static_cast<void>(socket_.close(ignored));
+    }
+  }
+
+  std::string path_;
+  DemandLedger& ledger_;
+  boost::asio::local::datagram_protocol::socket socket_;
+  std::array<char, max_demand_report_bytes + 1> buffer_{};  // so that a longer one is seen to be
+};
+
+}  // namespace gridtune

@@ -1,0 +1,43 @@
+// What applications report: gathered in memory, stored in batches, and judged when it is listed.
+#pragma once
+
+#include <array>
+#include <map>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "demand_messages.hpp"
+#include "host.hpp"
+#include "store.hpp"
+
+namespace gridtune {
+
+class DemandLedger {
+ public:
+  DemandLedger(Host& host, Store& store) : host_(host), store_(store) {}
+
+  /// Anyone may have sent it. What is malformed, or past the store's limits, is dropped.
+  void hear(std::string_view datagram);
+
+  /// Stores what was heard. A failure is logged, and the counts wait for the next flush.
+  void flush();
+
+  [[nodiscard]] std::vector<Demand> list();
+
+ private:
+  /// The device's name, and then the contract's hash, the device's numbers and the least size.
+  using Key = std::tuple<std::string, std::array<std::uint64_t, 7>>;
+
+  /// Null if there is no room for another.
+  Demand* pending_row(const std::string& kernel, const Key& key);
+
+  Host& host_;
+  Store& store_;
+  std::map<std::string, std::map<Key, Demand>> pending_;  // by kernel
+  std::size_t pending_rows_ = 0;
+  bool timer_set_ = false;
+};
+
+}  // namespace gridtune

@@ -1,0 +1,81 @@
+// What applications ask for. None of it is a measurement, and no sweep's result depends on it.
+#include "demand_messages.hpp"
+#include "demand_report.hpp"
+#include "store.hpp"
+
+namespace gridtune {
+namespace {
+
+// Twice this still fits SQLite's integers.
+constexpr std::int64_t max_launches = std::int64_t{1} << 61;
+
+constexpr const char* add_row = R"sql(
+INSERT INTO demand VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16,
+                           (SELECT id FROM kernels WHERE name = ?1 AND plugin IS NOT NULL))
+ON CONFLICT DO UPDATE SET
+  size_x = iif(?14 > 0, ?10, size_x), size_y = iif(?14 > 0, ?11, size_y),
+  size_z = iif(?14 > 0, ?12, size_z),
+  launches = min(launches + ?13, ?17), default_launches = min(default_launches + ?14, ?17),
+  last_seen = ?15, mismatch = ?16, version = excluded.version
+)sql";
+
+constexpr const char* trim_each_kernel = R"sql(
+DELETE FROM demand WHERE rowid IN (
+  SELECT id FROM (
+    SELECT rowid AS id,
+           row_number() OVER (PARTITION BY kernel ORDER BY last_seen DESC, launches DESC) AS place
+    FROM demand)
+  WHERE place > ?)
+)sql";
+
+constexpr const char* trim_all = R"sql(
+DELETE FROM demand WHERE rowid IN (
+  SELECT rowid FROM demand ORDER BY last_seen DESC, launches DESC LIMIT -1 OFFSET ?)
+)sql";
+
+// A mismatch says nothing about a version that was registered later.
+constexpr const char* all_rows = R"sql(
+SELECT kernel, contract_hash, device, compute_major, compute_minor, sm_count, size_x, size_y,
+       size_z, launches, default_launches, last_seen,
+       iif(version IS (SELECT id FROM kernels WHERE name = kernel AND plugin IS NOT NULL),
+           mismatch, '')
+FROM demand ORDER BY kernel, device, min_x, min_y, min_z, contract_hash
+)sql";
+
+}  // namespace
+
+void Store::add_demand(const std::vector<Demand>& heard) {
+  sqlite::Transaction transaction{db_};
+  sqlite::Statement add = db_.query(add_row);
+  for (const Demand& row : heard) {
+    const DeviceModel& device = row.device;
+    const Size min = demand_range(row.size).min;
+    add.bind(row.kernel, row.contract_hash, device.name, device.compute_major, device.compute_minor,
+             device.sm_count, min.x, min.y, min.z, row.size.x, row.size.y, row.size.z, row.launches,
+             row.default_launches, row.last_seen, row.mismatch, max_launches)
+        .next();
+  }
+  db_.run(trim_each_kernel, kept_demand_per_kernel);
+  db_.run(trim_all, kept_demand);
+  transaction.commit();
+}
+
+std::vector<Demand> Store::demand() const {
+  std::vector<Demand> rows;
+  for (sqlite::Statement row = db_.query(all_rows); row.next();) {
+    const auto small = [&row](int at) { return static_cast<std::uint32_t>(row.integer(at)); };
+    const Size size{row.integer(6), row.integer(7), row.integer(8)};
+    rows.push_back({.kernel = row.text(0),
+                    .contract_hash = row.text(1),
+                    .device = {row.text(2), small(3), small(4), small(5)},
+                    .range = demand_range(size),
+                    .size = size,
+                    .launches = static_cast<std::uint64_t>(row.integer(9)),
+                    .default_launches = static_cast<std::uint64_t>(row.integer(10)),
+                    .last_seen = row.integer(11),
+                    .mismatch = row.text(12)});
+  }
+  return rows;
+}
+
+}  // namespace gridtune
