@@ -114,6 +114,7 @@ JobQueue::Track& JobQueue::track_for(const JobPlan& plan) {
   return tracks_[plan.recording.empty() ? plan.gpu : std::string{replay_prefix}];
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): both are moved into the job
 JobInfo JobQueue::enqueue(const JobInfo& info, JobPlan plan, JobWatcher watcher) {
   Track& track = track_for(plan);
   const auto entry = jobs_.try_emplace(info.id, host_, store_, publisher_, info, std::move(plan),

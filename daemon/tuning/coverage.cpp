@@ -124,7 +124,7 @@ class Survey {
   std::vector<std::pair<Launch, Estimate>> time_policies(const Problem& problem,
                                                          const Prepared& prepared) {
     const Effort effort{expected_ns(standings_->contenders.front(), problem.size),
-                        cache_carries_over(subject(), problem, prepared)};
+                        cache_effect(subject(), problem, prepared)};
     std::vector<Policy> policies = standings_->contenders;
     // Runners-up are not verified, so once any launch has been wrong their times mean nothing.
     if (rung_->refinements > 0 && !effort.slow() && !runner_->saw_wrong_result()) {

@@ -10,12 +10,20 @@
 
 namespace gridtune {
 
+/// What one launch leaves in L2 for the next.
+enum class CacheEffect : std::uint8_t {
+  none,      ///< the data is far larger than L2, or L2 is evicted anyway
+  carried,   ///< a launch inherits the cache of the one before it, which misranks candidates
+  settling,  ///< the data is about the size of L2, which takes many launches to settle
+};
+
 class Effort {
  public:
-  /// `best_ns` is the fastest launch seen. A launch inherits the cache of the one before it, which
-  /// misranks candidates unless the data is far larger than L2, or L2 is evicted anyway.
-  Effort(double best_ns, bool cache_carries_over)
-      : best_ns_(best_ns), warm_ups_(cache_carries_over && !slow() ? 1 : 0) {}
+  /// `best_ns` is the fastest launch seen.
+  Effort(double best_ns, CacheEffect cache)
+      : best_ns_(best_ns),
+        warm_ups_(cache != CacheEffect::none && !slow() ? 1 : 0),
+        settles_(cache == CacheEffect::settling) {}
 
   /// Launches this long repeat to a fraction of a percent, and every one is felt.
   [[nodiscard]] bool slow() const { return best_ns_ > 2 * ms; }
@@ -37,6 +45,13 @@ class Effort {
     return {launch, static_cast<std::uint32_t>(launches), warm_ups_};
   }
 
+  /// The same, after L2 has settled: for the few bursts that decide.
+  [[nodiscard]] Burst settled_burst(const Launch& launch, double launch_ns) const {
+    Burst settled = burst(launch, launch_ns);
+    settled.warm_ups *= settles_ ? 2 * settled.launches : 1;
+    return settled;
+  }
+
   /// How many of the best screened launches get a burst.
   [[nodiscard]] std::size_t heat_size() const {
     const double budget = std::clamp(40 * best_ns_, 5 * ms, 40 * ms);
@@ -46,6 +61,7 @@ class Effort {
   [[nodiscard]] std::size_t finalists() const { return slow() ? 2 : 6; }
   [[nodiscard]] std::uint32_t rounds_per_step() const { return slow() ? 1 : 2; }
   [[nodiscard]] int most_steps() const { return slow() ? 2 : 5; }
+  [[nodiscard]] int duels() const { return slow() ? 1 : 4; }
   /// How many tied policies are taken to the ends of the range.
   [[nodiscard]] std::size_t contenders() const { return slow() ? 1 : 4; }
 
@@ -57,6 +73,7 @@ class Effort {
 
   double best_ns_;
   std::uint32_t warm_ups_;
+  bool settles_;
 };
 
 }  // namespace gridtune

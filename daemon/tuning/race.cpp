@@ -95,15 +95,20 @@ class Race {
     Standings standings;
     const Policy& fallback = trials_->subject().default_policy();
     const Estimate baseline = trials_->timed(Trials::baseline);
-    if (incumbent_ && trials_->alive(*incumbent_) && holds(*incumbent_, best, baseline)) {
+    if (significantly_faster(best, baseline, over_default)) {
+      standings.contenders = contenders_among(tied, baseline);
+    } else {
+      standings.contenders = {fallback};
+      standings.decision = Decision::default_is_best;
+    }
+    if (incumbent_ && trials_->alive(*incumbent_)) {
+      std::erase_if(standings.contenders,
+                    [this](const Policy& policy) { return !unseats(*trials_->find(policy)); });
+    }
+    if (standings.contenders.empty()) {
       standings.contenders = {*rivals_.incumbent};
       standings.decision =
           *rivals_.incumbent == fallback ? Decision::default_is_best : Decision::kept_incumbent;
-    } else if (!significantly_faster(best, baseline, over_default)) {
-      standings.contenders = {fallback};
-      standings.decision = Decision::default_is_best;
-    } else {
-      standings.contenders = contenders_among(tied, baseline);
     }
     const std::size_t first = *trials_->find(standings.contenders.front());
     standings.ties = static_cast<std::uint32_t>(
@@ -182,11 +187,24 @@ class Race {
     return field;
   }
 
-  [[nodiscard]] bool holds(std::size_t incumbent, const Estimate& best,
-                           const Estimate& baseline) const {
-    const Estimate own = trials_->timed(incumbent);
-    return !significantly_faster(best, own, over_incumbent) &&
-           !significantly_faster(baseline, own, over_default);
+  /// Samples from one graph and one state of L2 agree with each other better than with the truth.
+  /// So a gain over the incumbent must show again in each of several fresh duels.
+  [[nodiscard]] bool unseats(std::size_t challenger) const {
+    if (!significantly_faster(trials_->timed(challenger), trials_->timed(*incumbent_),
+                              over_incumbent)) {
+      return false;
+    }
+    for (int n = 0; n < effort_.duels(); ++n) {
+      const bool goes_first = n % 2 == 0;
+      const auto times = goes_first ? trials_->duel(challenger, *incumbent_)
+                                    : trials_->duel(*incumbent_, challenger);
+      if (!times ||
+          !significantly_faster({goes_first ? times->first : times->second},
+                                {goes_first ? times->second : times->first}, over_incumbent)) {
+        return false;
+      }
+    }
+    return true;
   }
 
   /// A launch that `exact` and some caps all give enters twice, as the loosest and the tightest of

@@ -1,6 +1,7 @@
 #include "trials.hpp"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 
 #include "diagnosis.hpp"
@@ -12,8 +13,13 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 
 }  // namespace
 
-bool cache_carries_over(const Subject& subject, const Problem& problem, const Prepared& prepared) {
-  return problem.cache == CacheMode::warm && prepared.bytes <= 4 * subject.target().device.l2_bytes;
+CacheEffect cache_effect(const Subject& subject, const Problem& problem, const Prepared& prepared) {
+  const std::uint64_t l2 = subject.target().device.l2_bytes;
+  if (problem.cache == CacheMode::cold || prepared.bytes > 4 * l2) {
+    return CacheEffect::none;
+  }
+  const bool near_l2 = 4 * prepared.bytes > l2 && 2 * prepared.bytes < 3 * l2;
+  return near_l2 ? CacheEffect::settling : CacheEffect::carried;
 }
 
 Trials::Trials(Runner& runner, const Size& size, std::span<const Policy> extra)
@@ -36,7 +42,7 @@ Effort Trials::effort() const {
     best = std::min(best, screened_ns(i));
   }
   return {best != infinity ? best : std::max(prepared_.baseline_ns, 1.0),
-          cache_carries_over(subject(), problem_, prepared_)};
+          cache_effect(subject(), problem_, prepared_)};
 }
 
 std::vector<Policy> Trials::policies(std::size_t i) const {
@@ -120,6 +126,16 @@ void Trials::burst(const Indices& indices, std::uint32_t rounds) {
   burst_into(&Measurement::bursts, indices, rounds);
 }
 
+std::optional<std::pair<double, double>> Trials::duel(std::size_t a, std::size_t b) {
+  const Effort planned = effort();
+  const std::array bursts{planned.settled_burst(launch(a), 0), planned.settled_burst(launch(b), 0)};
+  const auto timings = runner_->burst(problem_, bursts, planned.rounds_per_step());
+  if (timings.at(0).samples.empty() || timings.at(1).samples.empty()) {
+    return std::nullopt;
+  }
+  return std::pair{std::ranges::min(timings[0].samples), std::ranges::min(timings[1].samples)};
+}
+
 void Trials::burst_held_out(const Indices& indices, std::uint32_t rounds) {
   burst_into(&Measurement::held_out, indices, rounds);
 }
@@ -132,8 +148,10 @@ void Trials::burst_into(Samples samples, const Indices& indices, std::uint32_t r
   Indices batch = indices;
   std::erase_if(batch, [this](std::size_t i) { return !alive(i); });
   std::vector<Burst> bursts(batch.size());
-  std::transform(batch.begin(), batch.end(), bursts.begin(),
-                 [this](std::size_t i) { return burst_effort_->burst(launch(i), screened_ns(i)); });
+  std::transform(batch.begin(), batch.end(), bursts.begin(), [&](std::size_t i) {
+    return rounds > 1 ? burst_effort_->settled_burst(launch(i), screened_ns(i))
+                      : burst_effort_->burst(launch(i), screened_ns(i));
+  });
   const auto timings = runner_->burst(problem_, bursts, rounds);
   for (std::size_t n = 0; n < batch.size(); ++n) {
     record(batch[n], timings.at(n), samples);

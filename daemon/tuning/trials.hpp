@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "effort.hpp"
@@ -49,6 +50,9 @@ class Trials {
   /// Once a launch has been wrong, each is verified before it is timed. Returns the time spent.
   double screen(const Indices& indices, std::uint32_t rounds = 1);
   void burst(const Indices& indices, std::uint32_t rounds);
+  /// Times two launches afresh, in new graphs, and keeps nothing. Returns the least sample of each,
+  /// or nothing if one failed.
+  std::optional<std::pair<double, double>> duel(std::size_t a, std::size_t b);
   void burst_held_out(const Indices& indices, std::uint32_t rounds);
   /// Skips those that have been verified.
   void verify(const Indices& indices);
@@ -83,7 +87,6 @@ class Trials {
   std::optional<Effort> burst_effort_;
 };
 
-/// Whether one launch leaves enough of the data in L2 to change the time of the next.
-bool cache_carries_over(const Subject& subject, const Problem& problem, const Prepared& prepared);
+CacheEffect cache_effect(const Subject& subject, const Problem& problem, const Prepared& prepared);
 
 }  // namespace gridtune

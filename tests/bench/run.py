@@ -2,6 +2,7 @@
 """Compares gridtune with Kernel Tuner, the occupancy API and 256 threads, on the first GPU."""
 
 import argparse
+import signal
 import sys
 import time
 from collections.abc import Sequence
@@ -63,7 +64,12 @@ def run_sections(
     return findings
 
 
+def interrupt(number: int, _: object) -> None:
+    raise BenchError(f"ended by {signal.Signals(number).name}")
+
+
 def main() -> int:
+    signal.signal(signal.SIGTERM, interrupt)  # so that the section in hand is still reported
     options = parse_arguments()
     settings = Settings(
         options.kernels, options.compare, options.random_sizes, options.repeats, options.seed

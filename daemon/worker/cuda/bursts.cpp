@@ -1,5 +1,6 @@
 #include "bursts.hpp"
 
+#include <algorithm>
 #include <optional>
 
 #include "failure.hpp"
@@ -146,9 +147,10 @@ std::vector<Timing> time_bursts(Workload& workload, const TimingPlan& plan,
       continue;
     }
     // The first round starts here, so that the device runs one graph while the next is built.
-    batch.warm_up(i, 0);
-    if (bursts[i].warm_ups > 0 && !samplers[i]->rehearse()) {
-      batch.warm_up(i, bursts[i].warm_ups);
+    const std::uint32_t warm_ups = bursts[i].warm_ups;
+    batch.warm_up(i, warm_ups - std::min(warm_ups, bursts[i].launches));
+    if (warm_ups > 0 && !samplers[i]->rehearse()) {
+      batch.warm_up(i, std::min(warm_ups, bursts[i].launches));
     }
     samplers[i]->enqueue_sample(stopwatch);
   }

@@ -84,6 +84,21 @@ TEST(Search, TenSweepsOverNoisyTiesKeepOnePolicy) {
   }
 }
 
+TEST(Search, AGainThatDoesNotShowAgainLeavesTheIncumbent) {
+  ModelBench bench;
+  const Launch held{400, 384};
+  int looks = 0;
+  bench.time = [&](const Size& size, const Launch& launch) {
+    // Slow while it is screened and raced, which looks at it six times, and as fast as any after.
+    return size == big && launch == held && ++looks <= 6 ? 11'000 : 10'000;
+  };
+  SweepPlan plan = plan_for(strided, {big});
+  plan.incumbents = {{.size = big, .range = {big, big}, .policy = best}};
+  const Result result = sweep(bench, plan).results.at(0);
+  EXPECT_GT(result.time_ns, 10'900);
+  EXPECT_EQ(result.decision, Decision::kept_incumbent);
+}
+
 TEST(Search, ARealGainReplacesTheIncumbent) {
   ModelBench bench;
   SweepPlan plan = plan_for(strided, {big});
