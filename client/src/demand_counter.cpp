@@ -60,7 +60,8 @@ bool DemandCounter::count_slowly(Size size, bool served_default) {
     }
     if (found == (key | sampled)) {
       // For the first slot, `count` has already counted down.
-      if ((probe == 0 ? countdown : --countdown) <= 0) {
+      countdown -= probe == 0 ? 0 : 1;
+      if (countdown <= 0) {
         tally.launches += take_sample(countdown);
       }
       return false;
