@@ -16,7 +16,12 @@ set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 # The driver and CUPTI are opened at run time, so they are not among these. Naming them would
 # break machines that got them in another way, containers above all.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+# Its symbols alone would allow a release that is too old for the schema.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libsqlite3-0 (>= 3.37)")
+
+# For packages that link libgridtune. CPack's own version warns about each plugin.
+get_target_property(soversion gridtune SOVERSION)
+file(CONFIGURE OUTPUT shlibs CONTENT "libgridtune ${soversion} gridtune (>= ${PROJECT_VERSION})\n")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_BINARY_DIR}/shlibs)
 
 include(CPack)

@@ -6,5 +6,8 @@ if(CMAKE_VERSION VERSION_LESS 3.25)
   return()
 endif()
 
-include("${CMAKE_CURRENT_LIST_DIR}/gridtune-targets.cmake")
-include("${CMAKE_CURRENT_LIST_DIR}/gridtune_plugin.cmake")
+# Found through /lib, a link to /usr/lib, the targets would look for their headers in /include.
+file(REAL_PATH "${CMAKE_CURRENT_LIST_DIR}" _gridtune_folder)
+include("${_gridtune_folder}/gridtune-targets.cmake")
+include("${_gridtune_folder}/gridtune_plugin.cmake")
+unset(_gridtune_folder)
