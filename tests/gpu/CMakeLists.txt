@@ -8,8 +8,7 @@ endforeach()
 gridtune_test(gridtune_gpu_worker_test LABEL gpu SOURCES worker_test.cpp LINK gridtune_worker_process)
 add_dependencies(gridtune_gpu_worker_test gridtune_features_plugin gridtune_broken_plugin)
 
-gridtune_test(gridtune_gpu_client_test LABEL gpu
-  SOURCES client_test.cu winners.cpp LINK gridtune::gridtune gridtune_system CUDA::cudart_static)
+add_subdirectory(client)
 
 gridtune_test(gridtune_gpu_sweep_test LABEL gpu
   SOURCES sweep_test.cpp LINK gridtune_test_support gridtune_messages gridtune_system)
