@@ -1,7 +1,7 @@
 gridtune_module(gridtune_tuning
   SOURCES
-    awkward_sizes.cpp coverage.cpp diagnosis.cpp ladder.cpp race.cpp recording.cpp runner.cpp
-    screening.cpp space.cpp statistics.cpp surrogate.cpp sweep.cpp trials.cpp
+    awkward_sizes.cpp contract_check.cpp coverage.cpp diagnosis.cpp ladder.cpp race.cpp
+    recording.cpp runner.cpp screening.cpp space.cpp statistics.cpp surrogate.cpp sweep.cpp trials.cpp
   PUBLIC gridtune_model)
 
 # The GPU waits while the model thinks, and its loops vectorise only with these.

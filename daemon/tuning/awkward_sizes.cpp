@@ -70,11 +70,8 @@ bool AwkwardSizes::verify_at(const Policy& policy, const Size& size, bool served
                     broken.what()));
     return true;
   }
-  const Check check = runner_->verify(problem, std::span{&*launch, 1}).front();
-  if (check.outcome != Outcome::ok) {
-    runner_->condemn(policy, check);
-  }
-  return check.outcome == Outcome::ok;
+  runner_->vet(problem, std::span{&policy, 1});
+  return runner_->condemned(policy) == nullptr;
 }
 
 }  // namespace gridtune

@@ -10,11 +10,17 @@
 
 namespace gridtune {
 
-/// A batch ended its worker, and any of its launches may be to blame. The bench stays usable.
-class BenchFault : public Error {
+/// One request failed. The bench stays usable.
+class BenchError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A batch ended its worker, and any of its launches may be to blame.
+class BenchFault : public BenchError {
  public:
   BenchFault(Outcome outcome, const std::string& detail, bool outside = false)
-      : Error("{}", detail), outcome_(outcome), outside_(outside) {}
+      : BenchError("{}", detail), outcome_(outcome), outside_(outside) {}
 
   /// `crashed` or `hung`.
   [[nodiscard]] Outcome outcome() const { return outcome_; }
@@ -27,18 +33,18 @@ class BenchFault : public Error {
 };
 
 /// The size does not fit in free memory, or the recording does not have it.
-class SizeUnavailable : public Error {
+class SizeUnavailable : public BenchError {
  public:
-  using Error::Error;
+  using BenchError::BenchError;
 };
 
 /// The plugin or the driver turned the request down, for example for a mistake in the arguments.
-class BenchRefusal : public Error {
+class BenchRefusal : public BenchError {
  public:
-  using Error::Error;
+  using BenchError::BenchError;
 };
 
-/// Any call may throw the three errors above. Any other exception, such as a cancellation or a
+/// Any call may throw a `BenchError`. Any other exception, such as a cancellation or a
 /// missing GPU, ends the sweep. Answers come in the order of the launches, one for each.
 class Bench {
  public:

@@ -71,7 +71,7 @@ class Survey {
       const Problem problem = runner_->problem(size);
       const Prepared prepared = runner_->prepare(problem);
       if (prepared.baseline.flaw == Flaw::none) {
-        verify_contenders(problem);
+        runner_->vet(problem, standings_->contenders);
         return {size, time_policies(problem, prepared)};
       }
     } catch (const SizeUnavailable&) {
@@ -80,34 +80,6 @@ class Survey {
       return {size, {}};
     }
     return {size, {}};
-  }
-
-  /// The distinct launches of the policies that are still trusted, the default's first.
-  [[nodiscard]] std::vector<Launch> launches_of(const std::vector<Policy>& policies,
-                                                const Problem& problem) const {
-    std::vector<Launch> launches{problem.baseline};
-    for (const Policy& policy : policies) {
-      const auto launch = subject().launch(policy, problem.size);
-      if (launch && runner_->condemned(policy) == nullptr &&
-          std::find(launches.begin(), launches.end(), *launch) == launches.end()) {
-        launches.push_back(*launch);
-      }
-    }
-    return launches;
-  }
-
-  void verify_contenders(const Problem& problem) {
-    std::vector<Launch> launches = launches_of(standings_->contenders, problem);
-    launches.erase(launches.begin());
-    const std::vector<Check> checks = runner_->verify(problem, launches);
-    for (std::size_t i = 0; i < launches.size(); ++i) {
-      for (const Policy& policy : standings_->contenders) {
-        if (checks[i].outcome != Outcome::ok &&
-            subject().launch(policy, problem.size) == launches[i]) {
-          runner_->condemn(policy, checks[i]);
-        }
-      }
-    }
   }
 
   /// The time here, if it grows with the size.
@@ -130,7 +102,7 @@ class Survey {
     if (rung_->refinements > 0 && !effort.slow() && !runner_->saw_wrong_result()) {
       policies.insert(policies.end(), standings_->runners_up.begin(), standings_->runners_up.end());
     }
-    const std::vector<Launch> launches = launches_of(policies, problem);
+    const std::vector<Launch> launches = runner_->trusted_launches(policies, problem);
     if (launches.size() == 1) {
       return {{problem.baseline, {1, 0}}};
     }

@@ -18,7 +18,11 @@ struct Diagnosis {
   }
 };
 
+/// Whether the flaw is in the values of an output, and not in where the kernel reached.
+bool is_wrong_output(Flaw flaw);
+
+/// `cap_is_to_blame`: the grid was capped, and the same block is right with an exact grid.
 Diagnosis diagnose(const Subject& subject, const Problem& problem, const Launch& launch,
-                   const Verdict& verdict);
+                   const Verdict& verdict, bool cap_is_to_blame = false);
 
 }  // namespace gridtune

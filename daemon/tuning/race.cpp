@@ -55,7 +55,7 @@ class Race {
   }
 
   void run_final(const std::function<bool()>& out_of_time) {
-    Indices field = order();
+    Indices field = trials_->ranking_by_bursts();
     if (field.empty()) {
       return;
     }
@@ -76,7 +76,7 @@ class Race {
   }
 
   [[nodiscard]] Standings standings() const {
-    const Indices ranked = order();
+    const Indices ranked = trials_->ranking_by_bursts();
     if (!trials_->alive(Trials::baseline) || ranked.empty()) {
       throw BenchRefusal("the default launch could not be timed: {}",
                          trials_->measurements().front().detail);
@@ -153,20 +153,6 @@ class Race {
     return entrants;
   }
 
-  /// The living that have bursts, fastest first.
-  [[nodiscard]] Indices order() const {
-    std::vector<std::pair<double, std::size_t>> timed;
-    for (const std::size_t i : trials_->ranking()) {
-      if (trials_->burst_samples(i) != 0) {
-        timed.emplace_back(trials_->timed(i).ns, i);
-      }
-    }
-    std::sort(timed.begin(), timed.end());
-    Indices indices(timed.size());
-    std::transform(timed.begin(), timed.end(), indices.begin(), [](auto& t) { return t.second; });
-    return indices;
-  }
-
   /// The leader, and those that are neither clearly slower nor known to tie with it.
   [[nodiscard]] Indices undecided(Indices field) const {
     std::erase_if(field, [this](std::size_t i) { return !trials_->alive(i); });
@@ -195,12 +181,9 @@ class Race {
       return false;
     }
     for (int n = 0; n < effort_.duels(); ++n) {
-      const bool goes_first = n % 2 == 0;
-      const auto times = goes_first ? trials_->duel(challenger, *incumbent_)
-                                    : trials_->duel(*incumbent_, challenger);
-      if (!times ||
-          !significantly_faster({goes_first ? times->first : times->second},
-                                {goes_first ? times->second : times->first}, over_incumbent)) {
+      const auto duel = trials_->duel(challenger, *incumbent_, n % 2 != 0);
+      if (!duel ||
+          !significantly_faster({duel->challenger_ns}, {duel->holder_ns}, over_incumbent)) {
         return false;
       }
     }

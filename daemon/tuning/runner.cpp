@@ -55,6 +55,15 @@ Prepared Runner::prepare(const Problem& problem) {
   throw KernelIsBroken("the default launch itself is wrong: {}", trouble);
 }
 
+Prepared Runner::prepare_verifiable(const Problem& problem) {
+  Prepared prepared = prepare(problem);
+  if (prepared.baseline.flaw != Flaw::none) {
+    throw BenchRefusal("nothing can be verified: {}",
+                       diagnose(*subject_, problem, problem.baseline, prepared.baseline).text());
+  }
+  return prepared;
+}
+
 /// Runs the items as one batch and, if that faults, one by one.
 template <class Answer, class Item, class Call>
 std::vector<Answer> Runner::isolate(const Problem& problem, std::span<const Item> items,
@@ -122,16 +131,34 @@ Check Runner::judge(const Problem& problem, const Launch& launch, const Verdict&
   if (verdict.flaw == Flaw::none) {
     return {Outcome::ok, {}, verdict.bit_identical};
   }
-  const Diagnosis diagnosis = diagnose(*subject_, problem, launch, verdict);
+  const Diagnosis diagnosis =
+      diagnose(*subject_, problem, launch, verdict,
+               is_wrong_output(verdict.flaw) && cap_is_to_blame(problem, launch));
   if (diagnosis.blames_default) {
     throw KernelIsBroken("the default launch itself is wrong: {}", diagnosis.text());
   }
   note_once(diagnosis.advice, "left out launches that fail; for one, " + diagnosis.text());
-  if (verdict.flaw == Flaw::rejected) {
-    return {Outcome::rejected, diagnosis.text()};
+  const Outcome outcome = verdict.flaw == Flaw::rejected ? Outcome::rejected : Outcome::wrong;
+  saw_wrong_result_ = saw_wrong_result_ || outcome == Outcome::wrong;
+  return {outcome, diagnosis.text(), false, verdict.flaw, diagnosis.advice};
+}
+
+bool Runner::cap_is_to_blame(const Problem& problem, const Launch& launch) {
+  const auto exact = subject_->launch(Policy::exact(launch.block), problem.size);
+  if (!exact || launch.blocks() >= exact->blocks()) {
+    return false;
   }
-  saw_wrong_result_ = true;
-  return {Outcome::wrong, diagnosis.text()};
+  if (const auto known = std::ranges::find(controls_, *exact, &Control::launch);
+      known != controls_.end()) {
+    return known->passed;
+  }
+  Control& control = controls_.emplace_back(Control{*exact});
+  try {
+    control.passed = bench_->verify(problem, std::span{&*exact, 1}).at(0).flaw == Flaw::none;
+  } catch (const BenchFault&) {
+    control.passed = false;
+  }
+  return control.passed;
 }
 
 Check Runner::blame(const Problem& problem, const Launch& launch, const BenchFault& fault) {
@@ -160,16 +187,52 @@ std::optional<Check> Runner::known_to_fault(const Problem& problem, const Launch
   return Check{first.outcome, "not run, since " + first.detail};
 }
 
-void Runner::condemn(const Policy& policy, const Check& why) {
-  if (policy != subject_->default_policy() && condemned(policy) == nullptr) {
-    condemned_.emplace_back(policy, why);
+void Runner::vet(const Problem& problem, std::span<const Policy> policies) {
+  if (!condemn_failures(problem, policies)) {
+    return;
   }
+  std::vector<Policy> all;
+  for (const Candidate& candidate : enumerate_candidates(*subject_, problem.size, {})) {
+    all.insert(all.end(), candidate.policies.begin(), candidate.policies.end());
+  }
+  condemn_failures(problem, all);
+}
+
+bool Runner::condemn_failures(const Problem& problem, std::span<const Policy> policies) {
+  std::vector<Launch> launches = trusted_launches(policies, problem);
+  launches.erase(launches.begin());
+  const std::vector<Check> checks = verify(problem, launches);
+  for (std::size_t i = 0; i < launches.size(); ++i) {
+    if (checks[i].outcome != Outcome::ok) {
+      condemn(problem.size, launches[i], checks[i]);
+    }
+  }
+  return std::ranges::count(checks, Outcome::wrong, &Check::outcome) != 0;
+}
+
+std::vector<Launch> Runner::trusted_launches(std::span<const Policy> policies,
+                                             const Problem& problem) const {
+  std::vector<Launch> launches{problem.baseline};
+  for (const Policy& policy : policies) {
+    const auto launch = subject_->launch(policy, problem.size);
+    if (launch && condemned(policy) == nullptr && std::ranges::count(launches, *launch) == 0) {
+      launches.push_back(*launch);
+    }
+  }
+  return launches;
+}
+
+void Runner::condemn(const Size& size, const Launch& launch, const Check& why) {
+  condemned_.push_back({size, launch, why});
 }
 
 const Check* Runner::condemned(const Policy& policy) const {
-  const auto found = std::find_if(condemned_.begin(), condemned_.end(),
-                                  [&](const auto& entry) { return entry.first == policy; });
-  return found != condemned_.end() ? &found->second : nullptr;
+  const auto found = std::ranges::find_if(condemned_, [&](const Condemned& entry) {
+    return entry.launch.block == policy.block &&
+           subject_->launch(policy, entry.size) == entry.launch;
+  });
+  return found != condemned_.end() && policy != subject_->default_policy() ? &found->check
+                                                                           : nullptr;
 }
 
 void Runner::note_once(const std::string& kind, const std::string& text) {

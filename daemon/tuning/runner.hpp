@@ -24,6 +24,8 @@ struct Check {
   Outcome outcome = Outcome::ok;
   std::string detail;
   bool bit_identical = true;
+  Flaw flaw = Flaw::none;
+  std::string advice;  ///< the same for all launches that fail for one cause
 };
 
 /// Lives for one sweep, and remembers across its sizes what has failed.
@@ -42,6 +44,8 @@ class Runner {
   /// Throws `KernelIsBroken` if the default is wrong there. `Flaw::no_output` is left to the
   /// caller.
   Prepared prepare(const Problem& problem);
+  /// The same, but throws `BenchRefusal` for that flaw.
+  Prepared prepare_verifiable(const Problem& problem);
 
   std::vector<Timing> screen(const Problem& problem, std::span<const Launch> launches,
                              std::uint32_t warm_ups, std::uint32_t rounds);
@@ -49,9 +53,17 @@ class Runner {
                             std::uint32_t rounds);
   std::vector<Check> verify(const Problem& problem, std::span<const Launch> launches);
 
-  /// A policy that fails at one size is not trusted at any other. The default is never condemned.
-  void condemn(const Policy& policy, const Check& why);
+  /// Verifies the policies at a size other than the one being tuned, and condemns those that fail.
+  /// A size at which one is wrong tends to show up others, so all candidates are then tried there.
+  void vet(const Problem& problem, std::span<const Policy> policies);
+
+  /// No policy that gives this launch at this size is trusted at any size, except the default.
+  void condemn(const Size& size, const Launch& launch, const Check& why);
+  /// Null if the policy is trusted.
   [[nodiscard]] const Check* condemned(const Policy& policy) const;
+  /// The distinct launches of those policies that are trusted, after the default's.
+  [[nodiscard]] std::vector<Launch> trusted_launches(std::span<const Policy> policies,
+                                                     const Problem& problem) const;
 
   /// Whether any launch has been wrong. Wrong launches skip work, so they would lead the search.
   [[nodiscard]] bool saw_wrong_result() const { return saw_wrong_result_; }
@@ -60,8 +72,12 @@ class Runner {
   template <class Answer, class Item, class Call>
   std::vector<Answer> isolate(const Problem& problem, std::span<const Item> items, Call call);
 
+  /// Returns whether any was wrong.
+  bool condemn_failures(const Problem& problem, std::span<const Policy> policies);
   Check blame(const Problem& problem, const Launch& launch, const BenchFault& fault);
   Check judge(const Problem& problem, const Launch& launch, const Verdict& verdict);
+  /// For a launch with a wrong output: whether it is capped, and right without its cap.
+  bool cap_is_to_blame(const Problem& problem, const Launch& launch);
   [[nodiscard]] std::optional<Check> known_to_fault(const Problem& problem,
                                                     const Launch& launch) const;
   void note_once(const std::string& kind, const std::string& text);
@@ -71,13 +87,26 @@ class Runner {
     Check check;
   };
 
+  /// An exact launch that was verified only to explain a capped one.
+  struct Control {
+    Launch launch;
+    bool passed = false;
+  };
+
+  struct Condemned {
+    Size size;
+    Launch launch;
+    Check check;
+  };
+
   const Subject* subject_;
   Bench* bench_;
   CacheMode cache_;
   Note note_;
   std::set<std::string> noted_;
-  std::vector<std::pair<Policy, Check>> condemned_;
+  std::vector<Condemned> condemned_;
   std::vector<Fault> faults_;
+  std::vector<Control> controls_;
   std::size_t survivors_ = 0;
   bool saw_wrong_result_ = false;
 };

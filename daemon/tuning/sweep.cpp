@@ -167,6 +167,10 @@ class Sweep {
     const ScreeningLimits limits{std::max(plan_->options.max_evaluations.value_or(UINT32_MAX), 1U),
                                  events_->out_of_time};
     for (int attempt = 0; attempt < most_attempts; ++attempt) {
+      if (attempt == 1) {
+        // A round size hides a missing guard from the default, but not from other blocks.
+        awkward_sizes_.verify(subject_->default_policy(), rung.size, rung.reach);
+      }
       if (trials.needs_early_verification()) {
         trials.verify(trials.ranking());
       }
@@ -223,7 +227,7 @@ class Sweep {
   /// A default that agrees only with itself has not been verified against anything.
   void require_a_survivor(const Trials& trials) const {
     const bool bit_exact = (subject_->contract().flags & GRIDTUNE_BIT_EXACT) != 0;
-    if (trials.measurements().size() > 1 && trials.ranking().size() == 1 && !bit_exact) {
+    if (trials.ranking().size() == 1 && !bit_exact && trials.measurements().size() > 1) {
       throw KernelIsBroken("every candidate but the default failed; for one, {}",
                            first_failure(trials));
     }
@@ -295,11 +299,7 @@ class Sweep {
         result.default_counters = counters.at(1);
         events_->counted(result);
       }
-    } catch (const BenchRefusal& error) {
-      events_->noted(fmt::format("no counters: {}", error.what()));
-    } catch (const BenchFault& error) {
-      events_->noted(fmt::format("no counters: {}", error.what()));
-    } catch (const SizeUnavailable& error) {
+    } catch (const BenchError& error) {
       events_->noted(fmt::format("no counters: {}", error.what()));
     }
   }

@@ -3,13 +3,27 @@
 #include <algorithm>
 #include <array>
 #include <limits>
-
-#include "diagnosis.hpp"
+#include <utility>
 
 namespace gridtune {
 namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// The indices below `count` whose time is finite.
+template <class Time>
+Indices fastest_first(std::size_t count, Time time_of) {
+  std::vector<std::pair<double, std::size_t>> timed;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (const double ns = time_of(i); ns != infinity) {
+      timed.emplace_back(ns, i);
+    }
+  }
+  std::sort(timed.begin(), timed.end());
+  Indices order(timed.size());
+  std::transform(timed.begin(), timed.end(), order.begin(), [](auto& t) { return t.second; });
+  return order;
+}
 
 }  // namespace
 
@@ -23,11 +37,9 @@ CacheEffect cache_effect(const Subject& subject, const Problem& problem, const P
 }
 
 Trials::Trials(Runner& runner, const Size& size, std::span<const Policy> extra)
-    : runner_(&runner), problem_(runner.problem(size)), prepared_(runner.prepare(problem_)) {
-  if (prepared_.baseline.flaw != Flaw::none) {
-    throw BenchRefusal("nothing can be verified: {}",
-                       diagnose(subject(), problem_, problem_.baseline, prepared_.baseline).text());
-  }
+    : runner_(&runner),
+      problem_(runner.problem(size)),
+      prepared_(runner.prepare_verifiable(problem_)) {
   for (Candidate& candidate : enumerate_candidates(subject(), size, extra)) {
     Measurement record{candidate.policies.front(), candidate.launch};
     trials_.push_back({std::move(candidate.policies), std::move(record)});
@@ -78,16 +90,13 @@ double Trials::screened_ns(std::size_t i) const {
 }
 
 Indices Trials::ranking() const {
-  std::vector<std::pair<double, std::size_t>> timed;
-  for (std::size_t i = 0; i < size(); ++i) {
-    if (alive(i)) {
-      timed.emplace_back(screened_ns(i), i);
-    }
-  }
-  std::sort(timed.begin(), timed.end());
-  Indices order(timed.size());
-  std::transform(timed.begin(), timed.end(), order.begin(), [](auto& t) { return t.second; });
-  return order;
+  return fastest_first(size(), [this](std::size_t i) { return screened_ns(i); });
+}
+
+Indices Trials::ranking_by_bursts() const {
+  return fastest_first(size(), [this](std::size_t i) {
+    return burst_samples(i) != 0 && alive(i) ? timed(i).ns : infinity;
+  });
 }
 
 Indices Trials::not_failed(const Indices& indices) const {
@@ -126,14 +135,18 @@ void Trials::burst(const Indices& indices, std::uint32_t rounds) {
   burst_into(&Measurement::bursts, indices, rounds);
 }
 
-std::optional<std::pair<double, double>> Trials::duel(std::size_t a, std::size_t b) {
+std::optional<Duel> Trials::duel(std::size_t challenger, std::size_t holder, bool holder_first) {
   const Effort planned = effort();
-  const std::array bursts{planned.settled_burst(launch(a), 0), planned.settled_burst(launch(b), 0)};
+  const std::size_t place = holder_first ? 1 : 0;
+  std::array<Burst, 2> bursts;
+  bursts[place] = planned.settled_burst(launch(challenger), 0);
+  bursts[1 - place] = planned.settled_burst(launch(holder), 0);
   const auto timings = runner_->burst(problem_, bursts, planned.rounds_per_step());
   if (timings.at(0).samples.empty() || timings.at(1).samples.empty()) {
     return std::nullopt;
   }
-  return std::pair{std::ranges::min(timings[0].samples), std::ranges::min(timings[1].samples)};
+  return Duel{std::ranges::min(timings[place].samples),
+              std::ranges::min(timings[1 - place].samples)};
 }
 
 void Trials::burst_held_out(const Indices& indices, std::uint32_t rounds) {
@@ -189,9 +202,7 @@ void Trials::fail(std::size_t i, const Check& check) {
   trials_[i].record.outcome = check.outcome;
   trials_[i].record.detail = check.detail;
   if (check.outcome != Outcome::untimed && check.outcome != Outcome::rejected) {
-    for (const Policy& policy : trials_[i].policies) {
-      runner_->condemn(policy, check);
-    }
+    runner_->condemn(problem_.size, launch(i), check);
   }
 }
 

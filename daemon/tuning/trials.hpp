@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <optional>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "effort.hpp"
@@ -14,12 +13,19 @@ namespace gridtune {
 
 using Indices = std::vector<std::size_t>;
 
+/// The least sample of each.
+struct Duel {
+  double challenger_ns = 0;
+  double holder_ns = 0;
+};
+
 /// The candidates of one size, and all that has been measured of them. Each is known by its index.
 class Trials {
  public:
   static constexpr std::size_t baseline = 0;
 
-  /// Prepares the size, and so throws what `Runner::prepare` does. `extra` policies join the space.
+  /// Prepares the size, and so throws what `Runner::prepare_verifiable` does. `extra` policies
+  /// join the space.
   Trials(Runner& runner, const Size& size, std::span<const Policy> extra);
 
   [[nodiscard]] const Subject& subject() const { return runner_->subject(); }
@@ -40,6 +46,8 @@ class Trials {
   [[nodiscard]] double screened_ns(std::size_t i) const;
   /// The living, fastest first by screening.
   [[nodiscard]] Indices ranking() const;
+  /// Those of them that have bursts, fastest first by these.
+  [[nodiscard]] Indices ranking_by_bursts() const;
 
   [[nodiscard]] std::size_t burst_samples(std::size_t i) const {
     return trials_[i].record.bursts.size();
@@ -50,9 +58,8 @@ class Trials {
   /// Once a launch has been wrong, each is verified before it is timed. Returns the time spent.
   double screen(const Indices& indices, std::uint32_t rounds = 1);
   void burst(const Indices& indices, std::uint32_t rounds);
-  /// Times two launches afresh, in new graphs, and keeps nothing. Returns the least sample of each,
-  /// or nothing if one failed.
-  std::optional<std::pair<double, double>> duel(std::size_t a, std::size_t b);
+  /// Times two launches afresh, in new graphs, and keeps nothing. Nothing if one of them failed.
+  std::optional<Duel> duel(std::size_t challenger, std::size_t holder, bool holder_first);
   void burst_held_out(const Indices& indices, std::uint32_t rounds);
   /// Skips those that have been verified.
   void verify(const Indices& indices);

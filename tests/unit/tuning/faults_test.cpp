@@ -2,6 +2,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <bit>
+
 #include "model_bench.hpp"
 
 namespace gridtune {
@@ -9,6 +11,7 @@ namespace {
 
 using testing::AllOf;
 using testing::Contains;
+using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
@@ -61,6 +64,14 @@ TEST(Faults, AKernelWithoutItsLoopGetsAnExactGridAndADiagnosis) {
   EXPECT_THAT(swept.notes, Contains(AllOf(HasSubstr("\"y\"[7] unwritten"), HasSubstr("no loop"))));
 }
 
+TEST(Faults, ASumWithoutItsLoopIsNotTakenForOneThatNeedsAPowerOfTwo) {
+  ModelBench bench;
+  bench.verdict = [](const Size& size, const Launch& launch) {
+    return flawed_if(launch.blocks() * launch.block.x < size.x, Flaw::wrong_value);
+  };
+  EXPECT_THAT(sweep(bench, plan_for(strided, {big})).notes, ElementsAre(HasSubstr("no loop")));
+}
+
 TEST(Faults, ATreeReductionGetsAPowerOfTwoAndTheContractToDeclare) {
   ModelBench bench;
   bench.verdict = [](const Size&, const Launch& launch) {
@@ -68,7 +79,7 @@ TEST(Faults, ATreeReductionGetsAPowerOfTwoAndTheContractToDeclare) {
   };
   const Swept swept = sweep(bench, plan_for(strided, {big}));
   EXPECT_EQ(swept.results.at(0).policy, Policy::capped(512, 4));
-  EXPECT_THAT(swept.notes, Contains(HasSubstr("powers_of_two()")));
+  EXPECT_THAT(swept.notes, ElementsAre(HasSubstr("powers_of_two()")));
 }
 
 TEST(Faults, APolicyThatIsWrongAtAnAwkwardSizeIsNotServed) {
@@ -79,6 +90,19 @@ TEST(Faults, APolicyThatIsWrongAtAnAwkwardSizeIsNotServed) {
     };
     const Swept swept = sweep(bench, plan_for(strided, {big}));
     EXPECT_NE(swept.results.at(0).policy, Policy::capped(384, 4)) << awkward;
+    EXPECT_EQ(swept.results[0].decision, Decision::faster);
+  }
+}
+
+TEST(Faults, TheNextBestWinsWhenManyFasterPoliciesAreWrongAtOneAwkwardSize) {
+  for (const std::uint64_t awkward : {big.x - 1, 1UL, 2 * big.x}) {
+    ModelBench bench;
+    bench.verdict = [awkward](const Size& size, const Launch& launch) {
+      return flawed_if(size.x == awkward && launch.block.x > 288, Flaw::wrong_value);
+    };
+    const Swept swept = sweep(bench, plan_for(strided, {big}));
+    ASSERT_THAT(swept.failures, IsEmpty()) << awkward;
+    EXPECT_LE(swept.results.at(0).policy.block.x, 288U);
     EXPECT_EQ(swept.results[0].decision, Decision::faster);
   }
 }
@@ -99,13 +123,38 @@ TEST(Faults, APolicyThatFailsAtOneSizeLosesTheOthersThatItHadWon) {
 
 TEST(Faults, AMissingGuardStopsEverything) {
   ModelBench bench;
-  bench.verdict = [](const Size& size, const Launch& launch) {
-    return size.x % launch.block.x != 0 ? throw BenchFault(Outcome::crashed, "", true) : Verdict{};
+  bench.reads_outside = [](const Size& size, const Launch& launch) {
+    return size.x % launch.block.x != 0;
   };
   const Swept swept = sweep(bench, plan_for(contract("k").powers_of_two(), {big, 1 << 24}));
   EXPECT_THAT(swept.results, IsEmpty());
   EXPECT_THAT(swept.failures.at(0).reason,
               AllOf(HasSubstr("default launch itself is wrong"), HasSubstr("bounds guard")));
+}
+
+TEST(Faults, AnUnguardedReadIsFoundInTheDefaultWithoutCrashingEveryFasterBlock) {
+  ModelBench bench;
+  bench.time = [](const Size&, const Launch& launch) {
+    return std::has_single_bit(launch.block.x) ? 1e6 : 5e3 + (100.0 * launch.block.x);
+  };
+  bench.reads_outside = [](const Size& size, const Launch& launch) {
+    return size.x % launch.block.x != 0;
+  };
+  const Swept swept = sweep(bench, plan_for(contract("k"), {big}));
+  EXPECT_THAT(swept.results, IsEmpty());
+  EXPECT_THAT(swept.failures.at(0).reason,
+              AllOf(HasSubstr("default launch itself is wrong"), HasSubstr("bounds guard")));
+  EXPECT_LE(bench.faults, 5);
+}
+
+TEST(Faults, AnIndexWithoutBlockIdxIsNamedWhenThePluginHasAReference) {
+  ModelBench bench;
+  bench.verdict = [](const Size& size, const Launch& launch) {
+    return Verdict{Flaw::unwritten,         false,  "y",   launch.block.x,
+                   size.x - launch.block.x, size.x, size.x};
+  };
+  EXPECT_THAT(sweep(bench, plan_for(strided, {big})).failures.at(0).reason,
+              AllOf(HasSubstr("\"y\"[256]"), HasSubstr("lacks blockIdx")));
 }
 
 TEST(Faults, AnIndexWithoutBlockIdxIsNamedEvenIfTheWinnerSharesTheDefaultsBlock) {
@@ -121,13 +170,16 @@ TEST(Faults, AnIndexWithoutBlockIdxIsNamedEvenIfTheWinnerSharesTheDefaultsBlock)
   EXPECT_THAT(swept.failures.at(0).reason, HasSubstr("lacks blockIdx"));
 }
 
-TEST(Faults, WhenEveryCandidateFailsThereIsNoWinner) {
+TEST(Faults, WhenEveryCandidateFailsThePreviousWinnerStays) {
   ModelBench bench;
   bench.verdict = [](const Size&, const Launch& launch) {
     return flawed_if(launch.block.x != 256, Flaw::not_finite);
   };
-  const Swept swept = sweep(bench, plan_for(contract("k"), {big}));
+  SweepPlan plan = plan_for(contract("k"), {big});
+  plan.incumbents = {{.size = big, .range = {big, big}, .policy = Policy::exact(384)}};
+  const Swept swept = sweep(bench, plan);
   EXPECT_THAT(swept.results, IsEmpty());
+  EXPECT_THAT(swept.withdrawn, IsEmpty());
   EXPECT_FALSE(swept.failures.at(0).deferred);
 }
 

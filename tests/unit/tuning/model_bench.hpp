@@ -28,6 +28,10 @@ class ModelBench final : public Bench {
   std::function<Verdict(const Size&, const Launch&)> verdict = [](auto&, auto&) {
     return Verdict{};
   };
+  /// Such a launch faults only while it is verified, with its buffers against an unmapped page.
+  std::function<bool(const Size&, const Launch&)> reads_outside = [](auto&, auto&) {
+    return false;
+  };
   std::function<double(const Launch&)> screening_bias = [](auto&) { return 1.0; };
   double noise = 0.001;
   std::uint32_t max_threads = 1024;
@@ -47,7 +51,7 @@ class ModelBench final : public Bench {
   }
 
   Prepared prepare(const Problem& problem) override {
-    return {run(problem, problem.baseline, 2), time(problem.size, problem.baseline), 1 << 20};
+    return {check(problem, problem.baseline), time(problem.size, problem.baseline), 1 << 20};
   }
 
   std::vector<Timing> screen(const Problem& problem, std::span<const Launch> launches,
@@ -73,7 +77,7 @@ class ModelBench final : public Bench {
   std::vector<Verdict> verify(const Problem& problem, std::span<const Launch> launches) override {
     std::vector<Verdict> verdicts;
     for (const Launch& launch : launches) {
-      verdicts.push_back(run(problem, launch, 2));
+      verdicts.push_back(check(problem, launch));
     }
     return verdicts;
   }
@@ -91,6 +95,14 @@ class ModelBench final : public Bench {
   }
 
  private:
+  Verdict check(const Problem& problem, const Launch& launch) {
+    if (reads_outside(problem.size, launch)) {
+      ++faults;
+      throw BenchFault(Outcome::crashed, "an illegal address", true);
+    }
+    return run(problem, launch, 2);
+  }
+
   Verdict run(const Problem& problem, const Launch& launch, std::uint32_t times) {
     gpu_ns += times * time(problem.size, launch);
     try {
