@@ -1,12 +1,13 @@
-# Builds tests/plugins/features.so and tests/plugins/broken.so.
-foreach(name features broken)
-  gridtune_add_plugin(gridtune_${name}_plugin ${name}.cu OUTPUT_NAME ${name})
-  set_target_properties(gridtune_${name}_plugin PROPERTIES
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/plugins)
-endforeach()
+# Builds tests/plugins/features.so and tests/plugins/other_profiler.so.
+gridtune_add_plugin(gridtune_features_plugin features.cu OUTPUT_NAME features)
+add_library(other_profiler MODULE other_profiler.c)
+target_link_libraries(other_profiler PRIVATE CUDA::cupti)
+set_target_properties(gridtune_features_plugin other_profiler PROPERTIES
+  PREFIX ""
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/plugins)
 
 gridtune_test(gridtune_gpu_worker_test LABEL gpu SOURCES worker_test.cpp LINK gridtune_worker_process)
-add_dependencies(gridtune_gpu_worker_test gridtune_features_plugin gridtune_broken_plugin)
+add_dependencies(gridtune_gpu_worker_test gridtune_features_plugin gridtune_zoo other_profiler)
 
 add_subdirectory(client)
 

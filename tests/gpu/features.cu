@@ -137,6 +137,24 @@ __global__ void sort_runs(float* x, size_t runs) {
   }
 }
 
+/// It ends its context unless its data has been restored since the last launch.
+__global__ void needs_fresh_data(int* marks, size_t n) {
+  for (const size_t i : grid_stride(n)) {
+    if (marks[i]++ != 0) {
+      __trap();
+    }
+  }
+}
+
+/// Like a sort, it is quick on its own output, and its plugin does not say so.
+__global__ void slow_on_fresh_data(int* done) {
+  if (gridtune::global_index() == 0 && *done == 0) {
+    for (const long long start = clock64(); clock64() - start < 400'000;) {
+    }
+    *done = 1;
+  }
+}
+
 __device__ float first_input_seen;
 
 /// Its sum all but cancels for the first input that it ever sees, as a long one may by chance, and
@@ -216,6 +234,12 @@ GRIDTUNE_PLUGIN(plugin) {
   plugin.kernel(sort_runs, contract("sort").grid_stride()).sizes(64, 1 << 18).arguments([](Size n) {
     return std::tuple{inout<float>(n.x * run_length), n.x};
   });
+  plugin.kernel(needs_fresh_data, contract("needs_fresh_data").grid_stride()).arguments([](Size n) {
+    return std::tuple{inout<int>(n.x).zeroed().restore_each_launch(), n.x};
+  });
+  plugin.kernel(slow_on_fresh_data, contract("slow_on_fresh_data"))
+      .at_sizes({1})
+      .arguments([](Size /*n*/) { return std::tuple{inout<int>(1).zeroed()}; });
   plugin.kernel(cancelling_sum, contract("cancelling")).at_sizes({1}).arguments([](Size /*n*/) {
     return std::tuple{in<float>(1), out<float>(1)};
   });

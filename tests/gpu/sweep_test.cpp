@@ -13,7 +13,6 @@ namespace {
 using testing::AllOf;
 using testing::Contains;
 using testing::HasSubstr;
-using testing::IsEmpty;
 using testing::Not;
 
 class GpuSweep : public testing::Test {
@@ -31,11 +30,6 @@ class GpuSweep : public testing::Test {
     const auto report = Json::parse(finished.out).get<JobReport>();
     EXPECT_EQ(finished.status, report.job.state == JobState::done ? 0 : 1) << finished;
     return report;
-  }
-
-  JobReport tune_broken(const std::string& kernel) const {
-    home_.json({"plugin", "add", built("tests/plugins/broken.so")});
-    return tune({kernel, "--size", "2^18", "--exhaustive"});
   }
 
   Home home_;
@@ -71,39 +65,6 @@ TEST_F(GpuSweep, EveryPluginFeatureIsTunedWithoutAFalseAlarm) {
   EXPECT_EQ(dump(report.failures), "[]");
   EXPECT_EQ(report.results.size(), home_.json({"list"}).at("kernels").size());
   EXPECT_THAT(report.notes, Contains(HasSubstr("above 128 threads")));
-}
-
-TEST_F(GpuSweep, AMistakeAtOneBlockCostsThatBlockAlone) {
-  home_.write("settings.toml", "launch_timeout = \"500ms\"\n");
-  for (const char* kernel : {"nan", "changed_input", "illegal_address", "spins"}) {
-    const JobReport report = tune_broken(kernel);
-    ASSERT_EQ(report.results.size(), 1U) << kernel << dump(report);
-    const auto shown = home_.json({"show", kernel}).get<Shown>();
-    for (const Measurement& measurement : shown.measurements) {
-      EXPECT_EQ(measurement.outcome != Outcome::ok, measurement.launch.block.x == 512) << kernel;
-    }
-  }
-}
-
-TEST_F(GpuSweep, AWrongContractIsNamedAndNeverServed) {
-  const JobReport no_loop = tune_broken("no_stride_loop");
-  EXPECT_THAT(no_loop.notes, Contains(HasSubstr("has no loop")));
-  const Size largest = no_loop.results.at(0).range.max;
-  const auto served =
-      home_.json({"query", "no_stride_loop", "--size", std::to_string(largest.x)}).get<Launch>();
-  EXPECT_GE(served.blocks() * served.block.x, largest.x);
-
-  const JobReport tree = tune_broken("needs_power_of_two");
-  EXPECT_THAT(tree.notes, Contains(HasSubstr("powers_of_two()")));
-  EXPECT_TRUE(std::has_single_bit(tree.results.at(0).launch.block.x));
-}
-
-TEST_F(GpuSweep, NothingIsServedOnTheStrengthOfAWrongDefault) {
-  for (const char* kernel : {"unguarded_write", "unguarded_read", "unsteady", "no_output"}) {
-    const JobReport report = tune_broken(kernel);
-    EXPECT_THAT(report.results, IsEmpty()) << kernel;
-    EXPECT_EQ(report.job.state, JobState::failed) << kernel;
-  }
 }
 
 TEST_F(GpuSweep, ASizeThatDoesNotFitIsDeferredAndTheOthersGoOn) {

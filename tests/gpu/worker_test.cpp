@@ -2,10 +2,12 @@
 
 #include <gmock/gmock.h>
 
+#include <cstdlib>
+
 #include <gridtune/plan.hpp>
 
 #include "driver.hpp"
-#include "process.hpp"
+#include "home.hpp"
 #include "text.hpp"
 #include "worker_process.hpp"
 
@@ -33,7 +35,10 @@ using testing::HasSubstr;
 using testing::SizeIs;
 
 constexpr const char* features = "tests/plugins/features.so";
-constexpr const char* broken = "tests/plugins/broken.so";
+constexpr const char* bounds = "tests/zoo/bounds.so";
+constexpr const char* contracts = "tests/zoo/contracts.so";
+constexpr const char* faults = "tests/zoo/faults.so";
+constexpr const char* values = "tests/zoo/values.so";
 
 auto has_flaw(Flaw flaw) { return Field(&Verdict::flaw, flaw); }
 auto passes() { return has_flaw(Flaw::none); }
@@ -125,8 +130,8 @@ class GpuWorker : public testing::Test {
   }
 
   /// The verdict on 512 threads, whose neighbours in the batch must not suffer from it.
-  Verdict verdict_on_bad_block(const std::string& kernel) {
-    open(broken, kernel, 10'001);
+  Verdict verdict_on_bad_block(const char* plugin, const std::string& kernel) {
+    open(plugin, kernel, 10'001);
     const std::vector<Verdict> verdicts = verify({exact(128), exact(512), exact(1024)});
     EXPECT_THAT(verdicts, ElementsAre(passes(), testing::_, passes())) << kernel;
     return verdicts.at(1);
@@ -164,9 +169,9 @@ TEST_F(GpuWorker, VerifiesAndTimesEveryBundledKernel) {
 }
 
 TEST_F(GpuWorker, RaisesNoFalseAlarmOverAnyFeature) {
-  for (const char* kernel :
-       {"bf16", "struct", "constant", "two_pass", "own_check", "own_reference", "bit_exact",
-        "instances", "large_shared", "launch_bounds", "halo", "vectors", "sort"}) {
+  for (const char* kernel : {"bf16", "struct", "constant", "two_pass", "own_check", "own_reference",
+                             "bit_exact", "instances", "large_shared", "launch_bounds", "halo",
+                             "vectors", "sort", "needs_fresh_data"}) {
     expect_all_well(features, kernel, 50'001);
   }
 }
@@ -199,7 +204,7 @@ TEST_F(GpuWorker, RejectsOnlyTheLaunchThatCannotRun) {
     EXPECT_THAT(screen(launches), ElementsAre(has_samples(2), is_rejected(), has_samples(2)));
     EXPECT_THAT(burst(launches), ElementsAre(has_samples(2), is_rejected(), has_samples(2)));
   }
-  EXPECT_THAT(verdict_on_bad_block("refuses"),
+  EXPECT_THAT(verdict_on_bad_block(contracts, "refuses"),
               AllOf(has_flaw(Flaw::rejected), Field(&Verdict::message, "not this block")));
   request_.problem.baseline = exact(512);
   EXPECT_THAT(prepare(), has_flaw(Flaw::rejected));
@@ -217,6 +222,35 @@ TEST_F(GpuWorker, ScreensWithEventsWhenAskedTo) {
   expect_all_well("plugins/saxpy.so", "saxpy", 10'000);
   EXPECT_EQ(target_.timer, Timer::events);
   EXPECT_THAT(target_.timer_note, HasSubstr("GRIDTUNE_TIMER"));
+}
+
+TEST_F(GpuWorker, ScreensWithEventsUnderAnotherProfiler) {
+  worker_.emplace(std::vector<std::string>{
+      "CUDA_INJECTION64_PATH=" + test::built("tests/plugins/other_profiler.so").string()});
+  expect_all_well("plugins/saxpy.so", "saxpy", 10'000);
+  EXPECT_EQ(target_.timer, Timer::events);
+  EXPECT_THAT(target_.timer_note, HasSubstr("another profiler"));
+}
+
+TEST_F(GpuWorker, ScreensWithEventsWhenCuptiIsUnusable) {
+  const test::Home home;
+  for (const char* name : {"libcupti.so.12", "libcupti.so.13"}) {
+    home.write(name, test::read_file(test::built("tests/plugins/no_entry.so")));
+  }
+  const char* usual = std::getenv("LD_LIBRARY_PATH");
+  worker_.emplace(std::vector{fmt::format("LD_LIBRARY_PATH={}:{}", home.folder().string(),
+                                          usual != nullptr ? usual : "/")});
+  expect_all_well("plugins/saxpy.so", "saxpy", 10'000);
+  EXPECT_EQ(target_.timer, Timer::events);
+  EXPECT_THAT(target_.timer_note, HasSubstr("install the CUPTI"));
+}
+
+TEST_F(GpuWorker, RestoresDataBeforeEachTimedLaunchIfTheKernelsTimeDependsOnIt) {
+  open(features, "slow_on_fresh_data", 1);
+  // Its 400,000 cycles take longer than this at any clock rate.
+  const auto saw_fresh_data = Field(&Timing::samples, AllOf(SizeIs(2), Each(Gt(80'000))));
+  EXPECT_THAT(screen({exact(64), exact(128)}), Each(saw_fresh_data));
+  EXPECT_THAT(burst({exact(64), exact(128)}), Each(saw_fresh_data));
 }
 
 TEST_F(GpuWorker, ReadsCountersOrSaysHowToAllowThem) {
@@ -242,7 +276,7 @@ TEST_F(GpuWorker, GoesOnAfterASizeThatDoesNotFit) {
 }
 
 TEST_F(GpuWorker, NamesTheBufferThatAnUnguardedKernelWritesPast) {
-  open(broken, "unguarded_write", 1024);
+  open(bounds, "unguarded_write", 1024);
   const std::vector<Verdict> verdicts = verify({exact(96), exact(128)});
   ASSERT_THAT(verdicts, ElementsAre(has_flaw(Flaw::wrote_outside), passes()));
   EXPECT_EQ(verdicts[0].buffer, "y");
@@ -250,14 +284,14 @@ TEST_F(GpuWorker, NamesTheBufferThatAnUnguardedKernelWritesPast) {
   EXPECT_EQ(verdicts[0].length, 1024);
   EXPECT_EQ(verdicts[0].count, 32);
 
-  open(broken, "unguarded_write", 1000);
+  open(bounds, "unguarded_write", 1000);
   EXPECT_THAT(prepare(), has_flaw(Flaw::wrote_outside));
-  EXPECT_THAT(verdict_on_bad_block("underrun"),
+  EXPECT_THAT(verdict_on_bad_block(bounds, "underrun"),
               AllOf(has_flaw(Flaw::wrote_outside), Field(&Verdict::index, -2)));
 }
 
 TEST_F(GpuWorker, FaultsOutsideWhenAKernelOnlyReadsPastItsBuffer) {
-  open(broken, "unguarded_read", 1024);
+  open(bounds, "unguarded_read", 1024);
   EXPECT_THAT(prepare(), passes());
   EXPECT_EQ(worker_->refusal(request(WorkerCommand::verify, {exact(96)})).kind,
             WorkerErrorKind::fault_outside);
@@ -265,7 +299,7 @@ TEST_F(GpuWorker, FaultsOutsideWhenAKernelOnlyReadsPastItsBuffer) {
 }
 
 TEST_F(GpuWorker, FindsWhereAKernelWithNoStrideLoopStops) {
-  open(broken, "no_stride_loop", 10'000);
+  open(contracts, "no_stride_loop", 10'000);
   const Verdict verdict = verify({Launch{10, 128}}).at(0);
   EXPECT_THAT(verdict, has_flaw(Flaw::unwritten));
   EXPECT_EQ(verdict.index, 1280);
@@ -274,7 +308,7 @@ TEST_F(GpuWorker, FindsWhereAKernelWithNoStrideLoopStops) {
 }
 
 TEST_F(GpuWorker, FailsATreeSumUnderBlocksThatAreNoPowerOfTwo) {
-  open(broken, "needs_power_of_two", 100'000);
+  open(contracts, "needs_power_of_two", 100'000);
   const auto wrong = has_flaw(Flaw::wrong_value);
   EXPECT_THAT(verify({exact(96), exact(128), exact(192), exact(768), exact(1024)}),
               ElementsAre(wrong, passes(), wrong, wrong, passes()));
@@ -285,29 +319,29 @@ TEST_F(GpuWorker, TellsOneBadElementFromAnother) {
     return AllOf(Field(&Verdict::buffer, buffer), Field(&Verdict::index, index),
                  Field(&Verdict::count, 1));
   };
-  EXPECT_THAT(verdict_on_bad_block("nan"),
+  EXPECT_THAT(verdict_on_bad_block(values, "nan"),
               AllOf(has_flaw(Flaw::not_finite), at("y", 5000), Field(&Verdict::actual, "nan")));
-  EXPECT_THAT(verdict_on_bad_block("changed_input"),
+  EXPECT_THAT(verdict_on_bad_block(bounds, "changed_input"),
               AllOf(has_flaw(Flaw::changed_input), at("x", 5000), Field(&Verdict::actual, "-1")));
-  EXPECT_THAT(verdict_on_bad_block("stray_write"),
+  EXPECT_THAT(verdict_on_bad_block(bounds, "stray_write"),
               AllOf(has_flaw(Flaw::stray_write), at("y", 10'000)));
-  EXPECT_THAT(verdict_on_bad_block("not_bit_exact"), has_flaw(Flaw::not_bit_exact));
-  EXPECT_THAT(verdict_on_bad_block("failed_check"),
+  EXPECT_THAT(verdict_on_bad_block(values, "not_bit_exact"), has_flaw(Flaw::not_bit_exact));
+  EXPECT_THAT(verdict_on_bad_block(values, "failed_check"),
               AllOf(has_flaw(Flaw::failed_check), Field(&Verdict::message, "not this block")));
 }
 
 TEST_F(GpuWorker, FailsADefaultThatDoesNothingOrDiffersFromRunToRun) {
-  open(broken, "no_output", 1000);
+  open(values, "no_output", 1000);
   EXPECT_THAT(prepare(), has_flaw(Flaw::no_output));
-  open(broken, "unsteady", 1000);
+  open(values, "unsteady", 1000);
   EXPECT_THAT(prepare(), has_flaw(Flaw::wrong_value));
 }
 
 TEST_F(GpuWorker, RefusesBuffersWhoseLengthsBreakTheRules) {
-  open(broken, "unbounded_scratch", 1000);
+  open(contracts, "unbounded_scratch", 1000);
   EXPECT_THAT(worker_->refusal(request(WorkerCommand::prepare)).message,
               AllOf(HasSubstr("partials"), HasSubstr("max_blocks")));
-  open(broken, "varying_output", 1000);
+  open(contracts, "varying_output", 1000);
   EXPECT_THAT(worker_->refusal(request(WorkerCommand::verify, {exact(64)})).message,
               AllOf(HasSubstr("\"y\""), HasSubstr("only scratch")));
 }
@@ -315,7 +349,7 @@ TEST_F(GpuWorker, RefusesBuffersWhoseLengthsBreakTheRules) {
 TEST_F(GpuWorker, ReportsAnIllegalAddressAndExits) {
   for (const auto command : {WorkerCommand::verify, WorkerCommand::screen, WorkerCommand::burst}) {
     worker_.emplace();
-    open(broken, "illegal_address", 1000);
+    open(faults, "illegal_address", 1000);
     const WorkerError error =
         worker_->refusal(request(command, {exact(64), exact(512), exact(32)}));
     EXPECT_EQ(error.kind, WorkerErrorKind::fault);
@@ -325,7 +359,7 @@ TEST_F(GpuWorker, ReportsAnIllegalAddressAndExits) {
 }
 
 TEST_F(GpuWorker, ExitsOnHangUpWhileAKernelSpins) {
-  open(broken, "spins", 1000);
+  open(faults, "spins", 1000);
   EXPECT_THAT(prepare(), passes());
   worker_->send(request(WorkerCommand::verify, {exact(512)}));
   EXPECT_EQ(worker_->hang_up(), 0);

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 
@@ -27,7 +28,11 @@ WorkerProcess::WorkerProcess(std::vector<std::string> variables) {
     environment.push_back(variable.data());
   }
   for (char** variable = environ; *variable != nullptr; ++variable) {
-    environment.push_back(*variable);
+    const std::string_view inherited{*variable};
+    const std::string_view name = inherited.substr(0, inherited.find('=') + 1);
+    if (std::ranges::none_of(variables, [name](auto& own) { return own.starts_with(name); })) {
+      environment.push_back(*variable);
+    }
   }
   environment.push_back(nullptr);
 
