@@ -25,6 +25,7 @@ T from_column(const std::string& text) {
   template Type from_column(const std::string&)
 
 GRIDTUNE_COLUMN_TYPE(CacheMode);
+GRIDTUNE_COLUMN_TYPE(CheckRequest);
 GRIDTUNE_COLUMN_TYPE(Decision);
 GRIDTUNE_COLUMN_TYPE(Failure);
 GRIDTUNE_COLUMN_TYPE(JobState);

@@ -15,7 +15,7 @@ StoreCounts Store::counts() const {
   const auto count = [this](const char* sql) { return static_cast<std::uint64_t>(db_.run(sql)); };
   return {count("SELECT count(*) FROM plugins"),
           count("SELECT count(*) FROM kernels WHERE plugin IS NOT NULL"),
-          count("SELECT count(*) FROM served"), count("SELECT count(*) FROM schedules")};
+          count("SELECT count(*) FROM served"), schedule_count()};
 }
 
 void Store::atomically(const std::function<void()>& changes) {

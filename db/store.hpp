@@ -32,7 +32,7 @@ struct ExhaustiveResult {
   Target target;
 };
 
-using JobRequest = std::variant<TuneRequest, ReplayRequest>;
+using JobRequest = std::variant<TuneRequest, ReplayRequest, CheckRequest>;
 
 struct UnfinishedJob {
   JobInfo info;
@@ -88,8 +88,9 @@ class Store {
   /// Rewrites the detail, such as the counters, of the sweep's result for the same size.
   void amend_result(RowId sweep, const Result& result);
 
-  /// The registered kernels, and those that have replayed winners.
-  [[nodiscard]] std::vector<std::string> known_kernels() const;
+  /// The registered kernels, and those that have replayed winners, by name. -1 is no limit.
+  [[nodiscard]] std::vector<std::string> known_kernels(const std::string& after = "",
+                                                       int limit = -1) const;
   /// With its served winners: real devices first, and then the last tuned first.
   [[nodiscard]] std::optional<KernelInfo> kernel(const std::string& name) const;
   /// The standing winners of one version on real devices, even if it is no longer current.
@@ -116,6 +117,7 @@ class Store {
   void set_next_run(RowId schedule, std::int64_t next_run_ms);
   void remove_schedule(RowId id);
   [[nodiscard]] std::vector<StoredSchedule> schedules() const;
+  [[nodiscard]] std::uint64_t schedule_count() const;
 
   /// Adds to the counts of the same kernel, contract, device and size range. Beyond the limits,
   /// the rows that were heard of longest ago go.

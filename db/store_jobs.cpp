@@ -1,9 +1,24 @@
 // Jobs, and the schedules that start them.
+#include <array>
+
 #include "column_text.hpp"
 #include "store.hpp"
 
 namespace gridtune {
 namespace {
+
+/// In the order of `JobRequest`.
+constexpr std::array commands{"tune", "replay", "check"};
+
+JobRequest request_from(const std::string& command, const std::string& text) {
+  if (command == "replay") {
+    return from_column<ReplayRequest>(text);
+  }
+  if (command == "check") {
+    return from_column<CheckRequest>(text);
+  }
+  return from_column<TuneRequest>(text);
+}
 
 std::string select_jobs(std::string_view which) {
   return fmt::format(
@@ -30,7 +45,7 @@ RowId Store::add_job(const JobInfo& job, const JobRequest& request) {
   const RowId id = db_.run(
       "INSERT INTO jobs (command, request, title, state, schedule, created, error) "
       "VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
-      std::holds_alternative<TuneRequest>(request) ? "tune" : "replay",
+      commands.at(request.index()),
       std::visit([](const auto& each) { return to_column(each); }, request), job.title,
       to_column(job.state), job.schedule, job.created, job.error);
   db_.run("UPDATE schedules SET last_job = ? WHERE id = ?", id, job.schedule);
@@ -68,10 +83,7 @@ std::vector<UnfinishedJob> Store::unfinished_jobs() const {
   std::vector<UnfinishedJob> jobs;
   auto row = db_.query(select_jobs("WHERE state IN ('queued', 'running') ORDER BY id"));
   while (row.next()) {
-    jobs.push_back({job_at(row),
-                    row.text(8) == "tune" ? JobRequest{from_column<TuneRequest>(row.text(9))}
-                                          : JobRequest{from_column<ReplayRequest>(row.text(9))},
-                    row.integer(10)});
+    jobs.push_back({job_at(row), request_from(row.text(8), row.text(9)), row.integer(10)});
   }
   return jobs;
 }
@@ -88,6 +100,10 @@ void Store::set_next_run(RowId schedule, std::int64_t next_run_ms) {
 }
 
 void Store::remove_schedule(RowId id) { db_.run("DELETE FROM schedules WHERE id = ?", id); }
+
+std::uint64_t Store::schedule_count() const {
+  return static_cast<std::uint64_t>(db_.run("SELECT count(*) FROM schedules"));
+}
 
 std::vector<StoredSchedule> Store::schedules() const {
   std::vector<StoredSchedule> schedules;

@@ -70,10 +70,12 @@ std::vector<std::string> Store::registered_kernels() const {
   return first_column(db_.query("SELECT name FROM kernels WHERE plugin IS NOT NULL ORDER BY name"));
 }
 
-std::vector<std::string> Store::known_kernels() const {
+std::vector<std::string> Store::known_kernels(const std::string& after, int limit) const {
   return first_column(
-      db_.query("SELECT name FROM kernels WHERE plugin IS NOT NULL "
-                "UNION SELECT kernel_name FROM served ORDER BY 1"));
+      db_.query("SELECT DISTINCT name FROM kernels AS k WHERE name > ? "
+                "AND (plugin IS NOT NULL OR EXISTS (SELECT 1 FROM served WHERE kernel = k.id)) "
+                "ORDER BY name LIMIT ?",
+                after, limit));
 }
 
 std::optional<KernelVersion> Store::current_version(const std::string& kernel) const {

@@ -6,4 +6,4 @@ add_executable(gridtune_cli
   result_commands.cpp terminal.cpp)
 set_target_properties(gridtune_cli PROPERTIES OUTPUT_NAME gridtune)
 target_link_libraries(gridtune_cli
-  PRIVATE gridtune_render gridtune_system gridtune::gridtune_static CLI11::CLI11)
+  PRIVATE gridtune_render gridtune_files gridtune::gridtune_static CLI11::CLI11)

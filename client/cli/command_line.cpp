@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "commands.hpp"
+#include "daemon_client.hpp"
 #include "error.hpp"
 
 namespace gridtune::cli {
@@ -13,7 +14,7 @@ constexpr const char* size_forms = "1000000, 1e6, 2^20, 4Mi or 1920x1080";
 class CommandLine {
  public:
   CommandLine() {
-    accept_json(app_);
+    add_common_flags(app_);
     app_.require_subcommand(0, 1);
     app_.add_flag_callback("--version", [this] { command_ = version; }, "Print the version");
     app_.footer("Exit status: 0 for success, 1 for failure, 2 for wrong usage.");
@@ -39,18 +40,23 @@ class CommandLine {
     if (command_ == nullptr) {
       throw UsageError("`{0}` needs a command; see `{0} --help`", words_so_far());
     }
+    if (arguments_.system) {
+      ask::use_system_daemon();
+    }
     return command_(arguments_);
   }
 
  private:
-  /// `main` reads the flag itself, since it applies to a command line that does not parse too.
-  static void accept_json(CLI::App& app) {
+  void add_common_flags(CLI::App& app) {
+    // `main` reads this one itself, since it applies to a command line that does not parse too.
     app.add_flag("--json")->description("Print one JSON object")->disable_flag_override();
+    app.add_flag_callback(
+        "--system", [this] { arguments_.system = true; }, "Use the machine-wide daemon");
   }
 
-  static CLI::App& add_group(CLI::App& parent, const char* name, const char* description) {
+  CLI::App& add_group(CLI::App& parent, const char* name, const char* description) {
     CLI::App& app = *parent.add_subcommand(name, description);
-    accept_json(app);
+    add_common_flags(app);
     app.require_subcommand(0, 1);
     return app;
   }
@@ -81,10 +87,14 @@ class CommandLine {
     app.add_option("--device", arguments_.device, help)->type_name("D");
   }
 
-  void add_sweep_flags(CLI::App& app) {
+  void add_sizes(CLI::App& app) {
     app.add_option("--size", arguments_.sizes, fmt::format("{}; may be repeated", size_forms))
         ->allow_extra_args(false)
         ->type_name("S");
+  }
+
+  void add_sweep_flags(CLI::App& app) {
+    add_sizes(app);
     app.add_flag("--exhaustive", arguments_.exhaustive, "Time every candidate, as export needs");
     app.add_flag("--cold", arguments_.cold, "Evict L2 before each launch");
     app.add_flag("--counters", arguments_.counters, "Read hardware counters, for show");
@@ -107,6 +117,11 @@ class CommandLine {
     add_names(tuning, "KERNEL", "Kernels, or paths of plugins to add first; none: every kernel");
     add_sweep_flags(tuning);
     tuning.add_flag("--detach", arguments_.detach, "Queue the job and return");
+
+    CLI::App& checking = add(app_, "check", check, "Verify every launch that a contract allows");
+    add_names(checking, "PLUGIN", "Paths of plugins, which are not added, or registered kernels");
+    add_sizes(checking);
+    add_device(checking, "A GPU's ordinal or UUID");
 
     CLI::App& replaying = add(app_, "replay", replay, "Search a recording; needs no GPU");
     replaying.add_option("FILE", arguments_.file, "Written by export")->required()->type_name("");

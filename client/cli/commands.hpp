@@ -21,6 +21,7 @@ struct Arguments {
   std::optional<std::string> evaluations;
   std::string seed = "0";
   std::string every;
+  bool system = false;
   bool bundled = false;
   bool exhaustive = false;
   bool cold = false;
@@ -38,6 +39,7 @@ Output plugin_list(const Arguments& arguments);
 Output plugin_remove(const Arguments& arguments);
 
 Output tune(const Arguments& arguments);
+Output check(const Arguments& arguments);
 Output replay(const Arguments& arguments);
 Output schedule_add(const Arguments& arguments);
 Output schedule_list(const Arguments& arguments);

@@ -5,16 +5,55 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <span>
 
+#include "custody.hpp"
 #include "error.hpp"
 #include "socket_address.hpp"
 
 namespace gridtune::cli {
+namespace {
+
+void check_listener(const FileDescriptor& connected, const std::string& socket) {
+  ucred listener{};
+  socklen_t length = sizeof listener;
+  if (::getsockopt(connected.get(), SOL_SOCKET, SO_PEERCRED, &listener, &length) != 0) {
+    throw Error("cannot see who listens on {}: {}", socket, std::strerror(errno));
+  }
+  if (listener.uid != 0 && listener.uid != ::geteuid() && may_be_planted(socket)) {
+    throw Error(
+        "{} listens on {}, where any user could have put a socket; set GRIDTUNE_HOME to a folder "
+        "of yours",
+        user_name(listener.uid), socket);
+  }
+}
+
+ssize_t send_with_files(int socket, std::string_view bytes, std::span<const OpenFile> files) {
+  iovec data{const_cast<char*>(bytes.data()), bytes.size()};
+  std::vector<char> control(files.empty() ? 0 : CMSG_SPACE(files.size() * sizeof(int)));
+  const msghdr message{.msg_iov = &data,
+                       .msg_iovlen = 1,
+                       .msg_control = control.data(),
+                       .msg_controllen = control.size()};
+  if (cmsghdr* header = CMSG_FIRSTHDR(&message)) {
+    *header = {.cmsg_len = CMSG_LEN(files.size() * sizeof(int)),
+               .cmsg_level = SOL_SOCKET,
+               .cmsg_type = SCM_RIGHTS};
+    for (std::size_t i = 0; i < files.size(); ++i) {
+      const int descriptor = files[i].descriptor();
+      std::memcpy(CMSG_DATA(header) + (i * sizeof descriptor), &descriptor, sizeof descriptor);
+    }
+  }
+  return ::sendmsg(socket, &message, MSG_NOSIGNAL);
+}
+
+}  // namespace
 
 std::optional<Connection> Connection::open(const std::string& socket) {
   const SocketAddress address{socket};
   FileDescriptor fd{::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)};
   if (fd && ::connect(fd.get(), address.get(), SocketAddress::length()) == 0) {
+    check_listener(fd, socket);
     return Connection{std::move(fd)};
   }
   if (errno == ENOENT || errno == ECONNREFUSED) {
@@ -30,10 +69,11 @@ void Connection::limit_waiting(std::chrono::seconds limit) {
   }
 }
 
-void Connection::send(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t sent = ::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+void Connection::send(std::string_view bytes, const std::vector<OpenFile>& files) {
+  for (std::span unsent{files}; !bytes.empty();) {
+    const ssize_t sent = send_with_files(socket_.get(), bytes, unsent);
     if (sent >= 0) {
+      unsent = {};
       bytes.remove_prefix(static_cast<std::size_t>(sent));
     } else if (errno == EPIPE || errno == ECONNRESET) {
       left_unread_ = true;

@@ -4,22 +4,24 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "file_descriptor.hpp"
+#include "whole_file.hpp"
 
 namespace gridtune::cli {
 
 /// Lines of text to and from a daemon.
 class Connection {
  public:
-  /// Nothing if nobody listens on `socket`. Any other trouble is an error.
+  /// Nothing if nobody listens on `socket`. Any other trouble is an error, and so is a listener
+  /// that another user could have planted.
   static std::optional<Connection> open(const std::string& socket);
 
   /// Without a limit, `receive` waits for as long as the daemon lives.
   void limit_waiting(std::chrono::seconds limit);
 
   /// A daemon that hangs up early is no error here: its last line may say why.
-  void send(std::string_view bytes);
+  void send(std::string_view bytes, const std::vector<OpenFile>& files);
 
   /// The next line, or nothing once the daemon has hung up.
   std::optional<std::string> receive();

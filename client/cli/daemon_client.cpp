@@ -1,5 +1,7 @@
 #include "daemon_client.hpp"
 
+#include <filesystem>
+
 #include "daemon_start.hpp"
 #include "json_fields.hpp"
 
@@ -15,15 +17,51 @@ class Unheard : public Error {
   Unheard() : Error("the daemon ended before it read the request; try again") {}
 };
 
+struct Destination {
+  Locations locations = user_locations();
+  bool machine_wide = false;
+};
+
+Destination& destination() {
+  static Destination chosen;
+  return chosen;
+}
+
+Connection connect() {
+  if (!destination().machine_wide) {
+    return connect_or_start(locations());
+  }
+  std::optional<Connection> connection = Connection::open(locations().socket);
+  if (!connection) {
+    throw Error("no machine-wide daemon listens on {}; `gridtuned --system` starts one",
+                locations().socket);
+  }
+  return std::move(*connection);
+}
+
+/// Even to read: closing any descriptor of the database would cost the daemon its locks.
+const std::string& not_own(const std::string& path) {
+  const Locations& own = locations();
+  for (const std::string& file : {own.database(), own.database() + "-wal", own.database() + "-shm",
+                                  own.table(), own.lock(), own.settings}) {
+    if (std::error_code missing; std::filesystem::equivalent(path, file, missing)) {
+      throw Error("cannot use {}: it is one of the daemon's own files", path);
+    }
+  }
+  return path;
+}
+
+OpenFile to_read(const std::string& path) { return OpenFile{not_own(path)}; }
+
 template <class Reply>
 Reply exchange(Connection& connection, const char* command, const Json& arguments,
-               const OnProgress& on_progress = {}) {
+               const std::vector<OpenFile>& files = {}, const OnProgress& on_progress = {}) {
   if (!on_progress) {
     connection.limit_waiting(answer_limit);
   }
   connection.send(
-      dump({{"protocol", protocol_version}, {"command", command}, {"arguments", arguments}}) +
-      '\n');
+      dump({{"protocol", protocol_version}, {"command", command}, {"arguments", arguments}}) + '\n',
+      files);
   try {
     while (const auto line = connection.receive()) {
       const Json message = Json::parse(*line);
@@ -48,15 +86,15 @@ Reply exchange(Connection& connection, const char* command, const Json& argument
   if (connection.left_unread()) {
     throw Unheard{};
   }
-  throw Error("the daemon ended before it answered; see {}", user_locations().log());
+  throw Error("the daemon ended before it answered; see {}", locations().log());
 }
 
 template <class Reply>
 Reply call(const char* command, const Json& arguments = Json::object(),
-           const OnProgress& on_progress = {}) {
+           const std::vector<OpenFile>& files = {}, const OnProgress& on_progress = {}) {
   const auto attempt = [&] {
-    Connection connection = connect_or_start(user_locations());
-    return exchange<Reply>(connection, command, arguments, on_progress);
+    Connection connection = connect();
+    return exchange<Reply>(connection, command, arguments, files, on_progress);
   };
   try {
     return attempt();
@@ -65,10 +103,24 @@ Reply call(const char* command, const Json& arguments = Json::object(),
   }
 }
 
+/// The file at `path` changes only if the daemon succeeds.
+template <class Reply>
+Reply call_to_write(const char* command, const Json& arguments, const std::string& path,
+                    mode_t mode = Replacement::for_anyone) {
+  Replacement replacement{not_own(path)};
+  auto reply = call<Reply>(command, arguments, {replacement.file()});
+  replacement.commit(mode);
+  return reply;
+}
+
 }  // namespace
 
+void use_system_daemon() { destination() = {client_locations().back(), true}; }
+
+const Locations& locations() { return destination().locations; }
+
 std::optional<Status> status_if_running() {
-  auto connection = Connection::open(user_locations().socket);
+  auto connection = Connection::open(locations().socket);
   if (!connection) {
     return std::nullopt;
   }
@@ -76,7 +128,7 @@ std::optional<Status> status_if_running() {
 }
 
 bool stop() {
-  auto connection = Connection::open(user_locations().socket);
+  auto connection = Connection::open(locations().socket);
   if (!connection) {
     return false;
   }
@@ -91,7 +143,7 @@ Status status() { return call<Status>("status"); }
 Probe probe(const GpuChoice& gpu) { return call<Probe>("probe", gpu); }
 
 PluginInfo plugin_add(const std::string& path) {
-  return call<PluginInfo>("plugin_add", PathArgument{path});
+  return call<PluginInfo>("plugin_add", PathArgument{path}, {to_read(path)});
 }
 
 std::vector<PluginInfo> plugin_list() { return call<std::vector<PluginInfo>>("plugin_list"); }
@@ -101,18 +153,36 @@ PluginInfo plugin_remove(const std::string& name) {
 }
 
 JobReport tune(const TuneRequest& request, const OnProgress& on_progress) {
-  return call<JobReport>("tune", request, on_progress);
+  return call<JobReport>("tune", request, {}, on_progress);
 }
 
 JobReport replay(const ReplayRequest& request, const OnProgress& on_progress) {
-  return call<JobReport>("replay", request, on_progress);
+  return call<JobReport>("replay", request, {to_read(request.path)}, on_progress);
+}
+
+JobReport check(const CheckRequest& request, const OnProgress& on_progress) {
+  if (request.plugins.size() > max_request_files) {
+    throw UsageError("a check takes at most {} plugins", max_request_files);
+  }
+  std::vector<OpenFile> files;
+  std::ranges::transform(request.plugins, std::back_inserter(files), to_read);
+  return call<JobReport>("check", request, files, on_progress);
 }
 
 std::vector<JobInfo> jobs() { return call<std::vector<JobInfo>>("jobs"); }
 
 JobInfo cancel(std::int64_t id) { return call<JobInfo>("cancel", IdArgument{id}); }
 
-std::vector<KernelInfo> list() { return call<std::vector<KernelInfo>>("list"); }
+std::vector<KernelInfo> list() {
+  std::vector<KernelInfo> kernels;
+  for (ListRequest request;; request.after = kernels.back().spec.name) {
+    auto page = call<std::vector<KernelInfo>>("list", request);
+    if (page.empty()) {
+      return kernels;
+    }
+    std::ranges::move(page, std::back_inserter(kernels));
+  }
+}
 
 std::vector<Demand> demand() { return call<std::vector<Demand>>("demand"); }
 
@@ -135,11 +205,11 @@ ScheduleInfo schedule_remove(std::int64_t id) {
 }
 
 ExportReport export_recording(const ExportRequest& request) {
-  return call<ExportReport>("export", request);
+  return call_to_write<ExportReport>("export", request, request.path);
 }
 
 ExportReport export_table(const ExportRequest& request) {
-  return call<ExportReport>("export_table", request);
+  return call_to_write<ExportReport>("export_table", request, request.path);
 }
 
 }  // namespace gridtune::cli::ask

@@ -1,5 +1,6 @@
-// The daemon's commands as functions. Each but the first two starts the daemon if none runs, and
-// each throws the daemon's refusal as an `Error` or a `UsageError`.
+// The daemon's commands as functions. Those from `status` on start a user's daemon if none runs.
+// Each opens the files that it names, and throws the daemon's refusal as an `Error` or a
+// `UsageError`.
 #pragma once
 
 #include <functional>
@@ -9,11 +10,16 @@
 
 #include "daemon_messages.hpp"
 #include "demand_messages.hpp"
+#include "locations.hpp"
 #include "worker_messages.hpp"
 
 namespace gridtune::cli::ask {
 
 using OnProgress = std::function<void(const Progress&)>;
+
+/// Sends all later commands to the machine-wide daemon.
+void use_system_daemon();
+const Locations& locations();
 
 std::optional<Status> status_if_running();
 /// Returns once the daemon has gone; false if none ran.
@@ -26,6 +32,7 @@ std::vector<PluginInfo> plugin_list();
 PluginInfo plugin_remove(const std::string& name);
 JobReport tune(const TuneRequest& request, const OnProgress& on_progress);
 JobReport replay(const ReplayRequest& request, const OnProgress& on_progress);
+JobReport check(const CheckRequest& request, const OnProgress& on_progress);
 std::vector<JobInfo> jobs();
 JobInfo cancel(std::int64_t id);
 std::vector<KernelInfo> list();

@@ -7,11 +7,12 @@
 
 namespace gridtune::cli {
 
-Output status(const Arguments& /*arguments*/) {
+Output status(const Arguments& arguments) {
   const std::optional<Status> running = ask::status_if_running();
-  return output(running ? status_text(*running)
-                        : "No daemon is running. A command that needs one starts it.\n",
-                DaemonState{running});
+  const char* absent = arguments.system
+                           ? "No machine-wide daemon is running.\n"
+                           : "No daemon is running. A command that needs one starts it.\n";
+  return output(running ? status_text(*running) : absent, DaemonState{running});
 }
 
 Output stop(const Arguments& /*arguments*/) {

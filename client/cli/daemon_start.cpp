@@ -147,8 +147,11 @@ Connection connect_or_start(const Locations& locations) {
       return std::move(*connection);
     }
     if (std::chrono::steady_clock::now() > deadline) {
-      throw Error("a daemon holds {} but does not listen on {}; end that gridtuned and try again",
-                  locations.lock(), locations.socket);
+      throw Error(
+          "a daemon holds {} but does not listen on {}; end that gridtuned or, if it runs on "
+          "another "
+          "node, give each node its own GRIDTUNE_HOME",
+          locations.lock(), locations.socket);
     }
     if (!start(locations)) {
       std::this_thread::sleep_for(busy_pause);

@@ -12,7 +12,6 @@
 #include "driver.hpp"
 #include "error.hpp"
 #include "file_descriptor.hpp"
-#include "locations.hpp"
 #include "paths.hpp"
 #include "phrases.hpp"
 #include "table.hpp"
@@ -137,7 +136,7 @@ Output doctor(const Arguments& /*arguments*/) {
   try {
     const Status running = ask::status();
     checks.push_back(check_daemon(running));
-    checks.push_back(check_settings(user_locations().settings, running));
+    checks.push_back(check_settings(ask::locations().settings, running));
     check_worker(gpus, running, checks);
     check_storage(running, checks);
   } catch (const Error& error) {

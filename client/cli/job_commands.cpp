@@ -3,6 +3,7 @@
 #include <charconv>
 #include <limits>
 
+#include "check_text.hpp"
 #include "commands.hpp"
 #include "daemon_client.hpp"
 #include "error.hpp"
@@ -31,12 +32,15 @@ Number parse_number(const std::string& text, const char* what, Number least) {
   return value;
 }
 
+std::vector<TypedSize> typed_sizes(const Arguments& arguments) {
+  std::vector<TypedSize> sizes;
+  std::ranges::transform(arguments.sizes, std::back_inserter(sizes), parse_size);
+  return sizes;
+}
+
 /// All of a request but its kernels.
 TuneRequest sweep_request(const Arguments& arguments) {
-  TuneRequest request;
-  for (const std::string& size : arguments.sizes) {
-    request.sizes.push_back(parse_size(size));
-  }
+  TuneRequest request{.sizes = typed_sizes(arguments)};
   if (arguments.budget) {
     request.budget_ms = parse_duration(*arguments.budget).count();
   }
@@ -83,7 +87,7 @@ Targets find_targets(const std::vector<std::string>& names) {
     } else if (fs::is_regular_file(name, error)) {
       add_once(targets.files, absolute_path(name));
     } else if (name.ends_with(".so")) {
-      throw Error("cannot add the plugin {}: {}", name,
+      throw Error("cannot load the plugin {}: {}", name,
                   error ? error.message() : "it is not a file");
     } else {
       refuse_unknown_kernel(name);
@@ -92,12 +96,13 @@ Targets find_targets(const std::vector<std::string>& names) {
   return targets;
 }
 
+std::vector<std::string> errors_of(const JobReport& report) {
+  const std::string error = report_error(report);
+  return error.empty() ? std::vector<std::string>{} : std::vector{error};
+}
+
 Output job_output(const JobReport& report, const std::string& preface = {}) {
-  Output ended = output(preface + report_text(report), report);
-  if (std::string error = report_error(report); !error.empty()) {
-    ended.errors.push_back(std::move(error));
-  }
-  return ended;
+  return output(preface + report_text(report), report, errors_of(report));
 }
 
 }  // namespace
@@ -116,6 +121,21 @@ Output tune(const Arguments& arguments) {
   }
   const ProgressBar bar;
   return job_output(ask::tune(request, std::cref(bar)), added);
+}
+
+Output check(const Arguments& arguments) {
+  if (arguments.names.empty()) {
+    throw UsageError("check needs the path of a plugin, or a registered kernel");
+  }
+  const std::vector<TypedSize> sizes = typed_sizes(arguments);
+  const std::string gpu = gpu_to_tune_on(arguments.device);
+  const Targets targets = find_targets(arguments.names);
+  const ProgressBar bar;
+  const JobReport report = ask::check({targets.kernels, targets.files, sizes, gpu}, std::cref(bar));
+  const bool passed = report.job.state == JobState::done;
+  return output(check_text(report),
+                CheckReport{report.job, report.device, report.checks, report.notes, passed},
+                errors_of(report));
 }
 
 Output replay(const Arguments& arguments) {

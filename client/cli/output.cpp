@@ -10,6 +10,7 @@ GRIDTUNE_JSON_STRUCT(PluginList, plugins);
 GRIDTUNE_JSON_STRUCT(KernelList, kernels, demand);
 GRIDTUNE_JSON_STRUCT(JobList, jobs);
 GRIDTUNE_JSON_STRUCT(Cancelled, job);
+GRIDTUNE_JSON_STRUCT(CheckReport, job, device, checks, notes, passed);
 GRIDTUNE_JSON_STRUCT(ScheduleList, schedules);
 GRIDTUNE_JSON_STRUCT(Stopped, stopped);
 GRIDTUNE_JSON_STRUCT(QueryAnswer, kernel, size, device, replayed, grid, block, shared_bytes,

@@ -49,6 +49,14 @@ struct Cancelled {
   JobInfo job;
 };
 
+struct CheckReport {
+  JobInfo job;
+  std::string device;
+  std::vector<CheckResult> checks;
+  std::vector<std::string> notes;
+  bool passed = false;
+};
+
 struct ScheduleList {
   std::vector<ScheduleInfo> schedules;
 };
@@ -92,6 +100,7 @@ GRIDTUNE_DECLARE_JSON(PluginList);
 GRIDTUNE_DECLARE_JSON(KernelList);
 GRIDTUNE_DECLARE_JSON(JobList);
 GRIDTUNE_DECLARE_JSON(Cancelled);
+GRIDTUNE_DECLARE_JSON(CheckReport);
 GRIDTUNE_DECLARE_JSON(ScheduleList);
 GRIDTUNE_DECLARE_JSON(Stopped);
 GRIDTUNE_DECLARE_JSON(QueryAnswer);

@@ -22,6 +22,33 @@ struct Call {
   Service& service;
   const Json& json;
   std::shared_ptr<Caller> caller;
+  std::vector<FileDescriptor>& descriptors;
+
+  /// The caller opened them, so the daemon reaches no file for it that it could not reach itself.
+  [[nodiscard]] std::vector<OpenFile> files(const std::vector<std::string>& paths) const {
+    if (descriptors.size() != paths.size()) {
+      throw UsageError("the request names {} files, and came with {} descriptors", paths.size(),
+                       descriptors.size());
+    }
+    std::vector<OpenFile> opened;
+    for (std::size_t i = 0; i < paths.size(); ++i) {
+      check_absolute(paths[i]);
+      opened.emplace_back(paths[i], std::move(descriptors[i]));
+    }
+    return opened;
+  }
+  [[nodiscard]] OpenFile file(const std::string& path) const { return files({path}).front(); }
+
+  [[nodiscard]] std::vector<OpenFile> code_files(const std::vector<std::string>& paths) const {
+    std::vector<OpenFile> opened = files(paths);
+    for (const OpenFile& each : opened) {
+      check_code_file(each, caller->peer());
+    }
+    return opened;
+  }
+  [[nodiscard]] OpenFile code_file() const {
+    return code_files({arguments<PathArgument>().path}).front();
+  }
 
   template <class T>
   [[nodiscard]] T arguments() const {
@@ -75,16 +102,36 @@ void tune(const Call& call) {
   }
 }
 
+Reply<JobInfo> wait_once_queued(const Call& call) {
+  return [&service = call.service, caller = call.caller](const Answer<JobInfo>& queued) {
+    try {
+      cancel_if_abandoned(service, *caller, queued.get().id);
+    } catch (const std::exception& error) {
+      caller->send_reply(error_line(error));
+    }
+  };
+}
+
 void replay(const Call& call) {
-  call.service.replay(
-      call.arguments<ReplayRequest>(), call.watcher(),
-      [&service = call.service, caller = call.caller](const Answer<JobInfo>& queued) {
-        try {
-          cancel_if_abandoned(service, *caller, queued.get().id);
-        } catch (const std::exception& error) {
-          caller->send_reply(error_line(error));
-        }
-      });
+  auto request = call.arguments<ReplayRequest>();
+  request.reopenable = call.caller->peer().owner;
+  call.service.replay(request, call.file(request.path), call.watcher(), wait_once_queued(call));
+}
+
+void check(const Call& call) {
+  const auto request = call.arguments<CheckRequest>();
+  call.service.check(request, call.code_files(request.plugins), call.watcher(),
+                     wait_once_queued(call));
+}
+
+void export_recording(const Call& call) {
+  const auto request = call.arguments<ExportRequest>();
+  call.service.export_recording(request, call.file(request.path), call.reply_later<ExportReport>());
+}
+
+void export_table(const Call& call) {
+  const auto request = call.arguments<ExportRequest>();
+  call.service.export_table(request, call.file(request.path), call.reply_later<ExportReport>());
 }
 
 void stop(const Call& call) {
@@ -97,7 +144,7 @@ void schedule_add(const Call& call) {
   call.reply(call.service.schedules().add(schedule.request, schedule.every_ms));
 }
 
-enum class Access : std::uint8_t { anyone, owner };
+enum class Access : std::uint8_t { anyone, trusted };
 
 struct Command {
   std::string_view name;
@@ -107,22 +154,22 @@ struct Command {
 
 const auto commands = std::to_array<Command>({
     {"status", Access::anyone, [](const Call& c) { c.reply(c.service.status()); }},
-    {"stop", Access::owner, stop},
-    {"probe", Access::owner,
+    {"stop", Access::trusted, stop},
+    {"probe", Access::trusted,
      [](const Call& c) { c.service.probe(c.arguments<GpuChoice>().gpu, c.reply_later<Probe>()); }},
-    {"plugin_add", Access::owner,
-     [](const Call& c) {
-       c.service.plugins().add(c.arguments<PathArgument>().path, c.reply_later<PluginInfo>());
-     }},
+    {"plugin_add", Access::trusted,
+     [](const Call& c) { c.service.plugins().add(c.code_file(), c.reply_later<PluginInfo>()); }},
     {"plugin_list", Access::anyone, [](const Call& c) { c.reply(c.service.store().plugins()); }},
-    {"plugin_remove", Access::owner,
+    {"plugin_remove", Access::trusted,
      [](const Call& c) { c.reply(c.service.plugins().remove(c.arguments<NameArgument>().name)); }},
-    {"tune", Access::owner, tune},
-    {"replay", Access::owner, replay},
+    {"tune", Access::trusted, tune},
+    {"replay", Access::trusted, replay},
+    {"check", Access::trusted, check},
     {"jobs", Access::anyone, [](const Call& c) { c.reply(c.service.jobs().all()); }},
-    {"cancel", Access::owner,
+    {"cancel", Access::trusted,
      [](const Call& c) { c.reply(c.service.jobs().cancel(c.arguments<IdArgument>().id)); }},
-    {"list", Access::anyone, [](const Call& c) { c.reply(list_kernels(c.service.store())); }},
+    {"list", Access::anyone,
+     [](const Call& c) { c.reply(list_kernels(c.service.store(), c.arguments<ListRequest>())); }},
     {"demand", Access::anyone, [](const Call& c) { c.reply(c.service.demand().list()); }},
     {"kernel", Access::anyone,
      [](const Call& c) {
@@ -130,18 +177,12 @@ const auto commands = std::to_array<Command>({
      }},
     {"show", Access::anyone,
      [](const Call& c) { c.reply(show_result(c.service.store(), c.arguments<ShowRequest>())); }},
-    {"schedule_add", Access::owner, schedule_add},
+    {"schedule_add", Access::trusted, schedule_add},
     {"schedule_list", Access::anyone, [](const Call& c) { c.reply(c.service.schedules().list()); }},
-    {"schedule_remove", Access::owner,
+    {"schedule_remove", Access::trusted,
      [](const Call& c) { c.reply(c.service.schedules().remove(c.arguments<IdArgument>().id)); }},
-    {"export", Access::owner,
-     [](const Call& c) {
-       c.service.export_recording(c.arguments<ExportRequest>(), c.reply_later<ExportReport>());
-     }},
-    {"export_table", Access::owner,
-     [](const Call& c) {
-       c.service.export_table(c.arguments<ExportRequest>(), c.reply_later<ExportReport>());
-     }},
+    {"export", Access::trusted, export_recording},
+    {"export_table", Access::trusted, export_table},
 });
 
 Json parse_request(std::string_view line) {
@@ -161,7 +202,8 @@ Json parse_request(std::string_view line) {
   return request;
 }
 
-void dispatch(Service& service, const Json& request, const std::shared_ptr<Caller>& caller) {
+void dispatch(Service& service, const Json& request, const std::shared_ptr<Caller>& caller,
+              std::vector<FileDescriptor>& files) {
   const auto& name = request["command"].get_ref<const std::string&>();
   // Every version can stop every other, since that is the remedy for a mismatch.
   if (request["protocol"] != protocol_version && name != "stop") {
@@ -173,20 +215,22 @@ void dispatch(Service& service, const Json& request, const std::shared_ptr<Calle
   if (command == commands.end()) {
     throw UsageError("unknown command \"{}\"", name);
   }
-  if (command->access == Access::owner && !caller->trusted()) {
-    throw Error("permission denied: only the daemon's owner or root may run \"{}\"", name);
+  if (command->access == Access::trusted && !caller->peer().trusted) {
+    throw Error(
+        "permission denied: only the daemon's owner, root or its admin_group may run \"{}\"", name);
   }
-  if (caller->trusted() && name != "status" && name != "stop") {
+  if (caller->peer().trusted && name != "status" && name != "stop") {
     service.report_lost_database();
   }
-  command->run({service, request["arguments"], caller});
+  command->run({service, request["arguments"], caller, files});
 }
 
 }  // namespace
 
 void run_command(Service& service, std::string_view line, const std::shared_ptr<Caller>& caller) {
   try {
-    dispatch(service, parse_request(line), caller);
+    std::vector<FileDescriptor> files = caller->take_files();
+    dispatch(service, parse_request(line), caller, files);
   } catch (const std::exception& error) {
     caller->send_reply(error_line(error));
   }

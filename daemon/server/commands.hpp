@@ -6,6 +6,9 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "access.hpp"
 
 namespace gridtune {
 
@@ -19,8 +22,9 @@ class Caller {
   Caller& operator=(const Caller&) = delete;
   virtual ~Caller() = default;
 
-  /// It is the daemon's owner, or root.
-  [[nodiscard]] virtual bool trusted() const = 0;
+  [[nodiscard]] virtual const Peer& peer() const = 0;
+  /// The descriptors that have come since the last call.
+  virtual std::vector<FileDescriptor> take_files() = 0;
   /// Dropped if the caller is slow to read.
   virtual void send_progress(const std::string& line) = 0;
   virtual void send_reply(const std::string& line) = 0;

@@ -2,9 +2,13 @@
 
 #include <boost/asio/post.hpp>
 
+#include <algorithm>
 #include <array>
+#include <cstring>
 
+#include "daemon_messages.hpp"
 #include "error.hpp"
+#include "text.hpp"
 
 namespace gridtune {
 namespace {
@@ -18,19 +22,14 @@ constexpr std::size_t chunk_bytes = 16 << 10;
 /// Progress is dropped past this, and no request is served while a reply is unsent.
 constexpr std::size_t max_unsent_progress_bytes = 16 << 10;
 
-/// Below the usual limit of 1024 descriptors. Other users cannot take the last places.
+/// Of the replies that clients are slow to read, on all connections.
+constexpr std::size_t max_total_output_bytes = 32 << 20;
+
+/// Below the usual limit of 1024 descriptors. Other users cannot take the last places, and none of
+/// them can take all the rest.
 constexpr std::size_t max_connections = 768;
-constexpr std::size_t owner_connections = 64;
-
-/// For a client to send a whole request, or to read a whole reply.
-constexpr std::chrono::seconds patience{60};
-
-bool is_owner_or_root(int socket) {
-  ucred peer{};
-  socklen_t length = sizeof peer;
-  return ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 &&
-         (peer.uid == 0 || peer.uid == ::geteuid());
-}
+constexpr std::size_t reserved_connections = 64;
+constexpr std::size_t max_connections_per_user = 512;
 
 }  // namespace
 
@@ -38,18 +37,22 @@ Connection::Connection(Socket socket, Clients& clients)
     : socket_(std::move(socket)),
       patience_(socket_.get_executor()),
       clients_(clients),
-      trusted_(is_owner_or_root(socket_.native_handle())) {}
+      peer_(identify_peer(socket_.native_handle(), clients.rules)) {}
 
 void Connection::start() {
   ErrorCode ignored;
   static_cast<void>(socket_.non_blocking(true, ignored));
-  if (clients_.open.size() >= max_connections - (trusted_ ? 0 : owner_connections)) {
+  const std::size_t users_own = std::ranges::count_if(
+      clients_.open, [this](const auto& other) { return other->peer_.uid == peer_.uid; });
+  if (clients_.open.size() >= max_connections - (peer_.trusted ? 0 : reserved_connections)) {
     refuse(Error("the daemon has too many connections ({}); try again", clients_.open.size()));
-    return;
+  } else if (!peer_.trusted && users_own >= max_connections_per_user) {
+    refuse(Error("you have too many connections to the daemon ({}); close some", users_own));
+  } else {
+    clients_.open.insert(shared_from_this());
+    await_client();
+    read();
   }
-  clients_.open.insert(shared_from_this());
-  await_client();
-  read();
 }
 
 void Connection::finish() {
@@ -71,6 +74,9 @@ void Connection::send_reply(const std::string& line) {
   output_.append(line).push_back('\n');
   await_client();
   write();
+  if (blocked_) {
+    drop_slow_readers();
+  }
 }
 
 void Connection::if_abandoned(std::function<void()> abandoned) {
@@ -86,24 +92,44 @@ void Connection::stop_daemon() {
 
 /// Reading goes on while a request is served, since that is how a client is seen to go.
 void Connection::read() {
-  ErrorCode error;
   std::array<char, chunk_bytes> chunk;
-  const std::size_t got = socket_.read_some(boost::asio::buffer(chunk), error);
+  const ssize_t got = receive(chunk);
+  const bool would_block = got < 0 && errno == EAGAIN;
   const auto again = [self = shared_from_this()](const ErrorCode& /*read finds it*/ = {}) {
     if (!self->ended_) {
       self->read();
     }
   };
-  if (error == boost::asio::error::would_block) {
+  if (would_block) {
     socket_.async_wait(Socket::wait_read, again);
-  } else if (error) {
+  } else if (got <= 0) {
     ended_ = true;
     abandon();
     serve_next();
   } else {
-    take({chunk.data(), got});
+    take({chunk.data(), static_cast<std::size_t>(got)});
     boost::asio::post(socket_.get_executor(), again);
   }
+}
+
+ssize_t Connection::receive(std::span<char> bytes) {
+  iovec data{bytes.data(), bytes.size()};
+  // One more than the limit, so that too many are seen to be. The kernel drops what does not fit.
+  alignas(cmsghdr) std::array<char, CMSG_SPACE((max_request_files + 1) * sizeof(int))> control;
+  msghdr message{.msg_iov = &data,
+                 .msg_iovlen = 1,
+                 .msg_control = peer_.trusted ? control.data() : nullptr,
+                 .msg_controllen = peer_.trusted ? control.size() : 0};
+  const ssize_t got = ::recvmsg(socket_.native_handle(), &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  const cmsghdr* header = got > 0 ? CMSG_FIRSTHDR(&message) : nullptr;
+  if (header != nullptr && header->cmsg_level == SOL_SOCKET && header->cmsg_type == SCM_RIGHTS) {
+    for (std::size_t at = 0; CMSG_LEN(at) < header->cmsg_len; at += sizeof(int)) {
+      int descriptor = -1;
+      std::memcpy(&descriptor, CMSG_DATA(header) + at, sizeof descriptor);
+      files_.emplace_back(descriptor);
+    }
+  }
+  return got;
 }
 
 void Connection::take(std::string_view bytes) {
@@ -116,6 +142,8 @@ void Connection::take(std::string_view bytes) {
   }
   if (input_.size() > max_request_bytes) {
     refuse(Error("the request is too large: the limit is {} MiB", max_request_bytes >> 20));
+  } else if (files_.size() > max_request_files) {
+    refuse(Error("a request takes at most {} files", max_request_files));
   } else if (total > max_total_input_bytes) {
     refuse(Error("the daemon has too many large requests in hand; try again"));
   } else {
@@ -168,12 +196,30 @@ void Connection::write() {
   }
 }
 
+/// Those that have waited longest go first. They get no error, since half a reply is on its way.
+void Connection::drop_slow_readers() {
+  std::vector<std::shared_ptr<Connection>> slow;
+  std::size_t total = 0;
+  for (const auto& other : clients_.open) {
+    if (other->blocked_ && other.get() != this) {
+      slow.push_back(other);
+      total += other->output_.size();
+    }
+  }
+  std::ranges::sort(slow, {}, [](const auto& other) { return other->patience_.expiry(); });
+  for (auto oldest = slow.begin(); total > max_total_output_bytes; ++oldest) {
+    total -= (*oldest)->output_.size();
+    (*oldest)->close();
+  }
+}
+
 void Connection::await_client() {
   if (socket_.is_open()) {
-    patience_.expires_after(patience);
+    patience_.expires_after(clients_.patience);
     patience_.async_wait([self = shared_from_this()](const ErrorCode& cancelled) {
       if (!cancelled && !self->serving_) {
-        self->refuse(Error("the connection was silent for {} s", patience.count()));
+        self->refuse(
+            Error("no whole request came within {}", duration_text(self->clients_.patience)));
       }
     });
   }

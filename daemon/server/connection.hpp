@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,9 @@ class Connection;
 /// What the connections of one server share.
 struct Clients {
   Service& service;
+  AccessRules rules;
+  /// For a client to send a whole request, or to read a whole reply.
+  std::chrono::milliseconds patience;
   std::set<std::shared_ptr<Connection>> open;
   /// Those who asked the daemon to stop, and wait for end-of-file.
   std::vector<FileDescriptor> stoppers;
@@ -36,7 +40,8 @@ class Connection final : public Caller, public std::enable_shared_from_this<Conn
   /// Takes no more requests, and closes once its output is sent.
   void finish();
 
-  [[nodiscard]] bool trusted() const override { return trusted_; }
+  [[nodiscard]] const Peer& peer() const override { return peer_; }
+  std::vector<FileDescriptor> take_files() override { return std::exchange(files_, {}); }
   void send_progress(const std::string& line) override;
   void send_reply(const std::string& line) override;
   void if_abandoned(std::function<void()> abandoned) override;
@@ -44,10 +49,13 @@ class Connection final : public Caller, public std::enable_shared_from_this<Conn
 
  private:
   void read();
+  /// As `recv`, but keeps the descriptors that a trusted client sends.
+  ssize_t receive(std::span<char> bytes);
   void take(std::string_view bytes);
   void serve_next();
   void refuse(const std::exception& reason);
   void write();
+  void drop_slow_readers();
   void await_client();
   void abandon();
   void close();
@@ -55,11 +63,12 @@ class Connection final : public Caller, public std::enable_shared_from_this<Conn
   Socket socket_;
   boost::asio::steady_timer patience_;
   Clients& clients_;
+  Peer peer_;
+  std::vector<FileDescriptor> files_;
   std::string input_;
   std::string output_;
   std::size_t sent_ = 0;  // of `output_`
   std::function<void()> abandoned_;
-  bool trusted_ = false;
   bool serving_ = false;  // a request awaits its reply
   bool blocked_ = false;  // the socket takes no more output for now
   bool ended_ = false;    // no more input comes

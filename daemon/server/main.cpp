@@ -54,11 +54,16 @@ FileDescriptor take_lock(const std::string& path) {
 }
 
 int run(const Options& options, FileDescriptor& ready) {
-  const Locations locations = options.system ? system_locations() : user_locations();
+  // GRIDTUNE_HOME stands in for the machine-wide paths too.
+  const Locations locations = options.system ? client_locations().back() : user_locations();
   const Settings settings = load_settings(locations.settings);
   const mode_t mode = options.system ? 0755 : 0700;
   make_folder(locations.folder, mode);
   make_folder(fs::path(locations.socket).parent_path(), mode);
+  const AccessRules rules{options.system, settings.admin_group};
+  check_own_files(locations, rules);
+  // Whatever the umask, only the owner may change the database and the copies of plugins.
+  ::umask(::umask(0) | S_IWGRP | S_IWOTH);
 
   // Declared before the lock, so that their clients read end-of-file only once it is free.
   std::vector<FileDescriptor> stoppers;
@@ -75,8 +80,8 @@ int run(const Options& options, FileDescriptor& ready) {
   fs::current_path("/");
   const Log log{locations.log(), settings.log_level, !options.on_demand};
   try {
-    stoppers =
-        serve(locations, settings, log, options.on_demand, [&] { announce(ready, "ready"); });
+    stoppers = serve(locations, settings, rules, log, options.on_demand,
+                     [&] { announce(ready, "ready"); });
   } catch (const std::exception& error) {
     log.write(LogLevel::error, error.what());
     announce(ready, printable(error.what()));

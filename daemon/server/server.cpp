@@ -122,11 +122,12 @@ class Listener {
 
 class Server {
  public:
-  Server(const Locations& locations, const Settings& settings, const Log& log)
+  Server(const Locations& locations, const Settings& settings, const AccessRules& rules,
+         const Log& log)
       : loop_(locations, settings, log),
         signals_(loop_.context(), SIGINT, SIGTERM, SIGHUP),
         service_(loop_, locations),
-        clients_{service_},
+        clients_{service_, rules, settings.client_timeout},
         demand_socket_(loop_.context(), locations.demand_socket(), service_.demand()),
         listener_(loop_, locations.socket, clients_) {
     signals_.async_wait([this](const ErrorCode&, int) { signalled_ = true; });
@@ -168,7 +169,7 @@ class Server {
 
  private:
   [[nodiscard]] bool idle() const {
-    return clients_.open.empty() && service_.idle() && service_.store().counts().schedules == 0;
+    return clients_.open.empty() && service_.idle() && service_.store().schedule_count() == 0;
   }
 
   EventLoop loop_;
@@ -183,9 +184,9 @@ class Server {
 }  // namespace
 
 std::vector<FileDescriptor> serve(const Locations& locations, const Settings& settings,
-                                  const Log& log, bool exit_when_idle,
+                                  const AccessRules& rules, const Log& log, bool exit_when_idle,
                                   const std::function<void()>& listening) {
-  Server server{locations, settings, log};
+  Server server{locations, settings, rules, log};
   log.write(LogLevel::info, fmt::format("gridtuned {} (process {}) listens on {}", GRIDTUNE_VERSION,
                                         ::getpid(), locations.socket));
   listening();

@@ -1,5 +1,6 @@
 #include "settings.hpp"
 
+#include <grp.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
@@ -34,6 +35,21 @@ LogLevel parse_level(const std::string& word) {
   return static_cast<LogLevel>(found - words.begin());
 }
 
+gid_t parse_group(const toml::node& value) {
+  if (const auto number = value.value_exact<std::int64_t>()) {
+    if (*number < 0 || *number >= UINT32_MAX) {
+      throw Error("{} is no group's number", *number);
+    }
+    return static_cast<gid_t>(*number);
+  }
+  const std::string name = text_of(value, "gridtune");
+  const group* found = ::getgrnam(name.c_str());
+  if (found == nullptr) {
+    throw Error("there is no group \"{}\"; `groupadd` makes one", name);
+  }
+  return found->gr_gid;
+}
+
 void apply(Settings& settings, std::string_view key, const toml::node& value,
            const fs::path& folder) {
   if (key == "worker") {
@@ -42,10 +58,16 @@ void apply(Settings& settings, std::string_view key, const toml::node& value,
     settings.launch_timeout = parse_duration(text_of(value, "10s"));
   } else if (key == "idle_exit") {
     settings.idle_exit = parse_duration(text_of(value, "10m"));
+  } else if (key == "client_timeout") {
+    settings.client_timeout = parse_duration(text_of(value, "60s"));
+  } else if (key == "admin_group") {
+    settings.admin_group = parse_group(value);
   } else if (key == "log_level") {
     settings.log_level = parse_level(text_of(value, "info"));
   } else {
-    throw Error("unknown key; the keys are worker, launch_timeout, idle_exit and log_level");
+    throw Error(
+        "unknown key; the keys are worker, launch_timeout, idle_exit, client_timeout, "
+        "admin_group and log_level");
   }
 }
 
@@ -68,7 +90,7 @@ Settings load_settings(const std::string& path) {
   if (std::error_code unreadable; fs::status(path, unreadable).type() == fs::file_type::not_found) {
     return settings;
   }
-  const std::string text = read_file(path, max_settings_bytes);
+  const std::string text = OpenFile{path}.read(max_settings_bytes);
   toml::table table;
   try {
     table = toml::parse(text);

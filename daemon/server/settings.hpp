@@ -1,6 +1,9 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <chrono>
+#include <optional>
 #include <string>
 
 #include "host.hpp"
@@ -11,6 +14,8 @@ struct Settings {
   std::string worker;  ///< an absolute path; empty for gridtune-worker beside the daemon
   std::chrono::milliseconds launch_timeout = std::chrono::seconds{10};
   std::chrono::milliseconds idle_exit = std::chrono::minutes{10};
+  std::chrono::milliseconds client_timeout = std::chrono::seconds{60};
+  std::optional<gid_t> admin_group;
   LogLevel log_level = LogLevel::info;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "checks.hpp"
 #include "text.hpp"
 
 namespace gridtune {
@@ -11,6 +12,22 @@ namespace {
 std::string sentence(const Failure& failure) {
   return fmt::format("{}{}: {}", failure.kernel,
                      failure.size ? " at " + to_text(*failure.size) : "", failure.reason);
+}
+
+std::string check_summary(const std::vector<CheckResult>& checks) {
+  std::vector<std::string> wrong;
+  std::vector<std::string> unverified;
+  for (const CheckResult& check : checks) {
+    if (!check.passed()) {
+      (check.mistakes.empty() ? unverified : wrong).push_back(check.kernel);
+    }
+  }
+  std::string summary = wrong.empty() ? "" : "the check found mistakes in " + name_list(wrong);
+  if (!unverified.empty()) {
+    summary += fmt::format("{}no launch of {} could be verified", wrong.empty() ? "" : "; ",
+                           name_list(unverified));
+  }
+  return summary;
 }
 
 }  // namespace
@@ -44,7 +61,7 @@ void Job::start() {
     for (KernelTask& task : plan_.kernels) {
       if (task.recorded) {
         task.version = store_.recorded_version(task.spec);
-      } else {
+      } else if (!plan_.is_check()) {
         task.incumbents = store_.incumbents(task.version);
         task.finished = store_.finished_sizes(report_.job.id, task.version);
         has_earlier_results_ = has_earlier_results_ || !task.finished.empty();
@@ -157,6 +174,13 @@ void Job::apply(const event::Noted& noted) {
   }
 }
 
+void Job::apply(const event::Checked& checked) {
+  if (!checked.device.empty()) {
+    report_.device = checked.device;
+  }
+  report_.checks.push_back(checked.result);
+}
+
 void Job::attempt(const std::function<void()>& step) {
   try {
     step();
@@ -169,6 +193,9 @@ void Job::attempt(const std::function<void()>& step) {
 }
 
 std::string Job::failure_summary() const {
+  if (plan_.is_check()) {
+    return check_summary(report_.checks);
+  }
   const auto& failures = report_.failures;
   const auto count = std::ranges::count(failures, false, &Failure::deferred);
   if (count != 0) {

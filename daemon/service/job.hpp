@@ -49,6 +49,7 @@ class Job {
   void apply(const event::Withdrawn& withdrawn);
   void apply(const event::Counted& counted);
   void apply(const event::Noted& noted);
+  void apply(const event::Checked& checked);
   void attempt(const std::function<void()>& step);
   [[nodiscard]] std::string failure_summary() const;
 

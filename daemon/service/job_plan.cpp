@@ -1,6 +1,8 @@
 #include "job_plan.hpp"
 
 #include <algorithm>
+#include <filesystem>
+#include <map>
 #include <set>
 
 #include "checks.hpp"
@@ -27,7 +29,7 @@ std::vector<Size> sizes_for(const KernelSpec& kernel, const std::vector<TypedSiz
       continue;
     }
     if (const std::string problem = size_problem(kernel, size); !problem.empty()) {
-      throw Error("cannot tune {} at {}: {}", kernel.name, to_text(size), problem);
+      throw Error("cannot run {} at {}: {}", kernel.name, to_text(size), problem);
     }
     sizes.push_back(size);
   }
@@ -50,21 +52,58 @@ std::string axes_sentence(const KernelSpec& kernel) {
                      axes == 1 ? "2^20" : (axes == 2 ? "1920x1080" : "128x128x128"));
 }
 
-void check_request(const TuneRequest& request) {
-  check_gpu_name(request.gpu);
-  check_options(request.options);
-  if (request.sizes.size() > max_sizes) {
+void check_gpu_and_sizes(const std::string& gpu, const std::vector<TypedSize>& sizes) {
+  check_gpu_name(gpu);
+  if (sizes.size() > max_sizes) {
     throw UsageError("a job takes at most {} sizes", max_sizes);
   }
-  if (request.budget_ms && (*request.budget_ms <= 0 || *request.budget_ms > max_budget.count())) {
-    throw UsageError("a budget must be more than zero, and at most ten years");
+}
+
+KernelTask registered_task(const std::string& name, const Store& store, PluginRegistry& plugins) {
+  const std::optional<KernelVersion> version = store.current_version(name);
+  if (!version && store.kernel(name)) {
+    throw Error("{} is known only from a recording; add its plugin to run it on a GPU", name);
+  }
+  if (!version) {
+    throw_unknown_kernel(name, store.registered_kernels());
+  }
+  return {.spec = version->spec, .version = version->id, .plugin = plugins.pin(version->copy)};
+}
+
+/// A kernel that takes none of the sizes is an error if it was `named`, and else is skipped.
+void add_task(JobPlan& plan, KernelTask task, const std::vector<TypedSize>& sizes, bool named) {
+  task.sizes = sizes_for(task.spec, sizes);
+  if (!task.sizes.empty() || sizes.empty()) {
+    plan.kernels.push_back(std::move(task));
+  } else if (named) {
+    throw UsageError("{}, and no such size was given", axes_sentence(task.spec));
+  } else {
+    plan.notes.push_back(axes_sentence(task.spec) + ", so it was skipped.");
+  }
+}
+
+void account_for_sizes(JobPlan& plan, const std::vector<TypedSize>& sizes) {
+  if (plan.kernels.empty()) {
+    throw UsageError("no kernel here takes sizes with as many axes as those given");
+  }
+  for (const TypedSize& typed : sizes) {
+    if (std::ranges::none_of(plan.kernels, [&typed](const KernelTask& task) {
+          return task.spec.contract.dimensions == typed.dimensions;
+        })) {
+      plan.notes.push_back(
+          fmt::format("The size {} was left out: no kernel here has its axes.", typed_text(typed)));
+    }
   }
 }
 
 }  // namespace
 
 JobPlan plan_tune(const TuneRequest& request, const Store& store, PluginRegistry& plugins) {
-  check_request(request);
+  check_gpu_and_sizes(request.gpu, request.sizes);
+  check_options(request.options);
+  if (request.budget_ms && (*request.budget_ms <= 0 || *request.budget_ms > max_budget.count())) {
+    throw UsageError("a budget must be more than zero, and at most ten years");
+  }
   JobPlan plan{.request = request, .options = request.options, .gpu = request.gpu};
   if (request.budget_ms) {
     plan.budget = std::chrono::milliseconds{*request.budget_ms};
@@ -75,34 +114,28 @@ JobPlan plan_tune(const TuneRequest& request, const Store& store, PluginRegistry
     throw Error("no kernels are registered; add a plugin with `gridtune plugin add PATH`");
   }
   for (const std::string& name : names) {
-    const std::optional<KernelVersion> version = store.current_version(name);
-    if (!version && store.kernel(name)) {
-      throw Error("{} is known only from a recording; add its plugin to tune it on a GPU", name);
-    }
-    if (!version) {
-      throw_unknown_kernel(name, store.registered_kernels());
-    }
-    std::vector<Size> sizes = sizes_for(version->spec, request.sizes);
-    if (!sizes.empty() || request.sizes.empty()) {
-      plan.kernels.push_back(
-          {version->spec, std::move(sizes), version->id, plugins.pin(version->copy)});
-    } else if (named) {
-      throw UsageError("{}, and no such size was given", axes_sentence(version->spec));
-    } else {
-      plan.notes.push_back(axes_sentence(version->spec) + ", so it was skipped.");
+    add_task(plan, registered_task(name, store, plugins), request.sizes, named);
+  }
+  account_for_sizes(plan, request.sizes);
+  return plan;
+}
+
+JobPlan plan_check(const CheckRequest& request, const std::vector<LoosePlugin>& loose,
+                   const Store& store, PluginRegistry& plugins) {
+  check_gpu_and_sizes(request.gpu, request.sizes);
+  if (request.kernels.empty() && loose.empty()) {
+    throw UsageError("a check needs a plugin or a kernel");
+  }
+  JobPlan plan{.request = request, .gpu = request.gpu};
+  for (const LoosePlugin& plugin : loose) {
+    for (const KernelSpec& spec : plugin.kernels) {
+      add_task(plan, {.spec = spec, .plugin = plugin.copy}, request.sizes, false);
     }
   }
-  if (plan.kernels.empty()) {
-    throw UsageError("no registered kernel takes sizes with as many axes as those given");
+  for (const std::string& name : without_repeats(request.kernels)) {
+    add_task(plan, registered_task(name, store, plugins), request.sizes, true);
   }
-  for (const TypedSize& typed : request.sizes) {
-    if (std::ranges::none_of(plan.kernels, [&typed](const KernelTask& task) {
-          return task.spec.contract.dimensions == typed.dimensions;
-        })) {
-      plan.notes.push_back(
-          fmt::format("The size {} was left out: no kernel here has its axes.", typed_text(typed)));
-    }
-  }
+  account_for_sizes(plan, request.sizes);
   return plan;
 }
 
@@ -112,16 +145,18 @@ JobPlan plan_replay(const ReplayRequest& request,
   JobPlan plan{
       .request = request, .options = request.options, .recording = recording_name(request.path)};
   std::vector<std::string> held;
+  std::map<std::string, const RecordedKernel*> by_name;
   for (const RecordedKernel& kernel : recording->kernels) {
     held.push_back(kernel.spec.name);
+    by_name[kernel.spec.name] = &kernel;
   }
   for (const std::string& name :
        without_repeats(request.kernels.empty() ? held : request.kernels)) {
-    const auto found = std::ranges::find(held, name);
-    if (found == held.end()) {
+    const auto found = by_name.find(name);
+    if (found == by_name.end()) {
       throw Error("{} has no kernel \"{}\"; it has {}", request.path, name, name_list(held));
     }
-    const RecordedKernel& kernel = *(recording->kernels.begin() + (found - held.begin()));
+    const RecordedKernel& kernel = *found->second;
     KernelTask task{.spec = kernel.spec, .recorded = {recording, &kernel}};
     for (const RecordedSize& recorded : kernel.sizes) {
       task.sizes.push_back(recorded.size);
@@ -134,6 +169,15 @@ JobPlan plan_replay(const ReplayRequest& request,
 std::string job_title(const JobRequest& request) {
   if (const auto* replay = std::get_if<ReplayRequest>(&request)) {
     return "replay " + recording_name(replay->path);
+  }
+  if (const auto* check = std::get_if<CheckRequest>(&request)) {
+    std::vector<std::string> names;
+    names.reserve(check->plugins.size() + check->kernels.size());
+    for (const std::string& path : check->plugins) {
+      names.push_back(std::filesystem::path(path).filename());
+    }
+    names.insert(names.end(), check->kernels.begin(), check->kernels.end());
+    return "check " + name_list(names);
   }
   const auto& kernels = std::get<TuneRequest>(request).kernels;
   return "tune " + (kernels.empty() ? "all kernels" : name_list(kernels));

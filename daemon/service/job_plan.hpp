@@ -1,4 +1,4 @@
-// A request, checked and resolved into the kernels and sizes that a job will sweep.
+// A request, checked and resolved into the kernels and sizes that a job will sweep or check.
 #pragma once
 
 #include <chrono>
@@ -33,10 +33,14 @@ struct JobPlan {
   std::optional<std::chrono::milliseconds> budget;
   std::string gpu;
   std::string recording;  ///< for a replay, the NAME of its device "replay:NAME"
+
+  [[nodiscard]] bool is_check() const { return std::holds_alternative<CheckRequest>(request); }
 };
 
-/// Both throw if the request cannot be met.
+/// These throw if the request cannot be met.
 JobPlan plan_tune(const TuneRequest& request, const Store& store, PluginRegistry& plugins);
+JobPlan plan_check(const CheckRequest& request, const std::vector<LoosePlugin>& loose,
+                   const Store& store, PluginRegistry& plugins);
 JobPlan plan_replay(const ReplayRequest& request,
                     const std::shared_ptr<const Recording>& recording);
 

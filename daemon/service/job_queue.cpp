@@ -52,6 +52,9 @@ void JobQueue::resume() {
 }
 
 JobPlan JobQueue::plan_again(const UnfinishedJob& job) {
+  if (std::holds_alternative<CheckRequest>(job.request)) {
+    throw Error("a check reports only to the command that waits for it; run it again");
+  }
   if (job.info.state == JobState::running) {
     if (job.resumes >= max_resumes) {
       throw Error("the daemon died {} times while it ran", job.resumes + 1);
@@ -59,6 +62,9 @@ JobPlan JobQueue::plan_again(const UnfinishedJob& job) {
     store_.count_resume(job.info.id);
   }
   if (const auto* replay = std::get_if<ReplayRequest>(&job.request)) {
+    if (!replay->reopenable) {
+      throw Error("another user gave the daemon its recording; replay it again");
+    }
     return plan_replay(*replay, std::make_shared<Recording>(read_recording(replay->path)));
   }
   return plan_tune(std::get<TuneRequest>(job.request), store_, plugins_);

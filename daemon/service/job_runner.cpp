@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "checks.hpp"
+#include "contract_check.hpp"
 #include "gpu_lock.hpp"
 #include "sweep.hpp"
 #include "text.hpp"
@@ -27,18 +28,7 @@ class JobRunner {
     for (index_ = 0; index_ < plan_.kernels.size(); ++index_) {
       cancellation_.throw_if_requested();
       progress(0, task().spec.name);
-      try {
-        task().recorded ? replay() : tune();
-      } catch (const Cancelled&) {
-        throw;
-      } catch (const WorkerUnavailable&) {
-        throw;
-      } catch (const SizeUnavailable& error) {
-        emit_(event::Failed{{task().spec.name, std::nullopt, error.what(), true}});
-      } catch (const std::exception& error) {
-        emit_(event::Failed{{task().spec.name, std::nullopt, error.what()}});
-      }
-      emit_(event::SweepEnded{});
+      plan_.is_check() ? check() : sweep_or_fail();
     }
   }
 
@@ -48,6 +38,51 @@ class JobRunner {
   void progress(double of_kernel, std::string message) const {
     const double done = static_cast<double>(index_) + std::clamp(of_kernel, 0.0, 1.0);
     emit_(event::Progressed{done / static_cast<double>(plan_.kernels.size()), std::move(message)});
+  }
+
+  void begin_size(const Size& size, double fraction) const {
+    cancellation_.throw_if_requested();
+    progress(fraction, fmt::format("{} at {}", task().spec.name, to_text(size)));
+  }
+
+  [[nodiscard]] GpuLock lock_gpu(const Device& device) const {
+    return {device.uuid, cancellation_,
+            [&] { progress(0, "waiting for another sweep on " + device.model.name); }};
+  }
+
+  void check() const {
+    event::Checked checked{{task().spec.name}};
+    try {
+      const auto bench = worker_->bench(*task().plugin, task().spec.name, cancellation_);
+      const Target target = bench->open();
+      check_target(target);
+      checked.device = target.device.model.name;
+      const GpuLock lock = lock_gpu(target.device);
+      checked.result = check_contract({task().spec, target}, task().sizes, *bench,
+                                      std::bind_front(&JobRunner::begin_size, this));
+    } catch (const WorkerUnavailable& error) {
+      throw WorkerUnavailable("a check needs a GPU, and none can be used: {}", error.what());
+    } catch (const SizeUnavailable& error) {
+      checked.result.notes.emplace_back(error.what());
+    } catch (const Error& error) {
+      checked.result.mistakes.push_back({.example = error.what(), .launches = 0});
+    }
+    emit_(std::move(checked));
+  }
+
+  void sweep_or_fail() {
+    try {
+      task().recorded ? replay() : tune();
+    } catch (const Cancelled&) {
+      throw;
+    } catch (const WorkerUnavailable&) {
+      throw;
+    } catch (const SizeUnavailable& error) {
+      emit_(event::Failed{{task().spec.name, std::nullopt, error.what(), true}});
+    } catch (const std::exception& error) {
+      emit_(event::Failed{{task().spec.name, std::nullopt, error.what()}});
+    }
+    emit_(event::SweepEnded{});
   }
 
   void replay() const {
@@ -69,8 +104,7 @@ class JobRunner {
       }
     }
     const TimePoint asked = host_.steady_time();
-    const GpuLock lock{device.uuid, cancellation_,
-                       [&] { progress(0, "waiting for another sweep on " + device.model.name); }};
+    const GpuLock lock = lock_gpu(device);
     if (deadline_) {
       *deadline_ += host_.steady_time() - asked;  // Waiting spends none of the budget.
     }
@@ -90,10 +124,7 @@ class JobRunner {
       emit_(event::Noted{sweep_plan.target.timer_note});
     }
     SweepEvents events;
-    events.started = [this](const Size& size, double fraction) {
-      cancellation_.throw_if_requested();
-      progress(fraction, fmt::format("{} at {}", task().spec.name, to_text(size)));
-    };
+    events.started = std::bind_front(&JobRunner::begin_size, this);
     events.tuned = [this](const Result& result, const std::vector<Measurement>& measurements) {
       emit_(event::Tuned{with_regret(result), measurements});
     };

@@ -1,4 +1,5 @@
-// The part of a job that runs on a lane: one sweep after another. It never touches the store.
+// The part of a job that runs on a lane: one sweep or check after another. It never touches the
+// store.
 #pragma once
 
 #include <cstddef>
@@ -51,10 +52,16 @@ struct Noted {
   std::string note;
 };
 
+struct Checked {
+  CheckResult result;
+  std::string device;  ///< empty if the kernel did not load
+};
+
 }  // namespace event
 
-using JobEvent = std::variant<event::Progressed, event::SweepBegan, event::SweepEnded, event::Tuned,
-                              event::Failed, event::Withdrawn, event::Counted, event::Noted>;
+using JobEvent =
+    std::variant<event::Progressed, event::SweepBegan, event::SweepEnded, event::Tuned,
+                 event::Failed, event::Withdrawn, event::Counted, event::Noted, event::Checked>;
 
 /// A kernel that fails is an event. What ends the whole job is thrown: `Cancelled`, or
 /// `WorkerUnavailable`. `worker` may be null for a replay.

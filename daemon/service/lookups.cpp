@@ -9,6 +9,9 @@
 namespace gridtune {
 namespace {
 
+/// Kernels and winners together. Each is a kilobyte or two of JSON.
+constexpr int page_items = 100;
+
 const Served& choose_device(const KernelInfo& kernel, const std::string& device) {
   std::vector<std::string> names;
   for (const Served& served : kernel.devices) {
@@ -49,10 +52,18 @@ RecordedKernel record(const Store& store, const Exportable& kernel) {
 
 }  // namespace
 
-std::vector<KernelInfo> list_kernels(const Store& store) {
+std::vector<KernelInfo> list_kernels(const Store& store, const ListRequest& request) {
   std::vector<KernelInfo> kernels;
-  for (const std::string& name : store.known_kernels()) {
+  std::size_t items = 0;
+  for (const std::string& name : store.known_kernels(request.after, page_items)) {
+    if (items >= page_items) {
+      break;
+    }
     kernels.push_back(find_kernel(store, name));
+    ++items;
+    for (const Served& served : kernels.back().devices) {
+      items += served.winners.size();
+    }
   }
   return kernels;
 }

@@ -9,7 +9,8 @@
 
 namespace gridtune {
 
-std::vector<KernelInfo> list_kernels(const Store& store);
+/// One page, small enough that other requests hardly wait for it.
+std::vector<KernelInfo> list_kernels(const Store& store, const ListRequest& request);
 KernelInfo find_kernel(const Store& store, const std::string& name);
 Shown show_result(const Store& store, const ShowRequest& request);
 

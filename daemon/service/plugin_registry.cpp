@@ -6,7 +6,6 @@
 
 #include "checks.hpp"
 #include "hash.hpp"
-#include "whole_file.hpp"
 
 namespace gridtune {
 namespace {
@@ -29,9 +28,9 @@ std::string replace_all(std::string text, const std::string& from, const std::st
   return text;
 }
 
-Error cannot_add(const std::string& path, const std::string& reason) {
+Error cannot(const char* verb, const std::string& path, const std::string& reason) {
   return reason.find(path) != std::string::npos ? Error("{}", reason)
-                                                : Error("cannot add {}: {}", path, reason);
+                                                : Error("cannot {} {}: {}", verb, path, reason);
 }
 
 }  // namespace
@@ -47,30 +46,53 @@ PluginRegistry::PluginRegistry(Host& host, Store& store, Publisher& publisher, E
   delete_unused_copies();
 }
 
-void PluginRegistry::add(const std::string& path, Reply<PluginInfo> reply) {
-  check_absolute(path);
+void PluginRegistry::add(const OpenFile& file, Reply<PluginInfo> reply) {
   errands_.run_in_worker<Inspected>(
       "",
-      [path, folder = locations_.plugins()](Worker& worker, const Cancellation& cancellation) {
-        return copy_and_inspect(path, folder, worker, cancellation);
+      [file, folder = locations_.plugins()](Worker& worker, const Cancellation& cancellation) {
+        return copy_and_inspect(file, folder, worker, cancellation);
       },
-      [this, path, reply = std::move(reply)](const Answer<Inspected>& inspected) {
+      [this, path = file.path(), reply = std::move(reply)](const Answer<Inspected>& inspected) {
         const auto added = Answer<PluginInfo>::of([&] { return enter(path, inspected.get()); });
-        --adding_;
-        delete_unused_copies();
+        release_copies();
         reply(added);
       });
-  ++adding_;
+  keep_copies();
 }
 
-PluginRegistry::Inspected PluginRegistry::copy_and_inspect(const std::string& path,
+void PluginRegistry::inspect(const std::vector<OpenFile>& files,
+                             Reply<std::vector<LoosePlugin>> reply) {
+  errands_.run_in_worker<std::vector<Inspected>>(
+      "",
+      [files, folder = locations_.plugins()](Worker& worker, const Cancellation& cancellation) {
+        std::vector<Inspected> all;
+        all.reserve(files.size());
+        for (const OpenFile& file : files) {
+          all.push_back(copy_and_inspect(file, folder, worker, cancellation));
+        }
+        return all;
+      },
+      [this, reply = std::move(reply)](const Answer<std::vector<Inspected>>& all) {
+        reply(Answer<std::vector<LoosePlugin>>::of([&] {
+          std::vector<LoosePlugin> plugins;
+          for (const Inspected& inspected : all.get()) {
+            plugins.push_back({pin(inspected.copy), inspected.kernels});
+          }
+          return plugins;
+        }));
+        release_copies();
+      });
+  keep_copies();
+}
+
+PluginRegistry::Inspected PluginRegistry::copy_and_inspect(const OpenFile& file,
                                                            const std::string& folder,
                                                            Worker& worker,
                                                            const Cancellation& cancellation) {
-  const std::string bytes = read_file(path, max_plugin_bytes);
+  const std::string bytes = file.read(max_plugin_bytes);
   Inspected inspected{fmt::format("{:016x}-{}.so", hash_bytes(bytes), bytes.size())};
   const std::string copy = folder + "/" + inspected.copy;
-  if (!fs::exists(copy) || read_file(copy, max_plugin_bytes) != bytes) {
+  if (!fs::exists(copy) || OpenFile{copy}.read(max_plugin_bytes) != bytes) {
     fs::create_directories(folder);
     replace_file(copy, bytes);
   }
@@ -81,7 +103,7 @@ PluginRegistry::Inspected PluginRegistry::copy_and_inspect(const std::string& pa
     }
     std::ranges::for_each(inspected.kernels, check_spec);
   } catch (const std::exception& error) {
-    throw cannot_add(path, replace_all(error.what(), copy, path));
+    throw cannot("load", file.path(), replace_all(error.what(), copy, file.path()));
   }
   return inspected;
 }
@@ -101,7 +123,7 @@ PluginInfo PluginRegistry::enter(const std::string& path, const Inspected& inspe
   try {
     commit(affected, [&] { store_.put_plugin(plugin, inspected.copy, inspected.kernels); });
   } catch (const std::exception& error) {
-    throw cannot_add(path, error.what());
+    throw cannot("add", path, error.what());
   }
   host_.log(LogLevel::info, fmt::format("added {}, with {}", path, name_list(plugin.kernels)));
   return plugin;
@@ -155,9 +177,14 @@ PinnedCopy PluginRegistry::pin(const std::string& copy) {
   return pinned;
 }
 
+void PluginRegistry::release_copies() {
+  --keepers_;
+  delete_unused_copies();
+}
+
 void PluginRegistry::delete_unused_copies() {
-  // A copy under inspection is not registered yet, and a restored database will want its copies.
-  if (adding_ > 0 || has_set_aside_database(locations_.database())) {
+  // A database that is recovered will want its copies.
+  if (keepers_ > 0 || has_set_aside_database(locations_.database())) {
     return;
   }
   std::erase_if(pins_, [](const auto& pin) { return pin.second.expired(); });

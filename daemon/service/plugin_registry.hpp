@@ -9,11 +9,18 @@
 #include "locations.hpp"
 #include "publisher.hpp"
 #include "store.hpp"
+#include "whole_file.hpp"
 
 namespace gridtune {
 
 /// The path of a copy, which is not deleted while anyone holds this.
 using PinnedCopy = std::shared_ptr<const std::string>;
+
+/// A plugin that a job may use, though it is not registered.
+struct LoosePlugin {
+  PinnedCopy copy;
+  std::vector<KernelSpec> kernels;
+};
 
 class PluginRegistry {
  public:
@@ -21,11 +28,16 @@ class PluginRegistry {
                  Locations locations);
 
   /// Copies the file, has a worker inspect the copy, and registers it, or else changes nothing.
-  void add(const std::string& path, Reply<PluginInfo> reply);
+  void add(const OpenFile& file, Reply<PluginInfo> reply);
+  /// The same without registering. A copy is deleted once nothing pins it.
+  void inspect(const std::vector<OpenFile>& files, Reply<std::vector<LoosePlugin>> reply);
   PluginInfo remove(const std::string& name);
 
   PinnedCopy pin(const std::string& copy);
   void delete_unused_copies();
+  /// Between these two, no copy is deleted. They nest.
+  void keep_copies() { ++keepers_; }
+  void release_copies();
 
  private:
   struct Inspected {
@@ -33,8 +45,8 @@ class PluginRegistry {
     std::vector<KernelSpec> kernels;
   };
 
-  static Inspected copy_and_inspect(const std::string& path, const std::string& folder,
-                                    Worker& worker, const Cancellation& cancellation);
+  static Inspected copy_and_inspect(const OpenFile& file, const std::string& folder, Worker& worker,
+                                    const Cancellation& cancellation);
   PluginInfo enter(const std::string& path, const Inspected& inspected);
   void commit(const std::vector<std::string>& kernels, const std::function<void()>& change);
 
@@ -44,7 +56,7 @@ class PluginRegistry {
   Errands& errands_;
   Locations locations_;
   std::map<std::string, std::weak_ptr<const std::string>> pins_;
-  int adding_ = 0;
+  int keepers_ = 0;
 };
 
 }  // namespace gridtune

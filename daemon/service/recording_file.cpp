@@ -12,7 +12,6 @@
 #include "model_json.hpp"
 #include "sweep.hpp"
 #include "text.hpp"
-#include "whole_file.hpp"
 
 namespace gridtune {
 namespace {
@@ -168,7 +167,7 @@ Recording read_kernels(const Json& document) {
 
 }  // namespace
 
-std::uint64_t write_recording(const std::string& path, const Recording& recording) {
+std::uint64_t write_recording(const OpenFile& file, const Recording& recording) {
   Json kernels = Json::array();
   for (const RecordedKernel& kernel : recording.kernels) {
     kernels.push_back(write_kernel(kernel));
@@ -177,19 +176,19 @@ std::uint64_t write_recording(const std::string& path, const Recording& recordin
       dump({{"format", format_name}, {"version", format_version}, {"kernels", std::move(kernels)}});
   if (text.size() > max_json_bytes) {
     throw Error("cannot write {}: a recording holds at most {} MiB of JSON; export fewer kernels",
-                path, max_json_bytes >> 20);
+                file.path(), max_json_bytes >> 20);
   }
-  const std::string bytes = path.ends_with(".gz") ? gzip(text) : text;
-  replace_file(path, bytes);
+  const std::string bytes = file.path().ends_with(".gz") ? gzip(text) : text;
+  file.write(bytes);
   return bytes.size();
 }
 
-Recording read_recording(const std::string& path) {
-  const std::string bytes = read_file(path, max_json_bytes);
+Recording read_recording(const OpenFile& file) {
+  const std::string bytes = file.read(max_json_bytes);
   try {
     return read_kernels(parse_document(bytes));
   } catch (const Error& error) {
-    throw Error("cannot replay {}: {}", path, error.what());
+    throw Error("cannot replay {}: {}", file.path(), error.what());
   }
 }
 

@@ -5,14 +5,16 @@
 #include <string>
 
 #include "recording.hpp"
+#include "whole_file.hpp"
 
 namespace gridtune {
 
 /// Samples are rounded to whole nanoseconds. Returns the size of the file.
-std::uint64_t write_recording(const std::string& path, const Recording& recording);
+std::uint64_t write_recording(const OpenFile& file, const Recording& recording);
 
 /// Takes plain JSON too. Throws `Error` unless the search can rely on all that the file holds.
-Recording read_recording(const std::string& path);
+Recording read_recording(const OpenFile& file);
+inline Recording read_recording(const std::string& path) { return read_recording(OpenFile{path}); }
 
 /// The file's name without .json and .gz endings: the NAME of the device "replay:NAME".
 std::string recording_name(const std::string& path);

@@ -41,7 +41,7 @@ ScheduleInfo Scheduler::add(const TuneRequest& request, std::int64_t every_ms) {
   if (every_ms < shortest_interval.count() || every_ms > longest_interval.count()) {
     throw UsageError("a schedule's interval must be at least 1s, and at most ten years");
   }
-  if (store_.counts().schedules >= max_schedules) {
+  if (store_.schedule_count() >= max_schedules) {
     throw Error("there are {} schedules, which is the limit; remove some", max_schedules);
   }
   plan_tune(request, store_, plugins_);

@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <filesystem>
-
 #include "checks.hpp"
 #include "lookups.hpp"
 #include "recording_file.hpp"
@@ -12,8 +10,8 @@
 namespace gridtune {
 namespace {
 
-ExportReport write_export(const std::string& path, const Recording& recording) {
-  ExportReport report{path, recording.kernels.front().target.device.model.name};
+ExportReport write_export(const OpenFile& file, const Recording& recording) {
+  ExportReport report{file.path(), recording.kernels.front().target.device.model.name};
   for (const RecordedKernel& kernel : recording.kernels) {
     report.kernels.push_back(kernel.spec.name);
     report.sizes += kernel.sizes.size();
@@ -21,17 +19,8 @@ ExportReport write_export(const std::string& path, const Recording& recording) {
       report.measurements += size.measurements.size();
     }
   }
-  report.bytes = write_recording(path, recording);
+  report.bytes = write_recording(file, recording);
   return report;
-}
-
-void refuse_own_file(const std::string& path, const Locations& locations) {
-  for (const std::string& own : {locations.database(), locations.database() + "-wal",
-                                 locations.table(), locations.lock(), locations.settings}) {
-    if (std::error_code missing; std::filesystem::equivalent(path, own, missing)) {
-      throw Error("cannot write {}: it is one of the daemon's own files", path);
-    }
-  }
 }
 
 }  // namespace
@@ -83,30 +72,37 @@ JobInfo Service::tune(const TuneRequest& request, JobWatcher watcher) {
   return jobs_.submit(plan_tune(request, store_, plugins_), std::move(watcher));
 }
 
-void Service::replay(const ReplayRequest& request, JobWatcher watcher, Reply<JobInfo> queued) {
-  check_absolute(request.path);
-  errands_.run<Recording>(
-      [path = request.path](const Cancellation&) { return read_recording(path); },
-      [this, request, watcher = std::move(watcher),
-       queued = std::move(queued)](const Answer<Recording>& recording) {
-        queued(Answer<JobInfo>::of(
-            [&] { return jobs_.submit(plan_replay(request, recording.share()), watcher); }));
-      });
+void Service::replay(const ReplayRequest& request, const OpenFile& file, JobWatcher watcher,
+                     Reply<JobInfo> queued) {
+  errands_.run<Recording>([file](const Cancellation&) { return read_recording(file); },
+                          [this, request, watcher = std::move(watcher),
+                           queued = std::move(queued)](const Answer<Recording>& recording) {
+                            queued(Answer<JobInfo>::of([&] {
+                              return jobs_.submit(plan_replay(request, recording.share()), watcher);
+                            }));
+                          });
 }
 
-void Service::export_recording(const ExportRequest& request, Reply<ExportReport> reply) {
-  check_absolute(request.path);
-  refuse_own_file(request.path, locations_);
-  errands_.run<ExportReport>([path = request.path, recording = gather_recording(store_, request)](
-                                 const Cancellation&) { return write_export(path, recording); },
+void Service::check(const CheckRequest& request, const std::vector<OpenFile>& files,
+                    JobWatcher watcher, Reply<JobInfo> queued) {
+  plugins_.inspect(files, [this, request, watcher = std::move(watcher), queued = std::move(queued)](
+                              const Answer<std::vector<LoosePlugin>>& loose) {
+    queued(Answer<JobInfo>::of(
+        [&] { return jobs_.submit(plan_check(request, loose.get(), store_, plugins_), watcher); }));
+  });
+}
+
+void Service::export_recording(const ExportRequest& request, const OpenFile& file,
+                               Reply<ExportReport> reply) {
+  errands_.run<ExportReport>([file, recording = gather_recording(store_, request)](
+                                 const Cancellation&) { return write_export(file, recording); },
                              std::move(reply));
 }
 
-void Service::export_table(const ExportRequest& request, Reply<ExportReport> reply) {
-  check_absolute(request.path);
-  refuse_own_file(request.path, locations_);
-  errands_.run<ExportReport>([path = request.path, entries = gather_table(store_, request)](
-                                 const Cancellation&) { return write_table(path, entries); },
+void Service::export_table(const ExportRequest& request, const OpenFile& file,
+                           Reply<ExportReport> reply) {
+  errands_.run<ExportReport>([file, entries = gather_table(store_, request)](
+                                 const Cancellation&) { return write_table(file, entries); },
                              std::move(reply));
 }
 

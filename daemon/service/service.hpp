@@ -30,10 +30,14 @@ class Service {
   [[nodiscard]] Status status() const;
   void probe(const std::string& gpu, Reply<Probe> reply);
   JobInfo tune(const TuneRequest& request, JobWatcher watcher);
-  /// Replies once the recording is read and the job is queued.
-  void replay(const ReplayRequest& request, JobWatcher watcher, Reply<JobInfo> queued);
-  void export_recording(const ExportRequest& request, Reply<ExportReport> reply);
-  void export_table(const ExportRequest& request, Reply<ExportReport> reply);
+  /// These two reply once the files are read and the job is queued.
+  void replay(const ReplayRequest& request, const OpenFile& file, JobWatcher watcher,
+              Reply<JobInfo> queued);
+  void check(const CheckRequest& request, const std::vector<OpenFile>& files, JobWatcher watcher,
+             Reply<JobInfo> queued);
+  void export_recording(const ExportRequest& request, const OpenFile& file,
+                        Reply<ExportReport> reply);
+  void export_table(const ExportRequest& request, const OpenFile& file, Reply<ExportReport> reply);
 
   /// Throws the store's notice, the first time. Nobody reads the log of a daemon that was started
   /// on demand, and results that vanish need an explanation.

@@ -4,7 +4,6 @@
 
 #include "checks.hpp"
 #include "lookups.hpp"
-#include "whole_file.hpp"
 
 namespace gridtune {
 
@@ -48,10 +47,10 @@ std::vector<TableEntry> gather_table(const Store& store, const ExportRequest& re
   return entries;
 }
 
-ExportReport write_table(const std::string& path, const std::vector<TableEntry>& entries) {
+ExportReport write_table(const OpenFile& file, const std::vector<TableEntry>& entries) {
   const std::string bytes = encode_table(entries);
-  replace_file(path, bytes);
-  ExportReport report{.path = path, .bytes = bytes.size()};
+  file.write(bytes);
+  ExportReport report{.path = file.path(), .bytes = bytes.size()};
   std::set<std::string> devices;
   for (const TableEntry& entry : entries) {
     report.kernels.push_back(entry.kernel);

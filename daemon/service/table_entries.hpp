@@ -6,6 +6,7 @@
 
 #include "store.hpp"
 #include "table.hpp"
+#include "whole_file.hpp"
 
 namespace gridtune {
 
@@ -14,6 +15,6 @@ TableEntry table_entry(const KernelInfo& kernel);
 /// The winners on real devices. Throws if there are none, or none for a kernel that is named.
 std::vector<TableEntry> gather_table(const Store& store, const ExportRequest& request);
 
-ExportReport write_table(const std::string& path, const std::vector<TableEntry>& entries);
+ExportReport write_table(const OpenFile& file, const std::vector<TableEntry>& entries);
 
 }  // namespace gridtune

@@ -16,18 +16,20 @@ _gridtune() {
   case $command in
     gridtuned) flags='--system --on-demand --ready-fd --version' ;;
     gridtune)
-      commands='doctor plugin tune replay query list show export schedule jobs cancel status stop'
+      commands='doctor plugin tune check replay query list show export schedule'
+      commands+=' jobs cancel status stop'
       flags=--version
       ;;
     'gridtune plugin' | 'gridtune schedule') commands='add list remove' ;;
     'gridtune plugin add') flags=--bundled files=true ;;
     'gridtune tune') flags="$sweep --detach" files=true ;;
+    'gridtune check') flags='--size --device' files=true ;;
     'gridtune replay') flags='--evaluations --seed' files=true ;;
     'gridtune query' | 'gridtune show') flags='--size --device' ;;
     'gridtune export') flags='-o --output --table --device' ;;
     'gridtune schedule add') flags="$sweep --every" ;;
   esac
-  [[ $command == gridtuned ]] || flags+=' --json'
+  [[ $command == gridtuned ]] || flags+=' --json --system'
 
   COMPREPLY=()
   case $previous in

@@ -28,6 +28,7 @@ case $command in
       'doctor:say what works on this machine'
       'plugin:add, list or remove plugins'
       'tune:find, verify and serve the fastest launches'
+      'check:verify every launch that a contract allows'
       'replay:search a recording'
       'query:print the launch that a client gets'
       'list:list the kernels and what is tuned'
@@ -49,6 +50,8 @@ case $command in
     specs=(':plugin: ') ;;
   'gridtune tune')
     specs=($sweep '--detach[queue the job and return]' '*:kernel or plugin:_files -g "*.so"') ;;
+  'gridtune check')
+    specs=('*--size[check this size]:size: ' $device '*:plugin or kernel:_files -g "*.so"') ;;
   'gridtune replay')
     specs=(
       '--evaluations[time at most this many launches per size]:count: '
@@ -72,7 +75,8 @@ case $command in
 esac
 
 specs+=('(- *)'{-h,--help}'[print help]')
-[[ $command == gridtuned ]] || specs+=('--json[print one JSON object]')
+[[ $command == gridtuned ]] ||
+  specs+=('--json[print one JSON object]' '--system[use the machine-wide daemon]')
 (( $#commands )) && specs+=(':command:->command' '*::argument:->argument')
 
 _arguments -C $specs && return

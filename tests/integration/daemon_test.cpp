@@ -2,7 +2,6 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include <csignal>
 #include <set>
 
 #include "fake_gpu.hpp"
@@ -24,10 +23,6 @@ class Daemon : public FakeGpu {
   }
 
   [[nodiscard]] bool running() const { return home.json({"status"}).at("running"); }
-
-  static bool ends(std::int64_t pid) {
-    return eventually([pid] { return !is_alive(static_cast<pid_t>(pid)); });
-  }
 
   /// Every gridtuned that was started for this home.
   [[nodiscard]] std::set<pid_t> daemons() const {
@@ -110,8 +105,7 @@ TEST_F(Daemon, TwentyCommandsAtOnceStartExactlyOne) {
 
 TEST_F(Daemon, AStaleSocketIsReplaced) {
   const pid_t killed = start();
-  ASSERT_EQ(::kill(killed, SIGKILL), 0);
-  ASSERT_TRUE(ends(killed));
+  kill_daemon();
   ASSERT_TRUE(std::filesystem::is_socket(home.folder() / "socket"));
   EXPECT_FALSE(running());
   EXPECT_NE(start(), killed);
@@ -137,8 +131,7 @@ TEST_F(Daemon, KilledLeavesNoWorkerAndItsJobResumes) {
   ASSERT_TRUE(reaches_gate());
   ASSERT_TRUE(eventually([&] { return served(slow, 1 << 12).origin == Origin::tuned; }));
   const Status before = status();
-  ASSERT_EQ(::kill(static_cast<pid_t>(before.pid), SIGKILL), 0);
-  EXPECT_TRUE(ends(before.pid));
+  kill_daemon();
   EXPECT_TRUE(ends(before.workers.at(0)));
 
   open_gate();

@@ -3,6 +3,8 @@
 
 #include <gmock/gmock.h>
 
+#include <csignal>
+
 #include <gridtune/gridtune.hpp>
 
 #include "daemon_messages.hpp"
@@ -18,6 +20,8 @@ class FakeGpu : public testing::Test {
     // With either set, the CLI would ask the real driver which GPU is meant.
     home.unset("CUDA_VISIBLE_DEVICES");
     home.unset("CUDA_DEVICE_ORDER");
+    // Tests that run side by side would otherwise wait for one GPU's lock.
+    home.set("FAKE_GPU", "GPU-" + home.folder().filename().string());
     configure("");
   }
 
@@ -45,6 +49,16 @@ class FakeGpu : public testing::Test {
 
   [[nodiscard]] Status status() const { return home.json({"status"}); }
   [[nodiscard]] std::vector<JobInfo> jobs() const { return home.json({"jobs"}).at("jobs"); }
+
+  static bool ends(std::int64_t pid) {
+    return eventually([pid] { return !is_alive(static_cast<pid_t>(pid)); });
+  }
+  void kill_daemon() const {
+    const auto pid = static_cast<pid_t>(status().pid);
+    ASSERT_GT(pid, 0);
+    ASSERT_EQ(::kill(pid, SIGKILL), 0);
+    ASSERT_TRUE(ends(pid));
+  }
 
   [[nodiscard]] bool job_becomes(std::int64_t id, JobState state) const {
     return eventually([&] {

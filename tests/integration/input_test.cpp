@@ -68,6 +68,14 @@ TEST_F(Input, EachMistakeGetsOneLineAndChangesNothing) {
       {{"tune", "good.so", "--device", "fastest"}, 2, "fastest"},
       {{"tune", "good.so", "--device", "99"}, 1, "99"},
       {{"tune", "dot", "--size", "8x8"}, 2, "1 axis"},
+      {{"check"}, 2, "plugin"},
+      {{"check", "nothing"}, 1, "nothing"},
+      {{"check", "good.so", "notes.txt"}, 1, "notes.txt"},
+      {{"check", "good.so", "--size", "8x8"}, 2, "axes"},
+      {{"check", "dot", "--size", "0"}, 1, "no work"},
+      {{"export", "--table", "-o", "gridtune.db"}, 1, "own files"},
+      {{"export", "--table", "-o", "plugins"}, 1, "a folder"},
+      {{"replay", "gridtune.db"}, 1, "own files"},
       {{"query", "nothing", "--size", "1"}, 1, "nothing"},
       {{"query", "dot"}, 2, "--size"},
       {{"query", "dot", "--size", "abc"}, 2, "abc"},
@@ -132,6 +140,7 @@ TEST_F(Input, EscapesNeverReachTheTerminal) {
   const std::string name = "a\x1b[2J\nb\xc2\x9b";
   const std::string plugin = home.write("\x1b[31m.so", fake_plugin({{.name = name}}));
   for (const Words& command : std::vector<Words>{{"tune", plugin},
+                                                 {"check", plugin},
                                                  {"list"},
                                                  {"list", "--json"},
                                                  {"plugin", "list"},

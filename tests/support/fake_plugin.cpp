@@ -4,9 +4,10 @@
 
 namespace gridtune::test {
 
-GRIDTUNE_JSON_ENUM(Mischief, "none", "crash", "hang", "garbage", "wrong-output");
+GRIDTUNE_JSON_ENUM(Mischief, "none", "crash", "hang", "garbage", "wrong-output", "fault", "print");
+GRIDTUNE_JSON_ENUM(Moment, "launch", "other-launches", "inspect", "open");
 GRIDTUNE_JSON_STRUCT(FakeKernel, name, contract, sizes, best_threads, mischief, mischief_threads,
-                     most_elements, gate, gate_elements);
+                     mischief_at, most_elements, gate, gate_elements);
 
 Device fake_device() {
   return {.model = {"Fake GPU", 9, 0, 16},

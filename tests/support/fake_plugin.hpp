@@ -9,7 +9,8 @@
 
 namespace gridtune::test {
 
-enum class Mischief : std::uint8_t { none, crash, hang, garbage, wrong_output };
+enum class Mischief : std::uint8_t { none, crash, hang, garbage, wrong_output, fault, print };
+enum class Moment : std::uint8_t { launch, other_launches, inspect, open };
 
 /// It is fastest with `best_threads` and, if it strides, `fake_best_blocks_per_sm`.
 struct FakeKernel {
@@ -19,6 +20,7 @@ struct FakeKernel {
   std::uint32_t best_threads = 128;  ///< 0: every launch is as fast as any other
   Mischief mischief = Mischief::none;
   std::uint32_t mischief_threads = 0;        ///< the block that misbehaves
+  Moment mischief_at = Moment::launch;       ///< `other_launches`: at every block but that one
   std::uint64_t most_elements = UINT64_MAX;  ///< larger sizes run out of memory
   /// If not empty, a size of `gate_elements` or more makes the file `gate` + ".reached", then
   /// waits until the file `gate` exists.
@@ -28,12 +30,14 @@ struct FakeKernel {
 
 inline constexpr double fake_best_blocks_per_sm = 4;
 
+/// A worker takes its UUID from the variable FAKE_GPU if that is set; if empty, it has no GPU.
 Device fake_device();
 
 /// The contents of a plugin's file.
 std::string fake_plugin(const std::vector<FakeKernel>& kernels);
 
 GRIDTUNE_DECLARE_JSON(Mischief);
+GRIDTUNE_DECLARE_JSON(Moment);
 GRIDTUNE_DECLARE_JSON(FakeKernel);
 
 }  // namespace gridtune::test

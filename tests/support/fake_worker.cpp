@@ -18,11 +18,6 @@
 namespace gridtune::test {
 namespace {
 
-class OutOfMemory : public Error {
- public:
-  using Error::Error;
-};
-
 void send_line(std::string line) {
   line += '\n';
   if (::send(worker_socket_fd, line.data(), line.size(), MSG_NOSIGNAL) < 0) {
@@ -40,6 +35,44 @@ void block_until(const std::function<bool()>& released) {
   }
 }
 
+/// Returns false for a wrong output.
+bool behave(const FakeKernel& kernel, Moment now) {
+  switch (now == kernel.mischief_at ? kernel.mischief : Mischief::none) {
+    case Mischief::crash:
+      std::raise(SIGKILL);  // a signal that leaves no core file
+      break;
+    case Mischief::fault:
+      send_line(dump({{"error", WorkerError{WorkerErrorKind::fault, "an illegal address"}}}));
+      std::_Exit(1);
+    case Mischief::garbage:
+      send_line("\x01 {\"result\": [not JSON");
+      [[fallthrough]];
+    case Mischief::hang:
+      block_until([] { return false; });
+      break;
+    case Mischief::print:
+      std::puts("{\"result\": \"printed by a plugin\"}");
+      std::fflush(stdout);
+      break;
+    case Mischief::wrong_output:
+      return false;
+    case Mischief::none:
+      break;
+  }
+  return true;
+}
+
+Device visible_device() {
+  Device device = fake_device();
+  if (const char* uuid = std::getenv("FAKE_GPU")) {
+    device.uuid = uuid;
+  }
+  if (device.uuid.empty()) {
+    throw WorkerError{WorkerErrorKind::no_gpu, "the driver shows no GPU"};
+  }
+  return device;
+}
+
 std::uint64_t elements(const Size& size) { return size.x * size.y * size.z; }
 
 std::vector<FakeKernel> load(const std::string& plugin) {
@@ -53,6 +86,7 @@ std::vector<FakeKernel> load(const std::string& plugin) {
 std::vector<KernelSpec> inspect(const std::string& plugin) {
   std::vector<KernelSpec> specs;
   for (const FakeKernel& kernel : load(plugin)) {
+    behave(kernel, Moment::inspect);
     specs.push_back({.name = kernel.name,
                      .contract = kernel.contract,
                      .code_hash = fmt::format("{:016x}", hash_bytes(dump(kernel))),
@@ -63,7 +97,8 @@ std::vector<KernelSpec> inspect(const std::string& plugin) {
 }
 
 Target open(const FakeKernel& kernel) {
-  Target target{.device = fake_device(), .function = {.symbol = kernel.name, .registers = 24}};
+  behave(kernel, Moment::open);
+  Target target{.device = visible_device(), .function = {.symbol = kernel.name, .registers = 24}};
   for (std::uint32_t warps = 1; warps * warp_size <= max_block_threads; ++warps) {
     target.resident_blocks.push_back(std::min(32U, 64 / warps));
   }
@@ -72,7 +107,7 @@ Target open(const FakeKernel& kernel) {
 
 void enter(const FakeKernel& kernel, const Size& size) {
   if (elements(size) > kernel.most_elements) {
-    throw OutOfMemory("its buffers do not fit in free memory");
+    throw WorkerError{WorkerErrorKind::out_of_memory, "its buffers do not fit in free memory"};
   }
   if (!kernel.gate.empty() && elements(size) >= kernel.gate_elements) {
     std::ofstream{kernel.gate + ".reached"}.flush();
@@ -82,22 +117,8 @@ void enter(const FakeKernel& kernel, const Size& size) {
 
 /// Returns whether the output is right.
 bool run(const FakeKernel& kernel, const Launch& launch) {
-  switch (launch.block.volume() == kernel.mischief_threads ? kernel.mischief : Mischief::none) {
-    case Mischief::crash:
-      std::raise(SIGKILL);  // a signal that leaves no core file
-      break;
-    case Mischief::garbage:
-      send_line("\x01 {\"result\": [not JSON");
-      [[fallthrough]];
-    case Mischief::hang:
-      block_until([] { return false; });
-      break;
-    case Mischief::wrong_output:
-      return false;
-    case Mischief::none:
-      break;
-  }
-  return true;
+  const bool named = launch.block.volume() == kernel.mischief_threads;
+  return behave(kernel, named ? Moment::launch : Moment::other_launches);
 }
 
 double true_time(const FakeKernel& kernel, const Size& size, const Launch& launch) {
@@ -144,7 +165,7 @@ Json answer(const WorkerRequest& request) {
     return inspect(request.plugin);
   }
   if (request.command == WorkerCommand::probe) {
-    return Probe{fake_device()};
+    return Probe{visible_device()};
   }
   const std::vector<FakeKernel> kernels = load(request.plugin);
   const auto kernel = std::ranges::find(kernels, request.kernel, &FakeKernel::name);
@@ -179,8 +200,8 @@ Json answer(const WorkerRequest& request) {
 Json reply_to(const std::string& line) {
   try {
     return {{"result", answer(Json::parse(line).get<WorkerRequest>())}};
-  } catch (const OutOfMemory& error) {
-    return {{"error", WorkerError{WorkerErrorKind::out_of_memory, error.what()}}};
+  } catch (const WorkerError& error) {
+    return {{"error", error}};
   } catch (const std::exception& error) {
     return {{"error", WorkerError{WorkerErrorKind::failed, error.what()}}};
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "text_table.hpp"
+
 namespace gridtune::cli {
 
 std::string joined(const std::vector<std::string>& items, std::string_view separator) {
@@ -26,6 +28,14 @@ std::string some_of(std::vector<std::string> items, std::size_t limit) {
 
 std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string notes_text(const std::vector<std::string>& notes, std::string_view indent) {
+  std::string text;
+  for (const std::string& note : notes) {
+    text += line(fmt::format("{}note: {}", indent, note));
+  }
+  return text;
 }
 
 std::string contract_words(const Contract& contract) {

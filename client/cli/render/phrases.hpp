@@ -21,6 +21,9 @@ std::string some_of(std::vector<std::string> items, std::size_t limit);
 /// "1 size" or "3 sizes".
 std::string counted(std::uint64_t count, std::string_view noun);
 
+/// A line for each.
+std::string notes_text(const std::vector<std::string>& notes, std::string_view indent = "");
+
 /// "1-D, grid-stride, powers of two".
 std::string contract_words(const Contract& contract);
 

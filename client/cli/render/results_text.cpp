@@ -48,35 +48,6 @@ std::string glossary(const std::vector<Result>& results) {
   return text;
 }
 
-std::string notes_text(const std::vector<Result>& results) {
-  Groups<std::string> kernels_by_note;
-  for (const Result& result : results) {
-    for (const std::string& note : result.notes) {
-      kernels_by_note.add(note, result.kernel);
-    }
-  }
-  std::string text;
-  for (const auto& [note, kernels] : kernels_by_note) {
-    text += line(fmt::format("note: {}: {}", some_of(kernels, most_names_in_a_line), note));
-  }
-  return text;
-}
-
-std::string job_notes_text(const JobReport& report) {
-  std::vector<std::string> said;
-  for (const Result& result : report.results) {
-    said.insert(said.end(), result.notes.begin(), result.notes.end());
-  }
-  std::string text;
-  for (const std::string& note : report.notes) {
-    if (std::ranges::find(said, note) == said.end()) {
-      text += line("note: " + note);
-      said.push_back(note);
-    }
-  }
-  return text;
-}
-
 std::string failures_text(const std::vector<Failure>& failures) {
   Groups<std::tuple<bool, std::string, std::string>> sizes_by_cause;
   for (const Failure& failure : failures) {
@@ -138,7 +109,7 @@ std::string results_text(const std::vector<Result>& results) {
   for (const Result& result : results) {
     table.add(row_of(result));
   }
-  const std::string below = glossary(results) + notes_text(results);
+  const std::string below = glossary(results);
   return table.text() + (below.empty() ? "" : "\n") + below;
 }
 
@@ -154,13 +125,14 @@ std::string report_text(const JobReport& report) {
                             counted(report.results.size(), "size"), job.seconds));
     text += '\n' + results_text(report.results);
   }
-  return text + job_notes_text(report) + failures_text(report.failures);
+  return text + notes_text(report.notes) + failures_text(report.failures);
 }
 
 std::string report_error(const JobReport& report) {
   const JobInfo& job = report.job;
   if (job.state == JobState::cancelled) {
-    return fmt::format("job {} was cancelled; the sizes that it finished are kept", job.id);
+    return fmt::format("job {} was cancelled{}", job.id,
+                       report.results.empty() ? "" : "; the sizes that it finished are kept");
   }
   if (job.state != JobState::failed) {
     return {};

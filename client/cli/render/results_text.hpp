@@ -13,7 +13,7 @@ namespace gridtune::cli {
 std::optional<double> speed_up(const Result& result);
 std::string speed_up_text(double ratio);
 
-/// A row for each result, then what its words mean, then each distinct note once.
+/// A row for each result, then what its words mean.
 std::string results_text(const std::vector<Result>& results);
 
 std::string report_text(const JobReport& report);

@@ -3,25 +3,6 @@
 //   request   {"protocol": 1, "command": NAME, "arguments": {...}}
 //   progress  {"progress": Progress}            any number, for a job that is waited for
 //   reply     {"result": ...} or {"error": TEXT, "usage": BOOL}
-//
-//   command          arguments      result
-//   status           -              Status
-//   stop             -              {}
-//   probe            GpuChoice      Probe
-//   plugin_add       PathArgument   PluginInfo
-//   plugin_list      -              vector<PluginInfo>
-//   plugin_remove    NameArgument   PluginInfo
-//   tune             TuneRequest    JobReport
-//   replay           ReplayRequest  JobReport
-//   jobs             -              vector<JobInfo>, newest first
-//   cancel           IdArgument     JobInfo
-//   list             -              vector<KernelInfo>, by name
-//   kernel           NameArgument   KernelInfo
-//   show             ShowRequest    Shown
-//   schedule_add     ScheduleInfo   ScheduleInfo
-//   schedule_list    -              vector<ScheduleInfo>
-//   schedule_remove  IdArgument     ScheduleInfo
-//   export           ExportRequest  ExportReport
 #pragma once
 
 #include <cstdint>
@@ -29,11 +10,15 @@
 #include <string>
 #include <vector>
 
+#include "check_result.hpp"
 #include "model_json.hpp"
 
 namespace gridtune {
 
 inline constexpr std::uint32_t protocol_version = 1;
+
+/// The caller opens each file that a request names, and sends the descriptors along with it.
+inline constexpr std::size_t max_request_files = 128;
 
 /// Seconds since 1970, UTC.
 using UnixTime = std::int64_t;
@@ -75,6 +60,14 @@ struct ReplayRequest {
   std::string path;                  ///< absolute
   std::vector<std::string> kernels;  ///< empty: all in the recording
   SweepOptions options;
+  bool reopenable = false;  ///< set by the daemon: it may open `path` itself to resume the job
+};
+
+struct CheckRequest {
+  std::vector<std::string> kernels;  ///< registered ones
+  std::vector<std::string> plugins;  ///< absolute paths; all their kernels, without registering any
+  std::vector<TypedSize> sizes;      ///< as in `TuneRequest`
+  std::string gpu;                   ///< as in `GpuChoice`
 };
 
 enum class JobState : std::uint8_t { queued, running, done, failed, cancelled };
@@ -96,7 +89,8 @@ struct JobInfo {
   std::string error;   ///< why it failed
 };
 
-/// A job has failed if it has an error, a failure that is not deferred, or no result at all.
+/// A sweep has failed if it has an error, a failure that is not deferred, or no result at all. A
+/// check has failed unless every kernel passed.
 struct JobReport {
   JobInfo job;
   std::string device;       ///< the model's name
@@ -105,6 +99,7 @@ struct JobReport {
   std::vector<Result> results;  ///< by kernel, then by size
   std::vector<Failure> failures;
   std::vector<std::string> notes;
+  std::vector<CheckResult> checks;  ///< checks only
 };
 
 struct Status {
@@ -130,6 +125,11 @@ struct KernelInfo {
   KernelSpec spec;
   std::string plugin;  ///< empty for a kernel that is known from a recording alone
   std::vector<Served> devices;
+};
+
+/// The kernels come a page at a time, by name. An empty page is the last.
+struct ListRequest {
+  std::string after;  ///< the last name of the page before
 };
 
 struct ShowRequest {
@@ -167,6 +167,13 @@ struct ExportReport {
   std::uint64_t sizes = 0, measurements = 0, bytes = 0;
 };
 
+/// What a backup holds, whether it was written or restored.
+struct BackupReport {
+  std::string path;
+  std::uint64_t plugins = 0, kernels = 0, winners = 0, bytes = 0;
+  std::string previous;  ///< after a restore, a backup of what it replaced
+};
+
 GRIDTUNE_DECLARE_JSON(PathArgument);
 GRIDTUNE_DECLARE_JSON(NameArgument);
 GRIDTUNE_DECLARE_JSON(IdArgument);
@@ -174,6 +181,9 @@ GRIDTUNE_DECLARE_JSON(GpuChoice);
 GRIDTUNE_DECLARE_JSON(PluginInfo);
 GRIDTUNE_DECLARE_JSON(TuneRequest);
 GRIDTUNE_DECLARE_JSON(ReplayRequest);
+GRIDTUNE_DECLARE_JSON(CheckRequest);
+GRIDTUNE_DECLARE_JSON(Mistake);
+GRIDTUNE_DECLARE_JSON(CheckResult);
 GRIDTUNE_DECLARE_JSON(JobState);
 GRIDTUNE_DECLARE_JSON(Progress);
 GRIDTUNE_DECLARE_JSON(JobInfo);
@@ -181,10 +191,12 @@ GRIDTUNE_DECLARE_JSON(JobReport);
 GRIDTUNE_DECLARE_JSON(Status);
 GRIDTUNE_DECLARE_JSON(Served);
 GRIDTUNE_DECLARE_JSON(KernelInfo);
+GRIDTUNE_DECLARE_JSON(ListRequest);
 GRIDTUNE_DECLARE_JSON(ShowRequest);
 GRIDTUNE_DECLARE_JSON(Shown);
 GRIDTUNE_DECLARE_JSON(ScheduleInfo);
 GRIDTUNE_DECLARE_JSON(ExportRequest);
 GRIDTUNE_DECLARE_JSON(ExportReport);
+GRIDTUNE_DECLARE_JSON(BackupReport);
 
 }  // namespace gridtune

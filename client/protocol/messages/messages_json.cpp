@@ -20,19 +20,35 @@ GRIDTUNE_JSON_STRUCT(IdArgument, id);
 GRIDTUNE_JSON_STRUCT(GpuChoice, gpu);
 GRIDTUNE_JSON_STRUCT(PluginInfo, name, path, kernels, added);
 GRIDTUNE_JSON_STRUCT(TuneRequest, kernels, sizes, options, budget_ms, gpu, detach);
-GRIDTUNE_JSON_STRUCT(ReplayRequest, path, kernels, options);
+GRIDTUNE_JSON_STRUCT(ReplayRequest, path, kernels, options, reopenable);
+GRIDTUNE_JSON_STRUCT(CheckRequest, kernels, plugins, sizes, gpu);
 GRIDTUNE_JSON_STRUCT(Progress, job, fraction, message);
 GRIDTUNE_JSON_STRUCT(JobInfo, id, state, title, schedule, created, fraction, seconds, error);
-GRIDTUNE_JSON_STRUCT(JobReport, job, device, recorded_on, replayed, results, failures, notes);
+GRIDTUNE_JSON_STRUCT(JobReport, job, device, recorded_on, replayed, results, failures, notes,
+                     checks);
 GRIDTUNE_JSON_STRUCT(Status, version, pid, started, socket, database, table, log, plugins, kernels,
                      winners, schedules, workers, jobs);
 GRIDTUNE_JSON_STRUCT(Served, target, contract, fingerprint, winners, updated);
 GRIDTUNE_JSON_STRUCT(KernelInfo, spec, plugin, devices);
+GRIDTUNE_JSON_STRUCT(ListRequest, after);
 GRIDTUNE_JSON_STRUCT(ShowRequest, kernel, device, size);
 GRIDTUNE_JSON_STRUCT(Shown, spec, served, result, measurements);
 GRIDTUNE_JSON_STRUCT(ScheduleInfo, id, request, every_ms, next_run, last_job);
 GRIDTUNE_JSON_STRUCT(ExportRequest, path, kernels, device);
 GRIDTUNE_JSON_STRUCT(ExportReport, path, device, kernels, sizes, measurements, bytes);
+GRIDTUNE_JSON_STRUCT(BackupReport, path, plugins, kernels, winners, bytes, previous);
+GRIDTUNE_JSON_STRUCT(Mistake, example, launches);
+
+#define GRIDTUNE_CHECK_FIELDS(action) \
+  NLOHMANN_JSON_EXPAND(               \
+      NLOHMANN_JSON_PASTE(action, kernel, sizes, launches, inexact, mistakes, notes))
+
+void to_json(Json& json, const CheckResult& value) {
+  GRIDTUNE_CHECK_FIELDS(GRIDTUNE_WRITE_FIELD)
+  json["passed"] = value.passed();
+}
+
+void from_json(const Json& json, CheckResult& value){GRIDTUNE_CHECK_FIELDS(GRIDTUNE_READ_FIELD)}
 
 GRIDTUNE_JSON_ENUM(DemandState, "tuned", "untuned", "not-registered", "differs");
 GRIDTUNE_JSON_STRUCT(Demand, kernel, contract_hash, device, range, size, launches, default_launches,

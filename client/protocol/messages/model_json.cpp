@@ -136,7 +136,7 @@ GRIDTUNE_JSON_STRUCT(Timing, outcome, detail, samples);
   NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(                                                       \
       action, kernel, device, size, range, policy, launch, default_policy, time_ns,               \
       default_time_ns, evaluations, candidates, decision, ties, bit_identical, exhaustive, cache, \
-      timer, occupancy, regret, counters, default_counters, notes))
+      timer, occupancy, regret, counters, default_counters))
 
 void to_json(Json& json, const Result& value) {
   GRIDTUNE_RESULT_FIELDS(GRIDTUNE_WRITE_FIELD)
@@ -146,6 +146,7 @@ void to_json(Json& json, const Result& value) {
   json["strategy"] = strategy_word(value.policy.strategy);
   json["blocks_per_sm"] = value.policy.blocks_per_sm;
   json["parameters"] = Json::object();
+  json["notes"] = Json::array();
   json["replayed"] = value.device.starts_with(replay_prefix);
 }
 

@@ -108,7 +108,6 @@ struct Result {
   std::optional<double> regret;  ///< replays only: on the held-out samples; 0.01 is 1%
   std::optional<Counters> counters;
   std::optional<Counters> default_counters;
-  std::vector<std::string> notes;  ///< sentences for the user, such as why candidates failed
 };
 
 /// A size that ended without a winner. Whatever was served for it before stays.

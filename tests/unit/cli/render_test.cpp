@@ -88,9 +88,8 @@ TEST(Report, MarksEachRowAndExplainsOnce) {
   result.bit_identical = false;
   result.cache = CacheMode::cold;
   result.timer = Timer::events;
-  result.notes = {"two candidates crashed"};
   JobReport report = report_of({result, result});
-  report.notes = {"two candidates crashed", "counters were denied", "counters were denied"};
+  report.notes = {"two candidates crashed", "counters were denied"};
   const std::string text = report_text(report);
   EXPECT_EQ(occurrences(text, "3 ties, kept, inexact, cold, events"), 2);
   EXPECT_EQ(occurrences(text, "not bit-identical"), 1);

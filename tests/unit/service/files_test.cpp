@@ -47,7 +47,9 @@ Recording noisy_recording(std::uint64_t sizes) {
 class RecordingFile : public testing::Test {
  protected:
   std::string packed(const Recording& recording = noisy_recording(1)) {
-    write_recording(folder / "written.gz", recording);
+    Replacement output{folder / "written.gz"};
+    write_recording(output.file(), recording);
+    output.commit();
     return folder.read("written.gz");
   }
   std::string plain() { return gunzip(packed(), 1 << 20); }

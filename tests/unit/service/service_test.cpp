@@ -41,7 +41,7 @@ class ServiceTest : public testing::Test {
 
   PluginInfo add(const std::string& name, const std::string& text) {
     const std::string path = folder.write(name, text);
-    return await<PluginInfo>([&](auto reply) { service->plugins().add(path, reply); });
+    return await<PluginInfo>([&](auto reply) { service->plugins().add(OpenFile{path}, reply); });
   }
 
   JobWatcher watcher() {
@@ -55,8 +55,9 @@ class ServiceTest : public testing::Test {
   }
   JobReport tune(const TuneRequest& request) { return finish(start(request)); }
   JobReport replay(const ReplayRequest& request) {
-    return finish(
-        await<JobInfo>([&](auto reply) { service->replay(request, watcher(), reply); }).id);
+    return finish(await<JobInfo>([&](auto reply) {
+                    service->replay(request, OpenFile{request.path}, watcher(), reply);
+                  }).id);
   }
   void await_progress(const std::string& text) {
     host.run_until([&] { return !progress.empty() && progress.back().message.starts_with(text); });
@@ -215,6 +216,16 @@ TEST_F(ServiceTest, ASweepWaitsForTheLockOnItsGpu) {
   EXPECT_EQ(finish(patient).job.state, JobState::done);
 }
 
+TEST_F(ServiceTest, ACheckWaitsForTheLockOnItsGpu) {
+  std::optional<GpuLock> held{std::in_place, fake_target().device.uuid, Cancellation{}, [] {}};
+  const RowId job =
+      await<JobInfo>([&](auto reply) { service->check({{"dot"}}, {}, watcher(), reply); }).id;
+  await_progress("waiting for another sweep");
+  held.reset();
+  EXPECT_TRUE(finish(job).checks.at(0).passed());
+  EXPECT_EQ(sqlite::Connection{locations.database()}.run("SELECT count(*) FROM sweeps"), 0);
+}
+
 TEST_F(ServiceTest, AJobResumesAfterADeathWithoutItsFinishedSizes) {
   stall_at(large);
   const RowId job = start(request_for({"dot"}, {{small}, {large}}));
@@ -302,12 +313,15 @@ TEST_F(ServiceTest, ADamagedDatabaseLeavesTheTableAndIsReportedOnce) {
 
 TEST_F(ServiceTest, AnExportReplaysUnderItsOwnDeviceName) {
   const auto write = [this](const std::string& path) {
-    return await<ExportReport>([&](auto reply) { service->export_recording({path}, reply); });
+    Replacement output{path};
+    auto report = await<ExportReport>(
+        [&](auto reply) { service->export_recording({path}, output.file(), reply); });
+    output.commit();
+    return report;
   };
   const std::string path = folder / "lab.json.gz";
   EXPECT_THAT(error_of([&] { write(path); }), HasSubstr("--exhaustive"));
   tune({.sizes = {{small}, {large}}, .options = {.exhaustive = true}});
-  EXPECT_THAT(error_of([&] { write(locations.database()); }), HasSubstr("own files"));
   EXPECT_EQ(write(path).sizes, 2);
 
   service->plugins().remove("one");

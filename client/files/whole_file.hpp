@@ -1,0 +1,68 @@
+// Files that are read and replaced in one piece. Errors name the path.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "file_descriptor.hpp"
+
+namespace gridtune {
+
+/// A regular file that this process or another has opened. Copies share the descriptor.
+class OpenFile {
+ public:
+  /// To read. Refuses all but a regular file, so that a FIFO cannot block the daemon.
+  explicit OpenFile(const std::string& path);
+  /// `path` only names the file; it is never opened.
+  OpenFile(std::string path, FileDescriptor descriptor);
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] int descriptor() const { return descriptor_->get(); }
+
+  [[nodiscard]] std::string read(std::size_t max_bytes) const;
+  void write(std::string_view bytes) const;
+  /// Returns the number of bytes.
+  std::uint64_t copy_to(const OpenFile& target) const;
+
+ private:
+  /// Short only at the end of the file.
+  [[nodiscard]] std::string read_at(std::uint64_t offset, std::size_t length) const;
+
+  std::string path_;
+  std::shared_ptr<const FileDescriptor> descriptor_;
+};
+
+/// A new file, which takes the place of `path` once it is complete or else is removed. Readers,
+/// even after a power cut, find all of it or the old one.
+class Replacement {
+ public:
+  static constexpr mode_t for_anyone = 0644;
+  static constexpr mode_t for_owner = 0600;
+
+  explicit Replacement(const std::string& path);
+  ~Replacement();
+  Replacement(const Replacement&) = delete;
+  Replacement& operator=(const Replacement&) = delete;
+
+  [[nodiscard]] const OpenFile& file() const { return file_; }
+  /// Where the file lies until `commit`.
+  [[nodiscard]] const std::string& temporary_path() const { return temporary_; }
+  void commit(mode_t mode = for_anyone);
+
+ private:
+  std::string temporary_;
+  OpenFile file_;
+};
+
+/// Anyone may read the new file.
+void replace_file(const std::string& path, std::string_view bytes);
+
+/// Removes what was left by a process that died while it replaced `path`.
+void remove_partial_files(const std::string& path);
+
+}  // namespace gridtune

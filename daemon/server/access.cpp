@@ -1,0 +1,93 @@
+#include "access.hpp"
+
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+#include <vector>
+
+#include "custody.hpp"
+#include "error.hpp"
+
+namespace gridtune {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool has_supplementary_group(int socket, gid_t group) {
+  socklen_t bytes = 0;
+  ::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, nullptr, &bytes);  // fails, and gives the size
+  std::vector<gid_t> groups(bytes / sizeof(gid_t));
+  return ::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups.data(), &bytes) == 0 &&
+         std::ranges::count(groups, group) != 0;
+}
+
+bool is_owner(uid_t uid) { return uid == 0 || uid == ::geteuid(); }
+
+/// Only the folder itself, since users do keep their homes under shared or group-writable ones.
+std::string exposure_of_users_folder(const std::string& folder) {
+  struct stat info{};
+  if (::stat(folder.c_str(), &info) != 0) {
+    throw Error("cannot use the folder {}: {}", folder, std::strerror(errno));
+  }
+  if (!is_owner(info.st_uid)) {
+    return "it belongs to " + user_name(info.st_uid);
+  }
+  return (info.st_mode & S_IWOTH) != 0 ? "anyone may write to it (`chmod o-w` ends that)" : "";
+}
+
+}  // namespace
+
+Peer identify_peer(int socket, const AccessRules& rules) {
+  ucred credentials{};
+  socklen_t length = sizeof credentials;
+  if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &credentials, &length) != 0) {
+    return {.rules = rules};
+  }
+  const bool owner = is_owner(credentials.uid);
+  const bool member = rules.admin_group && (credentials.gid == *rules.admin_group ||
+                                            has_supplementary_group(socket, *rules.admin_group));
+  return {credentials.uid, owner, owner || member, rules};
+}
+
+void check_code_file(const OpenFile& file, const Peer& peer) {
+  if (!peer.rules.machine_wide) {
+    return;
+  }
+  const std::string& path = file.path();
+  if (const std::string how = exposure(path, {{::geteuid(), peer.uid}, peer.rules.admin_group});
+      !how.empty()) {
+    throw Error("the machine-wide daemon refuses {}, since other users could overwrite it: {}",
+                path, how);
+  }
+  struct stat named{};
+  struct stat opened{};
+  if (::stat(path.c_str(), &named) != 0 || ::fstat(file.descriptor(), &opened) != 0 ||
+      named.st_dev != opened.st_dev || named.st_ino != opened.st_ino) {
+    throw Error("the daemon sees another file at {} than the one that it was given", path);
+  }
+}
+
+void check_own_files(const Locations& locations, const AccessRules& rules) {
+  if (!rules.machine_wide) {
+    if (const std::string how = exposure_of_users_folder(locations.folder); !how.empty()) {
+      throw Error("other users could plant files in {}: {}; set GRIDTUNE_HOME to a folder of yours",
+                  locations.folder, how);
+    }
+    return;
+  }
+  std::vector<std::string> paths{locations.folder, fs::path(locations.socket).parent_path()};
+  if (fs::exists(locations.settings)) {
+    paths.push_back(locations.settings);  // It names the worker program.
+  }
+  for (const std::string& path : paths) {
+    if (const std::string how = exposure(path, {{::geteuid()}, rules.admin_group}); !how.empty()) {
+      throw Error("other users could change {}: {}", path, how);
+    }
+  }
+}
+
+}  // namespace gridtune
