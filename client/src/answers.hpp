@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <bit>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -9,6 +8,7 @@
 #include <gridtune/plan.hpp>
 
 #include "application.hpp"
+#include "size_index.hpp"
 
 namespace gridtune::client {
 
@@ -17,71 +17,54 @@ class Answers {
  public:
   /// `application` outlives this. `reason` says why there are no winners, if there are none.
   Answers(const Application& application, std::vector<TableWinner> winners, std::string reason);
+  Answers(const Answers&) = delete;
+  Answers& operator=(const Answers&) = delete;
 
   /// A winner that the contract or the function rules out at this size yields to the default.
-  Refusal answer(const Size& size, gridtune_answer& answer) const {
-    Launch launch;
-    if (const Choice* choice = nearest(size); choice != nullptr && has_reference(size) &&
-                                              choice->plan.launch(size, launch) == Refusal::none) {
-      answer = {launch.to_c(), choice->strategy,
-                choice->size == size ? choice->origin_at_size : choice->origin_nearby};
-      return Refusal::none;
+  Refusal answer(const Size& size, gridtune_answer& answer) const;
+
+  /// The same for most sizes of a kernel with one axis, in a few instructions; false for the rest.
+  bool answer_directly(std::uint64_t x, gridtune_answer& answer) const {
+    const Stretch& stretch = stretches_[index_.along_x().find(x)];
+    if (!stretch.axis.holds(x)) [[unlikely]] {
+      return false;
     }
-    return default_answer(size, answer);
+    answer = stretch.answer;
+    answer.launch.grid.x = stretch.axis.blocks(x);
+    answer.origin = stretch.origins[x == stretch.own_size ? 0 : 1];
+    return true;
   }
 
   [[nodiscard]] const std::vector<TableWinner>& winners() const { return winners_; }
   [[nodiscard]] const std::string& reason() const { return reason_; }
 
  private:
+  using Origins = std::array<std::uint32_t, 2>;  // at a winner's own size, and at any other
+
   struct Choice {
-    SizeRange range;
     Size size;
     std::uint32_t strategy;
-    std::uint32_t origin_at_size;
-    std::uint32_t origin_nearby;
+    Origins origins;
     Plan plan;
+
+    Refusal answer(const Size& asked, gridtune_answer& answer) const;
   };
 
-  /// Eight to an octave of x, so that most lie inside one range and the lookup's branches are
-  /// predictable however the sizes vary. The last takes zero and negative extents.
-  static constexpr std::uint32_t buckets = (64 * 8) + 1;
+  /// Sizes whose answers differ in their grid and origin alone. There may be none.
+  struct Stretch {
+    PlainAxis axis;
+    std::uint64_t own_size = 0;
+    Origins origins{};
+    gridtune_answer answer{};
+  };
 
-  static std::uint32_t bucket_of(std::uint64_t x) {
-    constexpr std::uint32_t one = std::bit_cast<std::uint32_t>(1.0F) >> 20U;
-    const auto rounded = static_cast<float>(static_cast<std::int64_t>(x));
-    return std::min((std::bit_cast<std::uint32_t>(rounded) >> 20U) - one, buckets - 1);
-  }
+  [[nodiscard]] Stretch stretch_of(std::size_t interval) const;
 
-  [[nodiscard]] const Choice* nearest(const Size& size) const {
-    const std::uint32_t bucket = bucket_of(size.x);
-    const Choice* best = nullptr;
-    for (std::uint32_t i = first_member_[bucket]; i < first_member_[bucket + 1]; ++i) {
-      const Choice& choice = choices_[members_[i]];
-      if (choice.range.contains(size) &&
-          (best == nullptr || size_distance(choice.size, size) < size_distance(best->size, size))) {
-        best = &choice;
-      }
-    }
-    return best;
-  }
-
-  /// Inside a range, only divisibility can refuse the default. Winners were never verified at such
-  /// sizes, and an application must not come to depend on the table for them.
-  [[nodiscard]] bool has_reference(const Size& size) const {
-    gridtune_answer unused;
-    return !blocks_divide_ || default_answer(size, unused) == Refusal::none;
-  }
-
-  Refusal default_answer(const Size& size, gridtune_answer& answer) const;
-
-  std::vector<Choice> choices_;
-  std::vector<std::uint32_t> members_;  // indices of choices, bucket after bucket
-  std::array<std::uint32_t, buckets + 1> first_member_{};
-  Plan fallback_;
-  std::uint32_t fallback_strategy_;
-  bool blocks_divide_ = false;
   std::vector<TableWinner> winners_;
+  std::vector<Choice> choices_;     // one for each winner, and then the default
+  std::vector<Stretch> stretches_;  // one for each interval along x
+  bool blocks_divide_ = false;
+  SizeIndex index_;
   std::string reason_;
 };
 

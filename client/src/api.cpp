@@ -91,6 +91,20 @@ std::uint64_t most_blocks(const client::Application& application, const Size& si
   return cut && most > contract.block_limit / 2 ? contract.block_limit : most;
 }
 
+/// Kept apart, so that the usual query needs few registers and no size in memory.
+[[gnu::noinline]] gridtune_status query_in_general(gridtune_handle& handle, uint64_t x, uint64_t y,
+                                                   uint64_t z, gridtune_answer& answer) {
+  const Size size{x, y, z};
+  if (const Refusal refusal = handle.answers().answer(size, answer); refusal != Refusal::none) {
+    return refuse(handle, size, refusal);
+  }
+  handle.count_launch(size, answer.origin == GRIDTUNE_ORIGIN_DEFAULT);
+  if (handle.wants_log()) {
+    log_answer(handle, size, answer);
+  }
+  return GRIDTUNE_OK;
+}
+
 template <class Action>
 gridtune_status guarded(Action action) {
   try {
@@ -109,10 +123,12 @@ extern "C" {
 
 gridtune_status gridtune_open(const gridtune_contract* contract, const gridtune_options* options,
                               gridtune_handle** handle) {
+  if (handle != nullptr) {
+    *handle = nullptr;
+  }
   if (contract == nullptr || handle == nullptr) {
     return null_argument("gridtune_open");
   }
-  *handle = nullptr;
   if (contract->struct_size != sizeof *contract ||
       (options != nullptr && options->struct_size != sizeof *options)) {
     return fail(GRIDTUNE_INVALID_ARGUMENT,
@@ -120,7 +136,7 @@ gridtune_status gridtune_open(const gridtune_contract* contract, const gridtune_
   }
   const gridtune_options given = options != nullptr ? *options : gridtune_options{};
   return guarded([&] {
-    *handle = new gridtune_handle{client::describe_application(*contract, given), given.table};
+    *handle = new gridtune_handle{client::describe_application(*contract, given), given};
   });
 }
 
@@ -131,15 +147,11 @@ void gridtune_close(gridtune_handle* handle) { delete handle; }
   if (handle == nullptr || answer == nullptr) {
     return null_argument("gridtune_query");
   }
-  const Size size{x, y, z};
-  if (const Refusal refusal = handle->answers().answer(size, *answer); refusal != Refusal::none) {
-    return refuse(*handle, size, refusal);
+  if (y != 1 || z != 1) {
+    return query_in_general(*handle, x, y, z, *answer);
   }
-  handle->count_launch(size, answer->origin == GRIDTUNE_ORIGIN_DEFAULT);
-  if (handle->wants_log()) {
-    log_answer(*handle, size, *answer);
-  }
-  return GRIDTUNE_OK;
+  return handle->query_directly(x, *answer) ? GRIDTUNE_OK
+                                            : query_in_general(*handle, x, 1, 1, *answer);
 }
 
 gridtune_status gridtune_max_grid(gridtune_handle* handle, uint64_t x, uint64_t y, uint64_t z,

@@ -40,7 +40,9 @@ std::uint32_t take_sample(std::int32_t& countdown) {
 
 }  // namespace
 
-bool DemandCounter::count_slowly(Size size, bool served_default) {
+bool DemandCounter::count_slowly(std::uint64_t x, std::uint64_t y, std::uint64_t z,
+                                 bool served_default) {
+  const Size size{x, y, z};
   const std::uint32_t key = key_of(size, served_default);
   for (std::uint32_t probe = 0; probe < max_probes; ++probe) {
     const std::uint32_t slot = (key + (probe * probe_step)) % slots;

@@ -24,7 +24,7 @@ class DemandCounter {
         [[likely]] {
       return false;
     }
-    return count_slowly(size, served_default);
+    return count_slowly(size.x, size.y, size.z, served_default);
   }
 
   /// Offers what is unreported to `send`, and keeps it if that returns false. One caller at a time.
@@ -68,7 +68,9 @@ class DemandCounter {
            (served_default ? 1 : 0);
   }
 
-  [[gnu::noinline]] bool count_slowly(Size size, bool served_default);
+  /// The size comes in registers, so that `count` need not store it.
+  [[gnu::noinline]] bool count_slowly(std::uint64_t x, std::uint64_t y, std::uint64_t z,
+                                      bool served_default);
   std::vector<DemandCount> unreported(Launches& taken) const;
 
   /// This thread's launches until its next sample. Any other TLS model costs a call.

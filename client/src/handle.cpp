@@ -23,13 +23,14 @@ bool can_be_reported(const gridtune::client::Application& application) {
 
 }  // namespace
 
-gridtune_handle::gridtune_handle(gridtune::client::Application application, const char* table)
+gridtune_handle::gridtune_handle(gridtune::client::Application application,
+                                 const gridtune_options& options)
     : application_(std::move(application)), switches_(gridtune::client::read_switches()) {
-  if (switches_.disable) {
-    serve({}, "GRIDTUNE_DISABLE is set");
+  if (switches_.disable || options.default_reason != nullptr) {
+    serve({}, switches_.disable ? "GRIDTUNE_DISABLE is set" : options.default_reason);
     return;
   }
-  if (table != nullptr || !switches_.table.empty()) {
+  if (const char* table = options.table; table != nullptr || !switches_.table.empty()) {
     tables_.emplace_back(table != nullptr ? table : switches_.table, application_.kernel);
   } else {
     std::vector<std::string> sockets;

@@ -18,8 +18,8 @@
 /// may put another in its place; nobody waits for it. There is no thread, mapping or signal.
 struct gridtune_handle {
  public:
-  /// `table` may be null. Throws `gridtune::Exception`.
-  gridtune_handle(gridtune::client::Application application, const char* table);
+  /// Throws `gridtune::Exception`.
+  gridtune_handle(gridtune::client::Application application, const gridtune_options& options);
   /// Reports the launches that are left.
   ~gridtune_handle();
 
@@ -29,6 +29,17 @@ struct gridtune_handle {
       check_tables(now_ns);
     }
     return *answers_.load(std::memory_order_acquire);
+  }
+
+  /// A whole query, for most sizes of a kernel with one axis. False if there is more to do. The
+  /// clock is read last, so that the processor overlaps it with the lookup's chain of loads.
+  bool query_directly(std::uint64_t x, gridtune_answer& answer) {
+    if (switches_.log || !answers_.load(std::memory_order_acquire)->answer_directly(x, answer) ||
+        coarse_time_ns() >= next_check_ns_.load(std::memory_order_relaxed)) [[unlikely]] {
+      return false;
+    }
+    count_launch(x, answer.origin == GRIDTUNE_ORIGIN_DEFAULT);
+    return true;
   }
 
   void count_launch(const gridtune::Size& size, bool served_default) {
@@ -50,7 +61,7 @@ struct gridtune_handle {
   using Occasion = gridtune::client::DemandReporter::Occasion;
 
   static std::int64_t coarse_time_ns() {
-    timespec now{};
+    timespec now;
     ::clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
     return (now.tv_sec * 1'000'000'000) + now.tv_nsec;
   }

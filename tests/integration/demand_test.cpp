@@ -85,9 +85,62 @@ TEST_F(Applications, QueriesAnswerWhileTheDaemonIsFrozen) {
   EXPECT_GT(demand().at(0).launches, 0);
 }
 
+TEST_F(Applications, OneHandleOutlivesAFrozenAKilledAndARestartedDaemon) {
+  const Handle handle = open(dot);
+  const auto gets = [&handle](std::uint32_t threads) {
+    return eventually([&] { return handle.query(1 << 20).block == Dim3{threads}; });
+  };
+  EXPECT_EQ(handle.query(1 << 20).origin, Origin::default_launch);
+  add({dot});
+  EXPECT_TRUE(eventually([&] { return !handle.explain().empty() && !demand().empty(); }));
+  home.json({"tune"});
+  EXPECT_TRUE(gets(dot.best_threads));
+
+  const auto daemon = static_cast<pid_t>(status().pid);
+  for (const int signal : {SIGSTOP, SIGKILL}) {
+    ::kill(daemon, signal);
+    handle.freeze(false);  // The next query looks at the table.
+    EXPECT_EQ(handle.query(1 << 20).block, Dim3{dot.best_threads});
+  }
+  ASSERT_TRUE(eventually([daemon] { return !is_alive(daemon); }));
+  EXPECT_EQ(handle.query(7).origin, Origin::default_launch);
+
+  add({{.name = "dot", .best_threads = 512}});
+  home.json({"tune"});
+  EXPECT_TRUE(gets(512));
+  EXPECT_TRUE(eventually([&] {
+    return handle.explain().empty() &&
+           std::ranges::any_of(demand(), [](const Demand& row) { return row.range.contains(7); });
+  })) << "the miss that no daemon took";
+}
+
+TEST_F(Applications, AServedDefaultNeverCountsAsAMeasurement) {
+  add({dot, {.name = "unused"}});
+  for (int i = 0; i < 5; ++i) {
+    EXPECT_EQ(launch(dot, 1 << 20), Origin::default_launch);
+  }
+  ASSERT_EQ(demand().at(0).default_launches, 5);
+  EXPECT_EQ(status().winners, 0);
+  EXPECT_EQ(home.gridtune({"show", "dot"}).status, home.gridtune({"show", "unused"}).status);
+
+  const auto tune = [this](const char* kernel) {
+    return home.json({"tune", kernel, "--size", "2^20", "--exhaustive"})
+        .get<JobReport>()
+        .results.at(0);
+  };
+  const Result used = tune("dot");
+  const Result unused = tune("unused");
+  EXPECT_EQ(used.policy.block, Dim3{dot.best_threads});
+  EXPECT_EQ(used.evaluations, unused.evaluations);
+  EXPECT_NEAR(used.default_time_ns.value(), unused.default_time_ns.value(), 0.02 * used.time_ns);
+}
+
 TEST_F(Applications, GarbageIsDroppedAndOneKernelsRowsAreBounded) {
   add({dot});
   send("garbage");
+  std::string newer = encode_demand({"newer", 1, fake_device().model, {}, {{8, 1, true}}});
+  ++newer[7];  // the version
+  send(newer);
   send(std::string(2 * max_demand_report_bytes, 'x'));
   for (int z = 0; z < 3; ++z) {
     DemandReport report{"many", 1, fake_device().model};

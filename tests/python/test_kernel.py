@@ -2,11 +2,10 @@
 
 import ctypes
 import os
-import tempfile
 import types
 from concurrent.futures import ThreadPoolExecutor
 
-from built import ROOT, compile_cpp
+from built import BUILD
 from fake_gpu import DEVICE, LARGE, FakeGpu
 
 import gridtune
@@ -20,10 +19,7 @@ DEFAULT = Launch((4096, 1, 1), (256, 1, 1), 0, "exact", "default")
 def setUpModule():
     """Once it is loaded, whoever opens libcuda.so.1 in this process gets the fake."""
     global driver
-    with tempfile.TemporaryDirectory() as folder:
-        source, path = ROOT / "tests/python/fake_driver.cpp", f"{folder}/libcuda.so.1"
-        compile_cpp("-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", source, "-o", path)
-        driver = ctypes.CDLL(path)
+    driver = ctypes.CDLL(str(BUILD / "tests/fake_driver/libcuda.so.1"))
 
 
 class Function(ctypes.Structure):

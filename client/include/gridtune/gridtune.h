@@ -59,6 +59,8 @@ typedef struct gridtune_options {
   const gridtune_device* device;
   /* A table to read in place of the usual ones. */
   const char* table;
+  /* If set, the handle serves only defaults and reports no demand, and this is its explanation. */
+  const char* default_reason;
 } gridtune_options;
 
 /* One kernel on one device. */

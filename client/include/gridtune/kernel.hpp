@@ -6,9 +6,11 @@
 
 #include <cuda_runtime_api.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
+#include <memory>
 #include <string>
 
 #include <gridtune/fingerprint.hpp>
@@ -20,7 +22,7 @@ namespace gridtune {
 /// A kernel with tuned launches, on whichever device is current at each call.
 ///
 /// Its constructor calls nothing and its destructor is trivial, so a static one works from other
-/// static constructors and at exit. The price is that its per-device state, a few kilobytes, lasts
+/// static constructors and at exit. The price is that its per-device state, some 50 KB, lasts
 /// until `close()` or the end of the process: keep one per kernel, not one per launch.
 template <class... Parameters>
 class Kernel {
@@ -76,20 +78,34 @@ class Kernel {
   /// using the kernel. The next query starts afresh.
   void close() {
     only_handle_ = nullptr;
+    delete stand_in_.exchange(nullptr);
     for (auto& slot : handles_) {
       delete slot.exchange(nullptr);
     }
   }
 
  private:
+  using Slot = std::atomic<const Handle*>;
+
   static constexpr std::size_t max_devices = 64;
+
+  [[noreturn]] void fail(gridtune_status status, const char* cause) const {
+    throw Exception(status, std::string{contract_.name != nullptr ? contract_.name : "a kernel"} +
+                                ": " + cause);
+  }
 
   void require(cudaError_t error) const {
     if (error != cudaSuccess) {
-      throw Exception(GRIDTUNE_CUDA_ERROR,
-                      std::string{contract_.name != nullptr ? contract_.name : "a kernel"} + ": " +
-                          cudaGetErrorString(error));
+      fail(GRIDTUNE_CUDA_ERROR, cudaGetErrorString(error));
     }
+  }
+
+  /// Whether CUDA has yet to register the kernel (in a static constructor), has shut down (at exit)
+  /// or belongs to a parent process. A query still answers then, though nothing can be launched.
+  static bool is_out_of_reach(cudaError_t error) {
+    return error == cudaErrorInvalidDeviceFunction || error == cudaErrorInvalidSymbol ||
+           error == cudaErrorInvalidResourceHandle || error == cudaErrorCudartUnloading ||
+           error == cudaErrorInitializationError;
   }
 
   /// Asking for the current device costs more than the query, so one-GPU processes never ask.
@@ -100,30 +116,55 @@ class Kernel {
 
   const Handle& handle_of_current_device() const {
     int device = 0;
-    require(cudaGetDevice(&device));
-    auto& slot = handles_.at(static_cast<std::size_t>(device));
+    if (const cudaError_t error = cudaGetDevice(&device); error != cudaSuccess) {
+      return stand_in(error);
+    }
+    Slot& slot = handles_.at(static_cast<std::size_t>(device));
     if (const Handle* known = slot.load(std::memory_order_acquire)) {
       return *known;
     }
-    auto opened = std::make_unique<Handle>(contract_, describe_function());
-    const Handle* first = nullptr;
-    if (slot.compare_exchange_strong(first, opened.get())) {
-      first = opened.release();
+    for (const auto& instance : instances_) {
+      if (instance.function == nullptr) {
+        fail(GRIDTUNE_INVALID_ARGUMENT, "its function is a null pointer");
+      }
     }
+    cudaFunction_t function = nullptr;
+    if (const cudaError_t error = cudaGetFuncBySymbol(&function, instances_.first());
+        error != cudaSuccess) {
+      return stand_in(error);
+    }
+    const Handle& opened = open(slot, describe(function));
     if (frozen_) {
-      first->freeze();
+      opened.freeze();
     }
     int devices = 0;
     if (cudaGetDeviceCount(&devices) == cudaSuccess && devices == 1) {
-      only_handle_.store(first, std::memory_order_release);
+      only_handle_.store(&opened, std::memory_order_release);
     }
-    return *first;
+    return opened;
   }
 
-  gridtune_options describe_function() const {
+  /// Serves the default for as long as the function cannot be compared with the tuned one.
+  const Handle& stand_in(cudaError_t error) const {
+    if (!is_out_of_reach(error)) {
+      require(error);
+    }
+    cudaGetLastError();  // The application's own check must not find an error of ours.
+    const Handle* known = stand_in_.load(std::memory_order_acquire);
     gridtune_options options{};
-    cudaFunction_t function = nullptr;
-    require(cudaGetFuncBySymbol(&function, instances_.first()));
+    options.default_reason = "CUDA does not know the function, or cannot be used at this point";
+    return known != nullptr ? *known : open(stand_in_, options);
+  }
+
+  /// Of threads that race, the first fills the slot.
+  const Handle& open(Slot& slot, const gridtune_options& options) const {
+    auto opened = std::make_unique<Handle>(contract_, options);
+    const Handle* first = nullptr;
+    return slot.compare_exchange_strong(first, opened.get()) ? *opened.release() : *first;
+  }
+
+  gridtune_options describe(cudaFunction_t function) const {
+    gridtune_options options{};
     options.function = function;
     options.fingerprint = fingerprint_;
     for (const auto& instance : instances_) {
@@ -150,12 +191,13 @@ class Kernel {
                                  limit - static_cast<int>(attributes.sharedSizeBytes)));
   }
 
-  mutable std::atomic<const Handle*> only_handle_{nullptr};
+  mutable Slot only_handle_{nullptr};
   Instances<Parameters...> instances_;
   Contract contract_;
   const char* fingerprint_;
   std::atomic<bool> frozen_{false};
-  mutable std::array<std::atomic<const Handle*>, max_devices> handles_{};
+  mutable std::array<Slot, max_devices> handles_{};
+  mutable Slot stand_in_{nullptr};
 };
 
 template <class... Parameters>

@@ -74,6 +74,25 @@ constexpr std::uint64_t work_per_block(const Contract& contract, Dim3 block, uns
   }
 }
 
+/// The extents at which an axis of the grid is only a rounded-up quotient between two bounds: those
+/// that are far from every limit, and need no test of divisibility.
+struct PlainAxis {
+  std::uint64_t first = 0;
+  std::uint64_t count = 0;
+  std::uint64_t reciprocal = 0;  // (2^64 - 1) / work
+  std::uint32_t least_blocks = 0;
+  std::uint32_t most_blocks = 0;
+
+  [[nodiscard]] constexpr bool holds(std::uint64_t n) const { return n - first < count; }
+
+  /// The product falls short of n / work by at most 1 / work, while n * work is below 2^64.
+  [[nodiscard]] constexpr std::uint32_t blocks(std::uint64_t n) const {
+    const auto below = static_cast<std::uint64_t>((__uint128_t{n} * reciprocal) >> 64U);
+    const std::uint64_t raised = std::max<std::uint64_t>(below + 1, least_blocks);
+    return static_cast<std::uint32_t>(std::min<std::uint64_t>(raised, most_blocks));
+  }
+};
+
 /// A policy with everything that does not depend on the size worked out ahead.
 class Plan {
  public:
@@ -97,7 +116,12 @@ class Plan {
     choose_budget(policy, limits);
     for (unsigned axis = 0; axis < 3; ++axis) {
       plan_axis(axis, policy);
+      plain_axes_[axis] = plain_part(axes_[axis]);
     }
+  }
+
+  [[nodiscard]] constexpr const PlainAxis& plain_axis(unsigned axis) const {
+    return plain_axes_[axis];
   }
 
   /// Sets `launch` and returns `Refusal::none`, or leaves `launch` alone and says why.
@@ -105,14 +129,11 @@ class Plan {
     if (refusal_ != Refusal::none) {
       return refusal_;
     }
-    Dim3 grid;
-    Refusal refusal = Refusal::none;
-    if (contract_->dimensions == 1 && size.y == 1 && size.z == 1) {
-      refusal = cover(0, size.x, grid.x);
-    } else {
-      refusal = cover_all(size, grid);
-    }
-    if (refusal != Refusal::none) {
+    const auto& [x, y, z] = plain_axes_;
+    Dim3 grid{x.blocks(size.x), y.blocks(size.y), z.blocks(size.z)};
+    const bool plain = x.holds(size.x) && y.holds(size.y) && z.holds(size.z);
+    if (const Refusal refusal = plain ? share_budget(grid) : cover_all(size, grid);
+        refusal != Refusal::none) {
       return refuse_or_skip(refusal, size, launch);
     }
     const std::uint32_t shared =
@@ -186,6 +207,23 @@ class Plan {
     }
   }
 
+  [[nodiscard]] constexpr PlainAxis plain_part(const AxisPlan& axis) const {
+    if (axis.needs_remainder || axis.most_blocks == 0) {
+      return {};
+    }
+    std::uint64_t last = axis.max_size;
+    if (axis.work != 0) {
+      const std::uint64_t widest = axis.most_blocks * axis.work;
+      // A stride is at most the widest one and, unless the grid is fixed, less than n + work.
+      const std::uint64_t with_room =
+          std::max(max_index_ - widest, axis.fixed ? 0 : (max_index_ - axis.work) / 2);
+      last = std::min({last, UINT64_MAX / axis.work, axis.strides ? with_room : widest});
+    }
+    const auto most = static_cast<std::uint32_t>(axis.most_blocks);
+    return {axis.min_size, last >= axis.min_size ? last - axis.min_size + 1 : 0,
+            axis.work != 0 ? UINT64_MAX / axis.work : 0, axis.fixed ? most : 1, most};
+  }
+
   constexpr Refusal cover(unsigned index, std::uint64_t n, std::uint32_t& grid) const {
     const AxisPlan& axis = axes_[index];
     if (n < axis.min_size || n > axis.max_size) {
@@ -218,28 +256,38 @@ class Plan {
     return Refusal::none;
   }
 
-  /// The axes that must be exact take their share of the budget first. The rest goes to x before
-  /// y and z, which keeps neighbouring blocks on neighbouring memory.
   constexpr Refusal cover_all(const Size& size, Dim3& grid) const {
-    std::uint64_t required = 1;
     for (unsigned axis = 0; axis < 3; ++axis) {
       if (const Refusal refusal = cover(axis, size[axis], grid[axis]); refusal != Refusal::none) {
         return refusal;
       }
-      required *= axes_[axis].strides ? 1 : grid[axis];
     }
+    return share_budget(grid);
+  }
+
+  /// The axes that must be exact take their share of the budget first. The rest goes to x before
+  /// y and z, which keeps neighbouring blocks on neighbouring memory.
+  constexpr Refusal share_budget(Dim3& grid) const {
+    if (grid.volume() <= budget_) {
+      return Refusal::none;
+    }
+    const auto exact = [this](unsigned axis, std::uint64_t blocks) {
+      return axes_[axis].strides ? 1 : blocks;
+    };
+    const std::uint64_t required = exact(0, grid.x) * exact(1, grid.y) * exact(2, grid.z);
     if (contract_->block_limit != 0 && required > contract_->block_limit) {
       return Refusal::max_blocks;
     }
-    if (grid.volume() > budget_) {
-      std::uint64_t left = std::max<std::uint64_t>(budget_ / required, 1);
-      for (unsigned axis = 0; axis < 3; ++axis) {
-        if (axes_[axis].strides) {
-          grid[axis] = static_cast<std::uint32_t>(std::min<std::uint64_t>(grid[axis], left));
-          left /= grid[axis];
-        }
+    auto left = static_cast<std::uint32_t>(required < budget_ ? budget_ / required : 1);
+    const auto take = [this, &left](unsigned axis, std::uint32_t& blocks) {
+      if (axes_[axis].strides) {
+        blocks = std::min(blocks, left);
+        left /= blocks;
       }
-    }
+    };
+    take(0, grid.x);
+    take(1, grid.y);
+    take(2, grid.z);
     return Refusal::none;
   }
 
@@ -267,6 +315,7 @@ class Plan {
   Refusal past_index_ = Refusal::wide_index;
   std::uint64_t max_index_ = max_extent;
   std::uint64_t budget_ = UINT64_MAX;  // blocks in the whole grid
+  PlainAxis plain_axes_[3];
   AxisPlan axes_[3];
 };
 

@@ -41,6 +41,14 @@ constexpr void fill_in(T& field, T usual) {
   field = field == 0 ? usual : field;
 }
 
+/// C's `{256}` is a block of 256x1x1.
+constexpr void fill_in_sides(gridtune_dim3& block) {
+  if (block.x != 0) {
+    fill_in(block.y, 1U);
+    fill_in(block.z, 1U);
+  }
+}
+
 /// A side of the block is 1 unless the work or a block that the contract names gives it a use.
 constexpr bool side_is_free(const Contract& contract, unsigned axis) {
   bool free = axis == 0 || contract.block_sides[axis].min > 1 ||
@@ -60,6 +68,10 @@ constexpr bool side_is_free(const Contract& contract, unsigned axis) {
 constexpr Contract complete(Contract contract) {
   using detail::fill_in;
   contract.dimensions = std::clamp(contract.dimensions, 1U, 3U);
+  detail::fill_in_sides(contract.default_launch.block);
+  for (gridtune_dim3& block : contract.listed_blocks) {
+    detail::fill_in_sides(block);
+  }
   for (unsigned i = 0; i < 3; ++i) {
     gridtune_axis& axis = contract.axes[i];
     if (i >= contract.dimensions) {

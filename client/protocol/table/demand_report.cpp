@@ -10,8 +10,8 @@ namespace gridtune {
 namespace {
 
 /// The last character is the version.
-constexpr std::string_view magic = "gtdmand1";
-constexpr std::size_t header_bytes = magic.size() + sizeof(std::uint64_t);
+constexpr std::string_view demand_magic = "gtdmand1";
+constexpr std::size_t demand_header_bytes = demand_magic.size() + sizeof(std::uint64_t);
 
 template <class Stream, class Report>
 void report_fields(Stream& io, Report& report) {
@@ -58,19 +58,19 @@ std::string encode_demand(const DemandReport& report) {
   report_fields(body, report);
   ByteWriter checksum;
   checksum(hash_bytes(body.bytes()));
-  return std::string{magic} + checksum.bytes() + body.bytes();
+  return std::string{demand_magic} + checksum.bytes() + body.bytes();
 }
 
 std::optional<DemandReport> decode_demand(std::string_view datagram) {
-  if (datagram.size() > max_demand_report_bytes || !datagram.starts_with(magic)) {
+  if (datagram.size() > max_demand_report_bytes || !datagram.starts_with(demand_magic)) {
     return std::nullopt;
   }
   DemandReport report;
   try {
-    ByteReader fields{datagram.substr(magic.size())};
+    ByteReader fields{datagram.substr(demand_magic.size())};
     std::uint64_t checksum = 0;
     fields(checksum);
-    if (checksum != hash_bytes(datagram.substr(header_bytes))) {
+    if (checksum != hash_bytes(datagram.substr(demand_header_bytes))) {
       return std::nullopt;
     }
     report_fields(fields, report);

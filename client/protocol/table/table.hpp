@@ -15,7 +15,7 @@ namespace gridtune {
 
 inline constexpr std::uint32_t table_version = 1;
 
-/// Where ranges overlap, the winner whose own size is nearest by ratio is served.
+/// Where ranges overlap, a pinned winner is served, or else the one whose size is nearest by ratio.
 struct TableWinner {
   Size size;
   SizeRange range;

@@ -89,4 +89,5 @@ class Options(Structure):
         ("fingerprint", c_char_p),
         ("device", c_void_p),
         ("table", c_char_p),
+        ("default_reason", c_char_p),
     )

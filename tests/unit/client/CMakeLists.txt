@@ -1,6 +1,25 @@
 gridtune_test(client_tests
   SOURCES c_client.c library_test.cpp plan_test.cpp table_test.cpp text_test.cpp
-  LINK gridtune::gridtune gridtune_messages)
+  LINK gridtune::gridtune gridtune_messages gridtune_scratch_folder)
+
+add_library(gridtune_fake_driver SHARED fake_driver.cpp)
+set_target_properties(gridtune_fake_driver PROPERTIES
+  OUTPUT_NAME cuda SUFFIX .so.1 CXX_VISIBILITY_PRESET default
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/fake_driver)
+
+if(GRIDTUNE_HAS_CUDA)
+  gridtune_test(kernel_test SOURCES kernel_test.cpp
+    LINK gridtune::gridtune_static gridtune_table gridtune_scratch_folder gridtune_fake_driver CUDA::toolkit)
+  # Unlike a RUNPATH, an RPATH comes before an LD_LIBRARY_PATH that holds the real driver.
+  target_link_options(kernel_test PRIVATE LINKER:--disable-new-dtags)
+endif()
+
+# These two bring their own allocator and sanitizer.
+if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  gridtune_test(query_cost_test SOURCES query_cost_test.cpp
+    LINK gridtune::gridtune gridtune_table gridtune_scratch_folder)
+  include(race_test.cmake)
+endif()
 
 find_package(rapidcheck QUIET)
 if(rapidcheck_FOUND)

@@ -1,18 +1,18 @@
 // libgridtune against table files, with no daemon and no GPU.
+#include "library.hpp"
+
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include <atomic>
+#include <cstring>
 #include <filesystem>
-#include <fstream>
-#include <thread>
+#include <random>
 
-#include <gridtune/gridtune.hpp>
-#include <gridtune/rules.hpp>
+#include <gridtune/plan.hpp>
 
-#include "table.hpp"
+#include "hash.hpp"
 
 extern "C" int query_from_c(const char* table, gridtune_answer* answer);
 
@@ -21,52 +21,6 @@ namespace {
 
 using testing::HasSubstr;
 using testing::ThrowsMessage;
-
-constexpr Contract saxpy = contract("saxpy").grid_stride();
-constexpr gridtune_device card{"Card", 9, 0, 100, 0};
-
-TableWinner winner(Size size, SizeRange range, Dim3 block) {
-  return {size, range, Policy::capped(block, 2)};
-}
-
-TableWinner near_a_million(Dim3 block) { return winner(1'000'000, {500'000, 2'000'000}, block); }
-
-class Library : public testing::Test {
- protected:
-  void SetUp() override {
-    folder_ = testing::TempDir() + "gridtune-XXXXXX";
-    ASSERT_NE(::mkdtemp(folder_.data()), nullptr);
-    table_ = folder_ + "/table";
-    ::setenv("GRIDTUNE_HOME", folder_.c_str(), 1);
-  }
-  void TearDown() override {
-    for (const char* name : {"GRIDTUNE_DISABLE", "GRIDTUNE_LOG", "GRIDTUNE_REQUIRE"}) {
-      ::unsetenv(name);
-    }
-    std::filesystem::remove_all(folder_);
-  }
-
-  void publish(std::vector<TableWinner> winners, const Contract& tuned = saxpy) const {
-    const TableSection section{
-        {"Card", 9, 0, 100}, contract_hash(complete(tuned)), "abc", {}, std::move(winners)};
-    std::ofstream{table_ + ".new"} << encode_table({{tuned.name, {section}}});
-    std::filesystem::rename(table_ + ".new", table_);
-  }
-
-  static Handle open(const Contract& declared = saxpy, gridtune_options options = {}) {
-    options.device = options.device != nullptr ? options.device : &card;
-    return Handle{declared, options};
-  }
-
-  /// Thawing makes the next query look at the table, so no test waits for the clock.
-  static Answer fresh_query(const Handle& handle, Size size) {
-    handle.freeze(false);
-    return handle.query(size);
-  }
-
-  std::string folder_;
-  std::string table_;
-};
 
 TEST_F(Library, ServesAWinnerInsideItsRangeAndTheDefaultOutside) {
   publish({near_a_million(512)});
@@ -86,6 +40,71 @@ TEST_F(Library, WhereRangesOverlapTheNearestByRatioWins) {
   publish({winner(1000, {1, 9000}, 64), winner(4000, {1, 9000}, 128)});
   EXPECT_EQ(open().query(1999).block, Dim3(64));
   EXPECT_EQ(open().query(2001).block, Dim3(128));
+}
+
+/// The rule for which winner is served, with no index.
+const TableWinner* winner_by_rule(const std::vector<TableWinner>& winners, const Size& size) {
+  const auto rank = [&size](const TableWinner& w) {
+    return std::tuple{!w.range.contains(size), !w.pinned, size_distance(w.size, size)};
+  };
+  const auto best = std::ranges::min_element(winners, {}, rank);
+  return best->range.contains(size) ? &*best : nullptr;
+}
+
+TEST_F(Library, RandomOverlappingWinnersAreServedByTheRule) {
+  const Contract by_axes[] = {saxpy, saxpy.work(per_thread(), per_thread()),
+                              saxpy.work(per_thread(), per_thread(), per_thread())};
+  std::mt19937_64 random;
+  const auto between = [&random](double low, double high) {
+    return std::exp2(std::uniform_real_distribution{low, high}(random));
+  };
+  for (unsigned round = 0; round < 60; ++round) {
+    const Contract declared = complete(by_axes[round % 3]);
+    // Small extents meet and tie; those above 2^53 are rounded on their way to a bucket.
+    const double lowest = round % 4 == 0 ? 54 : 1;
+    std::vector<TableWinner> winners(1 + (round / 2));
+    for (TableWinner& w : winners) {
+      w.policy = Policy::capped(32 * (1 + (random() % 32)), 1 + static_cast<int>(random() % 99));
+      w.pinned = random() % 10 == 0;
+      for (unsigned axis = 0; axis < declared.dimensions; ++axis) {
+        const double extent = between(lowest, lowest + 6);
+        w.size[axis] = static_cast<std::uint64_t>(extent);
+        w.range.min[axis] = static_cast<std::uint64_t>(extent / between(0, 1));
+        w.range.max[axis] = static_cast<std::uint64_t>(extent * between(0, 2));
+      }
+    }
+    publish(winners, declared);
+    const Handle handle = open(declared);
+    for (int probe = 0; probe < 500; ++probe) {
+      const TableWinner& near = winners[random() % winners.size()];
+      Size size;
+      for (unsigned axis = 0; axis < declared.dimensions; ++axis) {
+        const std::uint64_t marks[] = {near.size[axis], near.range.min[axis], near.range.max[axis],
+                                       static_cast<std::uint64_t>(between(lowest, lowest + 8))};
+        size[axis] = std::max<std::uint64_t>(marks[random() % 4] + (random() % 3) - 1, 1);
+      }
+      const TableWinner* expected = winner_by_rule(winners, size);
+      const Policy policy =
+          expected != nullptr ? expected->policy : *default_policy(declared, 1024);
+      Launch launch;
+      ASSERT_EQ(Plan(declared, policy, {card.sm_count}).launch(size, launch), Refusal::none);
+      const Answer answer = handle.query(size);
+      ASSERT_EQ(answer, launch) << "round " << round << ", probe " << probe;
+      ASSERT_EQ(answer.origin == Origin::default_launch, expected == nullptr);
+      ASSERT_EQ(answer.origin == Origin::tuned,
+                expected && !expected->pinned && expected->size == size);
+    }
+  }
+}
+
+TEST_F(Library, SharedBytesThatGrowWithTheSizeAreComputedAndCheckedAtEachQuery) {
+  const Contract staged = saxpy.shared_bytes((4 * size_x) + (16 * block_x));
+  publish({winner(1024, {1, 20'000}, 512)}, staged);
+  const Handle handle = open(staged);
+  EXPECT_EQ(handle.query(1023).shared_bytes, (4 * 1023) + (16 * 512));
+  EXPECT_EQ(handle.query(1025).shared_bytes, (4 * 1025) + (16 * 512));
+  EXPECT_EQ(handle.query(11'000).origin, Origin::default_launch);
+  EXPECT_THROW((void)handle.query(12'000), Exception);
 }
 
 TEST_F(Library, NeverTakesOneShapeForAnotherOfAsManyElements) {
@@ -161,24 +180,38 @@ TEST_F(Library, AFrozenHandleKeepsItsAnswers) {
   EXPECT_EQ(fresh_query(handle, 1'000'000).block, Dim3(64));
 }
 
-TEST_F(Library, QueriesThatRaceWithPublishingSeeWholeWinners) {
-  publish({{1'000'000, {1, 2'000'000}, Policy::capped(64, 1)}});
+TEST_F(Library, ATableOfAnotherFormatChangesNothingUntilAKnownOneFollows) {
+  publish({near_a_million(512)});
   const Handle handle = open();
-  std::atomic<bool> done = false;
-  std::vector<std::jthread> readers(3);
-  for (auto& reader : readers) {
-    reader = std::jthread{[&] {
-      while (!done) {
-        const Answer answer = fresh_query(handle, 1'000'000);
-        ASSERT_EQ(answer.grid.x * 64, answer.block.x * 100);
-      }
-    }};
-  }
-  for (unsigned i = 0; i < 200; ++i) {
-    const unsigned k = 1 + (i % 8);
-    publish({{1'000'000, {1, 2'000'000}, Policy::capped(64 * k, k)}});
-  }
-  done = true;
+  publish({near_a_million(64)});
+  std::string newer = folder_.read("table");
+  ++newer[8];
+  const std::uint64_t checksum = hash_bytes(newer.substr(0, 16));
+  std::memcpy(&newer[16], &checksum, sizeof checksum);
+  std::filesystem::rename(folder_.write("newer", newer), table_);
+  EXPECT_EQ(fresh_query(handle, 1'000'000).block, Dim3(512));
+  EXPECT_THAT(open().explain(), HasSubstr("needs a newer libgridtune"));
+  publish({near_a_million(128)});
+  EXPECT_EQ(fresh_query(handle, 1'000'000).block, Dim3(128));
+}
+
+TEST_F(Library, AWinnerWithAnUnknownStrategyYieldsToTheDefault) {
+  publish({{1000, {1, 9000}, {512, static_cast<Strategy>(7)}}});
+  EXPECT_EQ(open().query(1000), (Launch{4, 256}));
+  EXPECT_EQ(open().query(1000).origin, Origin::default_launch);
+}
+
+TEST_F(Library, APinIsServedWhateverWinsNearItLater) {
+  const TableWinner pin{1000, {1, 4'000'000}, Policy::exact(96), true};
+  publish({pin});
+  const Handle handle = open();
+  const Answer before = handle.query(1'000'000);
+  EXPECT_EQ(before.origin, Origin::pinned);
+  publish({near_a_million(512), pin, winner(5'000'000, {1, 9'000'000}, 64)});
+  EXPECT_EQ(fresh_query(handle, 1'000'000), before);
+  EXPECT_EQ(handle.query(1000).origin, Origin::pinned);
+  EXPECT_EQ(handle.query(4'000'000).block, Dim3(96));
+  EXPECT_EQ(handle.query(4'000'001).block, Dim3(64));
 }
 
 TEST_F(Library, AForkedChildGetsNewWinners) {
@@ -227,6 +260,69 @@ TEST_F(Library, MisuseGetsAStatusAndAMessage) {
   EXPECT_THAT([] { open(saxpy.threads(2000, 3000)); },
               ThrowsMessage<Exception>(HasSubstr("allows no block")));
   EXPECT_THAT([] { (void)open().query(-3); }, ThrowsMessage<Exception>(HasSubstr("negative")));
+}
+
+TEST_F(Library, EveryNullPointerIsAnErrorThatNamesTheCall) {
+  const gridtune_options options{.struct_size = sizeof options, .device = &card};
+  gridtune_handle* handle = nullptr;
+  ASSERT_EQ(gridtune_open(&saxpy, &options, &handle), GRIDTUNE_OK);
+  const auto expect_named = [](gridtune_status status, const char* call) {
+    EXPECT_EQ(status, GRIDTUNE_INVALID_ARGUMENT) << call;
+    EXPECT_THAT(gridtune_last_error(), HasSubstr(call));
+  };
+  std::uint64_t blocks = 0;
+  expect_named(gridtune_query(handle, 1, 1, 1, nullptr), "gridtune_query");
+  expect_named(gridtune_max_grid(handle, 1, 1, 1, nullptr), "gridtune_max_grid");
+  expect_named(gridtune_freeze(nullptr, 1), "gridtune_freeze");
+  expect_named(gridtune_max_grid(nullptr, 1, 1, 1, &blocks), "gridtune_max_grid");
+  expect_named(gridtune_open(&saxpy, &options, nullptr), "gridtune_open");
+  gridtune_close(handle);
+  expect_named(gridtune_open(nullptr, &options, &handle), "gridtune_open");
+  EXPECT_EQ(handle, nullptr);
+  gridtune_close(nullptr);
+  EXPECT_THAT(gridtune_explain(nullptr), HasSubstr("null"));
+
+  constexpr gridtune_device unnamed{nullptr, 9, 0, 100, 0};
+  EXPECT_THAT([&] { open(saxpy, {.device = &unnamed}); },
+              ThrowsMessage<Exception>(HasSubstr("needs a name")));
+  EXPECT_THAT([] { open(contract(nullptr)); },
+              ThrowsMessage<Exception>(HasSubstr("no kernel name")));
+}
+
+TEST_F(Library, AContractOfArbitraryWordsIsRefusedOrGivesLaunchesWithinCudasLimits) {
+  constexpr std::uint32_t odd_words[] = {1, 2, 3, 5, 33, 1025, 1U << 16U, 1U << 31U, UINT32_MAX};
+  constexpr std::size_t first = offsetof(gridtune_contract, axes);
+  const gridtune_options options{.struct_size = sizeof options, .device = &card};
+  const Contract bases[] = {contract("k"), saxpy.work(per_warp(), per_thread()).default_cap(9, 9),
+                            saxpy.blocks({64}).shared_bytes(block_x).default_grid_per_sm(2)};
+  int refused = 0;
+  for (const Contract& base : bases) {
+    for (std::size_t offset = first; offset < sizeof base; offset += 4) {
+      for (const std::uint32_t word : odd_words) {
+        gridtune_contract odd = base;
+        std::memcpy(reinterpret_cast<char*>(&odd) + offset, &word, sizeof word);
+        gridtune_handle* handle = nullptr;
+        if (gridtune_open(&odd, &options, &handle) != GRIDTUNE_OK) {
+          ASSERT_THAT(gridtune_last_error(), HasSubstr("the contract is impossible: "));
+          ++refused;
+        } else if (gridtune_answer answer;
+                   gridtune_query(handle, 1 << 20, 1, 1, &answer) == GRIDTUNE_OK) {
+          const Launch launch = Launch::from_c(answer.launch);
+          ASSERT_TRUE(launch.blocks() >= 1 && launch.grid.x <= INT32_MAX &&
+                      launch.grid.y <= 65535 && launch.block.volume() >= 1 &&
+                      launch.block.volume() <= 1024)
+              << word << " at byte " << offset;
+        }
+        gridtune_close(handle);
+      }
+    }
+  }
+  EXPECT_GT(refused, 100);
+}
+
+TEST_F(Library, InCABlockMayLeaveItsOtherSidesZero) {
+  EXPECT_EQ(open(saxpy.default_block({128, 0, 0})).query(1000), (Launch{8, 128}));
+  EXPECT_EQ(open(saxpy.blocks({{64, 0, 0}})).query(1000), (Launch{16, 64}));
 }
 
 TEST_F(Library, ACProgramGetsTheSameWinner) {

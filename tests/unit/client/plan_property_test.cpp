@@ -88,6 +88,31 @@ TEST(PlanProperty, EveryElementIsCoveredExactlyOnce) {
   }));
 }
 
+// A contract with a size multiple is computed by division throughout.
+TEST(PlanProperty, MultiplyingByTheReciprocalAgreesWithDividing) {
+  EXPECT_TRUE(rc::check([] {
+    auto [declared, policy, limits] = random_case();
+    declared.axes[0].items <<= between(0U, 1U) * between(0U, 28U);
+    Contract dividing = declared;
+    dividing.axes[0].size_multiple = 2;
+    const Plan plan{declared, policy, limits};
+    const PlainAxis& plain = plan.plain_axis(0);
+    const std::uint64_t work =
+        std::max<std::uint64_t>(work_per_block(declared, policy.block, 0), 1);
+    const std::uint64_t mark = (plain.first + plain.count) >> (between(0U, 1U) * between(0U, 62U));
+    for (const std::uint64_t middle : {mark, mark - (mark % work)}) {
+      for (const std::uint64_t n : {middle - 2, middle, middle + 2}) {
+        Launch multiplied;
+        Launch divided;
+        const Size even = n - (n % 2);
+        RC_ASSERT(plan.launch(even, multiplied) ==
+                  Plan(dividing, policy, limits).launch(even, divided));
+        RC_ASSERT(multiplied == divided);
+      }
+    }
+  }));
+}
+
 TEST(PlanProperty, NoLimitIsPassed) {
   EXPECT_TRUE(rc::check([] {
     const auto [declared, policy, limits] = random_case();

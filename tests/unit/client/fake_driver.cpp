@@ -1,16 +1,34 @@
-// Stands in for libcuda.so.1. Device 0 is the fake worker's model and device 1 is another.
-// A CUfunction is the address of a FakeFunction.
+#include "fake_driver.hpp"
+
+#include <array>
 #include <cstddef>
 #include <cstdio>
-
-struct FakeFunction {
-  const char* name;
-  int attributes[9];  // indexed by CUfunction_attribute
-};
+#include <cstdlib>
+#include <string_view>
 
 namespace {
+
 constexpr int invalid_handle = 400;
+
+struct Card {
+  const char* name;
+  int sm_count;
+};
+
+constexpr std::array<Card, 3> cards{
+    {{"Fake GPU", 16}, {"Other GPU", 16}, {"Fake GPU MIG 1g.10gb", 2}}};
+
 thread_local int current_device = 0;
+
+std::string_view visible_cards() {
+  const char* list = std::getenv("CUDA_VISIBLE_DEVICES");
+  return list != nullptr ? list : "0,1,2";
+}
+
+const Card& card_at(int ordinal) {
+  return cards.at(visible_cards().at(2 * static_cast<std::size_t>(ordinal)) - '0');
+}
+
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming): the driver's names
@@ -20,22 +38,27 @@ void fake_set_device(int device) { current_device = device; }
 
 int cuInit(unsigned /*flags*/) { return 0; }
 
+int cuDeviceGetCount(int* count) {
+  *count = static_cast<int>((visible_cards().size() + 1) / 2);
+  return 0;
+}
+
 int cuCtxGetDevice(int* device) {
   *device = current_device;
   return 0;
 }
 
 int cuDeviceGetName(char* name, int length, int device) {
-  std::snprintf(name, static_cast<std::size_t>(length), "%s GPU", device == 0 ? "Fake" : "Other");
+  std::snprintf(name, static_cast<std::size_t>(length), "%s", card_at(device).name);
   return 0;
 }
 
 int cuDeviceGetUuid_v2(unsigned char* /*uuid*/, int /*device*/) { return 0; }
 
-int cuDeviceGetAttribute(int* value, int which, int /*device*/) {
+int cuDeviceGetAttribute(int* value, int which, int device) {
   switch (which) {
     case 16:  // SMs
-      *value = 16;
+      *value = card_at(device).sm_count;
       break;
     case 75:  // the major compute capability
       *value = 9;

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "intervals.hpp"
+#include "table.hpp"
+
+namespace gridtune::client {
+
+/// Finds the winner to serve, of those whose range holds a size: a pinned one, or else the nearest.
+/// Each axis is cut wherever the answer may change, which makes a grid of cells. Most have one
+/// answer throughout; the others are searched.
+class SizeIndex {
+ public:
+  static constexpr std::uint32_t contested = UINT32_MAX;
+
+  /// `winners` outlive this.
+  SizeIndex(std::span<const TableWinner> winners, unsigned dimensions);
+
+  /// The winner's position, or the number of winners if no range holds the size.
+  [[nodiscard]] std::uint32_t find(const Size& size) const {
+    std::size_t cell = axes_[0].find(size.x) + (axes_[1].find(size.y) * row_cells_);
+    if (dimensions_ > 2) {
+      cell += axes_[2].find(size.z) * layer_cells_;
+    }
+    return owners_[cell] != contested ? owners_[cell] : search(size);
+  }
+
+  /// With one dimension, these are the cells.
+  [[nodiscard]] const Intervals& along_x() const { return axes_[0]; }
+  /// What `find` gives throughout a cell, or `contested`.
+  [[nodiscard]] std::uint32_t owner(std::size_t cell) const { return owners_[cell]; }
+
+ private:
+  void claim_cells(std::uint32_t winner);
+  [[nodiscard]] std::uint32_t owner_of(const SizeRange& cell, std::uint32_t holder,
+                                       std::uint32_t claimant) const;
+  [[nodiscard]] std::uint32_t search(const Size& size) const;
+
+  std::span<const TableWinner> winners_;
+  unsigned dimensions_;
+  std::size_t row_cells_ = 1;
+  std::size_t layer_cells_ = 1;
+  std::vector<std::uint32_t> owners_;  // of each cell, x first
+  std::array<Intervals, 3> axes_;
+};
+
+}  // namespace gridtune::client
