@@ -4,12 +4,13 @@ if(NOT benchmark_FOUND)
   return()
 endif()
 
-add_executable(gridtune-client-bench queries.cpp tables.cpp)
+add_executable(gridtune-client-bench first_query.cpp queries.cpp tables.cpp)
 target_compile_options(gridtune-client-bench PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O2>)
 target_link_libraries(gridtune-client-bench PRIVATE
-  gridtune::gridtune gridtune_system benchmark::benchmark_main)
+  gridtune::gridtune gridtune_system benchmark::benchmark)
 
 if(GRIDTUNE_HAS_CUDA)
   target_sources(gridtune-client-bench PRIVATE launches.cu)
+  target_compile_definitions(gridtune-client-bench PRIVATE GRIDTUNE_HAS_CUDA)
   target_link_libraries(gridtune-client-bench PRIVATE CUDA::cudart_static)
 endif()

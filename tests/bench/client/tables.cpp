@@ -17,6 +17,34 @@ namespace {
 
 constexpr int first_power = 10;
 constexpr int last_power = 26;
+constexpr int first_side_power = 5;
+constexpr int last_side_power = 12;
+
+std::uint64_t at(double power) { return static_cast<std::uint64_t>(std::exp2(power)); }
+
+void write_table(const std::string& folder, const DeviceModel& device, const FunctionInfo& function,
+                 std::size_t winners, Dim3 block) {
+  TableSection line{device, contract_hash(complete(saxpy)), {}, function};
+  for (int power = first_power; power <= last_power; ++power) {
+    line.winners.push_back({at(power),
+                            {at(power - 0.5) + 1, at(power + 0.5)},
+                            power % 2 == 0 ? Policy::exact(block) : Policy::capped(block, 4)});
+  }
+  TableSection plane{device, contract_hash(complete(blur)), {}, function};
+  for (int x = first_side_power; x <= last_side_power; ++x) {
+    for (int y = first_side_power; y <= last_side_power; ++y) {
+      plane.winners.push_back({{at(x), at(y)},
+                               {{at(x - 0.5) + 1, at(y - 0.5) + 1}, {at(x + 0.5), at(y + 0.5)}},
+                               Policy::exact({32, (x + y) % 2 == 0 ? 4U : 8U})});
+    }
+  }
+  std::vector<TableEntry> entries{{saxpy.name, {line}}, {blur.name, {plane}}};
+  while (entries.size() * line.winners.size() < winners) {
+    entries.push_back({"kernel " + std::to_string(entries.size()), {line}});
+  }
+  std::ofstream{folder + "/new"} << encode_table(entries);
+  std::filesystem::rename(folder + "/new", folder + "/table");
+}
 
 }  // namespace
 
@@ -32,25 +60,14 @@ Tables::~Tables() {
   std::filesystem::remove_all(folder_, ignored);
 }
 
-void Tables::publish(const DeviceModel& device, const FunctionInfo& function, std::size_t winners,
-                     Dim3 block) const {
-  TableSection section{device, contract_hash(complete(saxpy)), {}, function};
-  const auto at = [](double power) { return static_cast<std::uint64_t>(std::exp2(power)); };
-  for (int power = first_power; power <= last_power; ++power) {
-    section.winners.push_back({at(power),
-                               {at(power - 0.5) + 1, at(power + 0.5)},
-                               power % 2 == 0 ? Policy::exact(block) : Policy::capped(block, 4)});
-  }
-  std::vector<TableEntry> entries{{saxpy.name, {section}}};
-  while (entries.size() * section.winners.size() < winners) {
-    entries.push_back({"kernel " + std::to_string(entries.size()), {section}});
-  }
-  std::ofstream{folder_ + "/new"} << encode_table(entries);
-  std::filesystem::rename(folder_ + "/new", folder_ + "/table");
+void Tables::publish(std::size_t winners, Dim3 block) const {
+  write_table(folder_, {card.name, card.compute_major, card.compute_minor, card.sm_count}, {},
+              winners, block);
 }
 
-void Tables::publish(void* function, std::size_t winners) const {
-  publish(current_gpu().value().model, describe_function(function).value(), winners);
+void Tables::publish_for(void* function, std::size_t winners) const {
+  write_table(folder_, current_gpu().value().model, describe_function(function).value(), winners,
+              256);
 }
 
 std::vector<std::uint64_t> random_sizes() {
@@ -58,9 +75,19 @@ std::vector<std::uint64_t> random_sizes() {
   std::uniform_real_distribution<> power{first_power, last_power};
   std::vector<std::uint64_t> sizes(size_count);
   for (std::uint64_t& size : sizes) {
-    size = static_cast<std::uint64_t>(std::exp2(power(random)));
+    size = at(power(random));
   }
   return sizes;
+}
+
+std::vector<Size> random_shapes() {
+  std::mt19937 random;
+  std::uniform_real_distribution<> power{first_side_power, last_side_power};
+  std::vector<Size> shapes(size_count);
+  for (Size& shape : shapes) {
+    shape = {at(power(random)), at(power(random))};
+  }
+  return shapes;
 }
 
 }  // namespace gridtune::bench

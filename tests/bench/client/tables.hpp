@@ -7,15 +7,13 @@
 #include <vector>
 
 #include <gridtune/contract.hpp>
-
-namespace gridtune {
-struct DeviceModel;
-struct FunctionInfo;
-}  // namespace gridtune
+#include <gridtune/gridtune.h>
 
 namespace gridtune::bench {
 
 inline constexpr Contract saxpy = contract("saxpy").grid_stride();
+inline constexpr Contract blur = contract("blur").work(per_thread(), per_thread());
+inline constexpr gridtune_device card{"Card", 9, 0, 132, 0};
 
 /// A private GRIDTUNE_HOME, which this process's clients read from now on.
 class Tables {
@@ -25,19 +23,21 @@ class Tables {
   Tables& operator=(const Tables&) = delete;
   ~Tables();
 
-  /// A ladder of winners for `saxpy` with this block, and other kernels up to `winners` in all.
-  void publish(const DeviceModel& device, const FunctionInfo& function, std::size_t winners,
-               Dim3 block = 256) const;
+  /// Ladders of winners on `card`: for `saxpy` with this block, for `blur`, and for other kernels
+  /// up to `winners` in all.
+  void publish(std::size_t winners, Dim3 block = 256) const;
 
   /// The same for a CUfunction on the current device.
-  void publish(void* function, std::size_t winners) const;
+  void publish_for(void* function, std::size_t winners) const;
 
  private:
   std::string folder_;
 };
 
-/// Log-uniform over the ladder, and too many for a branch predictor to learn.
+/// Log-uniform over `saxpy`'s ladder, and too many for a branch predictor to learn.
 std::vector<std::uint64_t> random_sizes();
+/// The same for `blur`.
+std::vector<Size> random_shapes();
 inline constexpr std::size_t size_count = 1 << 16;
 
 }  // namespace gridtune::bench
