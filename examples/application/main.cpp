@@ -18,15 +18,19 @@ namespace {
 
 using Seconds = std::chrono::duration<double>;
 
-constexpr const char* usage = "usage: gridtune-example [SIZE] [--watch SECONDS]";
+constexpr const char* usage = "usage: gridtune-example [SIZE] [--watch SECONDS [--kernel NAME]]";
 constexpr std::uint32_t habitual_threads = 256;
 // Past this, a float is too coarse for dot's sum of one atomic per 256 elements to be checked.
 constexpr std::uint64_t max_size = 1 << 26;
-constexpr Seconds watch_period{0.5};
+// A sweep may be timing on the same GPU, so watching leaves it idle for most of the time.
+constexpr Seconds query_period{0.01};
+constexpr Seconds timing_period{0.5};
+constexpr int watch_burst_length = 20;
 
 struct Options {
   std::size_t size = 1 << 22;
   std::optional<Seconds> watch;
+  std::optional<std::string> kernel;
   bool help = false;
 };
 
@@ -40,20 +44,24 @@ Seconds parse_seconds(const char* text) {
 }
 
 Options parse_options(int argc, char** argv) {
-  const option known[] = {
-      {"watch", required_argument, nullptr, 'w'}, {"help", no_argument, nullptr, 'h'}, {}};
+  const option known[] = {{"watch", required_argument, nullptr, 'w'},
+                          {"kernel", required_argument, nullptr, 'k'},
+                          {"help", no_argument, nullptr, 'h'},
+                          {}};
   Options options;
   opterr = 0;
   for (int found = 0; (found = getopt_long(argc, argv, "h", known, nullptr)) != -1;) {
     if (found == 'w') {
       options.watch = parse_seconds(optarg);
+    } else if (found == 'k') {
+      options.kernel = optarg;
     } else if (found == 'h') {
       options.help = true;
     } else {
       throw gridtune::UsageError(usage);
     }
   }
-  if (optind + 1 < argc) {
+  if (optind + 1 < argc || (options.kernel && !options.watch)) {
     throw gridtune::UsageError(usage);
   }
   if (optind < argc) {
@@ -110,20 +118,37 @@ void compare(std::size_t size, const std::vector<std::unique_ptr<Workload>>& wor
   std::printf("Every result matches the host's.\n%s", notes.c_str());
 }
 
-void watch(Seconds duration, const std::vector<std::unique_ptr<Workload>>& workloads) {
-  Stopwatch stopwatch;
-  const auto start = std::chrono::steady_clock::now();
-  for (Seconds at{0}; at <= duration; at += watch_period) {
-    std::this_thread::sleep_until(start + at);
-    std::printf("%5.1f s", at.count());
-    for (const auto& workload : workloads) {
-      const gridtune::Answer served = workload->query();
-      require_right(*workload, served);
-      std::printf(" | %s %-16s %-7s %6.2f us", workload->name(), describe(served).c_str(),
-                  to_string(served.origin), stopwatch.microseconds(*workload, served));
+Workload& named(const std::string& name, const std::vector<std::unique_ptr<Workload>>& workloads) {
+  std::string names;
+  for (const auto& workload : workloads) {
+    if (name == workload->name()) {
+      return *workload;
     }
-    std::printf("\n");
-    std::fflush(stdout);
+    names += std::string{names.empty() ? "" : ", "} + workload->name();
+  }
+  throw gridtune::UsageError("--kernel is one of {}", names);
+}
+
+/// Prints a line at each timing: regularly, and at once when another answer is served.
+void watch(Seconds duration, Workload& workload) {
+  using Clock = std::chrono::steady_clock;
+  Stopwatch stopwatch{watch_burst_length};
+  std::optional<gridtune::Answer> last;
+  Seconds next_timing{0};
+  const Clock::time_point start = Clock::now();
+  for (Seconds at{0}; at <= duration; at = Clock::now() - start) {
+    const gridtune::Answer served = workload.query();
+    const bool changed = last && (served != *last || served.origin != last->origin);
+    if (changed || at >= next_timing) {
+      require_right(workload, served);
+      std::printf("%5.2f s  %s %-19s %-8s %8.2f us%s\n", at.count(), workload.name(),
+                  describe(served).c_str(), to_string(served.origin),
+                  stopwatch.microseconds(workload, served), changed ? "  <- changed" : "");
+      std::fflush(stdout);
+      next_timing = at + timing_period;
+    }
+    last = served;
+    std::this_thread::sleep_for(query_period);
   }
 }
 
@@ -135,9 +160,10 @@ void run(const Options& options) {
   std::printf("%s, %zu elements\n", device_name().c_str(), options.size);
   const auto workloads = make_workloads(options.size);
   if (options.watch) {
-    watch(*options.watch, workloads);
+    watch(*options.watch, named(options.kernel.value_or("histogram"), workloads));
+  } else {
+    compare(options.size, workloads);
   }
-  compare(options.size, workloads);
 }
 
 }  // namespace

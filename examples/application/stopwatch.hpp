@@ -11,7 +11,8 @@ namespace example {
 
 class Stopwatch {
  public:
-  Stopwatch() {
+  /// Starting a graph takes some microseconds, which a burst of many launches dilutes.
+  explicit Stopwatch(int burst_length = 100) : burst_length_(burst_length) {
     cudaStream_t stream = nullptr;
     check(cudaStreamCreate(&stream), "create a stream");
     stream_.reset(stream);
@@ -35,20 +36,18 @@ class Stopwatch {
       check(cudaEventElapsedTime(&elapsed, start_.get(), stop_.get()), "read the time");
     }
     std::sort(milliseconds.begin(), milliseconds.end());
-    return milliseconds[samples / 2] * 1e3 / burst_length;
+    return milliseconds[samples / 2] * 1e3 / burst_length_;
   }
 
  private:
   using Event = Owner<cudaEvent_t, cudaEventDestroy>;
   using GraphExec = Owner<cudaGraphExec_t, cudaGraphExecDestroy>;
 
-  // Starting a graph takes some microseconds, which this many launches dilute.
-  static constexpr int burst_length = 100;
   static constexpr std::size_t samples = 5;
 
   GraphExec capture(const Workload& workload, const gridtune::Launch& launch) {
     check(cudaStreamBeginCapture(stream_.get(), cudaStreamCaptureModeGlobal), "capture a graph");
-    for (int i = 0; i < burst_length; ++i) {
+    for (int i = 0; i < burst_length_; ++i) {
       workload.enqueue(launch, stream_.get());
     }
     cudaGraph_t captured = nullptr;
@@ -59,6 +58,7 @@ class Stopwatch {
     return GraphExec{executable};
   }
 
+  int burst_length_;
   Owner<cudaStream_t, cudaStreamDestroy> stream_;
   Event start_;
   Event stop_;

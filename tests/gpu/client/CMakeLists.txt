@@ -1,2 +1,23 @@
 gridtune_test(gridtune_gpu_client_test LABEL gpu
   SOURCES client_test.cu winners.cpp LINK gridtune::gridtune gridtune_system CUDA::cudart_static)
+
+# The bundled saxpy, and a copy that subtracts, which takes no other register.
+set(saxpy ${PROJECT_SOURCE_DIR}/plugins/saxpy/saxpy.cuh)
+set(edited_saxpy ${CMAKE_CURRENT_BINARY_DIR}/edited/saxpy/saxpy.cuh)
+file(READ ${saxpy} source)
+string(REPLACE "+ y[i]" "- y[i]" source "${source}")
+file(CONFIGURE OUTPUT ${edited_saxpy} CONTENT "${source}" @ONLY)
+foreach(kernel saxpy edited_saxpy)
+  add_executable(${kernel}_application application.cu)
+  cmake_path(GET ${kernel} PARENT_PATH folder)
+  target_include_directories(${kernel}_application PRIVATE ${folder}/.. ${PROJECT_SOURCE_DIR}/examples)
+  target_link_libraries(${kernel}_application PRIVATE gridtune::gridtune CUDA::cudart_static)
+  gridtune_fingerprint(${kernel}_application ${${kernel}})
+endforeach()
+
+if(PROJECT_IS_TOP_LEVEL)
+  gridtune_test(gridtune_gpu_application_test LABEL gpu
+    SOURCES application_test.cpp LINK gridtune_test_support)
+  add_dependencies(gridtune_gpu_application_test saxpy_application edited_saxpy_application
+    gridtune-example gridtune_cli gridtuned gridtune-worker saxpy_plugin histogram_plugin)
+endif()

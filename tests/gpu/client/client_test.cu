@@ -28,6 +28,8 @@ __global__ void __launch_bounds__(128) count_visits_bounded(unsigned* visits, si
   }
 }
 
+// An opt-in lasts, so each test has a copy of its own.
+template <int copy>
 __global__ void count_visits_staged(unsigned* visits, size_t count) {
   extern __shared__ unsigned staging[];
   volatile unsigned& one = staging[16'383 - threadIdx.x];
@@ -114,8 +116,20 @@ TEST_F(GpuClient, NeverGivesABlockThatTheFunctionCannotLaunch) {
 }
 
 TEST_F(GpuClient, OptsInToLargeSharedMemory) {
-  const gridtune::Kernel tuned{count_visits_staged, strided.shared_bytes(64 << 10)};
+  const gridtune::Kernel tuned{count_visits_staged<0>, strided.shared_bytes(64 << 10)};
   EXPECT_EQ(tuned.launch(n, nullptr, visits_.get(), n).shared_bytes, 64U << 10U);
+  expect_one_visit_each();
+}
+
+TEST_F(GpuClient, AWinnerWithLargeSharedMemoryLaunchesWithPlainSyntax) {
+  constexpr auto hungry = strided.shared_bytes(64 << 10);
+  publish(count_visits_staged<1>, hungry, Policy::capped(128, 2));
+  count_visits_staged<1><<<1, 128, 64 << 10>>>(visits_.get(), n);
+  ASSERT_NE(cudaGetLastError(), cudaSuccess) << "it launches without an opt-in";
+  const auto l = gridtune::Kernel{count_visits_staged<1>, hungry}.query(n);
+  EXPECT_EQ(l.origin, Origin::tuned);
+  count_visits_staged<1><<<l.grid, l.block, l.shared_bytes>>>(visits_.get(), n);
+  EXPECT_EQ(cudaGetLastError(), cudaSuccess);
   expect_one_visit_each();
 }
 
@@ -128,13 +142,18 @@ TEST_F(GpuClient, LaunchesTheInstanceOfTheWinningBlock) {
   expect_one_visit_each();
 }
 
-TEST_F(GpuClient, AnArgumentMayBeComputedFromTheLaunch) {
-  publish(count_tile_visits, strided, Policy::capped(160, 1));
-  const gridtune::Kernel tuned{count_tile_visits, strided};
-  const auto l = tuned.query(n);
-  EXPECT_EQ(l.block.x, 160U);
-  tuned.launch_with(l, nullptr, visits_.get(), n, (n + l.block.x - 1) / l.block.x);
-  expect_one_visit_each();
+TEST_F(GpuClient, AnArgumentComputedFromTheBlockIsRightUnderEveryServedLaunch) {
+  gridtune::Kernel tuned{count_tile_visits, strided};
+  for (const Policy& policy : {Policy::exact(32), Policy::capped(160, 1), Policy::exact(992),
+                               Policy::capped(1024, 0.25)}) {
+    publish(count_tile_visits, strided, policy);
+    tuned.close();
+    const auto l = tuned.query(n);
+    EXPECT_EQ(l.block, policy.block) << tuned.explain();
+    ASSERT_EQ(cudaMemset(visits_.get(), 0, n * sizeof(unsigned)), cudaSuccess);
+    tuned.launch_with(l, nullptr, visits_.get(), n, (n + l.block.x - 1) / l.block.x);
+    expect_one_visit_each();
+  }
 }
 
 TEST_F(GpuClient, AFirstLaunchCanBeCapturedIntoAGraph) {
@@ -143,8 +162,8 @@ TEST_F(GpuClient, AFirstLaunchCanBeCapturedIntoAGraph) {
   cudaGraphExec_t executable = nullptr;
   ASSERT_EQ(cudaStreamCreate(&stream), cudaSuccess);
   ASSERT_EQ(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), cudaSuccess);
-  gridtune::Kernel{count_visits_staged, strided.shared_bytes(64 << 10)}.launch(n, stream,
-                                                                               visits_.get(), n);
+  gridtune::Kernel{count_visits_staged<2>, strided.shared_bytes(64 << 10)}.launch(n, stream,
+                                                                                  visits_.get(), n);
   ASSERT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
   ASSERT_EQ(cudaGraphInstantiate(&executable, graph, 0), cudaSuccess);
   ASSERT_EQ(cudaGraphLaunch(executable, stream), cudaSuccess);
