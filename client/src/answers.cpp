@@ -1,6 +1,5 @@
 #include "answers.hpp"
 
-#include <algorithm>
 #include <utility>
 
 namespace gridtune::client {
@@ -11,47 +10,48 @@ Answers::Answers(const Application& application, std::vector<TableWinner> winner
       index_(winners_, application.contract.dimensions),
       reason_(std::move(reason)) {
   const Contract& contract = application.contract;
-  const auto choice = [&](const Size& size, const Policy& policy, Origins origins) {
-    return Choice{size, static_cast<std::uint32_t>(policy.strategy), origins,
-                  Plan{contract, policy, application.limits}};
-  };
-  const Choice fallback =
-      choice({}, application.fallback, {GRIDTUNE_ORIGIN_DEFAULT, GRIDTUNE_ORIGIN_DEFAULT});
+  const Choice fallback{
+      application, application.fallback, {}, {GRIDTUNE_ORIGIN_DEFAULT, GRIDTUNE_ORIGIN_DEFAULT}};
   choices_.reserve(winners_.size() + 1);
   for (const TableWinner& winner : winners_) {
     const Origins origins = winner.pinned ? Origins{GRIDTUNE_ORIGIN_PINNED, GRIDTUNE_ORIGIN_PINNED}
                                           : Origins{GRIDTUNE_ORIGIN_TUNED, GRIDTUNE_ORIGIN_NEAREST};
     const bool known = winner.policy.strategy <= Strategy::fixed_grid;
-    choices_.push_back(known ? choice(winner.size, winner.policy, origins) : fallback);
+    choices_.push_back(known ? Choice{application, winner.policy, winner.size, origins} : fallback);
   }
   choices_.push_back(fallback);
 
   for (const gridtune_axis& axis : contract.axes) {
     blocks_divide_ = blocks_divide_ || axis.block_divides != 0;
   }
-  stretches_.resize(index_.along_x().count());
-  if (contract.dimensions == 1 && !shared_bytes_depend_on_size(contract)) {
-    for (std::size_t interval = 0; interval < stretches_.size(); ++interval) {
-      stretches_[interval] = stretch_of(interval);
+  along_x_.resize(index_.along_x().count());
+  for (std::size_t cell = 0; contract.dimensions == 1 && cell < along_x_.size(); ++cell) {
+    if (const std::uint32_t owner = index_.owner(cell); owner != SizeIndex::contested) {
+      along_x_[cell] = choices_[owner].stretch;
     }
   }
 }
 
-Answers::Stretch Answers::stretch_of(std::size_t interval) const {
-  const std::uint32_t owner = index_.owner(interval);
-  if (owner == SizeIndex::contested) {
-    return {};
+Answers::Choice::Choice(const Application& application, const Policy& policy, const Size& own_size,
+                        Origins origins)
+    : stretch{.own_size = own_size, .origins = origins},
+      plan(application.contract, policy, application.limits) {
+  stretch.answer.strategy = static_cast<std::uint32_t>(policy.strategy);
+  const std::array axes{plan.plain_axis(0), plan.plain_axis(1), plan.plain_axis(2)};
+  const Size least{axes[0].first, axes[1].first, axes[2].first};
+  if (!shared_bytes_depend_on_size(application.contract) &&
+      answer(least, stretch.answer) == Refusal::none) {
+    stretch.axes = axes;
+    stretch.budget = plan.budget();
   }
-  const Choice& choice = choices_[owner];
-  Stretch stretch{choice.plan.plain_axis(0), choice.size.x, choice.origins};
-  return choice.answer(stretch.axis.first, stretch.answer) == Refusal::none ? stretch : Stretch{};
 }
 
-Refusal Answers::Choice::answer(const Size& asked, gridtune_answer& answer) const {
+Refusal Answers::Choice::answer(const Size& size, gridtune_answer& answer) const {
   Launch launch;
-  const Refusal refusal = plan.launch(asked, launch);
+  const Refusal refusal = plan.launch(size, launch);
   if (refusal == Refusal::none) {
-    answer = {launch.to_c(), strategy, origins[asked == size ? 0 : 1]};
+    answer = {launch.to_c(), stretch.answer.strategy,
+              stretch.origins[size == stretch.own_size ? 0 : 1]};
   }
   return refusal;
 }

@@ -23,16 +23,35 @@ class Answers {
   /// A winner that the contract or the function rules out at this size yields to the default.
   Refusal answer(const Size& size, gridtune_answer& answer) const;
 
-  /// The same for most sizes of a kernel with one axis, in a few instructions; false for the rest.
+  /// The same for most sizes of a kernel with one axis, in a few instructions; false for the rest,
+  /// which may leave anything in `answer`.
   bool answer_directly(std::uint64_t x, gridtune_answer& answer) const {
-    const Stretch& stretch = stretches_[index_.along_x().find(x)];
-    if (!stretch.axis.holds(x)) [[unlikely]] {
+    const Stretch& stretch = along_x_[index_.along_x().find(x)];
+    if (!stretch.axes[0].holds(x)) [[unlikely]] {
       return false;
     }
     answer = stretch.answer;
-    answer.launch.grid.x = stretch.axis.blocks(x);
-    answer.origin = stretch.origins[x == stretch.own_size ? 0 : 1];
+    answer.launch.grid.x = stretch.axes[0].blocks(x);
+    answer.origin = stretch.origins[x == stretch.own_size.x ? 0 : 1];
     return true;
+  }
+
+  /// And of a kernel with several.
+  bool answer_directly(const Size& size, gridtune_answer& answer) const {
+    const std::uint32_t owner = index_.owner(index_.cell_of(size));
+    if (owner == SizeIndex::contested) [[unlikely]] {
+      return false;
+    }
+    const Stretch& stretch = choices_[owner].stretch;
+    const auto& [x, y, z] = stretch.axes;
+    answer = stretch.answer;
+    gridtune_dim3& grid = answer.launch.grid;
+    grid.x = x.blocks(size.x);
+    grid.y = y.blocks(size.y);
+    grid.z = z.blocks(size.z);
+    answer.origin = stretch.origins[size == stretch.own_size ? 0 : 1];
+    return x.holds(size.x) && y.holds(size.y) && z.holds(size.z) &&
+           std::uint64_t{grid.x} * grid.y * grid.z <= stretch.budget;
   }
 
   [[nodiscard]] const std::vector<TableWinner>& winners() const { return winners_; }
@@ -41,28 +60,28 @@ class Answers {
  private:
   using Origins = std::array<std::uint32_t, 2>;  // at a winner's own size, and at any other
 
-  struct Choice {
-    Size size;
-    std::uint32_t strategy;
-    Origins origins;
-    Plan plan;
-
-    Refusal answer(const Size& asked, gridtune_answer& answer) const;
-  };
-
-  /// Sizes whose answers differ in their grid and origin alone. There may be none.
+  /// The sizes at which a policy's answers differ in their grid and origin alone, if there are any.
   struct Stretch {
-    PlainAxis axis;
-    std::uint64_t own_size = 0;
+    std::array<PlainAxis, 3> axes;
+    std::uint64_t budget = 0;
+    Size own_size;
     Origins origins{};
     gridtune_answer answer{};
   };
 
-  [[nodiscard]] Stretch stretch_of(std::size_t interval) const;
+  struct Choice {
+    Choice(const Application& application, const Policy& policy, const Size& own_size,
+           Origins origins);
+    Refusal answer(const Size& size, gridtune_answer& answer) const;
+
+    Stretch stretch;
+    Plan plan;
+  };
 
   std::vector<TableWinner> winners_;
-  std::vector<Choice> choices_;     // one for each winner, and then the default
-  std::vector<Stretch> stretches_;  // one for each interval along x
+  std::vector<Choice> choices_;  // one for each winner, and then the default
+  std::vector<Stretch>
+      along_x_;  // a copy for each interval, which saves a kernel of one axis a load
   bool blocks_divide_ = false;
   SizeIndex index_;
   std::string reason_;

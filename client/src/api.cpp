@@ -96,6 +96,7 @@ std::uint64_t most_blocks(const client::Application& application, const Size& si
                                                    uint64_t z, gridtune_answer& answer) {
   const Size size{x, y, z};
   if (const Refusal refusal = handle.answers().answer(size, answer); refusal != Refusal::none) {
+    answer = {};
     return refuse(handle, size, refusal);
   }
   handle.count_launch(size, answer.origin == GRIDTUNE_ORIGIN_DEFAULT);
@@ -103,6 +104,13 @@ std::uint64_t most_blocks(const client::Application& application, const Size& si
     log_answer(handle, size, answer);
   }
   return GRIDTUNE_OK;
+}
+
+[[gnu::flatten, gnu::noinline]] gridtune_status query_axes(gridtune_handle& handle, uint64_t x,
+                                                           uint64_t y, uint64_t z,
+                                                           gridtune_answer& answer) {
+  return handle.query_directly(Size{x, y, z}, answer) ? GRIDTUNE_OK
+                                                      : query_in_general(handle, x, y, z, answer);
 }
 
 template <class Action>
@@ -148,7 +156,7 @@ void gridtune_close(gridtune_handle* handle) { delete handle; }
     return null_argument("gridtune_query");
   }
   if (y != 1 || z != 1) {
-    return query_in_general(*handle, x, y, z, *answer);
+    return query_axes(*handle, x, y, z, *answer);
   }
   return handle->query_directly(x, *answer) ? GRIDTUNE_OK
                                             : query_in_general(*handle, x, 1, 1, *answer);

@@ -31,14 +31,16 @@ struct gridtune_handle {
     return *answers_.load(std::memory_order_acquire);
   }
 
-  /// A whole query, for most sizes of a kernel with one axis. False if there is more to do. The
-  /// clock is read last, so that the processor overlaps it with the lookup's chain of loads.
-  bool query_directly(std::uint64_t x, gridtune_answer& answer) {
-    if (switches_.log || !answers_.load(std::memory_order_acquire)->answer_directly(x, answer) ||
+  /// A whole query, for most sizes; false if there is more to do. `Extents` is a `Size`, or x
+  /// alone. The clock is read last, so that the processor overlaps it with the lookup's chain of
+  /// loads.
+  template <class Extents>
+  bool query_directly(Extents size, gridtune_answer& answer) {
+    if (switches_.log || !answers_.load(std::memory_order_acquire)->answer_directly(size, answer) ||
         coarse_time_ns() >= next_check_ns_.load(std::memory_order_relaxed)) [[unlikely]] {
       return false;
     }
-    count_launch(x, answer.origin == GRIDTUNE_ORIGIN_DEFAULT);
+    count_launch(size, answer.origin == GRIDTUNE_ORIGIN_DEFAULT);
     return true;
   }
 

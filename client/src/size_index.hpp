@@ -22,11 +22,13 @@ class SizeIndex {
 
   /// The winner's position, or the number of winners if no range holds the size.
   [[nodiscard]] std::uint32_t find(const Size& size) const {
-    std::size_t cell = axes_[0].find(size.x) + (axes_[1].find(size.y) * row_cells_);
-    if (dimensions_ > 2) {
-      cell += axes_[2].find(size.z) * layer_cells_;
-    }
-    return owners_[cell] != contested ? owners_[cell] : search(size);
+    const std::uint32_t known = owner(cell_of(size));
+    return known != contested ? known : search(size);
+  }
+
+  [[nodiscard]] std::size_t cell_of(const Size& size) const {
+    const std::size_t cell = axes_[0].find(size.x) + (axes_[1].find(size.y) * row_cells_);
+    return dimensions_ > 2 ? cell + (axes_[2].find(size.z) * layer_cells_) : cell;
   }
 
   /// With one dimension, these are the cells.

@@ -72,7 +72,8 @@ GRIDTUNE_API gridtune_status gridtune_open(const gridtune_contract* contract,
                                            gridtune_handle** handle);
 GRIDTUNE_API void gridtune_close(gridtune_handle* handle);
 
-/* The launch for a size. Pass 1 for the axes that the contract does not have. */
+/* The launch for a size. Pass 1 for the axes that the contract does not have. A refused size
+ * gets an answer of zeros. */
 GRIDTUNE_API gridtune_status gridtune_query(gridtune_handle* handle, uint64_t x, uint64_t y,
                                             uint64_t z, gridtune_answer* answer);
 

@@ -123,6 +123,8 @@ class Plan {
   [[nodiscard]] constexpr const PlainAxis& plain_axis(unsigned axis) const {
     return plain_axes_[axis];
   }
+  /// The most blocks in a whole grid. One that is within it is left as its axes make it.
+  [[nodiscard]] constexpr std::uint64_t budget() const { return budget_; }
 
   /// Sets `launch` and returns `Refusal::none`, or leaves `launch` alone and says why.
   constexpr Refusal launch(const Size& size, Launch& launch) const {
@@ -314,7 +316,7 @@ class Plan {
   Refusal refusal_ = Refusal::none;
   Refusal past_index_ = Refusal::wide_index;
   std::uint64_t max_index_ = max_extent;
-  std::uint64_t budget_ = UINT64_MAX;  // blocks in the whole grid
+  std::uint64_t budget_ = UINT64_MAX;
   PlainAxis plain_axes_[3];
   AxisPlan axes_[3];
 };

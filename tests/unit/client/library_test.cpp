@@ -273,6 +273,9 @@ TEST_F(Library, EveryNullPointerIsAnErrorThatNamesTheCall) {
   std::uint64_t blocks = 0;
   expect_named(gridtune_query(handle, 1, 1, 1, nullptr), "gridtune_query");
   expect_named(gridtune_max_grid(handle, 1, 1, 1, nullptr), "gridtune_max_grid");
+  gridtune_answer answer{};
+  EXPECT_EQ(gridtune_query(handle, 1000, 2, 1, &answer), GRIDTUNE_REFUSED);
+  EXPECT_EQ(Launch::from_c(answer.launch), (Launch{{0, 0, 0}, {0, 0, 0}}));
   expect_named(gridtune_freeze(nullptr, 1), "gridtune_freeze");
   expect_named(gridtune_max_grid(nullptr, 1, 1, 1, &blocks), "gridtune_max_grid");
   expect_named(gridtune_open(&saxpy, &options, nullptr), "gridtune_open");
