@@ -5,7 +5,7 @@ import shutil
 import unittest
 from pathlib import Path
 
-from installation import CMAKE, CONSUMER, DEFAULT_LAUNCH, SOURCE, ScratchTest, run
+from installation import CMAKE, CONSUMER, DEFAULT_LAUNCH, NVCC, SOURCE, ScratchTest, run
 
 
 def repository_of_tracked_files(folder: Path) -> str:
@@ -35,6 +35,16 @@ class FetchContent(ScratchTest):
     def test_the_parents_programs_run_from_its_own_folder(self) -> None:
         for name in ("c_gridtune", "c_gridtune_static", "cxx_gridtune", "cxx_gridtune_static"):
             self.assertEqual(run(self.build / name), DEFAULT_LAUNCH)
+
+    def test_a_parent_may_ask_for_the_service(self) -> None:
+        build = self.scratch / "with-service"
+        url = (self.scratch / "repository").as_uri()
+        run(CMAKE, "-S", CONSUMER, "-B", build, f"-DGIT_URL={url}", "-DGRIDTUNE_SERVICE=ON")
+        # Compiling it all again would take minutes, and show no more than the top-level build.
+        targets = run(CMAKE, "--build", build, "--target", "help")
+        for name in ("gridtune_cli", "gridtuned", *(["gridtune-worker"] if NVCC else [])):
+            self.assertRegex(targets, rf"(?m)\b{name}(:|$)")
+        self.assertNotRegex(targets, "client_tests|gridtune-example")
 
     def test_no_dependency_is_looked_for(self) -> None:
         cache = (self.build / "CMakeCache.txt").read_text()
