@@ -15,8 +15,8 @@ template <class T>
 T from_column(const std::string& text) {
   try {
     return (std::is_enum_v<T> ? Json(text) : Json::parse(text)).template get<T>();
-  } catch (const Json::exception& error) {
-    throw Error("the database holds a value that cannot be read: {}", error.what());
+  } catch (const std::exception& error) {
+    throw Error("the database holds a value that cannot be read: {}", json_complaint(error));
   }
 }
 

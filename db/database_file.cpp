@@ -55,16 +55,11 @@ sqlite::Connection open_and_migrate(const std::string& path,
                                     std::span<const char* const> migrations) {
   sqlite::Connection connection{path};
   const auto version = static_cast<std::size_t>(connection.run("PRAGMA user_version"));
-  if (connection.run("PRAGMA application_id") != application_id &&
+  if (!is_gridtune_database(connection) &&
       (version != 0 || connection.run("SELECT count(*) FROM sqlite_schema") != 0)) {
     throw Error("{} is another program's database; move it away, or set GRIDTUNE_HOME", path);
   }
-  if (version > migrations.size()) {
-    throw Error(
-        "the database {} is from a newer gridtune (schema {}, and this one knows up to {}); "
-        "upgrade gridtune, or set GRIDTUNE_HOME to another folder",
-        path, version, migrations.size());
-  }
+  refuse_newer_database(connection, path, migrations.size());
   check_integrity(connection, path);
 
   // With WAL, NORMAL survives any crash of the daemon without a sync for each commit.
@@ -110,9 +105,24 @@ OpenDatabase open_database(const std::string& path, std::span<const char* const>
     return {
         open_and_migrate(path, migrations),
         fmt::format("the database was damaged, so it was set aside as {} and a new one begun; "
-                    "clients keep the last table until a plugin is added. To restore, run "
-                    "`gridtune stop` and copy a backup, or what sqlite3's .recover saves, to {}",
-                    aside, path)};
+                    "clients keep the last table until a plugin is added. Run `gridtune restore` "
+                    "on a backup, or on what sqlite3's .recover saves",
+                    aside)};
+  }
+}
+
+bool is_gridtune_database(const sqlite::Connection& connection) {
+  return connection.run("PRAGMA application_id") == application_id;
+}
+
+void refuse_newer_database(const sqlite::Connection& connection, const std::string& path,
+                           std::size_t known) {
+  if (const auto version = static_cast<std::size_t>(connection.run("PRAGMA user_version"));
+      version > known) {
+    throw Error(
+        "the database {} is from a newer gridtune (schema {}, and this one knows up to {}); "
+        "upgrade gridtune, or set GRIDTUNE_HOME to another folder",
+        path, version, known);
   }
 }
 

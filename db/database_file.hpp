@@ -16,6 +16,12 @@ struct OpenDatabase {
 /// Throws, leaving the file as it is, if it is another program's or a newer release's.
 OpenDatabase open_database(const std::string& path, std::span<const char* const> migrations);
 
+[[nodiscard]] bool is_gridtune_database(const sqlite::Connection& connection);
+
+/// Throws if it has had more than `known` migrations.
+void refuse_newer_database(const sqlite::Connection& connection, const std::string& path,
+                           std::size_t known);
+
 /// Whether a damaged database still lies beside `path`.
 bool has_set_aside_database(const std::string& path);
 

@@ -110,6 +110,7 @@ CREATE TABLE winners (
 ) STRICT;
 CREATE UNIQUE INDEX standing_winners ON winners (kernel, device, size_x, size_y, size_z)
   WHERE retired IS NULL;
+CREATE INDEX winners_by_result ON winners (result);
 
 CREATE VIEW served AS
   SELECT winners.*, kernels.name AS kernel_name, devices.name AS device_name

@@ -65,6 +65,11 @@ std::string Statement::text(int column) const {
   return bytes != nullptr ? std::string(bytes, length) : std::string();
 }
 
+std::string Statement::blob(int column) const {
+  const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column));
+  return {bytes, bytes + sqlite3_column_bytes(statement_.get(), column)};
+}
+
 std::optional<std::int64_t> Statement::optional_integer(int column) const {
   return is_null(column) ? std::nullopt : std::optional{integer(column)};
 }
@@ -85,6 +90,11 @@ void Statement::put(int index, std::string_view value) {
                                          value.size(), SQLITE_TRANSIENT, SQLITE_UTF8));
 }
 
+void Statement::put(int index, Blob value) {
+  check(connection_, sqlite3_bind_blob64(statement_.get(), index, value.bytes.data(),
+                                         value.bytes.size(), SQLITE_TRANSIENT));
+}
+
 void Statement::put_integer(int index, std::int64_t value) {
   check(connection_, sqlite3_bind_int64(statement_.get(), index, value));
 }
@@ -102,6 +112,18 @@ Connection::Connection(const std::string& path) : connection_(nullptr, sqlite3_c
 
 void Connection::execute(const std::string& sql) {
   check(connection_.get(), sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+}
+
+void Connection::copy_from(const Connection& source) {
+  sqlite3* const target = connection_.get();
+  sqlite3_backup* backup = sqlite3_backup_init(target, "main", source.connection_.get(), "main");
+  if (backup == nullptr) {
+    check(target, sqlite3_errcode(target));
+  }
+  // Only the step tells of a busy database, and only the finish sets the error's text.
+  const int stepped = sqlite3_backup_step(backup, -1);
+  check(target, sqlite3_backup_finish(backup));
+  check(target, stepped);
 }
 
 Transaction::Transaction(Connection& connection)

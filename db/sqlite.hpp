@@ -24,6 +24,10 @@ class Corrupt : public Error {
 /// Left beside a database once damage is seen in it, so that the next start checks it in full.
 inline std::string suspect_marker(const std::string& path) { return path + ".suspect"; }
 
+struct Blob {
+  std::string_view bytes;
+};
+
 class Statement {
  public:
   Statement(sqlite3* connection, std::string_view sql);
@@ -44,6 +48,7 @@ class Statement {
   [[nodiscard]] std::int64_t integer(int column) const;
   [[nodiscard]] double real(int column) const;
   [[nodiscard]] std::string text(int column) const;
+  [[nodiscard]] std::string blob(int column) const;
   [[nodiscard]] std::optional<std::int64_t> optional_integer(int column) const;
 
  private:
@@ -51,6 +56,7 @@ class Statement {
   void put(int index, std::nullopt_t);
   void put(int index, double value);
   void put(int index, std::string_view value);
+  void put(int index, Blob value);
   void put_integer(int index, std::int64_t value);
   void put(int index, std::integral auto value) {
     put_integer(index, static_cast<std::int64_t>(value));
@@ -71,6 +77,9 @@ class Connection {
 
   /// Any number of statements, without parameters.
   void execute(const std::string& sql);
+
+  /// Replaces all that this database holds, in one transaction.
+  void copy_from(const Connection& source);
 
   template <class... Values>
   [[nodiscard]] Statement query(std::string_view sql, const Values&... values) const {

@@ -11,12 +11,14 @@ Store::Store(OpenDatabase opened)
 
 bool Store::is_new() const { return db_.run("SELECT EXISTS (SELECT 1 FROM kernels)") == 0; }
 
-StoreCounts Store::counts() const {
-  const auto count = [this](const char* sql) { return static_cast<std::uint64_t>(db_.run(sql)); };
+StoreCounts count_contents(const sqlite::Connection& database) {
+  const auto count = [&](const char* sql) { return static_cast<std::uint64_t>(database.run(sql)); };
   return {count("SELECT count(*) FROM plugins"),
           count("SELECT count(*) FROM kernels WHERE plugin IS NOT NULL"),
-          count("SELECT count(*) FROM served"), schedule_count()};
+          count("SELECT count(*) FROM served"), count("SELECT count(*) FROM schedules")};
 }
+
+void Store::replace_with(const std::string& path) { db_.copy_from(sqlite::Connection{path}); }
 
 void Store::atomically(const std::function<void()>& changes) {
   sqlite::Transaction transaction{db_};

@@ -49,6 +49,8 @@ struct StoreCounts {
   std::uint64_t plugins = 0, kernels = 0, winners = 0, schedules = 0;
 };
 
+StoreCounts count_contents(const sqlite::Connection& database);
+
 /// For one thread. Each call that writes is one transaction, and changes nothing if it throws.
 class Store {
  public:
@@ -62,9 +64,11 @@ class Store {
   [[nodiscard]] const std::string& notice() const { return notice_; }
   /// No kernel was ever registered or replayed.
   [[nodiscard]] bool is_new() const;
-  [[nodiscard]] StoreCounts counts() const;
+  [[nodiscard]] StoreCounts counts() const { return count_contents(db_); }
   /// Joins the calls that `changes` makes into one transaction.
   void atomically(const std::function<void()>& changes);
+  /// Takes on all that the database at `path` holds, which must have this one's schema.
+  void replace_with(const std::string& path);
 
   /// Replaces the plugin of that name. Throws if another plugin has one of the kernels' names.
   void put_plugin(const PluginInfo& plugin, const std::string& copy,
@@ -99,9 +103,13 @@ class Store {
   /// The id of the result behind a served winner, or 0.
   [[nodiscard]] RowId served_result(const std::string& kernel, const DeviceModel& device,
                                     const Size& size) const;
-  /// The latest for each real device, cache mode and size; the newest first.
+  /// The latest for each real device, cache mode and size, unless it was pruned; the newest first.
   [[nodiscard]] std::vector<ExhaustiveResult> exhaustive_results(RowId version) const;
   [[nodiscard]] std::vector<Measurement> measurements(RowId result) const;
+  /// Looks at the next few results above the id `after`, and deletes the measurements of those that
+  /// finished before `cutoff`, unless they are served or an export would take them. Returns the
+  /// last id that it looked at; none once there are no more.
+  std::optional<RowId> prune_measurements(RowId after, UnixTime cutoff);
 
   /// Also forgets all but the last `kept_jobs` of those that have ended; their results stay.
   RowId add_job(const JobInfo& job, const JobRequest& request);

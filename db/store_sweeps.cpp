@@ -5,6 +5,24 @@
 namespace gridtune {
 namespace {
 
+/// A result may have a thousand measurements, and requests wait while they are deleted.
+constexpr int results_per_pruning = 16;
+
+constexpr const char* prune = R"sql(
+DELETE FROM measurements WHERE result IN (
+  SELECT old.id FROM results AS old
+  JOIN sweeps AS s ON s.id = old.sweep
+  JOIN kernels ON kernels.id = s.kernel
+  JOIN devices ON devices.id = s.device
+  WHERE old.id > ? AND old.id <= ? AND old.finished < ?
+    AND NOT EXISTS (SELECT 1 FROM served WHERE served.result = old.id)
+    AND (old.exhaustive IS NOT 1 OR kernels.plugin IS NULL OR devices.replayed OR EXISTS (
+      SELECT 1 FROM sweeps AS t JOIN results AS new ON new.sweep = t.id
+      WHERE (t.kernel, t.device, t.cache) = (s.kernel, s.device, s.cache)
+        AND (new.size_x, new.size_y, new.size_z) = (old.size_x, old.size_y, old.size_z)
+        AND new.exhaustive AND new.id > old.id)))
+)sql";
+
 void add_measurements(sqlite::Connection& db, RowId result,
                       const std::vector<Measurement>& measurements) {
   auto insert = db.query(
@@ -138,6 +156,7 @@ std::vector<ExhaustiveResult> Store::exhaustive_results(RowId version) const {
       "SELECT max(results.id), size_x, size_y, size_z, cache, target FROM results "
       "JOIN sweeps ON sweeps.id = sweep JOIN devices ON devices.id = device "
       "WHERE kernel = ? AND exhaustive AND NOT replayed "
+      "AND EXISTS (SELECT 1 FROM measurements WHERE result = results.id) "
       "GROUP BY device, cache, size_x, size_y, size_z ORDER BY 1 DESC",
       version);
   while (row.next()) {
@@ -145,6 +164,16 @@ std::vector<ExhaustiveResult> Store::exhaustive_results(RowId version) const {
                        from_column<Target>(row.text(5))});
   }
   return results;
+}
+
+std::optional<RowId> Store::prune_measurements(RowId after, UnixTime cutoff) {
+  const RowId last = db_.run("SELECT id FROM results WHERE id > ? ORDER BY id LIMIT ?", after,
+                             results_per_pruning);
+  if (last == 0) {
+    return std::nullopt;
+  }
+  db_.run(prune, after, last, cutoff);
+  return last;
 }
 
 std::vector<Measurement> Store::measurements(RowId result) const {

@@ -23,6 +23,7 @@ class CommandLine {
     add_sweep_commands();
     add_result_commands();
     add_schedule_commands();
+    add_backup_commands();
     add(app_, "jobs", jobs, "List the jobs, newest first");
     require_name(add(app_, "cancel", cancel, "Cancel a job; finished sizes are kept"), "ID");
     add(app_, "status", status, "Show the daemon's state");
@@ -164,6 +165,17 @@ class CommandLine {
     add_sweep_flags(adding);
     add(group, "list", schedule_list, "List the schedules");
     require_name(add(group, "remove", schedule_remove, "Remove a schedule"), "ID");
+  }
+
+  void add_backup_commands() {
+    add(app_, "backup", backup, "Write the database and the plugins to one file")
+        .add_option("-o,--output,FILE", arguments_.file, "The file to write, with or without -o")
+        ->required()
+        ->type_name("");
+    add(app_, "restore", restore, "Put a backup in the place of all that the daemon holds")
+        .add_option("FILE", arguments_.file, "Written by backup")
+        ->required()
+        ->type_name("");
   }
 
   /// "gridtune plugin add".

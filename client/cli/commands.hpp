@@ -52,6 +52,8 @@ Output list(const Arguments& arguments);
 Output show(const Arguments& arguments);
 Output export_recording(const Arguments& arguments);
 
+Output backup(const Arguments& arguments);
+Output restore(const Arguments& arguments);
 Output status(const Arguments& arguments);
 Output stop(const Arguments& arguments);
 Output version(const Arguments& arguments);

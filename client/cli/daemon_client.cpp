@@ -8,7 +8,7 @@
 namespace gridtune::cli::ask {
 namespace {
 
-/// For all but jobs. Far above any real answer, even one that waits for a worker's deadline.
+/// For all but jobs and files, which may be of any size. Far above any real answer.
 constexpr std::chrono::seconds answer_limit{120};
 
 /// The daemon was on its way out, as an idle one may be at any moment.
@@ -53,10 +53,15 @@ const std::string& not_own(const std::string& path) {
 
 OpenFile to_read(const std::string& path) { return OpenFile{not_own(path)}; }
 
+[[noreturn]] void cannot_read_answer(const std::exception& error) {
+  throw Error("cannot read the daemon's answer ({}); `gridtune stop` ends one of another version",
+              json_complaint(error));
+}
+
 template <class Reply>
 Reply exchange(Connection& connection, const char* command, const Json& arguments,
                const std::vector<OpenFile>& files = {}, const OnProgress& on_progress = {}) {
-  if (!on_progress) {
+  if (!on_progress && files.empty()) {
     connection.limit_waiting(answer_limit);
   }
   connection.send(
@@ -80,8 +85,9 @@ Reply exchange(Connection& connection, const char* command, const Json& argument
       }
     }
   } catch (const Json::exception& error) {
-    throw Error("cannot read the daemon's answer ({}); `gridtune stop` ends one of another version",
-                error.what());
+    cannot_read_answer(error);
+  } catch (const FieldError& error) {
+    cannot_read_answer(error);
   }
   if (connection.left_unread()) {
     throw Unheard{};
@@ -210,6 +216,14 @@ ExportReport export_recording(const ExportRequest& request) {
 
 ExportReport export_table(const ExportRequest& request) {
   return call_to_write<ExportReport>("export_table", request, request.path);
+}
+
+BackupReport backup(const std::string& path) {
+  return call_to_write<BackupReport>("backup", PathArgument{path}, path, Replacement::for_owner);
+}
+
+BackupReport restore(const std::string& path) {
+  return call<BackupReport>("restore", PathArgument{path}, {to_read(path)});
 }
 
 }  // namespace gridtune::cli::ask

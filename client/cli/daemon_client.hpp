@@ -44,5 +44,7 @@ std::vector<ScheduleInfo> schedule_list();
 ScheduleInfo schedule_remove(std::int64_t id);
 ExportReport export_recording(const ExportRequest& request);
 ExportReport export_table(const ExportRequest& request);
+BackupReport backup(const std::string& path);
+BackupReport restore(const std::string& path);
 
 }  // namespace gridtune::cli::ask

@@ -1,11 +1,38 @@
-// Commands about the daemon itself. None of them starts one.
+// Commands about the daemon itself, and all that it holds.
 #include <fmt/core.h>
 
 #include "commands.hpp"
 #include "daemon_client.hpp"
 #include "listings.hpp"
+#include "paths.hpp"
+#include "phrases.hpp"
+#include "text_table.hpp"
 
 namespace gridtune::cli {
+namespace {
+
+std::string contents_words(const BackupReport& report) {
+  return joined({counted(report.plugins, "plugin"), counted(report.kernels, "kernel"),
+                 counted(report.winners, "winner")});
+}
+
+}  // namespace
+
+Output backup(const Arguments& arguments) {
+  const BackupReport report = ask::backup(absolute_path(arguments.file));
+  return output(line(fmt::format("Wrote {} ({} bytes): {}.", report.path, report.bytes,
+                                 contents_words(report))),
+                report);
+}
+
+Output restore(const Arguments& arguments) {
+  const BackupReport report = ask::restore(absolute_path(arguments.file));
+  std::string text = line(fmt::format("Restored {}: {}.", report.path, contents_words(report)));
+  if (!report.previous.empty()) {
+    text += line(fmt::format("What it replaced is backed up as {}.", report.previous));
+  }
+  return output(text, report);
+}
 
 Output status(const Arguments& arguments) {
   const std::optional<Status> running = ask::status_if_running();

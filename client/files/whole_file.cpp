@@ -115,7 +115,7 @@ std::string OpenFile::read_at(std::uint64_t offset, std::size_t length) const {
 }
 
 Replacement::Replacement(const std::string& path)
-    : temporary_(path + temporary_mark + "XXXXXX"), file_(path, create_beside(path, temporary_)) {}
+    : temporary_(partial_name_template(path)), file_(path, create_beside(path, temporary_)) {}
 
 Replacement::~Replacement() {
   if (!temporary_.empty()) {
@@ -137,13 +137,17 @@ void replace_file(const std::string& path, std::string_view bytes) {
   replacement.commit();
 }
 
+std::string partial_name_template(const std::string& path) {
+  return path + temporary_mark + "XXXXXX";
+}
+
 void remove_partial_files(const std::string& path) {
   const std::filesystem::path file{path};
   const std::string start = file.filename().string() + temporary_mark;
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator(file.parent_path(), ignored)) {
     if (entry.path().filename().string().starts_with(start)) {
-      std::filesystem::remove(entry.path(), ignored);
+      std::filesystem::remove_all(entry.path(), ignored);
     }
   }
 }

@@ -50,8 +50,6 @@ class Replacement {
   Replacement& operator=(const Replacement&) = delete;
 
   [[nodiscard]] const OpenFile& file() const { return file_; }
-  /// Where the file lies until `commit`.
-  [[nodiscard]] const std::string& temporary_path() const { return temporary_; }
   void commit(mode_t mode = for_anyone);
 
  private:
@@ -62,7 +60,10 @@ class Replacement {
 /// Anyone may read the new file.
 void replace_file(const std::string& path, std::string_view bytes);
 
-/// Removes what was left by a process that died while it replaced `path`.
+/// For `mkstemp` or `mkdtemp`: the name of something that is on its way to `path`.
+std::string partial_name_template(const std::string& path);
+
+/// Removes all with such a name, as a process that died may have left them.
 void remove_partial_files(const std::string& path);
 
 }  // namespace gridtune

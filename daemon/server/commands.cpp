@@ -181,6 +181,15 @@ const auto commands = std::to_array<Command>({
     {"schedule_list", Access::anyone, [](const Call& c) { c.reply(c.service.schedules().list()); }},
     {"schedule_remove", Access::trusted,
      [](const Call& c) { c.reply(c.service.schedules().remove(c.arguments<IdArgument>().id)); }},
+    {"backup", Access::trusted,
+     [](const Call& c) {
+       c.service.backups().write(c.file(c.arguments<PathArgument>().path),
+                                 c.reply_later<BackupReport>());
+     }},
+    {"restore", Access::trusted,
+     [](const Call& c) {
+       c.service.backups().restore(c.code_file(), c.reply_later<BackupReport>());
+     }},
     {"export", Access::trusted, export_recording},
     {"export_table", Access::trusted, export_table},
 });
@@ -219,7 +228,9 @@ void dispatch(Service& service, const Json& request, const std::shared_ptr<Calle
     throw Error(
         "permission denied: only the daemon's owner, root or its admin_group may run \"{}\"", name);
   }
-  if (caller->peer().trusted && name != "status" && name != "stop") {
+  if (name == "restore") {
+    service.forget_lost_database();
+  } else if (caller->peer().trusted && name != "status" && name != "stop") {
     service.report_lost_database();
   }
   command->run({service, request["arguments"], caller, files});

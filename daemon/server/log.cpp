@@ -1,8 +1,12 @@
 #include "log.hpp"
 
+// GCC 13 sees an overrun that is not there in fmt's buffer, once that is inlined into spdlog.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Warray-bounds"
 #include <spdlog/logger.h>
 #include <spdlog/sinks/rotating_file_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
+#pragma GCC diagnostic pop
 
 #include <array>
 

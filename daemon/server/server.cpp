@@ -126,7 +126,7 @@ class Server {
          const Log& log)
       : loop_(locations, settings, log),
         signals_(loop_.context(), SIGINT, SIGTERM, SIGHUP),
-        service_(loop_, locations),
+        service_(loop_, locations, settings.keep_measurements),
         clients_{service_, rules, settings.client_timeout},
         demand_socket_(loop_.context(), locations.demand_socket(), service_.demand()),
         listener_(loop_, locations.socket, clients_) {

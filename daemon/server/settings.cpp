@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <filesystem>
 #include <sstream>
 
@@ -28,7 +29,9 @@ std::string text_of(const toml::node& value, std::string_view example) {
 
 LogLevel parse_level(const std::string& word) {
   constexpr std::array<std::string_view, 4> words{"debug", "info", "warning", "error"};
-  const auto* found = std::ranges::find(words, word);
+  const auto* found = std::ranges::find_if(words, [&word](std::string_view each) {
+    return std::ranges::equal(word, each, {}, [](unsigned char c) { return std::tolower(c); });
+  });
   if (found == words.end()) {
     throw Error("\"{}\" is none of debug, info, warning and error", word);
   }
@@ -60,6 +63,10 @@ void apply(Settings& settings, std::string_view key, const toml::node& value,
     settings.idle_exit = parse_duration(text_of(value, "10m"));
   } else if (key == "client_timeout") {
     settings.client_timeout = parse_duration(text_of(value, "60s"));
+  } else if (key == "keep_measurements") {
+    const std::string text = text_of(value, "90d");
+    settings.keep_measurements =
+        text == "forever" ? std::nullopt : std::optional{parse_duration(text)};
   } else if (key == "admin_group") {
     settings.admin_group = parse_group(value);
   } else if (key == "log_level") {
@@ -67,7 +74,7 @@ void apply(Settings& settings, std::string_view key, const toml::node& value,
   } else {
     throw Error(
         "unknown key; the keys are worker, launch_timeout, idle_exit, client_timeout, "
-        "admin_group and log_level");
+        "keep_measurements, admin_group and log_level");
   }
 }
 
@@ -80,7 +87,8 @@ std::string key_on_line(const std::string& text, std::size_t number) {
   }
   std::string key;
   std::istringstream{line.substr(0, line.find('='))} >> key;
-  return key.empty() || line.find('=') == std::string::npos ? "" : key + ": ";
+  return key.empty() || key.starts_with('#') || line.find('=') == std::string::npos ? ""
+                                                                                    : key + ": ";
 }
 
 }  // namespace

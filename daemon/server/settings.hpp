@@ -15,6 +15,7 @@ struct Settings {
   std::chrono::milliseconds launch_timeout = std::chrono::seconds{10};
   std::chrono::milliseconds idle_exit = std::chrono::minutes{10};
   std::chrono::milliseconds client_timeout = std::chrono::seconds{60};
+  std::optional<std::chrono::milliseconds> keep_measurements = std::chrono::days{90};
   std::optional<gid_t> admin_group;
   LogLevel log_level = LogLevel::info;
 };

@@ -24,6 +24,13 @@ std::string name_list(const std::vector<std::string>& names) {
              : list;
 }
 
+std::string replace_all(std::string text, const std::string& from, const std::string& to) {
+  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
+    text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
 void throw_unknown_kernel(const std::string& name, const std::vector<std::string>& known) {
   if (known.empty()) {
     throw Error("unknown kernel \"{}\": no kernels are registered; run `gridtune plugin add PATH`",
@@ -62,8 +69,11 @@ void check_spec(const KernelSpec& spec) {
 
 void check_target(const Target& target) {
   const Device& device = target.device;
-  if (device.model.name.empty() || device.model.sm_count == 0) {
-    throw Error("the device has no name, or an sm_count of 0");
+  if (device.model.name.empty()) {
+    throw Error("the device has no name");
+  }
+  if (device.model.sm_count == 0) {
+    throw Error("the device's sm_count is missing, or is 0");
   }
   if (target.function.max_threads == 0 || target.function.max_threads > max_block_threads) {
     throw Error("a function's max_threads is {}, not 1 to 1024", target.function.max_threads);
@@ -92,11 +102,6 @@ void check_json_nesting(std::string_view text) {
       throw Error("its JSON is nested deeper than the limit of {} levels", max_json_depth);
     }
   }
-}
-
-std::string json_complaint(const std::exception& error) {
-  const std::string message = error.what();
-  return message.starts_with("[json.") ? message.substr(message.find("] ") + 2) : message;
 }
 
 }  // namespace gridtune

@@ -1,7 +1,6 @@
 // Checks on what reaches the service from requests, workers and files. Each throws `Error`.
 #pragma once
 
-#include <exception>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +11,9 @@ namespace gridtune {
 
 /// "a, b, c and 9 more".
 std::string name_list(const std::vector<std::string>& names);
+
+/// So that an error names the user's file, and not the daemon's copy of it.
+std::string replace_all(std::string text, const std::string& from, const std::string& to);
 
 [[noreturn]] void throw_unknown_kernel(const std::string& name,
                                        const std::vector<std::string>& known);
@@ -30,8 +32,5 @@ void check_target(const Target& target);
 
 /// Copying or printing JSON recurses, so depth is bounded before the text is parsed.
 void check_json_nesting(std::string_view text);
-
-/// The error's message, without the tag that the JSON library puts before its own.
-std::string json_complaint(const std::exception& error);
 
 }  // namespace gridtune

@@ -18,14 +18,8 @@ constexpr std::size_t max_plugin_bytes = 1 << 30;
 /// GRIDTUNE_HOME may be a folder whose "plugins" holds the user's own files too.
 bool is_copy_name(const std::string& name) {
   constexpr std::size_t hash_digits = 16;
-  return name.find_first_not_of("0123456789abcdef") == hash_digits && name[hash_digits] == '-';
-}
-
-std::string replace_all(std::string text, const std::string& from, const std::string& to) {
-  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
-    text.replace(at, from.size(), to);
-  }
-  return text;
+  return name.find_first_not_of("0123456789abcdef") == hash_digits && name[hash_digits] == '-' &&
+         name.find('/') == std::string::npos;
 }
 
 Error cannot(const char* verb, const std::string& path, const std::string& reason) {
@@ -34,6 +28,23 @@ Error cannot(const char* verb, const std::string& path, const std::string& reaso
 }
 
 }  // namespace
+
+std::string write_plugin_copy(const std::string& folder, const std::string& bytes) {
+  std::string name = fmt::format("{:016x}-{}.so", hash_bytes(bytes), bytes.size());
+  if (read_plugin_copy(folder, name) != bytes) {
+    fs::create_directories(folder);
+    replace_file(folder + "/" + name, bytes);
+  }
+  return name;
+}
+
+std::optional<std::string> read_plugin_copy(const std::string& folder, const std::string& name) {
+  const std::string path = folder + "/" + name;
+  if (!is_copy_name(name) || !fs::exists(path)) {
+    return std::nullopt;
+  }
+  return OpenFile{path}.read(max_plugin_bytes);
+}
 
 PluginRegistry::PluginRegistry(Host& host, Store& store, Publisher& publisher, Errands& errands,
                                Locations locations)
@@ -89,13 +100,8 @@ PluginRegistry::Inspected PluginRegistry::copy_and_inspect(const OpenFile& file,
                                                            const std::string& folder,
                                                            Worker& worker,
                                                            const Cancellation& cancellation) {
-  const std::string bytes = file.read(max_plugin_bytes);
-  Inspected inspected{fmt::format("{:016x}-{}.so", hash_bytes(bytes), bytes.size())};
+  Inspected inspected{write_plugin_copy(folder, file.read(max_plugin_bytes))};
   const std::string copy = folder + "/" + inspected.copy;
-  if (!fs::exists(copy) || OpenFile{copy}.read(max_plugin_bytes) != bytes) {
-    fs::create_directories(folder);
-    replace_file(copy, bytes);
-  }
   try {
     inspected.kernels = worker.inspect(copy, cancellation);
     if (inspected.kernels.empty()) {

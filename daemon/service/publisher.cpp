@@ -16,8 +16,7 @@ constexpr std::chrono::milliseconds gathering_time{20};
 Publisher::Publisher(Host& host, const Store& store, const Locations& locations)
     : host_(host), store_(store), path_(locations.table()) {
   remove_partial_files(path_);
-  const std::vector<std::string> kernels = store_.known_kernels();
-  changed_.insert(kernels.begin(), kernels.end());
+  all_changed();
   const bool awaits_restore = store_.is_new() && has_set_aside_database(locations.database());
   due_ = !awaits_restore || !std::filesystem::exists(path_);
   flush_or_log();
@@ -32,6 +31,13 @@ void Publisher::changed(const std::string& kernel) {
       flush_or_log();
     });
   }
+}
+
+void Publisher::all_changed() {
+  const std::vector<std::string> kernels = store_.known_kernels();
+  changed_ = {kernels.begin(), kernels.end()};
+  entries_.clear();
+  due_ = true;
 }
 
 void Publisher::flush() {

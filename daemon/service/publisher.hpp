@@ -20,6 +20,9 @@ class Publisher {
   /// The kernel's winners may have changed. They are published shortly, along with any others.
   void changed(const std::string& kernel);
 
+  /// For a store that was replaced. Follow it with `flush`.
+  void all_changed();
+
   /// Publishes any changes now. If it throws, the old table stays and the changes remain due.
   void flush();
 

@@ -67,7 +67,7 @@ Json write_kernel(const RecordedKernel& kernel) {
 }
 
 const Json::array_t& read_list(const Json& object, const char* key) {
-  const Json& list = object.at(key);
+  const Json& list = required_field(object, key);
   if (!list.is_array() || list.empty()) {
     throw Error("\"{}\" is empty, or is not a list", key);
   }
@@ -75,6 +75,9 @@ const Json::array_t& read_list(const Json& object, const char* key) {
 }
 
 std::vector<double> read_samples(const Json& list) {
+  if (!list.is_array() || !std::ranges::all_of(list, &Json::is_number)) {
+    throw Error("samples are a list of numbers");
+  }
   auto samples = list.get<std::vector<double>>();
   if (!std::ranges::all_of(samples, [](double ns) { return ns > 0 && ns < max_sample_ns; })) {
     throw Error("a sample is not a positive time");
@@ -83,6 +86,9 @@ std::vector<double> read_samples(const Json& list) {
 }
 
 Measurement read_row(const Json& row, const RecordedKernel& kernel, const Size& size) {
+  if (!row.is_array() || row.size() < rare) {
+    throw Error("a row is a list of a block, a strategy, blocks per SM and three lists of samples");
+  }
   Measurement measurement{.policy = {row.at(block).get<Dim3>(), row.at(strategy).get<Strategy>(),
                                      row.at(blocks_per_sm).get<double>()},
                           .screening = read_samples(row.at(screening)),
@@ -104,13 +110,15 @@ Measurement read_row(const Json& row, const RecordedKernel& kernel, const Size& 
 }
 
 RecordedKernel read_kernel(const Json& json) {
-  RecordedKernel kernel{json.at("spec").get<KernelSpec>(), json.at("target").get<Target>(),
-                        json.at("cache").get<CacheMode>()};
+  RecordedKernel kernel{read_required<KernelSpec>(json, "spec"),
+                        read_required<Target>(json, "target"),
+                        read_required<CacheMode>(json, "cache")};
   kernel.spec.contract = complete(kernel.spec.contract);
   check_spec(kernel.spec);
   check_target(kernel.target);
   for (const Json& entry : read_list(json, "sizes")) {
-    RecordedSize recorded{entry.at("size").get<Size>()};
+    RecordedSize recorded{read_required<Size>(entry, "size")};
+    std::size_t row_number = 0;
     try {
       if (const std::string problem = size_problem(kernel.spec, recorded.size); !problem.empty()) {
         throw Error("{}", problem);
@@ -119,11 +127,13 @@ RecordedKernel read_kernel(const Json& json) {
         throw Error("the size is there twice");
       }
       for (const Json& row : read_list(entry, "rows")) {
+        ++row_number;
         recorded.measurements.push_back(read_row(row, kernel, recorded.size));
       }
     } catch (const std::exception& error) {
-      throw Error("{} at {}, row {}: {}", kernel.spec.name, to_text(recorded.size),
-                  recorded.measurements.size() + 1, json_complaint(error));
+      throw Error("size {}{}: {}", to_text(recorded.size),
+                  row_number == 0 ? "" : fmt::format(", row {}", row_number),
+                  json_complaint(error));
     }
     kernel.sizes.push_back(std::move(recorded));
   }
@@ -133,9 +143,16 @@ RecordedKernel read_kernel(const Json& json) {
 Json parse_document(const std::string& bytes) {
   const std::string text = is_gzip(bytes) ? gunzip(bytes, max_json_bytes) : bytes;
   check_json_nesting(text);
-  Json json = Json::parse(text, nullptr, false);
-  if (json.is_discarded() && text.find(format_name) != std::string::npos) {
-    throw Error("it is truncated or damaged: its JSON does not parse");
+  Json json;
+  try {
+    json = Json::parse(text);
+  } catch (const Json::exception& error) {
+    if (text.find(format_name) != std::string::npos) {
+      // What it last read may be most of the file.
+      const std::string complaint = json_complaint(error);
+      throw Error("it is truncated or damaged: {}",
+                  complaint.substr(0, complaint.find("; last read")));
+    }
   }
   if (!json.is_object() || json["format"] != format_name) {
     throw Error("it is not a gridtune recording; `gridtune export` writes one");
@@ -149,18 +166,27 @@ Json parse_document(const std::string& bytes) {
   return json;
 }
 
+/// Its name, if that can be read.
+std::string label_of(const Json& kernel, std::size_t number) {
+  const Json::json_pointer name{"/spec/name"};
+  return kernel.contains(name) && kernel[name].is_string() ? dump(kernel[name])
+                                                           : std::to_string(number);
+}
+
 Recording read_kernels(const Json& document) {
   Recording recording;
   std::set<std::string> names;
+  std::string where;
   try {
     for (const Json& json : read_list(document, "kernels")) {
+      where = fmt::format(" in kernel {}", label_of(json, recording.kernels.size() + 1));
       const RecordedKernel& kernel = recording.kernels.emplace_back(read_kernel(json));
       if (!names.insert(kernel.spec.name).second) {
-        throw Error("the kernel \"{}\" is there twice", kernel.spec.name);
+        throw Error("it is there twice");
       }
     }
   } catch (const std::exception& error) {
-    throw Error("it is damaged: {}", json_complaint(error));
+    throw Error("it is damaged{}: {}", where, json_complaint(error));
   }
   return recording;
 }

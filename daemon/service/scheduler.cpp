@@ -27,8 +27,17 @@ void Scheduler::start() {
     host_.log(LogLevel::error, fmt::format("cannot run schedules: {}", error.what()));
   }
   if (wait) {
-    host_.post_after(std::min(*wait, longest_wait), [this, alarm = ++alarm_] {
+    wake_within(*wait);
+  }
+}
+
+void Scheduler::wake_within(milliseconds time) {
+  const milliseconds wait = std::min(time, longest_wait);
+  if (host_.steady_time() + wait < alarm_time_) {
+    alarm_time_ = host_.steady_time() + wait;
+    host_.post_after(wait, [this, alarm = ++alarm_] {
       if (alarm == alarm_) {
+        alarm_time_ = TimePoint::max();
         start();
       }
     });
@@ -47,7 +56,7 @@ ScheduleInfo Scheduler::add(const TuneRequest& request, std::int64_t every_ms) {
   plan_tune(request, store_, plugins_);
   const std::int64_t next_run_ms = host_.wall_time().count() + every_ms;
   const RowId id = store_.add_schedule(request, every_ms, next_run_ms);
-  start();
+  wake_within(milliseconds{every_ms});
   return {id, request, every_ms, next_run_ms / 1000};
 }
 

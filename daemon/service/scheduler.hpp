@@ -23,6 +23,9 @@ class Scheduler {
   [[nodiscard]] std::vector<ScheduleInfo> list() const;
 
  private:
+  using TimePoint = std::chrono::steady_clock::time_point;
+
+  void wake_within(std::chrono::milliseconds time);
   /// Returns the time until the next run, if there is a schedule.
   std::optional<std::chrono::milliseconds> run_due();
   void run(const ScheduleInfo& schedule);
@@ -32,6 +35,7 @@ class Scheduler {
   PluginRegistry& plugins_;
   JobQueue& jobs_;
   std::uint64_t alarm_ = 0;  // only the alarm that was set last counts
+  TimePoint alarm_time_ = TimePoint::max();
 };
 
 }  // namespace gridtune

@@ -25,7 +25,8 @@ ExportReport write_export(const OpenFile& file, const Recording& recording) {
 
 }  // namespace
 
-Service::Service(Host& host, const Locations& locations)
+Service::Service(Host& host, const Locations& locations,
+                 std::optional<std::chrono::milliseconds> keep_measurements)
     : host_(host),
       locations_(locations),
       started_(host.unix_time()),
@@ -35,7 +36,9 @@ Service::Service(Host& host, const Locations& locations)
       plugins_(host, store_, publisher_, errands_, locations),
       jobs_(host, store_, publisher_, plugins_),
       scheduler_(host, store_, plugins_, jobs_),
-      demand_(host, store_) {
+      demand_(host, store_),
+      backups_(host, store_, publisher_, errands_, plugins_, jobs_, scheduler_, locations),
+      retention_(host, store_, keep_measurements) {
   if (!store_.notice().empty()) {
     host_.log(LogLevel::error, store_.notice());
   }

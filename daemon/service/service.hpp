@@ -5,12 +5,14 @@
 #include <memory>
 #include <string>
 
+#include "backups.hpp"
 #include "demand_ledger.hpp"
 #include "errands.hpp"
 #include "job_queue.hpp"
 #include "locations.hpp"
 #include "plugin_registry.hpp"
 #include "publisher.hpp"
+#include "retention.hpp"
 #include "scheduler.hpp"
 #include "store.hpp"
 
@@ -19,12 +21,14 @@ namespace gridtune {
 class Service {
  public:
   /// Opens the store, publishes the table, and resumes jobs and schedules.
-  Service(Host& host, const Locations& locations);
+  Service(Host& host, const Locations& locations,
+          std::optional<std::chrono::milliseconds> keep_measurements = std::nullopt);
 
   [[nodiscard]] const Store& store() const { return store_; }
   PluginRegistry& plugins() { return plugins_; }
   JobQueue& jobs() { return jobs_; }
   Scheduler& schedules() { return scheduler_; }
+  Backups& backups() { return backups_; }
   DemandLedger& demand() { return demand_; }
 
   [[nodiscard]] Status status() const;
@@ -42,6 +46,8 @@ class Service {
   /// Throws the store's notice, the first time. Nobody reads the log of a daemon that was started
   /// on demand, and results that vanish need an explanation.
   void report_lost_database();
+  /// For a user who knows already, and is restoring.
+  void forget_lost_database() { notice_reported_ = true; }
 
   /// Cancels all work and refuses more. It has ended once the service is `idle`.
   void stop();
@@ -58,6 +64,8 @@ class Service {
   JobQueue jobs_;
   Scheduler scheduler_;
   DemandLedger demand_;
+  Backups backups_;
+  Retention retention_;
   bool notice_reported_ = false;
 };
 

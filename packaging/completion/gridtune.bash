@@ -17,7 +17,7 @@ _gridtune() {
     gridtuned) flags='--system --on-demand --ready-fd --version' ;;
     gridtune)
       commands='doctor plugin tune check replay query list show export schedule'
-      commands+=' jobs cancel status stop'
+      commands+=' backup restore jobs cancel status stop'
       flags=--version
       ;;
     'gridtune plugin' | 'gridtune schedule') commands='add list remove' ;;
@@ -27,6 +27,8 @@ _gridtune() {
     'gridtune replay') flags='--evaluations --seed' files=true ;;
     'gridtune query' | 'gridtune show') flags='--size --device' ;;
     'gridtune export') flags='-o --output --table --device' ;;
+    'gridtune backup') flags='-o --output' files=true ;;
+    'gridtune restore') files=true ;;
     'gridtune schedule add') flags="$sweep --every" ;;
   esac
   [[ $command == gridtuned ]] || flags+=' --json --system'

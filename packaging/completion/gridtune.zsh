@@ -35,6 +35,8 @@ case $command in
       'show:show winners and a heat map'
       'export:write a recording or a frozen table'
       'schedule:add, list or remove repeated sweeps'
+      'backup:write the database and the plugins to one file'
+      'restore:put a backup in the place of all that the daemon holds'
       'jobs:list the jobs'
       'cancel:cancel a job'
       'status:show the state of the daemon'
@@ -68,6 +70,10 @@ case $command in
       $device
       '*:kernel:()'
     ) ;;
+  'gridtune backup')
+    specs=('(-o --output 1)'{-o,--output}'[write this file]:file:_files' '1:file:_files') ;;
+  'gridtune restore')
+    specs=(':backup:_files') ;;
   'gridtune schedule add')
     specs=($sweep '--every[repeat at this interval]:time: ' '*:kernel:()') ;;
   'gridtune schedule remove' | 'gridtune cancel')

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "fake_gpu.hpp"
-#include "socket_address.hpp"
+#include "raw_client.hpp"
 
 namespace gridtune::test {
 namespace {
@@ -37,22 +37,8 @@ class Daemon : public FakeGpu {
     return pids;
   }
 
-  /// Sends as much of `bytes` as the daemon takes.
-  [[nodiscard]] FileDescriptor send(std::string_view bytes) const {
-    FileDescriptor socket{::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)};
-    const SocketAddress address{home.folder() / "socket"};
-    EXPECT_EQ(::connect(socket.get(), address.get(), SocketAddress::length()), 0);
-    ::send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
-    return socket;
-  }
-
-  [[nodiscard]] std::string error_for(const std::string& request) const {
-    const FileDescriptor socket = send(request + '\n');
-    std::string reply;
-    for (char byte = 0; ::read(socket.get(), &byte, 1) == 1 && byte != '\n';) {
-      reply += byte;
-    }
-    return Json::parse(reply).value("error", "");
+  [[nodiscard]] std::string error_for(const std::string& line) const {
+    return RawClient{home.folder()}.send(line + '\n').error();
   }
 };
 
@@ -149,7 +135,8 @@ TEST_F(Daemon, WorksInAFolderTooDeepForASocketAddress) {
 
 TEST_F(Daemon, RefusesMalformedRequestsAndServesOthers) {
   const pid_t pid = start();
-  const FileDescriptor stalled = send(R"({"protocol": 1, "comm)");
+  RawClient stalled{home.folder()};
+  stalled.send(R"({"protocol": 1, "comm)");
   for (const char* request :
        {"not JSON", "[]", "{}", "\xff\xfe", R"({"protocol": 1, "command": 7})",
         R"({"protocol": 1, "command": "cancel", "arguments": {"id": "one"}})",

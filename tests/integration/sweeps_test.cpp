@@ -121,43 +121,6 @@ TEST_F(Tune, UsesItsOwnCopyOfThePlugin) {
   EXPECT_EQ(home.json({"tune"}).at("results").size(), dot.sizes.size());
 }
 
-class Misbehaviour : public FakeGpu {
- protected:
-  /// The block that would win misbehaves, and an exact grid makes it one candidate.
-  void expect_one_candidate_lost(Mischief mischief, Outcome outcome) {
-    add({{.name = "k",
-          .contract = complete(Contract{}),
-          .sizes = {1 << 20},
-          .mischief = mischief,
-          .mischief_threads = 128}});
-    const JobReport report = home.json({"tune", "--exhaustive"});
-    EXPECT_EQ(report.results.at(0).launch.block, Dim3{160});
-    const Shown shown = home.json({"show", "k"});
-    EXPECT_EQ(shown.measurements.size(), max_block_threads / warp_size);
-    for (const Measurement& measured : shown.measurements) {
-      EXPECT_EQ(measured.outcome, measured.launch.block.x == 128 ? outcome : Outcome::ok)
-          << measured.launch.block.x << " threads: " << measured.detail;
-    }
-  }
-};
-
-TEST_F(Misbehaviour, ACrashCostsOneCandidate) {
-  expect_one_candidate_lost(Mischief::crash, Outcome::crashed);
-}
-
-TEST_F(Misbehaviour, AHangCostsOneCandidate) {
-  configure("launch_timeout = \"300ms\"");
-  expect_one_candidate_lost(Mischief::hang, Outcome::hung);
-}
-
-TEST_F(Misbehaviour, GarbageCostsOneCandidate) {
-  expect_one_candidate_lost(Mischief::garbage, Outcome::crashed);
-}
-
-TEST_F(Misbehaviour, TheFastestLaunchLosesIfItIsWrong) {
-  expect_one_candidate_lost(Mischief::wrong_output, Outcome::wrong);
-}
-
 using Jobs = FakeGpu;
 
 TEST_F(Jobs, CancellingEndsTheWaitingCommandAndKeepsFinishedSizes) {

@@ -3,10 +3,13 @@
 
 #include <nlohmann/json.hpp>
 
+#include <concepts>
 #include <initializer_list>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "error.hpp"
 #include "json.hpp"
@@ -28,25 +31,70 @@ inline std::string dump(const Json& json, int indent = -1) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
-/// A missing key leaves the field as it is, so that messages and files can grow.
+/// The error's message, without the tag that the JSON library puts before its own.
+inline std::string json_complaint(const std::exception& error) {
+  const std::string message = error.what();
+  return message.starts_with("[json.") ? message.substr(message.find("] ") + 2) : message;
+}
+
+/// Its message begins with the keys that lead to the value, as in "device.model.name: ".
+class FieldError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Call it while handling an error in the value of `key`.
+[[noreturn]] void rethrow_at_key(std::string_view key);
+
+/// Throws unless it is a whole number within the bounds. The library would wrap or round it.
+void check_integer(const Json& json, std::int64_t least, std::uint64_t most);
+
+/// Null if the key is missing.
+const Json* find_field(const Json& json, const char* key);
+const Json& required_field(const Json& json, const char* key);
+
 template <class T>
-void read_field(const Json& json, const char* key, T& field) {
-  if (!json.is_object()) {
-    throw Error("expected a JSON object with \"{}\", not {}", key, json.type_name());
+void read_value(const Json& json, T& value) {
+  if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+    check_integer(json, std::numeric_limits<T>::min(), std::numeric_limits<T>::max());
   }
-  if (const auto found = json.find(key); found != json.end()) {
-    found->get_to(field);
+  json.get_to(value);
+}
+
+template <std::integral T>
+void read_value(const Json& json, std::optional<T>& value) {
+  json.is_null() ? value.reset() : read_value(json, value.emplace());
+}
+
+template <std::integral T>
+void read_value(const Json& json, std::vector<T>& values) {
+  json.get_to(values);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    read_value(json[i], values[i]);
   }
 }
 
-inline std::size_t word_index(const Json& json, std::initializer_list<std::string_view> words) {
-  const auto& word = json.get_ref<const std::string&>();
-  const auto* found = std::find(words.begin(), words.end(), word);
-  if (found == words.end()) {
-    throw Error("unknown word \"{}\"; expected one such as \"{}\"", word, *words.begin());
+/// A missing key leaves the field as it is, so that messages and files can grow.
+template <class T>
+void read_field(const Json& json, const char* key, T& field) {
+  if (const Json* found = find_field(json, key)) {
+    try {
+      read_value(*found, field);
+    } catch (const std::exception&) {
+      rethrow_at_key(key);
+    }
   }
-  return static_cast<std::size_t>(found - words.begin());
 }
+
+template <class T>
+T read_required(const Json& json, const char* key) {
+  required_field(json, key);
+  T field{};
+  read_field(json, key, field);
+  return field;
+}
+
+std::size_t word_index(const Json& json, std::initializer_list<std::string_view> words);
 
 }  // namespace gridtune
 

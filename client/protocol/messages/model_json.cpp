@@ -8,25 +8,27 @@ namespace {
 
 template <class Triple>
 void read_triple(const Json& json, Triple& triple) {
-  using Part = decltype(triple.x);
+  if (!json.is_array() || json.size() != 3) {
+    throw Error("a size, grid or block must be three whole numbers");
+  }
   for (unsigned axis = 0; axis < 3; ++axis) {
-    if (!json.is_array() || json.size() != 3 || !json[axis].is_number_integer() ||
-        (!json[axis].is_number_unsigned() && json[axis] < 0) ||
-        json[axis].get<std::uint64_t>() > std::numeric_limits<Part>::max()) {
-      throw Error("a size, grid or block must be three whole numbers, none of them negative");
-    }
-    triple[axis] = json[axis].get<Part>();
+    read_value(json[axis], triple[axis]);
   }
 }
 
 /// A contract is written field by field, its lists without their unused tails.
 template <class Item, std::size_t N, class Read>
-void read_list(const Json& list, Item (&items)[N], Read read) {
-  if (!list.is_array() || list.size() > N) {
-    throw Error("a list in a contract has at most {} items", N);
-  }
-  for (std::size_t i = 0; i < list.size(); ++i) {
-    read(list[i], items[i]);
+void read_list(const Json& json, const char* key, Item (&items)[N], Read read) {
+  const Json& list = required_field(json, key);
+  try {
+    if (!list.is_array() || list.size() > N) {
+      throw Error("expected a list of at most {} items", N);
+    }
+    for (std::size_t i = 0; i < list.size(); ++i) {
+      read(list[i], items[i]);
+    }
+  } catch (const std::exception&) {
+    rethrow_at_key(key);
   }
 }
 
@@ -79,24 +81,29 @@ void from_json(const Json& json, Contract& value) {
   read_field(json, "flags", value.flags);
   read_field(json, "index_width", value.index_width);
   read_field(json, "max_blocks", value.block_limit);
-  value.default_launch = json.at("default").get<Policy>().to_c();
-  read_list(json.at("axes"), value.axes, [](const Json& item, gridtune_axis& axis) {
-    axis = {item.at("mapping"),
-            item.at("items"),
-            item.at("grid_stride").get<bool>() ? 1U : 0U,
-            item.at("block_divides").get<bool>() ? 1U : 0U,
-            item.at("min"),
-            item.at("max"),
-            item.at("multiple")};
+  value.default_launch = read_required<Policy>(json, "default").to_c();
+  read_list(json, "axes", value.axes, [](const Json& item, gridtune_axis& axis) {
+    axis = {read_required<std::uint32_t>(item, "mapping"),
+            read_required<std::uint32_t>(item, "items"),
+            read_required<bool>(item, "grid_stride") ? 1U : 0U,
+            read_required<bool>(item, "block_divides") ? 1U : 0U,
+            read_required<std::uint64_t>(item, "min"),
+            read_required<std::uint64_t>(item, "max"),
+            read_required<std::uint64_t>(item, "multiple")};
   });
-  read_list(json.at("sides"), value.block_sides, [](const Json& item, gridtune_bounds& side) {
-    side = {item.at("min"), item.at("max"), item.at("multiple")};
+  read_list(json, "sides", value.block_sides, [](const Json& item, gridtune_bounds& side) {
+    side = {read_required<std::uint32_t>(item, "min"), read_required<std::uint32_t>(item, "max"),
+            read_required<std::uint32_t>(item, "multiple")};
   });
-  read_list(json.at("blocks"), value.listed_blocks,
+  read_list(json, "blocks", value.listed_blocks,
             [](const Json& item, gridtune_dim3& block) { block = item.get<Dim3>(); });
-  read_list(json.at("shared_terms"), value.shared_terms, [](const Json& item, gridtune_term& term) {
-    item.at("factor").get_to(term.factor);
-    item.at("powers").get_to(term.powers);
+  read_list(json, "shared_terms", value.shared_terms, [](const Json& item, gridtune_term& term) {
+    term.factor = read_required<std::uint32_t>(item, "factor");
+    const auto powers = read_required<std::vector<std::uint8_t>>(item, "powers");
+    if (powers.size() != std::size(term.powers)) {
+      throw Error("a term has {} powers, not {}", powers.size(), std::size(term.powers));
+    }
+    std::ranges::copy(powers, term.powers);
   });
   value = complete(value);
 }

@@ -22,6 +22,8 @@ Result result(Size size, std::uint32_t threads, bool exhaustive = false) {
   return {.size = size, .policy = Policy::exact(threads), .time_ns = 10, .exhaustive = exhaustive};
 }
 
+std::vector<Measurement> rows(std::size_t count) { return std::vector<Measurement>(count); }
+
 class StoreTest : public testing::Test {
  protected:
   RowId add(const KernelSpec& kernel, const std::string& plugin = "plugin") {
@@ -112,7 +114,7 @@ TEST_F(StoreTest, AReplayReplacesTheLastOneAndIsNoIncumbent) {
   recorded.fingerprint = "other";
   ASSERT_EQ(store.recorded_version(recorded), version);
   EXPECT_EQ(store.current_version("dot")->spec.fingerprint, "print");
-  store.add_result(sweep(version, "replay:a"), result(1000, 128, true), {}, 1);
+  store.add_result(sweep(version, "replay:a"), result(1000, 128, true), rows(1), 1);
   EXPECT_THAT(store.incumbents(version), IsEmpty());
   EXPECT_THAT(store.exhaustive_results(version), IsEmpty());
 
@@ -125,14 +127,43 @@ TEST_F(StoreTest, AReplayReplacesTheLastOneAndIsNoIncumbent) {
 
 TEST_F(StoreTest, ExhaustiveResultsAreTheLatestOfEachSizeAndCacheMode) {
   const RowId version = add(spec("dot"));
-  store.add_result(sweep(version), result(1000, 32, true), {}, 1);
-  store.add_result(sweep(version, "H100", CacheMode::cold), result(1000, 64, true), {}, 2);
-  store.add_result(sweep(version), result(1000, 96, true), {Measurement{}}, 3);
-  store.add_result(sweep(version), result(1000, 128), {}, 4);
+  store.add_result(sweep(version), result(1000, 32, true), rows(1), 1);
+  store.add_result(sweep(version, "H100", CacheMode::cold), result(1000, 64, true), rows(2), 2);
+  store.add_result(sweep(version), result(1000, 96, true), rows(3), 3);
+  store.add_result(sweep(version), result(1000, 128), rows(4), 4);
   const auto found = store.exhaustive_results(version);
   ASSERT_EQ(found.size(), 2);
-  EXPECT_EQ(store.measurements(found[0].id).size(), 1);
+  EXPECT_EQ(store.measurements(found[0].id).size(), 3);
   EXPECT_EQ(found[1].cache, CacheMode::cold);
+}
+
+TEST_F(StoreTest, PruningSparesWhatIsRecentServedOrExportedAndEveryWinner) {
+  const RowId replaced = add(spec("dot", "old"));
+  store.add_result(sweep(replaced), result(1000, 32, true), rows(1), 1);
+  const RowId version = add(spec("dot"));
+  for (int i = 0; i < 40; ++i) {
+    store.add_result(sweep(version), result(1000, 64, true), rows(1), 1);
+  }
+  const RowId exported = store.exhaustive_results(version).at(0).id;
+  store.add_result(sweep(version), result(1000, 96), rows(1), 1);
+  store.add_failure(sweep(version), {"dot", Size{1000}, "wrong"}, rows(1), 1);
+  store.add_result(sweep(version), result(1000, 128), rows(1), 100);
+  store.add_result(sweep(version), result(1000, 256), rows(1), 1);
+
+  for (std::optional<RowId> last = 0; last; last = store.prune_measurements(*last, 100)) {
+  }
+  std::vector<RowId> spared;
+  for (RowId id = 1; id <= ask("SELECT max(id) FROM results"); ++id) {
+    if (!store.measurements(id).empty()) {
+      spared.push_back(id);
+    }
+  }
+  EXPECT_THAT(spared, ElementsAre(exported, exported + 3, exported + 4));
+  EXPECT_EQ(ask("SELECT count(*) FROM winners"), 44);
+  EXPECT_THAT(served_threads("dot"), ElementsAre(256));
+  add(spec("dot", "old"));
+  EXPECT_THAT(served_threads("dot"), ElementsAre(32));
+  EXPECT_THAT(store.exhaustive_results(replaced), IsEmpty());
 }
 
 TEST_F(StoreTest, NamesStayText) {

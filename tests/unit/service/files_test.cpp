@@ -105,6 +105,25 @@ TEST_F(RecordingFile, ErrorsNameTheFileAndTheCause) {
               HasSubstr("limit"));
 }
 
+TEST_F(RecordingFile, ErrorsSayWhereTheDamageIs) {
+  const std::vector<std::array<std::string, 3>> damages{
+      {"\"sm_count\":8", "\"sm_count\":-1",
+       "kernel \"dot\": target.device.model.sm_count: expected"},
+      {"\"registers\":32", "\"registers\":3.5", "registers: expected a whole number"},
+      {"\"items\":1", "\"items\":4294967297", "spec.contract.axes.items: expected"},
+      {"\"resident_blocks\":[", "\"resident_blocks\":[-", "resident_blocks: expected"},
+      {"\"name\":\"dot\"", "\"name\":null", "kernel 1: spec.name: "},
+      {"\"cache\":\"warm\"", "\"cache\":1", "cache: expected a word"},
+      {"\"cache\"", "\"cash\"", "cache: it is missing"},
+      {"[[32,1,1]", "[1],[[32,1,1]", "size 2^20, row 1: a row is a list of"},
+      {"1.0,[", "1.0,[null,", "row 2: samples are"},
+      {"\"cache\"", "\n\n oops", "line 3, column 2"}};
+  for (const auto& [from, to, complaint] : damages) {
+    EXPECT_THAT(refusal(edited(from, to)), HasSubstr(complaint));
+  }
+  EXPECT_EQ(refusal(edited("[[32,1,1]", "[[32.0,1.0,1]")), "");
+}
+
 TEST(RecordingName, LeavesOutTheFolderAndTheEndings) {
   EXPECT_EQ(recording_name("/a.b/h100.v2.json.gz"), "h100.v2");
   EXPECT_EQ(recording_name("/h100"), "h100");
@@ -121,10 +140,22 @@ TEST(SettingsFile, IsOptionalAndMayComeFromWindows) {
   EXPECT_EQ(settings.log_level, LogLevel::debug);
 }
 
+TEST(SettingsFile, TakesAGroupARetentionAndALevelInCapitals) {
+  const ScratchFolder folder;
+  const auto load = [&](const char* line) { return load_settings(folder.write("s", line)); };
+  EXPECT_EQ(load("").admin_group, std::nullopt);
+  EXPECT_EQ(load("admin_group = \"root\"").admin_group, 0);
+  EXPECT_EQ(load("").keep_measurements, std::chrono::days{90});
+  EXPECT_EQ(load("keep_measurements = \"forever\"").keep_measurements, std::nullopt);
+  EXPECT_EQ(load("log_level = \"DEBUG\"").log_level, LogLevel::debug);
+}
+
 TEST(SettingsFile, ErrorsNameTheFileTheLineAndTheKey) {
   const ScratchFolder folder;
-  for (const std::string line : {"idel_exit = \"1s\"", "idle_exit = 5", "idle_exit = \"soon\"",
-                                 "idle_exit = 5s", "log_level = \"loud\"", "worker = \"open"}) {
+  for (const std::string line :
+       {"idel_exit = \"1s\"", "idle_exit = 5", "idle_exit = \"soon\"", "idle_exit = 5s",
+        "log_level = \"loud\"", "worker = \"open", "admin_group = -1",
+        "admin_group = \"no such group\"", "keep_measurements = 90"}) {
     const std::string path = folder.write("s", "# first\n" + line + "\n");
     EXPECT_THAT(error_of([&] { load_settings(path); }),
                 testing::StartsWith(path + ":2: " + line.substr(0, line.find(' ')) + ": "));

@@ -335,6 +335,33 @@ TEST_F(ServiceTest, AnExportReplaysUnderItsOwnDeviceName) {
   EXPECT_THAT(error_of([&] { replay({path, {"gelu"}}); }), HasSubstr("it has dot"));
 }
 
+TEST_F(ServiceTest, OnlyTheOwnersReplayResumesSinceTheDaemonMustOpenItsFile) {
+  kill();
+  std::optional<Store> store{locations.database()};
+  const RowId others = store->add_job({}, ReplayRequest{.path = folder / "r"});
+  const RowId owners = store->add_job({}, ReplayRequest{.path = folder / "r", .reopenable = true});
+  store.reset();
+  restart();
+  EXPECT_THAT(service->store().job(others)->error, HasSubstr("another user"));
+  EXPECT_THAT(service->store().job(owners)->error, HasSubstr("cannot read " + folder / "r"));
+}
+
+TEST_F(ServiceTest, MeasurementsArePrunedDailyOnceTheyAreOld) {
+  kill();
+  service.emplace(host, locations, 36h);
+  tune(request_for({"dot"}));
+  tune(request_for({"dot"}));
+  const auto pass_a_day = [this] {
+    host.advance(24h);
+    host.run_posted();
+    host.run_posted();
+    return !service->store().measurements(1).empty();
+  };
+  EXPECT_TRUE(pass_a_day());
+  EXPECT_FALSE(pass_a_day());
+  EXPECT_FALSE(service->store().measurements(2).empty());
+}
+
 TEST_F(ServiceTest, AScheduleFirstRunsAfterOneInterval) {
   EXPECT_THROW(service->schedules().add({}, 999), UsageError);
   EXPECT_THROW(service->schedules().add(request_for({"dit"}), hour_ms), Error);

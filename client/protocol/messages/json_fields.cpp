@@ -1,0 +1,72 @@
+#include "json_fields.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace gridtune {
+namespace {
+
+/// Up to here, a double holds every whole number.
+constexpr double exact_doubles = 0x1p53;
+
+std::string shown(const Json& json) {
+  return json.is_number() ? dump(json) : std::string{json.type_name()};
+}
+
+}  // namespace
+
+void rethrow_at_key(std::string_view key) {
+  try {
+    throw;
+  } catch (const FieldError& error) {
+    throw FieldError("{}.{}", key, error.what());
+  } catch (const std::exception& error) {
+    throw FieldError("{}: {}", key, json_complaint(error));
+  }
+}
+
+void check_integer(const Json& json, std::int64_t least, std::uint64_t most) {
+  bool fits = false;
+  if (json.is_number_unsigned()) {
+    fits = json.get<std::uint64_t>() <= most;
+  } else if (json.is_number()) {
+    const auto real = json.get<double>();
+    if (json.is_number_integer() || (std::abs(real) <= exact_doubles && real == std::floor(real))) {
+      const auto whole = json.get<std::int64_t>();
+      fits = whole >= least && std::cmp_less_equal(whole, most);
+    }
+  }
+  if (!fits) {
+    throw Error("expected a whole number from {} to {}, not {}", least, most, shown(json));
+  }
+}
+
+const Json* find_field(const Json& json, const char* key) {
+  if (!json.is_object()) {
+    throw Error("expected a JSON object with \"{}\", not {}", key, shown(json));
+  }
+  const auto found = json.find(key);
+  return found != json.end() ? &*found : nullptr;
+}
+
+const Json& required_field(const Json& json, const char* key) {
+  const Json* found = find_field(json, key);
+  if (found == nullptr) {
+    throw FieldError("{}: it is missing", key);
+  }
+  return *found;
+}
+
+std::size_t word_index(const Json& json, std::initializer_list<std::string_view> words) {
+  if (!json.is_string()) {
+    throw Error("expected a word such as \"{}\", not {}", *words.begin(), shown(json));
+  }
+  const auto& word = json.get_ref<const std::string&>();
+  const auto* found = std::ranges::find(words, word);
+  if (found == words.end()) {
+    throw Error("unknown word \"{}\"; expected one such as \"{}\"", word, *words.begin());
+  }
+  return static_cast<std::size_t>(found - words.begin());
+}
+
+}  // namespace gridtune

@@ -1,0 +1,201 @@
+// Backups, and what becomes of the daemon's files when something goes wrong.
+#include <sys/resource.h>
+
+#include "fake_gpu.hpp"
+#include "sqlite.hpp"
+
+namespace gridtune::test {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::Each;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+const FakeKernel dot{.name = "dot", .contract = complete(Contract{})};
+const FakeKernel gelu{.name = "gelu", .contract = dot.contract, .best_threads = 512};
+
+class Storage : public FakeGpu {
+ protected:
+  Storage() {
+    add({dot});
+    home.json({"tune"});
+  }
+
+  [[nodiscard]] Json state() const {
+    return {home.json({"list"}), home.json({"plugin", "list"}), home.json({"show", "dot"}),
+            home.json({"schedule", "list"})};
+  }
+  [[nodiscard]] std::string file(const std::string& name) const {
+    return read_file(home.folder() / name);
+  }
+  [[nodiscard]] Words file_names() const {
+    Words names;
+    for (const auto& entry : fs::recursive_directory_iterator{home.folder()}) {
+      names.push_back(entry.path());
+    }
+    return names;
+  }
+  /// Returns the name of a copy of the backup, changed by `sql`.
+  std::string edited_backup(const std::string& name, const std::string& sql) {
+    sqlite::Connection{home.write(name, file("backup"))}.execute(sql);
+    return name;
+  }
+};
+
+TEST_F(Storage, ARestoreBringsBackWinnersPluginsAndSchedulesInTheSameDaemon) {
+  home.json({"schedule", "add", "dot", "--every", "6h"});
+  const Json before = state();
+  const std::int64_t daemon = status().pid;
+  const BackupReport written = home.json({"backup", "backup"});
+  EXPECT_EQ(written.winners, 2);
+  EXPECT_EQ(written.bytes, fs::file_size(home.folder() / "backup"));
+
+  home.json({"schedule", "remove", "1"});
+  add({gelu});
+  home.json({"tune"});
+  ASSERT_EQ(served(dot, 1 << 20).origin, Origin::default_launch);
+
+  const BackupReport restored = home.json({"restore", "backup"});
+  EXPECT_EQ(state(), before);
+  EXPECT_EQ(served(dot, 1 << 20).origin, Origin::tuned);
+  EXPECT_EQ(served(gelu, 1 << 20).origin, Origin::default_launch);
+  EXPECT_EQ(home.json({"tune", "dot"}).at("results").size(), 2) << "its plugin is back too";
+
+  home.json({"restore", restored.previous});
+  EXPECT_EQ(served(gelu, 1 << 20).block, Dim3{512});
+  EXPECT_EQ(home.json({"tune", "gelu"}).at("results").size(), 2);
+  EXPECT_EQ(status().pid, daemon);
+  EXPECT_THAT(file_names(), Each(Not(HasSubstr("partial"))));
+}
+
+TEST_F(Storage, ABackupInMidSweepHasTheFinishedSizesAndARestoreWaitsForNoJob) {
+  const FakeKernel slow = gated("slow");
+  add({slow}, "slow.so");
+  const JobReport sweep = home.json({"tune", "slow", "--detach"});
+  ASSERT_TRUE(reaches_gate());
+  ASSERT_TRUE(eventually([&] { return served(slow, 1 << 12).origin == Origin::tuned; }));
+  EXPECT_EQ(home.json({"backup", "-o", "backup"}).at("winners"), 3);
+  EXPECT_TRUE(refused(home.gridtune({"restore", "backup"}), 1, "job 2 has not ended"));
+  open_gate();
+  ASSERT_TRUE(job_becomes(sweep.job.id, JobState::done));
+
+  home.json({"restore", "backup"});
+  EXPECT_EQ(served(slow, 1 << 12).origin, Origin::tuned);
+  EXPECT_EQ(served(slow, 1 << 24).origin, Origin::default_launch);
+  EXPECT_EQ(jobs().at(0).state, JobState::cancelled);
+}
+
+TEST_F(Storage, ABadBackupIsNamedAndChangesNothing) {
+  home.json({"backup", "backup"});
+  const Json before = state();
+  const std::string whole = file("backup");
+  std::string torn = whole;
+  torn.replace(torn.size() / 2, 8192, 8192, 'x');
+  const std::map<std::string, std::string> causes{
+      {"missing", "No such file"},
+      {home.write("empty", ""), "not a gridtune backup"},
+      {home.write("text", std::string(5000, 'x')), "not a gridtune backup"},
+      {home.write("half", whole.substr(0, whole.size() / 2)), "truncated"},
+      {home.write("torn", torn), "damaged"},
+      {edited_backup("foreign", "PRAGMA application_id = 7"), "not a gridtune backup"},
+      {edited_backup("newer", "PRAGMA user_version = 999"), "newer gridtune"},
+      {edited_backup("plugin", "UPDATE plugin_files SET bytes = x'00'"), "checksum"},
+      {edited_backup("result", "UPDATE results SET detail = '{'"), "cannot be read"}};
+  for (const auto& [path, cause] : causes) {
+    const Finished finished = home.gridtune({"restore", path});
+    EXPECT_TRUE(refused(finished, 1, cause));
+    EXPECT_THAT(finished.err, testing::AllOf(HasSubstr(path), Not(HasSubstr("partial"))));
+  }
+  EXPECT_TRUE(refused(home.gridtune({"backup", "no/folder"}), 1, "No such file"));
+  EXPECT_TRUE(refused(home.gridtune({"backup", "gridtune.db"}), 1, "own files"));
+  EXPECT_EQ(state(), before);
+  EXPECT_THAT(file_names(), Each(Not(testing::ContainsRegex("partial|before-restore"))));
+}
+
+TEST_F(Storage, ACorruptDatabaseIsSetAsideAndItsMessageLeadsBack) {
+  const Json before = state();
+  home.json({"backup", "backup"});
+  home.json({"stop"});
+  const std::string damaged = file("gridtune.db").replace(4096, 8192, 8192, 'x');
+  home.write("gridtune.db", damaged);
+
+  EXPECT_TRUE(refused(home.gridtune({"list"}), 1, "`gridtune restore`"));
+  EXPECT_TRUE(file("gridtune.db.corrupt-1") == damaged);
+  EXPECT_EQ(served(dot, 1 << 20).origin, Origin::tuned);
+  home.json({"restore", "backup"});
+  EXPECT_EQ(state(), before);
+  EXPECT_TRUE(file("gridtune.db.corrupt-1") == damaged);
+}
+
+TEST_F(Storage, ANewerDatabaseIsRefusedAndLeftAsItIs) {
+  home.json({"stop"});
+  sqlite::Connection{home.folder() / "gridtune.db"}.execute("PRAGMA user_version = 999");
+  const std::string database = file("gridtune.db");
+  EXPECT_TRUE(refused(home.gridtune({"list"}), 1, "newer gridtune"));
+  EXPECT_TRUE(file("gridtune.db") == database);
+  EXPECT_EQ(served(dot, 1 << 20).origin, Origin::tuned);
+}
+
+/// A limit on the size of its files fails the daemon's writes, as a full disk does.
+TEST_F(Storage, WhenNothingCanBeWrittenTheOldTableAndDataStay) {
+  home.json({"backup", "backup"});
+  const Json before = state();
+  const std::string table = file("table");
+  const std::string backup = file("backup");
+  const auto daemon = static_cast<pid_t>(status().pid);
+  rlimit usual{};
+  ASSERT_EQ(::prlimit(daemon, RLIMIT_FSIZE, nullptr, &usual), 0);
+  const rlimit full{1, usual.rlim_max};
+  ASSERT_EQ(::prlimit(daemon, RLIMIT_FSIZE, &full, nullptr), 0);
+
+  home.write("other.so", fake_plugin({gelu}));
+  for (const Words& command : std::vector<Words>{{"tune"},
+                                                 {"plugin", "add", "other.so"},
+                                                 {"plugin", "remove", "fake"},
+                                                 {"backup", "backup"},
+                                                 {"restore", "backup"}}) {
+    const Finished finished = home.gridtune(command);
+    EXPECT_TRUE(refused(finished, 1, "cannot ")) << dump(command);
+    EXPECT_THAT(finished.err, testing::ContainsRegex("too large|may be full"));
+  }
+  EXPECT_EQ(state(), before);
+  EXPECT_TRUE(file("table") == table && file("backup") == backup);
+
+  ASSERT_EQ(::prlimit(daemon, RLIMIT_FSIZE, &usual, nullptr), 0);
+  EXPECT_EQ(home.json({"tune"}).at("results").size(), 2);
+  EXPECT_THAT(file_names(), Each(Not(HasSubstr("partial"))));
+}
+
+TEST_F(Storage, TheRetentionSettingPrunesAllButTheWinnersMeasurements) {
+  home.json({"tune"});
+  const Json before = state();
+  const sqlite::Connection db{home.folder() / "gridtune.db"};
+  const auto measured = [&db] { return db.run("SELECT count(DISTINCT result) FROM measurements"); };
+  db.run("UPDATE results SET finished = finished - 3 * 86400");
+  ASSERT_EQ(measured(), 4);
+
+  home.json({"stop"});
+  configure("keep_measurements = \"2d\"");
+  EXPECT_EQ(state(), before);
+  EXPECT_TRUE(eventually([&] { return measured() == 2; }));
+  EXPECT_EQ(db.run("SELECT count(*) FROM winners"), 4);
+}
+
+using SharedHome = FakeGpu;
+
+TEST_F(SharedHome, EachNodeHasItsOwnDatabase) {
+  home.unset("GRIDTUNE_HOME");
+  home.set("XDG_STATE_HOME", home.folder() / "state");
+  home.set("XDG_CONFIG_HOME", home.folder() / "config");
+  std::array<char, 256> node{};
+  ASSERT_EQ(::gethostname(node.data(), node.size() - 1), 0);
+  EXPECT_THAT(home.json({"list"}).at("kernels"), IsEmpty());
+  const fs::path folder = home.folder() / "state/gridtune" / node.data();
+  EXPECT_EQ(status().database, folder / "gridtune.db");
+  EXPECT_EQ(fs::status(folder).permissions(), fs::perms::owner_all);
+}
+
+}  // namespace
+}  // namespace gridtune::test
