@@ -66,6 +66,7 @@ void first_query(benchmark::State& state) {
   };
   for ([[maybe_unused]] auto _ : state) {
     FirstQuery first;
+    // NOLINTNEXTLINE(bugprone-command-processor): the command holds no outside text
     FILE* const child = ::popen(command.c_str(), "r");
     const bool heard = child != nullptr && std::fread(&first, sizeof first, 1, child) == 1;
     if (child == nullptr || ::pclose(child) != 0 || !heard) {

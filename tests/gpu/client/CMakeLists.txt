@@ -14,6 +14,7 @@ foreach(kernel saxpy edited_saxpy)
   target_link_libraries(${kernel}_application PRIVATE gridtune::gridtune CUDA::cudart_static)
   gridtune_fingerprint(${kernel}_application ${${kernel}})
 endforeach()
+set_target_properties(edited_saxpy_application PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
   gridtune_test(gridtune_gpu_application_test LABEL gpu
