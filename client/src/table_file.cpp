@@ -58,7 +58,9 @@ bool TableFile::refresh() {
   } catch (const DamagedTable& damage) {
     problem_ = "the table " + path_ + " cannot be used: " + damage.what();
   } catch (const std::system_error& error) {
-    problem_ = "the table " + path_ + " cannot be read: " + error.code().message();
+    problem_ = error.code() == std::errc::no_such_file_or_directory
+                   ? "it has not been tuned: there is no table at " + path_
+                   : "the table " + path_ + " cannot be read: " + error.code().message();
     // Running out of descriptors, say, passes without the file changing.
     if (stamp != Stamp{}) {
       stamp_.reset();

@@ -148,6 +148,7 @@ TEST_F(Library, ServesTheDefaultToAnotherKernelOrDeviceAndSaysWhy) {
 TEST_F(Library, ANewWinnerReachesAnOpenHandleByItself) {
   const Handle handle = open();
   EXPECT_EQ(handle.query(1'000'000).origin, Origin::default_launch);
+  EXPECT_EQ(handle.explain(), "it has not been tuned: there is no table at " + table_);
   publish({near_a_million(512)});
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{30};
   while (handle.query(1'000'000).origin != Origin::tuned) {
