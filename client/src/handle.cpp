@@ -1,5 +1,6 @@
 #include "handle.hpp"
 
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -60,6 +61,10 @@ gridtune_handle::~gridtune_handle() {
 void gridtune_handle::freeze(bool frozen) {
   frozen_ = frozen;
   next_check_ns_ = 0;
+  // A check that began before this may still put new answers in place.
+  while (frozen && checking_process_ == ::getpid()) {
+    ::sched_yield();
+  }
 }
 
 void gridtune_handle::check_tables(std::int64_t now_ns) noexcept {

@@ -167,26 +167,32 @@ class Kernel {
     gridtune_options options{};
     options.function = function;
     options.fingerprint = fingerprint_;
+    std::uint32_t launchable = UINT32_MAX;
     for (const auto& instance : instances_) {
-      if (instance.threads != 0) {
-        options.max_threads = std::max(options.max_threads, instance.threads);
-        opt_in_to_shared_memory(instance.address());
+      if (instance.threads == 0) {
+        continue;
       }
+      cudaFuncAttributes attributes{};
+      require(cudaFuncGetAttributes(&attributes, instance.address()));
+      if (static_cast<std::uint32_t>(attributes.maxThreadsPerBlock) < instance.threads) {
+        launchable = std::min(launchable, instance.threads - 1);
+      }
+      options.max_threads = std::max(options.max_threads, instance.threads);
+      opt_in_to_shared_memory(instance.address(), attributes);
     }
+    options.max_threads = std::min(options.max_threads, launchable);
     return options;
   }
 
   /// The library does this for the function that it is given; the other instances need it too.
-  void opt_in_to_shared_memory(const void* function) const {
+  void opt_in_to_shared_memory(const void* function, const cudaFuncAttributes& attributes) const {
     if (contract_.shared_terms[0].factor == 0) {
       return;
     }
     int device = 0;
     int limit = 0;
-    cudaFuncAttributes attributes{};
     require(cudaGetDevice(&device));
     require(cudaDeviceGetAttribute(&limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
-    require(cudaFuncGetAttributes(&attributes, function));
     require(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                  limit - static_cast<int>(attributes.sharedSizeBytes)));
   }

@@ -203,7 +203,8 @@ class Plan {
       limit(contract_->block_limit, Refusal::max_blocks);
     }
     if (axis.strides) {
-      const bool own_cap = policy.strategy != Strategy::exact && policy.grid[index] != 0;
+      const bool own_cap = policy.strategy != Strategy::exact && policy.grid[index] != 0 &&
+                           !(policy.blocks_per_sm > 0);
       limit(own_cap ? policy.grid[index] : budget_, Refusal::none);
       axis.fixed = fixed_grid_ && (own_cap || policy.blocks_per_sm > 0);
     }

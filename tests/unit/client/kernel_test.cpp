@@ -9,6 +9,8 @@
 namespace {
 
 void sum(float* /*partial_sums*/, std::size_t /*n*/) {}
+/// An instance with too many registers for more than 512 threads.
+void greedy_sum(float* partial_sums, std::size_t /*n*/) { *partial_sums = 0; }
 
 FakeFunction function_of_sum{"sum", {1024, 0, 0, 0, 24}};
 gridtune::Launch last_launch;
@@ -48,11 +50,13 @@ cudaError_t cudaLaunchKernel(const void* /*function*/, dim3 grid, dim3 block, vo
 cudaError_t cudaGetLastError() { return std::exchange(last_error, cudaSuccess); }
 const char* cudaGetErrorString(cudaError_t /*error*/) { return "the runtime's words"; }
 
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* function) {
+  attributes->maxThreadsPerBlock = function == reinterpret_cast<void*>(greedy_sum) ? 512 : 1024;
+  return cudaSuccess;
+}
+
 // Only template instances with shared memory need these.
 cudaError_t cudaDeviceGetAttribute(int*, cudaDeviceAttr, int) { return cudaErrorNotSupported; }
-cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, const void*) {
-  return cudaErrorNotSupported;
-}
 cudaError_t cudaFuncSetAttribute(const void*, cudaFuncAttribute, int) {
   return cudaErrorNotSupported;
 }
@@ -135,6 +139,17 @@ TEST_F(Kernels, AnEditThatKeepsTheRegisterCountIsNoticedByItsFingerprint) {
   EXPECT_THAT(edited.explain(), HasSubstr("another fingerprint"));
   same.close();
   edited.close();
+}
+
+TEST_F(Kernels, AWinnerWhoseInstanceCannotLaunchYieldsToTheDefault) {
+  constexpr Contract listed = saxpy.blocks({256, 1024});
+  publish_entry({"saxpy", {section(whole_, Policy::exact(1024), listed)}});
+  Sum able{instance(256, sum).instance(1024, sum), listed};
+  Sum unable{instance(256, sum).instance(1024, greedy_sum), listed};
+  EXPECT_EQ(able.query(n).block, Dim3(1024));
+  EXPECT_EQ(unable.query(n), habitual);
+  able.close();
+  unable.close();
 }
 
 TEST_F(Kernels, BothPassesOfASumKeepOneGridThoughAWinnerArrivesBetweenThem) {

@@ -228,6 +228,15 @@ TEST_F(Library, AForkedChildGetsNewWinners) {
   EXPECT_EQ(fresh_query(handle, 1'000'000).origin, Origin::tuned);
 }
 
+TEST_F(Library, ACapPerSmOverridesAGridInTheSamePolicy) {
+  Contract both = saxpy.default_cap_per_sm(1);
+  both.default_launch.grid = {8190, 0, 0};
+  const Handle handle = open(both);
+  for (int query = 0; query < 3; ++query) {  // The first also reads the table.
+    EXPECT_EQ(handle.query(1 << 24).grid.x, card.sm_count);
+  }
+}
+
 TEST_F(Library, MaxGridBoundsEveryFutureWinner) {
   EXPECT_EQ(open().max_grid(3200), 100U);
   EXPECT_EQ(open(saxpy.max_blocks(40)).max_grid(3200), 40U);

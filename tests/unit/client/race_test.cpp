@@ -44,5 +44,29 @@ TEST_F(Library, QueriesThatRaceWithPublishingSeeWholeWinners) {
   }
 }
 
+TEST_F(Library, NoAnswerChangesOnceFreezeHasReturned) {
+  const Handle handle = open();
+  std::atomic<unsigned> queries = 0;
+  const std::jthread reader{[&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      static_cast<void>(handle.query(1000));
+      ++queries;
+    }
+  }};
+  for (unsigned round = 0; round < 300; ++round) {
+    publish({{1000, {1000, 1000}, Policy::exact(32 * (1 + (round % 30)))}});
+    handle.freeze(false);  // The reader's next query reads the new table.
+    for (unsigned pause = 0; pause < round % 8; ++pause) {
+      std::this_thread::yield();
+    }
+    handle.freeze();
+    const Answer frozen = handle.query(1000);
+    for (const unsigned before = queries; queries < before + 2;) {
+      std::this_thread::yield();
+    }
+    ASSERT_EQ(handle.query(1000).block, frozen.block) << "in round " << round;
+  }
+}
+
 }  // namespace
 }  // namespace gridtune
