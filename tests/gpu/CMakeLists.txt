@@ -7,7 +7,8 @@ set_target_properties(gridtune_features_plugin other_profiler PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/plugins)
 
 gridtune_test(gridtune_gpu_worker_test LABEL gpu SOURCES worker_test.cpp LINK gridtune_worker_process)
-add_dependencies(gridtune_gpu_worker_test gridtune_features_plugin gridtune_zoo other_profiler)
+add_dependencies(gridtune_gpu_worker_test
+  gridtune_features_plugin gridtune_zoo other_profiler worker_fixture_no_entry)
 
 add_subdirectory(client)
 

@@ -7,7 +7,7 @@
 #include "exhibit.cuh"
 
 /// Far beyond the tests' deadline, and yet no threat to the card.
-constexpr unsigned long long endless_ns = 3'000'000'000;
+constexpr unsigned long long endless_ns = 4'000'000'000;
 
 __device__ unsigned long long nanoseconds() {
   unsigned long long now = 0;

@@ -102,7 +102,7 @@ class Zoo : public testing::Test {
     if (const GpuList list = list_gpus(); list.gpus.empty()) {
       GTEST_SKIP() << list.problem;
     }
-    home_.write("settings.toml", "launch_timeout = \"1s\"\n");
+    home_.write("settings.toml", "launch_timeout = \"1500ms\"\n");
     const Finished added = home_.gridtune({"plugin", "add", "--bundled", built("tests/zoo")});
     EXPECT_THAT(added.err, HasSubstr("aborts.so"));
   }

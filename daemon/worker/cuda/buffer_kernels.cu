@@ -19,8 +19,13 @@ __device__ std::uint64_t random_bits(const FillJob& job, std::uint64_t index) {
       job.low + ((job.high - job.low) * static_cast<double>(draw >> 11U) * 0x1p-53);
   const std::uint32_t type = job.buffer.type;
   const std::uint64_t bits = to_bits(value, type);
-  const bool rounded_to_end = (is_real(type) ? to_real(bits, type) : value) >= job.high;
-  return rounded_to_end ? to_bits(job.low, type) : bits;
+  if ((is_real(type) ? to_real(bits, type) : value) < job.high) {
+    return bits;
+  }
+  // It was rounded to the excluded end. The number next below keeps the mean where it belongs.
+  const std::uint64_t below = job.high > 0 ? bits - 1 : bits + 1;
+  const bool in_range = is_real(type) && job.high != 0 && to_real(below, type) >= job.low;
+  return in_range ? below : to_bits(job.low, type);
 }
 
 template <class Word>
