@@ -35,12 +35,22 @@ void check(sqlite3* connection, int code) {
 
 }  // namespace
 
-Statement::Statement(sqlite3* connection, std::string_view sql)
-    : connection_(connection), statement_(nullptr, sqlite3_finalize) {
-  sqlite3_stmt* statement = nullptr;
-  check(connection_, sqlite3_prepare_v2(connection_, sql.data(), static_cast<int>(sql.size()),
-                                        &statement, nullptr));
-  statement_.reset(statement);
+Statement::Statement(sqlite3* connection, std::string_view sql, StatementHandle& spare)
+    : connection_(connection), spare_(&spare), statement_(std::move(spare)) {
+  if (!statement_) {
+    sqlite3_stmt* statement = nullptr;
+    check(connection_, sqlite3_prepare_v2(connection_, sql.data(), static_cast<int>(sql.size()),
+                                          &statement, nullptr));
+    statement_.reset(statement);
+  }
+}
+
+Statement::~Statement() {
+  if (statement_) {
+    reset();
+    sqlite3_clear_bindings(statement_.get());
+    *spare_ = std::move(statement_);
+  }
 }
 
 bool Statement::next() {
@@ -113,6 +123,16 @@ Connection::Connection(const std::string& path) : connection_(nullptr, sqlite3_c
 void Connection::execute(const std::string& sql) {
   check(connection_.get(), sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr));
 }
+
+StatementHandle& Connection::spare_for(std::string_view sql) const {
+  auto found = spares_.find(sql);
+  if (found == spares_.end()) {
+    found = spares_.emplace(sql, StatementHandle{nullptr, sqlite3_finalize}).first;
+  }
+  return found->second;
+}
+
+std::int64_t Connection::changes() const { return sqlite3_total_changes64(connection_.get()); }
 
 void Connection::copy_from(const Connection& source) {
   sqlite3* const target = connection_.get();

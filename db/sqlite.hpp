@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -28,9 +29,16 @@ struct Blob {
   std::string_view bytes;
 };
 
+using StatementHandle = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+
+/// Must not outlive its connection.
 class Statement {
  public:
-  Statement(sqlite3* connection, std::string_view sql);
+  /// Takes `spare`, a prepared form of `sql`, unless that is null, and leaves its own there.
+  Statement(sqlite3* connection, std::string_view sql, StatementHandle& spare);
+  Statement(Statement&&) noexcept = default;
+  Statement& operator=(Statement&&) = delete;
+  ~Statement();
 
   /// Starts the statement over, with these parameters.
   template <class... Values>
@@ -67,7 +75,8 @@ class Statement {
   }
 
   sqlite3* connection_;
-  std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;
+  StatementHandle* spare_;
+  StatementHandle statement_;
 };
 
 class Connection {
@@ -78,12 +87,15 @@ class Connection {
   /// Any number of statements, without parameters.
   void execute(const std::string& sql);
 
+  /// Grows with each row that this connection inserts, updates or deletes.
+  [[nodiscard]] std::int64_t changes() const;
+
   /// Replaces all that this database holds, in one transaction.
   void copy_from(const Connection& source);
 
   template <class... Values>
   [[nodiscard]] Statement query(std::string_view sql, const Values&... values) const {
-    Statement statement{connection_.get(), sql};
+    Statement statement{connection_.get(), sql, spare_for(sql)};
     statement.bind(values...);
     return statement;
   }
@@ -100,7 +112,12 @@ class Connection {
 
  private:
   friend class Transaction;
+
+  StatementHandle& spare_for(std::string_view sql) const;
+
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
+  // Preparing a query takes many times as long as running it.
+  mutable std::map<std::string, StatementHandle, std::less<>> spares_;
 };
 
 /// Rolls back unless committed. One inside another is part of the outer one.

@@ -18,7 +18,18 @@ StoreCounts count_contents(const sqlite::Connection& database) {
           count("SELECT count(*) FROM served"), count("SELECT count(*) FROM schedules")};
 }
 
-void Store::replace_with(const std::string& path) { db_.copy_from(sqlite::Connection{path}); }
+StoreCounts Store::counts() const {
+  if (counted_at_ != db_.changes()) {
+    counts_ = count_contents(db_);
+    counted_at_ = db_.changes();
+  }
+  return counts_;
+}
+
+void Store::replace_with(const std::string& path) {
+  counted_at_.reset();
+  db_.copy_from(sqlite::Connection{path});
+}
 
 void Store::atomically(const std::function<void()>& changes) {
   sqlite::Transaction transaction{db_};

@@ -64,7 +64,7 @@ class Store {
   [[nodiscard]] const std::string& notice() const { return notice_; }
   /// No kernel was ever registered or replayed.
   [[nodiscard]] bool is_new() const;
-  [[nodiscard]] StoreCounts counts() const { return count_contents(db_); }
+  [[nodiscard]] StoreCounts counts() const;
   /// Joins the calls that `changes` makes into one transaction.
   void atomically(const std::function<void()>& changes);
   /// Takes on all that the database at `path` holds, which must have this one's schema.
@@ -138,6 +138,9 @@ class Store {
 
   sqlite::Connection db_;
   std::string notice_;
+  // Counting reads every winner, and anyone may ask for the status at any rate.
+  mutable StoreCounts counts_;
+  mutable std::optional<std::int64_t> counted_at_;
 };
 
 }  // namespace gridtune

@@ -53,6 +53,12 @@ FileDescriptor take_lock(const std::string& path) {
   return FileDescriptor{};
 }
 
+/// Once a process has threads, each doubling of its descriptor table stops it for milliseconds.
+void grow_descriptor_table(const FileDescriptor& any) {
+  constexpr int highest_usual = 1023;
+  const FileDescriptor last{::fcntl(any.get(), F_DUPFD_CLOEXEC, highest_usual)};
+}
+
 int run(const Options& options, FileDescriptor& ready) {
   // GRIDTUNE_HOME stands in for the machine-wide paths too.
   const Locations locations = options.system ? client_locations().back() : user_locations();
@@ -76,6 +82,7 @@ int run(const Options& options, FileDescriptor& ready) {
     throw Error("another daemon is already running in {}; `gridtune stop` ends it",
                 locations.folder);
   }
+  grow_descriptor_table(lock);
   // The folder that it was started in may be one that someone wants to unmount.
   fs::current_path("/");
   const Log log{locations.log(), settings.log_level, !options.on_demand};

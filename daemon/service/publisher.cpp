@@ -11,6 +11,16 @@ namespace {
 /// Sizes can finish milliseconds apart, each table costs a sync, and clients look every 50 ms.
 constexpr std::chrono::milliseconds gathering_time{20};
 
+void write_entries(const std::string& path,
+                   const std::vector<std::shared_ptr<const TableEntry>>& shared) {
+  std::vector<TableEntry> entries;
+  entries.reserve(shared.size());
+  for (const auto& entry : shared) {
+    entries.push_back(*entry);
+  }
+  replace_file(path, encode_table(entries));
+}
+
 }  // namespace
 
 Publisher::Publisher(Host& host, const Store& store, const Locations& locations)
@@ -19,18 +29,17 @@ Publisher::Publisher(Host& host, const Store& store, const Locations& locations)
   all_changed();
   const bool awaits_restore = store_.is_new() && has_set_aside_database(locations.database());
   due_ = !awaits_restore || !std::filesystem::exists(path_);
-  flush_or_log();
+  try {
+    flush();
+  } catch (const std::exception& error) {
+    host_.log(LogLevel::error, error.what());
+  }
 }
 
 void Publisher::changed(const std::string& kernel) {
   changed_.insert(kernel);
   due_ = true;
-  if (!std::exchange(timer_set_, true)) {
-    host_.post_after(gathering_time, [this] {
-      timer_set_ = false;
-      flush_or_log();
-    });
-  }
+  set_timer();
 }
 
 void Publisher::all_changed() {
@@ -41,31 +50,66 @@ void Publisher::all_changed() {
 }
 
 void Publisher::flush() {
-  if (!due_) {
-    return;
+  end_writing();
+  if (due_) {
+    write_entries(path_, current_entries());
+    due_ = false;
   }
+}
+
+Publisher::Entries Publisher::current_entries() {
   for (const std::string& name : changed_) {
     if (const auto kernel = store_.kernel(name); kernel && !kernel->devices.empty()) {
-      entries_[name] = table_entry(*kernel);
+      entries_[name] = std::make_shared<const TableEntry>(table_entry(*kernel));
     } else {
       entries_.erase(name);
     }
   }
   changed_.clear();
-  std::vector<TableEntry> entries;
+  Entries entries;
   entries.reserve(entries_.size());
   for (const auto& [name, entry] : entries_) {
     entries.push_back(entry);
   }
-  replace_file(path_, encode_table(entries));
-  due_ = false;
+  return entries;
 }
 
-void Publisher::flush_or_log() {
+void Publisher::set_timer() {
+  if (!std::exchange(timer_set_, true)) {
+    host_.post_after(gathering_time, [this] {
+      timer_set_ = false;
+      begin_writing();
+    });
+  }
+}
+
+void Publisher::begin_writing() {
+  if (writing_.valid() && writing_.wait_for(std::chrono::seconds{0}) != std::future_status::ready) {
+    set_timer();
+    return;
+  }
+  end_writing();
+  if (due_) {
+    writing_ =
+        std::async(std::launch::async, [&host = host_, path = path_, entries = current_entries()] {
+          try {
+            write_entries(path, entries);
+          } catch (const std::exception& error) {
+            host.log(LogLevel::error, error.what());
+            throw;
+          }
+        });
+    due_ = false;
+  }
+}
+
+void Publisher::end_writing() {
   try {
-    flush();
-  } catch (const std::exception& error) {
-    host_.log(LogLevel::error, error.what());
+    if (writing_.valid()) {
+      writing_.get();
+    }
+  } catch (const std::exception&) {
+    due_ = true;
   }
 }
 

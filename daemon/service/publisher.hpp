@@ -1,9 +1,12 @@
 // Keeps the table that clients read in step with the store.
 #pragma once
 
+#include <future>
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "host.hpp"
 #include "locations.hpp"
@@ -17,7 +20,8 @@ class Publisher {
   /// Publishes what the store holds, unless it is the empty stand-in for a damaged one.
   Publisher(Host& host, const Store& store, const Locations& locations);
 
-  /// The kernel's winners may have changed. They are published shortly, along with any others.
+  /// The kernel's winners may have changed. They are published shortly, along with any others, by
+  /// another thread.
   void changed(const std::string& kernel);
 
   /// For a store that was replaced. Follow it with `flush`.
@@ -27,15 +31,23 @@ class Publisher {
   void flush();
 
  private:
-  void flush_or_log();
+  using Entries = std::vector<std::shared_ptr<const TableEntry>>;
+
+  /// Reads what has changed.
+  Entries current_entries();
+  void set_timer();
+  void begin_writing();
+  void end_writing();
 
   Host& host_;
   const Store& store_;
   std::string path_;
-  std::map<std::string, TableEntry> entries_;  // so that only changed kernels are read again
+  // So that only changed kernels are read again.
+  std::map<std::string, std::shared_ptr<const TableEntry>> entries_;
   std::set<std::string> changed_;
   bool due_ = false;
   bool timer_set_ = false;
+  std::future<void> writing_;  // encoding a large table, or a sync, would hold up every request
 };
 
 }  // namespace gridtune

@@ -166,6 +166,17 @@ TEST_F(StoreTest, PruningSparesWhatIsRecentServedOrExportedAndEveryWinner) {
   EXPECT_THAT(store.exhaustive_results(replaced), IsEmpty());
 }
 
+TEST_F(StoreTest, CountsFollowEachChangeAndAReplacement) {
+  {
+    const Store empty{folder / "empty"};
+  }
+  EXPECT_EQ(store.counts().kernels, 0);
+  add(spec("dot"));
+  EXPECT_EQ(store.counts().kernels, 1);
+  store.replace_with(folder / "empty");
+  EXPECT_EQ(store.counts().kernels, 0);
+}
+
 TEST_F(StoreTest, NamesStayText) {
   const std::string name = "x'); DROP TABLE kernels; --\"\x1b";
   store.add_result(sweep(add(spec(name), name), name), result(1, 32), {}, 1);

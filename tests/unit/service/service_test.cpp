@@ -5,6 +5,7 @@
 #include "fake_host.hpp"
 #include "gpu_lock.hpp"
 #include "lookups.hpp"
+#include "process.hpp"
 #include "scratch_folder.hpp"
 
 namespace gridtune {
@@ -93,6 +94,13 @@ class ServiceTest : public testing::Test {
     };
     return find_entry(read, kernel).value_or(TableEntry{}).sections;
   }
+  std::vector<TableSection> published_shortly(const std::string& kernel) {
+    host.advance(20ms);
+    host.run_posted();
+    EXPECT_TRUE(test::eventually(
+        [&] { return fs::exists(locations.table()) && !published(kernel).empty(); }));
+    return published(kernel);
+  }
   std::ptrdiff_t copies() { return std::distance(fs::directory_iterator(locations.plugins()), {}); }
 
   ScratchFolder folder;
@@ -121,9 +129,7 @@ TEST_F(ServiceTest, FinishedSizesArePublishedWhileTheJobRuns) {
   stall_at(large);
   start(request_for({"dot"}, {{small}, {large}}));
   await_progress("dot at 2^16");
-  host.advance(20ms);
-  host.run_posted();
-  EXPECT_EQ(published("dot").at(0).winners.size(), 1);
+  EXPECT_EQ(published_shortly("dot").at(0).winners.size(), 1);
 }
 
 TEST_F(ServiceTest, QueuedJobsShareAWorkerAndSeeTheWinnersOfThoseAhead) {
@@ -294,9 +300,7 @@ TEST_F(ServiceTest, ATableThatCannotBeWrittenFailsTheJobOrUndoesTheChange) {
   EXPECT_THAT(tune(request_for({"dot"})).job.error, HasSubstr("cannot write"));
   EXPECT_THROW(service->plugins().remove("one"), Error);
   fs::remove(locations.table());
-  host.advance(20ms);
-  host.run_posted();
-  EXPECT_EQ(published("dot").size(), 1);
+  EXPECT_EQ(published_shortly("dot").size(), 1);
 }
 
 TEST_F(ServiceTest, ADamagedDatabaseLeavesTheTableAndIsReportedOnce) {
