@@ -106,7 +106,7 @@ OpenDatabase open_database(const std::string& path, std::span<const char* const>
         open_and_migrate(path, migrations),
         fmt::format("the database was damaged, so it was set aside as {} and a new one begun; "
                     "clients keep the last table until a plugin is added. Run `gridtune restore` "
-                    "on a backup, or on what sqlite3's .recover saves",
+                    "on a backup; with none, storage.md in the manual says how to save the rest",
                     aside)};
   }
 }

@@ -121,10 +121,10 @@ void Backups::restore(const OpenFile& file, Reply<BackupReport> reply) {
 
 Backups::Unpacked Backups::unpack(const OpenFile& file, const Locations& locations) {
   const auto scratch = std::make_shared<const ScratchDatabase>(locations);
+  Replacement copy{scratch->path()};
+  const std::uint64_t bytes = file.copy_to(copy.file());
+  copy.commit();
   try {
-    Replacement copy{scratch->path()};
-    const std::uint64_t bytes = file.copy_to(copy.file());
-    copy.commit();
     unpack_backup(scratch->path(), [&](const std::string& name, const std::string& plugin) {
       if (write_plugin_copy(locations.plugins(), plugin) != name) {
         throw Error("it is damaged: a plugin in it does not match its checksum");

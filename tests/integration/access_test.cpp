@@ -1,5 +1,8 @@
 // What other local users can and cannot do.
 #include <fcntl.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
+#include <sys/xattr.h>
 
 #include "demand_report.hpp"
 #include "other_users.hpp"
@@ -171,6 +174,24 @@ TEST_F(Access, AMachineWideDaemonRefusesAPluginThatOthersCouldOverwrite) {
   }
   home.json({"stop"});
   EXPECT_EQ(home.gridtune({"plugin", "add", "shared.so"}).status, 0) << "a user's daemon takes it";
+}
+
+TEST_F(Access, AnAclThatLetsAStrangerWriteIsSeen) {
+  const struct {
+    posix_acl_xattr_header header{POSIX_ACL_XATTR_VERSION};
+    posix_acl_xattr_entry entries[5]{{ACL_USER_OBJ, 6},
+                                     {ACL_USER, 6, stranger.uid},
+                                     {ACL_GROUP_OBJ, 6},
+                                     {ACL_MASK, 6},
+                                     {ACL_OTHER, 4}};
+  } acl;
+  plugin("dot.so");
+  const std::string path = give("dot.so", 0, 0664, admins);
+  if (::setxattr(path.c_str(), "system.posix_acl_access", &acl, sizeof acl, 0) != 0) {
+    GTEST_SKIP() << "the file system has no ACLs";
+  }
+  start_system_daemon();
+  EXPECT_TRUE(refused(home.gridtune({"plugin", "add", path}), 1, "ACL"));
 }
 
 TEST_F(Access, NoDaemonStartsWhereOthersCouldPlantATable) {

@@ -24,12 +24,18 @@ class OtherUsers : public FakeGpu {
     if (::geteuid() != 0 || !fs::exists(setpriv)) {
       GTEST_SKIP() << "acting as another user takes root and " << setpriv;
     }
+    struct stat temporary{};
+    ASSERT_EQ(::stat(home.folder().parent_path().c_str(), &temporary), 0);
+    if ((temporary.st_mode & (S_IWGRP | S_IWOTH)) != 0 && (temporary.st_mode & S_ISVTX) == 0) {
+      GTEST_SKIP() << "a machine-wide daemon would not run in " << home.folder();
+    }
     ::umask(022);
-    fs::permissions(home.folder(), fs::perms{0755});
+    give("", 0, 0755);
+    give("settings.toml", 0, 0644);
     // The build folder may be out of their reach.
     for (const char* program : {"bin/gridtune", "bin/gridtuned"}) {
       fs::copy_file(built(program), home.folder() / fs::path(program).filename());
-      fs::permissions(home.folder() / fs::path(program).filename(), fs::perms{0755});
+      give(fs::path(program).filename(), 0, 0755);
     }
     if (as(stranger, {"--version"}).status != 0) {
       GTEST_SKIP() << "no other user can run a program in " << home.folder();
