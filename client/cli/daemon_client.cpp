@@ -40,7 +40,7 @@ Connection connect() {
 }
 
 /// Even to read: closing any descriptor of the database would cost the daemon its locks.
-const std::string& not_own(const std::string& path) {
+std::string not_own(const std::string& path) {
   const Locations& own = locations();
   for (const std::string& file : {own.database(), own.database() + "-wal", own.database() + "-shm",
                                   own.table(), own.lock(), own.settings}) {

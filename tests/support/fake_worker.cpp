@@ -222,4 +222,11 @@ void serve() {
 }  // namespace
 }  // namespace gridtune::test
 
-int main() { gridtune::test::serve(); }
+int main() {
+  try {
+    gridtune::test::serve();
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 1;
+  }
+}
