@@ -24,6 +24,8 @@ using std::chrono::milliseconds;
 
 /// Accepting fails when descriptors run out, and would fail again at once.
 constexpr milliseconds accept_pause{100};
+/// Bounded, so that a flood of connections leaves requests their turn.
+constexpr int accepts_per_turn = 128;
 /// For clients to read their last replies.
 constexpr milliseconds farewell_time{1000};
 
@@ -84,6 +86,7 @@ class Listener {
       throw Error("cannot listen on {}: {}", path_, std::strerror(errno));
     }
     acceptor_.assign({}, socket.release());
+    acceptor_.non_blocking(true);
     accept();
   }
   ~Listener() { close(); }
@@ -111,7 +114,20 @@ class Listener {
       }
       accept();
       std::make_shared<Connection>(std::move(socket), clients_)->start();
+      accept_waiting();
     });
+  }
+
+  /// With one a turn, the last of a crowd would wait for as many requests of others.
+  void accept_waiting() {
+    for (int i = 0; i < accepts_per_turn; ++i) {
+      ErrorCode none;
+      Connection::Socket socket = acceptor_.accept(none);
+      if (none) {
+        return;
+      }
+      std::make_shared<Connection>(std::move(socket), clients_)->start();
+    }
   }
 
   EventLoop& loop_;

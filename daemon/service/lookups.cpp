@@ -10,7 +10,7 @@ namespace gridtune {
 namespace {
 
 /// Kernels and winners together. Each is a kilobyte or two of JSON.
-constexpr int page_items = 100;
+constexpr int page_items = 32;
 
 const Served& choose_device(const KernelInfo& kernel, const std::string& device) {
   std::vector<std::string> names;

@@ -163,12 +163,12 @@ TEST_F(Limit, AFloodOfMissesKeeps4096Rows) {
 }
 
 TEST_F(Limit, KernelsAreListedInPagesAndTheCommandGetsThemAll) {
-  std::vector<FakeKernel> kernels(250);
+  std::vector<FakeKernel> kernels(80);
   for (std::size_t i = 0; i < kernels.size(); ++i) {
     kernels[i].name = fmt::format("k{:03}", i);
   }
   add(kernels);
-  EXPECT_EQ(connect().send(request("list")).receive().value().at("result").size(), 100);
+  EXPECT_EQ(connect().send(request("list")).receive().value().at("result").size(), 32);
   const std::vector<KernelInfo> listed = home.json({"list"}).at("kernels");
   EXPECT_TRUE(std::ranges::equal(listed, kernels, [](const KernelInfo& a, const FakeKernel& b) {
     return a.spec.name == b.name;
