@@ -53,6 +53,15 @@ std::string not_own(const std::string& path) {
 
 OpenFile to_read(const std::string& path) { return OpenFile{not_own(path)}; }
 
+std::vector<OpenFile> to_read_all(const std::vector<std::string>& paths) {
+  if (paths.size() > max_request_files) {
+    throw UsageError("a command takes at most {} files", max_request_files);
+  }
+  std::vector<OpenFile> files;
+  std::ranges::transform(paths, std::back_inserter(files), to_read);
+  return files;
+}
+
 [[noreturn]] void cannot_read_answer(const std::exception& error) {
   throw Error("cannot read the daemon's answer ({}); `gridtune stop` ends one of another version",
               json_complaint(error));
@@ -158,6 +167,10 @@ PluginInfo plugin_remove(const std::string& name) {
   return call<PluginInfo>("plugin_remove", NameArgument{name});
 }
 
+std::vector<PluginInfo> add_to_tune(const AddToTuneRequest& request) {
+  return call<std::vector<PluginInfo>>("add_to_tune", request, to_read_all(request.plugins));
+}
+
 JobReport tune(const TuneRequest& request, const OnProgress& on_progress) {
   return call<JobReport>("tune", request, {}, on_progress);
 }
@@ -167,12 +180,7 @@ JobReport replay(const ReplayRequest& request, const OnProgress& on_progress) {
 }
 
 JobReport check(const CheckRequest& request, const OnProgress& on_progress) {
-  if (request.plugins.size() > max_request_files) {
-    throw UsageError("a check takes at most {} plugins", max_request_files);
-  }
-  std::vector<OpenFile> files;
-  std::ranges::transform(request.plugins, std::back_inserter(files), to_read);
-  return call<JobReport>("check", request, files, on_progress);
+  return call<JobReport>("check", request, to_read_all(request.plugins), on_progress);
 }
 
 std::vector<JobInfo> jobs() { return call<std::vector<JobInfo>>("jobs"); }

@@ -30,6 +30,7 @@ Probe probe(const GpuChoice& gpu);
 PluginInfo plugin_add(const std::string& path);
 std::vector<PluginInfo> plugin_list();
 PluginInfo plugin_remove(const std::string& name);
+std::vector<PluginInfo> add_to_tune(const AddToTuneRequest& request);
 JobReport tune(const TuneRequest& request, const OnProgress& on_progress);
 JobReport replay(const ReplayRequest& request, const OnProgress& on_progress);
 JobReport check(const CheckRequest& request, const OnProgress& on_progress);

@@ -112,8 +112,9 @@ Output tune(const Arguments& arguments) {
   const Targets targets = find_targets(arguments.names);
   request.kernels = targets.kernels;
   std::string added;
-  for (const std::string& file : targets.files) {
-    const PluginInfo plugin = ask::plugin_add(file);
+  for (const PluginInfo& plugin : targets.files.empty()
+                                      ? std::vector<PluginInfo>{}
+                                      : ask::add_to_tune({targets.files, request})) {
     added += added_text(plugin);
     for (const std::string& kernel : plugin.kernels) {
       add_once(request.kernels, kernel);

@@ -93,6 +93,12 @@ void cancel_if_abandoned(Service& service, Caller& caller, RowId job) {
   });
 }
 
+void add_to_tune(const Call& call) {
+  const auto request = call.arguments<AddToTuneRequest>();
+  call.service.add_to_tune(request.sweep, call.code_files(request.plugins),
+                           call.reply_later<std::vector<PluginInfo>>());
+}
+
 void tune(const Call& call) {
   const auto request = call.arguments<TuneRequest>();
   if (request.detach) {
@@ -162,6 +168,7 @@ const auto commands = std::to_array<Command>({
     {"plugin_list", Access::anyone, [](const Call& c) { c.reply(c.service.store().plugins()); }},
     {"plugin_remove", Access::trusted,
      [](const Call& c) { c.reply(c.service.plugins().remove(c.arguments<NameArgument>().name)); }},
+    {"add_to_tune", Access::trusted, add_to_tune},
     {"tune", Access::trusted, tune},
     {"replay", Access::trusted, replay},
     {"check", Access::trusted, check},

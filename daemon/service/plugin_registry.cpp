@@ -57,22 +57,8 @@ PluginRegistry::PluginRegistry(Host& host, Store& store, Publisher& publisher, E
   delete_unused_copies();
 }
 
-void PluginRegistry::add(const OpenFile& file, Reply<PluginInfo> reply) {
-  errands_.run_in_worker<Inspected>(
-      "",
-      [file, folder = locations_.plugins()](Worker& worker, const Cancellation& cancellation) {
-        return copy_and_inspect(file, folder, worker, cancellation);
-      },
-      [this, path = file.path(), reply = std::move(reply)](const Answer<Inspected>& inspected) {
-        const auto added = Answer<PluginInfo>::of([&] { return enter(path, inspected.get()); });
-        release_copies();
-        reply(added);
-      });
-  keep_copies();
-}
-
-void PluginRegistry::inspect(const std::vector<OpenFile>& files,
-                             Reply<std::vector<LoosePlugin>> reply) {
+template <class T, class Use>
+void PluginRegistry::inspect_and(const std::vector<OpenFile>& files, Use use, Reply<T> reply) {
   errands_.run_in_worker<std::vector<Inspected>>(
       "",
       [files, folder = locations_.plugins()](Worker& worker, const Cancellation& cancellation) {
@@ -83,24 +69,45 @@ void PluginRegistry::inspect(const std::vector<OpenFile>& files,
         }
         return all;
       },
-      [this, reply = std::move(reply)](const Answer<std::vector<Inspected>>& all) {
-        reply(Answer<std::vector<LoosePlugin>>::of([&] {
-          std::vector<LoosePlugin> plugins;
-          for (const Inspected& inspected : all.get()) {
-            plugins.push_back({pin(inspected.copy), inspected.kernels});
-          }
-          return plugins;
-        }));
+      [this, use = std::move(use),
+       reply = std::move(reply)](const Answer<std::vector<Inspected>>& all) {
+        reply(Answer<T>::of([&] { return use(all.get()); }));
         release_copies();
       });
   keep_copies();
+}
+
+void PluginRegistry::add(const OpenFile& file, Reply<PluginInfo> reply) {
+  inspect_and(
+      {file}, [this](const auto& all) { return enter(all, [](const auto&) {}).front(); },
+      std::move(reply));
+}
+
+void PluginRegistry::add_all(const std::vector<OpenFile>& files, Approval approve,
+                             Reply<std::vector<PluginInfo>> reply) {
+  inspect_and(
+      files, [this, approve = std::move(approve)](const auto& all) { return enter(all, approve); },
+      std::move(reply));
+}
+
+void PluginRegistry::inspect(const std::vector<OpenFile>& files,
+                             Reply<std::vector<LoosePlugin>> reply) {
+  const auto pin_all = [this](const std::vector<Inspected>& all) {
+    std::vector<LoosePlugin> plugins;
+    plugins.reserve(all.size());
+    for (const Inspected& inspected : all) {
+      plugins.push_back({pin(inspected.copy), inspected.kernels});
+    }
+    return plugins;
+  };
+  inspect_and(files, pin_all, std::move(reply));
 }
 
 PluginRegistry::Inspected PluginRegistry::copy_and_inspect(const OpenFile& file,
                                                            const std::string& folder,
                                                            Worker& worker,
                                                            const Cancellation& cancellation) {
-  Inspected inspected{write_plugin_copy(folder, file.read(max_plugin_bytes))};
+  Inspected inspected{file.path(), write_plugin_copy(folder, file.read(max_plugin_bytes))};
   const std::string copy = folder + "/" + inspected.copy;
   try {
     inspected.kernels = worker.inspect(copy, cancellation);
@@ -114,25 +121,39 @@ PluginRegistry::Inspected PluginRegistry::copy_and_inspect(const OpenFile& file,
   return inspected;
 }
 
-PluginInfo PluginRegistry::enter(const std::string& path, const Inspected& inspected) {
-  PluginInfo plugin{.name = fs::path(path).stem(), .path = path, .added = host_.unix_time()};
-  for (const KernelSpec& spec : inspected.kernels) {
-    plugin.kernels.push_back(spec.name);
-  }
-  std::ranges::sort(plugin.kernels);
-  std::vector<std::string> affected = plugin.kernels;
-  for (const PluginInfo& old : store_.plugins()) {
-    if (old.name == plugin.name) {
-      affected.insert(affected.end(), old.kernels.begin(), old.kernels.end());
+std::vector<PluginInfo> PluginRegistry::enter(const std::vector<Inspected>& all,
+                                              const Approval& approve) {
+  const std::vector<PluginInfo> known = store_.plugins();
+  std::vector<PluginInfo> plugins;
+  std::vector<std::string> affected;
+  for (const Inspected& inspected : all) {
+    PluginInfo& plugin = plugins.emplace_back(PluginInfo{.name = fs::path(inspected.path).stem(),
+                                                         .path = inspected.path,
+                                                         .added = host_.unix_time()});
+    std::ranges::transform(inspected.kernels, std::back_inserter(plugin.kernels),
+                           &KernelSpec::name);
+    std::ranges::sort(plugin.kernels);
+    std::ranges::copy(plugin.kernels, std::back_inserter(affected));
+    if (const auto old = std::ranges::find(known, plugin.name, &PluginInfo::name);
+        old != known.end()) {
+      std::ranges::copy(old->kernels, std::back_inserter(affected));
     }
   }
-  try {
-    commit(affected, [&] { store_.put_plugin(plugin, inspected.copy, inspected.kernels); });
-  } catch (const std::exception& error) {
-    throw cannot("add", path, error.what());
+  commit(affected, [&] {
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      try {
+        store_.put_plugin(plugins[i], all[i].copy, all[i].kernels);
+      } catch (const std::exception& error) {
+        throw cannot("add", all[i].path, error.what());
+      }
+    }
+    approve(plugins);
+  });
+  for (const PluginInfo& plugin : plugins) {
+    host_.log(LogLevel::info,
+              fmt::format("added {}, with {}", plugin.path, name_list(plugin.kernels)));
   }
-  host_.log(LogLevel::info, fmt::format("added {}, with {}", path, name_list(plugin.kernels)));
-  return plugin;
+  return plugins;
 }
 
 PluginInfo PluginRegistry::remove(const std::string& name) {

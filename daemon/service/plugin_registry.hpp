@@ -1,6 +1,7 @@
 // Registered plugins, and the daemon's own copies of their files.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -30,12 +31,17 @@ struct LoosePlugin {
 
 class PluginRegistry {
  public:
+  using Approval = std::function<void(const std::vector<PluginInfo>&)>;
+
   PluginRegistry(Host& host, Store& store, Publisher& publisher, Errands& errands,
                  Locations locations);
 
   /// Copies the file, has a worker inspect the copy, and registers it, or else changes nothing.
   void add(const OpenFile& file, Reply<PluginInfo> reply);
-  /// The same without registering. A copy is deleted once nothing pins it.
+  /// Registers all or none. `approve` sees the store with them in it, and may throw to undo that.
+  void add_all(const std::vector<OpenFile>& files, Approval approve,
+               Reply<std::vector<PluginInfo>> reply);
+  /// Inspects without registering. A copy is deleted once nothing pins it.
   void inspect(const std::vector<OpenFile>& files, Reply<std::vector<LoosePlugin>> reply);
   PluginInfo remove(const std::string& name);
 
@@ -47,13 +53,17 @@ class PluginRegistry {
 
  private:
   struct Inspected {
+    std::string path;
     std::string copy;
     std::vector<KernelSpec> kernels;
   };
 
   static Inspected copy_and_inspect(const OpenFile& file, const std::string& folder, Worker& worker,
                                     const Cancellation& cancellation);
-  PluginInfo enter(const std::string& path, const Inspected& inspected);
+  /// `use` runs on the service's thread, while the copies are safe from deletion.
+  template <class T, class Use>
+  void inspect_and(const std::vector<OpenFile>& files, Use use, Reply<T> reply);
+  std::vector<PluginInfo> enter(const std::vector<Inspected>& all, const Approval& approve);
   void commit(const std::vector<std::string>& kernels, const std::function<void()>& change);
 
   Host& host_;

@@ -71,6 +71,18 @@ void Service::probe(const std::string& gpu, Reply<Probe> reply) {
       std::move(reply));
 }
 
+void Service::add_to_tune(const TuneRequest& sweep, const std::vector<OpenFile>& files,
+                          Reply<std::vector<PluginInfo>> reply) {
+  const auto could_run = [this, sweep](const std::vector<PluginInfo>& added) {
+    TuneRequest whole = sweep;
+    for (const PluginInfo& plugin : added) {
+      whole.kernels.insert(whole.kernels.end(), plugin.kernels.begin(), plugin.kernels.end());
+    }
+    plan_tune(whole, store_, plugins_);
+  };
+  plugins_.add_all(files, could_run, std::move(reply));
+}
+
 JobInfo Service::tune(const TuneRequest& request, JobWatcher watcher) {
   return jobs_.submit(plan_tune(request, store_, plugins_), std::move(watcher));
 }

@@ -33,6 +33,8 @@ class Service {
 
   [[nodiscard]] Status status() const;
   void probe(const std::string& gpu, Reply<Probe> reply);
+  void add_to_tune(const TuneRequest& sweep, const std::vector<OpenFile>& files,
+                   Reply<std::vector<PluginInfo>> reply);
   JobInfo tune(const TuneRequest& request, JobWatcher watcher);
   /// These two reply once the files are read and the job is queued.
   void replay(const ReplayRequest& request, const OpenFile& file, JobWatcher watcher,

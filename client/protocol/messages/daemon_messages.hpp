@@ -56,6 +56,12 @@ struct TuneRequest {
   bool detach = false;  ///< reply as soon as the job is queued
 };
 
+/// Adds plugins, unless `sweep` could not run with their kernels among its own.
+struct AddToTuneRequest {
+  std::vector<std::string> plugins;  ///< absolute paths
+  TuneRequest sweep;
+};
+
 struct ReplayRequest {
   std::string path;                  ///< absolute
   std::vector<std::string> kernels;  ///< empty: all in the recording
@@ -180,6 +186,7 @@ GRIDTUNE_DECLARE_JSON(IdArgument);
 GRIDTUNE_DECLARE_JSON(GpuChoice);
 GRIDTUNE_DECLARE_JSON(PluginInfo);
 GRIDTUNE_DECLARE_JSON(TuneRequest);
+GRIDTUNE_DECLARE_JSON(AddToTuneRequest);
 GRIDTUNE_DECLARE_JSON(ReplayRequest);
 GRIDTUNE_DECLARE_JSON(CheckRequest);
 GRIDTUNE_DECLARE_JSON(Mistake);

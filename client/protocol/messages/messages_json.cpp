@@ -20,6 +20,7 @@ GRIDTUNE_JSON_STRUCT(IdArgument, id);
 GRIDTUNE_JSON_STRUCT(GpuChoice, gpu);
 GRIDTUNE_JSON_STRUCT(PluginInfo, name, path, kernels, added);
 GRIDTUNE_JSON_STRUCT(TuneRequest, kernels, sizes, options, budget_ms, gpu, detach);
+GRIDTUNE_JSON_STRUCT(AddToTuneRequest, plugins, sweep);
 GRIDTUNE_JSON_STRUCT(ReplayRequest, path, kernels, options, reopenable);
 GRIDTUNE_JSON_STRUCT(CheckRequest, kernels, plugins, sizes, gpu);
 GRIDTUNE_JSON_STRUCT(Progress, job, fraction, message);

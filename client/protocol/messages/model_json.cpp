@@ -153,7 +153,6 @@ void to_json(Json& json, const Result& value) {
   json["strategy"] = strategy_word(value.policy.strategy);
   json["blocks_per_sm"] = value.policy.blocks_per_sm;
   json["parameters"] = Json::object();
-  json["notes"] = Json::array();
   json["replayed"] = value.device.starts_with(replay_prefix);
 }
 

@@ -85,7 +85,6 @@ class Result:
     occupancy: float
     counters: Counters | None
     default_counters: Counters | None
-    notes: tuple[str, ...]
 
     @property
     def speedup(self) -> float | None:
