@@ -1,6 +1,6 @@
 #include "column_text.hpp"
 
-#include "daemon_messages.hpp"
+#include "control_messages.hpp"
 #include "json_fields.hpp"
 
 namespace gridtune {
@@ -25,6 +25,7 @@ T from_column(const std::string& text) {
   template Type from_column(const std::string&)
 
 GRIDTUNE_COLUMN_TYPE(CacheMode);
+GRIDTUNE_COLUMN_TYPE(Cause);
 GRIDTUNE_COLUMN_TYPE(CheckRequest);
 GRIDTUNE_COLUMN_TYPE(Decision);
 GRIDTUNE_COLUMN_TYPE(Failure);

@@ -105,11 +105,15 @@ CREATE TABLE winners (
   device  INTEGER NOT NULL REFERENCES devices,
   size_x  INTEGER NOT NULL, size_y INTEGER NOT NULL, size_z INTEGER NOT NULL,
   result  INTEGER NOT NULL REFERENCES results,
+  cause   TEXT NOT NULL,
+  pinned  INTEGER NOT NULL,
   since   INTEGER NOT NULL,
-  retired INTEGER
+  retired INTEGER,
+  failed  INTEGER NOT NULL DEFAULT 0  -- it was retired because it failed verification
 ) STRICT;
 CREATE UNIQUE INDEX standing_winners ON winners (kernel, device, size_x, size_y, size_z)
   WHERE retired IS NULL;
+CREATE INDEX winners_by_kernel ON winners (kernel);
 CREATE INDEX winners_by_result ON winners (result);
 
 CREATE VIEW served AS
@@ -122,7 +126,8 @@ CREATE VIEW served AS
 CREATE TABLE schedules (
   id          INTEGER PRIMARY KEY AUTOINCREMENT,
   request     TEXT NOT NULL,
-  every_ms    INTEGER,
+  every_ms    INTEGER NOT NULL,     -- 0 if it has a cron expression instead
+  cron        TEXT NOT NULL,
   next_run_ms INTEGER NOT NULL,
   last_job    INTEGER REFERENCES jobs ON DELETE SET NULL
 ) STRICT;

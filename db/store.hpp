@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "daemon_messages.hpp"
+#include "control_messages.hpp"
 #include "database_file.hpp"
 
 namespace gridtune {
@@ -38,6 +38,14 @@ struct UnfinishedJob {
   JobInfo info;
   JobRequest request;
   std::int64_t resumes = 0;
+};
+
+/// One row of a kernel's history. Each sweep that keeps a winner adds one too.
+struct StoredWinner {
+  RowId id = 0;
+  RowId version = 0;
+  RowId device = 0;
+  Tenure tenure;
 };
 
 struct StoredSchedule {
@@ -82,12 +90,14 @@ class Store {
   RowId recorded_version(const KernelSpec& spec);
 
   RowId begin_sweep(RowId job, RowId version, const Target& target, CacheMode cache, UnixTime now);
-  /// Retires the winner of the same size; on a replay device, all those of earlier replays too.
-  void add_result(RowId sweep, const Result& result, const std::vector<Measurement>& measurements,
+  /// Serves the result, and returns true, unless its size is pinned and it is no pin itself. That
+  /// retires the winner of the same size; for a pin, the pins in its range; and on a replay
+  /// device, all that earlier replays left unpinned.
+  bool add_result(RowId sweep, const Result& result, const std::vector<Measurement>& measurements,
                   UnixTime now);
   void add_failure(RowId sweep, const Failure& failure,
                    const std::vector<Measurement>& measurements, UnixTime now);
-  /// Stops serving the winner of `size` for the sweep's kernel and device.
+  /// Stops serving the winner of `size` for the sweep's kernel and device: it has failed.
   void retire_winner(RowId sweep, const Size& size, UnixTime now);
   /// Rewrites the detail, such as the counters, of the sweep's result for the same size.
   void amend_result(RowId sweep, const Result& result);
@@ -100,6 +110,11 @@ class Store {
   /// The standing winners of one version on real devices, even if it is no longer current.
   [[nodiscard]] std::vector<Served> incumbents(RowId version) const;
   [[nodiscard]] std::vector<Size> finished_sizes(RowId job, RowId version) const;
+  /// Of every version of the kernel, oldest first.
+  [[nodiscard]] std::vector<StoredWinner> winner_history(const std::string& kernel) const;
+  /// Serves a winner's result from now on, in the place of whatever stands for its size.
+  void serve_again(RowId winner, Cause cause, UnixTime now);
+  void forget_winner(RowId winner, UnixTime now);
   /// The id of the result behind a served winner, or 0.
   [[nodiscard]] RowId served_result(const std::string& kernel, const DeviceModel& device,
                                     const Size& size) const;
@@ -121,7 +136,7 @@ class Store {
   /// Oldest first.
   [[nodiscard]] std::vector<UnfinishedJob> unfinished_jobs() const;
 
-  RowId add_schedule(const TuneRequest& request, std::int64_t every_ms, std::int64_t next_run_ms);
+  RowId add_schedule(const ScheduleInfo& schedule, std::int64_t next_run_ms);
   void set_next_run(RowId schedule, std::int64_t next_run_ms);
   void remove_schedule(RowId id);
   [[nodiscard]] std::vector<StoredSchedule> schedules() const;

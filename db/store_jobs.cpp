@@ -88,11 +88,11 @@ std::vector<UnfinishedJob> Store::unfinished_jobs() const {
   return jobs;
 }
 
-RowId Store::add_schedule(const TuneRequest& request, std::int64_t every_ms,
-                          std::int64_t next_run_ms) {
+RowId Store::add_schedule(const ScheduleInfo& schedule, std::int64_t next_run_ms) {
   return db_.run(
-      "INSERT INTO schedules (request, every_ms, next_run_ms) VALUES (?, ?, ?) RETURNING id",
-      to_column(request), every_ms, next_run_ms);
+      "INSERT INTO schedules (request, every_ms, cron, next_run_ms) VALUES (?, ?, ?, ?) RETURNING "
+      "id",
+      to_column(schedule.request), schedule.every_ms, schedule.cron, next_run_ms);
 }
 
 void Store::set_next_run(RowId schedule, std::int64_t next_run_ms) {
@@ -107,13 +107,14 @@ std::uint64_t Store::schedule_count() const {
 
 std::vector<StoredSchedule> Store::schedules() const {
   std::vector<StoredSchedule> schedules;
-  auto row =
-      db_.query("SELECT id, request, every_ms, next_run_ms, last_job FROM schedules ORDER BY id");
+  auto row = db_.query(
+      "SELECT id, request, every_ms, next_run_ms, last_job, cron FROM schedules ORDER BY id");
   while (row.next()) {
     const std::int64_t next_run_ms = row.integer(3);
     schedules.push_back({{.id = row.integer(0),
                           .request = from_column<TuneRequest>(row.text(1)),
                           .every_ms = row.integer(2),
+                          .cron = row.text(5),
                           .next_run = next_run_ms / 1000,
                           .last_job = row.is_null(4) ? std::nullopt : job(row.integer(4))},
                          next_run_ms});

@@ -40,15 +40,22 @@ void add_measurements(sqlite::Connection& db, RowId result,
   }
 }
 
-void retire(sqlite::Connection& db, RowId sweep, const Size& size, UnixTime now) {
-  db.run(
-      "UPDATE winners SET retired = ? WHERE retired IS NULL "
-      "AND (kernel, device) = (SELECT kernel, device FROM sweeps WHERE id = ?) "
-      "AND size_x = ? AND size_y = ? AND size_z = ?",
-      now, sweep, size.x, size.y, size.z);
+constexpr std::string_view standing_beside_sweep =
+    "retired IS NULL AND (kernel, device) = (SELECT kernel, device FROM sweeps WHERE id = ?)";
+
+/// Of the standing winners whose own size lies in `sizes`, all or only the pinned.
+void retire(sqlite::Connection& db, RowId sweep, const SizeRange& sizes, bool only_pins,
+            bool failed, UnixTime now) {
+  db.run(fmt::format(
+             "UPDATE winners SET retired = ?, failed = ? WHERE {} AND pinned >= ? "
+             "AND size_x BETWEEN ? AND ? AND size_y BETWEEN ? AND ? AND size_z BETWEEN ? AND ?",
+             standing_beside_sweep),
+         now, failed, sweep, only_pins, sizes.min.x, sizes.max.x, sizes.min.y, sizes.max.y,
+         sizes.min.z, sizes.max.z);
 }
 
-void promote(sqlite::Connection& db, RowId sweep, RowId result, const Size& size, UnixTime now) {
+bool promote(sqlite::Connection& db, RowId sweep, RowId id, const Result& result, UnixTime now) {
+  const Size& size = result.size;
   db.run(
       "UPDATE winners SET retired = ?2 WHERE id IN ("
       "  SELECT served.id FROM sweeps"
@@ -56,13 +63,24 @@ void promote(sqlite::Connection& db, RowId sweep, RowId result, const Size& size
       "  JOIN devices ON devices.id = sweeps.device AND devices.replayed"
       "  JOIN served ON kernel_name = kernels.name AND device_name = devices.name"
       "  JOIN results ON results.id = served.result"
-      "  WHERE sweeps.id = ?1 AND results.sweep != ?1)",
+      "  WHERE sweeps.id = ?1 AND results.sweep != ?1"
+      "    AND NOT (pinned AND (served.kernel, served.device) = (sweeps.kernel, sweeps.device)))",
       sweep, now);
-  retire(db, sweep, size, now);
+  if (result.pinned) {
+    retire(db, sweep, result.range, true, false, now);
+  } else if (db.run(fmt::format("SELECT pinned FROM winners WHERE {} "
+                                "AND size_x = ? AND size_y = ? AND size_z = ?",
+                                standing_beside_sweep),
+                    sweep, size.x, size.y, size.z) != 0) {
+    return false;
+  }
+  retire(db, sweep, {size, size}, false, false, now);
   db.run(
-      "INSERT INTO winners (kernel, device, size_x, size_y, size_z, result, since) "
-      "SELECT kernel, device, ?, ?, ?, ?, ? FROM sweeps WHERE id = ?",
-      size.x, size.y, size.z, result, now, sweep);
+      "INSERT INTO winners (kernel, device, size_x, size_y, size_z, result, cause, pinned, since) "
+      "SELECT kernel, device, ?, ?, ?, ?, ?, ?, ? FROM sweeps WHERE id = ?",
+      size.x, size.y, size.z, id, to_column(result.pinned ? Cause::pinned : Cause::tuned),
+      result.pinned, now, sweep);
+  return true;
 }
 
 Dim3 dim3_at(const sqlite::Statement& row, int column) {
@@ -95,7 +113,7 @@ RowId Store::begin_sweep(RowId job, RowId version, const Target& target, CacheMo
   return sweep;
 }
 
-void Store::add_result(RowId sweep, const Result& result,
+bool Store::add_result(RowId sweep, const Result& result,
                        const std::vector<Measurement>& measurements, UnixTime now) {
   sqlite::Transaction transaction{db_};
   const Policy& policy = result.policy;
@@ -108,8 +126,9 @@ void Store::add_result(RowId sweep, const Result& result,
       result.default_time_ns, to_column(result.decision), result.evaluations, result.exhaustive,
       to_column(result));
   add_measurements(db_, id, measurements);
-  promote(db_, sweep, id, result.size, now);
+  const bool served = promote(db_, sweep, id, result, now);
   transaction.commit();
+  return served;
 }
 
 void Store::add_failure(RowId sweep, const Failure& failure,
@@ -127,7 +146,7 @@ void Store::add_failure(RowId sweep, const Failure& failure,
 }
 
 void Store::retire_winner(RowId sweep, const Size& size, UnixTime now) {
-  retire(db_, sweep, size, now);
+  retire(db_, sweep, {size, size}, false, true, now);
 }
 
 void Store::amend_result(RowId sweep, const Result& result) {

@@ -30,11 +30,12 @@ std::vector<DeviceWinners> read_winners(const sqlite::Connection& db, std::strin
                   .fingerprint = spec.fingerprint,
                   .updated = group.integer(3)};
     auto row = db.query(
-        "SELECT detail FROM winners AS w JOIN results ON results.id = result "
+        "SELECT detail, pinned FROM winners AS w JOIN results ON results.id = result "
         "WHERE kernel = ? AND device = ? AND retired IS NULL ORDER BY w.size_x, w.size_y, w.size_z",
         group.integer(1), group.integer(2));
     while (row.next()) {
       served.winners.push_back(from_column<Result>(row.text(0)));
+      served.winners.back().pinned = row.integer(1) != 0;
     }
     found.push_back({spec, std::move(served)});
   }
@@ -68,6 +69,44 @@ std::vector<Served> Store::incumbents(RowId version) const {
     }
   }
   return devices;
+}
+
+std::vector<StoredWinner> Store::winner_history(const std::string& kernel) const {
+  std::vector<StoredWinner> history;
+  auto row = db_.query(
+      "SELECT w.id, w.kernel, w.device, cause, since, retired, failed, code_hash, "
+      "replayed OR plugin IS NOT NULL, detail, pinned FROM kernels "
+      "JOIN winners AS w ON w.kernel = kernels.id JOIN devices ON devices.id = w.device "
+      "JOIN results ON results.id = result WHERE kernels.name = ? ORDER BY w.id",
+      kernel);
+  while (row.next()) {
+    history.push_back({row.integer(0),
+                       row.integer(1),
+                       row.integer(2),
+                       {from_column<Cause>(row.text(3)), row.integer(4), row.optional_integer(5),
+                        row.integer(6) != 0, row.text(7), row.integer(8) != 0,
+                        from_column<Result>(row.text(9))}});
+    history.back().tenure.result.pinned = row.integer(10) != 0;
+  }
+  return history;
+}
+
+void Store::serve_again(RowId winner, Cause cause, UnixTime now) {
+  constexpr std::string_view key = "kernel, device, size_x, size_y, size_z";
+  sqlite::Transaction transaction{db_};
+  db_.run(fmt::format("UPDATE winners SET retired = ? WHERE retired IS NULL "
+                      "AND ({0}) = (SELECT {0} FROM winners WHERE id = ?)",
+                      key),
+          now, winner);
+  db_.run(fmt::format("INSERT INTO winners ({0}, result, cause, pinned, since) "
+                      "SELECT {0}, result, ?, ?, ? FROM winners WHERE id = ?",
+                      key),
+          to_column(cause), cause == Cause::pinned, now, winner);
+  transaction.commit();
+}
+
+void Store::forget_winner(RowId winner, UnixTime now) {
+  db_.run("UPDATE winners SET retired = ? WHERE id = ?", now, winner);
 }
 
 RowId Store::served_result(const std::string& kernel, const DeviceModel& device,

@@ -1,9 +1,10 @@
 add_subdirectory(render)
+add_subdirectory(report)
 
 add_executable(gridtune_cli
-  command_line.cpp connection.cpp daemon_client.cpp daemon_commands.cpp daemon_start.cpp
-  doctor.cpp gpu_choice.cpp job_commands.cpp main.cpp output.cpp paths.cpp plugin_commands.cpp
-  result_commands.cpp terminal.cpp)
+  command_line.cpp connection.cpp control_commands.cpp daemon_client.cpp daemon_commands.cpp
+  daemon_start.cpp doctor.cpp gpu_choice.cpp job_commands.cpp main.cpp output.cpp paths.cpp
+  plugin_commands.cpp result_commands.cpp terminal.cpp)
 set_target_properties(gridtune_cli PROPERTIES OUTPUT_NAME gridtune)
 target_link_libraries(gridtune_cli
-  PRIVATE gridtune_render gridtune_files gridtune::gridtune_static CLI11::CLI11)
+  PRIVATE gridtune_report gridtune_files gridtune::gridtune_static CLI11::CLI11)

@@ -10,6 +10,7 @@ namespace gridtune::cli {
 namespace {
 
 constexpr const char* size_forms = "1000000, 1e6, 2^20, 4Mi or 1920x1080";
+constexpr const char* any_device = "A GPU's ordinal or UUID, a model's name, or replay:NAME";
 
 class CommandLine {
  public:
@@ -22,6 +23,7 @@ class CommandLine {
     add_plugin_commands();
     add_sweep_commands();
     add_result_commands();
+    add_control_commands();
     add_schedule_commands();
     add_backup_commands();
     add(app_, "jobs", jobs, "List the jobs, newest first");
@@ -133,19 +135,25 @@ class CommandLine {
   }
 
   void add_result_commands() {
-    constexpr const char* any_device = "A GPU's ordinal or UUID, a model's name, or replay:NAME";
     CLI::App& querying =
         require_name(add(app_, "query", query, "Print the launch that a client gets"), "KERNEL");
     add_optional(querying, "--size", arguments_.size, size_forms)->required()->type_name("S");
     add_device(querying, any_device);
 
-    add(app_, "list", list, "List the kernels, what is tuned and what applications ask for");
+    add(app_, "list", list, "List the kernels, what is tuned and what applications ask for")
+        .add_flag("--csv", arguments_.csv, "Print the winners as CSV");
 
     CLI::App& showing =
         require_name(add(app_, "show", show, "Show a kernel's winners and a heat map"), "KERNEL");
     add_optional(showing, "--size", arguments_.size, "Map the tuned size nearest to this")
         ->type_name("S");
     add_device(showing, any_device);
+    showing.add_flag("--csv", arguments_.csv, "Print the measurements of that size as CSV");
+
+    add(app_, "report", report, "Write one HTML page of all results")
+        .add_option("-o,--output", arguments_.file)
+        ->required()
+        ->type_name("FILE");
 
     CLI::App& exporting =
         add(app_, "export", export_recording, "Write a recording, or a frozen table");
@@ -155,13 +163,32 @@ class CommandLine {
     add_device(exporting, "A GPU's ordinal or UUID, or a model's name");
   }
 
+  void add_control_commands() {
+    const auto add_selecting = [this](const char* name, Command command,
+                                      const char* description) -> CLI::App& {
+      CLI::App& app = require_name(add(app_, name, command, description), "KERNEL");
+      add_optional(app, "--size", arguments_.size, "Only the winner of this size")->type_name("S");
+      add_device(app, any_device);
+      return app;
+    };
+    CLI::App& pinning = add_selecting("pin", pin, "Hold the winners, or verify and hold a policy");
+    add_optional(pinning, "--block", arguments_.block, "Pin this block, such as 256 or 32x8")
+        ->type_name("B");
+    add_optional(pinning, "--blocks-per-sm", arguments_.blocks_per_sm, "And cap its grid")
+        ->type_name("K");
+    add_selecting("unpin", unpin, "Let sweeps replace pinned winners again");
+    add_selecting("history", history, "List what has been served, and when");
+    add_selecting("rollback", rollback, "Serve the policy that came before");
+    add_selecting("forget", forget, "Stop serving winners");
+  }
+
   void add_schedule_commands() {
     CLI::App& group = add_group(app_, "schedule", "Add, list or remove repeated sweeps");
-    CLI::App& adding = add(group, "add", schedule_add, "Tune at an interval");
-    add_names(adding, "KERNEL", "None: every kernel");
-    adding.add_option("--every", arguments_.every, "Such as 6h or 1d")
-        ->required()
-        ->type_name("TIME");
+    CLI::App& adding = add(group, "add", schedule_add, "Tune at an interval, or at set times");
+    add_names(adding, "KERNEL", "Names, or patterns such as 'gemm*'; none: every kernel");
+    add_optional(adding, "--every", arguments_.every, "Such as 6h or 1d")->type_name("TIME");
+    add_optional(adding, "--cron", arguments_.cron, "Such as \"30 2 * * mon-fri\" or @daily")
+        ->type_name("EXPR");
     add_sweep_flags(adding);
     add(group, "list", schedule_list, "List the schedules");
     require_name(add(group, "remove", schedule_remove, "Remove a schedule"), "ID");

@@ -20,7 +20,10 @@ struct Arguments {
   std::optional<std::string> budget;
   std::optional<std::string> evaluations;
   std::string seed = "0";
-  std::string every;
+  std::optional<std::string> every;
+  std::optional<std::string> cron;
+  std::optional<std::string> block;
+  std::optional<std::string> blocks_per_sm;
   bool system = false;
   bool bundled = false;
   bool exhaustive = false;
@@ -28,6 +31,7 @@ struct Arguments {
   bool counters = false;
   bool detach = false;
   bool table = false;
+  bool csv = false;
 };
 
 using Command = Output (*)(const Arguments&);
@@ -40,6 +44,7 @@ Output plugin_remove(const Arguments& arguments);
 
 Output tune(const Arguments& arguments);
 Output check(const Arguments& arguments);
+Output pin_policy(const Arguments& arguments);
 Output replay(const Arguments& arguments);
 Output schedule_add(const Arguments& arguments);
 Output schedule_list(const Arguments& arguments);
@@ -54,6 +59,13 @@ Output export_recording(const Arguments& arguments);
 
 Output backup(const Arguments& arguments);
 Output restore(const Arguments& arguments);
+Output pin(const Arguments& arguments);
+Output unpin(const Arguments& arguments);
+Output history(const Arguments& arguments);
+Output rollback(const Arguments& arguments);
+Output forget(const Arguments& arguments);
+Output report(const Arguments& arguments);
+
 Output status(const Arguments& arguments);
 Output stop(const Arguments& arguments);
 Output version(const Arguments& arguments);

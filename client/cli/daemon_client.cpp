@@ -134,6 +134,10 @@ void use_system_daemon() { destination() = {client_locations().back(), true}; }
 
 const Locations& locations() { return destination().locations; }
 
+void write_beside_daemon(const std::string& path, const std::string& bytes) {
+  replace_file(not_own(path), bytes);
+}
+
 std::optional<Status> status_if_running() {
   auto connection = Connection::open(locations().socket);
   if (!connection) {
@@ -205,6 +209,14 @@ KernelInfo kernel(const std::string& name) {
 }
 
 Shown show(const ShowRequest& request) { return call<Shown>("show", request); }
+
+std::vector<Tenure> history(const Selection& selection) {
+  return call<std::vector<Tenure>>("history", selection);
+}
+
+Changes change(const char* command, const Selection& selection) {
+  return call<Changes>(command, selection);
+}
 
 ScheduleInfo schedule_add(const ScheduleInfo& schedule) {
   return call<ScheduleInfo>("schedule_add", schedule);

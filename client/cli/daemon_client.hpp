@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon_messages.hpp"
+#include "control_messages.hpp"
 #include "demand_messages.hpp"
 #include "locations.hpp"
 #include "worker_messages.hpp"
@@ -20,6 +20,9 @@ using OnProgress = std::function<void(const Progress&)>;
 /// Sends all later commands to the machine-wide daemon.
 void use_system_daemon();
 const Locations& locations();
+
+/// Replaces a file, unless it is one of the daemon's own.
+void write_beside_daemon(const std::string& path, const std::string& bytes);
 
 std::optional<Status> status_if_running();
 /// Returns once the daemon has gone; false if none ran.
@@ -40,6 +43,9 @@ std::vector<KernelInfo> list();
 std::vector<Demand> demand();
 KernelInfo kernel(const std::string& name);
 Shown show(const ShowRequest& request);
+std::vector<Tenure> history(const Selection& selection);
+/// `command` is "pin", "unpin", "rollback" or "forget".
+Changes change(const char* command, const Selection& selection);
 ScheduleInfo schedule_add(const ScheduleInfo& schedule);
 std::vector<ScheduleInfo> schedule_list();
 ScheduleInfo schedule_remove(std::int64_t id);

@@ -1,10 +1,12 @@
 // Commands that start, schedule, list and cancel jobs.
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <limits>
 
 #include "check_text.hpp"
 #include "commands.hpp"
+#include "cron.hpp"
 #include "daemon_client.hpp"
 #include "error.hpp"
 #include "gpu_choice.hpp"
@@ -50,6 +52,26 @@ TuneRequest sweep_request(const Arguments& arguments) {
   request.detach = arguments.detach;
   request.gpu = gpu_to_tune_on(arguments.device);
   return request;
+}
+
+Policy typed_policy(const Arguments& arguments) {
+  const Size sides = parse_size(arguments.block.value()).size;
+  if (elements(sides) < 1 || elements(sides) > max_block_threads) {
+    throw UsageError("a block has 1 to 1024 threads, as in 256 or 32x8, not {}", *arguments.block);
+  }
+  const auto side = [&sides](unsigned axis) { return static_cast<std::uint32_t>(sides[axis]); };
+  const Dim3 block{side(0), side(1), side(2)};
+  if (!arguments.blocks_per_sm) {
+    return Policy::exact(block);
+  }
+  const std::string& text = *arguments.blocks_per_sm;
+  double cap = 0;
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, cap).ptr != end || !(cap > 0) || std::isinf(cap)) {
+    throw UsageError("--blocks-per-sm must be a number above 0, such as 4 or 0.5, not \"{}\"",
+                     text);
+  }
+  return Policy::capped(block, cap);
 }
 
 void add_once(std::vector<std::string>& names, const std::string& name) {
@@ -139,6 +161,17 @@ Output check(const Arguments& arguments) {
                 errors_of(report));
 }
 
+Output pin_policy(const Arguments& arguments) {
+  TuneRequest request{.kernels = {arguments.name}};
+  if (arguments.size) {
+    request.sizes = {parse_size(*arguments.size)};
+  }
+  request.options.pin = typed_policy(arguments);
+  request.gpu = gpu_to_tune_on(arguments.device);
+  const ProgressBar bar;
+  return job_output(ask::tune(request, std::cref(bar)));
+}
+
 Output replay(const Arguments& arguments) {
   ReplayRequest request{absolute_path(arguments.file), arguments.names};
   request.options.seed = parse_number<std::uint64_t>(arguments.seed, "--seed", 0);
@@ -151,16 +184,28 @@ Output replay(const Arguments& arguments) {
 }
 
 Output schedule_add(const Arguments& arguments) {
+  if (arguments.every.has_value() == arguments.cron.has_value()) {
+    throw UsageError("a schedule needs either --every or --cron");
+  }
   ScheduleInfo wanted;
-  wanted.every_ms = parse_duration(arguments.every).count();
+  if (arguments.cron) {
+    static_cast<void>(Cron{*arguments.cron});
+    wanted.cron = *arguments.cron;
+  } else {
+    wanted.every_ms = parse_duration(*arguments.every).count();
+  }
   wanted.request = sweep_request(arguments);
   wanted.request.kernels = arguments.names;
   const ScheduleInfo added = ask::schedule_add(wanted);
-  return output(
-      line(fmt::format(
-          "Schedule {} tunes {}, every {}; next at {}.", added.id, request_words(added.request),
-          duration_text(std::chrono::milliseconds{added.every_ms}), date_text(added.next_run))),
-      added);
+  std::string text = line(fmt::format("Schedule {} tunes {}, {}; next at {}.", added.id,
+                                      request_words(added.request), timing_words(added),
+                                      date_text(added.next_run)));
+  if (!arguments.system) {
+    text +=
+        "Your daemon now stays running. To start it after a reboot, put `@reboot gridtune schedule "
+        "list` in your crontab.\n";
+  }
+  return output(text, added);
 }
 
 Output schedule_list(const Arguments& /*arguments*/) {

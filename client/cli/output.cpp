@@ -11,6 +11,8 @@ GRIDTUNE_JSON_STRUCT(KernelList, kernels, demand);
 GRIDTUNE_JSON_STRUCT(JobList, jobs);
 GRIDTUNE_JSON_STRUCT(Cancelled, job);
 GRIDTUNE_JSON_STRUCT(CheckReport, job, device, checks, notes, passed);
+GRIDTUNE_JSON_STRUCT(History, history);
+GRIDTUNE_JSON_STRUCT(Written, path, bytes);
 GRIDTUNE_JSON_STRUCT(ScheduleList, schedules);
 GRIDTUNE_JSON_STRUCT(Stopped, stopped);
 GRIDTUNE_JSON_STRUCT(QueryAnswer, kernel, size, device, replayed, grid, block, shared_bytes,

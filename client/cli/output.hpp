@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon_messages.hpp"
+#include "control_messages.hpp"
 #include "demand_messages.hpp"
 
 namespace gridtune::cli {
@@ -57,6 +57,15 @@ struct CheckReport {
   bool passed = false;
 };
 
+struct History {
+  std::vector<Tenure> history;
+};
+
+struct Written {
+  std::string path;
+  std::uint64_t bytes = 0;
+};
+
 struct ScheduleList {
   std::vector<ScheduleInfo> schedules;
 };
@@ -101,6 +110,8 @@ GRIDTUNE_DECLARE_JSON(KernelList);
 GRIDTUNE_DECLARE_JSON(JobList);
 GRIDTUNE_DECLARE_JSON(Cancelled);
 GRIDTUNE_DECLARE_JSON(CheckReport);
+GRIDTUNE_DECLARE_JSON(History);
+GRIDTUNE_DECLARE_JSON(Written);
 GRIDTUNE_DECLARE_JSON(ScheduleList);
 GRIDTUNE_DECLARE_JSON(Stopped);
 GRIDTUNE_DECLARE_JSON(QueryAnswer);

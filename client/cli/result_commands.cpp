@@ -4,6 +4,7 @@
 #include <gridtune/gridtune.hpp>
 
 #include "commands.hpp"
+#include "csv.hpp"
 #include "daemon_client.hpp"
 #include "demand_text.hpp"
 #include "error.hpp"
@@ -160,9 +161,11 @@ Output query(const Arguments& arguments) {
   return output(answer_text(answer, standpoint), answer);
 }
 
-Output list(const Arguments& /*arguments*/) {
+Output list(const Arguments& arguments) {
   const KernelList known{ask::list(), ask::demand()};
-  return output(kernels_text(known.kernels) + demand_text(known.demand), known);
+  return output(arguments.csv ? winners_csv(known.kernels)
+                              : kernels_text(known.kernels) + demand_text(known.demand),
+                known);
 }
 
 Output show(const Arguments& arguments) {
@@ -173,7 +176,7 @@ Output show(const Arguments& arguments) {
   if (size) {
     require_axes(shown.spec.name, shown.served.contract, *size);
   }
-  return output(show_text(shown, output_style()), shown);
+  return output(arguments.csv ? measurements_csv(shown) : show_text(shown, output_style()), shown);
 }
 
 Output export_recording(const Arguments& arguments) {

@@ -145,9 +145,9 @@ void stop(const Call& call) {
   call.reply(Json::object());
 }
 
-void schedule_add(const Call& call) {
-  const auto schedule = call.arguments<ScheduleInfo>();
-  call.reply(call.service.schedules().add(schedule.request, schedule.every_ms));
+template <auto action>
+void control(const Call& call) {
+  call.reply((call.service.control().*action)(call.arguments<Selection>()));
 }
 
 enum class Access : std::uint8_t { anyone, trusted };
@@ -184,7 +184,13 @@ const auto commands = std::to_array<Command>({
      }},
     {"show", Access::anyone,
      [](const Call& c) { c.reply(show_result(c.service.store(), c.arguments<ShowRequest>())); }},
-    {"schedule_add", Access::trusted, schedule_add},
+    {"history", Access::anyone, control<&Control::history>},
+    {"pin", Access::trusted, control<&Control::pin>},
+    {"unpin", Access::trusted, control<&Control::unpin>},
+    {"rollback", Access::trusted, control<&Control::rollback>},
+    {"forget", Access::trusted, control<&Control::forget>},
+    {"schedule_add", Access::trusted,
+     [](const Call& c) { c.reply(c.service.schedules().add(c.arguments<ScheduleInfo>())); }},
     {"schedule_list", Access::anyone, [](const Call& c) { c.reply(c.service.schedules().list()); }},
     {"schedule_remove", Access::trusted,
      [](const Call& c) { c.reply(c.service.schedules().remove(c.arguments<IdArgument>().id)); }},

@@ -135,7 +135,10 @@ void Job::apply(const event::SweepEnded& /*ended*/) { sweep_.reset(); }
 
 void Job::apply(const event::Tuned& tuned) {
   const Result& result = tuned.result;
-  store_.add_result(sweep_.value(), result, tuned.measurements, host_.unix_time());
+  if (!store_.add_result(sweep_.value(), result, tuned.measurements, host_.unix_time())) {
+    apply(event::Noted{result.kernel +
+                       ": pinned sizes keep their pins; `gridtune unpin` frees them"});
+  }
   publisher_.changed(result.kernel);
   std::erase_if(report_.results, [&result](const Result& earlier) {
     return earlier.kernel == result.kernel && earlier.size == result.size;

@@ -1,13 +1,15 @@
 #include "job_plan.hpp"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <map>
 #include <set>
 
 #include "checks.hpp"
+#include "pinning.hpp"
 #include "recording_file.hpp"
-#include "sweep.hpp"
 #include "text.hpp"
 
 namespace gridtune {
@@ -57,6 +59,24 @@ void check_gpu_and_sizes(const std::string& gpu, const std::vector<TypedSize>& s
   if (sizes.size() > max_sizes) {
     throw UsageError("a job takes at most {} sizes", max_sizes);
   }
+}
+
+/// A name that no kernel has may be a pattern, as in a shell.
+std::vector<std::string> matching_kernels(const std::vector<std::string>& names,
+                                          const Store& store) {
+  std::vector<std::string> kernels;
+  for (const std::string& name : names) {
+    const std::size_t before = kernels.size();
+    if (name.find_first_of("*?[") != std::string::npos && !store.current_version(name)) {
+      std::ranges::copy_if(
+          store.registered_kernels(), std::back_inserter(kernels),
+          [&](auto& known) { return ::fnmatch(name.c_str(), known.c_str(), 0) == 0; });
+    }
+    if (kernels.size() == before) {
+      kernels.push_back(name);
+    }
+  }
+  return without_repeats(std::move(kernels));
 }
 
 KernelTask registered_task(const std::string& name, const Store& store, PluginRegistry& plugins) {
@@ -109,7 +129,7 @@ JobPlan plan_tune(const TuneRequest& request, const Store& store, PluginRegistry
     plan.budget = std::chrono::milliseconds{*request.budget_ms};
   }
   const bool named = !request.kernels.empty();
-  const auto names = named ? without_repeats(request.kernels) : store.registered_kernels();
+  const auto names = named ? matching_kernels(request.kernels, store) : store.registered_kernels();
   if (names.empty()) {
     throw Error("no kernels are registered; add a plugin with `gridtune plugin add PATH`");
   }
@@ -117,6 +137,12 @@ JobPlan plan_tune(const TuneRequest& request, const Store& store, PluginRegistry
     add_task(plan, registered_task(name, store, plugins), request.sizes, named);
   }
   account_for_sizes(plan, request.sizes);
+  for (const KernelTask& task : plan.kernels) {
+    const std::optional<Policy>& pin = request.options.pin;
+    if (const std::string problem = pin ? policy_problem(task.spec, *pin) : ""; !problem.empty()) {
+      throw Error("cannot pin {} to {}: {}", task.spec.name, to_text(*pin), problem);
+    }
+  }
   return plan;
 }
 
@@ -142,6 +168,9 @@ JobPlan plan_check(const CheckRequest& request, const std::vector<LoosePlugin>& 
 JobPlan plan_replay(const ReplayRequest& request,
                     const std::shared_ptr<const Recording>& recording) {
   check_options(request.options);
+  if (request.options.pin) {
+    throw UsageError("a replay pins nothing");
+  }
   JobPlan plan{
       .request = request, .options = request.options, .recording = recording_name(request.path)};
   std::vector<std::string> held;
@@ -179,8 +208,9 @@ std::string job_title(const JobRequest& request) {
     names.insert(names.end(), check->kernels.begin(), check->kernels.end());
     return "check " + name_list(names);
   }
-  const auto& kernels = std::get<TuneRequest>(request).kernels;
-  return "tune " + (kernels.empty() ? "all kernels" : name_list(kernels));
+  const auto& sweep = std::get<TuneRequest>(request);
+  return (sweep.options.pin ? "pin " : "tune ") +
+         (sweep.kernels.empty() ? "all kernels" : name_list(sweep.kernels));
 }
 
 }  // namespace gridtune

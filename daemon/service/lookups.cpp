@@ -27,10 +27,6 @@ const Served& choose_device(const KernelInfo& kernel, const std::string& device)
               name_list(names));
 }
 
-double volume(const Size& size) {
-  return static_cast<double>(size.x) * static_cast<double>(size.y) * static_cast<double>(size.z);
-}
-
 struct Exportable {
   KernelSpec spec;
   std::vector<ExhaustiveResult> results;
@@ -80,7 +76,7 @@ Shown show_result(const Store& store, const ShowRequest& request) {
   const KernelInfo kernel = find_kernel(store, request.kernel);
   const Served& served = choose_device(kernel, request.device);
   const Result& result = *std::ranges::min_element(served.winners, {}, [&](const Result& winner) {
-    return request.size ? size_distance(winner.size, *request.size) : -volume(winner.size);
+    return request.size ? size_distance(winner.size, *request.size) : -elements(winner.size);
   });
   Shown shown{kernel.spec, served, result,
               store.measurements(

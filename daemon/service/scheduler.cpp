@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cron.hpp"
+
 namespace gridtune {
 namespace {
 
@@ -13,6 +15,17 @@ constexpr std::uint64_t max_schedules = 1000;
 
 /// Timers do not count the time that a machine is suspended, or follow a clock that is set.
 constexpr milliseconds longest_wait = std::chrono::minutes{1};
+
+/// In milliseconds since 1970. An interval keeps the rhythm of `last`, a run that is not after
+/// `now`.
+std::int64_t run_after(std::int64_t now, const ScheduleInfo& schedule, std::int64_t last) {
+  if (!schedule.cron.empty()) {
+    const std::chrono::sys_seconds time{std::chrono::seconds{now / 1000}};
+    return milliseconds{Cron{schedule.cron}.next_after(time).time_since_epoch()}.count();
+  }
+  const std::int64_t every = std::max(schedule.every_ms, shortest_interval.count());
+  return last + ((((now - last) / every) + 1) * every);
+}
 
 }  // namespace
 
@@ -46,18 +59,24 @@ void Scheduler::wake_within(milliseconds time) {
 
 void Scheduler::stop() { ++alarm_; }
 
-ScheduleInfo Scheduler::add(const TuneRequest& request, std::int64_t every_ms) {
-  if (every_ms < shortest_interval.count() || every_ms > longest_interval.count()) {
+ScheduleInfo Scheduler::add(const ScheduleInfo& wanted) {
+  const std::int64_t every_ms = wanted.every_ms;
+  if (!wanted.cron.empty() && every_ms != 0) {
+    throw UsageError("a schedule has an interval or a cron expression, not both");
+  }
+  if (wanted.cron.empty() &&
+      (every_ms < shortest_interval.count() || every_ms > longest_interval.count())) {
     throw UsageError("a schedule's interval must be at least 1s, and at most ten years");
   }
+  const std::int64_t now = host_.wall_time().count();
+  const std::int64_t next_run_ms = run_after(now, wanted, now);
   if (store_.schedule_count() >= max_schedules) {
     throw Error("there are {} schedules, which is the limit; remove some", max_schedules);
   }
-  plan_tune(request, store_, plugins_);
-  const std::int64_t next_run_ms = host_.wall_time().count() + every_ms;
-  const RowId id = store_.add_schedule(request, every_ms, next_run_ms);
-  wake_within(milliseconds{every_ms});
-  return {id, request, every_ms, next_run_ms / 1000};
+  plan_tune(wanted.request, store_, plugins_);
+  const RowId id = store_.add_schedule(wanted, next_run_ms);
+  wake_within(milliseconds{next_run_ms - now});
+  return {id, wanted.request, every_ms, wanted.cron, next_run_ms / 1000};
 }
 
 ScheduleInfo Scheduler::remove(RowId id) {
@@ -82,13 +101,12 @@ std::optional<milliseconds> Scheduler::run_due() {
   const std::int64_t now = host_.wall_time().count();
   std::optional<milliseconds> wait;
   for (auto [schedule, next] : store_.schedules()) {
-    const std::int64_t every = std::max(schedule.every_ms, shortest_interval.count());
     if (next <= now) {
-      next += (((now - next) / every) + 1) * every;
+      next = run_after(now, schedule, next);
       store_.set_next_run(schedule.id, next);
       run(schedule);
-    } else if (next > now + every) {  // The clock was set back.
-      next = now + every;
+    } else if (const std::int64_t latest = run_after(now, schedule, now); next > latest) {
+      next = latest;  // The clock was set back, or the time zone has changed.
       store_.set_next_run(schedule.id, next);
     }
     wait = std::min(wait.value_or(milliseconds::max()), milliseconds{next - now});

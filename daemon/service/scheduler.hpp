@@ -1,4 +1,4 @@
-// Stored schedules, which queue a job at an interval.
+// Stored schedules, which queue a job at an interval or at the times of a cron expression.
 #pragma once
 
 #include <cstdint>
@@ -16,8 +16,9 @@ class Scheduler {
   void start();
   void stop();
 
-  /// Its first run is one interval from now.
-  ScheduleInfo add(const TuneRequest& request, std::int64_t every_ms);
+  /// Takes the request, and either an interval, which first ends that long from now, or a cron
+  /// expression.
+  ScheduleInfo add(const ScheduleInfo& wanted);
   /// A job that it has queued goes on.
   ScheduleInfo remove(RowId id);
   [[nodiscard]] std::vector<ScheduleInfo> list() const;

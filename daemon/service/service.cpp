@@ -36,6 +36,7 @@ Service::Service(Host& host, const Locations& locations,
       plugins_(host, store_, publisher_, errands_, locations),
       jobs_(host, store_, publisher_, plugins_),
       scheduler_(host, store_, plugins_, jobs_),
+      control_(host, store_, publisher_),
       demand_(host, store_),
       backups_(host, store_, publisher_, errands_, plugins_, jobs_, scheduler_, locations),
       retention_(host, store_, keep_measurements) {

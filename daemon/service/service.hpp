@@ -6,6 +6,7 @@
 #include <string>
 
 #include "backups.hpp"
+#include "control.hpp"
 #include "demand_ledger.hpp"
 #include "errands.hpp"
 #include "job_queue.hpp"
@@ -28,6 +29,7 @@ class Service {
   PluginRegistry& plugins() { return plugins_; }
   JobQueue& jobs() { return jobs_; }
   Scheduler& schedules() { return scheduler_; }
+  Control& control() { return control_; }
   Backups& backups() { return backups_; }
   DemandLedger& demand() { return demand_; }
 
@@ -65,6 +67,7 @@ class Service {
   PluginRegistry plugins_;
   JobQueue jobs_;
   Scheduler scheduler_;
+  Control control_;
   DemandLedger demand_;
   Backups backups_;
   Retention retention_;

@@ -13,7 +13,7 @@ TableEntry table_entry(const KernelInfo& kernel) {
     TableSection section{served.target.device.model, contract_hash(served.contract),
                          served.fingerprint, served.target.function};
     for (const Result& winner : served.winners) {
-      section.winners.push_back({winner.size, winner.range, winner.policy});
+      section.winners.push_back({winner.size, winner.range, winner.policy, winner.pinned});
     }
     entry.sections.push_back(std::move(section));
   }

@@ -1,6 +1,6 @@
 gridtune_module(gridtune_tuning
   SOURCES
-    awkward_sizes.cpp contract_check.cpp coverage.cpp diagnosis.cpp ladder.cpp race.cpp
+    awkward_sizes.cpp contract_check.cpp coverage.cpp diagnosis.cpp ladder.cpp pinning.cpp race.cpp
     recording.cpp runner.cpp screening.cpp space.cpp statistics.cpp surrogate.cpp sweep.cpp trials.cpp
   PUBLIC gridtune_model)
 

@@ -19,10 +19,6 @@ std::uint64_t scaled(std::uint64_t n, double factor) {
   return static_cast<std::uint64_t>(std::clamp(static_cast<double>(n) * factor, 1.0, largest_rung));
 }
 
-double elements(const Size& size) {
-  return static_cast<double>(size.x) * static_cast<double>(size.y) * static_cast<double>(size.z);
-}
-
 bool smaller(const Size& a, const Size& b) {
   return std::tuple{elements(a), a.x, a.y, a.z} < std::tuple{elements(b), b.x, b.y, b.z};
 }

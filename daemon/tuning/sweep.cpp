@@ -7,6 +7,7 @@
 
 #include "awkward_sizes.hpp"
 #include "coverage.hpp"
+#include "pinning.hpp"
 #include "screening.hpp"
 #include "text.hpp"
 
@@ -117,16 +118,17 @@ class Sweep {
       fail(error, false);
       return false;
     }
+    withdraw_condemned(incumbents_);
     events_->tuned(results_.back(), trials->measurements());
     std::erase_if(incumbents_, [&](const Result& earlier) { return earlier.size == rung.size; });
     tuned_rungs_.push_back(rung);
-    withdraw_condemned();
+    withdraw_condemned(results_);
     return true;
   }
 
   /// A policy that has failed at one size may fail between the checked sizes of any range. This
   /// follows a success only: when every launch fails, the launches are not what is wrong.
-  void withdraw_condemned() {
+  void withdraw_condemned(std::vector<Result>& winners) {
     const auto withdraw = [this](const Result& winner) {
       if (runner_.condemned(winner.policy) == nullptr) {
         return false;
@@ -141,8 +143,7 @@ class Sweep {
       }
       return true;
     };
-    std::erase_if(incumbents_, withdraw);
-    std::erase_if(results_, withdraw);
+    std::erase_if(winners, withdraw);
   }
 
   [[nodiscard]] Rivals rivals_at(const Size& size) const {
@@ -261,25 +262,11 @@ class Sweep {
 
   [[nodiscard]] Result result_of(const Trials& trials, const Standings& standings,
                                  const Coverage& coverage) const {
-    const std::size_t winner = *trials.find(coverage.policy);
-    return {.kernel = plan_->kernel.name,
-            .device = plan_->target.device.model.name,
-            .size = trials.problem().size,
-            .range = coverage.range,
-            .policy = coverage.policy,
-            .launch = trials.launch(winner),
-            .default_policy = subject_->default_policy(),
-            .time_ns = trials.timed(winner).ns,
-            .default_time_ns = trials.timed(Trials::baseline).ns,
-            .evaluations = static_cast<std::uint32_t>(trials.evaluations()),
-            .candidates = static_cast<std::uint32_t>(trials.size()),
-            .decision = standings.decision,
-            .ties = standings.ties,
-            .bit_identical = winner == Trials::baseline || trials.bit_identical(winner),
-            .exhaustive = plan_->options.exhaustive && is_complete(trials),
-            .cache = plan_->options.cache,
-            .timer = plan_->target.timer,
-            .occupancy = subject_->occupancy(trials.launch(winner))};
+    Result result = trials.result_of(coverage.policy, coverage.range);
+    result.decision = standings.decision;
+    result.ties = standings.ties;
+    result.exhaustive = plan_->options.exhaustive && is_complete(trials);
+    return result;
   }
 
   static bool is_complete(const Trials& trials) {
@@ -335,20 +322,12 @@ std::string size_problem(const KernelSpec& kernel, const Size& size) {
 }
 
 void run_sweep(const SweepPlan& plan, Bench& bench, const SweepEvents& events) {
+  if (plan.options.pin) {
+    run_pinning(plan, *plan.options.pin, bench, events);
+    return;
+  }
   const Subject subject{plan.kernel, plan.target};
   Sweep{plan, subject, bench, events}.run();
-}
-
-const Result* served_winner(const std::vector<Result>& winners, const Size& size) {
-  const Result* nearest = nullptr;
-  for (const Result& winner : winners) {
-    if (winner.range.contains(size) &&
-        (nearest == nullptr ||
-         size_distance(winner.size, size) < size_distance(nearest->size, size))) {
-      nearest = &winner;
-    }
-  }
-  return nearest;
 }
 
 }  // namespace gridtune

@@ -41,7 +41,4 @@ std::string size_problem(const KernelSpec& kernel, const Size& size);
 
 void run_sweep(const SweepPlan& plan, Bench& bench, const SweepEvents& events);
 
-/// The winner that a client would get for `size`, or null.
-const Result* served_winner(const std::vector<Result>& winners, const Size& size);
-
 }  // namespace gridtune

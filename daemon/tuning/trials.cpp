@@ -206,6 +206,25 @@ void Trials::fail(std::size_t i, const Check& check) {
   }
 }
 
+Result Trials::result_of(const Policy& policy, const SizeRange& range) const {
+  const std::size_t winner = find(policy).value();
+  return {.kernel = subject().kernel().name,
+          .device = subject().target().device.model.name,
+          .size = problem_.size,
+          .range = range,
+          .policy = policy,
+          .launch = launch(winner),
+          .default_policy = subject().default_policy(),
+          .time_ns = timed(winner).ns,
+          .default_time_ns = timed(baseline).ns,
+          .evaluations = static_cast<std::uint32_t>(evaluations_),
+          .candidates = static_cast<std::uint32_t>(size()),
+          .bit_identical = winner == baseline || trials_[winner].bit_identical,
+          .cache = problem_.cache,
+          .timer = subject().target().timer,
+          .occupancy = subject().occupancy(launch(winner))};
+}
+
 std::vector<Measurement> Trials::measurements() const {
   std::vector<Measurement> all;
   for (std::size_t i = 0; i < size(); ++i) {

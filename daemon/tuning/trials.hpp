@@ -53,7 +53,6 @@ class Trials {
     return trials_[i].record.bursts.size();
   }
   [[nodiscard]] Estimate timed(std::size_t i) const { return estimate(trials_[i].record.bursts); }
-  [[nodiscard]] bool bit_identical(std::size_t i) const { return trials_[i].bit_identical; }
 
   /// Once a launch has been wrong, each is verified before it is timed. Returns the time spent.
   double screen(const Indices& indices, std::uint32_t rounds = 1);
@@ -65,6 +64,8 @@ class Trials {
   void verify(const Indices& indices);
   [[nodiscard]] bool needs_early_verification() const { return runner_->saw_wrong_result(); }
 
+  /// What has been measured of a policy that has bursts, as the winner of `range`.
+  [[nodiscard]] Result result_of(const Policy& policy, const SizeRange& range) const;
   /// Of every launch that was tried.
   [[nodiscard]] std::vector<Measurement> measurements() const;
 

@@ -16,8 +16,8 @@ _gridtune() {
   case $command in
     gridtuned) flags='--system --on-demand --ready-fd --version' ;;
     gridtune)
-      commands='doctor plugin tune check replay query list show export schedule'
-      commands+=' backup restore jobs cancel status stop'
+      commands='doctor plugin tune check replay query list show report export schedule'
+      commands+=' pin unpin history rollback forget backup restore jobs cancel status stop'
       flags=--version
       ;;
     'gridtune plugin' | 'gridtune schedule') commands='add list remove' ;;
@@ -25,17 +25,23 @@ _gridtune() {
     'gridtune tune') flags="$sweep --detach" files=true ;;
     'gridtune check') flags='--size --device' files=true ;;
     'gridtune replay') flags='--evaluations --seed' files=true ;;
-    'gridtune query' | 'gridtune show') flags='--size --device' ;;
+    'gridtune list') flags=--csv ;;
+    'gridtune show') flags='--size --device --csv' ;;
+    'gridtune report') flags='-o --output' ;;
+    'gridtune pin') flags='--size --device --block --blocks-per-sm' ;;
+    'gridtune query' | 'gridtune unpin' | 'gridtune history' | 'gridtune rollback' | \
+      'gridtune forget') flags='--size --device' ;;
     'gridtune export') flags='-o --output --table --device' ;;
     'gridtune backup') flags='-o --output' files=true ;;
     'gridtune restore') files=true ;;
-    'gridtune schedule add') flags="$sweep --every" ;;
+    'gridtune schedule add') flags="$sweep --every --cron" ;;
   esac
   [[ $command == gridtuned ]] || flags+=' --json --system'
 
   COMPREPLY=()
   case $previous in
     --size | --budget | --device | --every | --evaluations | --seed | --ready-fd) return ;;
+    --cron | --block | --blocks-per-sm) return ;;
     -o | --output) files=true ;;
   esac
   if [[ $typed == -* ]]; then

@@ -5,6 +5,7 @@ local command=${1:-$service} curcontext=$curcontext context state state_descr li
 local -A opt_args
 local -a commands specs
 local device='--device[choose the GPU]:device: '
+local -a selection=('--size[give the problem size]:size: ' $device ':kernel: ')
 local -a sweep=(
   '*--size[tune this size]:size: '
   '--exhaustive[time every candidate]'
@@ -33,6 +34,12 @@ case $command in
       'query:print the launch that a client gets'
       'list:list the kernels and what is tuned'
       'show:show winners and a heat map'
+      'report:write one HTML page of all results'
+      'pin:hold the winners, or verify and hold a policy'
+      'unpin:let sweeps replace pinned winners again'
+      'history:list what has been served, and when'
+      'rollback:serve the policy that came before'
+      'forget:stop serving winners'
       'export:write a recording or a frozen table'
       'schedule:add, list or remove repeated sweeps'
       'backup:write the database and the plugins to one file'
@@ -45,7 +52,7 @@ case $command in
   'gridtune plugin')
     commands=('add:register plugins' 'list:list the plugins' 'remove:remove a plugin') ;;
   'gridtune schedule')
-    commands=('add:tune at an interval' 'list:list the schedules' 'remove:remove a schedule') ;;
+    commands=('add:repeat a sweep' 'list:list the schedules' 'remove:remove a schedule') ;;
   'gridtune plugin add')
     specs=('--bundled[add the plugins that come with gridtune]' '*:plugin:_files -g "*.so"') ;;
   'gridtune plugin remove')
@@ -61,8 +68,16 @@ case $command in
       ':recording:_files'
       '*:kernel:()'
     ) ;;
-  'gridtune query' | 'gridtune show')
-    specs=('--size[give the problem size]:size: ' $device ':kernel: ') ;;
+  'gridtune '(query|unpin|history|rollback|forget))
+    specs=($selection) ;;
+  'gridtune pin')
+    specs=($selection '--block[pin this block]:block: ' '--blocks-per-sm[cap its grid]:number: ') ;;
+  'gridtune list')
+    specs=('--csv[print the winners as CSV]') ;;
+  'gridtune show')
+    specs=($selection '--csv[print the measurements as CSV]') ;;
+  'gridtune report')
+    specs=('(-o --output)'{-o,--output}'[write this file]:file:_files') ;;
   'gridtune export')
     specs=(
       '(-o --output)'{-o,--output}'[write this file]:file:_files'
@@ -75,7 +90,12 @@ case $command in
   'gridtune restore')
     specs=(':backup:_files') ;;
   'gridtune schedule add')
-    specs=($sweep '--every[repeat at this interval]:time: ' '*:kernel:()') ;;
+    specs=(
+      $sweep
+      '--every[repeat at this interval]:time: '
+      '--cron[repeat at these times]:expression: '
+      '*:kernel:()'
+    ) ;;
   'gridtune schedule remove' | 'gridtune cancel')
     specs=(':id: ') ;;
 esac

@@ -73,7 +73,7 @@ Device visible_device() {
   return device;
 }
 
-std::uint64_t elements(const Size& size) { return size.x * size.y * size.z; }
+std::uint64_t items(const Size& size) { return size.x * size.y * size.z; }
 
 std::vector<FakeKernel> load(const std::string& plugin) {
   const Json json = Json::parse(read_file(plugin), nullptr, false);
@@ -106,10 +106,10 @@ Target open(const FakeKernel& kernel) {
 }
 
 void enter(const FakeKernel& kernel, const Size& size) {
-  if (elements(size) > kernel.most_elements) {
+  if (items(size) > kernel.most_elements) {
     throw WorkerError{WorkerErrorKind::out_of_memory, "its buffers do not fit in free memory"};
   }
-  if (!kernel.gate.empty() && elements(size) >= kernel.gate_elements) {
+  if (!kernel.gate.empty() && items(size) >= kernel.gate_elements) {
     std::ofstream{kernel.gate + ".reached"}.flush();
     block_until([&] { return std::filesystem::exists(kernel.gate); });
   }
@@ -132,7 +132,7 @@ double true_time(const FakeKernel& kernel, const Size& size, const Launch& launc
     const double best_blocks = fake_best_blocks_per_sm * fake_device().model.sm_count;
     slowness += may_cap_grid(kernel.contract) ? 0.25 * doublings(launch.blocks(), best_blocks) : 0;
   }
-  return slowness * (2000 + (0.01 * static_cast<double>(elements(size))));
+  return slowness * (2000 + (0.01 * static_cast<double>(items(size))));
 }
 
 Timing time(const FakeKernel& kernel, const WorkerRequest& request, const Launch& launch) {
@@ -154,8 +154,8 @@ Verdict verify(const FakeKernel& kernel, const Size& size, const Launch& launch)
           .bit_identical = false,
           .buffer = "y",
           .count = 1,
-          .length = elements(size),
-          .reference_span = elements(size),
+          .length = items(size),
+          .reference_span = items(size),
           .expected = "1",
           .actual = "2"};
 }
@@ -179,7 +179,7 @@ Json answer(const WorkerRequest& request) {
   enter(*kernel, problem.size);
   if (request.command == WorkerCommand::prepare) {
     return Prepared{verify(*kernel, problem.size, problem.baseline),
-                    true_time(*kernel, problem.size, problem.baseline), 8 * elements(problem.size)};
+                    true_time(*kernel, problem.size, problem.baseline), 8 * items(problem.size)};
   }
   Json answers = Json::array();
   for (const Burst& burst : request.bursts) {

@@ -107,12 +107,10 @@ std::string schedules_text(const std::vector<ScheduleInfo>& schedules) {
   if (schedules.empty()) {
     return "No schedules. Add one with `gridtune schedule add --every 6h`.\n";
   }
-  TextTable table{{{"schedule", Align::right}, {"every"}, {"next run"}, {"last job"}, {"tunes"}}};
+  TextTable table{{{"schedule", Align::right}, {"when"}, {"next run"}, {"last job"}, {"tunes"}}};
   for (const ScheduleInfo& schedule : schedules) {
     const auto& last = schedule.last_job;
-    table.add({std::to_string(schedule.id),
-               duration_text(std::chrono::milliseconds{schedule.every_ms}),
-               date_text(schedule.next_run),
+    table.add({std::to_string(schedule.id), timing_words(schedule), date_text(schedule.next_run),
                last ? fmt::format("{} ({})", last->id, state_word(last->state)) : "-",
                request_words(schedule.request)});
   }
@@ -160,6 +158,12 @@ std::string request_words(const TuneRequest& request) {
     words.push_back("--device " + request.gpu);
   }
   return joined(words, " ");
+}
+
+std::string timing_words(const ScheduleInfo& schedule) {
+  return schedule.cron.empty()
+             ? "every " + duration_text(std::chrono::milliseconds{schedule.every_ms})
+             : fmt::format("at \"{}\"", schedule.cron);
 }
 
 std::string date_text(UnixTime time) {

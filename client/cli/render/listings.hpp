@@ -23,4 +23,7 @@ std::string request_words(const TuneRequest& request);
 /// "2031-05-17 14:03", in local time.
 std::string date_text(UnixTime time);
 
+/// "every 6h".
+std::string timing_words(const ScheduleInfo& schedule);
+
 }  // namespace gridtune::cli

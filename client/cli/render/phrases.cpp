@@ -63,4 +63,19 @@ std::string device_words(const std::string& model, const std::string& recorded_o
                      recorded_on);
 }
 
+const char* outcome_words(Outcome outcome) {
+  switch (outcome) {
+    case Outcome::rejected:
+      return "rejected";
+    case Outcome::crashed:
+      return "crashed";
+    case Outcome::hung:
+      return "hung";
+    case Outcome::wrong:
+      return "gave a wrong result";
+    default:
+      return "gave no usable sample";
+  }
+}
+
 }  // namespace gridtune::cli

@@ -30,6 +30,9 @@ std::string contract_words(const Contract& contract);
 /// The model's name, and for a recording "replayed" with the card that it was recorded on.
 std::string device_words(const std::string& model, const std::string& recorded_on);
 
+/// "crashed", or "gave a wrong result".
+const char* outcome_words(Outcome outcome);
+
 /// Items under their keys, without repeats; both stay in the order in which they first came.
 template <class Key>
 class Groups {

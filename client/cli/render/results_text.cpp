@@ -26,12 +26,6 @@ bool is_inexact(const Result& result) { return !result.bit_identical; }
 bool is_cold(const Result& result) { return result.cache == CacheMode::cold; }
 bool used_events(const Result& result) { return result.timer == Timer::events; }
 
-std::string remarks(const Result& result) {
-  return joined({has_ties(result) ? counted(result.ties, "tie") : "", is_kept(result) ? "kept" : "",
-                 is_inexact(result) ? "inexact" : "", is_cold(result) ? "cold" : "",
-                 used_events(result) ? "events" : ""});
-}
-
 std::string glossary(const std::vector<Result>& results) {
   std::string text;
   const auto explain = [&](bool (*applies)(const Result&), const char* meaning) {
@@ -39,7 +33,8 @@ std::string glossary(const std::vector<Result>& results) {
       text += line(meaning);
     }
   };
-  explain(is_default, "none: your default is already as fast as anything");
+  explain([](const Result& r) { return is_default(r) && r.decision != Decision::chosen; },
+          "none: your default is already as fast as anything");
   explain(has_ties, "ties: other launches that were not significantly slower");
   explain(is_kept, "kept: nothing beat the winner that was being served");
   explain(is_inexact, "inexact: within tolerance, but not bit-identical to the default's output");
@@ -89,6 +84,12 @@ std::optional<double> speed_up(const Result& result) {
     return std::nullopt;
   }
   return *result.default_time_ns / result.time_ns;
+}
+
+std::string remarks(const Result& result) {
+  return joined({result.pinned ? "pinned" : "", has_ties(result) ? counted(result.ties, "tie") : "",
+                 is_kept(result) ? "kept" : "", is_inexact(result) ? "inexact" : "",
+                 is_cold(result) ? "cold" : "", used_events(result) ? "events" : ""});
 }
 
 std::string speed_up_text(double ratio) {

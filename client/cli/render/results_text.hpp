@@ -13,6 +13,9 @@ namespace gridtune::cli {
 std::optional<double> speed_up(const Result& result);
 std::string speed_up_text(double ratio);
 
+/// "2 ties, inexact".
+std::string remarks(const Result& result);
+
 /// A row for each result, then what its words mean.
 std::string results_text(const std::vector<Result>& results);
 

@@ -52,21 +52,6 @@ std::string resources_text(const Shown& shown) {
   return text;
 }
 
-const char* outcome_words(Outcome outcome) {
-  switch (outcome) {
-    case Outcome::rejected:
-      return "rejected";
-    case Outcome::crashed:
-      return "crashed";
-    case Outcome::hung:
-      return "hung";
-    case Outcome::wrong:
-      return "gave a wrong result";
-    default:
-      return "gave no usable sample";
-  }
-}
-
 std::string failed_candidates_text(const std::vector<Measurement>& measurements) {
   std::map<Outcome, Groups<std::string>> launches_by_reason;
   for (const Measurement& measured : measurements) {

@@ -21,11 +21,6 @@ constexpr std::size_t most_rows = 32;
 constexpr std::size_t most_caps = 14;
 constexpr double never = std::numeric_limits<double>::infinity();
 
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
-
 /// Screening runs under the profiler and bursts do not; launches that have both relate the two.
 double screening_scale(const std::vector<Measurement>& measurements) {
   std::vector<double> ratios;
@@ -182,6 +177,11 @@ void keep_fastest_rows(Surface& surface) {
 }
 
 }  // namespace
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
 
 double SurfaceRow::best_ns() const {
   double best = never;

@@ -9,6 +9,9 @@
 
 namespace gridtune::cli {
 
+/// Of at least one value.
+double median(std::vector<double> values);
+
 enum class CellKind : std::uint8_t { no_launch, not_measured, failed, timed };
 
 struct Cell {

@@ -154,7 +154,8 @@ struct Shown {
 struct ScheduleInfo {
   std::int64_t id = 0;
   TuneRequest request;
-  std::int64_t every_ms = 0;
+  std::int64_t every_ms = 0;  ///< 0 if it has a cron expression instead
+  std::string cron;
   UnixTime next_run = 0;
   std::optional<JobInfo> last_job;
 };

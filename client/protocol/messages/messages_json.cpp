@@ -1,3 +1,4 @@
+#include "control_messages.hpp"
 #include "daemon_messages.hpp"
 #include "demand_messages.hpp"
 #include "json_fields.hpp"
@@ -34,11 +35,16 @@ GRIDTUNE_JSON_STRUCT(KernelInfo, spec, plugin, devices);
 GRIDTUNE_JSON_STRUCT(ListRequest, after);
 GRIDTUNE_JSON_STRUCT(ShowRequest, kernel, device, size);
 GRIDTUNE_JSON_STRUCT(Shown, spec, served, result, measurements);
-GRIDTUNE_JSON_STRUCT(ScheduleInfo, id, request, every_ms, next_run, last_job);
+GRIDTUNE_JSON_STRUCT(ScheduleInfo, id, request, every_ms, cron, next_run, last_job);
 GRIDTUNE_JSON_STRUCT(ExportRequest, path, kernels, device);
 GRIDTUNE_JSON_STRUCT(ExportReport, path, device, kernels, sizes, measurements, bytes);
 GRIDTUNE_JSON_STRUCT(BackupReport, path, plugins, kernels, winners, bytes, previous);
 GRIDTUNE_JSON_STRUCT(Mistake, example, launches);
+
+GRIDTUNE_JSON_ENUM(Cause, "tuned", "pinned", "unpinned", "rolled-back");
+GRIDTUNE_JSON_STRUCT(Selection, kernel, device, size);
+GRIDTUNE_JSON_STRUCT(Tenure, cause, since, until, failed, code_hash, current_code, result);
+GRIDTUNE_JSON_STRUCT(Changes, served, withdrawn, notes);
 
 #define GRIDTUNE_CHECK_FIELDS(action) \
   NLOHMANN_JSON_EXPAND(               \

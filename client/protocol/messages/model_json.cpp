@@ -112,7 +112,7 @@ GRIDTUNE_JSON_ENUM(Strategy, "exact", "grid-stride", "fixed-grid");
 GRIDTUNE_JSON_ENUM(Timer, "cupti", "events");
 GRIDTUNE_JSON_ENUM(CacheMode, "warm", "cold");
 GRIDTUNE_JSON_ENUM(Outcome, "ok", "rejected", "crashed", "hung", "wrong", "untimed");
-GRIDTUNE_JSON_ENUM(Decision, "faster", "kept-incumbent", "default-is-best");
+GRIDTUNE_JSON_ENUM(Decision, "faster", "kept-incumbent", "default-is-best", "chosen");
 GRIDTUNE_JSON_ENUM(Flaw, "none", "rejected", "wrote-outside", "read-outside", "changed-input",
                    "unwritten", "stray-write", "not-finite", "wrong-value", "not-bit-exact",
                    "failed-check", "no-output");
@@ -131,7 +131,7 @@ GRIDTUNE_JSON_STRUCT(Target, device, function, resident_blocks, timer, timer_not
 GRIDTUNE_JSON_STRUCT(Measurement, policy, launch, outcome, detail, screening, bursts, held_out);
 GRIDTUNE_JSON_STRUCT(Counters, dram_throughput, sm_throughput, achieved_occupancy, l2_hit_rate);
 GRIDTUNE_JSON_STRUCT(Failure, kernel, size, reason, deferred);
-GRIDTUNE_JSON_STRUCT(SweepOptions, exhaustive, cache, counters, max_evaluations, seed);
+GRIDTUNE_JSON_STRUCT(SweepOptions, exhaustive, cache, counters, max_evaluations, seed, pin);
 GRIDTUNE_JSON_STRUCT(Problem, size, baseline, cache);
 GRIDTUNE_JSON_STRUCT(Verdict, flaw, bit_identical, buffer, index, count, length, reference_span,
                      expected, actual, message);
@@ -143,7 +143,7 @@ GRIDTUNE_JSON_STRUCT(Timing, outcome, detail, samples);
   NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(                                                       \
       action, kernel, device, size, range, policy, launch, default_policy, time_ns,               \
       default_time_ns, evaluations, candidates, decision, ties, bit_identical, exhaustive, cache, \
-      timer, occupancy, regret, counters, default_counters))
+      timer, occupancy, regret, counters, default_counters, pinned))
 
 void to_json(Json& json, const Result& value) {
   GRIDTUNE_RESULT_FIELDS(GRIDTUNE_WRITE_FIELD)

@@ -1,1 +1,1 @@
-gridtune_module(gridtune_model SOURCES parse.cpp text.cpp PUBLIC gridtune_table fmt::fmt)
+gridtune_module(gridtune_model SOURCES cron.cpp parse.cpp text.cpp PUBLIC gridtune_table fmt::fmt)

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <gridtune/rules.hpp>
@@ -11,6 +12,10 @@
 #include "identity.hpp"
 
 namespace gridtune {
+
+inline double elements(const Size& size) {
+  return static_cast<double>(size.x) * static_cast<double>(size.y) * static_cast<double>(size.z);
+}
 
 /// A kernel as its plugin declares it. Name, contract and code hash identify one version of it.
 struct KernelSpec {
@@ -83,6 +88,7 @@ enum class Decision : std::uint8_t {
   faster,           ///< a new winner, significantly faster than the default and any incumbent
   kept_incumbent,   ///< nothing beat the policy that was being served
   default_is_best,  ///< the winner is the default policy
+  chosen,           ///< by a user, whatever its speed
 };
 
 /// The winner of one size.
@@ -102,6 +108,7 @@ struct Result {
   std::uint32_t ties = 0;  ///< other launches that were not significantly slower
   bool bit_identical = true;
   bool exhaustive = false;
+  bool pinned = false;  ///< served throughout its range, whatever sweeps find
   CacheMode cache = CacheMode::warm;
   Timer timer = Timer::cupti;
   double occupancy = 0;          ///< theoretical, of the winner's launch, 0 to 1
@@ -109,6 +116,20 @@ struct Result {
   std::optional<Counters> counters;
   std::optional<Counters> default_counters;
 };
+
+/// The winner that a client would get for `size`, or null.
+inline const Result* served_winner(const std::vector<Result>& winners, const Size& size) {
+  const auto rank = [&size](const Result& winner) {
+    return std::pair{!winner.pinned, size_distance(winner.size, size)};
+  };
+  const Result* best = nullptr;
+  for (const Result& winner : winners) {
+    if (winner.range.contains(size) && (best == nullptr || rank(winner) < rank(*best))) {
+      best = &winner;
+    }
+  }
+  return best;
+}
 
 /// A size that ended without a winner. Whatever was served for it before stays.
 struct Failure {
@@ -125,6 +146,7 @@ struct SweepOptions {
   bool counters = false;
   std::optional<std::uint32_t> max_evaluations;  ///< per size
   std::uint64_t seed = 0;
+  std::optional<Policy> pin;  ///< verify and pin this, in place of a search
 };
 
 }  // namespace gridtune

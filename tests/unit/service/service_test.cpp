@@ -367,9 +367,11 @@ TEST_F(ServiceTest, MeasurementsArePrunedDailyOnceTheyAreOld) {
 }
 
 TEST_F(ServiceTest, AScheduleFirstRunsAfterOneInterval) {
-  EXPECT_THROW(service->schedules().add({}, 999), UsageError);
-  EXPECT_THROW(service->schedules().add(request_for({"dit"}), hour_ms), Error);
-  const RowId id = service->schedules().add(request_for({"dot"}), hour_ms).id;
+  EXPECT_THROW(service->schedules().add({.every_ms = 999}), UsageError);
+  EXPECT_THROW(service->schedules().add({.request = request_for({"dit"}), .every_ms = hour_ms}),
+               Error);
+  const RowId id =
+      service->schedules().add({.request = request_for({"dot"}), .every_ms = hour_ms}).id;
   std::vector<std::size_t> jobs;
   const auto pass = [&](std::chrono::minutes time) {
     host.advance(time);
@@ -385,7 +387,8 @@ TEST_F(ServiceTest, AScheduleFirstRunsAfterOneInterval) {
 }
 
 TEST_F(ServiceTest, AScheduleRunsOnceForAllTheTimesThatItMissed) {
-  const UnixTime first = service->schedules().add(request_for({"dot"}), hour_ms).next_run;
+  const UnixTime first =
+      service->schedules().add({.request = request_for({"dot"}), .every_ms = hour_ms}).next_run;
   kill();
   host.advance(5h + 30min);
   restart();
@@ -394,9 +397,40 @@ TEST_F(ServiceTest, AScheduleRunsOnceForAllTheTimesThatItMissed) {
   EXPECT_EQ(service->schedules().list().at(0).next_run - first, 5 * 3600);
 }
 
+TEST_F(ServiceTest, ACronScheduleRunsAtItsTimesAndOnceForThoseThatItMissed) {
+  EXPECT_THROW(service->schedules().add({.cron = "daily"}), UsageError);
+  EXPECT_THROW(service->schedules().add({.every_ms = hour_ms, .cron = "@daily"}), UsageError);
+  const UnixTime first =
+      service->schedules().add({.request = request_for({"dot"}), .cron = "*/5 * * * *"}).next_run;
+  EXPECT_EQ(first, ((host.unix_time() / 300) + 1) * 300);
+  host.advance(std::chrono::seconds{first - host.unix_time() - 1});
+  settle();
+  EXPECT_THAT(service->jobs().all(), IsEmpty());
+  host.advance(1s);
+  settle();
+  EXPECT_EQ(service->jobs().all().size(), 1);
+  kill();
+  host.advance(61min);
+  restart();
+  settle();
+  EXPECT_EQ(service->jobs().all().size(), 2);
+  EXPECT_EQ(service->schedules().list().at(0).next_run - first, 65 * 60);
+}
+
+TEST_F(ServiceTest, ASchedulesPatternTakesInKernelsThatAreAddedLater) {
+  EXPECT_THROW(service->schedules().add({.request = request_for({"x*"}), .every_ms = hour_ms}),
+               Error);
+  service->schedules().add({.request = request_for({"do*"}), .every_ms = hour_ms});
+  add("two.so", "dot2 1 a\nsum 1 a\n");
+  host.advance(1h);
+  settle();
+  EXPECT_THAT(service->store().kernel("dot2")->devices, testing::SizeIs(1));
+  EXPECT_THAT(service->store().kernel("sum")->devices, IsEmpty());
+}
+
 TEST_F(ServiceTest, AScheduleNeverOverlapsItself) {
   stall_at(small);
-  service->schedules().add(request_for({"dot"}), hour_ms);
+  service->schedules().add({.request = request_for({"dot"}), .every_ms = hour_ms});
   for (int hours = 0; hours < 3; ++hours) {
     host.advance(1h);
     host.run_posted();
@@ -405,7 +439,7 @@ TEST_F(ServiceTest, AScheduleNeverOverlapsItself) {
 }
 
 TEST_F(ServiceTest, AScheduleWhoseKernelIsGoneShowsWhy) {
-  service->schedules().add(request_for({"dot"}), hour_ms);
+  service->schedules().add({.request = request_for({"dot"}), .every_ms = hour_ms});
   service->plugins().remove("one");
   host.advance(1h);
   settle();

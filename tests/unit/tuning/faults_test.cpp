@@ -121,6 +121,32 @@ TEST(Faults, APolicyThatFailsAtOneSizeLosesTheOthersThatItHadWon) {
   EXPECT_NE(swept.results.back().policy, Policy::capped(384, 4));
 }
 
+TEST(Faults, AnIncumbentThatFailsAtItsOwnSizeIsWithdrawnAndNotJustReplaced) {
+  ModelBench bench;
+  bench.verdict = [](const Size&, const Launch& launch) {
+    return flawed_if(launch.block.x == 384, Flaw::wrong_value);
+  };
+  SweepPlan plan = plan_for(strided, {big});
+  plan.incumbents = {{.size = big, .range = {big, big}, .policy = Policy::capped(384, 4)}};
+  const Swept swept = sweep(bench, plan);
+  EXPECT_THAT(swept.withdrawn, ElementsAre(big));
+  EXPECT_EQ(swept.results.size(), 1U);
+}
+
+TEST(Faults, APinThatIsWrongAtAnySizeThatItWouldServeIsRefusedWhole) {
+  for (const std::uint64_t awkward : {big.x, big.x + 1, 2 * big.x, 1UL, 0UL}) {
+    ModelBench bench;
+    bench.verdict = [awkward](const Size& size, const Launch& launch) {
+      return flawed_if(size.x == awkward && launch.block.x == 64, Flaw::wrong_value);
+    };
+    SweepPlan plan = plan_for(strided, {1 << 16, big});
+    plan.options.pin = Policy::capped(64, 1);
+    const Swept swept = sweep(bench, plan);
+    EXPECT_EQ(swept.results.size(), awkward == 0 ? 2U : 0U) << awkward;
+    EXPECT_EQ(swept.failures.size(), awkward == 0 ? 0U : 1U) << awkward;
+  }
+}
+
 TEST(Faults, AMissingGuardStopsEverything) {
   ModelBench bench;
   bench.reads_outside = [](const Size& size, const Launch& launch) {

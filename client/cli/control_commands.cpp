@@ -1,0 +1,61 @@
+// Commands that overrule sweeps, and the report on what sweeps have done.
+#include <unistd.h>
+
+#include <array>
+#include <ctime>
+
+#include "commands.hpp"
+#include "daemon_client.hpp"
+#include "error.hpp"
+#include "gpu_choice.hpp"
+#include "history_text.hpp"
+#include "paths.hpp"
+#include "report_page.hpp"
+#include "text_table.hpp"
+
+namespace gridtune::cli {
+namespace {
+
+Selection selection_of(const Arguments& arguments) {
+  return {arguments.name, model_name(arguments.device),
+          arguments.size ? std::optional{parse_size(*arguments.size)} : std::nullopt};
+}
+
+Output change(const char* command, const Arguments& arguments) {
+  const Changes changes = ask::change(command, selection_of(arguments));
+  return output(changes_text(changes), changes);
+}
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  return ::gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "this machine";
+}
+
+}  // namespace
+
+Output pin(const Arguments& arguments) {
+  if (arguments.blocks_per_sm && !arguments.block) {
+    throw UsageError("--blocks-per-sm needs --block");
+  }
+  return arguments.block ? pin_policy(arguments) : change("pin", arguments);
+}
+
+Output unpin(const Arguments& arguments) { return change("unpin", arguments); }
+Output rollback(const Arguments& arguments) { return change("rollback", arguments); }
+Output forget(const Arguments& arguments) { return change("forget", arguments); }
+
+Output history(const Arguments& arguments) {
+  const History known{ask::history(selection_of(arguments))};
+  return output(history_text(known.history), known);
+}
+
+Output report(const Arguments& arguments) {
+  const std::string path = absolute_path(arguments.file);
+  const std::string page = report_page(
+      {host_name(), std::time(nullptr), ask::list(), ask::demand(), ask::show, ask::history});
+  ask::write_beside_daemon(path, page);
+  return output(line(fmt::format("Wrote {} ({} bytes).", path, page.size())),
+                Written{path, page.size()});
+}
+
+}  // namespace gridtune::cli

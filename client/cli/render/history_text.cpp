@@ -1,0 +1,60 @@
+#include "history_text.hpp"
+
+#include <array>
+
+#include "listings.hpp"
+#include "phrases.hpp"
+#include "results_text.hpp"
+#include "text.hpp"
+#include "text_table.hpp"
+
+namespace gridtune::cli {
+
+const char* cause_words(Cause cause) {
+  constexpr std::array words{"tuned", "pinned", "unpinned", "rolled back"};
+  return words.at(static_cast<std::size_t>(cause));
+}
+
+std::string ending_words(const Tenure& tenure) {
+  if (tenure.until) {
+    return date_text(*tenure.until) + (tenure.failed ? ", when it failed verification" : "");
+  }
+  return tenure.current_code ? "now" : "the kernel changed";
+}
+
+std::string history_text(const std::vector<Tenure>& history) {
+  if (history.empty()) {
+    return "Nothing has been served for it.\n";
+  }
+  TextTable table{{{"size", Align::right},
+                   {"policy"},
+                   {"speed-up", Align::right},
+                   {"how"},
+                   {"from"},
+                   {"until"},
+                   {"device"}}};
+  for (const Tenure& tenure : history) {
+    const Result& result = tenure.result;
+    const auto gain = speed_up(result);
+    table.add({to_text(result.size), to_text(result.policy), gain ? speed_up_text(*gain) : "none",
+               cause_words(tenure.cause), date_text(tenure.since), ending_words(tenure),
+               result.device});
+  }
+  return table.text();
+}
+
+std::string changes_text(const Changes& changes) {
+  TextTable table{{{"size", Align::right}, {"now served"}, {"for"}, {"device"}}};
+  for (const Result& result : changes.served) {
+    table.add({to_text(result.size),
+               joined({to_text(result.policy), result.pinned ? "pinned" : ""}),
+               to_text(result.range), result.device});
+  }
+  for (const Result& result : changes.withdrawn) {
+    table.add({to_text(result.size), "no winner", to_text(result.range), result.device});
+  }
+  const bool same = changes.served.empty() && changes.withdrawn.empty();
+  return (same ? "It was so already.\n" : table.text()) + notes_text(changes.notes);
+}
+
+}  // namespace gridtune::cli

@@ -1,0 +1,29 @@
+#include "savings.hpp"
+
+#include <fmt/core.h>
+
+#include "results_text.hpp"
+
+namespace gridtune::cli {
+
+Savings estimate_savings(const std::string& kernel, const Served& served,
+                         const std::vector<Demand>& demand) {
+  const std::string contract = fmt::format("{:016x}", contract_hash(served.contract));
+  Savings savings;
+  for (const Demand& row : demand) {
+    if (row.kernel != kernel || row.contract_hash != contract ||
+        row.device != served.target.device.model) {
+      continue;
+    }
+    const std::uint64_t tuned = row.launches - row.default_launches;
+    savings.launches += row.launches;
+    savings.tuned_launches += tuned;
+    if (const Result* winner = served_winner(served.winners, row.size);
+        winner != nullptr && speed_up(*winner)) {
+      savings.saved_ns += static_cast<double>(tuned) * (*winner->default_time_ns - winner->time_ns);
+    }
+  }
+  return savings;
+}
+
+}  // namespace gridtune::cli
