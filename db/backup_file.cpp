@@ -4,8 +4,7 @@
 
 namespace gridtune {
 
-StoreCounts write_backup(const std::string& database, const std::string& path,
-                         const ReadCopy& read_copy) {
+void write_backup(const std::string& database, const std::string& path, const ReadCopy& read_copy) {
   sqlite::Connection{database}.run("VACUUM INTO ?", path);
   sqlite::Connection backup{path};
   sqlite::Transaction transaction{backup};
@@ -16,7 +15,6 @@ StoreCounts write_backup(const std::string& database, const std::string& path,
     }
   }
   transaction.commit();
-  return count_contents(backup);
 }
 
 void unpack_backup(const std::string& path, const WriteCopy& write_copy) {

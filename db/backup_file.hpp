@@ -14,8 +14,7 @@ using ReadCopy = std::function<std::optional<std::string>(const std::string& nam
 using WriteCopy = std::function<void(const std::string& name, const std::string& bytes)>;
 
 /// Any thread may call it, while a store has `database` open. `path` must not exist.
-StoreCounts write_backup(const std::string& database, const std::string& path,
-                         const ReadCopy& read_copy);
+void write_backup(const std::string& database, const std::string& path, const ReadCopy& read_copy);
 
 /// Checks the backup at `path`, and moves the copies out of it, which leaves a plain database.
 /// One that is plain already is accepted too.

@@ -97,8 +97,12 @@ std::string set_aside(const std::string& path) {
 
 }  // namespace
 
-OpenDatabase open_database(const std::string& path, std::span<const char* const> migrations) {
+OpenDatabase open_database(const std::string& path, std::span<const char* const> migrations,
+                           bool was_in_use) {
   try {
+    if (std::error_code missing; was_in_use && fs::file_size(path, missing) == 0) {
+      throw sqlite::Corrupt("the database {} is empty", path);
+    }
     return {open_and_migrate(path, migrations), ""};
   } catch (const sqlite::Corrupt&) {
     const std::string aside = set_aside(path);

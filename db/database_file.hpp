@@ -13,8 +13,10 @@ struct OpenDatabase {
   std::string notice;  ///< if a damaged file was set aside: where to, and how to restore
 };
 
-/// Throws, leaving the file as it is, if it is another program's or a newer release's.
-OpenDatabase open_database(const std::string& path, std::span<const char* const> migrations);
+/// Throws, leaving the file as it is, if it is another program's or a newer release's. If it
+/// `was_in_use`, an empty file is a damaged one.
+OpenDatabase open_database(const std::string& path, std::span<const char* const> migrations,
+                           bool was_in_use = false);
 
 [[nodiscard]] bool is_gridtune_database(const sqlite::Connection& connection);
 

@@ -4,23 +4,20 @@
 
 namespace gridtune {
 
-Store::Store(const std::string& path) : Store(open_database(path, migrations())) {}
+Store::Store(const std::string& path, bool was_in_use)
+    : Store(open_database(path, migrations(), was_in_use)) {}
 
 Store::Store(OpenDatabase opened)
     : db_(std::move(opened.connection)), notice_(std::move(opened.notice)) {}
 
 bool Store::is_new() const { return db_.run("SELECT EXISTS (SELECT 1 FROM kernels)") == 0; }
 
-StoreCounts count_contents(const sqlite::Connection& database) {
-  const auto count = [&](const char* sql) { return static_cast<std::uint64_t>(database.run(sql)); };
-  return {count("SELECT count(*) FROM plugins"),
-          count("SELECT count(*) FROM kernels WHERE plugin IS NOT NULL"),
-          count("SELECT count(*) FROM served"), count("SELECT count(*) FROM schedules")};
-}
-
 StoreCounts Store::counts() const {
   if (counted_at_ != db_.changes()) {
-    counts_ = count_contents(db_);
+    const auto count = [this](const char* sql) { return static_cast<std::uint64_t>(db_.run(sql)); };
+    counts_ = {count("SELECT count(*) FROM plugins"),
+               count("SELECT count(*) FROM kernels WHERE plugin IS NOT NULL"),
+               count("SELECT count(*) FROM served"), count("SELECT count(*) FROM schedules")};
     counted_at_ = db_.changes();
   }
   return counts_;

@@ -57,8 +57,6 @@ struct StoreCounts {
   std::uint64_t plugins = 0, kernels = 0, winners = 0, schedules = 0;
 };
 
-StoreCounts count_contents(const sqlite::Connection& database);
-
 /// For one thread. Each call that writes is one transaction, and changes nothing if it throws.
 class Store {
  public:
@@ -66,7 +64,8 @@ class Store {
   static constexpr int kept_demand = 4096;
   static constexpr int kept_demand_per_kernel = 256;
 
-  explicit Store(const std::string& path);
+  /// `was_in_use` is as for `open_database`.
+  explicit Store(const std::string& path, bool was_in_use = false);
 
   /// Not empty if a damaged database was set aside when this one was opened.
   [[nodiscard]] const std::string& notice() const { return notice_; }

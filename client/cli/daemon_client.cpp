@@ -42,8 +42,11 @@ Connection connect() {
 /// Even to read: closing any descriptor of the database would cost the daemon its locks.
 std::string not_own(const std::string& path) {
   const Locations& own = locations();
+  const std::string name = std::filesystem::path{path}.filename();
+  const std::string set_aside =
+      name.starts_with("gridtune.db.corrupt-") ? own.folder + "/" + name : "";
   for (const std::string& file : {own.database(), own.database() + "-wal", own.database() + "-shm",
-                                  own.table(), own.lock(), own.settings}) {
+                                  own.table(), own.lock(), own.log(), own.settings, set_aside}) {
     if (std::error_code missing; std::filesystem::equivalent(path, file, missing)) {
       throw Error("cannot use {}: it is one of the daemon's own files", path);
     }

@@ -16,12 +16,21 @@ std::string contents_words(const BackupReport& report) {
                  counted(report.winners, "winner")});
 }
 
+std::string lacking_text(const BackupReport& report) {
+  return report.lacking.empty()
+             ? ""
+             : line(fmt::format("It has the results but not the files of {}, which were gone or "
+                                "damaged; add those plugins again.",
+                                joined(report.lacking)));
+}
+
 }  // namespace
 
 Output backup(const Arguments& arguments) {
   const BackupReport report = ask::backup(absolute_path(arguments.file));
   return output(line(fmt::format("Wrote {} ({} bytes): {}.", report.path, report.bytes,
-                                 contents_words(report))),
+                                 contents_words(report))) +
+                    lacking_text(report),
                 report);
 }
 
@@ -31,7 +40,7 @@ Output restore(const Arguments& arguments) {
   if (!report.previous.empty()) {
     text += line(fmt::format("What it replaced is backed up as {}.", report.previous));
   }
-  return output(text, report);
+  return output(text + lacking_text(report), report);
 }
 
 Output status(const Arguments& arguments) {

@@ -36,28 +36,31 @@ class ScratchDatabase {
   std::string folder_;
 };
 
-BackupReport report_on(const OpenFile& file, const StoreCounts& counts, std::uint64_t bytes) {
-  return {file.path(), counts.plugins, counts.kernels, counts.winners, bytes};
+BackupReport report_on(const OpenFile& file, const Store& store, const Locations& locations,
+                       std::uint64_t bytes) {
+  const StoreCounts counts = store.counts();
+  BackupReport report{file.path(), counts.plugins, counts.kernels, counts.winners, bytes};
+  for (const PluginInfo& plugin : store.plugins()) {
+    const auto version =
+        plugin.kernels.empty() ? std::nullopt : store.current_version(plugin.kernels.front());
+    if (!version || !read_plugin_copy(locations.plugins(), version->copy)) {
+      report.lacking.push_back(plugin.name);
+    }
+  }
+  return report;
 }
 
-BackupReport back_up(const Locations& locations, const OpenFile& file, Host& host) {
-  const auto read = [&](const std::string& name) {
-    std::optional<std::string> bytes = read_plugin_copy(locations.plugins(), name);
-    if (!bytes) {
-      host.log(LogLevel::warning, fmt::format("{} lacks the plugin copy {}, which is gone; add "
-                                              "its plugin again",
-                                              file.path(), name));
-    }
-    return bytes;
-  };
+BackupReport back_up(const Locations& locations, const OpenFile& file) {
   const ScratchDatabase scratch{locations};
-  const StoreCounts counts = write_backup(locations.database(), scratch.path(), read);
-  return report_on(file, counts, OpenFile{scratch.path()}.copy_to(file));
+  write_backup(locations.database(), scratch.path(), [&](const std::string& name) {
+    return read_plugin_copy(locations.plugins(), name);
+  });
+  const std::uint64_t bytes = OpenFile{scratch.path()}.copy_to(file);
+  return report_on(file, Store{scratch.path()}, locations, bytes);
 }
 
 /// Migrates it, and reads all that the daemon will read before it can answer a request.
-StoreCounts prepare_for_service(const std::string& database) {
-  Store store{database};
+void prepare_for_service(Store& store) {
   for (const std::string& name : store.known_kernels()) {
     static_cast<void>(store.kernel(name));
   }
@@ -66,7 +69,6 @@ StoreCounts prepare_for_service(const std::string& database) {
     job.info.state = JobState::cancelled;
     store.update_job(job.info);
   }
-  return store.counts();
 }
 
 std::string free_name_for_previous(const Locations& locations) {
@@ -98,12 +100,18 @@ Backups::Backups(Host& host, Store& store, Publisher& publisher, Errands& errand
 }
 
 void Backups::write(const OpenFile& file, Reply<BackupReport> reply) {
-  errands_.run<BackupReport>([file, locations = locations_, &host = host_](
-                                 const Cancellation&) { return back_up(locations, file, host); },
-                             [this, reply = std::move(reply)](const Answer<BackupReport>& report) {
-                               plugins_.release_copies();
-                               reply(report);
-                             });
+  if (store_.is_new() && has_set_aside_database(locations_.database())) {
+    throw Error(
+        "there is nothing to back up: the database was damaged, and has been set aside in {}; run "
+        "`gridtune restore` on your last backup",
+        locations_.folder);
+  }
+  errands_.run<BackupReport>(
+      [file, locations = locations_](const Cancellation&) { return back_up(locations, file); },
+      [this, reply = std::move(reply)](const Answer<BackupReport>& report) {
+        plugins_.release_copies();
+        reply(report);
+      });
   plugins_.keep_copies();
 }
 
@@ -130,7 +138,9 @@ Backups::Unpacked Backups::unpack(const OpenFile& file, const Locations& locatio
         throw Error("it is damaged: a plugin in it does not match its checksum");
       }
     });
-    return {scratch, report_on(file, prepare_for_service(scratch->path()), bytes)};
+    Store store{scratch->path()};
+    prepare_for_service(store);
+    return {scratch, report_on(file, store, locations, bytes)};
   } catch (const sqlite::Corrupt&) {
     throw Error("cannot restore {}: it is truncated or damaged, or is not a gridtune backup",
                 file.path());
@@ -147,7 +157,7 @@ BackupReport Backups::install(const Unpacked& unpacked) {
   if (!store_.is_new()) {
     report.previous = free_name_for_previous(locations_);
     Replacement previous{report.previous};
-    back_up(locations_, previous.file(), host_);
+    back_up(locations_, previous.file());
     previous.commit();
   }
   store_.replace_with(unpacked.database->path());

@@ -61,7 +61,7 @@ void Job::start() {
     for (KernelTask& task : plan_.kernels) {
       if (task.recorded) {
         task.version = store_.recorded_version(task.spec);
-      } else if (!plan_.is_check()) {
+      } else {
         task.incumbents = store_.incumbents(task.version);
         task.finished = store_.finished_sizes(report_.job.id, task.version);
         has_earlier_results_ = has_earlier_results_ || !task.finished.empty();
@@ -148,6 +148,9 @@ void Job::apply(const event::Tuned& tuned) {
 
 void Job::apply(const event::Failed& failed) {
   report_.failures.push_back(failed.failure);
+  if (!failed.failure.deferred && !plan_.options.pin) {
+    note_if_still_served(failed.failure.kernel);
+  }
   host_.log(LogLevel::warning, fmt::format("job {}: {}", report_.job.id, sentence(failed.failure)));
   if (sweep_) {
     store_.add_failure(*sweep_, failed.failure, failed.measurements, host_.unix_time());
@@ -182,6 +185,19 @@ void Job::apply(const event::Checked& checked) {
     report_.device = checked.device;
   }
   report_.checks.push_back(checked.result);
+  if (!checked.result.mistakes.empty()) {
+    note_if_still_served(checked.result.kernel);
+  }
+}
+
+/// When all fails, the GPU or the plugin's inputs may be to blame, so earlier winners stay.
+void Job::note_if_still_served(const std::string& kernel) {
+  if (std::ranges::any_of(plan_.kernels, [&](const KernelTask& task) {
+        return task.spec.name == kernel && !task.incumbents.empty();
+      })) {
+    apply(event::Noted{kernel +
+                       ": earlier winners are still served; `gridtune forget` withdraws them"});
+  }
 }
 
 void Job::attempt(const std::function<void()>& step) {

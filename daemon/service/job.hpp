@@ -50,6 +50,7 @@ class Job {
   void apply(const event::Counted& counted);
   void apply(const event::Noted& noted);
   void apply(const event::Checked& checked);
+  void note_if_still_served(const std::string& kernel);
   void attempt(const std::function<void()>& step);
   [[nodiscard]] std::string failure_summary() const;
 

@@ -22,6 +22,10 @@ bool is_copy_name(const std::string& name) {
          name.find('/') == std::string::npos;
 }
 
+std::string copy_name(const std::string& bytes) {
+  return fmt::format("{:016x}-{}.so", hash_bytes(bytes), bytes.size());
+}
+
 Error cannot(const char* verb, const std::string& path, const std::string& reason) {
   return reason.find(path) != std::string::npos ? Error("{}", reason)
                                                 : Error("cannot {} {}: {}", verb, path, reason);
@@ -30,7 +34,7 @@ Error cannot(const char* verb, const std::string& path, const std::string& reaso
 }  // namespace
 
 std::string write_plugin_copy(const std::string& folder, const std::string& bytes) {
-  std::string name = fmt::format("{:016x}-{}.so", hash_bytes(bytes), bytes.size());
+  std::string name = copy_name(bytes);
   if (read_plugin_copy(folder, name) != bytes) {
     fs::create_directories(folder);
     replace_file(folder + "/" + name, bytes);
@@ -43,7 +47,8 @@ std::optional<std::string> read_plugin_copy(const std::string& folder, const std
   if (!is_copy_name(name) || !fs::exists(path)) {
     return std::nullopt;
   }
-  return OpenFile{path}.read(max_plugin_bytes);
+  std::string bytes = OpenFile{path}.read(max_plugin_bytes);
+  return copy_name(bytes) == name ? std::optional{std::move(bytes)} : std::nullopt;
 }
 
 PluginRegistry::PluginRegistry(Host& host, Store& store, Publisher& publisher, Errands& errands,

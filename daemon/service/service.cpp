@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "checks.hpp"
 #include "lookups.hpp"
 #include "recording_file.hpp"
@@ -30,7 +32,7 @@ Service::Service(Host& host, const Locations& locations,
     : host_(host),
       locations_(locations),
       started_(host.unix_time()),
-      store_(locations.database()),
+      store_(locations.database(), std::filesystem::exists(locations.table())),
       publisher_(host, store_, locations),
       errands_(host),
       plugins_(host, store_, publisher_, errands_, locations),

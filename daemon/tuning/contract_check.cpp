@@ -137,7 +137,8 @@ class ContractCheck {
 
 CheckResult check_contract(const Subject& subject, std::vector<Size> sizes, Bench& bench,
                            const std::function<void(const Size&, double)>& started) {
-  if (sizes.empty()) {
+  const bool named = !sizes.empty();
+  if (!named) {
     sizes = telling_sizes(subject);
   }
   ContractCheck check{subject, bench};
@@ -147,7 +148,16 @@ CheckResult check_contract(const Subject& subject, std::vector<Size> sizes, Benc
       break;
     }
   }
-  return check.result();
+  CheckResult result = check.result();
+  // A runner that is short of memory must not pass a kernel on its least size alone.
+  const auto declared = [&](const Size& size) { return subject.kernel().range.contains(size); };
+  if (result.passed() &&
+      (named ? result.sizes != sizes : std::ranges::none_of(result.sizes, declared))) {
+    result.mistakes.push_back({named ? "not every size that was asked for could be checked"
+                                     : "none of its declared sizes could be checked",
+                               0});
+  }
+  return result;
 }
 
 }  // namespace gridtune

@@ -109,6 +109,8 @@ class Sweep {
       results_.push_back(search(*trials, rung, rivals, seeds));
     } catch (const SizeUnavailable& error) {
       fail(error, true);
+      withdraw_condemned(incumbents_);
+      withdraw_condemned(results_);
       return true;
     } catch (const BenchRefusal& error) {
       fail(error, false);
@@ -127,7 +129,7 @@ class Sweep {
   }
 
   /// A policy that has failed at one size may fail between the checked sizes of any range. This
-  /// follows a success only: when every launch fails, the launches are not what is wrong.
+  /// follows no failed size: when every launch fails, the launches are not what is wrong.
   void withdraw_condemned(std::vector<Result>& winners) {
     const auto withdraw = [this](const Result& winner) {
       if (runner_.condemned(winner.policy) == nullptr) {

@@ -31,15 +31,15 @@ class Control : public FakeGpu {
 
 TEST_F(Control, APinOutlastsSweepsAtItsSizeAndNearItUntilItIsFreed) {
   pin_block("512");
-  const Answer pinned = served(dot_, n + 5000);
+  const Answer pinned = served(dot_, n - 5000);
   EXPECT_EQ(pinned.origin, Origin::pinned);
   EXPECT_EQ(pinned.block.x, 512U);
   EXPECT_EQ(pinned.grid.x, 2 * fake_device().model.sm_count);
 
-  const Finished swept = home.gridtune({"tune", "dot", "--size", "2^20", "--size", "1053576"});
+  const Finished swept = home.gridtune({"tune", "dot", "--size", "2^20", "--size", "1043576"});
   EXPECT_THAT(swept.out, HasSubstr("keep their pins"));
   EXPECT_EQ(served(dot_, n), pinned);
-  EXPECT_EQ(served(dot_, n + 5000), pinned);
+  EXPECT_EQ(served(dot_, n - 5000), pinned);
   EXPECT_TRUE(refused(home.gridtune({"forget", "dot", "--size", "2^20"}), 1, "unpin"));
   EXPECT_TRUE(refused(home.gridtune({"rollback", "dot", "--size", "2^20"}), 1, "unpin"));
 
@@ -104,6 +104,20 @@ TEST_F(Control, AForgottenSizeGetsTheDefaultAndStaysInHistory) {
   EXPECT_EQ(served(dot_, n).origin, Origin::default_launch);
   EXPECT_EQ(block_at(1 << 16), 128U);
   EXPECT_EQ(home.json({"history", "dot"}).at("history").size(), 2U);
+}
+
+TEST_F(Control, ASweepOrCheckThatFailsSaysThatEarlierWinnersAreStillServed) {
+  // The same device code, with inputs that make every block but the default's fault.
+  dot_.mischief = Mischief::fault;
+  dot_.mischief_threads = 256;
+  dot_.mischief_at = Moment::other_launches;
+  home.write(std::filesystem::directory_iterator{home.folder() / "plugins"} -> path(),
+             fake_plugin({dot_}));
+  EXPECT_THAT(home.gridtune({"check", "dot"}).out, HasSubstr("still served"));
+  const Finished swept = home.gridtune({"tune", "dot"});
+  EXPECT_EQ(swept.status, 1);
+  EXPECT_THAT(swept.out, HasSubstr("still served"));
+  EXPECT_EQ(block_at(n), 128U);
 }
 
 TEST_F(Control, TheReportAndCsvKeepAHostileNameAsText) {

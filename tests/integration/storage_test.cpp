@@ -124,9 +124,27 @@ TEST_F(Storage, ACorruptDatabaseIsSetAsideAndItsMessageLeadsBack) {
   EXPECT_TRUE(refused(home.gridtune({"list"}), 1, "`gridtune restore`"));
   EXPECT_TRUE(file("gridtune.db.corrupt-1") == damaged);
   EXPECT_EQ(served(dot, 1 << 20).origin, Origin::tuned);
+  EXPECT_TRUE(refused(home.gridtune({"backup", "backup"}), 1, "nothing to back up"));
   home.json({"restore", "backup"});
   EXPECT_EQ(state(), before);
+  EXPECT_TRUE(refused(home.gridtune({"backup", "gridtune.db.corrupt-1"}), 1, "own files"));
   EXPECT_TRUE(file("gridtune.db.corrupt-1") == damaged);
+}
+
+TEST_F(Storage, ADatabaseThatWasCutToNothingIsDamagedAndNotNew) {
+  home.json({"stop"});
+  home.write("gridtune.db", "");
+  EXPECT_TRUE(refused(home.gridtune({"list"}), 1, "`gridtune restore`"));
+  EXPECT_EQ(served(dot, 1 << 20).origin, Origin::tuned);
+  EXPECT_FALSE(fs::is_empty(home.folder() / "plugins"));
+}
+
+TEST_F(Storage, ABackupNamesADamagedPluginAndStillRestoresTheWinners) {
+  home.write(fs::directory_iterator{home.folder() / "plugins"} -> path(), "damaged");
+  EXPECT_THAT(home.gridtune({"backup", "backup"}).out, HasSubstr("not the files of fake"));
+  home.json({"plugin", "remove", "fake"});
+  EXPECT_EQ(home.json({"restore", "backup"}).at("lacking"), Json::array({"fake"}));
+  EXPECT_EQ(served(dot, 1 << 20).origin, Origin::tuned);
 }
 
 TEST_F(Storage, ANewerDatabaseIsRefusedAndLeftAsItIs) {

@@ -178,7 +178,8 @@ struct ExportReport {
 struct BackupReport {
   std::string path;
   std::uint64_t plugins = 0, kernels = 0, winners = 0, bytes = 0;
-  std::string previous;  ///< after a restore, a backup of what it replaced
+  std::string previous;              ///< after a restore, a backup of what it replaced
+  std::vector<std::string> lacking;  ///< plugins whose files are gone or damaged
 };
 
 GRIDTUNE_DECLARE_JSON(PathArgument);

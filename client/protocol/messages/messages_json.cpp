@@ -38,7 +38,7 @@ GRIDTUNE_JSON_STRUCT(Shown, spec, served, result, measurements);
 GRIDTUNE_JSON_STRUCT(ScheduleInfo, id, request, every_ms, cron, next_run, last_job);
 GRIDTUNE_JSON_STRUCT(ExportRequest, path, kernels, device);
 GRIDTUNE_JSON_STRUCT(ExportReport, path, device, kernels, sizes, measurements, bytes);
-GRIDTUNE_JSON_STRUCT(BackupReport, path, plugins, kernels, winners, bytes, previous);
+GRIDTUNE_JSON_STRUCT(BackupReport, path, plugins, kernels, winners, bytes, previous, lacking);
 GRIDTUNE_JSON_STRUCT(Mistake, example, launches);
 
 GRIDTUNE_JSON_ENUM(Cause, "tuned", "pinned", "unpinned", "rolled-back");

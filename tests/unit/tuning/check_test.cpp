@@ -99,6 +99,12 @@ TEST(Check, ASizeThatDoesNotFitIsNotedAndVerifyingNothingIsNoPass) {
   const CheckResult none = check(bench, strided, {1 << 26});
   EXPECT_THAT(none.mistakes, IsEmpty());
   EXPECT_FALSE(none.passed());
+  EXPECT_THAT(check(bench, strided, {1000, 1 << 26}).mistakes, ElementsAre(mistake("asked for")));
+
+  bench.verdict = [](const Size& size, const Launch&) {
+    return size.x > 1 ? throw SizeUnavailable("no memory") : Verdict{};
+  };
+  EXPECT_THAT(check(bench, strided).mistakes, ElementsAre(mistake("none of its declared sizes")));
 }
 
 }  // namespace
