@@ -25,6 +25,11 @@ class Control : public FakeGpu {
   [[nodiscard]] std::uint32_t block_at(std::uint64_t size) const {
     return served(dot_, size).block.x;
   }
+  /// As new inputs would, which leave the device code and so the winners as they are.
+  void change_behaviour() {
+    home.write(std::filesystem::directory_iterator{home.folder() / "plugins"} -> path(),
+               fake_plugin({dot_}));
+  }
 
   FakeKernel dot_{.name = "dot", .mischief = Mischief::wrong_output, .mischief_threads = 64};
 };
@@ -99,6 +104,15 @@ TEST_F(Control, EachRollbackGoesOnePolicyFurtherBackAndHistoryTellsIt) {
                                 "pinned 1024", "pinned 512", "tuned 128"));
 }
 
+TEST_F(Control, NoRollbackReturnsToAPolicyThatHasFailed) {
+  dot_.mischief_threads = 128;
+  change_behaviour();
+  home.json({"tune", "dot"});
+  EXPECT_NE(block_at(n), 128U);
+  EXPECT_TRUE(refused(home.gridtune({"rollback", "dot"}), 1, "still trusted"));
+  EXPECT_THAT(home.gridtune({"history", "dot"}).out, HasSubstr("failed verification"));
+}
+
 TEST_F(Control, AForgottenSizeGetsTheDefaultAndStaysInHistory) {
   home.json({"forget", "dot", "--size", "2^20"});
   EXPECT_EQ(served(dot_, n).origin, Origin::default_launch);
@@ -107,12 +121,10 @@ TEST_F(Control, AForgottenSizeGetsTheDefaultAndStaysInHistory) {
 }
 
 TEST_F(Control, ASweepOrCheckThatFailsSaysThatEarlierWinnersAreStillServed) {
-  // The same device code, with inputs that make every block but the default's fault.
   dot_.mischief = Mischief::fault;
   dot_.mischief_threads = 256;
   dot_.mischief_at = Moment::other_launches;
-  home.write(std::filesystem::directory_iterator{home.folder() / "plugins"} -> path(),
-             fake_plugin({dot_}));
+  change_behaviour();
   EXPECT_THAT(home.gridtune({"check", "dot"}).out, HasSubstr("still served"));
   const Finished swept = home.gridtune({"tune", "dot"});
   EXPECT_EQ(swept.status, 1);
