@@ -1,13 +1,10 @@
 // Plugins, and the versions of their kernels.
 #include "column_text.hpp"
 #include "store.hpp"
+#include "text.hpp"
 
 namespace gridtune {
 namespace {
-
-std::string hash_text(const Contract& contract) {
-  return fmt::format("{:016x}", contract_hash(contract));
-}
 
 std::vector<std::string> first_column(sqlite::Statement rows) {
   std::vector<std::string> texts;
@@ -40,7 +37,7 @@ void Store::put_plugin(const PluginInfo& plugin, const std::string& copy,
         "INSERT INTO kernels (name, contract_hash, code_hash, spec, plugin) VALUES (?, ?, ?, ?, ?) "
         "ON CONFLICT (name, contract_hash, code_hash) "
         "DO UPDATE SET spec = excluded.spec, plugin = excluded.plugin",
-        spec.name, hash_text(spec.contract), spec.code_hash, to_column(spec), id);
+        spec.name, hash_text(contract_hash(spec.contract)), spec.code_hash, to_column(spec), id);
   }
   transaction.commit();
 }
@@ -96,7 +93,7 @@ RowId Store::recorded_version(const KernelSpec& spec) {
       "INSERT INTO kernels (name, contract_hash, code_hash, spec) VALUES (?, ?, ?, ?) "
       "ON CONFLICT (name, contract_hash, code_hash) "
       "DO UPDATE SET spec = iif(plugin IS NULL, excluded.spec, spec) RETURNING id",
-      spec.name, hash_text(spec.contract), spec.code_hash, to_column(spec));
+      spec.name, hash_text(contract_hash(spec.contract)), spec.code_hash, to_column(spec));
 }
 
 }  // namespace gridtune

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "add_once.hpp"
 #include "check_text.hpp"
 #include "commands.hpp"
 #include "cron.hpp"
@@ -72,12 +73,6 @@ Policy typed_policy(const Arguments& arguments) {
                      text);
   }
   return Policy::capped(block, cap);
-}
-
-void add_once(std::vector<std::string>& names, const std::string& name) {
-  if (std::ranges::find(names, name) == names.end()) {
-    names.push_back(name);
-  }
 }
 
 [[noreturn]] void refuse_unknown_kernel(const std::string& name) {

@@ -28,13 +28,16 @@ bool share_a_size(const StoredWinner& a, const StoredWinner& b) {
 History selected(const History& history, const std::optional<TypedSize>& size) {
   History rows;
   std::ranges::copy_if(history, std::back_inserter(rows), is_served);
+  if (!size) {
+    return rows;
+  }
   std::map<RowId, std::vector<Result>> by_device;
   for (const StoredWinner& row : rows) {
     by_device[row.device].push_back(row.tenure.result);
   }
   std::erase_if(rows, [&](const StoredWinner& row) {
-    const Result* winner = size ? served_winner(by_device[row.device], size->size) : nullptr;
-    return size && (winner == nullptr || winner->size != row.tenure.result.size);
+    const Result* winner = served_winner(by_device[row.device], size->size);
+    return winner == nullptr || winner->size != row.tenure.result.size;
   });
   return rows;
 }
@@ -176,8 +179,10 @@ Changes Control::unpin(const Selection& selection) {
 Changes Control::rollback(const Selection& selection) {
   Changes made = for_each(
       selection, [this](const StoredWinner& winner, const History& history, Changes& changes) {
-        if (const StoredWinner* earlier = predecessor(winner, history);
-            !spare_a_pin(winner, changes) && earlier != nullptr) {
+        if (spare_a_pin(winner, changes)) {
+          return;
+        }
+        if (const StoredWinner* earlier = predecessor(winner, history)) {
           serve(*earlier, Cause::rolled_back, changes);
         }
       });

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "demand_report.hpp"
+#include "text.hpp"
 
 namespace gridtune {
 namespace {
@@ -11,8 +12,6 @@ namespace {
 constexpr std::chrono::milliseconds gathering_time{1000};
 /// More than any machine launches between two flushes; it keeps forged counts from overflowing.
 constexpr std::uint64_t max_pending_launches = std::uint64_t{1} << 48U;
-
-std::string hash_text(std::uint64_t hash) { return fmt::format("{:016x}", hash); }
 
 void add_launches(std::uint64_t& sum, std::uint64_t launches) {
   sum += std::min(launches, max_pending_launches - sum);

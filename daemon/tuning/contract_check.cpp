@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "add_once.hpp"
 #include "ladder.hpp"
 #include "runner.hpp"
 #include "text.hpp"
@@ -15,12 +16,6 @@ namespace {
 
 // After a fault, a batch runs again launch by launch.
 constexpr std::size_t batch_size = 64;
-
-void add_once(std::vector<Size>& sizes, const Size& size) {
-  if (std::ranges::count(sizes, size) == 0) {
-    sizes.push_back(size);
-  }
-}
 
 /// Round sizes hide a missing guard, and large ones a missing block. So each size comes with the
 /// legal one below it, and the least legal size is there too.

@@ -4,6 +4,8 @@
 #include <bit>
 #include <set>
 
+#include "add_once.hpp"
+
 namespace gridtune {
 namespace {
 
@@ -17,13 +19,6 @@ constexpr Margin over_incumbent{0.02, 40};
 constexpr Margin screening_doubt{0.15, 250};
 // How far one burst sample can be from the truth.
 constexpr Margin heat_doubt{0.025, 40};
-
-template <class Item>
-void add_once(std::vector<Item>& list, const Item& item) {
-  if (std::find(list.begin(), list.end(), item) == list.end()) {
-    list.push_back(item);
-  }
-}
 
 /// Launches of one kind of grid scale alike with the size.
 enum class GridKind : std::uint8_t { one_wave, several_waves, exact };

@@ -1,14 +1,13 @@
 #include "savings.hpp"
 
-#include <fmt/core.h>
-
 #include "results_text.hpp"
+#include "text.hpp"
 
 namespace gridtune::cli {
 
 Savings estimate_savings(const std::string& kernel, const Served& served,
                          const std::vector<Demand>& demand) {
-  const std::string contract = fmt::format("{:016x}", contract_hash(served.contract));
+  const std::string contract = hash_text(contract_hash(served.contract));
   Savings savings;
   for (const Demand& row : demand) {
     if (row.kernel != kernel || row.contract_hash != contract ||

@@ -94,6 +94,8 @@ std::string time_text(double nanoseconds) {
   return fmt::format("{:.{}f} {}", value, decimals, units.at(unit));
 }
 
+std::string hash_text(std::uint64_t hash) { return fmt::format("{:016x}", hash); }
+
 std::string duration_text(std::chrono::milliseconds duration) {
   constexpr std::array<std::pair<std::int64_t, const char*>, 5> units{
       {{86'400'000, "d"}, {3'600'000, "h"}, {60'000, "m"}, {1'000, "s"}, {1, "ms"}}};

@@ -23,6 +23,8 @@ std::string to_text(const SizeRange& range);
 std::string time_text(double nanoseconds);
 /// "1h30m", which `parse_duration` reads back.
 std::string duration_text(std::chrono::milliseconds duration);
+/// Sixteen hex digits, as hashes are stored and compared.
+std::string hash_text(std::uint64_t hash);
 /// The JSON word: "exact" or "grid-stride".
 const char* strategy_word(Strategy strategy);
 
