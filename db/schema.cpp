@@ -112,9 +112,16 @@ CREATE TABLE measurements (
   detail        TEXT NOT NULL,
   screening     TEXT NOT NULL,
   bursts        TEXT NOT NULL,
-  held_out      TEXT NOT NULL
+  held_out      TEXT NOT NULL,
+  parameters    TEXT NOT NULL
 ) STRICT;
 CREATE INDEX measurements_by_result ON measurements (result);
+
+-- The cubins of manifests' winners and defaults. Results and sweeps name them in their JSON.
+CREATE TABLE modules (
+  hash  TEXT PRIMARY KEY,
+  cubin BLOB NOT NULL
+) STRICT;
 
 CREATE TABLE winners (
   id      INTEGER PRIMARY KEY,

@@ -55,6 +55,7 @@ struct PortableWinner {
   UnixTime decided = 0;  ///< when it became the winner, on the machine that chose it
   Result result;
   std::vector<Measurement> measurements;
+  Modules modules;  ///< those that its target and its result name
 };
 
 /// As in `ImportReport`.
@@ -101,6 +102,9 @@ class Store {
   [[nodiscard]] std::optional<KernelVersion> current_version(const std::string& kernel) const;
   /// Finds or adds the version that a recording holds, without making it current.
   RowId recorded_version(const KernelSpec& spec);
+
+  void put_module(const std::string& hash, const std::string& cubin);
+  [[nodiscard]] std::string module(const std::string& hash) const;
 
   /// From now on, winners of this model that were tuned under another driver are stale.
   void note_driver(const Device& device);

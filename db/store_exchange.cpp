@@ -68,13 +68,13 @@ std::vector<Rival> rivals_at(const sqlite::Connection& db, RowId version, RowId 
   return rivals;
 }
 
-bool has_failed(const sqlite::Connection& db, RowId version, RowId device, const Policy& policy) {
+bool has_failed(const sqlite::Connection& db, RowId version, RowId device, const Result& choice) {
   auto row = db.query(
       "SELECT detail FROM winners JOIN results ON results.id = result "
       "WHERE kernel = ? AND device = ? AND failed",
       version, device);
   while (row.next()) {
-    if (from_column<Result>(row.text(0)).policy == policy) {
+    if (same_choice(from_column<Result>(row.text(0)), choice)) {
       return true;
     }
   }
@@ -107,6 +107,10 @@ std::vector<PortableWinner> Store::portable_winners(const std::string& kernel) c
     Rival served = rival_at(row);
     winners.push_back({from_column<KernelSpec>(row.text(4)), from_column<Target>(row.text(5)),
                        served.decided, std::move(served.result), measurements(row.integer(6))});
+    PortableWinner& winner = winners.back();
+    for (const std::string& hash : modules_of(winner.target, winner.result)) {
+      winner.modules[hash] = module(hash);
+    }
   }
   return winners;
 }
@@ -119,10 +123,13 @@ Merge Store::import_winner(const PortableWinner& winner, UnixTime now) {
   const RowId version = model.replayed() ? recorded_version(winner.spec)
                                          : imported_version(db_, winner.spec, winner.decided);
   const RowId device = device_id(model);
-  const Merge merge = has_failed(db_, version, device, result.policy)
+  const Merge merge = has_failed(db_, version, device, result)
                           ? Merge::superseded
                           : judge(winner, rivals_at(db_, version, device, size));
   if (merge == Merge::imported) {
+    for (const auto& [hash, cubin] : winner.modules) {
+      put_module(hash, cubin);
+    }
     const RowId sweep =
         begin_sweep(std::nullopt, version, winner.target, result.cache, winner.decided);
     const RowId id = insert_result(sweep, result, winner.measurements, winner.decided);

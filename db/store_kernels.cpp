@@ -103,6 +103,16 @@ std::optional<KernelVersion> Store::current_version(const std::string& kernel) c
                        row.text(3)};
 }
 
+void Store::put_module(const std::string& hash, const std::string& cubin) {
+  db_.run("INSERT INTO modules (hash, cubin) VALUES (?, ?) ON CONFLICT DO NOTHING", hash,
+          sqlite::Blob{cubin});
+}
+
+std::string Store::module(const std::string& hash) const {
+  auto row = db_.query("SELECT cubin FROM modules WHERE hash = ?", hash);
+  return row.next() ? row.blob(0) : "";
+}
+
 RowId Store::recorded_version(const KernelSpec& spec) {
   // A recording never changes what a plugin or an import has declared.
   return db_.run(

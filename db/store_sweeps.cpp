@@ -28,14 +28,16 @@ void add_measurements(sqlite::Connection& db, RowId result,
   auto insert = db.query(
       "INSERT INTO measurements (result, block_x, block_y, block_z, strategy, blocks_per_sm, "
       "cap_x, cap_y, cap_z, grid_x, grid_y, grid_z, shared_bytes, outcome, detail, screening, "
-      "bursts, held_out) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+      "bursts, held_out, parameters) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+      "?)");
   for (const Measurement& each : measurements) {
     const Policy& policy = each.policy;
     const Dim3& grid = each.launch.grid;
     insert.bind(result, policy.block.x, policy.block.y, policy.block.z, to_column(policy.strategy),
                 policy.blocks_per_sm, policy.grid.x, policy.grid.y, policy.grid.z, grid.x, grid.y,
                 grid.z, each.launch.shared_bytes, to_column(each.outcome), each.detail,
-                to_column(each.screening), to_column(each.bursts), to_column(each.held_out));
+                to_column(each.screening), to_column(each.bursts), to_column(each.held_out),
+                to_column(each.parameters));
     insert.next();
   }
 }
@@ -218,7 +220,8 @@ std::vector<Measurement> Store::measurements(RowId result) const {
   std::vector<Measurement> measurements;
   auto row = db_.query(
       "SELECT block_x, block_y, block_z, strategy, blocks_per_sm, cap_x, cap_y, cap_z, "
-      "grid_x, grid_y, grid_z, shared_bytes, outcome, detail, screening, bursts, held_out "
+      "grid_x, grid_y, grid_z, shared_bytes, outcome, detail, screening, bursts, held_out, "
+      "parameters "
       "FROM measurements WHERE result = ? ORDER BY rowid",
       result);
   const auto samples = [&row](int column) {
@@ -233,7 +236,8 @@ std::vector<Measurement> Store::measurements(RowId result) const {
          .detail = row.text(13),
          .screening = samples(14),
          .bursts = samples(15),
-         .held_out = samples(16)});
+         .held_out = samples(16),
+         .parameters = from_column<Parameters>(row.text(17))});
   }
   return measurements;
 }

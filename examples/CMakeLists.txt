@@ -11,6 +11,9 @@ foreach(name dot histogram saxpy)
   gridtune_fingerprint(gridtune-example ../plugins/${name}/${name}.cuh DEFINE ${prefix}_FINGERPRINT)
 endforeach()
 
+add_executable(gridtune-example-matmul matmul/main.cpp)
+target_link_libraries(gridtune-example-matmul PRIVATE gridtune::gridtune CUDA::cudart_static)
+
 # The guide's project keeps its outputs in its own folder, as it does when it is built alone.
 unset(CMAKE_RUNTIME_OUTPUT_DIRECTORY)
 unset(CMAKE_LIBRARY_OUTPUT_DIRECTORY)

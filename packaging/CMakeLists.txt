@@ -42,6 +42,8 @@ set_property(SOURCE ${PROJECT_SOURCE_DIR}/client/cli/paths.cpp TARGET_DIRECTORY 
 
 if(GRIDTUNE_HAS_CUDA)
   install(TARGETS gridtune-worker)
+  install(TARGETS gridtune-record DESTINATION lib/gridtune)
+  install(DIRECTORY ../plugins/matmul DESTINATION ${plugin_dir})
   get_target_property(plugins gridtune_bundled_plugins MANUALLY_ADDED_DEPENDENCIES)
   install(TARGETS ${plugins} DESTINATION ${plugin_dir})
 endif()

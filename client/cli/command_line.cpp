@@ -22,6 +22,7 @@ class CommandLine {
     add(app_, "doctor", doctor, "Say what works on this machine, and how to mend the rest");
     add_plugin_commands();
     add_sweep_commands();
+    add_record_command();
     add_result_commands();
     add_exchange_commands();
     add_control_commands();
@@ -56,8 +57,10 @@ class CommandLine {
 
  private:
   void add_common_flags(CLI::App& app) {
-    // `main` reads this one itself, since it applies to a command line that does not parse too.
-    app.add_flag("--json")->description("Print one JSON object")->disable_flag_override();
+    // `main` reads this one too, since it applies to a command line that does not parse.
+    app.add_flag_callback(
+           "--json", [this] { arguments_.json = true; }, "Print one JSON object")
+        ->disable_flag_override();
     app.add_flag_callback(
         "--system", [this] { arguments_.system = true; }, "Use the machine-wide daemon");
   }
@@ -106,6 +109,9 @@ class CommandLine {
     app.add_flag("--exhaustive", arguments_.exhaustive, "Time every candidate, as export needs");
     app.add_flag("--cold", arguments_.cold, "Evict L2 before each launch");
     app.add_flag("--counters", arguments_.counters, "Read hardware counters, for show");
+    add_optional(app, "--evaluations", arguments_.evaluations,
+                 "The most variants, or else launches, per size")
+        ->type_name("N");
     add_optional(app, "--budget", arguments_.budget, "End with the best so far after, say, 30s")
         ->type_name("TIME");
   }
@@ -123,6 +129,15 @@ class CommandLine {
   }
 
   void add_plugin_commands() {
+    CLI::App& drafting = require_name(
+        add(app_, "init", init, "Write a manifest for a .cu, .ptx or .cubin"), "SOURCE");
+    drafting.add_option("--kernel", arguments_.kernels, "Which one, if there are several")
+        ->expected(1)
+        ->allow_extra_args(false)
+        ->type_name("NAME");
+    drafting.add_option("-o,--output", arguments_.file, "None: beside the source")
+        ->type_name("FILE");
+
     CLI::App& group = add_group(app_, "plugin", "Add, list or remove plugins");
     CLI::App& adding = add(group, "add", plugin_add, "Register plugins and their kernels");
     add_names(adding, "PATH", "Plugins, or folders of them");
@@ -133,10 +148,11 @@ class CommandLine {
 
   void add_sweep_commands() {
     CLI::App& tuning = add(app_, "tune", tune, "Find, verify and serve the fastest launches");
-    add_names(tuning, "KERNEL", "Kernels, or paths of plugins to add first; none: every kernel");
+    add_names(tuning, "KERNEL", "Kernels, plugins, manifests, T1 files or captures; none: all");
     add_sweep_flags(tuning);
     add_devices(tuning);
     add_part(tuning);
+    tuning.add_option("--seed", arguments_.seed, "Draws the first variants")->type_name("K");
     tuning.add_flag("--detach", arguments_.detach, "Queue the job and return");
 
     CLI::App& checking = add(app_, "check", check, "Verify every launch that a contract allows");
@@ -153,6 +169,23 @@ class CommandLine {
         ->type_name("N");
     replaying.add_option("--seed", arguments_.seed, "Draws the samples")->type_name("K");
     add_part(replaying);
+  }
+
+  void add_record_command() {
+    CLI::App& recording = add(app_, "record", record, "Survey or tune the kernels of any program");
+    add_names(recording, "PROGRAM", "After --, with its arguments");
+    recording.positionals_at_end();
+    recording.add_flag("--tune", arguments_.tune, "Capture the heaviest kernels, and advise");
+    recording
+        .add_option("--kernel", arguments_.kernels,
+                    "Capture this one, or a pattern; may be repeated")
+        ->allow_extra_args(false)
+        ->type_name("NAME");
+    recording.add_option("-o,--output", arguments_.file, "Keep the captures in this folder")
+        ->type_name("DIR");
+    recording.add_option("--limit", arguments_.limit, "The most memory of one capture; 1GiB")
+        ->type_name("BYTES");
+    add_device(recording, "To replay on: a GPU's ordinal or UUID");
   }
 
   void add_result_commands() {
@@ -181,9 +214,18 @@ class CommandLine {
     CLI::App& exporting =
         add(app_, "export", export_file, "Write results for import and replay, or a frozen table");
     exporting.add_option("-o,--output", arguments_.file)->required()->type_name("FILE");
-    exporting.add_flag("--table", arguments_.table, "Write a table, for GRIDTUNE_TABLE")
-        ->excludes(exporting.add_flag("--recording", arguments_.recording_only,
-                                      "Write only the exhaustive sweeps, for replay"));
+    const std::array forms{
+        exporting.add_flag("--table", arguments_.table, "Write a table, for GRIDTUNE_TABLE"),
+        exporting.add_flag("--recording", arguments_.recording_only,
+                           "Write only the exhaustive sweeps, for replay"),
+        exporting.add_flag("--t4", arguments_.t4, "Write one size's measurements as T4 results"),
+        exporting.add_flag("--wisdom", arguments_.wisdom, "Write wisdom for Kernel Launcher")};
+    for (std::size_t i = 0; i < forms.size(); ++i) {
+      std::for_each(forms.begin(), forms.begin() + i,
+                    [&](auto* other) { forms[i]->excludes(other); });
+    }
+    add_optional(exporting, "--size", arguments_.size, "With --t4: the tuned size nearest to this")
+        ->type_name("S");
     add_names(exporting, "KERNEL", "None: every kernel that has results");
     add_device(exporting, any_device);
 

@@ -11,9 +11,11 @@ namespace gridtune::cli {
 
 /// The command line as it was typed. Each command parses its own part before it changes anything.
 struct Arguments {
-  std::string name;                ///< of a kernel, a plugin, a job or a schedule
-  std::vector<std::string> names;  ///< kernels or paths
+  std::string name;                  ///< of a kernel, a plugin, a job or a schedule
+  std::vector<std::string> names;    ///< kernels or paths
+  std::vector<std::string> kernels;  ///< from --kernel
   std::string file;
+  std::string limit = "1GiB";
   std::string device;
   std::vector<std::string> devices;
   std::optional<std::string> size;
@@ -30,7 +32,9 @@ struct Arguments {
   std::optional<std::string> recording;
   std::optional<std::string> settings;
   std::vector<std::string> sbatch;
+  bool json = false;
   bool system = false;
+  bool tune = false;
   bool bundled = false;
   bool exhaustive = false;
   bool cold = false;
@@ -38,6 +42,8 @@ struct Arguments {
   bool detach = false;
   bool table = false;
   bool recording_only = false;
+  bool t4 = false;
+  bool wisdom = false;
   bool csv = false;
   bool dry_run = false;
   bool rerun = false;
@@ -48,6 +54,7 @@ using Command = Output (*)(const Arguments&);
 
 Output doctor(const Arguments& arguments);
 
+Output init(const Arguments& arguments);
 Output plugin_add(const Arguments& arguments);
 Output plugin_list(const Arguments& arguments);
 Output plugin_remove(const Arguments& arguments);
@@ -56,6 +63,9 @@ Output tune(const Arguments& arguments);
 Output check(const Arguments& arguments);
 Output pin_policy(const Arguments& arguments);
 Output replay(const Arguments& arguments);
+Output record(const Arguments& arguments);
+/// For `tune` with captures.
+Output advise(const std::vector<std::string>& captures, const std::string& gpu);
 Output schedule_add(const Arguments& arguments);
 Output schedule_list(const Arguments& arguments);
 Output schedule_remove(const Arguments& arguments);
@@ -67,6 +77,8 @@ Output list(const Arguments& arguments);
 Output show(const Arguments& arguments);
 
 Output export_file(const Arguments& arguments);
+Output export_t4(const Arguments& arguments);
+Output export_wisdom(const Arguments& arguments);
 Output import_files(const Arguments& arguments);
 Output fleet(const Arguments& arguments);
 

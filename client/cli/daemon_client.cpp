@@ -1,9 +1,14 @@
 #include "daemon_client.hpp"
 
+#include <unistd.h>
+
 #include <filesystem>
 
+#include "custody.hpp"
 #include "daemon_start.hpp"
 #include "json_fields.hpp"
+#include "package.hpp"
+#include "plugin_paths.hpp"
 
 namespace gridtune::cli::ask {
 namespace {
@@ -56,12 +61,23 @@ std::string not_own(const std::string& path) {
 
 OpenFile to_read(const std::string& path) { return OpenFile{not_own(path)}; }
 
-std::vector<OpenFile> to_read_all(const std::vector<std::string>& paths) {
+/// The machine-wide daemon cannot see who could overwrite the parts of a package.
+OpenFile to_pack(const std::string& path) {
+  const std::string how = destination().machine_wide ? exposure(path, {{::geteuid()}}) : "";
+  if (!how.empty()) {
+    throw Error("the machine-wide daemon refuses {}, since other users could overwrite it: {}",
+                path, how);
+  }
+  return to_read(path);
+}
+
+std::vector<OpenFile> to_read_all(const std::vector<std::string>& paths,
+                                  OpenFile (*open)(const std::string&) = to_read) {
   if (paths.size() > max_request_files) {
     throw UsageError("a command takes at most {} files", max_request_files);
   }
   std::vector<OpenFile> files;
-  std::ranges::transform(paths, std::back_inserter(files), to_read);
+  std::ranges::transform(paths, std::back_inserter(files), open);
   return files;
 }
 
@@ -141,6 +157,12 @@ void write_beside_daemon(const std::string& path, const std::string& bytes) {
   replace_file(not_own(path), bytes);
 }
 
+OpenFile file_to_read(const std::string& path) { return to_read(path); }
+
+OpenFile plugin_file(const std::string& path) {
+  return open_plugin(path, is_manifest_path(path) ? to_pack : to_read);
+}
+
 std::optional<Status> status_if_running() {
   auto connection = Connection::open(locations().socket);
   if (!connection) {
@@ -165,7 +187,7 @@ Status status() { return call<Status>("status"); }
 Probe probe(const GpuChoice& gpu) { return call<Probe>("probe", gpu); }
 
 PluginInfo plugin_add(const std::string& path) {
-  return call<PluginInfo>("plugin_add", PathArgument{path}, {to_read(path)});
+  return call<PluginInfo>("plugin_add", PathArgument{path}, {plugin_file(path)});
 }
 
 std::vector<PluginInfo> plugin_list() { return call<std::vector<PluginInfo>>("plugin_list"); }
@@ -175,7 +197,8 @@ PluginInfo plugin_remove(const std::string& name) {
 }
 
 std::vector<PluginInfo> add_to_tune(const AddToTuneRequest& request) {
-  return call<std::vector<PluginInfo>>("add_to_tune", request, to_read_all(request.plugins));
+  return call<std::vector<PluginInfo>>("add_to_tune", request,
+                                       to_read_all(request.plugins, plugin_file));
 }
 
 JobReport tune(const TuneRequest& request, const OnProgress& on_progress) {
@@ -187,7 +210,7 @@ JobReport replay(const ReplayRequest& request, const OnProgress& on_progress) {
 }
 
 JobReport check(const CheckRequest& request, const OnProgress& on_progress) {
-  return call<JobReport>("check", request, to_read_all(request.plugins), on_progress);
+  return call<JobReport>("check", request, to_read_all(request.plugins, plugin_file), on_progress);
 }
 
 std::vector<JobInfo> jobs() { return call<std::vector<JobInfo>>("jobs"); }
@@ -236,7 +259,8 @@ ScheduleInfo schedule_remove(std::int64_t id) {
 Switch automatic(bool on) { return call<Switch>("auto", Switch{on}); }
 
 std::vector<SurveyedKernel> survey(const SurveyRequest& request) {
-  return call<std::vector<SurveyedKernel>>("survey", request, to_read_all(request.files));
+  return call<std::vector<SurveyedKernel>>(
+      "survey", request, to_read_all(request.files, request.replay ? to_read : plugin_file));
 }
 
 ImportReport import_results(const ImportRequest& request) {

@@ -11,6 +11,7 @@
 #include "control_messages.hpp"
 #include "demand_messages.hpp"
 #include "locations.hpp"
+#include "whole_file.hpp"
 #include "worker_messages.hpp"
 
 namespace gridtune::cli::ask {
@@ -23,6 +24,11 @@ const Locations& locations();
 
 /// Replaces a file, unless it is one of the daemon's own.
 void write_beside_daemon(const std::string& path, const std::string& bytes);
+
+/// Unless it is one of the daemon's own.
+OpenFile file_to_read(const std::string& path);
+/// A plugin as the daemon gets it: a manifest comes with all the files that it names.
+OpenFile plugin_file(const std::string& path);
 
 std::optional<Status> status_if_running();
 /// Returns once the daemon has gone; false if none ran.

@@ -21,6 +21,12 @@ std::string unless_none(std::uint64_t count, std::string_view words) {
 }  // namespace
 
 Output export_file(const Arguments& arguments) {
+  if (arguments.size && !arguments.t4) {
+    throw UsageError("export takes --size only with --t4");
+  }
+  if (arguments.t4 || arguments.wisdom) {
+    return arguments.t4 ? export_t4(arguments) : export_wisdom(arguments);
+  }
   const ExportRequest request{absolute_path(arguments.file), arguments.names,
                               model_name(arguments.device), arguments.recording_only};
   const ExportReport report =

@@ -53,6 +53,9 @@ std::vector<std::string> sweep_flags(const Arguments& arguments) {
   if (arguments.budget) {
     flags.insert(flags.end(), {"--budget", *arguments.budget});
   }
+  if (arguments.evaluations) {
+    flags.insert(flags.end(), {"--evaluations", *arguments.evaluations});
+  }
   flags.emplace_back(arguments.exhaustive ? "--exhaustive" : "");
   flags.emplace_back(arguments.cold ? "--cold" : "");
   flags.emplace_back(arguments.counters ? "--counters" : "");
@@ -136,9 +139,11 @@ void fill_folder(const Fleet& fleet, const std::vector<std::string>& sources,
       throw Error("cannot create the folder {}: {}", folder.string(), error.message());
     }
   }
-  const auto copy = [&folder](const std::string& source, const std::string& name) {
+  const auto copy = [&folder, replays = fleet.replays](const std::string& source,
+                                                       const std::string& name) {
     Replacement target{folder / name};
-    OpenFile{source}.copy_to(target.file());
+    (name.starts_with("input/") && !replays ? ask::plugin_file(source) : OpenFile{source})
+        .copy_to(target.file());
     target.commit();
   };
   for (std::size_t i = 0; i < sources.size(); ++i) {

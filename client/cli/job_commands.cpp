@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "add_once.hpp"
+#include "archive.hpp"
 #include "check_text.hpp"
 #include "commands.hpp"
 #include "cron.hpp"
@@ -42,6 +43,11 @@ Policy typed_policy(const Arguments& arguments) {
   return Policy::capped(block, cap);
 }
 
+/// By its name too, so that one whose first bytes are damaged is refused as a capture.
+bool is_capture(const std::string& path) {
+  return path.ends_with(".capture") || plugin_kind(ask::file_to_read(path)) == PluginKind::capture;
+}
+
 std::vector<std::string> errors_of(const JobReport& report) {
   const std::string error = report_error(report);
   return error.empty() ? std::vector<std::string>{} : std::vector{error};
@@ -57,6 +63,15 @@ Output tune(const Arguments& arguments) {
   TuneRequest request = sweep_request(arguments);
   request.gpus = gpus_to_tune_on(arguments.devices);
   const Targets targets = find_targets(arguments.names);
+  if (const auto captures = std::ranges::count_if(targets.files, is_capture); captures != 0) {
+    if (std::cmp_less(captures, targets.files.size() + targets.kernels.size()) ||
+        !request.sizes.empty() || request.detach) {
+      throw UsageError("captures are tuned by themselves, with no --size or --detach");
+    }
+    return advise(targets.files, request.gpus.empty() || request.gpus.front() == all_gpus
+                                     ? ""
+                                     : request.gpus.front());
+  }
   request.kernels = targets.kernels;
   std::string added;
   for (const PluginInfo& plugin : targets.files.empty()
@@ -78,6 +93,9 @@ Output check(const Arguments& arguments) {
   const std::vector<TypedSize> sizes = typed_sizes(arguments);
   const std::string gpu = gpu_to_tune_on(arguments.device);
   const Targets targets = find_targets(arguments.names);
+  if (std::ranges::any_of(targets.files, is_capture)) {
+    throw UsageError("a capture has no contract to check; `gridtune tune` infers one");
+  }
   const ProgressBar bar;
   const JobReport report = ask::check({targets.kernels, targets.files, sizes, gpu}, std::cref(bar));
   const bool passed = report.job.state == JobState::done;
@@ -99,12 +117,7 @@ Output pin_policy(const Arguments& arguments) {
 
 Output replay(const Arguments& arguments) {
   ReplayRequest request{absolute_path(arguments.file), arguments.names};
-  request.options.seed = parse_number<std::uint64_t>(arguments.seed, "--seed", 0);
-  request.options.part = typed_part(arguments);
-  if (arguments.evaluations) {
-    request.options.max_evaluations =
-        parse_number<std::uint32_t>(*arguments.evaluations, "--evaluations", 1);
-  }
+  add_search_options(arguments, request.options);
   const ProgressBar bar;
   return job_output(ask::replay(request, std::cref(bar)));
 }

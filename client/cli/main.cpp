@@ -23,7 +23,7 @@ bool print(const std::string& text, std::FILE* stream) {
   return std::fputs(text.c_str(), stream) >= 0 && std::fflush(stream) == 0;
 }
 
-ExitStatus run(int argc, const char* const* argv) {
+int run(int argc, const char* const* argv) {
   Output result;
   ExitStatus on_error = failure;
   try {
@@ -34,11 +34,16 @@ ExitStatus run(int argc, const char* const* argv) {
   } catch (const std::exception& error) {
     result.errors = {error.what()};
   }
-  if (!print(wants_json(argc, argv) ? json_text(result) : result.text, stdout)) {
+  const bool json = wants_json(argc, argv);
+  if (!print(json ? json_text(result) : result.text,
+             result.program_status && !json ? stderr : stdout)) {
     result.errors.push_back(fmt::format("cannot write the output: {}", std::strerror(errno)));
   }
   for (const std::string& error : result.errors) {
     print(line("gridtune: " + error), stderr);
+  }
+  if (result.program_status.value_or(success) != success) {
+    return *result.program_status;
   }
   return result.errors.empty() ? success : on_error;
 }

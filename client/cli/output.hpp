@@ -8,6 +8,7 @@
 
 #include "control_messages.hpp"
 #include "demand_messages.hpp"
+#include "survey.hpp"
 
 namespace gridtune::cli {
 
@@ -15,6 +16,8 @@ struct Output {
   std::string text;  ///< printable already
   std::function<void(Json&)> write_json;
   std::vector<std::string> errors;  ///< a line each; any makes the command fail
+  /// Of a program that the command has run. That has standard output, so the text goes to stderr.
+  std::optional<int> program_status;
 };
 
 template <class Document>
@@ -55,6 +58,10 @@ struct CheckReport {
   std::vector<CheckResult> checks;
   std::vector<std::string> notes;
   bool passed = false;
+};
+
+struct CaptureAdvice {
+  std::vector<Advice> advice;
 };
 
 struct History {
@@ -99,6 +106,7 @@ struct QueryAnswer {
   std::string strategy;
   std::string origin;
   std::string note;  ///< why it is the default launch
+  Parameters parameters;
 };
 
 enum class Health : std::uint8_t { ok, warn, fail };
@@ -120,6 +128,7 @@ GRIDTUNE_DECLARE_JSON(KernelList);
 GRIDTUNE_DECLARE_JSON(JobList);
 GRIDTUNE_DECLARE_JSON(Cancelled);
 GRIDTUNE_DECLARE_JSON(CheckReport);
+GRIDTUNE_DECLARE_JSON(CaptureAdvice);
 GRIDTUNE_DECLARE_JSON(History);
 GRIDTUNE_DECLARE_JSON(Written);
 GRIDTUNE_DECLARE_JSON(FleetReport);
@@ -130,5 +139,6 @@ GRIDTUNE_DECLARE_JSON(Health);
 GRIDTUNE_DECLARE_JSON(Check);
 GRIDTUNE_DECLARE_JSON(Checks);
 void to_json(Json& json, const DaemonState& value);
+void to_json(Json& json, const SurveyReport& value);
 
 }  // namespace gridtune::cli

@@ -22,6 +22,17 @@ fs::path bundled_folder() {
   return fs::is_directory(installed, absent) ? installed : built;
 }
 
+fs::path recorder_library() {
+  return (program_folder() / GRIDTUNE_INSTALLED_PLUGINS / "../libgridtune-record.so")
+      .lexically_normal();
+}
+
+fs::path header_folder() {
+  const fs::path installed = program_folder().parent_path() / "include";
+  std::error_code absent;
+  return fs::is_directory(installed / "gridtune", absent) ? installed : GRIDTUNE_SOURCE_HEADERS;
+}
+
 std::string absolute_path(const std::string& typed) {
   if (typed.empty()) {
     throw UsageError("a path is empty");
@@ -36,7 +47,7 @@ std::vector<std::string> plugins_in(const fs::path& folder) {
   std::vector<std::string> files;
   std::error_code unreadable;
   for (const fs::directory_entry& entry : fs::directory_iterator{folder, unreadable}) {
-    if (entry.path().extension() == ".so") {
+    if (entry.path().extension() == ".so" || entry.path().extension() == ".toml") {
       files.push_back(absolute_path(entry.path()));
     }
   }

@@ -12,10 +12,16 @@ std::filesystem::path program_folder();
 /// The plugins that come with this program, whether it is installed or in its build folder.
 std::filesystem::path bundled_folder();
 
+/// What `gridtune record` injects into a program.
+std::filesystem::path recorder_library();
+
+/// Has <gridtune/device.cuh>, which a manifest's source may include.
+std::filesystem::path header_folder();
+
 /// The daemon has another working folder. A link keeps its own name, which names a plugin.
 std::string absolute_path(const std::string& typed);
 
-/// The folder's *.so files, by name; none if it cannot be read.
+/// The folder's *.so and *.toml files, by name; none if it cannot be read.
 std::vector<std::string> plugins_in(const std::filesystem::path& folder);
 
 }  // namespace gridtune::cli

@@ -4,6 +4,7 @@
 #include "listings.hpp"
 #include "paths.hpp"
 #include "phrases.hpp"
+#include "plugin_paths.hpp"
 #include "text_table.hpp"
 
 namespace gridtune::cli {
@@ -24,11 +25,12 @@ Output plugin_add(const Arguments& arguments) {
   }
   for (const std::string& path : arguments.names) {
     std::error_code unreadable;
-    const std::vector<std::string> found = std::filesystem::is_directory(path, unreadable)
-                                               ? plugins_in(path)
-                                               : std::vector{absolute_path(path)};
+    const std::vector<std::string> found =
+        std::filesystem::is_directory(path, unreadable)
+            ? plugins_in(path)
+            : std::vector{plugin_path(path).value_or(absolute_path(path))};
     if (found.empty()) {
-      errors.push_back(fmt::format("the folder {} has no plugins (*.so)", path));
+      errors.push_back(fmt::format("the folder {} has no plugins (*.so or *.toml)", path));
     }
     files.insert(files.end(), found.begin(), found.end());
   }

@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 
-#include <gridtune/gridtune.hpp>
+#include <gridtune/served_kernel.hpp>
 
 #include "axes.hpp"
 #include "commands.hpp"
@@ -12,6 +12,7 @@
 #include "demand_text.hpp"
 #include "error.hpp"
 #include "gpu_choice.hpp"
+#include "json_fields.hpp"
 #include "listings.hpp"
 #include "locations.hpp"
 #include "paths.hpp"
@@ -59,9 +60,10 @@ Standpoint standpoint_of(const KernelInfo& kernel, const std::string& typed) {
 }
 
 /// Reads the tables that an application would, but by name, so that it does not count as demand.
-Handle open_unreported(const Contract& contract, gridtune_options options) {
+template <class Client, class Identity>
+Client open_unreported(const Identity& kernel, gridtune_options options) {
   if (const char* frozen = std::getenv("GRIDTUNE_TABLE"); frozen != nullptr && *frozen != '\0') {
-    return Handle{contract, options};
+    return Client{kernel, options};
   }
   for (const Locations& locations : client_locations()) {
     const std::string table = locations.table();
@@ -70,7 +72,7 @@ Handle open_unreported(const Contract& contract, gridtune_options options) {
     }
     options.table = table.c_str();
     try {
-      if (Handle handle{contract, options}; handle.explain().empty()) {
+      if (Client handle{kernel, options}; handle.explain().empty()) {
         return handle;
       }
     } catch (const Exception& error) {
@@ -85,12 +87,12 @@ Handle open_unreported(const Contract& contract, gridtune_options options) {
   if (::access(own.c_str(), F_OK) == 0 && !is_trusted(own)) {
     options.default_reason = refusal.c_str();
   }
-  return Handle{contract, options};
+  return Client{kernel, options};
 }
 
 /// Through libgridtune, as an application would open it.
-Handle open_handle(const KernelSpec& spec, Contract contract, const Standpoint& standpoint) {
-  contract.name = spec.name.c_str();
+template <class Client, class Identity>
+Client open_client(const Identity& kernel, const Standpoint& standpoint) {
   gridtune_options options{};
   gridtune_device device{};
   if (const auto& gpu = standpoint.gpu) {
@@ -101,12 +103,37 @@ Handle open_handle(const KernelSpec& spec, Contract contract, const Standpoint& 
   if (standpoint.served != nullptr) {
     options.max_threads = standpoint.served->target.function.max_threads;
   }
-  return open_unreported(contract, options);
+  return open_unreported<Client>(kernel, options);
+}
+
+struct Reply {
+  Answer answer;
+  std::string explanation;
+  Parameters parameters;
+};
+
+Reply ask_library(const KernelSpec& spec, Contract contract, const Standpoint& standpoint,
+                  const Size& size) {
+  if (spec.parameters.empty() || standpoint.served == nullptr) {
+    contract.name = spec.name.c_str();
+    const auto handle = open_client<Handle>(contract, standpoint);
+    return {handle.query(size), handle.explain()};
+  }
+  const auto kernel = open_client<ServedKernel>(spec.name, standpoint);
+  const VariantAnswer answer = kernel.query(size);
+  Reply reply{answer, kernel.explain()};
+  for (const std::string& name : spec.parameters) {
+    const std::string text = answer.parameter(name);
+    const Json value = Json::parse(text, nullptr, false);
+    reply.parameters[name] =
+        value.is_number() || value.is_boolean() ? value.get<ParameterValue>() : text;
+  }
+  return reply;
 }
 
 std::string why_default(const KernelInfo& kernel, const Standpoint& standpoint,
-                        const Handle& handle) {
-  std::string reason = standpoint.gpu ? handle.explain() : "there is no GPU: " + standpoint.no_gpu;
+                        const std::string& explanation) {
+  std::string reason = standpoint.gpu ? explanation : "there is no GPU: " + standpoint.no_gpu;
   if (reason.empty()) {
     return "no winner is verified for this size";
   }
@@ -127,6 +154,9 @@ std::string answer_text(const QueryAnswer& answer, const Standpoint& standpoint)
   const Launch launch{answer.grid, answer.block, answer.shared_bytes};
   TextTable table{{{""}, {""}}};
   table.add({"launch", launch.empty() ? "none: there is no work, so skip it" : to_text(launch)});
+  if (!answer.parameters.empty()) {
+    table.add({"parameters", to_text(answer.parameters)});
+  }
   table.add({"strategy", answer.strategy});
   table.add({"origin", joined({answer.origin, answer.note}, ": ")});
   return line(heading) + table.text();
@@ -142,8 +172,8 @@ Output query(const Arguments& arguments) {
   const Contract& contract = replayed ? standpoint.served->contract : kernel.spec.contract;
   require_axes(kernel.spec.name, contract, size);
 
-  const Handle handle = open_handle(kernel.spec, contract, standpoint);
-  const Answer got = handle.query(size.size);
+  const auto [got, explanation, parameters] =
+      ask_library(kernel.spec, contract, standpoint, size.size);
   QueryAnswer answer{.kernel = kernel.spec.name,
                      .size = size.size,
                      .replayed = replayed,
@@ -151,12 +181,13 @@ Output query(const Arguments& arguments) {
                      .block = got.block,
                      .shared_bytes = got.shared_bytes,
                      .strategy = strategy_word(got.strategy),
-                     .origin = to_string(got.origin)};
+                     .origin = to_string(got.origin),
+                     .parameters = parameters};
   if (standpoint.gpu) {
     answer.device = standpoint.gpu->model.name;
   }
   if (got.origin == Origin::default_launch && !got.empty()) {
-    answer.note = why_default(kernel, standpoint, handle);
+    answer.note = why_default(kernel, standpoint, explanation);
   }
   return output(answer_text(answer, standpoint), answer);
 }

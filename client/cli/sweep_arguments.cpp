@@ -4,7 +4,9 @@
 
 #include "add_once.hpp"
 #include "daemon_client.hpp"
+#include "package.hpp"
 #include "paths.hpp"
+#include "plugin_paths.hpp"
 
 namespace gridtune::cli {
 namespace {
@@ -21,14 +23,6 @@ namespace fs = std::filesystem;
   throw Error("unknown kernel \"{}\"; `gridtune list` shows the registered ones", name);
 }
 
-}  // namespace
-
-std::vector<TypedSize> typed_sizes(const Arguments& arguments) {
-  std::vector<TypedSize> sizes;
-  std::ranges::transform(arguments.sizes, std::back_inserter(sizes), parse_size);
-  return sizes;
-}
-
 Part typed_part(const Arguments& arguments) {
   const std::string text = arguments.part.value_or("1/1");
   const std::size_t slash = text.find('/');
@@ -39,6 +33,23 @@ Part typed_part(const Arguments& arguments) {
           parse_number<std::uint32_t>(text.substr(slash + 1), "the number of parts", 1)};
 }
 
+}  // namespace
+
+std::vector<TypedSize> typed_sizes(const Arguments& arguments) {
+  std::vector<TypedSize> sizes;
+  std::ranges::transform(arguments.sizes, std::back_inserter(sizes), parse_size);
+  return sizes;
+}
+
+void add_search_options(const Arguments& arguments, SweepOptions& options) {
+  options.seed = parse_number<std::uint64_t>(arguments.seed, "--seed", 0);
+  options.part = typed_part(arguments);
+  if (arguments.evaluations) {
+    options.max_evaluations =
+        parse_number<std::uint32_t>(*arguments.evaluations, "--evaluations", 1);
+  }
+}
+
 TuneRequest sweep_request(const Arguments& arguments) {
   TuneRequest request{.sizes = typed_sizes(arguments)};
   if (arguments.budget) {
@@ -47,7 +58,7 @@ TuneRequest sweep_request(const Arguments& arguments) {
   request.options.exhaustive = arguments.exhaustive;
   request.options.cache = arguments.cold ? CacheMode::cold : CacheMode::warm;
   request.options.counters = arguments.counters;
-  request.options.part = typed_part(arguments);
+  add_search_options(arguments, request.options);
   request.detach = arguments.detach;
   return request;
 }
@@ -62,9 +73,10 @@ Targets find_targets(const std::vector<std::string>& names) {
     std::error_code error;
     if (std::ranges::find(registered, name) != registered.end()) {
       add_once(targets.kernels, name);
-    } else if (fs::is_regular_file(name, error)) {
-      add_once(targets.files, absolute_path(name));
-    } else if (name.ends_with(".so")) {
+    } else if (const auto path = plugin_path(name)) {
+      add_once(targets.files, *path);
+    } else if (name.ends_with(".so") || is_manifest_path(name) || name.ends_with(".capture")) {
+      static_cast<void>(fs::status(name, error));
       throw Error("cannot load the plugin {}: {}", name,
                   error ? error.message() : "it is not a file");
     } else {

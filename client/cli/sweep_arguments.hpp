@@ -24,7 +24,8 @@ Number parse_number(const std::string& text, const char* what, Number least) {
 }
 
 std::vector<TypedSize> typed_sizes(const Arguments& arguments);
-Part typed_part(const Arguments& arguments);
+/// --evaluations, --seed and --part.
+void add_search_options(const Arguments& arguments, SweepOptions& options);
 /// All of a request but its kernels and GPUs.
 TuneRequest sweep_request(const Arguments& arguments);
 

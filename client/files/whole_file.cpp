@@ -1,6 +1,7 @@
 #include "whole_file.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <cerrno>
@@ -16,6 +17,8 @@ namespace {
 
 constexpr const char* temporary_mark = ".partial-";
 constexpr std::size_t copy_chunk_bytes = 1 << 20;
+
+constexpr int all_seals = F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK;
 
 [[noreturn]] void cannot(const char* verb, const std::string& path) {
   const int cause = errno;
@@ -65,6 +68,21 @@ OpenFile::OpenFile(const std::string& path) : OpenFile(path, open_to_read(path))
 OpenFile::OpenFile(std::string path, FileDescriptor descriptor)
     : path_(std::move(path)), descriptor_(std::make_shared<FileDescriptor>(std::move(descriptor))) {
   require_regular(status_of(*this), "use", path_);
+}
+
+OpenFile OpenFile::sealed(std::string path, std::string_view bytes) {
+  OpenFile file{std::move(path),
+                FileDescriptor{::memfd_create("gridtune", MFD_CLOEXEC | MFD_ALLOW_SEALING)}};
+  file.write(bytes);
+  if (::fcntl(file.descriptor(), F_ADD_SEALS, all_seals) != 0) {
+    cannot("seal", file.path());
+  }
+  return file;
+}
+
+bool OpenFile::is_sealed() const {
+  return ::fcntl(descriptor(), F_GET_SEALS) >= 0 &&
+         (::fcntl(descriptor(), F_GET_SEALS) & all_seals) == all_seals;
 }
 
 std::string OpenFile::read(std::size_t max_bytes) const {

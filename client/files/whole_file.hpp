@@ -21,18 +21,21 @@ class OpenFile {
   /// `path` only names the file; it is never opened.
   OpenFile(std::string path, FileDescriptor descriptor);
 
+  /// A file in memory that nobody can change, under the name of the one that it was made from.
+  static OpenFile sealed(std::string path, std::string_view bytes);
+  [[nodiscard]] bool is_sealed() const;
+
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] int descriptor() const { return descriptor_->get(); }
 
   [[nodiscard]] std::string read(std::size_t max_bytes) const;
+  /// Short only at the end of the file.
+  [[nodiscard]] std::string read_at(std::uint64_t offset, std::size_t length) const;
   void write(std::string_view bytes) const;
   /// Returns the number of bytes.
   std::uint64_t copy_to(const OpenFile& target) const;
 
  private:
-  /// Short only at the end of the file.
-  [[nodiscard]] std::string read_at(std::uint64_t offset, std::size_t length) const;
-
   std::string path_;
   std::shared_ptr<const FileDescriptor> descriptor_;
 };

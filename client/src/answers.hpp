@@ -12,16 +12,21 @@
 
 namespace gridtune::client {
 
+using Variants = std::vector<std::shared_ptr<const ServedVariant>>;
+
 /// An immutable set of winners, laid out for lookup.
 class Answers {
  public:
   /// `application` outlives this. `reason` says why there are no winners, if there are none.
-  Answers(const Application& application, std::vector<TableWinner> winners, std::string reason);
+  /// `variants` are the section's, for an application that was opened by name.
+  Answers(const Application& application, std::vector<TableWinner> winners, Variants variants,
+          std::string reason);
   Answers(const Answers&) = delete;
   Answers& operator=(const Answers&) = delete;
 
   /// A winner that the contract or the function rules out at this size yields to the default.
-  Refusal answer(const Size& size, gridtune_answer& answer) const;
+  Refusal answer(const Size& size, gridtune_answer& answer,
+                 const ServedVariant** variant = nullptr) const;
 
   /// The same for most sizes of a kernel with one axis, in a few instructions; false for the rest,
   /// which may leave anything in `answer`.
@@ -55,6 +60,7 @@ class Answers {
   }
 
   [[nodiscard]] const std::vector<TableWinner>& winners() const { return winners_; }
+  [[nodiscard]] const Variants& variants() const { return variants_; }
   [[nodiscard]] const std::string& reason() const { return reason_; }
 
  private:
@@ -70,19 +76,21 @@ class Answers {
   };
 
   struct Choice {
-    Choice(const Application& application, const Policy& policy, const Size& own_size,
-           Origins origins);
+    Choice(const Application& application, const ServedVariant* code, const Policy& policy,
+           const Size& own_size, Origins origins);
     Refusal answer(const Size& size, gridtune_answer& answer) const;
 
     Stretch stretch;
     Plan plan;
+    const ServedVariant* variant;
   };
 
   std::vector<TableWinner> winners_;
+  Variants variants_;
   std::vector<Choice> choices_;  // one for each winner, and then the default
   std::vector<Stretch>
       along_x_;  // a copy for each interval, which saves a kernel of one axis a load
-  bool blocks_divide_ = false;
+  bool asks_default_ = false;
   SizeIndex index_;
   std::string reason_;
 };

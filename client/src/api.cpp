@@ -93,10 +93,12 @@ std::uint64_t most_blocks(const client::Application& application, const Size& si
 }
 
 /// Kept apart, so that the usual query needs few registers and no size in memory.
-[[gnu::noinline]] gridtune_status query_in_general(gridtune_handle& handle, uint64_t x, uint64_t y,
-                                                   uint64_t z, gridtune_answer& answer) {
+[[gnu::noinline]] gridtune_status query_in_general(
+    gridtune_handle& handle, uint64_t x, uint64_t y, uint64_t z, gridtune_answer& answer,
+    const client::ServedVariant** variant = nullptr) {
   const Size size{x, y, z};
-  if (const Refusal refusal = handle.answers().answer(size, answer); refusal != Refusal::none) {
+  if (const Refusal refusal = handle.answers().answer(size, answer, variant);
+      refusal != Refusal::none) {
     answer = {};
     return refuse(handle, size, refusal);
   }
@@ -126,6 +128,25 @@ gridtune_status guarded(Action action) {
   }
 }
 
+/// `describe` makes the application from the options.
+template <class Describe>
+gridtune_status open(bool sizes_match, const gridtune_options* options, gridtune_handle*& handle,
+                     Describe describe) {
+  if (!sizes_match || (options != nullptr && options->struct_size != sizeof *options)) {
+    return fail(GRIDTUNE_INVALID_ARGUMENT,
+                "a struct_size is not set, or comes from headers newer than this libgridtune");
+  }
+  const gridtune_options given = options != nullptr ? *options : gridtune_options{};
+  return guarded([&] {
+    handle = new gridtune_handle{describe(given), given};
+    client::note_opened(handle);
+  });
+}
+
+const client::ServedVariant& served(const gridtune_variant* variant) {
+  return *static_cast<const client::ServedVariant*>(variant);
+}
+
 }  // namespace
 
 extern "C" {
@@ -138,16 +159,9 @@ gridtune_status gridtune_open(const gridtune_contract* contract, const gridtune_
   if (contract == nullptr || handle == nullptr) {
     return null_argument("gridtune_open");
   }
-  if (contract->struct_size != sizeof *contract ||
-      (options != nullptr && options->struct_size != sizeof *options)) {
-    return fail(GRIDTUNE_INVALID_ARGUMENT,
-                "a struct_size is not set, or comes from headers newer than this libgridtune");
-  }
-  const gridtune_options given = options != nullptr ? *options : gridtune_options{};
-  return guarded([&] {
-    *handle = new gridtune_handle{client::describe_application(*contract, given), given};
-    client::note_opened(*handle);
-  });
+  return open(
+      contract->struct_size == sizeof *contract, options, *handle,
+      [contract](const auto& given) { return client::describe_application(*contract, given); });
 }
 
 void gridtune_close(gridtune_handle* handle) {
@@ -177,6 +191,11 @@ gridtune_status gridtune_max_grid(gridtune_handle* handle, uint64_t x, uint64_t 
   if (handle == nullptr || blocks == nullptr) {
     return null_argument("gridtune_max_grid");
   }
+  if (const auto& code = handle->application().default_variant;
+      code && code->parameter_count != 0) {
+    return fail(GRIDTUNE_INVALID_ARGUMENT,
+                "variants that have yet to win have unknown grids; declare max_blocks");
+  }
   gridtune_answer answer{};
   if (const Refusal refusal = handle->answers().answer({x, y, z}, answer);
       refusal != Refusal::none) {
@@ -203,5 +222,59 @@ const char* gridtune_last_error() {
 }
 
 const char* gridtune_version() { return GRIDTUNE_VERSION; }
+
+gridtune_status gridtune_open_by_name(const char* name, const gridtune_options* options,
+                                      gridtune_handle** handle) {
+  if (handle != nullptr) {
+    *handle = nullptr;
+  }
+  if (name == nullptr || handle == nullptr) {
+    return null_argument("gridtune_open_by_name");
+  }
+  return open(true, options, *handle,
+              [name](const auto& given) { return client::describe_by_name(name, given); });
+}
+
+gridtune_status gridtune_query_variant(gridtune_handle* handle, uint64_t x, uint64_t y, uint64_t z,
+                                       gridtune_answer* answer, const gridtune_variant** variant) {
+  if (handle == nullptr || answer == nullptr || variant == nullptr) {
+    return null_argument("gridtune_query_variant");
+  }
+  if (!handle->application().default_variant) {
+    return fail(GRIDTUNE_INVALID_ARGUMENT, "only a handle that was opened by name has variants");
+  }
+  const client::ServedVariant* found = nullptr;
+  const gridtune_status status = query_in_general(*handle, x, y, z, *answer, &found);
+  *variant = found;
+  return status;
+}
+
+gridtune_status gridtune_load_variant(gridtune_handle* handle, const gridtune_variant* variant,
+                                      void** function) {
+  if (handle == nullptr || variant == nullptr || function == nullptr) {
+    return null_argument("gridtune_load_variant");
+  }
+  return guarded([&] { *function = handle->modules().function(served(variant)); });
+}
+
+gridtune_status gridtune_launch_variant(gridtune_handle* handle, const gridtune_variant* variant,
+                                        const gridtune_launch* launch, void* stream,
+                                        void** arguments) {
+  if (handle == nullptr || variant == nullptr || launch == nullptr) {
+    return null_argument("gridtune_launch_variant");
+  }
+  return launch->grid.x == 0 ? GRIDTUNE_OK : guarded([&] {
+    handle->modules().launch(served(variant), *launch, stream, arguments);
+  });
+}
+
+gridtune_status gridtune_set_variable(gridtune_handle* handle, const char* name, const void* bytes,
+                                      uint64_t size) {
+  if (handle == nullptr || name == nullptr || bytes == nullptr) {
+    return null_argument("gridtune_set_variable");
+  }
+  return guarded(
+      [&] { handle->modules().set_variable(name, {static_cast<const char*>(bytes), size}); });
+}
 
 }  // extern "C"

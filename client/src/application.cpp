@@ -3,6 +3,8 @@
 #include <charconv>
 
 #include "driver.hpp"
+#include "switches.hpp"
+#include "table_file.hpp"
 
 namespace gridtune::client {
 namespace {
@@ -69,6 +71,13 @@ std::string difference(const Application& application, const TableSection& secti
   if (contract_hash(application.contract) != section.contract_hash) {
     return "it has another contract";
   }
+  if (application.default_variant && application.code_hash != section.code_hash) {
+    return "its source or manifest has changed since it was opened";
+  }
+  if (!application.default_variant && !section.variants.empty() &&
+      !section.variants[0].parameters.empty()) {
+    return "that has compile-time parameters, so it must be opened by name, as ServedKernel does";
+  }
   if (!application.fingerprint.empty() && !section.fingerprint.empty() &&
       application.fingerprint != section.fingerprint) {
     return "its source or compiler options have another fingerprint";
@@ -94,7 +103,7 @@ Application describe_application(const gridtune_contract& contract,
   if (const auto gpu = chosen_gpu(options)) {
     application.device = gpu->model;
     application.limits.sm_count = gpu->model.sm_count;
-    application.limits.max_shared_bytes = gpu->max_shared_bytes;
+    application.limits.max_shared_bytes = application.device_shared_bytes = gpu->max_shared_bytes;
   }
   if (options.function != nullptr) {
     apply_function(application, options.function);
@@ -110,6 +119,46 @@ Application describe_application(const gridtune_contract& contract,
   }
   application.fallback = *fallback;
   return application;
+}
+
+std::shared_ptr<const ServedVariant> usable_variant(TableVariant variant, const TableEntry& entry) {
+  variant.contract = complete(variant.contract);
+  const auto cubin = entry.cubins.find(variant.module);
+  const bool typed =
+      std::ranges::none_of(variant.arguments, [](const auto& type) { return type.name.empty(); });
+  return cubin != entry.cubins.end() && typed && contract_problem(variant.contract) == nullptr
+             ? std::make_shared<const ServedVariant>(std::move(variant), cubin->second)
+             : nullptr;
+}
+
+Application describe_by_name(const std::string& name, const gridtune_options& options) {
+  const std::optional<Gpu> gpu = chosen_gpu(options);
+  const Switches switches = read_switches();
+  std::string problem = gpu ? "" : "there is no GPU";
+  for (TableFile& table : tables_to_read(switches.named_table(options), name, Cubins::read)) {
+    table.refresh();
+    problem = problem.empty() ? table.problem() : problem;
+    if (!gpu || !table.entry()) {
+      continue;
+    }
+    for (const TableSection& section : table.entry()->sections) {
+      const bool suits = section.device == gpu->model && !section.variants.empty();
+      if (const auto usual =
+              suits ? usable_variant(section.variants.front(), *table.entry()) : nullptr) {
+        Contract contract = usual->source.contract;
+        contract.name = name.c_str();
+        gridtune_options limited = options;
+        limited.max_threads = usual->source.function.max_threads;
+        Application application = describe_application(contract, limited);
+        application.code_hash = section.code_hash;
+        application.default_variant = usual;
+        return application;
+      }
+    }
+  }
+  throw Exception(GRIDTUNE_NOT_TUNED,
+                  name + ": no code is served for it; run `gridtune tune` on its manifest" +
+                      (problem.empty() ? "" : " (" + problem + ")"));
 }
 
 Match match_section(const Application& application, const TableEntry& entry) {

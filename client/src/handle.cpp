@@ -13,6 +13,7 @@ namespace {
 
 using gridtune::client::Answers;
 using gridtune::client::TableFile;
+using gridtune::client::Variants;
 
 // With the coarse clock's tick and the daemon's publishing, a winner arrives within 100 ms.
 constexpr std::int64_t check_interval_ns = 50'000'000;
@@ -22,28 +23,34 @@ bool can_be_reported(const gridtune::client::Application& application) {
          application.kernel.size() <= gridtune::max_demand_name_bytes;
 }
 
+Variants variants_of(const gridtune::client::Application& application,
+                     const gridtune::TableSection& section, const gridtune::TableEntry& entry) {
+  Variants variants;
+  for (std::size_t i = 0; application.default_variant && i < section.variants.size(); ++i) {
+    variants.push_back(gridtune::client::usable_variant(section.variants[i], entry));
+  }
+  return variants;
+}
+
 }  // namespace
 
 gridtune_handle::gridtune_handle(gridtune::client::Application application,
                                  const gridtune_options& options)
     : application_(std::move(application)), switches_(gridtune::client::read_switches()) {
   if (switches_.disable || options.default_reason != nullptr) {
-    serve({}, switches_.disable ? "GRIDTUNE_DISABLE is set" : options.default_reason);
+    serve({}, {}, switches_.disable ? "GRIDTUNE_DISABLE is set" : options.default_reason);
     return;
   }
-  if (const char* table = options.table; table != nullptr || !switches_.table.empty()) {
-    tables_.emplace_back(table != nullptr ? table : switches_.table, TableFile::Source::named,
-                         application_.kernel);
-  } else {
+  const char* const named = switches_.named_table(options);
+  tables_ = gridtune::client::tables_to_read(
+      named, application_.kernel,
+      application_.default_variant ? gridtune::Cubins::read : gridtune::Cubins::skipped);
+  if (named == nullptr && can_be_reported(application_)) {
     std::vector<std::string> sockets;
     for (const gridtune::Locations& locations : gridtune::client_locations()) {
-      tables_.emplace_back(locations.table(), TableFile::Source::found, application_.kernel);
       sockets.push_back(locations.demand_socket());
     }
-    if (can_be_reported(application_)) {
-      demand_ =
-          std::make_unique<gridtune::client::DemandReporter>(application_, std::move(sockets));
-    }
+    demand_ = std::make_unique<gridtune::client::DemandReporter>(application_, std::move(sockets));
   }
   reload();
   if (const Answers& first = *answers_.load(); switches_.require && first.winners().empty()) {
@@ -126,7 +133,8 @@ void gridtune_handle::reload() {
     if (table.entry()) {
       const auto match = match_section(application_, *table.entry());
       if (match.section != nullptr) {
-        serve(match.section->winners, {});
+        serve(match.section->winners, variants_of(application_, *match.section, *table.entry()),
+              {});
         return;
       }
       mismatch = mismatch.empty() ? match.reason : mismatch;
@@ -134,16 +142,21 @@ void gridtune_handle::reload() {
   }
   const std::string& problem = tables_.front().problem();
   const std::string absence = problem.empty() ? "it has not been tuned" : problem;
-  serve({}, mismatch.empty() ? absence : mismatch);
+  serve({}, {}, mismatch.empty() ? absence : mismatch);
 }
 
-void gridtune_handle::serve(const std::vector<gridtune::TableWinner>& winners,
+void gridtune_handle::serve(const std::vector<gridtune::TableWinner>& winners, Variants variants,
                             const std::string& reason) {
+  const auto same_code = [](const auto& a, const auto& b) {
+    return a && b ? a->source == b->source : a == b;
+  };
   auto known = std::find_if(all_answers_.begin(), all_answers_.end(), [&](const auto& answers) {
-    return answers->winners() == winners && answers->reason() == reason;
+    return answers->winners() == winners && answers->reason() == reason &&
+           std::ranges::equal(answers->variants(), variants, same_code);
   });
   if (known == all_answers_.end()) {
-    known = all_answers_.insert(known, std::make_unique<Answers>(application_, winners, reason));
+    known = all_answers_.insert(
+        known, std::make_unique<Answers>(application_, winners, std::move(variants), reason));
   }
   if (answers_.exchange(known->get()) != known->get()) {
     unlogged_ = switches_.log;

@@ -11,6 +11,7 @@
 #include "answers.hpp"
 #include "application.hpp"
 #include "demand_reporter.hpp"
+#include "module_loader.hpp"
 #include "switches.hpp"
 #include "table_file.hpp"
 
@@ -58,6 +59,8 @@ struct gridtune_handle {
 
   void freeze(bool frozen);
 
+  gridtune::client::ModuleLoader& modules() { return modules_; }
+
   [[nodiscard]] const gridtune::client::Application& application() const { return application_; }
 
  private:
@@ -74,7 +77,8 @@ struct gridtune_handle {
   void attend(Occasion occasion, std::int64_t now_ns) noexcept;
   void attend_alone(Occasion occasion, std::int64_t now_ns, bool forked_midway);
   void reload();
-  void serve(const std::vector<gridtune::TableWinner>& winners, const std::string& reason);
+  void serve(const std::vector<gridtune::TableWinner>& winners, gridtune::client::Variants variants,
+             const std::string& reason);
 
   std::atomic<std::int64_t> next_check_ns_{0};
   std::atomic<const gridtune::client::Answers*> answers_{nullptr};
@@ -89,4 +93,5 @@ struct gridtune_handle {
   // A query may still be reading a replaced set, so all are kept. Only a change of this kernel's
   // winners to a set not seen before adds one.
   std::vector<std::unique_ptr<const gridtune::client::Answers>> all_answers_;
+  gridtune::client::ModuleLoader modules_{application_.kernel};
 };

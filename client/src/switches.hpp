@@ -3,6 +3,8 @@
 
 #include <string>
 
+#include <gridtune/gridtune.h>
+
 namespace gridtune::client {
 
 struct Switches {
@@ -10,6 +12,11 @@ struct Switches {
   bool log = false;      ///< GRIDTUNE_LOG: explain first answers on standard error
   bool require = false;  ///< GRIDTUNE_REQUIRE: a kernel without winners is an error
   std::string table;     ///< GRIDTUNE_TABLE: read this table alone
+
+  /// The table to read in place of the usual ones, or null.
+  [[nodiscard]] const char* named_table(const gridtune_options& options) const {
+    return options.table != nullptr || table.empty() ? options.table : table.c_str();
+  }
 };
 
 Switches read_switches();

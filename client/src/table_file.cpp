@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "file_descriptor.hpp"
+#include "locations.hpp"
 #include "planted_files.hpp"
 
 namespace gridtune::client {
@@ -35,8 +36,8 @@ std::string anchored(const std::string& path) {
 
 }  // namespace
 
-TableFile::TableFile(const std::string& path, Source source, std::string kernel)
-    : path_(anchored(path)), source_(source), kernel_(std::move(kernel)) {}
+TableFile::TableFile(const std::string& path, Source source, std::string kernel, Cubins cubins)
+    : path_(anchored(path)), source_(source), kernel_(std::move(kernel)), cubins_(cubins) {}
 
 TableFile::Stamp TableFile::current_stamp() const {
   struct stat status{};
@@ -89,7 +90,18 @@ void TableFile::read() {
   }
   entry_ = find_entry(
       [&file](std::uint64_t offset, std::size_t length) { return read_at(file, offset, length); },
-      kernel_);
+      kernel_, cubins_);
+}
+
+std::vector<TableFile> tables_to_read(const char* named, const std::string& kernel, Cubins cubins) {
+  if (named != nullptr) {
+    return {{named, TableFile::Source::named, kernel, cubins}};
+  }
+  std::vector<TableFile> tables;
+  for (const Locations& locations : client_locations()) {
+    tables.emplace_back(locations.table(), TableFile::Source::found, kernel, cubins);
+  }
+  return tables;
 }
 
 }  // namespace gridtune::client

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "table.hpp"
 
@@ -16,7 +17,7 @@ class TableFile {
   /// The user answers for a table that is named. One that is found must not be suspect.
   enum class Source : std::uint8_t { named, found };
 
-  TableFile(const std::string& path, Source source, std::string kernel);
+  TableFile(const std::string& path, Source source, std::string kernel, Cubins cubins);
 
   /// Costs one `stat` unless the file has changed, and returns whether it has. While the file is
   /// missing or damaged, the last good entry stays.
@@ -39,9 +40,13 @@ class TableFile {
   std::string path_;
   Source source_;
   std::string kernel_;
+  Cubins cubins_;
   std::optional<Stamp> stamp_;
   std::optional<TableEntry> entry_;
   std::string problem_;
 };
+
+/// The one that is `named`, unless that is null; else those of the daemons, the user's first.
+std::vector<TableFile> tables_to_read(const char* named, const std::string& kernel, Cubins cubins);
 
 }  // namespace gridtune::client

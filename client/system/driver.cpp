@@ -1,16 +1,16 @@
 #include "driver.hpp"
 
-#include <dlfcn.h>
-
 #include <array>
+
+#include "driver_call.hpp"
 
 namespace gridtune {
 namespace {
 
-// The values of cuda.h, which the driver's ABI fixes.
-constexpr int success = 0;
-constexpr int not_found = 500;
+using driver_api::call;
+using driver_api::success;
 
+// The values of cuda.h, which the driver's ABI fixes.
 enum DeviceAttribute {
   multiprocessor_count = 16,
   compute_capability_major = 75,
@@ -25,25 +25,6 @@ enum FunctionAttribute {
   num_regs = 4,
   max_dynamic_shared_size_bytes = 8,
 };
-
-/// Never closed: the driver cannot be unloaded safely.
-void* library() {
-  static void* const handle = ::dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
-  return handle;
-}
-
-/// The arguments' types must be exactly those of the function's parameters.
-template <class... Arguments>
-int call(const char* name, Arguments... arguments) {
-  void* const function = library() != nullptr ? ::dlsym(library(), name) : nullptr;
-  return function != nullptr ? reinterpret_cast<int (*)(Arguments...)>(function)(arguments...)
-                             : not_found;
-}
-
-std::string error_text(int error) {
-  const char* text = nullptr;
-  return call("cuGetErrorString", error, &text) == success ? text : std::to_string(error);
-}
 
 std::string uuid_text(const std::array<unsigned char, 16>& bytes) {
   constexpr std::string_view hex = "0123456789abcdef";
@@ -86,7 +67,7 @@ std::optional<Gpu> gpu_at(int ordinal) {
 
 GpuList list_gpus() {
   GpuList list;
-  if (library() == nullptr) {
+  if (!driver_api::is_installed()) {
     list.problem = "no NVIDIA driver is installed (libcuda.so.1 was not found)";
     return list;
   }
@@ -94,7 +75,7 @@ GpuList list_gpus() {
   call("cuDriverGetVersion", &version);
   list.driver_version = static_cast<std::uint32_t>(version);
   if (const int error = call("cuInit", 0U); error != success) {
-    list.problem = "the NVIDIA driver says: " + error_text(error);
+    list.problem = "the NVIDIA driver says: " + driver_api::error_text(error);
     return list;
   }
   while (const auto gpu = gpu_at(static_cast<int>(list.gpus.size()))) {

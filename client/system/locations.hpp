@@ -16,6 +16,7 @@ struct Locations {
   [[nodiscard]] std::string log() const { return folder + "/gridtuned.log"; }
   [[nodiscard]] std::string lock() const { return folder + "/lock"; }
   [[nodiscard]] std::string plugins() const { return folder + "/plugins"; }
+  [[nodiscard]] std::string cubins() const { return folder + "/cubins"; }
   /// Beside the table, so that one folder gives a container all that applications need.
   [[nodiscard]] std::string demand_socket() const { return folder + "/demand"; }
 };

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace gridtune {
 namespace {
@@ -21,18 +20,13 @@ constexpr std::size_t most_neighbours = 256;
 
 ParameterSearch::ParameterSearch(const ParameterSpace& space, std::uint64_t seed)
     : space_(space),
-      sorted_(space.configurations.size()),
       random_(seed),
-      is_measured_(sorted_.size()),
+      is_measured_(space.configurations.size()),
       next_lesson_(random_start),
-      likeness_(space) {
-  std::iota(sorted_.begin(), sorted_.end(), 0);
-  std::ranges::sort(sorted_, {},
-                    [&space](std::size_t i) -> const auto& { return space.configurations[i]; });
-}
+      likeness_(space) {}
 
 std::optional<std::size_t> ParameterSearch::propose() {
-  if (measurements_ >= next_lesson_ && measurements_ < sorted_.size()) {
+  if (measurements_ >= next_lesson_ && taken_ < is_measured_.size()) {
     relearn();
   }
   if (!forecast_ || std::ranges::max(remembered_, {}, &Measured::speed).speed == 0) {
@@ -48,27 +42,38 @@ std::optional<std::size_t> ParameterSearch::propose() {
   return best ? candidates_[*best] : at_random();
 }
 
-void ParameterSearch::record(std::size_t configuration, std::optional<double> time) {
+ParameterSearch::Measured& ParameterSearch::remember(std::size_t configuration) {
+  if (const auto known = std::ranges::find(remembered_, configuration, &Measured::configuration);
+      known != remembered_.end()) {
+    return *known;
+  }
+  taken_ += is_measured_[configuration] ? 0 : 1;
   is_measured_[configuration] = true;
+  if (forecast_) {
+    forecast_->add_measured(space_.configurations[configuration]);
+  }
+  return remembered_.emplace_back(Measured{configuration});
+}
+
+void ParameterSearch::reserve(std::size_t configuration) { remember(configuration).awaited = true; }
+
+void ParameterSearch::record(std::size_t configuration, std::optional<double> time) {
   ++measurements_;
   const double speed = time ? 1 / *time : 0;
   const auto faster = std::ranges::count_if(
       remembered_, [speed](const Measured& other) { return other.speed >= speed; });
-  remembered_.push_back({configuration, speed});
-  if (forecast_) {
-    forecast_->add_measured(space_.configurations[configuration]);
-    if (static_cast<std::size_t>(faster) < leaders) {
-      consider_neighbours(configuration);
-    }
+  remember(configuration) = {configuration, speed};
+  if (forecast_ && static_cast<std::size_t>(faster) < leaders) {
+    consider_neighbours(configuration);
   }
 }
 
 std::optional<std::size_t> ParameterSearch::at_random() {
-  if (measurements_ == sorted_.size()) {
+  if (taken_ == is_measured_.size()) {
     return std::nullopt;
   }
   while (true) {
-    if (const std::size_t drawn = random_() % sorted_.size(); !is_measured_[drawn]) {
+    if (const std::size_t drawn = random_() % is_measured_.size(); !is_measured_[drawn]) {
       return drawn;
     }
   }
@@ -76,6 +81,9 @@ std::optional<std::size_t> ParameterSearch::at_random() {
 
 void ParameterSearch::relearn() {
   next_lesson_ = measurements_ + std::min(measurements_ / 4, longest_lesson_gap);
+  std::vector<Measured> awaited;
+  std::ranges::copy_if(remembered_, std::back_inserter(awaited), &Measured::awaited);
+  std::erase_if(remembered_, [](const Measured& each) { return each.awaited; });
   std::ranges::stable_sort(remembered_, std::greater{}, &Measured::speed);
   // The best half stay. The others are thinned at random, and still mark where not to look.
   while (remembered_.size() > most_remembered) {
@@ -91,15 +99,16 @@ void ParameterSearch::relearn() {
 
   forecast_.emplace(likeness_);
   candidates_.clear();
-  is_candidate_.assign(sorted_.size(), false);
-  const bool takes_all = sorted_.size() <= 2 * random_candidates;
-  for (std::size_t i = 0; i < (takes_all ? sorted_.size() : random_candidates); ++i) {
-    consider(takes_all ? i : random_() % sorted_.size());
+  is_candidate_.assign(is_measured_.size(), false);
+  const bool takes_all = is_measured_.size() <= 2 * random_candidates;
+  for (std::size_t i = 0; i < (takes_all ? is_measured_.size() : random_candidates); ++i) {
+    consider(takes_all ? i : random_() % is_measured_.size());
   }
   consider(at_random().value());
   for (std::size_t i = 0; i < std::min(leaders, remembered_.size()); ++i) {
     consider_neighbours(remembered_[i].configuration);
   }
+  remembered_.insert(remembered_.end(), awaited.begin(), awaited.end());
   for (const Measured& each : remembered_) {
     forecast_->add_measured(space_.configurations[each.configuration]);
   }
@@ -115,16 +124,14 @@ void ParameterSearch::consider(std::size_t configuration) {
 
 /// Those that differ from it in one parameter.
 void ParameterSearch::consider_neighbours(std::size_t configuration) {
-  const auto values_of = [this](std::size_t i) -> const auto& { return space_.configurations[i]; };
   const std::size_t reach = 1 + (most_neighbours / space_.parameters.size() / 2);
   for (std::size_t p = 0; p < space_.parameters.size(); ++p) {
-    Configuration neighbour = values_of(configuration);
+    Configuration neighbour = space_.configurations[configuration];
     const std::size_t own = neighbour[p];
     const std::size_t end = std::min(own + reach + 1, space_.parameters[p].values.size());
     for (std::size_t value = own - std::min(own, reach); value < end; ++value) {
       neighbour[p] = static_cast<std::uint32_t>(value);
-      const auto found = std::ranges::lower_bound(sorted_, neighbour, {}, values_of);
-      if (found != sorted_.end() && values_of(*found) == neighbour) {
+      if (const auto found = space_.find(neighbour)) {
         consider(*found);
       }
     }
@@ -142,6 +149,9 @@ std::vector<double> ParameterSearch::scores() const {
     return all;
   }
   std::ranges::sort(ranked);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    all[i] = remembered_[i].awaited ? ranked[ranked.size() * 3 / 4] : all[i];
+  }
   double mean = 0;
   for (double& each : all) {
     each = std::max(each, ranked[ranked.size() / 4]) / ranked.back();

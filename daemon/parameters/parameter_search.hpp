@@ -11,6 +11,9 @@
 
 namespace gridtune {
 
+/// For each size, unless a user or a file says otherwise.
+inline constexpr std::uint32_t usual_evaluations = 200;
+
 class ParameterSearch {
  public:
   /// `space` outlives this. Equal seeds and times give equal searches.
@@ -20,6 +23,8 @@ class ParameterSearch {
 
   /// An index into the space's configurations; none once all are measured.
   std::optional<std::size_t> propose();
+  /// Its time will come later. Until then it counts as mediocre, so that the next proposals spread.
+  void reserve(std::size_t configuration);
   /// With no time if it has failed.
   void record(std::size_t configuration, std::optional<double> time);
 
@@ -27,18 +32,20 @@ class ParameterSearch {
   struct Measured {
     std::size_t configuration = 0;
     double speed = 0;  // the inverse of its time, or 0
+    bool awaited = false;
   };
 
   std::optional<std::size_t> at_random();
+  Measured& remember(std::size_t configuration);
   void relearn();
   void consider(std::size_t configuration);
   void consider_neighbours(std::size_t configuration);
   [[nodiscard]] std::vector<double> scores() const;
 
   const ParameterSpace& space_;
-  std::vector<std::size_t> sorted_;  // the configurations, for finding one by its values
   std::mt19937_64 random_;
   std::vector<bool> is_measured_;
+  std::size_t taken_ = 0;  // measured or reserved
   std::size_t measurements_ = 0;
   std::size_t next_lesson_;
   std::vector<Measured> remembered_;

@@ -54,7 +54,8 @@ Peer identify_peer(int socket, const AccessRules& rules) {
 }
 
 void check_code_file(const OpenFile& file, const Peer& peer) {
-  if (!peer.rules.machine_wide) {
+  // A sealed one is a package that the caller has made, and the CLI has looked at its parts.
+  if (!peer.rules.machine_wide || file.is_sealed()) {
     return;
   }
   const std::string& path = file.path();

@@ -138,7 +138,11 @@ void export_file(const Call& call) {
 }
 
 void import_files(const Call& call) {
-  call.service.exchange().import_results(call.files(call.arguments<ImportRequest>().paths),
+  // An export of a manifest's winners holds their cubins.
+  const auto vet = [peer = call.caller->peer()](const OpenFile& file) {
+    check_code_file(file, peer);
+  };
+  call.service.exchange().import_results(call.files(call.arguments<ImportRequest>().paths), vet,
                                          call.reply_later<ImportReport>());
 }
 

@@ -4,7 +4,9 @@
 #include <filesystem>
 #include <optional>
 
+#include "archive.hpp"
 #include "checks.hpp"
+#include "encodings.hpp"
 #include "json_fields.hpp"
 
 namespace gridtune {
@@ -20,10 +22,12 @@ constexpr milliseconds process_start = 3s;
 constexpr milliseconds cuda_start = 2min;
 /// The worst geometry of a kernel has been measured at 28 times its best.
 constexpr double slowest_candidate = 50;
-/// Preparing a problem, or verifying a launch, runs the kernel a few times.
-constexpr double runs_per_check = 4;
+/// For one variant.
+constexpr milliseconds compilation = 10min;
 /// The Range Profiler replays each launch once for each pass.
 constexpr double counter_passes = 16;
+
+constexpr int most_tries = 4;
 
 std::string worker_beside_daemon() {
   std::error_code no_proc;
@@ -32,17 +36,31 @@ std::string worker_beside_daemon() {
 
 class ProcessWorker final : public Worker {
  public:
-  ProcessWorker(const Settings& settings, const std::string& log, const std::string& gpu,
+  ProcessWorker(const Settings& settings, const Locations& locations, const std::string& gpu,
                 ChildList& children)
-      : command_{settings.worker.empty() ? worker_beside_daemon() : settings.worker, log, gpu},
+      : command_{settings.worker.empty() ? worker_beside_daemon() : settings.worker,
+                 locations.log(), gpu},
+        cache_(locations.cubins()),
         launch_timeout_(settings.launch_timeout),
         named_in_settings_(!settings.worker.empty()),
         children_(children) {}
 
   std::vector<KernelSpec> inspect(const std::string& plugin,
                                   const Cancellation& cancellation) override {
+    const bool is_library = plugin_kind(OpenFile{plugin}) == PluginKind::library;
     return ask<std::vector<KernelSpec>>({.command = WorkerCommand::inspect, .plugin = plugin},
-                                        process_start, cancellation);
+                                        is_library ? process_start : compilation, cancellation);
+  }
+
+  void compile(const std::string& plugin, const Parameters& parameters, const DeviceModel& device,
+               const Cancellation& cancellation) override {
+    ask_compiler(WorkerCommand::compile, plugin, parameters, device, cancellation);
+  }
+
+  std::string cubin(const std::string& plugin, const Parameters& parameters,
+                    const DeviceModel& device, const Cancellation& cancellation) override {
+    return from_hex(
+        ask_compiler(WorkerCommand::cubin, plugin, parameters, device, cancellation).cubin);
   }
 
   Probe probe(const Cancellation& cancellation) override {
@@ -58,11 +76,14 @@ class ProcessWorker final : public Worker {
   }
 
   std::unique_ptr<Bench> bench(const std::string& plugin, const std::string& kernel,
+                               const Parameters& parameters,
                                const Cancellation& cancellation) override;
 
   /// The answer is due within the launch timeout plus `allowance`.
   template <class T>
-  T ask(const WorkerRequest& request, milliseconds allowance, const Cancellation& cancellation) {
+  T ask(WorkerRequest request, milliseconds allowance, const Cancellation& cancellation,
+        int tries = most_tries) {
+    request.cache = cache_;
     cancellation.throw_if_requested();
     if (!running()) {
       start();
@@ -80,6 +101,10 @@ class ProcessWorker final : public Worker {
     } catch (const std::exception& garbage) {
       blame("the worker's reply makes no sense: " + json_complaint(garbage));
     }
+    if (error.kind == WorkerErrorKind::unlucky && tries > 1) {
+      retire();
+      return ask<T>(std::move(request), allowance, cancellation, tries - 1);
+    }
     raise(error);
   }
 
@@ -92,6 +117,16 @@ class ProcessWorker final : public Worker {
   }
 
  private:
+  Compiled ask_compiler(WorkerCommand command, const std::string& plugin,
+                        const Parameters& parameters, const DeviceModel& device,
+                        const Cancellation& cancellation) {
+    return ask<Compiled>({.command = command,
+                          .plugin = plugin,
+                          .parameters = parameters,
+                          .architecture = device.architecture()},
+                         compilation, cancellation);
+  }
+
   void start() {
     if (std::error_code unreadable; !fs::exists(command_.program, unreadable)) {
       throw named_in_settings_
@@ -110,6 +145,7 @@ class ProcessWorker final : public Worker {
   [[noreturn]] void raise(const WorkerError& error) {
     switch (error.kind) {
       case WorkerErrorKind::failed:
+      case WorkerErrorKind::unlucky:
         throw BenchRefusal("{}", error.message);
       case WorkerErrorKind::out_of_memory:
         throw SizeUnavailable("{}", error.message);
@@ -121,6 +157,7 @@ class ProcessWorker final : public Worker {
   }
 
   ChildCommand command_;
+  std::string cache_;
   milliseconds launch_timeout_;
   bool named_in_settings_;
   ChildList& children_;
@@ -129,11 +166,12 @@ class ProcessWorker final : public Worker {
 
 class WorkerBench final : public Bench {
  public:
-  WorkerBench(ProcessWorker& worker, std::string plugin, std::string kernel,
+  WorkerBench(ProcessWorker& worker, std::string plugin, std::string kernel, Parameters parameters,
               const Cancellation& cancellation)
       : worker_(worker),
         plugin_(std::move(plugin)),
         kernel_(std::move(kernel)),
+        parameters_(std::move(parameters)),
         cancellation_(cancellation) {}
   ~WorkerBench() override { leave_counters(); }
 
@@ -144,7 +182,7 @@ class WorkerBench final : public Bench {
   Prepared prepare(const Problem& problem) override {
     const auto start = std::chrono::steady_clock::now();
     auto prepared =
-        ask<Prepared>({.command = WorkerCommand::prepare, .problem = problem}, runs_per_check);
+        ask<Prepared>({.command = WorkerCommand::prepare, .problem = problem}, launches_per_check);
     baseline_ns_ = std::max(baseline_ns_, prepared.baseline_ns);
     preparing_ = std::max(
         preparing_, std::chrono::floor<milliseconds>(std::chrono::steady_clock::now() - start));
@@ -161,20 +199,16 @@ class WorkerBench final : public Bench {
 
   std::vector<Timing> burst(const Problem& problem, std::span<const Burst> bursts,
                             std::uint32_t rounds) override {
-    double longest = 0;
-    for (const Burst& each : bursts) {
-      longest = std::max<double>(longest, each.launches + each.warm_ups);
-    }
     return checked(ask_each<Timing>({.command = WorkerCommand::burst,
                                      .problem = problem,
                                      .bursts = {bursts.begin(), bursts.end()},
                                      .rounds = rounds},
-                                    bursts.size(), longest * rounds));
+                                    bursts.size(), longest_burst(bursts) * rounds));
   }
 
   std::vector<Verdict> verify(const Problem& problem, std::span<const Launch> launches) override {
     return ask_each<Verdict>(batch(WorkerCommand::verify, problem, launches), launches.size(),
-                             runs_per_check);
+                             launches_per_check);
   }
 
   std::vector<Counters> count(const Problem& problem, std::span<const Launch> launches) override {
@@ -195,6 +229,7 @@ class WorkerBench final : public Bench {
   [[nodiscard]] WorkerRequest named(WorkerRequest request) const {
     request.plugin = plugin_;
     request.kernel = kernel_;
+    request.parameters = parameters_;
     return request;
   }
 
@@ -248,6 +283,7 @@ class WorkerBench final : public Bench {
   ProcessWorker& worker_;
   std::string plugin_;
   std::string kernel_;
+  Parameters parameters_;
   const Cancellation& cancellation_;
   // The longest so far of both, since a sweep returns to earlier problems.
   double baseline_ns_ = 0;
@@ -256,15 +292,16 @@ class WorkerBench final : public Bench {
 };
 
 std::unique_ptr<Bench> ProcessWorker::bench(const std::string& plugin, const std::string& kernel,
+                                            const Parameters& parameters,
                                             const Cancellation& cancellation) {
-  return std::make_unique<WorkerBench>(*this, plugin, kernel, cancellation);
+  return std::make_unique<WorkerBench>(*this, plugin, kernel, parameters, cancellation);
 }
 
 }  // namespace
 
-std::unique_ptr<Worker> make_process_worker(const Settings& settings, const std::string& log,
+std::unique_ptr<Worker> make_process_worker(const Settings& settings, const Locations& locations,
                                             const std::string& gpu, ChildList& children) {
-  return std::make_unique<ProcessWorker>(settings, log, gpu, children);
+  return std::make_unique<ProcessWorker>(settings, locations, gpu, children);
 }
 
 }  // namespace gridtune

@@ -6,12 +6,13 @@
 
 #include "child_process.hpp"
 #include "host.hpp"
+#include "locations.hpp"
 #include "settings.hpp"
 
 namespace gridtune {
 
 /// A process starts with the first call, and another with the first call after each death.
-std::unique_ptr<Worker> make_process_worker(const Settings& settings, const std::string& log,
+std::unique_ptr<Worker> make_process_worker(const Settings& settings, const Locations& locations,
                                             const std::string& gpu, ChildList& children);
 
 }  // namespace gridtune

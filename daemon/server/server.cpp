@@ -39,7 +39,7 @@ constexpr milliseconds longest_start{30'000};
 class EventLoop final : public Host {
  public:
   EventLoop(const Locations& locations, Settings settings, const Log& log)
-      : log_path_(locations.log()), settings_(std::move(settings)), log_(log) {}
+      : locations_(locations), settings_(std::move(settings)), log_(log) {}
 
   asio::io_context& context() { return context_; }
 
@@ -71,14 +71,14 @@ class EventLoop final : public Host {
 
   std::unique_ptr<Worker> make_worker(const std::string& gpu) override {
     const std::lock_guard lock{mutex_};
-    return make_process_worker(settings_, log_path_, gpu, children_);
+    return make_process_worker(settings_, locations_, gpu, children_);
   }
   [[nodiscard]] std::vector<std::int64_t> worker_pids() const override { return children_.pids(); }
 
   void log(LogLevel level, const std::string& message) override { log_.write(level, message); }
 
  private:
-  std::string log_path_;
+  Locations locations_;
   std::mutex mutex_;
   Settings settings_;
   const Log& log_;

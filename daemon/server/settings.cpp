@@ -9,9 +9,10 @@
 #include <cctype>
 #include <charconv>
 #include <filesystem>
-#include <sstream>
 
+#include "encodings.hpp"
 #include "parse.hpp"
+#include "toml_section.hpp"
 #include "whole_file.hpp"
 
 namespace gridtune {
@@ -53,23 +54,6 @@ gid_t parse_group(const toml::node& value) {
     throw Error("there is no group \"{}\"; `groupadd` makes one", name);
   }
   return found->gr_gid;
-}
-
-std::uint64_t parse_bytes(const toml::node& value) {
-  std::string text = text_of(value, "4GiB");
-  std::erase(text, ' ');
-  if (text.ends_with('B')) {
-    text.pop_back();
-  }
-  try {
-    if (const TypedSize bytes = parse_size(text); bytes.dimensions == 1 && bytes.size.x != 0) {
-      return bytes.size.x;
-    }
-  } catch (const Error&) {
-    text.clear();  // Its advice is about sizes of problems.
-  }
-  throw Error("\"{}\" is not an amount of memory, such as \"4GiB\" or \"512MiB\"",
-              text_of(value, ""));
 }
 
 std::vector<std::string> parse_folders(const toml::node& value, const fs::path& beside) {
@@ -126,7 +110,7 @@ void apply(Settings& settings, std::string_view key, const toml::node& value,
   } else if (key == "log_level") {
     settings.log_level = parse_level(text_of(value, "info"));
   } else if (key == "auto_memory") {
-    settings.auto_memory = parse_bytes(value);
+    settings.auto_memory = parse_bytes(text_of(value, "4GiB"));
   } else if (key == "plugin_folders") {
     settings.plugin_folders = parse_folders(value, folder);
   } else if (key == "metrics") {
@@ -138,19 +122,6 @@ void apply(Settings& settings, std::string_view key, const toml::node& value,
   }
 }
 
-/// What stands before the "=" on a line that does not parse, followed by ": ".
-std::string key_on_line(const std::string& text, std::size_t number) {
-  std::istringstream lines{text};
-  std::string line;
-  for (std::size_t i = 0; i < number; ++i) {
-    std::getline(lines, line);
-  }
-  std::string key;
-  std::istringstream{line.substr(0, line.find('='))} >> key;
-  return key.empty() || key.starts_with('#') || line.find('=') == std::string::npos ? ""
-                                                                                    : key + ": ";
-}
-
 }  // namespace
 
 Settings load_settings(const std::string& path) {
@@ -158,14 +129,7 @@ Settings load_settings(const std::string& path) {
   if (std::error_code unreadable; fs::status(path, unreadable).type() == fs::file_type::not_found) {
     return settings;
   }
-  const std::string text = OpenFile{path}.read(max_settings_bytes);
-  toml::table table;
-  try {
-    table = toml::parse(text);
-  } catch (const toml::parse_error& error) {
-    const auto line = error.source().begin.line;
-    throw Error("{}:{}: {}{}", path, line, key_on_line(text, line), error.description());
-  }
+  const toml::table table = parse_toml(plain_text(OpenFile{path}.read(max_settings_bytes)), path);
   for (const auto& [key, value] : table) {
     try {
       apply(settings, key.str(), value, fs::path(path).parent_path());

@@ -7,6 +7,7 @@
 
 #include "backup_file.hpp"
 #include "checks.hpp"
+#include "plugin_files.hpp"
 
 namespace gridtune {
 namespace {

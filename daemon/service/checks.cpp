@@ -10,7 +10,6 @@ namespace {
 
 constexpr std::size_t listed_names = 12;  // what still reads as one line
 constexpr std::size_t max_gpu_name = 90;  // a MIG name in its long form has under 60
-constexpr int max_json_depth = 32;        // our deepest document has 9 levels
 
 }  // namespace
 
@@ -83,27 +82,6 @@ void check_target(const Target& target) {
   }
   if (target.function.static_shared_bytes > device.max_shared_bytes) {
     throw Error("a function has more static shared memory than its device");
-  }
-}
-
-void check_json_nesting(std::string_view text) {
-  int depth = 0;
-  bool in_string = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (in_string) {
-      in_string = c != '"';
-      i += c == '\\' ? 1 : 0;
-    } else if (c == '"') {
-      in_string = true;
-    } else if (c == ']' || c == '}') {
-      --depth;
-    } else if (c == '[' || c == '{') {
-      ++depth;
-    }
-    if (depth > max_json_depth) {
-      throw Error("its JSON is nested deeper than the limit of {} levels", max_json_depth);
-    }
   }
 }
 

@@ -30,7 +30,4 @@ void check_spec(const KernelSpec& spec);
 /// That launch arithmetic and the search can rely on its numbers.
 void check_target(const Target& target);
 
-/// Copying or printing JSON recurses, so depth is bounded before the text is parsed.
-void check_json_nesting(std::string_view text);
-
 }  // namespace gridtune

@@ -51,7 +51,7 @@ const StoredWinner* predecessor(const StoredWinner& winner, const History& histo
       continue;
     }
     const auto top_differs = [&] {
-      return stack.back()->tenure.result.policy != row.tenure.result.policy;
+      return !same_choice(stack.back()->tenure.result, row.tenure.result);
     };
     while (row.tenure.cause == Cause::rolled_back && !stack.empty() && top_differs()) {
       stack.pop_back();
@@ -62,11 +62,11 @@ const StoredWinner* predecessor(const StoredWinner& winner, const History& histo
     stack.push_back(&row);
   }
   const auto will_do = [&](const StoredWinner* earlier) {
-    const Policy& policy = earlier->tenure.result.policy;
-    return policy != winner.tenure.result.policy &&
+    const Result& choice = earlier->tenure.result;
+    return !same_choice(choice, winner.tenure.result) &&
            std::ranges::none_of(history, [&](const StoredWinner& row) {
              return are_rivals(row, winner) && row.tenure.failed &&
-                    row.tenure.result.policy == policy;
+                    same_choice(row.tenure.result, choice);
            });
   };
   const auto found = std::find_if(stack.rbegin(), stack.rend(), will_do);
@@ -124,7 +124,7 @@ std::vector<Tenure> Control::history(const Selection& selection) const {
     const auto newest = tenures.begin() + static_cast<std::ptrdiff_t>(first_of_size);
     const bool confirms = same_size && next.cause == Cause::tuned && newest->until == next.since &&
                           !newest->failed && newest->code_hash == next.code_hash &&
-                          newest->result.policy == next.result.policy;
+                          same_choice(newest->result, next.result);
     if (confirms) {
       std::tie(newest->until, newest->failed, newest->result) =
           std::tie(next.until, next.failed, next.result);

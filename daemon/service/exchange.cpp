@@ -47,9 +47,10 @@ Cargo gather(const Store& store, ExportRequest request) {
   Cargo cargo{gather_winners(store, request)};
   std::set<std::string> kernels;
   std::set<std::string> devices;
-  for (const PortableWinner& winner : cargo.winners) {
+  for (std::set<std::string> seen; const PortableWinner& winner : cargo.winners) {
     const std::string& name = winner.spec.name;
-    if (const auto version = kernels.contains(name) ? std::nullopt : store.current_version(name)) {
+    if (const auto version =
+            seen.insert(name).second ? store.current_version(name) : std::nullopt) {
       for (const ExhaustiveResult& result : store.exhaustive_results(version->id)) {
         if (const std::string& device = result.target.device.model.name;
             request.device.empty() || request.device == device) {
@@ -121,13 +122,19 @@ void Exchange::export_table(const ExportRequest& request, const OpenFile& file,
                              std::move(reply));
 }
 
-void Exchange::import_results(const std::vector<OpenFile>& files, Reply<ImportReport> reply) {
+void Exchange::import_results(const std::vector<OpenFile>& files,
+                              std::function<void(const OpenFile&)> vet, Reply<ImportReport> reply) {
   using Winners = std::vector<PortableWinner>;
   errands_.run<Winners>(
-      [files](const Cancellation&) {
+      [files, vet = std::move(vet)](const Cancellation&) {
         Winners all;
         for (const OpenFile& file : files) {
-          std::ranges::move(read_winners(file), std::back_inserter(all));
+          Winners winners = read_winners(file);
+          if (std::ranges::any_of(winners,
+                                  [](const auto& each) { return !each.modules.empty(); })) {
+            vet(file);
+          }
+          std::ranges::move(winners, std::back_inserter(all));
         }
         return all;
       },

@@ -19,8 +19,9 @@ class Exchange {
   void export_results(const ExportRequest& request, const OpenFile& file,
                       Reply<ExportReport> reply);
   void export_table(const ExportRequest& request, const OpenFile& file, Reply<ExportReport> reply);
-  /// All the files, or none.
-  void import_results(const std::vector<OpenFile>& files, Reply<ImportReport> reply);
+  /// All the files, or none. `vet` sees those with code in them, on another thread, and may throw.
+  void import_results(const std::vector<OpenFile>& files, std::function<void(const OpenFile&)> vet,
+                      Reply<ImportReport> reply);
 
  private:
   ImportReport merge(const std::vector<PortableWinner>& winners);

@@ -39,6 +39,10 @@ Json write_row(const Measurement& measurement) {
   if (policy.grid != Policy{}.grid) {
     row[rare]["grid"] = policy.grid;
   }
+  if (!measurement.parameters.empty()) {
+    row[rare]["parameters"] = measurement.parameters;
+    row[rare]["launch"] = measurement.launch;
+  }
   if (measurement.outcome != Outcome::ok) {
     row[rare]["outcome"] = measurement.outcome;
     row[rare]["detail"] = measurement.detail;
@@ -138,15 +142,26 @@ Measurement read_row(const Json& row, const KernelSpec& spec, const Target& targ
     read_field(row.at(rare), "grid", measurement.policy.grid);
     read_field(row.at(rare), "outcome", measurement.outcome);
     read_field(row.at(rare), "detail", measurement.detail);
+    read_field(row.at(rare), "parameters", measurement.parameters);
+    read_field(row.at(rare), "launch", measurement.launch);
   }
   if (measurement.policy.blocks_per_sm < 0) {
     throw Error("a policy has a negative number of blocks per SM");
   }
-  const Plan plan{spec.contract, measurement.policy, limits_of(target)};
-  if (const Refusal refusal = plan.launch(size, measurement.launch); refusal != Refusal::none) {
-    throw Error("{} cannot be launched: {}", to_text(measurement.policy), describe(refusal));
+  if (measurement.parameters.empty()) {
+    measurement.launch = required_launch(spec.contract, measurement.policy, target, size);
   }
   return measurement;
+}
+
+Launch required_launch(const Contract& contract, const Policy& policy, const Target& target,
+                       const Size& size) {
+  Launch launch;
+  if (const Refusal refusal = Plan{contract, policy, limits_of(target)}.launch(size, launch);
+      refusal != Refusal::none) {
+    throw Error("{} cannot be launched: {}", to_text(policy), describe(refusal));
+  }
+  return launch;
 }
 
 Json write_subject(const KernelSpec& spec, Target target) {

@@ -27,6 +27,10 @@ Json write_rows(const std::vector<Measurement>& measurements);
 Measurement read_row(const Json& row, const KernelSpec& spec, const Target& target,
                      const Size& size);
 
+/// Throws if it is refused.
+Launch required_launch(const Contract& contract, const Policy& policy, const Target& target,
+                       const Size& size);
+
 /// An object for one kernel on one device, to add keys to.
 Json write_subject(const KernelSpec& spec, Target target);
 void read_subject(const Json& json, KernelSpec& spec, Target& target);

@@ -36,8 +36,14 @@ class Worker {
   /// These two make no CUDA context. Of a device, only model, UUID and driver are set.
   virtual std::vector<Device> gpus(const Cancellation& cancellation) = 0;
   virtual GpuLoad load(const Cancellation& cancellation) = 0;
-  /// The worker and `cancellation` outlive the bench.
+  /// These two are for a manifest's variant, and need no GPU. The first only fills the cache.
+  virtual void compile(const std::string& plugin, const Parameters& parameters,
+                       const DeviceModel& device, const Cancellation& cancellation) = 0;
+  virtual std::string cubin(const std::string& plugin, const Parameters& parameters,
+                            const DeviceModel& device, const Cancellation& cancellation) = 0;
+  /// The worker and `cancellation` outlive the bench. No parameters stand for the defaults.
   virtual std::unique_ptr<Bench> bench(const std::string& plugin, const std::string& kernel,
+                                       const Parameters& parameters,
                                        const Cancellation& cancellation) = 0;
 };
 

@@ -256,6 +256,17 @@ void Job::apply(Turn& /*turn*/, const event::Searched& searched) {
   report_.results.push_back(searched.result);
 }
 
+void Job::apply(Turn& /*turn*/, const event::Compiled& compiled) {
+  store_.put_module(compiled.hash, compiled.cubin);
+}
+
+void Job::apply(Turn& /*turn*/, const event::Advised& advised) {
+  if (!advised.device.empty()) {
+    add_once(devices_, advised.device);
+  }
+  report_.advice.push_back(advised.advice);
+}
+
 void Job::drop_result(const Turn& turn, const Size& size) {
   std::erase_if(report_.results, [&](const Result& result) {
     return result.kernel == turn.shift.task().spec.name && result.device == turn.device &&

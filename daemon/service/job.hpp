@@ -72,6 +72,8 @@ class Job {
   void apply(Turn& turn, const event::Noted& noted);
   void apply(Turn& turn, const event::Checked& checked);
   void apply(Turn& turn, const event::Searched& searched);
+  void apply(Turn& turn, const event::Compiled& compiled);
+  void apply(Turn& turn, const event::Advised& advised);
   void drop_result(const Turn& turn, const Size& size);
   void note_if_still_served(const Turn& turn);
   [[nodiscard]] bool is_stopped() const {

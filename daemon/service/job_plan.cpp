@@ -119,13 +119,17 @@ void account_for_sizes(JobPlan& plan, const std::vector<TypedSize>& sizes) {
   }
 }
 
-void add_peer_task(JobPlan& plan, const ReplayRequest& request,
-                   const std::shared_ptr<const PeerResults>& peer) {
+void require_kernels(const ReplayRequest& request, const std::vector<std::string>& held) {
   for (const std::string& name : request.kernels) {
-    if (name != peer->kernel) {
-      throw Error("{} has no kernel \"{}\"; it has {}", request.path, name, peer->kernel);
+    if (std::ranges::count(held, name) == 0) {
+      throw Error("{} has no kernel \"{}\"; it has {}", request.path, name, name_list(held));
     }
   }
+}
+
+void add_peer_task(JobPlan& plan, const ReplayRequest& request,
+                   const std::shared_ptr<const PeerResults>& peer) {
+  require_kernels(request, {peer->kernel});
   if (request.options.part.count > 1) {
     throw UsageError("{} has one size, so it has no parts", request.path);
   }
@@ -169,6 +173,11 @@ JobPlan plan_tune(const TuneRequest& request, const Store& store, PluginRegistry
   account_for_sizes(plan, request.sizes);
   for (const KernelTask& task : plan.kernels) {
     const std::optional<Policy>& pin = request.options.pin;
+    if (pin && !task.spec.parameters.empty()) {
+      throw Error(
+          "{} has compile-time parameters, so only its winners can be pinned; leave out --block",
+          task.spec.name);
+    }
     if (const std::string problem = pin ? policy_problem(task.spec, *pin) : ""; !problem.empty()) {
       throw Error("cannot pin {} to {}: {}", task.spec.name, to_text(*pin), problem);
     }
@@ -213,13 +222,10 @@ JobPlan plan_replay(const ReplayRequest& request, const OpenFile& file) {
     held.push_back(kernel.spec.name);
     by_name[kernel.spec.name] = &kernel;
   }
+  require_kernels(request, held);
   for (const std::string& name :
        without_repeats(request.kernels.empty() ? held : request.kernels)) {
-    const auto found = by_name.find(name);
-    if (found == by_name.end()) {
-      throw Error("{} has no kernel \"{}\"; it has {}", request.path, name, name_list(held));
-    }
-    const RecordedKernel& kernel = *found->second;
+    const RecordedKernel& kernel = *by_name.at(name);
     KernelTask task{.spec = kernel.spec, .recorded = {recording, &kernel}};
     for (const RecordedSize& recorded : kernel.sizes) {
       task.sizes.push_back(recorded.size);

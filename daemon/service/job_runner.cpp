@@ -3,9 +3,13 @@
 #include <algorithm>
 #include <optional>
 
+#include "advisor.hpp"
 #include "checks.hpp"
+#include "compiled_family.hpp"
 #include "contract_check.hpp"
+#include "family_sweep.hpp"
 #include "gpu_lock.hpp"
+#include "hash.hpp"
 #include "peer_replay.hpp"
 #include "sweep.hpp"
 #include "text.hpp"
@@ -17,7 +21,7 @@ using TimePoint = std::chrono::steady_clock::time_point;
 
 class ShiftRunner {
  public:
-  ShiftRunner(const Shift& shift, Worker* worker, const Host& host,
+  ShiftRunner(const Shift& shift, Worker* worker, Host& host,
               const std::function<void(JobEvent)>& emit)
       : shift_(shift),
         plan_(*shift.plan),
@@ -32,7 +36,9 @@ class ShiftRunner {
     try {
       cancellation_.throw_if_requested();
       progress(0, task().spec.name);
-      if (plan_.is_check()) {
+      if (task().spec.kind == PluginKind::capture) {
+        experiment();
+      } else if (plan_.is_check()) {
         check();
       } else if (task().peer) {
         replay_peer();
@@ -71,16 +77,51 @@ class ShiftRunner {
             [&] { progress(0, "waiting for another sweep on " + device.model.name); }};
   }
 
+  [[nodiscard]] std::unique_ptr<Bench> bench_on(Worker& worker,
+                                                const Parameters& parameters = {}) const {
+    return worker.bench(*task().plugin, task().spec.name, parameters, cancellation_);
+  }
+
+  [[nodiscard]] std::unique_ptr<CompiledFamily> family_on(const Device& device) const {
+    return std::make_unique<CompiledFamily>(host_, *worker_, *task().plugin, device.model,
+                                            cancellation_);
+  }
+
+  /// In a worker of its own, which must claim the capture's addresses before CUDA starts.
+  void experiment() const {
+    const KernelSpec& spec = task().spec;
+    const std::unique_ptr<Worker> fresh = host_.make_worker(plan_.gpus.front());
+    std::vector<std::unique_ptr<Bench>> inputs;
+    inputs.push_back(bench_on(*fresh));
+    for (const std::string& part : spec.parameters) {
+      inputs.push_back(bench_on(*fresh, {{part, true}}));
+    }
+    CaptureBench bench{std::move(inputs), recorded_launch(spec)};
+    event::Advised advised{{.kernel = spec.name, .present = bench.recorded()}};
+    try {
+      const Target target = bench.open();
+      advised.device = target.device.model.name;
+      const GpuLock lock = lock_gpu(target.device);
+      advised.advice = advise(spec, bench, target, [&](double done) { progress(done, spec.name); });
+    } catch (const BenchError& error) {
+      advised.advice.obstacle = error.what();
+    }
+    emit_(std::move(advised));
+  }
+
   void check() const {
     event::Checked checked{{task().spec.name}};
     try {
-      const auto bench = worker_->bench(*task().plugin, task().spec.name, cancellation_);
+      const auto bench = bench_on(*worker_);
       const Target target = bench->open();
       check_target(target);
       checked.device = target.device.model.name;
       const GpuLock lock = lock_gpu(target.device);
-      checked.result = check_contract({task().spec, target}, task().sizes, *bench,
-                                      std::bind_front(&ShiftRunner::begin_size, this));
+      const auto started = std::bind_front(&ShiftRunner::begin_size, this);
+      checked.result =
+          task().spec.parameters.empty()
+              ? check_contract({task().spec, target}, task().sizes, *bench, started)
+              : check_family(task().spec, *family_on(target.device), task().sizes, started);
     } catch (const WorkerUnavailable& error) {
       throw WorkerUnavailable("a check needs a GPU, and none can be used: {}", error.what());
     } catch (const SizeUnavailable& error) {
@@ -102,7 +143,7 @@ class ShiftRunner {
     ReplayBench bench{*task().recorded, plan_.recording, plan_.options.seed};
     SweepPlan sweep_plan = plan_on(bench);
     sweep_plan.options.cache = task().recorded->cache;
-    sweep(sweep_plan, bench);
+    run_sweep(sweep_plan, bench, begin_sweep(sweep_plan));
   }
 
   void replay_peer() const {
@@ -115,7 +156,7 @@ class ShiftRunner {
   }
 
   void tune() {
-    const auto bench = worker_->bench(*task().plugin, task().spec.name, cancellation_);
+    const auto bench = bench_on(*worker_);
     SweepPlan sweep_plan = plan_on(*bench);
     check_target(sweep_plan.target);
     const Device& device = sweep_plan.target.device;
@@ -128,17 +169,43 @@ class ShiftRunner {
     const TimePoint asked = host_.steady_time();
     const GpuLock lock = lock_gpu(device);
     began_ += host_.steady_time() - asked;
-    sweep(sweep_plan, *bench);
+    SweepEvents events = begin_sweep(sweep_plan);
+    if (task().spec.parameters.empty()) {
+      run_sweep(sweep_plan, *bench, events);
+      return;
+    }
+    const auto family = family_on(device);
+    if (const auto limit = family->manifest().time_limit; limit && !shift_.time) {
+      events.out_of_time = [this, limit] { return host_.steady_time() - began_ >= *limit; };
+    }
+    run_family_sweep(sweep_plan, *family, events);
   }
 
-  void sweep(const SweepPlan& sweep_plan, Bench& bench) const {
+  void hand_over(const std::optional<Variant>& variant, const Device& device) const {
+    if (!variant || task().recorded) {
+      return;
+    }
+    std::string cubin =
+        worker_->cubin(*task().plugin, variant->parameters, device.model, cancellation_);
+    if (hash_text(hash_bytes(cubin)) != variant->module) {
+      throw Error("its compiler changed during the sweep; tune it again");
+    }
+    emit_(event::Compiled{variant->module, std::move(cubin)});
+  }
+
+  /// `sweep_plan` outlives the events.
+  [[nodiscard]] SweepEvents begin_sweep(const SweepPlan& sweep_plan) const {
+    const Device& device = sweep_plan.target.device;
+    hand_over(sweep_plan.target.variant, device);
     emit_(event::SweepBegan{sweep_plan.target, sweep_plan.options.cache});
     if (!sweep_plan.target.timer_note.empty()) {
       emit_(event::Noted{sweep_plan.target.timer_note});
     }
     SweepEvents events;
     events.started = std::bind_front(&ShiftRunner::begin_size, this);
-    events.tuned = [this](const Result& result, const std::vector<Measurement>& measurements) {
+    events.tuned = [this, &device](const Result& result,
+                                   const std::vector<Measurement>& measurements) {
+      hand_over(result.variant, device);
       emit_(event::Tuned{with_regret(result), measurements});
     };
     events.failed = [this](const Failure& failure, const std::vector<Measurement>& measurements) {
@@ -154,7 +221,7 @@ class ShiftRunner {
     events.out_of_time = [this] {
       return shift_.time && host_.steady_time() - began_ >= *shift_.time;
     };
-    run_sweep(sweep_plan, bench, events);
+    return events;
   }
 
   [[nodiscard]] Result with_regret(Result result) const {
@@ -167,7 +234,7 @@ class ShiftRunner {
   const Shift& shift_;
   const JobPlan& plan_;
   Worker* worker_;
-  const Host& host_;
+  Host& host_;
   const Cancellation& cancellation_;
   const std::function<void(JobEvent)>& emit_;
   TimePoint began_;  // moved on by any wait for the lock
@@ -175,7 +242,7 @@ class ShiftRunner {
 
 }  // namespace
 
-ShiftEnd run_shift(const Shift& shift, Worker* worker, const Host& host,
+ShiftEnd run_shift(const Shift& shift, Worker* worker, Host& host,
                    const std::function<void(JobEvent)>& emit) {
   return ShiftRunner{shift, worker, host, emit}.run();
 }

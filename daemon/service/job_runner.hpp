@@ -44,6 +44,17 @@ struct Counted {
   Result result;
 };
 
+/// A cubin that the next event names.
+struct Compiled {
+  std::string hash;
+  std::string cubin;
+};
+
+struct Advised {
+  Advice advice;
+  std::string device;
+};
+
 /// The outcome of searching another tuner's results. It is reported, and not stored.
 struct Searched {
   Result result;
@@ -61,9 +72,9 @@ struct Checked {
 
 }  // namespace event
 
-using JobEvent =
-    std::variant<event::Progressed, event::SweepBegan, event::Tuned, event::Failed,
-                 event::Withdrawn, event::Counted, event::Noted, event::Checked, event::Searched>;
+using JobEvent = std::variant<event::Progressed, event::SweepBegan, event::Tuned, event::Failed,
+                              event::Withdrawn, event::Counted, event::Noted, event::Checked,
+                              event::Searched, event::Compiled, event::Advised>;
 
 /// One GPU's turn at one piece of a job.
 struct Shift {
@@ -93,7 +104,7 @@ struct ShiftEnd {
 };
 
 /// `worker` may be null for a replay.
-ShiftEnd run_shift(const Shift& shift, Worker* worker, const Host& host,
+ShiftEnd run_shift(const Shift& shift, Worker* worker, Host& host,
                    const std::function<void(JobEvent)>& emit);
 
 }  // namespace gridtune

@@ -16,7 +16,6 @@ namespace {
 
 /// Room for half a million configurations with 32 samples each.
 constexpr std::size_t max_text_bytes = 512 << 20;
-constexpr std::size_t max_parameters = 100;
 /// Older caches give a failure the time 1e20.
 constexpr double longest_time = 1e19;
 constexpr double millisecond_ns = 1e6;
@@ -139,24 +138,6 @@ Entry t4_entry(const Json& json, const std::string& usual_unit) {
   return entry;
 }
 
-/// Numbers by their size, whatever their type, and then texts.
-struct Rising {
-  static double number(const ParameterValue& value) {
-    return std::visit(
-        []<class T>(const T& plain) {
-          if constexpr (std::is_arithmetic_v<T>) {
-            return static_cast<double>(plain);
-          } else {
-            return HUGE_VAL;
-          }
-        },
-        value);
-  }
-  bool operator()(const ParameterValue& a, const ParameterValue& b) const {
-    return number(a) != number(b) ? number(a) < number(b) : a < b;
-  }
-};
-
 /// Of a configuration that is there twice, the later counts.
 void fill_space(PeerResults& results, const std::vector<std::string>& names,
                 const std::vector<Entry>& entries) {
@@ -168,7 +149,7 @@ void fill_space(PeerResults& results, const std::vector<std::string>& names,
       if (!entry.values->contains(name)) {
         throw Error("a configuration lacks the parameter \"{}\"", name);
       }
-      column.push_back(parameter_value(entry.values->at(name)));
+      column.push_back(entry.values->at(name).get<ParameterValue>());
     }
     const std::set<ParameterValue, Rising> distinct(column.begin(), column.end());
     const std::vector<ParameterValue> values(distinct.begin(), distinct.end());

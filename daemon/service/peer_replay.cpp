@@ -10,10 +10,8 @@
 namespace gridtune {
 namespace {
 
-constexpr std::uint32_t usual_evaluations = 200;
-
 /// By Kernel Tuner's names for its sides; zeros if it has none of them.
-Dim3 block_of(const std::map<std::string, ParameterValue>& parameters) {
+Dim3 block_of(const Parameters& parameters) {
   constexpr std::array names{"block_size_x", "block_size_y", "block_size_z"};
   std::array<std::uint32_t, 3> sides{1, 1, 1};
   bool any = false;
@@ -51,10 +49,7 @@ Result search_peer_results(const PeerResults& peer, const SweepOptions& options,
     throw Error("all {} configurations that were tried have failed; allow more --evaluations",
                 budget);
   }
-  for (std::size_t p = 0; p < peer.space.parameters.size(); ++p) {
-    const Parameter& parameter = peer.space.parameters[p];
-    result.parameters[parameter.name] = parameter.values[peer.space.configurations[*best][p]];
-  }
+  result.parameters = values_of(peer.space.parameters, peer.space.configurations[*best]);
   result.policy = Policy::exact(block_of(result.parameters));
   result.launch = {{0, 0, 0}, result.policy.block};
   double least_ns = result.time_ns;

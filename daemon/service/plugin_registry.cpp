@@ -5,26 +5,12 @@
 #include <set>
 
 #include "checks.hpp"
-#include "hash.hpp"
+#include "plugin_files.hpp"
 
 namespace gridtune {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Far above a library with device code for every architecture; the file passes through memory.
-constexpr std::size_t max_plugin_bytes = 1 << 30;
-
-/// GRIDTUNE_HOME may be a folder whose "plugins" holds the user's own files too.
-bool is_copy_name(const std::string& name) {
-  constexpr std::size_t hash_digits = 16;
-  return name.find_first_not_of("0123456789abcdef") == hash_digits && name[hash_digits] == '-' &&
-         name.find('/') == std::string::npos;
-}
-
-std::string copy_name(const std::string& bytes) {
-  return fmt::format("{:016x}-{}.so", hash_bytes(bytes), bytes.size());
-}
 
 Error cannot(const char* verb, const std::string& path, const std::string& reason) {
   return reason.find(path) != std::string::npos ? Error("{}", reason)
@@ -32,24 +18,6 @@ Error cannot(const char* verb, const std::string& path, const std::string& reaso
 }
 
 }  // namespace
-
-std::string write_plugin_copy(const std::string& folder, const std::string& bytes) {
-  std::string name = copy_name(bytes);
-  if (read_plugin_copy(folder, name) != bytes) {
-    fs::create_directories(folder);
-    replace_file(folder + "/" + name, bytes);
-  }
-  return name;
-}
-
-std::optional<std::string> read_plugin_copy(const std::string& folder, const std::string& name) {
-  const std::string path = folder + "/" + name;
-  if (!is_copy_name(name) || !fs::exists(path)) {
-    return std::nullopt;
-  }
-  std::string bytes = OpenFile{path}.read(max_plugin_bytes);
-  return copy_name(bytes) == name ? std::optional{std::move(bytes)} : std::nullopt;
-}
 
 PluginRegistry::PluginRegistry(Host& host, Store& store, Publisher& publisher, Errands& errands,
                                Locations locations)
@@ -112,7 +80,7 @@ PluginRegistry::Inspected PluginRegistry::copy_and_inspect(const OpenFile& file,
                                                            const std::string& folder,
                                                            Worker& worker,
                                                            const Cancellation& cancellation) {
-  Inspected inspected{file.path(), write_plugin_copy(folder, file.read(max_plugin_bytes))};
+  Inspected inspected{file.path(), write_plugin_copy(folder, file)};
   const std::string copy = folder + "/" + inspected.copy;
   try {
     inspected.kernels = worker.inspect(copy, cancellation);
@@ -132,6 +100,12 @@ std::vector<PluginInfo> PluginRegistry::enter(const std::vector<Inspected>& all,
   std::vector<PluginInfo> plugins;
   std::vector<std::string> affected;
   for (const Inspected& inspected : all) {
+    if (inspected.kernels.front().kind == PluginKind::capture) {
+      throw Error(
+          "{} is a capture, and an inferred contract is never served; `gridtune tune` gives advice "
+          "on it",
+          inspected.path);
+    }
     PluginInfo& plugin = plugins.emplace_back(PluginInfo{.name = fs::path(inspected.path).stem(),
                                                          .path = inspected.path,
                                                          .added = host_.unix_time()});

@@ -18,11 +18,6 @@ namespace gridtune {
 /// The path of a copy, which is not deleted while anyone holds this.
 using PinnedCopy = std::shared_ptr<const std::string>;
 
-/// A copy is named by its content. Returns that name.
-std::string write_plugin_copy(const std::string& folder, const std::string& bytes);
-/// Nothing if there is no such copy, or if it is damaged.
-std::optional<std::string> read_plugin_copy(const std::string& folder, const std::string& name);
-
 /// A plugin that a job may use, though it is not registered.
 struct LoosePlugin {
   PinnedCopy copy;

@@ -86,7 +86,7 @@ void Publisher::commit(Store& store, const std::vector<std::string>& kernels,
 Publisher::Entries Publisher::current_entries() {
   for (const std::string& name : changed_) {
     if (const auto kernel = store_.kernel(name); kernel && !kernel->devices.empty()) {
-      entries_[name] = std::make_shared<const TableEntry>(table_entry(*kernel));
+      entries_[name] = std::make_shared<const TableEntry>(table_entry(*kernel, store_));
     } else {
       entries_.erase(name);
     }

@@ -4,20 +4,48 @@
 #include <set>
 #include <tuple>
 
+#include "add_once.hpp"
 #include "checks.hpp"
 #include "lookups.hpp"
+#include "text.hpp"
 
 namespace gridtune {
 
-TableEntry table_entry(const KernelInfo& kernel) {
+namespace {
+
+std::uint32_t add_variant(const Variant& variant, TableSection& section) {
+  TableVariant row{variant.contract, {}, variant.module, variant.function, variant.arguments};
+  for (const auto& [name, value] : variant.parameters) {
+    row.parameters.emplace_back(name, to_text(value));
+  }
+  add_once(section.variants, row);
+  return static_cast<std::uint32_t>(std::ranges::find(section.variants, row) -
+                                    section.variants.begin());
+}
+
+TableSection section_of(const KernelSpec& spec, const Served& served) {
+  TableSection section{served.target.device.model, contract_hash(served.contract),
+                       served.fingerprint, served.target.function};
+  if (served.target.variant && !section.device.replayed()) {
+    section.code_hash = spec.code_hash;
+    add_variant(*served.target.variant, section);
+  }
+  for (const Result& winner : served.winners) {
+    section.winners.push_back({winner.size, winner.range, winner.policy, winner.pinned,
+                               winner.variant ? add_variant(*winner.variant, section) : 0});
+  }
+  return section;
+}
+
+}  // namespace
+
+TableEntry table_entry(const KernelInfo& kernel, const Store& store) {
   TableEntry entry{kernel.spec.name};
   for (const Served& served : kernel.devices) {
-    TableSection section{served.target.device.model, contract_hash(served.contract),
-                         served.fingerprint, served.target.function};
-    for (const Result& winner : served.winners) {
-      section.winners.push_back({winner.size, winner.range, winner.policy, winner.pinned});
+    for (const TableVariant& variant :
+         entry.sections.emplace_back(section_of(kernel.spec, served)).variants) {
+      entry.cubins[variant.module] = store.module(variant.module);
     }
-    entry.sections.push_back(std::move(section));
   }
   return entry;
 }
@@ -28,11 +56,12 @@ std::vector<TableEntry> gather_table(const Store& store, const ExportRequest& re
   const std::string where = request.device.empty() ? "a GPU" : "\"" + request.device + "\"";
   std::vector<TableEntry> entries;
   for (const std::string& name : std::set(names.begin(), names.end())) {
-    TableEntry entry = table_entry(find_kernel(store, name));
-    std::erase_if(entry.sections, [&request](const TableSection& section) {
-      return request.device.empty() ? section.device.replayed()
-                                    : section.device.name != request.device;
+    KernelInfo kernel = find_kernel(store, name);
+    std::erase_if(kernel.devices, [&request](const Served& served) {
+      const DeviceModel& model = served.target.device.model;
+      return request.device.empty() ? model.replayed() : model.name != request.device;
     });
+    TableEntry entry = table_entry(kernel, store);
     // So that equal winners give equal bytes, whichever came first.
     std::ranges::sort(entry.sections, {}, [](const TableSection& section) {
       return std::tie(section.device.name, section.device.sm_count, section.contract_hash);

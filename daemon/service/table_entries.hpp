@@ -10,7 +10,7 @@
 
 namespace gridtune {
 
-TableEntry table_entry(const KernelInfo& kernel);
+TableEntry table_entry(const KernelInfo& kernel, const Store& store);
 
 /// The winners on real devices. Throws if there are none, or none for a kernel that is named.
 std::vector<TableEntry> gather_table(const Store& store, const ExportRequest& request);

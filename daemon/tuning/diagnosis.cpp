@@ -14,36 +14,6 @@ constexpr const char* add_guard =
     "the kernel lacks a bounds guard such as `if (i < n)`; add one, or declare "
     "block_divides() on its axis";
 
-std::string symptom_of(const Verdict& verdict) {
-  const std::string element = fmt::format("\"{}\"[{}]", verdict.buffer, verdict.index);
-  const std::string others =
-      verdict.count > 1 ? fmt::format(" ({} of {} elements)", verdict.count, verdict.length) : "";
-  switch (verdict.flaw) {
-    case Flaw::wrote_outside:
-      return fmt::format("wrote {}, outside that buffer's {} elements", element, verdict.length);
-    case Flaw::read_outside:
-      return "read past the end of a buffer";
-    case Flaw::changed_input:
-      return fmt::format("changed the input {}{}", element, others);
-    case Flaw::unwritten:
-      return fmt::format("left {} unwritten{}", element, others);
-    case Flaw::stray_write:
-      return fmt::format("wrote {}, which the reference leaves alone{}", element, others);
-    case Flaw::not_finite:
-    case Flaw::wrong_value:
-      return fmt::format("gave {} for {}, not {}{}", verdict.actual, element, verdict.expected,
-                         others);
-    case Flaw::not_bit_exact:
-      return "gave output that is not bit-identical to the default's";
-    case Flaw::failed_check:
-      return "failed the plugin's check" + (verdict.message.empty() ? "" : ": " + verdict.message);
-    case Flaw::no_output:
-      return "changed no output, or left none finite";
-    default:
-      return "was refused: " + verdict.message;
-  }
-}
-
 /// All blocks of the default launch wrote only what its first block should. Either that launch is
 /// the reference, or it fell short of the plugin's own.
 bool ignores_block_index(const Subject& subject, const Problem& problem, const Launch& launch,
@@ -101,6 +71,36 @@ const char* advice_on(const Problem& problem, const Launch& launch, const Verdic
 }
 
 }  // namespace
+
+std::string symptom_of(const Verdict& verdict) {
+  const std::string element = fmt::format("\"{}\"[{}]", verdict.buffer, verdict.index);
+  const std::string others =
+      verdict.count > 1 ? fmt::format(" ({} of {} elements)", verdict.count, verdict.length) : "";
+  switch (verdict.flaw) {
+    case Flaw::wrote_outside:
+      return fmt::format("wrote {}, outside that buffer's {} elements", element, verdict.length);
+    case Flaw::read_outside:
+      return "read past the end of a buffer";
+    case Flaw::changed_input:
+      return fmt::format("changed the input {}{}", element, others);
+    case Flaw::unwritten:
+      return fmt::format("left {} unwritten{}", element, others);
+    case Flaw::stray_write:
+      return fmt::format("wrote {}, which the reference leaves alone{}", element, others);
+    case Flaw::not_finite:
+    case Flaw::wrong_value:
+      return fmt::format("gave {} for {}, not {}{}", verdict.actual, element, verdict.expected,
+                         others);
+    case Flaw::not_bit_exact:
+      return "gave output that is not bit-identical to the default's";
+    case Flaw::failed_check:
+      return "failed the plugin's check" + (verdict.message.empty() ? "" : ": " + verdict.message);
+    case Flaw::no_output:
+      return "changed no output, or left none finite";
+    default:
+      return "was refused: " + verdict.message;
+  }
+}
 
 bool is_wrong_output(Flaw flaw) {
   return flaw == Flaw::unwritten || flaw == Flaw::stray_write || flaw == Flaw::not_finite ||

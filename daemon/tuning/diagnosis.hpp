@@ -18,6 +18,9 @@ struct Diagnosis {
   }
 };
 
+/// As the end of a sentence about a launch: "left \"y\"[3] unwritten".
+std::string symptom_of(const Verdict& verdict);
+
 /// Whether the flaw is in the values of an output, and not in where the kernel reached.
 bool is_wrong_output(Flaw flaw);
 

@@ -141,6 +141,17 @@ std::vector<Rung> rungs_at(const Subject& subject, std::vector<Size> sizes) {
   return rungs;
 }
 
+std::vector<Rung> planned_rungs(const Subject& subject, const std::vector<Size>& sizes) {
+  const std::vector<Size>& listed = sizes.empty() ? subject.kernel().sizes : sizes;
+  return listed.empty() ? ladder(subject) : rungs_at(subject, listed);
+}
+
+void retreat(SizeRange& range, const Size& corner, const Size& size) {
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    (corner[axis] < size[axis] ? range.min : range.max)[axis] = size[axis];
+  }
+}
+
 Rung refinement(const Subject& subject, const Rung& parent, const Size& corner) {
   std::array<double, 3> factors{};
   for (unsigned axis = 0; axis < 3; ++axis) {

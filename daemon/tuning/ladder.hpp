@@ -39,6 +39,19 @@ std::vector<Rung> ladder(const Subject& subject);
 /// declared range.
 std::vector<Rung> rungs_at(const Subject& subject, std::vector<Size> sizes);
 
+/// At `sizes`, or else at those that the kernel lists, or else its ladder.
+std::vector<Rung> planned_rungs(const Subject& subject, const std::vector<Size>& sizes);
+
+/// Of `count` rungs. With more parts than that, some repeat others rather than have nothing to
+/// show.
+inline bool is_in_part(const Part& part, std::size_t position, std::size_t count) {
+  const std::size_t parts = std::min<std::size_t>(part.count, count);
+  return position % parts == part.index % parts;
+}
+
+/// Moves the sides of `range` that meet at `corner` in to `size`.
+void retreat(SizeRange& range, const Size& corner, const Size& size);
+
 /// A rung at a corner of `parent`'s reach, with half of that reach.
 Rung refinement(const Subject& subject, const Rung& parent, const Size& corner);
 

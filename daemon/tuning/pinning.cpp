@@ -25,10 +25,10 @@ class Pinning {
         grid_(subject_, std::array{policy, subject_.default_policy()}) {}
 
   void run() {
-    const std::vector<Size>& listed = plan_->sizes.empty() ? plan_->kernel.sizes : plan_->sizes;
-    const std::vector<Rung> rungs = listed.empty() ? ladder(subject_) : rungs_at(subject_, listed);
+    const bool listed = !plan_->sizes.empty() || !plan_->kernel.sizes.empty();
+    const std::vector<Rung> rungs = planned_rungs(subject_, plan_->sizes);
     for (std::size_t done = 0; done < rungs.size(); ++done) {
-      const Size size = listed.empty() ? grid_.up(rungs[done].size) : rungs[done].size;
+      const Size size = listed ? rungs[done].size : grid_.up(rungs[done].size);
       events_->started(size, static_cast<double>(done) / static_cast<double>(rungs.size()));
       try {
         vouch(size, grid_.within(rungs[done].reach, size));
@@ -88,12 +88,6 @@ class Pinning {
       return false;
     } catch (const BenchRefusal&) {
       return false;
-    }
-  }
-
-  static void retreat(SizeRange& range, const Size& corner, const Size& size) {
-    for (unsigned axis = 0; axis < 3; ++axis) {
-      (corner[axis] < size[axis] ? range.min : range.max)[axis] = size[axis];
     }
   }
 

@@ -65,17 +65,16 @@ class Sweep {
   }
 
   void queue_rungs() {
-    const std::vector<Size>& listed = plan_->sizes.empty() ? plan_->kernel.sizes : plan_->sizes;
-    std::vector<Rung> rungs = listed.empty() ? ladder(*subject_) : rungs_at(*subject_, listed);
+    std::vector<Rung> rungs = plan_->reach ? std::vector{Rung{plan_->sizes.at(0), *plan_->reach}}
+                                           : planned_rungs(*subject_, plan_->sizes);
     for (const Rung& rung : rungs) {
       planned_.push_back(rung.size);
     }
-    const std::vector<Rung> added = take_in_incumbents(rungs, listed.empty());
+    const std::vector<Rung> added =
+        take_in_incumbents(rungs, plan_->sizes.empty() && plan_->kernel.sizes.empty());
     const Part& part = plan_->options.part;
-    // With more parts than sizes, some repeat others rather than have nothing to show.
-    const std::size_t parts = std::min<std::size_t>(part.count, rungs.size());
     const auto queue = [&](const Rung& rung, std::size_t position) {
-      if (position % parts == part.index % parts &&
+      if (is_in_part(part, position, rungs.size()) &&
           std::ranges::count(plan_->finished, rung.size) == 0) {
         queue_.push_back(rung);
       }
@@ -89,7 +88,7 @@ class Sweep {
           rungs, {}, [&](const Rung& other) { return size_distance(other.size, rung.size); });
       queue(rung, static_cast<std::size_t>(nearest - rungs.begin()));
     }
-    refinements_left_ = (rungs.size() + parts - 1) / parts;
+    refinements_left_ = (rungs.size() + part.count - 1) / part.count;
   }
 
   /// A size that is tuned again keeps its reach. A sweep of the whole range also renews what

@@ -17,6 +17,7 @@ struct SweepPlan {
   SweepOptions options;
   std::vector<Result> incumbents;  ///< what is served today for this kernel and device model
   std::vector<Size> finished;      ///< sizes to leave out, when a sweep resumes
+  std::optional<SizeRange> reach;  ///< of the one size, in place of the usual
 };
 
 /// A sweep reports each size as it ends, on its own thread. Every member must be set.

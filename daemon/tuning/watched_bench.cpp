@@ -9,8 +9,6 @@ namespace {
 constexpr int most_retries = 3;
 /// A neighbour waits for the request in hand, which takes twice as long beside it.
 constexpr double longest_request_ns = 100e6;
-/// Two placements, each with buffers restored and compared.
-constexpr double launches_per_check = 4;
 
 }  // namespace
 
@@ -76,11 +74,7 @@ std::vector<Timing> WatchedBench::screen(const Problem& problem, std::span<const
 
 std::vector<Timing> WatchedBench::burst(const Problem& problem, std::span<const Burst> bursts,
                                         std::uint32_t rounds) {
-  double longest = 0;
-  for (const Burst& each : bursts) {
-    longest = std::max<double>(longest, each.launches + each.warm_ups);
-  }
-  return timed(bursts, longest * rounds,
+  return timed(bursts, longest_burst(bursts) * rounds,
                [&](std::span<const Burst> some) { return bench_->burst(problem, some, rounds); });
 }
 

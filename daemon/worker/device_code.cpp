@@ -1,15 +1,13 @@
 #include "device_code.hpp"
 
-#include <cxxabi.h>
 #include <elf.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <memory>
 #include <optional>
 
 #include "error.hpp"
 #include "hash.hpp"
+#include "text.hpp"
 
 namespace gridtune::worker {
 namespace {
@@ -18,16 +16,6 @@ constexpr std::string_view code_prefix = ".text.";
 constexpr std::string_view bank_prefix = ".nv.constant";
 /// Holds a kernel's parameters, so only kernels have one, and not the functions that they call.
 constexpr std::string_view parameter_bank_prefix = ".nv.constant0.";
-
-/// A kernel with internal linkage is mangled differently on the host and on the device.
-std::string demangled(std::string_view symbol) {
-  const std::string mangled{symbol};
-  const std::unique_ptr<char, void (*)(void*)> text{
-      mangled.starts_with("_Z") ? abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr)
-                                : nullptr,
-      &std::free};
-  return text ? text.get() : mangled;
-}
 
 /// The function that a section belongs to: empty for the module's data, none for all that does
 /// not affect what a kernel computes, such as symbol tables and line numbers.
@@ -97,6 +85,7 @@ void DeviceCode::add_kernels(const ElfImage& cubin) {
   }
   for (auto& [symbol, hashes] : own) {
     hashes.push_back(combine(shared));
+    // A kernel with internal linkage is mangled differently on the host and on the device.
     kernels_.push_back({demangled(symbol), combine(hashes)});
   }
 }

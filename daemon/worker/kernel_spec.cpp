@@ -19,8 +19,7 @@ bool is_utf8(std::string text) {
   return printable(text) == text;
 }
 
-std::string read_name(const char* text) {
-  std::string name = text != nullptr ? text : "";
+void check_name(const std::string& name) {
   if (name.empty()) {
     throw Error("has a kernel with no name; give one to gridtune::contract()");
   }
@@ -31,7 +30,6 @@ std::string read_name(const char* text) {
   if (!is_utf8(name)) {
     throw Error("has a kernel whose name is not plain UTF-8: \"{}\"", printable(name));
   }
-  return name;
 }
 
 bool holds_legal_size(const Contract& contract, const SizeRange& range) {
@@ -65,18 +63,7 @@ std::string range_problem(const Contract& contract, const SizeRange& range) {
              : fmt::format("its contract allows none of its sizes ({})", sizes);
 }
 
-SizeRange bounding_range(std::span<const Size> sizes) {
-  SizeRange range{sizes.front(), sizes.front()};
-  for (const Size& size : sizes) {
-    for (unsigned axis = 0; axis < 3; ++axis) {
-      range.min[axis] = std::min(range.min[axis], size[axis]);
-      range.max[axis] = std::max(range.max[axis], size[axis]);
-    }
-  }
-  return range;
-}
-
-std::string kernel_problem(const gridtune_plugin_kernel& kernel, const KernelSpec& spec) {
+std::string kernel_problem(const gridtune_plugin_kernel& kernel) {
   if (kernel.function_count == 0 || kernel.functions == nullptr) {
     return "it has no function";
   }
@@ -87,6 +74,10 @@ std::string kernel_problem(const gridtune_plugin_kernel& kernel, const KernelSpe
       kernel.absolute_tolerance < 0) {
     return "its tolerance is negative or not finite";
   }
+  return "";
+}
+
+std::string spec_problem(const KernelSpec& spec) {
   if (const char* problem = contract_problem(spec.contract)) {
     return fmt::format("no kernel can keep its contract, since {}", problem);
   }
@@ -98,7 +89,18 @@ std::string kernel_problem(const gridtune_plugin_kernel& kernel, const KernelSpe
   return range_problem(spec.contract, spec.range);
 }
 
+void refuse_if(const std::string& problem, const KernelSpec& spec) {
+  if (!problem.empty()) {
+    throw Error("declares \"{}\" wrongly: {}", printable(spec.name), problem);
+  }
+}
+
 }  // namespace
+
+void check_kernel_spec(const KernelSpec& spec) {
+  check_name(spec.name);
+  refuse_if(spec_problem(spec), spec);
+}
 
 KernelSpec read_kernel_spec(const gridtune_plugin_kernel* kernel) {
   if (kernel == nullptr || kernel->struct_size < sizeof(gridtune_plugin_kernel) ||
@@ -106,7 +108,7 @@ KernelSpec read_kernel_spec(const gridtune_plugin_kernel* kernel) {
     throw Error("has a kernel or a contract that is null or whose struct_size is too small");
   }
   KernelSpec spec;
-  spec.name = read_name(kernel->contract->name);
+  spec.name = kernel->contract->name != nullptr ? kernel->contract->name : "";
   spec.contract = complete(*kernel->contract);
   spec.contract.name = nullptr;
   spec.contract.struct_size = sizeof(gridtune_contract);
@@ -119,9 +121,8 @@ KernelSpec read_kernel_spec(const gridtune_plugin_kernel* kernel) {
       spec.range = bounding_range(spec.sizes);
     }
   }
-  if (const std::string problem = kernel_problem(*kernel, spec); !problem.empty()) {
-    throw Error("declares \"{}\" wrongly: {}", printable(spec.name), problem);
-  }
+  check_kernel_spec(spec);
+  refuse_if(kernel_problem(*kernel), spec);
   return spec;
 }
 

@@ -82,8 +82,8 @@ std::vector<std::uint64_t> stub_addresses(void* library, const gridtune_plugin_k
 
 }  // namespace
 
-PluginLibrary::PluginLibrary(const std::string& path) : file_(path) {
-  const ElfImage image{file_.bytes()};
+PluginLibrary::PluginLibrary(const std::string& path) : Plugin(path) {
+  const ElfImage image{bytes()};
   require_plugin(image);
   void* const library = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
@@ -94,11 +94,11 @@ PluginLibrary::PluginLibrary(const std::string& path) : file_(path) {
   const DeviceCode code{image};
   for (const gridtune_plugin_kernel* kernel : std::span{abi_->kernels, abi_->kernel_count}) {
     KernelSpec spec = read_kernel_spec(kernel);
-    if (std::ranges::find(specs_, spec.name, &KernelSpec::name) != specs_.end()) {
+    if (std::ranges::count(specs(), spec.name, &KernelSpec::name) != 0) {
       throw Error("declares \"{}\" twice; give each contract its own name", printable(spec.name));
     }
     spec.code_hash = code.hash(stub_addresses(library, *kernel));
-    specs_.push_back(std::move(spec));
+    add(std::move(spec));
   }
 }
 

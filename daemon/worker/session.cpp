@@ -1,8 +1,15 @@
 #include "session.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 
+#include "archive.hpp"
+#include "capture_plugin.hpp"
 #include "driver.hpp"
+#include "encodings.hpp"
+#include "manifest_plugin.hpp"
+#include "plugin_library.hpp"
 #include "text.hpp"
 
 namespace gridtune::worker {
@@ -16,6 +23,21 @@ GpuList required_gpus() {
   return list;
 }
 
+std::unique_ptr<Plugin> load_plugin(const std::string& path) {
+  // The loader would search its own folders for any other path.
+  if (!path.starts_with('/')) {
+    throw Error("is not an absolute path");
+  }
+  switch (plugin_kind(MappedFile{path}.bytes())) {
+    case PluginKind::manifest:
+      return load_manifest_plugin(path);
+    case PluginKind::capture:
+      return load_capture_plugin(path);
+    default:
+      return std::make_unique<PluginLibrary>(path);
+  }
+}
+
 }  // namespace
 
 template <class Answer>
@@ -27,7 +49,11 @@ Answer Session::with_driver_release(Answer answer) {
 Reply Session::answer(const WorkerRequest& request) {
   switch (request.command) {
     case WorkerCommand::inspect:
+      plugin(request.plugin).inspect(request);
       return plugin(request.plugin).specs();
+    case WorkerCommand::compile:
+    case WorkerCommand::cubin:
+      return compile(request);
     case WorkerCommand::gpus:
       return devices();
     case WorkerCommand::load:
@@ -60,30 +86,46 @@ Reply Session::answer_for_kernel(const WorkerRequest& request) {
   }
 }
 
-const PluginLibrary& Session::plugin(const std::string& path) {
+Plugin& Session::plugin(const std::string& path) {
   try {
-    // The loader would search its own folders for any other path.
-    if (!path.starts_with('/')) {
-      throw Error("is not an absolute path");
+    std::unique_ptr<Plugin>& loaded = plugins_[path];
+    if (!loaded) {
+      loaded = load_plugin(path);
     }
-    const PluginLibrary& library = plugins_.try_emplace(path, path).first->second;
-    if (library.changed()) {
+    if (loaded->changed()) {
       throw Error("changed after the worker loaded it; add the plugin again");
     }
-    return library;
+    return *loaded;
   } catch (const Error& error) {
     throw Error("{} {}", printable(path), error.what());
   }
 }
 
+Compiled Session::compile(const WorkerRequest& request) {
+  const bool wanted = request.command == WorkerCommand::cubin;
+  if (!wanted) {
+    // All cores may be compiling, and the worker that times must not wait for one.
+    constexpr int background = 10;
+    ::setpriority(PRIO_PROCESS, 0, background);
+  }
+  const std::string cubin = plugin(request.plugin).cubin(request);
+  return {wanted ? to_hex(cubin) : ""};
+}
+
 PluginKernel Session::kernel(const WorkerRequest& request) {
-  const PluginLibrary& library = plugin(request.plugin);
-  const std::vector<KernelSpec>& specs = library.specs();
+  Plugin& source = plugin(request.plugin);
+  const std::vector<KernelSpec>& specs = source.specs();
   const auto found = std::ranges::find(specs, request.kernel, &KernelSpec::name);
   if (found == specs.end()) {
     throw Error("{} has no kernel \"{}\"", printable(request.plugin), printable(request.kernel));
   }
-  return {&library.abi(), library.abi().kernels[found - specs.begin()], &*found};
+  source.before_context();
+  if (source.is_crowded()) {
+    gpu().forget_kernels();
+    source.unload();
+  }
+  return source.kernel(static_cast<std::size_t>(found - specs.begin()), request,
+                       gpu().probe().device.model);
 }
 
 GpuBench& Session::gpu() {

@@ -10,13 +10,13 @@
 #include "failure.hpp"
 #include "gpu_bench.hpp"
 #include "nvml.hpp"
-#include "plugin_library.hpp"
+#include "plugin.hpp"
 
 namespace gridtune::worker {
 
 using Reply = std::variant<WorkerError, std::vector<KernelSpec>, Probe, Target, Prepared,
                            std::vector<Timing>, std::vector<Verdict>, std::vector<Counters>,
-                           Disturbance, std::vector<Device>, GpuLoad>;
+                           Disturbance, std::vector<Device>, GpuLoad, Compiled>;
 
 /// Answers requests. It loads each plugin once, and starts CUDA when a request first needs it.
 class Session {
@@ -25,7 +25,8 @@ class Session {
 
  private:
   Reply answer_for_kernel(const WorkerRequest& request);
-  const PluginLibrary& plugin(const std::string& path);
+  Plugin& plugin(const std::string& path);
+  Compiled compile(const WorkerRequest& request);
   PluginKernel kernel(const WorkerRequest& request);
   GpuBench& gpu();
   /// NVML starts on a thread of its own, while CUDA does.
@@ -35,7 +36,7 @@ class Session {
   template <class Answer>
   Answer with_driver_release(Answer answer);
 
-  std::map<std::string, PluginLibrary> plugins_;
+  std::map<std::string, std::unique_ptr<Plugin>> plugins_;
   std::unique_ptr<GpuBench> gpu_;
   std::shared_future<Nvml> nvml_;
 };

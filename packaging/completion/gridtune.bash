@@ -11,18 +11,20 @@ _gridtune() {
     esac
   done
 
-  local sweep='--size --exhaustive --cold --counters --budget'
+  local sweep='--size --exhaustive --cold --counters --budget --evaluations'
   local commands='' flags='' files=false
   case $command in
     gridtuned) flags='--system --on-demand --ready-fd --ends-with --version' ;;
     gridtune)
-      commands='doctor plugin tune check replay query list show report export import fleet'
+      commands='doctor record init plugin tune check replay query list show report export import fleet'
       commands+=' schedule auto pin unpin history rollback forget backup restore jobs cancel status stop'
       flags=--version
       ;;
     'gridtune plugin' | 'gridtune schedule') commands='add list remove' ;;
+    'gridtune record') flags='--tune --kernel -o --output --limit --device' files=true ;;
+    'gridtune init') flags='--kernel -o --output' files=true ;;
     'gridtune plugin add') flags=--bundled files=true ;;
-    'gridtune tune') flags="$sweep --device --part --detach" files=true ;;
+    'gridtune tune') flags="$sweep --seed --device --part --detach" files=true ;;
     'gridtune check') flags='--size --device' files=true ;;
     'gridtune replay') flags='--evaluations --seed --part' files=true ;;
     'gridtune list') flags=--csv ;;
@@ -31,7 +33,7 @@ _gridtune() {
     'gridtune pin') flags='--size --device --block --blocks-per-sm' ;;
     'gridtune query' | 'gridtune unpin' | 'gridtune history' | 'gridtune rollback' | \
       'gridtune forget') flags='--size --device' ;;
-    'gridtune export') flags='-o --output --table --recording --device' ;;
+    'gridtune export') flags='-o --output --table --recording --t4 --wisdom --size --device' ;;
     'gridtune fleet')
       flags="$sweep -o --output --tasks --sbatch --settings --replay --dry-run --rerun --wait"
       files=true
@@ -47,6 +49,7 @@ _gridtune() {
   case $previous in
     --size | --budget | --device | --every | --evaluations | --seed | --ready-fd) return ;;
     --cron | --block | --blocks-per-sm | --part | --tasks | --sbatch | --ends-with) return ;;
+    --kernel | --limit) return ;;
     -o | --output) files=true ;;
   esac
   if [[ $typed == -* ]]; then

@@ -12,7 +12,9 @@ local -a sweep=(
   '--cold[evict L2 before each launch]'
   '--counters[read hardware counters]'
   '--budget[end with the best so far after this time]:time: '
+  '--evaluations[measure at most this many variants per size]:count: '
 )
+local plugins='_files -g "*.(so|toml|json|capture)"'
 local devices='*--device[use these GPUs, or all]:devices: '
 local part='--part[take only this share of the sizes]:part: '
 
@@ -29,6 +31,8 @@ case $command in
     specs=('--version[print the version]')
     commands=(
       'doctor:say what works on this machine'
+      'record:survey or tune the kernels of any program'
+      'init:write a manifest for a kernel'
       'plugin:add, list or remove plugins'
       'tune:find, verify and serve the fastest launches'
       'check:verify every launch that a contract allows'
@@ -58,15 +62,31 @@ case $command in
     commands=('add:register plugins' 'list:list the plugins' 'remove:remove a plugin') ;;
   'gridtune schedule')
     commands=('add:repeat a sweep' 'list:list the schedules' 'remove:remove a schedule') ;;
+  'gridtune record')
+    specs=(
+      '--tune[capture the heaviest kernels, and advise]'
+      '*--kernel[capture this kernel]:kernel: '
+      '(-o --output)'{-o,--output}'[keep the captures in this folder]:folder:_files -/'
+      '--limit[capture at most this much memory]:bytes: '
+      $device
+      '*:program:_files'
+    ) ;;
+  'gridtune init')
+    specs=(
+      '--kernel[choose among several kernels]:kernel: '
+      '(-o --output)'{-o,--output}'[write this manifest]:file:_files'
+      ':source:_files -g "*.(cu|cuh|ptx|cubin)"'
+    ) ;;
   'gridtune plugin add')
-    specs=('--bundled[add the plugins that come with gridtune]' '*:plugin:_files -g "*.so"') ;;
+    specs=('--bundled[add the plugins that come with gridtune]' '*:plugin:'$plugins) ;;
   'gridtune plugin remove')
     specs=(':plugin: ') ;;
   'gridtune tune')
     specs=(
       $sweep $devices $part
+      '--seed[choose the first variants]:seed: '
       '--detach[queue the job and return]'
-      '*:kernel or plugin:_files -g "*.so"'
+      '*:kernel or plugin:'$plugins
     ) ;;
   'gridtune fleet')
     specs=(
@@ -79,14 +99,14 @@ case $command in
       '--dry-run[print the scripts]'
       '--rerun[submit the failed tasks again]'
       '--wait[return once the results are merged]'
-      '*:kernel or plugin:_files -g "*.so"'
+      '*:kernel or plugin:'$plugins
     ) ;;
   'gridtune import')
     specs=('*:export:_files') ;;
   'gridtune auto')
     specs=(':state:(on off)') ;;
   'gridtune check')
-    specs=('*--size[check this size]:size: ' $device '*:plugin or kernel:_files -g "*.so"') ;;
+    specs=('*--size[check this size]:size: ' $device '*:plugin or kernel:'$plugins) ;;
   'gridtune replay')
     specs=(
       '--evaluations[time at most this many launches per size]:count: '
@@ -110,6 +130,9 @@ case $command in
       '(-o --output)'{-o,--output}'[write this file]:file:_files'
       '--table[write the winners as a frozen table]'
       '--recording[write only the exhaustive sweeps]'
+      '--t4[write T4 results]'
+      '--size[take this size for T4]:size: '
+      '--wisdom[write wisdom for Kernel Launcher]'
       $device
       '*:kernel:()'
     ) ;;

@@ -15,6 +15,8 @@ function(gridtune_fuzzer name)
 endfunction()
 
 gridtune_fuzzer(demand gridtune_table)
+gridtune_fuzzer(expression gridtune_expression)
 gridtune_fuzzer(framing gridtune_server gridtune_scratch_folder Boost::headers)
+gridtune_fuzzer(manifest gridtune_render)
 gridtune_fuzzer(sizes gridtune_model)
 gridtune_fuzzer(table gridtune_table)

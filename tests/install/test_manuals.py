@@ -33,7 +33,7 @@ class Usage(NamedTuple):
 
 
 def flags_in(text: str) -> set[str]:
-    return set(re.findall(r"(?<![\w-])--?[a-z][a-z-]*", text))
+    return set(re.findall(r"(?<![\w-])--?[a-z][a-z0-9-]*", text))
 
 
 def usages(folder: Path, *words: str) -> Iterator[Usage]:

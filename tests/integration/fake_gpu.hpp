@@ -5,7 +5,7 @@
 
 #include <csignal>
 
-#include <gridtune/gridtune.hpp>
+#include <gridtune/served_kernel.hpp>
 
 #include "daemon_messages.hpp"
 #include "fake_plugin.hpp"
@@ -65,6 +65,14 @@ class FakeGpu : public testing::Test {
       return std::ranges::any_of(
           jobs(), [&](const JobInfo& job) { return job.id == id && job.state == state; });
     });
+  }
+
+  /// The manifest's kernel "k".
+  [[nodiscard]] static ServedKernel served_from(const std::string& table) {
+    const DeviceModel model = fake_device().model;
+    const gridtune_device device{model.name.c_str(), model.compute_major, model.compute_minor,
+                                 model.sm_count};
+    return ServedKernel{"k", {.device = &device, .table = table.c_str()}};
   }
 
   /// As an application opens it: by GRIDTUNE_HOME, unless `table` is given.

@@ -76,6 +76,23 @@ TEST_F(Format1, TheExportImports) {
   EXPECT_EQ(shown.measurements.size(), shown.result.candidates);
 }
 
+TEST_F(Format1, AManifestsTableExportAndBackupServeItsVariant) {
+  take("manifest");
+  const auto cost_in = [](const std::string& table) {
+    return served_from(table).query(4096).integer("COST");
+  };
+  EXPECT_EQ(cost_in(home.folder() / "manifest/table"), 1);
+
+  const Home other;
+  other.json({"import", home.folder() / "manifest/export.json.gz"});
+  EXPECT_EQ(cost_in(other.folder() / "table"), 1);
+
+  home.json({"restore", "manifest/backup"});
+  EXPECT_EQ(cost_in(home.folder() / "table"), 1);
+  const JobReport again = home.json({"tune", "k"});
+  EXPECT_EQ(again.results.at(0).decision, Decision::kept_incumbent);
+}
+
 TEST(Abi1, ThePluginDeclaresItsLaunchToTodaysHost) {
   const std::unique_ptr<void, int (*)(void*)> library{
       ::dlopen(built("tests/plugins/abi_1.so").c_str(), RTLD_NOW), ::dlclose};

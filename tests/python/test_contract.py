@@ -43,7 +43,7 @@ def in_python(chain):
 
 def layout_assertions():
     for name, value in vars(_abi).items():
-        if name.isupper():
+        if name.isupper() and isinstance(value, int):
             yield f"GRIDTUNE_{name} == {value}"
         elif isinstance(value, type) and hasattr(value, "_fields_"):
             struct = f"gridtune_{name.lower()}"

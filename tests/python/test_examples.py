@@ -1,4 +1,4 @@
-"""Tunes the bundled saxpy on a real GPU, and runs the examples with its winners."""
+"""Tunes bundled kernels on a real GPU, and runs the examples with their winners."""
 
 import importlib.util
 import os
@@ -16,8 +16,7 @@ HAS_GPU = "import ctypes; raise SystemExit(ctypes.CDLL('libcuda.so.1').cuInit(0)
 
 
 class Examples(unittest.TestCase):
-    def check(self, framework):
-        plugin = BUILD / "plugins/saxpy.so"
+    def run_example(self, name, framework, plugin, **sweep):
         if subprocess.run([sys.executable, "-c", HAS_GPU], capture_output=True).returncode != 0:
             self.skipTest("there is no GPU")
         if importlib.util.find_spec(framework) is None:
@@ -28,13 +27,23 @@ class Examples(unittest.TestCase):
         self.addCleanup(home.cleanup)
         daemon = gridtune.Daemon(BUILD / "bin/gridtune", home=home.name)
         self.addCleanup(daemon.stop)
-        (winner,) = daemon.tune(plugin, sizes=[1 << 24]).results
+        (winner,) = daemon.tune(plugin, **sweep).results
 
         path = os.pathsep.join(filter(None, [str(PACKAGE), os.environ.get("PYTHONPATH")]))
         env = os.environ | {"GRIDTUNE_HOME": home.name, "PYTHONPATH": path}
-        out = run(sys.executable, "-B", ROOT / f"examples/python/saxpy_{framework}.py", env=env)
+        return winner, run(sys.executable, "-B", ROOT / f"examples/python/{name}.py", env=env)
+
+    def check(self, framework):
+        plugin = BUILD / "plugins/saxpy.so"
+        winner, out = self.run_example(f"saxpy_{framework}", framework, plugin, sizes=[1 << 24])
         self.assertIn(f"grid {winner.grid}, block {winner.block}, origin tuned", out)
         self.assertIn("the result matches NumPy's", out)
+
+    def test_served_cubin(self):
+        plugin = BUILD / "plugins/matmul/matmul.toml"
+        sweep = {"sizes": [(2000, 2000, 2000)], "evaluations": 16}
+        winner, out = self.run_example("matmul_served", "cupy", plugin, **sweep)
+        self.assertIn(f"tuned launch with {winner.parameters}: right", out)
 
     def test_cupy(self):
         self.check("cupy")

@@ -26,6 +26,7 @@ struct FakeKernel {
   /// waits until the file `gate` exists.
   std::string gate;
   std::uint64_t gate_elements = 0;
+  double slowness = 1;  ///< of a manifest's variant; no plugin's file has it
 };
 
 inline constexpr double fake_best_blocks_per_sm = 4;

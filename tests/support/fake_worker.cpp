@@ -9,6 +9,7 @@
 #include <fstream>
 #include <random>
 
+#include "fake_manifest.hpp"
 #include "fake_plugin.hpp"
 #include "hash.hpp"
 #include "json_fields.hpp"
@@ -125,7 +126,7 @@ double true_time(const FakeKernel& kernel, const Size& size, const Launch& launc
   const auto doublings = [](std::uint64_t a, double b) {
     return std::abs(std::log2(static_cast<double>(a) / b));
   };
-  double slowness = 1;
+  double slowness = kernel.slowness;
   if (kernel.best_threads != 0) {
     slowness += 0.5 * doublings(launch.block.volume(), kernel.best_threads);
     slowness += kernel.contract.dimensions > 1 ? 0.2 * doublings(launch.block.x, warp_size) : 0;
@@ -161,8 +162,13 @@ Verdict verify(const FakeKernel& kernel, const Size& size, const Launch& launch)
 }
 
 Json answer(const WorkerRequest& request) {
+  const bool is_manifest =
+      !request.plugin.empty() && plugin_kind(read_file(request.plugin)) == PluginKind::manifest;
   if (request.command == WorkerCommand::inspect) {
-    return inspect(request.plugin);
+    return is_manifest ? std::vector{FakeVariant{request}.spec()} : inspect(request.plugin);
+  }
+  if (request.command == WorkerCommand::compile || request.command == WorkerCommand::cubin) {
+    return FakeVariant{request}.compile();
   }
   if (request.command == WorkerCommand::probe) {
     return Probe{visible_device()};
@@ -176,13 +182,17 @@ Json answer(const WorkerRequest& request) {
   if (request.command == WorkerCommand::disturbance) {
     return Disturbance::none;
   }
-  const std::vector<FakeKernel> kernels = load(request.plugin);
+  const std::vector<FakeKernel> kernels =
+      is_manifest ? std::vector{FakeVariant{request}.kernel()} : load(request.plugin);
   const auto kernel = std::ranges::find(kernels, request.kernel, &FakeKernel::name);
   if (kernel == kernels.end()) {
     throw Error("the plugin has no kernel \"{}\"", request.kernel);
   }
   if (request.command == WorkerCommand::open) {
-    return open(*kernel);
+    Target target = open(*kernel);
+    target.variant =
+        is_manifest ? std::optional{FakeVariant{request}.variant(target.function)} : std::nullopt;
+    return target;
   }
   const Problem& problem = request.problem;
   enter(*kernel, problem.size);

@@ -1,6 +1,7 @@
 add_subdirectory(client)
 add_subdirectory(tuning)
 add_subdirectory(parameters)
+add_subdirectory(formats)
 add_subdirectory(db)
 add_subdirectory(demand)
 add_subdirectory(service)

@@ -54,7 +54,7 @@ std::string winners_csv(const std::vector<KernelInfo>& kernels) {
   const std::string heading =
       "kernel,device,replayed,size_x,size_y,size_z,min_x,min_y,min_z,max_x,max_y,max_z,block_x,"
       "block_y,block_z,strategy,blocks_per_sm,time_ns,default_time_ns,speed_up,pinned,stale,"
-      "disturbed\r\n";
+      "disturbed,parameters\r\n";
   std::string csv = heading;
   for (const KernelInfo& kernel : kernels) {
     if (kernel.devices.empty()) {
@@ -64,11 +64,11 @@ std::string winners_csv(const std::vector<KernelInfo>& kernels) {
       const DeviceModel& device = served.target.device.model;
       for (const Result& winner : served.winners) {
         csv += fmt::format(
-            "{},{},{},{},{},{},{},{:.1f},{},{},{},{},{}\r\n", cell(kernel.spec.name),
+            "{},{},{},{},{},{},{},{:.1f},{},{},{},{},{},{}\r\n", cell(kernel.spec.name),
             cell(device.name), device.replayed(), sides(winner.size), sides(winner.range.min),
             sides(winner.range.max), policy_cells(winner.policy), winner.time_ns,
             number(winner.default_time_ns, 1), number(speed_up(winner).value_or(1), 3),
-            winner.pinned, winner.stale, winner.disturbed);
+            winner.pinned, winner.stale, winner.disturbed, cell(to_text(winner.parameters)));
       }
     }
   }
@@ -80,15 +80,18 @@ std::string measurements_csv(const Shown& shown) {
   std::string csv =
       "kernel,device,replayed,size_x,size_y,size_z,block_x,block_y,block_z,strategy,blocks_per_sm,"
       "grid_x,grid_y,grid_z,screening_ns,burst_ns,winner,default,outcome,detail,stale,"
-      "disturbed\r\n";
+      "disturbed,parameters\r\n";
+  const Parameters usual = shown.served.target.variant.value_or(Variant{}).parameters;
   for (const Measurement& measured : shown.measurements) {
     csv += fmt::format(
-        "{},{},{},{},{},{},{},{},{},{},{},{},{},{}\r\n", cell(shown.spec.name), cell(device.name),
-        device.replayed(), sides(shown.result.size), policy_cells(measured.policy),
-        sides(measured.launch.grid), median_cell(measured.screening), median_cell(measured.bursts),
-        measured.launch == shown.result.launch, measured.policy == shown.result.default_policy,
+        "{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\r\n", cell(shown.spec.name),
+        cell(device.name), device.replayed(), sides(shown.result.size),
+        policy_cells(measured.policy), sides(measured.launch.grid), median_cell(measured.screening),
+        median_cell(measured.bursts),
+        measured.launch == shown.result.launch && measured.parameters == shown.result.parameters,
+        measured.policy == shown.result.default_policy && measured.parameters == usual,
         Json(measured.outcome).get<std::string>(), cell(measured.detail), shown.result.stale,
-        shown.result.disturbed);
+        shown.result.disturbed, cell(to_text(measured.parameters)));
   }
   return csv;
 }

@@ -36,7 +36,7 @@ std::string history_text(const std::vector<Tenure>& history) {
   for (const Tenure& tenure : history) {
     const Result& result = tenure.result;
     const auto gain = speed_up(result);
-    table.add({to_text(result.size), to_text(result.policy), gain ? speed_up_text(*gain) : "none",
+    table.add({to_text(result.size), choice_text(result), gain ? speed_up_text(*gain) : "none",
                cause_words(tenure.cause), date_text(tenure.since), ending_words(tenure),
                result.device});
   }
@@ -46,8 +46,7 @@ std::string history_text(const std::vector<Tenure>& history) {
 std::string changes_text(const Changes& changes) {
   TextTable table{{{"size", Align::right}, {"now served"}, {"for"}, {"device"}}};
   for (const Result& result : changes.served) {
-    table.add({to_text(result.size),
-               joined({to_text(result.policy), result.pinned ? "pinned" : ""}),
+    table.add({to_text(result.size), joined({choice_text(result), result.pinned ? "pinned" : ""}),
                to_text(result.range), result.device});
   }
   for (const Result& result : changes.withdrawn) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "text.hpp"
 #include "text_table.hpp"
 
 namespace gridtune::cli {
@@ -71,11 +72,25 @@ const char* outcome_words(Outcome outcome) {
       return "crashed";
     case Outcome::hung:
       return "hung";
+    case Outcome::uncompiled:
+      return "did not compile";
     case Outcome::wrong:
       return "gave a wrong result";
     default:
       return "gave no usable sample";
   }
+}
+
+std::string percent_text(double share) { return fmt::format("{:.1f}%", 100 * share); }
+
+std::string table_name(const std::string& kernel) {
+  constexpr std::size_t widest = 48;
+  const std::string name = printable(kernel);
+  return text_width(name) <= widest ? name : std::string{clipped(name, widest - 3)} + "...";
+}
+
+std::string candidate_words(const Measurement& measured) {
+  return measured.parameters.empty() ? to_text(measured.launch) : to_text(measured.parameters);
 }
 
 std::string keep_running_text() {

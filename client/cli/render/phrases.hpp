@@ -21,6 +21,12 @@ std::string some_of(std::vector<std::string> items, std::size_t limit);
 /// "1 size" or "3 sizes".
 std::string counted(std::uint64_t count, std::string_view noun);
 
+/// "12.5%", of a share from 0 to 1.
+std::string percent_text(double share);
+
+/// A kernel's name, cut to fit a column: a template's may have thousands of characters.
+std::string table_name(const std::string& kernel);
+
 /// A line for each.
 std::string notes_text(const std::vector<std::string>& notes, std::string_view indent = "");
 
@@ -32,6 +38,9 @@ std::string device_words(const std::string& model, const std::string& recorded_o
 
 /// "crashed", or "gave a wrong result".
 const char* outcome_words(Outcome outcome);
+
+/// Its parameters, or else its launch.
+std::string candidate_words(const Measurement& measured);
 
 /// For a command that gives a user's daemon lasting work: how to have it survive a reboot.
 std::string keep_running_text();

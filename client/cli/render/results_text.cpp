@@ -41,32 +41,23 @@ std::string failures_text(const std::vector<Failure>& failures) {
   return text;
 }
 
-std::string parameters_text(const Result& result) {
-  std::vector<std::string> words;
-  words.reserve(result.parameters.size());
-  for (const auto& [name, value] : result.parameters) {
-    words.push_back(name + "=" +
-                    std::visit([](const auto& plain) { return fmt::format("{}", plain); }, value));
-  }
-  return joined(words, " ");
-}
-
 std::vector<std::string> row_of(const Result& result) {
   const bool replayed = result.device.starts_with(replay_prefix);
   std::string gain = is_default(result) ? "none" : "-";
   if (const auto ratio = speed_up(result)) {
     gain = speed_up_text(*ratio);
   }
-  return {result.kernel,
-          elements(result.size) == 0 ? "-" : to_text(result.size),
-          result.parameters.empty() ? to_text(result.policy) : parameters_text(result),
-          time_text(result.time_ns),
-          result.default_time_ns ? time_text(*result.default_time_ns) : "-",
-          gain,
-          replayed ? fmt::format("{}/{}", result.evaluations, result.candidates) : "",
-          result.regret ? fmt::format("{:.1f}%", 100 * *result.regret) : "",
-          result.parameters.empty() ? to_text(result.range) : "",
-          remarks(result)};
+  return {
+      result.kernel,
+      elements(result.size) == 0 ? "-" : to_text(result.size),
+      choice_text(result),
+      time_text(result.time_ns),
+      result.default_time_ns ? time_text(*result.default_time_ns) : "-",
+      gain,
+      replayed || result.variant ? fmt::format("{}/{}", result.evaluations, result.candidates) : "",
+      result.regret ? fmt::format("{:.1f}%", 100 * *result.regret) : "",
+      result.parameters.empty() || result.variant ? to_text(result.range) : "",
+      remarks(result)};
 }
 
 }  // namespace

@@ -28,8 +28,9 @@ std::uint32_t threads_that_registers_allow(std::uint32_t registers) {
 }
 
 std::string resources_text(const Shown& shown) {
-  const FunctionInfo& function = shown.served.target.function;
   const Result& result = shown.result;
+  const FunctionInfo& function =
+      result.variant ? result.variant->function : shown.served.target.function;
   std::string text = fmt::format(
       "{} per thread, {} + {} bytes of static + dynamic shared memory, {:.0f}% occupancy\n",
       counted(function.registers, "register"), function.static_shared_bytes,
@@ -37,7 +38,7 @@ std::string resources_text(const Shown& shown) {
   if (function.local_bytes != 0) {
     text += fmt::format("{} bytes of local memory per thread\n", function.local_bytes);
   }
-  const Contract& contract = shown.served.contract;
+  const Contract& contract = result.variant ? result.variant->contract : shown.served.contract;
   const std::size_t left_out = std::ranges::count_if(
       candidate_blocks(contract, max_block_threads),
       [&function](Dim3 block) { return block.volume() > function.max_threads; });
@@ -56,7 +57,7 @@ std::string failed_candidates_text(const std::vector<Measurement>& measurements)
   std::map<Outcome, Groups<std::string>> launches_by_reason;
   for (const Measurement& measured : measurements) {
     if (measured.outcome != Outcome::ok) {
-      launches_by_reason[measured.outcome].add(measured.detail, to_text(measured.launch));
+      launches_by_reason[measured.outcome].add(measured.detail, candidate_words(measured));
     }
   }
   std::string text;
@@ -77,6 +78,17 @@ std::string failed_candidates_text(const std::vector<Measurement>& measurements)
   return text;
 }
 
+std::string measurements_text(const Shown& shown, Style style) {
+  if (!shown.result.variant) {
+    return heat_map(surface_of(shown), style);
+  }
+  TextTable table{{{"time", Align::right}, {"variant"}, {"launch"}, {""}}};
+  for (const RankedVariant& row : fastest_variants(shown)) {
+    table.add({time_text(row.time_ns), row.parameters, row.launch, row.mark});
+  }
+  return table.text();
+}
+
 }  // namespace
 
 std::string show_text(const Shown& shown, Style style) {
@@ -86,10 +98,11 @@ std::string show_text(const Shown& shown, Style style) {
       line(fmt::format("{} ({}) on {}", shown.spec.name, contract_words(shown.served.contract),
                        device_words(target.device.model.name, target.device.recorded_on)));
   const std::string size =
-      fmt::format("At {} the winner is {}; {} of {} launches were timed.\n", to_text(result.size),
-                  to_text(result.launch), result.evaluations, result.candidates);
+      fmt::format("At {} the winner is {}; {} of {} {} were timed.\n", to_text(result.size),
+                  to_text(result.launch), result.evaluations, result.candidates,
+                  result.variant ? "variants" : "launches");
   const std::string map = shown.measurements.empty() ? "Its measurements are no longer stored.\n"
-                                                     : heat_map(surface_of(shown), style);
+                                                     : measurements_text(shown, style);
   return joined({heading, results_text(shown.served.winners), size + resources_text(shown), map,
                  failed_candidates_text(shown.measurements), counters_text(result),
                  target.timer_note.empty() ? "" : line("note: " + target.timer_note)},

@@ -203,4 +203,25 @@ Surface surface_of(const Shown& shown) {
   return surface;
 }
 
+std::vector<RankedVariant> fastest_variants(const Shown& shown) {
+  constexpr std::size_t most_rows = 10;
+  const Parameters usual = shown.served.target.variant.value_or(Variant{}).parameters;
+  std::vector<RankedVariant> all;
+  for (const Measurement& measured : shown.measurements) {
+    if (measured.outcome == Outcome::ok && !measured.bursts.empty()) {
+      const char* mark =
+          measured.parameters == usual && shown.result.default_time_ns ? "default" : "";
+      all.push_back({to_text(measured.parameters), to_text(measured.launch),
+                     median(measured.bursts),
+                     measured.parameters == shown.result.parameters ? "winner" : mark});
+    }
+  }
+  std::ranges::stable_sort(all, {}, &RankedVariant::time_ns);
+  const auto rest = all.begin() + static_cast<std::ptrdiff_t>(std::min(all.size(), most_rows));
+  all.erase(
+      std::remove_if(rest, all.end(), [](const RankedVariant& row) { return *row.mark == '\0'; }),
+      all.end());
+  return all;
+}
+
 }  // namespace gridtune::cli

@@ -43,4 +43,15 @@ struct Surface {
 /// x against its other sides.
 Surface surface_of(const Shown& shown);
 
+struct RankedVariant {
+  std::string parameters;
+  std::string launch;
+  double time_ns = 0;
+  const char* mark = "";  ///< "winner", "default" or nothing
+};
+
+/// In place of a surface, for a kernel with parameters: the few fastest, the winner and the
+/// default.
+std::vector<RankedVariant> fastest_variants(const Shown& shown);
+
 }  // namespace gridtune::cli

@@ -114,7 +114,7 @@ Html sweeps(const ReportSource& source, const Entry& entry) {
     list += html(
         "<details{}><summary><span>{}</span><span>{}</span><span>{}</span><span>{}</span>"
         "<span>{}</span><span>{}</span></summary><div>{}</div></details>",
-        &winner == &*best ? " open" : "", to_text(winner.size), to_text(winner.policy),
+        &winner == &*best ? " open" : "", to_text(winner.size), choice_text(winner),
         time_text(winner.time_ns),
         winner.default_time_ns ? time_text(*winner.default_time_ns) : "–",
         gain_text(gain_of(winner)), joined({to_text(winner.range), remarks(winner)}, "; "),
@@ -134,8 +134,7 @@ Html history(const ReportSource& source, const Entry& entry) {
       rows += html(
           "<tr><td>{}<td class=text>{}<td class=text>{}<td class=text>{}<td class=text>{}<td>{}",
           to_text(tenure.result.size), date_text(tenure.since), ending_words(tenure),
-          cause_words(tenure.cause), to_text(tenure.result.policy),
-          gain_text(gain_of(tenure.result)));
+          cause_words(tenure.cause), choice_text(tenure.result), gain_text(gain_of(tenure.result)));
     }
   }
   return html("<h3>History</h3>{}",

@@ -77,7 +77,7 @@ Html speed_up_chart(const std::vector<Result>& winners) {
     line += fmt::format("{:.1f},{:.1f} ", x(elements), y(gain));
     dots += html(R"(<circle cx="{:.1f}" cy="{:.1f}" r="4"><title>{}: {}, {}</title></circle>)",
                  x(elements), y(gain), to_text(winner->size), speed_up_text(std::exp2(gain)),
-                 to_text(winner->policy));
+                 choice_text(*winner));
   }
   // Sizes of several axes have no order, so no line joins them.
   const bool flat = std::ranges::all_of(winners, [](auto& w) { return w.size == Size{w.size.x}; });

@@ -54,11 +54,23 @@ Html heat_table(const Surface& surface) {
           : fmt::format(" · {} not drawn", counted(surface.rows_left_out, "slower row")));
 }
 
+Html measurements_table(const Shown& shown) {
+  if (!shown.result.variant) {
+    return heat_table(surface_of(shown));
+  }
+  Html rows;
+  for (const RankedVariant& row : fastest_variants(shown)) {
+    rows += html("<tr><td>{}<td><code>{}</code><td><code>{}</code><td>{}", time_text(row.time_ns),
+                 row.parameters, row.launch, row.mark);
+  }
+  return html("<table class=figures><tr><th>Time<th>Variant<th>Launch<th>{}</table>", rows);
+}
+
 Html rejected_list(const std::vector<Measurement>& measurements) {
   Groups<std::pair<Outcome, std::string>> launches_by_reason;
   for (const Measurement& measured : measurements) {
     if (measured.outcome != Outcome::ok) {
-      launches_by_reason.add({measured.outcome, measured.detail}, to_text(measured.launch));
+      launches_by_reason.add({measured.outcome, measured.detail}, candidate_words(measured));
     }
   }
   Html items;
@@ -90,10 +102,11 @@ Html counters_table(const Result& result) {
 
 Html sweep_details(const Shown& shown) {
   const Result& result = shown.result;
-  return html("<p><code>{}</code> at {:.0f}% occupancy. {} of {} launches were timed.</p>{}{}{}",
+  return html("<p><code>{}</code> at {:.0f}% occupancy. {} of {} {} were timed.</p>{}{}{}",
               to_text(result.launch), 100 * result.occupancy, result.evaluations, result.candidates,
+              result.variant ? "variants" : "launches",
               shown.measurements.empty() ? html("<p>Its measurements are not stored here.</p>")
-                                         : heat_table(surface_of(shown)),
+                                         : measurements_table(shown),
               rejected_list(shown.measurements), counters_table(result));
 }
 

@@ -26,7 +26,7 @@ enum gridtune_mapping {
   GRIDTUNE_PER_WARP = 1,      /* each warp of the block */
   GRIDTUNE_PER_BLOCK_ROW = 2, /* each value of threadIdx.y */
   GRIDTUNE_PER_BLOCK = 3,     /* the block, whatever its shape: a fixed tile */
-  GRIDTUNE_UNMAPPED = 4       /* nobody: the extent affects speed, not the grid */
+  GRIDTUNE_UNMAPPED = 4       /* nobody: the grid has `items` blocks here, whatever the extent */
 };
 
 enum gridtune_index { GRIDTUNE_INDEX_64 = 0, GRIDTUNE_INDEX_INT32 = 1, GRIDTUNE_INDEX_UINT32 = 2 };

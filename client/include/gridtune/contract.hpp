@@ -54,7 +54,7 @@ constexpr Axis per_thread(std::uint32_t items = 1) { return {GRIDTUNE_PER_THREAD
 constexpr Axis per_warp(std::uint32_t items = 1) { return {GRIDTUNE_PER_WARP, items}; }
 constexpr Axis per_block_row(std::uint32_t items = 1) { return {GRIDTUNE_PER_BLOCK_ROW, items}; }
 constexpr Axis per_block(std::uint32_t items = 1) { return {GRIDTUNE_PER_BLOCK, items}; }
-constexpr Axis unmapped() { return {GRIDTUNE_UNMAPPED, 1}; }
+constexpr Axis unmapped(std::uint32_t blocks = 1) { return {GRIDTUNE_UNMAPPED, blocks}; }
 
 /// The type in which the kernel computes its indices and strides.
 enum class Index : std::uint8_t {

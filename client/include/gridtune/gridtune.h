@@ -18,7 +18,7 @@ typedef enum gridtune_status {
   GRIDTUNE_INVALID_ARGUMENT = 1,
   GRIDTUNE_INVALID_CONTRACT = 2,
   GRIDTUNE_REFUSED = 3,   /* no launch within the contract covers the size */
-  GRIDTUNE_NOT_TUNED = 4, /* GRIDTUNE_REQUIRE is set, and the table has no winner to serve */
+  GRIDTUNE_NOT_TUNED = 4, /* the table lacks what GRIDTUNE_REQUIRE, or opening by name, needs */
   GRIDTUNE_CUDA_ERROR = 5,
   GRIDTUNE_INTERNAL_ERROR = 6
 } gridtune_status;
@@ -91,6 +91,54 @@ GRIDTUNE_API const char* gridtune_explain(gridtune_handle* handle);
 GRIDTUNE_API const char* gridtune_last_error(void);
 
 GRIDTUNE_API const char* gridtune_version(void);
+
+/* The rest is for kernels that were tuned from a manifest. */
+
+typedef struct gridtune_parameter {
+  const char* name;
+  const char* value; /* as in source code: "32", "true" or "float4" */
+} gridtune_parameter;
+
+typedef struct gridtune_argument {
+  const char* type; /* such as "int32", "float4", "float*" or "struct" */
+  uint32_t bytes;
+} gridtune_argument;
+
+/* The kernel, compiled with one value for each parameter. Valid until its handle is closed. */
+typedef struct gridtune_variant {
+  const char* symbol;
+  const gridtune_parameter* parameters;
+  const gridtune_argument* arguments;
+  uint32_t parameter_count, argument_count;
+} gridtune_variant;
+
+/* Takes the contract and the code from the table, or gives GRIDTUNE_NOT_TUNED. The handle keeps
+ * to that version of the kernel, and takes new winners for it. */
+GRIDTUNE_API gridtune_status gridtune_open_by_name(const char* name,
+                                                   const gridtune_options* options,
+                                                   gridtune_handle** handle);
+
+/* As gridtune_query, with the variant that the launch is for. */
+GRIDTUNE_API gridtune_status gridtune_query_variant(gridtune_handle* handle, uint64_t x, uint64_t y,
+                                                    uint64_t z, gridtune_answer* answer,
+                                                    const gridtune_variant** variant);
+
+/* The variant as a CUfunction. Its first use loads its cubin into the current context. */
+GRIDTUNE_API gridtune_status gridtune_load_variant(gridtune_handle* handle,
+                                                   const gridtune_variant* variant,
+                                                   void** function);
+
+/* Loads the variant and launches it, unless the grid is zeros. `stream` is a CUstream, and
+ * `arguments` are as for cuLaunchKernel. */
+GRIDTUNE_API gridtune_status gridtune_launch_variant(gridtune_handle* handle,
+                                                     const gridtune_variant* variant,
+                                                     const gridtune_launch* launch, void* stream,
+                                                     void** arguments);
+
+/* Sets a __constant__ or __device__ variable in every variant that has it, loaded or not. For one
+ * that is loaded, it waits as cudaMemcpyToSymbol does. */
+GRIDTUNE_API gridtune_status gridtune_set_variable(gridtune_handle* handle, const char* name,
+                                                   const void* bytes, uint64_t size);
 
 #ifdef __cplusplus
 }

@@ -54,6 +54,17 @@ inline void require(gridtune_status status) {
   }
 }
 
+inline Answer answer_from_c(const gridtune_answer& answer) {
+  return {Launch::from_c(answer.launch), static_cast<Strategy>(answer.strategy),
+          static_cast<Origin>(answer.origin)};
+}
+
+struct Close {
+  void operator()(gridtune_handle* handle) const { gridtune_close(handle); }
+};
+
+using OwnedHandle = std::unique_ptr<gridtune_handle, Close>;
+
 }  // namespace detail
 
 /// Owns a `gridtune_handle`; gridtune.h describes the calls.
@@ -69,8 +80,7 @@ class Handle {
   [[nodiscard]] Answer query(Size size) const {
     gridtune_answer answer;
     detail::require(gridtune_query(handle_.get(), size.x, size.y, size.z, &answer));
-    return {Launch::from_c(answer.launch), static_cast<Strategy>(answer.strategy),
-            static_cast<Origin>(answer.origin)};
+    return detail::answer_from_c(answer);
   }
 
   [[nodiscard]] std::uint64_t max_grid(Size size) const {
@@ -86,11 +96,7 @@ class Handle {
   [[nodiscard]] std::string explain() const { return gridtune_explain(handle_.get()); }
 
  private:
-  struct Close {
-    void operator()(gridtune_handle* handle) const { gridtune_close(handle); }
-  };
-
-  std::unique_ptr<gridtune_handle, Close> handle_;
+  detail::OwnedHandle handle_;
 };
 
 }  // namespace gridtune

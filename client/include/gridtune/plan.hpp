@@ -150,6 +150,7 @@ class Plan {
  private:
   struct AxisPlan {
     std::uint64_t work = 0;
+    std::uint32_t least_blocks = 1;  // all that an unmapped axis has
     std::uint64_t min_size = 0;
     std::uint64_t max_size = 0;
     std::uint64_t most_blocks = 0;  // a striding axis is cut to this; another is refused past it
@@ -183,6 +184,7 @@ class Plan {
     const gridtune_axis& declared = contract_->axes[index];
     AxisPlan& axis = axes_[index];
     axis.work = work_per_block(*contract_, block_, index);
+    axis.least_blocks = axis.work != 0 ? 1 : declared.items;
     axis.min_size = std::max<std::uint64_t>(declared.min_size, axis.work != 0 ? 1 : 0);
     axis.max_size = std::min(declared.max_size, max_index_);
     axis.strides = declared.grid_stride != 0;
@@ -211,7 +213,7 @@ class Plan {
   }
 
   [[nodiscard]] constexpr PlainAxis plain_part(const AxisPlan& axis) const {
-    if (axis.needs_remainder || axis.most_blocks == 0) {
+    if (axis.needs_remainder || axis.most_blocks < axis.least_blocks) {
       return {};
     }
     std::uint64_t last = axis.max_size;
@@ -224,7 +226,8 @@ class Plan {
     }
     const auto most = static_cast<std::uint32_t>(axis.most_blocks);
     return {axis.min_size, last >= axis.min_size ? last - axis.min_size + 1 : 0,
-            axis.work != 0 ? UINT64_MAX / axis.work : 0, axis.fixed ? most : 1, most};
+            axis.work != 0 ? UINT64_MAX / axis.work : 0, axis.fixed ? most : axis.least_blocks,
+            most};
   }
 
   constexpr Refusal cover(unsigned index, std::uint64_t n, std::uint32_t& grid) const {
@@ -241,7 +244,7 @@ class Plan {
         return Refusal::block_does_not_divide;
       }
     }
-    std::uint64_t blocks = axis.work != 0 ? ((n - 1) / axis.work) + 1 : 1;
+    std::uint64_t blocks = axis.work != 0 ? ((n - 1) / axis.work) + 1 : axis.least_blocks;
     if (axis.strides) {
       blocks = axis.fixed ? axis.most_blocks : std::min(blocks, axis.most_blocks);
       // The loop ends by adding one more stride to its last index, and that sum must fit too.

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "advice.hpp"
 #include "check_result.hpp"
 #include "model_json.hpp"
 
@@ -112,6 +113,7 @@ struct JobReport {
   std::vector<Failure> failures;
   std::vector<std::string> notes;
   std::vector<CheckResult> checks;  ///< checks only
+  std::vector<Advice> advice;       ///< for each capture among the plugins of a check
 };
 
 struct Status {
@@ -235,6 +237,9 @@ GRIDTUNE_DECLARE_JSON(ReplayRequest);
 GRIDTUNE_DECLARE_JSON(CheckRequest);
 GRIDTUNE_DECLARE_JSON(Mistake);
 GRIDTUNE_DECLARE_JSON(CheckResult);
+GRIDTUNE_DECLARE_JSON(Freedoms);
+GRIDTUNE_DECLARE_JSON(Gain);
+GRIDTUNE_DECLARE_JSON(Advice);
 GRIDTUNE_DECLARE_JSON(JobState);
 GRIDTUNE_DECLARE_JSON(Progress);
 GRIDTUNE_DECLARE_JSON(JobInfo);

@@ -3,6 +3,25 @@
 #include <algorithm>
 #include <cmath>
 
+void nlohmann::adl_serializer<gridtune::ParameterValue>::to_json(
+    json& out, const gridtune::ParameterValue& value) {
+  std::visit([&out](const auto& plain) { out = plain; }, value);
+}
+
+void nlohmann::adl_serializer<gridtune::ParameterValue>::from_json(
+    const json& in, gridtune::ParameterValue& value) {
+  if (in.is_boolean()) {
+    value = in.get<bool>();
+  } else if (in.is_number_float() ||
+             (in.is_number_unsigned() && in.get<std::uint64_t>() > INT64_MAX)) {
+    value = in.get<double>();
+  } else if (in.is_number()) {
+    value = in.get<std::int64_t>();
+  } else {
+    value = in.is_string() ? in.get<std::string>() : gridtune::dump(in);
+  }
+}
+
 namespace gridtune {
 namespace {
 
@@ -67,6 +86,28 @@ std::size_t word_index(const Json& json, std::initializer_list<std::string_view>
     throw Error("unknown word \"{}\"; expected one such as \"{}\"", word, *words.begin());
   }
   return static_cast<std::size_t>(found - words.begin());
+}
+
+void check_json_nesting(std::string_view text) {
+  constexpr int max_json_depth = 32;  // our deepest document has 9 levels
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (in_string) {
+      in_string = c != '"';
+      i += c == '\\' ? 1 : 0;
+    } else if (c == '"') {
+      in_string = true;
+    } else if (c == ']' || c == '}') {
+      --depth;
+    } else if (c == '[' || c == '{') {
+      ++depth;
+    }
+    if (depth > max_json_depth) {
+      throw Error("its JSON is nested deeper than the limit of {} levels", max_json_depth);
+    }
+  }
 }
 
 }  // namespace gridtune

@@ -13,6 +13,7 @@
 
 #include "error.hpp"
 #include "json.hpp"
+#include "parameter_value.hpp"
 
 template <class T>
 struct nlohmann::adl_serializer<std::optional<T>> {
@@ -22,6 +23,13 @@ struct nlohmann::adl_serializer<std::optional<T>> {
   static void from_json(const json& in, std::optional<T>& value) {
     value = in.is_null() ? std::nullopt : std::optional<T>{in.get<T>()};
   }
+};
+
+/// What is no number, truth value or text is read as the text of its JSON.
+template <>
+struct nlohmann::adl_serializer<gridtune::ParameterValue> {
+  static void to_json(json& out, const gridtune::ParameterValue& value);
+  static void from_json(const json& in, gridtune::ParameterValue& value);
 };
 
 namespace gridtune {
@@ -36,6 +44,9 @@ inline std::string json_complaint(const std::exception& error) {
   const std::string message = error.what();
   return message.starts_with("[json.") ? message.substr(message.find("] ") + 2) : message;
 }
+
+/// Copying or printing JSON recurses, so depth is bounded before the text is parsed.
+void check_json_nesting(std::string_view text);
 
 /// Its message begins with the keys that lead to the value, as in "device.model.name: ".
 class FieldError : public Error {

@@ -7,10 +7,12 @@
 namespace gridtune {
 
 GRIDTUNE_JSON_ENUM(WorkerCommand, "inspect", "probe", "open", "prepare", "screen", "burst",
-                   "verify", "count", "disturbance", "gpus", "load");
-GRIDTUNE_JSON_ENUM(WorkerErrorKind, "failed", "no-gpu", "out-of-memory", "fault", "fault-outside");
+                   "verify", "count", "disturbance", "gpus", "load", "compile", "cubin");
+GRIDTUNE_JSON_ENUM(WorkerErrorKind, "failed", "no-gpu", "out-of-memory", "fault", "fault-outside",
+                   "unlucky");
 GRIDTUNE_JSON_STRUCT(WorkerRequest, protocol, command, plugin, kernel, problem, launches, bursts,
-                     warm_ups, rounds);
+                     warm_ups, rounds, parameters, cache, architecture);
+GRIDTUNE_JSON_STRUCT(Compiled, cubin);
 GRIDTUNE_JSON_STRUCT(Probe, device, cupti_problem);
 GRIDTUNE_JSON_STRUCT(GpuLoad, utilisation, throttled, free_bytes, problem);
 GRIDTUNE_JSON_STRUCT(WorkerError, kind, message);
@@ -29,7 +31,7 @@ GRIDTUNE_JSON_STRUCT(Progress, job, fraction, message);
 GRIDTUNE_JSON_STRUCT(JobInfo, id, state, title, schedule, created, fraction, seconds, error,
                      waiting);
 GRIDTUNE_JSON_STRUCT(JobReport, job, device, recorded_on, replayed, results, failures, notes,
-                     checks);
+                     checks, advice);
 GRIDTUNE_JSON_STRUCT(Status, version, pid, started, socket, database, table, log, plugins, kernels,
                      winners, schedules, workers, jobs, automatic);
 GRIDTUNE_JSON_STRUCT(Served, target, contract, fingerprint, winners, updated);
@@ -48,6 +50,9 @@ GRIDTUNE_JSON_STRUCT(SurveyedKernel, name, file, most_parts);
 GRIDTUNE_JSON_STRUCT(Switch, on);
 GRIDTUNE_JSON_STRUCT(BackupReport, path, plugins, kernels, winners, bytes, previous, lacking);
 GRIDTUNE_JSON_STRUCT(Mistake, example, launches);
+GRIDTUNE_JSON_STRUCT(Freedoms, block_with_threads_kept, block_with_grid_kept, capped_grid);
+GRIDTUNE_JSON_STRUCT(Gain, launch, policy, contract, time_ns, present_time_ns, bit_identical);
+GRIDTUNE_JSON_STRUCT(Advice, kernel, present, obstacle, inputs, freedoms, gain, disturbed);
 
 GRIDTUNE_JSON_ENUM(Cause, "tuned", "pinned", "unpinned", "rolled-back", "imported");
 GRIDTUNE_JSON_STRUCT(Selection, kernel, device, size);

@@ -111,7 +111,8 @@ void from_json(const Json& json, Contract& value) {
 GRIDTUNE_JSON_ENUM(Strategy, "exact", "grid-stride", "fixed-grid");
 GRIDTUNE_JSON_ENUM(Timer, "cupti", "events");
 GRIDTUNE_JSON_ENUM(CacheMode, "warm", "cold");
-GRIDTUNE_JSON_ENUM(Outcome, "ok", "rejected", "crashed", "hung", "wrong", "untimed");
+GRIDTUNE_JSON_ENUM(Outcome, "ok", "rejected", "crashed", "hung", "wrong", "untimed", "uncompiled");
+GRIDTUNE_JSON_ENUM(PluginKind, "library", "manifest", "capture");
 GRIDTUNE_JSON_ENUM(Decision, "faster", "kept-incumbent", "default-is-best", "chosen");
 GRIDTUNE_JSON_ENUM(Disturbance, "none", "other-program", "throttled");
 GRIDTUNE_JSON_ENUM(Flaw, "none", "rejected", "wrote-outside", "read-outside", "changed-input",
@@ -125,11 +126,15 @@ GRIDTUNE_JSON_STRUCT(SizeRange, min, max);
 GRIDTUNE_JSON_STRUCT(DeviceModel, name, compute_major, compute_minor, sm_count);
 GRIDTUNE_JSON_STRUCT(FunctionInfo, symbol, registers, static_shared_bytes, local_bytes,
                      max_threads);
-GRIDTUNE_JSON_STRUCT(KernelSpec, name, contract, code_hash, fingerprint, range, sizes);
+GRIDTUNE_JSON_STRUCT(ArgumentType, name, bytes);
+GRIDTUNE_JSON_STRUCT(Variant, parameters, contract, module, function, arguments);
+GRIDTUNE_JSON_STRUCT(KernelSpec, name, contract, code_hash, fingerprint, range, sizes, kind,
+                     parameters);
 GRIDTUNE_JSON_STRUCT(Device, model, uuid, driver_version, l2_bytes, threads_per_sm,
                      shared_bytes_per_sm, max_shared_bytes, recorded_on, driver_release);
-GRIDTUNE_JSON_STRUCT(Target, device, function, resident_blocks, timer, timer_note);
-GRIDTUNE_JSON_STRUCT(Measurement, policy, launch, outcome, detail, screening, bursts, held_out);
+GRIDTUNE_JSON_STRUCT(Target, device, function, resident_blocks, timer, timer_note, variant);
+GRIDTUNE_JSON_STRUCT(Measurement, policy, launch, outcome, detail, screening, bursts, held_out,
+                     parameters);
 GRIDTUNE_JSON_STRUCT(Counters, dram_throughput, sm_throughput, achieved_occupancy, l2_hit_rate);
 GRIDTUNE_JSON_STRUCT(Failure, kernel, size, reason, deferred);
 GRIDTUNE_JSON_STRUCT(Part, index, count);
@@ -142,11 +147,12 @@ GRIDTUNE_JSON_STRUCT(Prepared, baseline, baseline_ns, bytes);
 GRIDTUNE_JSON_STRUCT(Burst, launch, launches, warm_ups);
 GRIDTUNE_JSON_STRUCT(Timing, outcome, detail, samples);
 
-#define GRIDTUNE_RESULT_FIELDS(action)                                                            \
-  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(                                                       \
-      action, kernel, device, size, range, policy, launch, default_policy, time_ns,               \
-      default_time_ns, evaluations, candidates, decision, ties, bit_identical, exhaustive, cache, \
-      timer, occupancy, regret, counters, default_counters, pinned, disturbed, stale))
+#define GRIDTUNE_RESULT_FIELDS(action)                                                          \
+  NLOHMANN_JSON_EXPAND(                                                                         \
+      NLOHMANN_JSON_PASTE(action, kernel, device, size, range, policy, launch, default_policy,  \
+                          time_ns, default_time_ns, evaluations, candidates, decision, ties,    \
+                          bit_identical, exhaustive, cache, timer, occupancy, regret, counters, \
+                          default_counters, pinned, disturbed, stale, parameters, variant))
 
 void to_json(Json& json, const Result& value) {
   GRIDTUNE_RESULT_FIELDS(GRIDTUNE_WRITE_FIELD)
@@ -155,34 +161,9 @@ void to_json(Json& json, const Result& value) {
   json["grid"] = value.launch.grid;
   json["strategy"] = strategy_word(value.policy.strategy);
   json["blocks_per_sm"] = value.policy.blocks_per_sm;
-  Json& parameters = json["parameters"] = Json::object();
-  for (const auto& [name, each] : value.parameters) {
-    parameters[name] = std::visit([](const auto& plain) { return Json(plain); }, each);
-  }
   json["replayed"] = value.device.starts_with(replay_prefix);
 }
 
-void from_json(const Json& json, Result& value) {
-  GRIDTUNE_RESULT_FIELDS(GRIDTUNE_READ_FIELD)
-  if (const Json* parameters = find_field(json, "parameters")) {
-    for (const auto& [name, each] : parameters->items()) {
-      value.parameters[name] = parameter_value(each);
-    }
-  }
-}
-
-ParameterValue parameter_value(const Json& json) {
-  if (json.is_boolean()) {
-    return json.get<bool>();
-  }
-  if (json.is_number_float() ||
-      (json.is_number_unsigned() && json.get<std::uint64_t>() > INT64_MAX)) {
-    return json.get<double>();
-  }
-  if (json.is_number()) {
-    return json.get<std::int64_t>();
-  }
-  return json.is_string() ? json.get<std::string>() : dump(json);
-}
+void from_json(const Json& json, Result& value) { GRIDTUNE_RESULT_FIELDS(GRIDTUNE_READ_FIELD) }
 
 }  // namespace gridtune

@@ -18,6 +18,9 @@ GRIDTUNE_DECLARE_JSON(Contract);
 GRIDTUNE_DECLARE_JSON(SizeRange);
 GRIDTUNE_DECLARE_JSON(DeviceModel);
 GRIDTUNE_DECLARE_JSON(FunctionInfo);
+GRIDTUNE_DECLARE_JSON(ArgumentType);
+GRIDTUNE_DECLARE_JSON(Variant);
+GRIDTUNE_DECLARE_JSON(PluginKind);
 GRIDTUNE_DECLARE_JSON(KernelSpec);
 GRIDTUNE_DECLARE_JSON(Device);
 GRIDTUNE_DECLARE_JSON(Timer);
@@ -38,8 +41,5 @@ GRIDTUNE_DECLARE_JSON(Verdict);
 GRIDTUNE_DECLARE_JSON(Prepared);
 GRIDTUNE_DECLARE_JSON(Burst);
 GRIDTUNE_DECLARE_JSON(Timing);
-
-/// What is no number, truth value or text becomes its JSON, as text.
-ParameterValue parameter_value(const Json& json);
 
 }  // namespace gridtune

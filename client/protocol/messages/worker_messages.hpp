@@ -18,7 +18,7 @@ inline constexpr int worker_socket_fd = 3;
 inline constexpr std::uint32_t worker_protocol_version = 1;
 
 enum class WorkerCommand : std::uint8_t {
-  inspect,      ///< plugin -> vector<KernelSpec>; needs no GPU and starts no CUDA
+  inspect,      ///< plugin -> vector<KernelSpec>; needs no GPU and makes no context
   probe,        ///< -> Probe, of device 0
   open,         ///< plugin, kernel -> Target, on device 0
   prepare,      ///< and problem -> Prepared
@@ -29,6 +29,8 @@ enum class WorkerCommand : std::uint8_t {
   disturbance,  ///< -> Disturbance, since this was last asked
   gpus,         ///< -> vector<Device>, of all that the worker sees; makes no context
   load,         ///< -> GpuLoad, of device 0; makes no context
+  compile,      ///< plugin, parameters, architecture -> Compiled, into the cache; needs no GPU
+  cubin,        ///< the same, and with the cubin in the reply
 };
 
 struct WorkerRequest {
@@ -41,6 +43,13 @@ struct WorkerRequest {
   std::vector<Burst> bursts;
   std::uint32_t warm_ups = 0;
   std::uint32_t rounds = 1;
+  Parameters parameters;           ///< of the kernel's variant; none: its default
+  std::string cache;               ///< a folder for compiled variants
+  std::uint32_t architecture = 0;  ///< such as 90
+};
+
+struct Compiled {
+  std::string cubin;  ///< in hex
 };
 
 struct Probe {
@@ -63,6 +72,7 @@ enum class WorkerErrorKind : std::uint8_t {
   out_of_memory,  ///< the problem does not fit; the worker goes on
   fault,          ///< the CUDA context is ruined; the worker exits
   fault_outside,  ///< the same, but only once the buffers were flush against an unmapped page
+  unlucky,        ///< another process, with another layout of its addresses, may do better
 };
 
 /// A reply is {"result": ...} or {"error": WorkerError}.
@@ -73,6 +83,7 @@ struct WorkerError {
 
 GRIDTUNE_DECLARE_JSON(WorkerCommand);
 GRIDTUNE_DECLARE_JSON(WorkerRequest);
+GRIDTUNE_DECLARE_JSON(Compiled);
 GRIDTUNE_DECLARE_JSON(Probe);
 GRIDTUNE_DECLARE_JSON(GpuLoad);
 GRIDTUNE_DECLARE_JSON(WorkerErrorKind);

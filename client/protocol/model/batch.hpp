@@ -63,6 +63,19 @@ struct Burst {
   std::uint32_t warm_ups = 0;  ///< untimed, before each sample, so that it inherits its own cache
 };
 
+/// The most launches that one round of any of them takes.
+inline double longest_burst(std::span<const Burst> bursts) {
+  double longest = 0;
+  for (const Burst& each : bursts) {
+    longest = std::max<double>(longest, each.launches + each.warm_ups);
+  }
+  return longest;
+}
+
+/// About what preparing a problem, or verifying a launch, costs: it runs in two placements, each
+/// with its buffers restored and compared.
+inline constexpr double launches_per_check = 4;
+
 /// What has made a bench's samples unfit to decide on.
 enum class Disturbance : std::uint8_t { none, other_program, throttled };
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -26,6 +27,24 @@ inline bool overlap(const SizeRange& a, const SizeRange& b) {
   return meet(0) && meet(1) && meet(2);
 }
 
+inline SizeRange bounding_range(std::span<const Size> sizes) {
+  SizeRange range{sizes.front(), sizes.front()};
+  for (const Size& size : sizes) {
+    for (unsigned axis = 0; axis < 3; ++axis) {
+      range.min[axis] = std::min(range.min[axis], size[axis]);
+      range.max[axis] = std::max(range.max[axis], size[axis]);
+    }
+  }
+  return range;
+}
+
+/// Whether more than one policy is within the contract.
+inline bool leaves_geometry_open(const Contract& contract) {
+  return may_cap_grid(contract) || candidate_blocks(contract, max_block_threads).size() > 1;
+}
+
+enum class PluginKind : std::uint8_t { library, manifest, capture };
+
 /// A kernel as its plugin declares it. Name, contract and code hash identify one version of it.
 struct KernelSpec {
   std::string name;
@@ -34,7 +53,22 @@ struct KernelSpec {
   std::string fingerprint;  ///< of its source and options; may be empty
   SizeRange range;          ///< the sizes worth tuning
   std::vector<Size> sizes;  ///< if not empty, these stand in for the ladder over `range`
+  PluginKind kind = PluginKind::library;
+  /// The names of its compile-time parameters. With any, `contract` is that of their defaults.
+  std::vector<std::string> parameters;
 };
+
+/// A manifest's kernel, compiled with one value for each parameter.
+struct Variant {
+  Parameters parameters;
+  Contract contract;   ///< completed
+  std::string module;  ///< the hash of its cubin
+  FunctionInfo function;
+  std::vector<ArgumentType> arguments;
+};
+
+/// Cubins, by their hashes.
+using Modules = std::map<std::string, std::string>;
 
 struct Device {
   DeviceModel model;
@@ -57,8 +91,9 @@ struct Target {
   FunctionInfo function;
   /// Entry i: the blocks of i + 1 warps that fit on one SM, without dynamic shared memory.
   std::vector<std::uint32_t> resident_blocks;
-  Timer timer = Timer::cupti;  ///< what screens candidates
-  std::string timer_note;      ///< if not CUPTI: why, and the remedy
+  Timer timer = Timer::cupti;      ///< what screens candidates
+  std::string timer_note;          ///< if not CUPTI: why, and the remedy
+  std::optional<Variant> variant;  ///< of a manifest's kernel
 };
 
 inline Limits limits_of(const Target& target) {
@@ -73,6 +108,7 @@ enum class Outcome : std::uint8_t {
   hung,
   wrong,    ///< it failed verification
   untimed,  ///< it ran, but gave no usable sample
+  uncompiled,
 };
 
 /// One candidate at one size. Samples are nanoseconds per launch.
@@ -84,6 +120,7 @@ struct Measurement {
   std::vector<double> screening;
   std::vector<double> bursts;
   std::vector<double> held_out;  ///< exhaustive sweeps only; never used to pick
+  Parameters parameters;
 };
 
 /// Percentages, from the CUPTI Range Profiler.
@@ -127,12 +164,29 @@ struct Result {
   std::optional<double> regret;  ///< replays only: on the held-out samples; 0.01 is 1%
   std::optional<Counters> counters;
   std::optional<Counters> default_counters;
-  std::map<std::string, ParameterValue> parameters;
+  Parameters parameters;
+  std::optional<Variant> variant;  ///< if it has parameters, and gridtune has compiled it
 };
+
+/// The hashes of the cubins that serving this winner takes.
+inline std::vector<std::string> modules_of(const Target& target, const Result& winner) {
+  std::vector<std::string> hashes;
+  for (const std::optional<Variant>* variant : {&target.variant, &winner.variant}) {
+    if (*variant && !target.device.model.replayed()) {
+      hashes.push_back((*variant)->module);
+    }
+  }
+  return hashes;
+}
+
+/// Whether two winners would run alike.
+inline bool same_choice(const Result& a, const Result& b) {
+  return a.policy == b.policy && a.parameters == b.parameters;
+}
 
 inline bool is_default(const Result& result) {
   return result.decision == Decision::default_is_best ||
-         (result.default_time_ns && result.policy == result.default_policy);
+         (result.default_time_ns && result.policy == result.default_policy && !result.variant);
 }
 
 /// None is claimed where the winner is the default, or the default was not timed.

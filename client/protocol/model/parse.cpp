@@ -157,6 +157,15 @@ TypedSize parse_size(std::string_view text) {
   return typed;
 }
 
+std::uint64_t parse_bytes(std::string_view text) try {
+  std::string number{text.substr(0, text.size() - (text.ends_with('B') ? 1 : 0))};
+  std::erase(number, ' ');
+  const TypedSize bytes = parse_size(number);
+  return bytes.dimensions == 1 && bytes.size.x != 0 ? bytes.size.x : throw Error("");
+} catch (const Error&) {  // Its advice is about sizes of problems.
+  throw UsageError("\"{}\" is not an amount of memory, such as \"4GiB\" or \"512MiB\"", text);
+}
+
 std::chrono::milliseconds parse_duration(std::string_view text) {
   constexpr std::uint64_t ten_years = 3653ULL * 86'400'000;
   const Number total = milliseconds(trimmed(text));

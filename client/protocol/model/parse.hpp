@@ -19,6 +19,9 @@ struct TypedSize {
 /// "1000000", "1e6", "2^20", "4Mi", "1.5M" or "1920x1080".
 TypedSize parse_size(std::string_view text);
 
+/// "4GiB", "512 MiB" or "2^30"; more than zero.
+std::uint64_t parse_bytes(std::string_view text);
+
 /// "250ms", "30s", "1.5h" or "1d12h"; more than zero, and at most ten years.
 std::chrono::milliseconds parse_duration(std::string_view text);
 

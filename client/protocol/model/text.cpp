@@ -1,9 +1,12 @@
 #include "text.hpp"
 
+#include <cxxabi.h>
 #include <fmt/core.h>
 
 #include <array>
 #include <bit>
+#include <cstdlib>
+#include <memory>
 #include <utility>
 
 namespace gridtune {
@@ -80,6 +83,29 @@ std::string to_text(const SizeRange& range) {
                                 : fmt::format("{} to {}", to_text(range.min), to_text(range.max));
 }
 
+std::string to_text(const ParameterValue& value) {
+  std::string text = std::visit([](const auto& plain) { return fmt::format("{}", plain); }, value);
+  const bool looks_whole =
+      std::holds_alternative<double>(value) && text.find_first_of(".en") == std::string::npos;
+  return looks_whole ? text + ".0" : text;
+}
+
+std::string to_text(const Parameters& parameters) {
+  std::string text;
+  for (const auto& [name, value] : parameters) {
+    text += fmt::format("{}{}={}", text.empty() ? "" : " ", name, to_text(value));
+  }
+  return text;
+}
+
+std::string choice_text(const Result& winner) {
+  if (winner.parameters.empty()) {
+    return to_text(winner.policy);
+  }
+  const bool has_choice = winner.variant && leaves_geometry_open(winner.variant->contract);
+  return to_text(winner.parameters) + (has_choice ? ", " + to_text(winner.policy) : "");
+}
+
 std::string time_text(double nanoseconds) {
   constexpr std::array units{"ns", "us", "ms", "s"};
   std::size_t unit = 0;
@@ -122,6 +148,15 @@ std::string recording_name(const std::string& path) {
     }
   }
   return name;
+}
+
+std::string demangled(std::string_view symbol) {
+  const std::string mangled{symbol};
+  const std::unique_ptr<char, void (*)(void*)> text{
+      mangled.starts_with("_Z") ? abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr)
+                                : nullptr,
+      &std::free};
+  return text ? text.get() : mangled;
 }
 
 std::string printable(std::string_view text) {

@@ -18,6 +18,12 @@ std::string to_text(const Policy& policy);
 /// "<<<528, 256>>>".
 std::string to_text(const Launch& launch);
 std::string to_text(const SizeRange& range);
+/// As in C++: "32", "0.5", "2.0", "true", or the text itself.
+std::string to_text(const ParameterValue& value);
+/// "TILE=32 UNROLL=4".
+std::string to_text(const Parameters& parameters);
+/// A winner's parameters, and its policy unless they decide that.
+std::string choice_text(const Result& winner);
 
 /// "1.32 us" or "12.0 ms".
 std::string time_text(double nanoseconds);
@@ -30,6 +36,9 @@ const char* strategy_word(Strategy strategy);
 
 /// The file's name without .json and .gz endings: the NAME of the device "replay:NAME".
 std::string recording_name(const std::string& path);
+
+/// The text itself, if it is not mangled.
+std::string demangled(std::string_view symbol);
 
 /// Control characters and bytes that are not UTF-8 become \xNN: one line, safe for a terminal.
 std::string printable(std::string_view text);

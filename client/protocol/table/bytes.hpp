@@ -57,11 +57,17 @@ class ByteReader {
   void count(List& list) {
     std::uint32_t items = 0;
     get(items);
-    require(items);
+    if (items > rest_.size() / least_bytes<typename List::value_type>) {
+      throw DamagedTable("it is cut short");
+    }
     list.resize(items);
   }
 
  private:
+  /// That an item takes in a file, at the least. No item is eight times smaller there than here.
+  template <class Item>
+  static constexpr std::size_t least_bytes = (sizeof(Item) + 7) / 8;
+
   void require(std::size_t length) const {
     if (length > rest_.size()) {
       throw DamagedTable("it is cut short");

@@ -20,6 +20,8 @@ struct DeviceModel {
   std::uint32_t sm_count = 0;
 
   [[nodiscard]] bool replayed() const { return name.starts_with(replay_prefix); }
+  /// Such as 90, for sm_90.
+  [[nodiscard]] std::uint32_t architecture() const { return (10 * compute_major) + compute_minor; }
   bool operator==(const DeviceModel&) const = default;
 };
 
@@ -32,6 +34,14 @@ struct FunctionInfo {
   std::uint32_t max_threads = max_block_threads;
 
   bool operator==(const FunctionInfo&) const = default;
+};
+
+/// Of a kernel's argument, as its manifest has it.
+struct ArgumentType {
+  std::string name;  ///< such as "int32", "float4", "float*" or "struct"
+  std::uint32_t bytes = 0;
+
+  bool operator==(const ArgumentType&) const = default;
 };
 
 /// A box of sizes, with both ends in it.

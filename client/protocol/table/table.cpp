@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "bytes.hpp"
+#include "contract_fields.hpp"
 #include "hash.hpp"
 
 namespace gridtune {
@@ -14,6 +15,7 @@ constexpr std::size_t header_bytes = magic.size() + 8 + checksum_bytes;
 constexpr std::size_t slot_bytes = 20 + checksum_bytes;
 // Room for about 150,000 winners of one kernel; it bounds what a forged length can allocate.
 constexpr std::uint32_t max_entry_bytes = 16U << 20U;
+constexpr std::uint32_t max_cubin_bytes = 256U << 20U;
 
 /// Of the open-addressed index. A length of zero marks an empty one.
 struct Slot {
@@ -42,18 +44,41 @@ std::string read_sealed(const ReadBytes& read, std::uint64_t offset, std::size_t
   return bytes;
 }
 
+template <class Stream, class Function>
+void function_fields(Stream& io, Function& function) {
+  io(function.symbol, function.registers, function.static_shared_bytes, function.local_bytes,
+     function.max_threads);
+}
+
+template <class Stream, class Pairs>
+void pair_fields(Stream& io, Pairs& pairs) {
+  io.count(pairs);
+  for (auto& [first, second] : pairs) {
+    io(first, second);
+  }
+}
+
+/// The entry's cubins follow it in a record of `cubin_bytes`, since most clients have no use for
+/// them.
 template <class Stream, class Entry>
-void entry_fields(Stream& io, Entry& entry) {
+void entry_fields(Stream& io, Entry& entry, std::uint32_t& cubin_bytes) {
   const auto triple = [&io](auto& v) { io(v.x, v.y, v.z); };
-  io(entry.kernel);
+  io(entry.kernel, cubin_bytes);
   io.count(entry.sections);
   for (auto& section : entry.sections) {
     auto& device = section.device;
-    auto& function = section.function;
     io(device.name, device.compute_major, device.compute_minor, device.sm_count);
     io(section.contract_hash, section.fingerprint);
-    io(function.symbol, function.registers, function.static_shared_bytes, function.local_bytes,
-       function.max_threads);
+    function_fields(io, section.function);
+    io(section.code_hash);
+    io.count(section.variants);
+    for (auto& variant : section.variants) {
+      contract_fields(io, variant.contract);
+      pair_fields(io, variant.parameters);
+      io(variant.module);
+      function_fields(io, variant.function);
+      pair_fields(io, variant.arguments);
+    }
     io.count(section.winners);
     for (auto& winner : section.winners) {
       triple(winner.size);
@@ -61,9 +86,21 @@ void entry_fields(Stream& io, Entry& entry) {
       triple(winner.range.max);
       triple(winner.policy.block);
       triple(winner.policy.grid);
-      io(winner.policy.strategy, winner.policy.blocks_per_sm, winner.pinned);
+      io(winner.policy.strategy, winner.policy.blocks_per_sm, winner.pinned, winner.variant);
     }
   }
+}
+
+std::map<std::string, std::string> read_cubins(const ReadBytes& read, std::uint64_t offset,
+                                               std::uint32_t length) {
+  if (length > max_cubin_bytes) {
+    throw DamagedTable("a kernel's cubins are larger than the limit of 256 MiB");
+  }
+  const std::string bytes = read_sealed(read, offset, length);
+  ByteReader fields{bytes};
+  std::vector<std::pair<std::string, std::string>> cubins;
+  pair_fields(fields, cubins);
+  return {std::make_move_iterator(cubins.begin()), std::make_move_iterator(cubins.end())};
 }
 
 std::uint32_t read_slot_count(const ReadBytes& read) {
@@ -89,8 +126,12 @@ std::string encode_table(const std::vector<TableEntry>& entries) {
   const std::size_t body_offset = header_bytes + (slots.size() * slot_bytes);
   std::string body;
   for (const TableEntry& entry : entries) {
+    ByteWriter code;
+    pair_fields(code, entry.cubins);
+    const std::string cubins = entry.cubins.empty() ? "" : sealed(code.bytes());
+    auto cubin_bytes = static_cast<std::uint32_t>(cubins.size());
     ByteWriter fields;
-    entry_fields(fields, entry);
+    entry_fields(fields, entry, cubin_bytes);
     const std::string bytes = sealed(fields.bytes());
     const std::uint64_t hash = hash_bytes(entry.kernel);
     std::size_t index = hash % slots.size();
@@ -98,7 +139,7 @@ std::string encode_table(const std::vector<TableEntry>& entries) {
       index = (index + 1) % slots.size();
     }
     slots[index] = {hash, body_offset + body.size(), static_cast<std::uint32_t>(bytes.size())};
-    body += bytes;
+    body += bytes + cubins;
   }
 
   ByteWriter header;
@@ -112,7 +153,8 @@ std::string encode_table(const std::vector<TableEntry>& entries) {
   return table + body;
 }
 
-std::optional<TableEntry> find_entry(const ReadBytes& read, std::string_view kernel) {
+std::optional<TableEntry> find_entry(const ReadBytes& read, std::string_view kernel,
+                                     Cubins cubins) {
   const std::uint32_t slots = read_slot_count(read);
   const std::uint64_t hash = hash_bytes(kernel);
   for (std::uint64_t probe = 0; probe < slots; ++probe) {
@@ -132,8 +174,12 @@ std::optional<TableEntry> find_entry(const ReadBytes& read, std::string_view ker
     const std::string bytes = read_sealed(read, slot.offset, slot.length);
     ByteReader fields{bytes};
     TableEntry entry;
-    entry_fields(fields, entry);
+    std::uint32_t cubin_bytes = 0;
+    entry_fields(fields, entry, cubin_bytes);
     if (entry.kernel == kernel) {
+      if (cubins == Cubins::read && cubin_bytes != 0) {
+        entry.cubins = read_cubins(read, slot.offset + slot.length, cubin_bytes);
+      }
       return entry;
     }
   }

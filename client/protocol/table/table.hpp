@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -21,8 +22,24 @@ struct TableWinner {
   SizeRange range;
   Policy policy;
   bool pinned = false;
+  std::uint32_t variant = 0;  ///< an index into its section's, if that has any
 
   bool operator==(const TableWinner&) const = default;
+};
+
+/// A manifest's kernel, compiled with one value for each parameter.
+struct TableVariant {
+  Contract contract;
+  std::vector<std::pair<std::string, std::string>>
+      parameters;      ///< names, and values as source code
+  std::string module;  ///< the hash of its cubin
+  FunctionInfo function;
+  std::vector<ArgumentType> arguments;
+
+  /// Within one version of a kernel, these decide the rest.
+  bool operator==(const TableVariant& other) const {
+    return parameters == other.parameters && module == other.module;
+  }
 };
 
 /// One kernel's winners on one device model, with what an application must match to get them.
@@ -32,6 +49,8 @@ struct TableSection {
   std::string fingerprint;  ///< empty if the plugin has none
   FunctionInfo function;
   std::vector<TableWinner> winners;
+  std::string code_hash;               ///< these two only for a manifest's kernel
+  std::vector<TableVariant> variants;  ///< the default comes first
 
   bool operator==(const TableSection&) const = default;
 };
@@ -39,6 +58,7 @@ struct TableSection {
 struct TableEntry {
   std::string kernel;
   std::vector<TableSection> sections;
+  std::map<std::string, std::string> cubins;  ///< by hash
 
   bool operator==(const TableEntry&) const = default;
 };
@@ -54,8 +74,11 @@ std::string encode_table(const std::vector<TableEntry>& entries);
 /// Returns up to `length` bytes from `offset`: fewer where the file ends.
 using ReadBytes = std::function<std::string(std::uint64_t offset, std::size_t length)>;
 
+enum class Cubins : std::uint8_t { skipped, read };
+
 /// Reads the header, a few index slots and one entry, however large the table. Throws
 /// `DamagedTable` rather than take damage for a missing kernel.
-std::optional<TableEntry> find_entry(const ReadBytes& read, std::string_view kernel);
+std::optional<TableEntry> find_entry(const ReadBytes& read, std::string_view kernel,
+                                     Cubins cubins = Cubins::skipped);
 
 }  // namespace gridtune

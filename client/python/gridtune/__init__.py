@@ -41,9 +41,11 @@ from ._handle import Launch
 from ._kernel import Kernel
 from ._library import library_version
 from ._records import Counters, Details, Failure, Job, Measurement, Plugin, Result, Sweep
+from ._served import Choice, ServedKernel
 
 __all__ = [
     "Axis",
+    "Choice",
     "CommandError",
     "Contract",
     "ContractError",
@@ -64,6 +66,7 @@ __all__ = [
     "Plugin",
     "RefusedError",
     "Result",
+    "ServedKernel",
     "Sweep",
     "SweepError",
     "block_threads",

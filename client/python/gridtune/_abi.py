@@ -1,6 +1,6 @@
 """The structs of contract.h and gridtune.h. Each is named after its C type."""
 
-from ctypes import Structure, c_char_p, c_double, c_uint8, c_uint32, c_uint64, c_void_p
+from ctypes import POINTER, Structure, c_char_p, c_double, c_uint8, c_uint32, c_uint64, c_void_p
 
 MAX_LISTED_BLOCKS = 32
 MAX_TERMS = 16
@@ -90,4 +90,22 @@ class Options(Structure):
         ("device", c_void_p),
         ("table", c_char_p),
         ("default_reason", c_char_p),
+    )
+
+
+class Parameter(Structure):
+    _fields_ = (("name", c_char_p), ("value", c_char_p))
+
+
+class Argument(Structure):
+    _fields_ = (("type", c_char_p), ("bytes", c_uint32))
+
+
+class Variant(Structure):
+    _fields_ = (
+        ("symbol", c_char_p),
+        ("parameters", POINTER(Parameter)),
+        ("arguments", POINTER(Argument)),
+        ("parameter_count", c_uint32),
+        ("argument_count", c_uint32),
     )

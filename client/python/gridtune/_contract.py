@@ -63,8 +63,8 @@ def per_block(items: int = 1) -> Axis:
     return Axis(_abi.PER_BLOCK, whole(items, "items"))
 
 
-def unmapped() -> Axis:
-    return Axis(_abi.UNMAPPED, 1)
+def unmapped(blocks: int = 1) -> Axis:
+    return Axis(_abi.UNMAPPED, whole(blocks, "blocks"))
 
 
 class Index(enum.Enum):

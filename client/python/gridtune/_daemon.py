@@ -40,13 +40,15 @@ class Daemon:
         cold: bool = False,
         counters: bool = False,
         budget: float | str | None = None,
+        evaluations: int | None = None,
         device: int | str | None = None,
         detach: bool = False,
     ) -> Sweep:
         """Tunes these kernels or plugin files, or else every registered kernel.
 
-        `budget` is in seconds, or a text such as "2m". With `detach`, the sweep holds only its
-        job. Otherwise an interrupt cancels the job, and a failed size raises SweepError.
+        `budget` is in seconds, or a text such as "2m". `evaluations` bounds the search among
+        compile-time parameters. With `detach`, the sweep holds only its job. Otherwise an
+        interrupt cancels the job, and a failed size raises SweepError.
         """
         if isinstance(sizes, str | bytes) or not isinstance(sizes, Iterable):
             raise TypeError(f"sizes is a list of sizes, such as [{sizes!r}]")
@@ -55,6 +57,8 @@ class Daemon:
         if budget is not None:
             duration = text(budget, "a budget") if isinstance(budget, str) else f"{budget:f}s"
             command.append(f"--budget={duration}")
+        if evaluations is not None:
+            command.append(f"--evaluations={evaluations}")
         reply = self._run(command, kernels)
         if "error" not in reply:
             return decode(Sweep, reply)

@@ -40,21 +40,24 @@ class Launch(NamedTuple):
         return self.grid[0] * self.grid[1] * self.grid[2]
 
 
+def launch_of(answer: _abi.Answer) -> Launch:
+    words = _unpack_answer(answer)
+    return Launch(words[0:3], words[3:6], words[6], _STRATEGIES[words[7]], _ORIGINS[words[8]])
+
+
 class Handle:
     """It closes when the last reference goes, so never under another thread's query."""
 
     def __init__(
         self,
-        contract: Contract,
+        kernel: Contract | str,
         *,
-        function: int | None,
-        max_threads: int,
-        fingerprint: bytes | None,
+        function: int | None = None,
+        max_threads: int = 0,
+        fingerprint: bytes | None = None,
         device: Device | None,
         table: bytes | None,
     ) -> None:
-        named = to_struct(contract)
-        named.name = contract.name.encode()
         model = _device_struct(device) if device else None
         options = _abi.Options(
             struct_size=ctypes.sizeof(_abi.Options),
@@ -65,30 +68,34 @@ class Handle:
             table=table,
         )
         self._library = library()
-        self._pointer = ctypes.c_void_p()
-        self._library.check(self._library.open(named, options, self._pointer))
+        self.pointer = ctypes.c_void_p()
+        if isinstance(kernel, str):
+            self._library.check(self._library.open_by_name(kernel.encode(), options, self.pointer))
+        else:
+            named = to_struct(kernel)
+            named.name = kernel.name.encode()
+            self._library.check(self._library.open(named, options, self.pointer))
         # Not at exit, when other exit handlers and daemon threads may still query.
         # The library reports the last launches itself, after all of those.
-        closer: Any = weakref.finalize(self, self._library.close, self._pointer)
+        closer: Any = weakref.finalize(self, self._library.close, self.pointer)
         closer.atexit = False
 
     def query(self, size: Triple) -> Launch:
         answer = _abi.Answer()
-        if status := self._library.query(self._pointer, *size, answer):
+        if status := self._library.query(self.pointer, *size, answer):
             self._library.check(status)
-        words = _unpack_answer(answer)
-        return Launch(words[0:3], words[3:6], words[6], _STRATEGIES[words[7]], _ORIGINS[words[8]])
+        return launch_of(answer)
 
     def max_grid(self, size: Triple) -> int:
         blocks = ctypes.c_uint64()
-        self._library.check(self._library.max_grid(self._pointer, *size, blocks))
+        self._library.check(self._library.max_grid(self.pointer, *size, blocks))
         return blocks.value
 
     def freeze(self, frozen: bool) -> None:
-        self._library.check(self._library.freeze(self._pointer, frozen))
+        self._library.check(self._library.freeze(self.pointer, frozen))
 
     def explain(self) -> str:
-        return str(self._library.explain(self._pointer).decode(errors="replace"))
+        return str(self._library.explain(self.pointer).decode(errors="replace"))
 
 
 def _device_struct(device: Device) -> _abi.Device:

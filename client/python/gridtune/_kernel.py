@@ -11,7 +11,7 @@ from ._contract import Contract, to_struct
 from ._driver import PLAIN_SHARED_BYTES, Device
 from ._errors import CudaError
 from ._handle import Handle, Launch
-from ._values import MAX_EXTENT, Extents, Triple, extents, padded, text, whole
+from ._values import MAX_EXTENT, Extents, Triple, extents, padded, table_path, text, whole
 
 _MAX_BLOCK_THREADS = 1024
 
@@ -75,11 +75,7 @@ class Kernel:
         self._max_shared_bytes = max_shared_bytes
         self._fingerprint = text(fingerprint, "a fingerprint").encode() if fingerprint else None
         self._device = device
-        self._table = (
-            None
-            if table is None
-            else os.fsencode(os.path.abspath(text(os.fspath(table), "a table's path")))
-        )
+        self._table = table_path(table)
         self._frozen = False
         self._handles: dict[int, Handle] = {}
 

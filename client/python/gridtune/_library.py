@@ -29,9 +29,24 @@ class Library:
         self.open = bind(
             "open", c_int, POINTER(_abi.Contract), POINTER(_abi.Options), POINTER(c_void_p)
         )
+        self.open_by_name = bind(
+            "open_by_name", c_int, c_char_p, POINTER(_abi.Options), POINTER(c_void_p)
+        )
         self.close = bind("close", None, c_void_p)
         # It keeps the GIL: winning that back from a busy thread takes milliseconds.
         self.query = bind("query", c_int, *sized, POINTER(_abi.Answer), kind=ctypes.PYFUNCTYPE)
+        self.query_variant = bind(
+            "query_variant",
+            c_int,
+            *sized,
+            POINTER(_abi.Answer),
+            POINTER(c_void_p),
+            kind=ctypes.PYFUNCTYPE,
+        )
+        self.launch_variant = bind(
+            "launch_variant", c_int, c_void_p, c_void_p, POINTER(_abi.Launch), c_void_p, c_void_p
+        )
+        self.set_variable = bind("set_variable", c_int, c_void_p, c_char_p, c_char_p, c_uint64)
         self.max_grid = bind("max_grid", c_int, *sized, POINTER(c_uint64))
         self.freeze = bind("freeze", c_int, c_void_p, c_int)
         self.explain = bind("explain", c_char_p, c_void_p)

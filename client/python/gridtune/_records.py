@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
 from ._handle import Strategy
-from ._values import Triple
+from ._values import ParameterValue, Triple
 
 Record = TypeVar("Record")
 
@@ -88,6 +88,7 @@ class Result:
     occupancy: float
     counters: Counters | None
     default_counters: Counters | None
+    parameters: dict[str, ParameterValue] = dataclasses.field(hash=False)
 
     @property
     def speedup(self) -> float | None:
@@ -124,6 +125,7 @@ class Measurement:
     screening: tuple[float, ...]
     bursts: tuple[float, ...]
     held_out: tuple[float, ...]
+    parameters: dict[str, ParameterValue] = dataclasses.field(hash=False)
 
 
 @dataclass(frozen=True)

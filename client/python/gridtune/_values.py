@@ -1,11 +1,14 @@
 """Checks values on their way to C, since ctypes silently cuts what does not fit."""
 
 import operator
+import os
 from collections.abc import Sequence
 from typing import SupportsIndex
 
 Triple = tuple[int, int, int]
 Extents = SupportsIndex | Sequence[SupportsIndex]
+
+ParameterValue = bool | int | float | str
 
 MAX_UINT32 = 2**32 - 1
 MAX_EXTENT = 2**63 - 1
@@ -47,3 +50,9 @@ def text(value: object, what: str) -> str:
     if not value or "\0" in value:
         raise ValueError(f"{what} must not be empty or hold a NUL character")
     return value
+
+
+def table_path(table: str | os.PathLike[str] | None) -> bytes | None:
+    if table is None:
+        return None
+    return os.fsencode(os.path.abspath(text(os.fspath(table), "a table's path")))

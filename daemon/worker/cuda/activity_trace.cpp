@@ -12,16 +12,6 @@
 namespace gridtune::worker {
 namespace {
 
-#if CUPTI_API_VERSION >= 130200
-using ActivityRecord = CUpti_ActivityKernel11;
-#elif CUPTI_API_VERSION >= 130000
-using ActivityRecord = CUpti_ActivityKernel10;
-#else
-using ActivityRecord = CUpti_ActivityKernel9;
-#endif
-
-/// Plain KERNEL records serialise launches, and add about 2 us to each.
-constexpr CUpti_ActivityKind record_kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
 /// Some 500 records, which is a usual batch; CUPTI asks for more as it needs them.
 constexpr std::size_t buffer_bytes = std::size_t{120} * 1024;
 

@@ -60,6 +60,24 @@ const char* buffer_problem(const gridtune_buffer& buffer) {
   return nullptr;
 }
 
+void place_between_canaries(Buffer& buffer, Placement placement, MemoryPool& pool) {
+  DeviceBuffer& device = buffer.device;
+  const std::uint64_t bytes = buffer.bytes();
+  // cudaMalloc starts a large buffer on a page. A few KiB further on, data of about the size of L2
+  // fits it less well, and a launch has taken a third longer.
+  constexpr std::uint64_t page_bytes = 2 << 20;
+  const std::uint64_t lead = bytes >= page_bytes ? page_bytes : canary_bytes;
+  const Region& region = pool.reserve(Use::working, device.id, lead + bytes + canary_bytes);
+  device.front_bytes = canary_bytes;
+  if (placement == Placement::aligned) {
+    device.address = region.begin() + lead;
+    device.tail_bytes = canary_bytes;
+  } else {
+    device.tail_bytes = static_cast<std::uint32_t>((region.end() - bytes) % buffer.alignment);
+    device.address = region.end() - bytes - device.tail_bytes;
+  }
+}
+
 }  // namespace
 
 Buffer read_buffer(const gridtune_buffer& declared) {
@@ -74,7 +92,7 @@ Buffer read_buffer(const gridtune_buffer& declared) {
                          "the buffer \"{}\" has {} elements, more than any GPU holds",
                          printable(buffer.name), declared.count);
   }
-  buffer.device = {0, declared.count, declared.type, type.bytes, declared.id, 0};
+  buffer.device = {0, declared.count, declared.type, type.bytes, declared.id, 0, 0};
   buffer.role = static_cast<gridtune_role>(declared.role);
   buffer.alignment =
       std::max(declared.alignment != 0 ? declared.alignment : usual_alignment, type.bytes);
@@ -95,17 +113,10 @@ Buffer read_buffer(const gridtune_buffer& declared) {
 void place(Buffer& buffer, Placement placement, MemoryPool& pool) {
   DeviceBuffer& device = buffer.device;
   const std::uint64_t bytes = buffer.bytes();
-  // cudaMalloc starts a large buffer on a page. A few KiB further on, data of about the size of L2
-  // fits it less well, and a launch has taken a third longer.
-  constexpr std::uint64_t page_bytes = 2 << 20;
-  const std::uint64_t lead = bytes >= page_bytes ? page_bytes : canary_bytes;
-  const Region& region = pool.reserve(Use::working, device.id, lead + bytes + canary_bytes);
-  if (placement == Placement::aligned) {
-    device.address = region.begin() + lead;
-    device.tail_bytes = canary_bytes;
+  if (buffer.given_address != 0) {
+    device.address = buffer.given_address;
   } else {
-    device.tail_bytes = static_cast<std::uint32_t>((region.end() - bytes) % buffer.alignment);
-    device.address = region.end() - bytes - device.tail_bytes;
+    place_between_canaries(buffer, placement, pool);
   }
   if (buffer.is_input()) {
     buffer.pristine = pool.reserve(Use::pristine, device.id, bytes).begin();

@@ -26,6 +26,9 @@ struct Buffer {
   double low = 0;
   double high = 0;
   std::shared_ptr<std::byte[]> host_values;
+  std::string_view given_values;  ///< these three are a `DataBuffer`'s
+  std::string_view given_expected;
+  std::uint64_t given_address = 0;
   bool restore_each_launch = false;
   std::uint64_t pristine = 0;  ///< the address of its contents before any launch, if filled
   std::uint64_t expected = 0;  ///< the address of what the reference left, if an output

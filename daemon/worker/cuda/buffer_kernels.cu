@@ -7,7 +7,7 @@ namespace gridtune::worker {
 namespace {
 
 __device__ void write_canaries(const DeviceBuffer& buffer) {
-  for (const unsigned offset : grid_stride(canary_bytes + buffer.tail_bytes)) {
+  for (const unsigned offset : grid_stride(buffer.front_bytes + buffer.tail_bytes)) {
     canary_at(buffer, offset) = canary_value(buffer, offset);
   }
 }
@@ -116,7 +116,7 @@ __device__ Mismatch classify(const CompareJob& job, std::uint64_t index, Word ac
 
 __device__ void check_canaries(const DeviceBuffer& buffer, Finding& finding) {
   const unsigned width = buffer.element_bytes;
-  for (const unsigned element : grid_stride((canary_bytes + buffer.tail_bytes) / width)) {
+  for (const unsigned element : grid_stride((buffer.front_bytes + buffer.tail_bytes) / width)) {
     bool damaged = false;
     for (unsigned offset = element * width; offset < (element + 1) * width; ++offset) {
       damaged = damaged || canary_at(buffer, offset) != canary_value(buffer, offset);

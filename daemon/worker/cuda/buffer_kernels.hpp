@@ -9,13 +9,14 @@ namespace gridtune::worker {
 inline constexpr unsigned buffer_kernel_threads = 256;
 inline constexpr unsigned canary_bytes = 4096;
 
-/// A buffer where it lies, with `canary_bytes` of canary in front and `tail_bytes` behind.
+/// A buffer where it lies, with canaries in front and behind.
 struct DeviceBuffer {
   std::uint64_t address;
   std::uint64_t count;
   std::uint32_t type;  ///< a gridtune_type
   std::uint32_t element_bytes;
   std::uint32_t id;
+  std::uint32_t front_bytes;
   std::uint32_t tail_bytes;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <exception>
 
+#include "data_kernel.hpp"
 #include "failure.hpp"
 #include "text.hpp"
 
@@ -79,6 +80,12 @@ class Recorder {
                     printable(known->name), printable(buffer.name));
       }
       return known->device.address;
+    }
+    if (kernel_.is_data()) {
+      const auto& data = static_cast<const DataBuffer&>(described);
+      buffer.given_values = data.contents;
+      buffer.given_expected = data.expected;
+      buffer.given_address = data.address;
     }
     if (placer_(buffer) && buffer.fill == GRIDTUNE_FILL_HOST) {
       buffer.host_values = std::make_shared<std::byte[]>(buffer.bytes());

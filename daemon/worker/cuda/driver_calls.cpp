@@ -37,6 +37,10 @@ DriverCalls resolve_all() {
   resolve(calls.map, "cuMemMap", 10020);
   resolve(calls.unmap, "cuMemUnmap", 10020);
   resolve(calls.set_access, "cuMemSetAccess", 10020);
+  resolve(calls.load_module, "cuModuleLoadData", 2000);
+  resolve(calls.unload_module, "cuModuleUnload", 2000);
+  resolve(calls.module_function, "cuModuleGetFunction", 2000);
+  resolve(calls.module_variable, "cuModuleGetGlobal", 3020);
   return calls;
 }
 
@@ -74,6 +78,16 @@ void check(cudaError_t result, std::string_view action) {
   if (result != cudaSuccess) {
     fail(result, cudaGetErrorString(result), action);
   }
+}
+
+std::vector<std::uint32_t> parameter_sizes(CUfunction function) {
+  std::vector<std::uint32_t> sizes;
+  std::size_t offset = 0;
+  std::size_t size = 0;
+  while (driver().parameter_info(function, sizes.size(), &offset, &size) == CUDA_SUCCESS) {
+    sizes.push_back(static_cast<std::uint32_t>(size));
+  }
+  return sizes;
 }
 
 void check_launch(CUresult result) {

@@ -8,6 +8,7 @@
 #include <memory>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 namespace gridtune::worker {
 
@@ -26,6 +27,10 @@ struct DriverCalls {
   PFN_cuMemMap_v10020 map;
   PFN_cuMemUnmap_v10020 unmap;
   PFN_cuMemSetAccess_v10020 set_access;
+  PFN_cuModuleLoadData_v2000 load_module;
+  PFN_cuModuleUnload_v2000 unload_module;
+  PFN_cuModuleGetFunction_v2000 module_function;
+  PFN_cuModuleGetGlobal_v3020 module_variable;
 };
 
 const DriverCalls& driver();
@@ -36,6 +41,8 @@ void check(cudaError_t result, std::string_view action);
 
 /// The same, but a launch that the driver turns down is a `Rejection`.
 void check_launch(CUresult result);
+
+std::vector<std::uint32_t> parameter_sizes(CUfunction function);
 
 /// Errors are dropped here: after a fault every call fails, and the process is about to end.
 template <auto destroy>

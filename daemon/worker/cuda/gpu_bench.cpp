@@ -104,8 +104,14 @@ Probe GpuBench::probe() const { return {state_->context.device(), state_->cupti_
 
 Target GpuBench::open(const PluginKernel& kernel) {
   const LoadedKernel& loaded = state_->load(kernel);
-  return {state_->context.device(), loaded.info(), loaded.resident_blocks(),
-          state_->cupti_problem.empty() ? Timer::cupti : Timer::events, state_->cupti_problem};
+  Target target{
+      state_->context.device(), loaded.info(),
+      loaded.resident_blocks(), state_->cupti_problem.empty() ? Timer::cupti : Timer::events,
+      state_->cupti_problem,    kernel.variant};
+  if (target.variant) {
+    target.variant->function = target.function;
+  }
+  return target;
 }
 
 Prepared GpuBench::prepare(const PluginKernel& kernel, const Problem& problem) {
@@ -146,6 +152,11 @@ std::vector<Counters> GpuBench::count(const PluginKernel& kernel, const Problem&
   return state_->with_problem(kernel, problem, [&](PreparedProblem& ready) {
     return read_counters(ready.workload, {.cold = problem.cache == CacheMode::cold}, launches);
   });
+}
+
+void GpuBench::forget_kernels() {
+  state_->current.reset();
+  state_->kernels.clear();
 }
 
 bool GpuBench::sees_neighbour() { return state_->sentinel.sees_neighbour(); }

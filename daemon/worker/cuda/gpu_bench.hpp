@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "plugin_library.hpp"
+#include "plugin.hpp"
 #include "worker_messages.hpp"
 
 namespace gridtune::worker {
@@ -31,6 +31,8 @@ class GpuBench {
                               std::span<const Launch> launches);
   std::vector<Counters> count(const PluginKernel& kernel, const Problem& problem,
                               std::span<const Launch> launches);
+  /// Before their plugin unloads them.
+  void forget_kernels();
   /// Whether another program is computing on the GPU.
   bool sees_neighbour();
 

@@ -12,16 +12,6 @@ namespace {
 /// What a block may have without an opt-in.
 constexpr std::uint32_t usual_shared_bytes = 48 * 1024;
 
-std::vector<std::size_t> parameter_sizes(CUfunction function) {
-  std::vector<std::size_t> sizes;
-  std::size_t offset = 0;
-  std::size_t size = 0;
-  while (driver().parameter_info(function, sizes.size(), &offset, &size) == CUDA_SUCCESS) {
-    sizes.push_back(size);
-  }
-  return sizes;
-}
-
 std::uint32_t blocks_per_sm(CUfunction function, std::uint32_t threads) {
   int blocks = 0;
   check(driver().resident_blocks(&blocks, function, static_cast<int>(threads), 0),

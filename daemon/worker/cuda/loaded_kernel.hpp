@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "plugin_library.hpp"
+#include "plugin.hpp"
 #include "stream.hpp"
 
 namespace gridtune::worker {
@@ -17,6 +17,8 @@ class LoadedKernel {
 
   [[nodiscard]] const gridtune_plugin_kernel& abi() const { return *source_.abi; }
   [[nodiscard]] const Contract& contract() const { return source_.spec->contract; }
+  /// Whether it is a `DataKernel`.
+  [[nodiscard]] bool is_data() const { return source_.spec->kind != PluginKind::library; }
   [[nodiscard]] const FunctionInfo& info() const { return info_; }
   /// See `Target::resident_blocks`.
   [[nodiscard]] const std::vector<std::uint32_t>& resident_blocks() const { return resident_; }
@@ -30,7 +32,7 @@ class LoadedKernel {
   struct Function {
     CUfunction handle = nullptr;
     FunctionInfo info;
-    std::vector<std::size_t> parameter_sizes;
+    std::vector<std::uint32_t> parameter_sizes;
     bool opted_in = false;
   };
 

@@ -7,43 +7,56 @@
 
 namespace gridtune::worker {
 
-Region::Region(std::uint64_t least_bytes) {
+namespace {
+
+CUmemAllocationProp on_the_device() {
   CUmemAllocationProp properties{};
   properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
   properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
-  check(driver().granularity(&page_, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM),
-        "use the GPU's virtual memory");
-  bytes_ = (std::max<std::uint64_t>(least_bytes, 1) + page_ - 1) / page_ * page_;
+  return properties;
+}
 
-  const std::string action = fmt::format("allocate {} MiB on the GPU", bytes_ >> 20U);
+std::string allocating(std::uint64_t bytes) {
+  return fmt::format("allocate {} MiB on the GPU", bytes >> 20U);
+}
+
+}  // namespace
+
+void map_memory(std::uint64_t address, std::uint64_t bytes) {
+  const CUmemAllocationProp properties = on_the_device();
   CUmemGenericAllocationHandle memory = 0;
-  check(driver().create_memory(&memory, bytes_, &properties, 0), action);
-  CUdeviceptr reserved = 0;
-  CUresult result = driver().reserve_addresses(&reserved, bytes_ + (2 * page_), 0, 0, 0);
-  if (result == CUDA_SUCCESS) {
-    reserved_ = reserved;
-    result = driver().map(begin(), bytes_, 0, memory, 0);
-    mapped_ = result == CUDA_SUCCESS;
-  }
+  check(driver().create_memory(&memory, bytes, &properties, 0), allocating(bytes));
+  const CUresult mapped = driver().map(address, bytes, 0, memory, 0);
   driver().release_memory(memory);  // The mapping keeps it alive.
-  if (mapped_) {
-    const CUmemAccessDesc access{properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
-    result = driver().set_access(begin(), bytes_, &access, 1);
-  }
-  if (result != CUDA_SUCCESS) {
-    release();
-    check(result, action);
+  check(mapped, allocating(bytes));
+  const CUmemAccessDesc access{properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  if (const CUresult result = driver().set_access(address, bytes, &access, 1);
+      result != CUDA_SUCCESS) {
+    driver().unmap(address, bytes);
+    check(result, allocating(bytes));
   }
 }
 
-void Region::release() const {
-  if (mapped_) {
-    cudaDeviceSynchronize();  // Unlike cudaFree, unmapping does not wait for kernels.
-    driver().unmap(begin(), bytes_);
-  }
-  if (reserved_ != 0) {
+Region::Region(std::uint64_t least_bytes) {
+  const CUmemAllocationProp properties = on_the_device();
+  check(driver().granularity(&page_, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM),
+        "use the GPU's virtual memory");
+  bytes_ = (std::max<std::uint64_t>(least_bytes, 1) + page_ - 1) / page_ * page_;
+  CUdeviceptr reserved = 0;
+  check(driver().reserve_addresses(&reserved, bytes_ + (2 * page_), 0, 0, 0), allocating(bytes_));
+  reserved_ = reserved;
+  try {
+    map_memory(begin(), bytes_);
+  } catch (const Error&) {
     driver().free_addresses(reserved_, bytes_ + (2 * page_));
+    throw;
   }
+}
+
+Region::~Region() {
+  cudaDeviceSynchronize();  // Unlike cudaFree, unmapping does not wait for kernels.
+  driver().unmap(begin(), bytes_);
+  driver().free_addresses(reserved_, bytes_ + (2 * page_));
 }
 
 const Region& MemoryPool::reserve(Use use, std::uint32_t id, std::uint64_t bytes) {

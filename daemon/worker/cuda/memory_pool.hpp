@@ -9,25 +9,25 @@
 
 namespace gridtune::worker {
 
+/// Puts new memory behind reserved addresses.
+void map_memory(std::uint64_t address, std::uint64_t bytes);
+
 /// Mapped memory between two unmapped pages.
 class Region {
  public:
   explicit Region(std::uint64_t least_bytes);
   Region(const Region&) = delete;
   Region& operator=(const Region&) = delete;
-  ~Region() { release(); }
+  ~Region();
 
   [[nodiscard]] std::uint64_t begin() const { return reserved_ + page_; }
   [[nodiscard]] std::uint64_t end() const { return begin() + bytes_; }
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
 
  private:
-  void release() const;
-
   std::uint64_t page_ = 0;
   std::uint64_t bytes_ = 0;
   std::uint64_t reserved_ = 0;
-  bool mapped_ = false;
 };
 
 /// What a region is for. The first three have one region for each buffer id.

@@ -23,6 +23,8 @@ void Workload::load(Reference reference, std::uint64_t seed) {
     stream.launch(buffer.is_input() ? filling(buffer, seed) : restoring(buffer));
     if (const auto values = std::exchange(buffer.host_values, nullptr)) {
       stream.upload(buffer.device.address, values.get(), buffer.bytes());
+    } else if (!buffer.given_values.empty()) {
+      stream.upload(buffer.device.address, buffer.given_values.data(), buffer.bytes());
     }
   }
   set_constants(loaded_);
@@ -135,7 +137,9 @@ void Workload::survey_outputs() {
   stream.zero(results, bytes);
   for (std::size_t i = 0; i < surveys.size(); ++i) {
     if (const Buffer& buffer = loaded_.buffers[i]; buffer.is_output()) {
-      stream.copy(buffer.expected, buffer.device.address, buffer.bytes());
+      buffer.given_expected.empty()
+          ? stream.copy(buffer.expected, buffer.device.address, buffer.bytes())
+          : stream.upload(buffer.expected, buffer.given_expected.data(), buffer.bytes());
       stream.launch(
           context_.step(SurveyJob{buffer.device, buffer.before(), results + (i * sizeof(Survey))}));
     }

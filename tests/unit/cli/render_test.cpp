@@ -202,11 +202,12 @@ TEST_F(Show, StaleAndDisturbedWinnersAreMarkedWhereverTheyAppear) {
   EXPECT_THAT(show_text(shown, {}), marked);
   const std::vector<KernelInfo> kernels{{shown.spec, "blas", {shown.served}}};
   EXPECT_THAT(kernels_text(kernels), HasSubstr("2 stale, 1 disturbed\n"));
-  EXPECT_THAT(winners_csv(kernels),
-              AllOf(HasSubstr(",pinned,stale,disturbed\r\n"), HasSubstr(",false,true,false\r\n"),
-                    testing::EndsWith(",false,false,true\r\n")));
-  EXPECT_THAT(measurements_csv(shown), AllOf(HasSubstr(",outcome,detail,stale,disturbed\r\n"),
-                                             HasSubstr(",crashed,illegal address,true,false\r\n")));
+  EXPECT_THAT(winners_csv(kernels), AllOf(HasSubstr(",pinned,stale,disturbed,parameters\r\n"),
+                                          HasSubstr(",false,true,false,\r\n"),
+                                          testing::EndsWith(",false,false,true,\r\n")));
+  EXPECT_THAT(measurements_csv(shown),
+              AllOf(HasSubstr(",outcome,detail,stale,disturbed,parameters\r\n"),
+                    HasSubstr(",crashed,illegal address,true,false,\r\n")));
 }
 
 TEST_F(Show, DrawsAMapThatNeedsNoColour) {

@@ -79,7 +79,7 @@ TEST(PlanProperty, EveryElementIsCoveredExactlyOnce) {
     for (unsigned i = 0; i < 3; ++i) {
       const gridtune_axis& axis = declared.axes[i];
       if (axis.mapping == GRIDTUNE_UNMAPPED) {
-        RC_ASSERT(launch.grid[i] == 1U);
+        RC_ASSERT(launch.grid[i] == axis.items);
       } else {
         RC_ASSERT(visits(axis, launch.grid[i] * takers(axis, launch.block, i), size[i]) ==
                   std::vector<int>(size[i], 1));

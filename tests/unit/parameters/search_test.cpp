@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <array>
 #include <functional>
 #include <set>
@@ -25,6 +26,7 @@ ParameterSpace grid_of(const std::vector<std::uint32_t>& counts) {
     }
     space.configurations = std::move(longer);
   }
+  std::ranges::sort(space.configurations);
   return space;
 }
 

@@ -39,8 +39,9 @@ class Exchanging : public ServiceTest {
 
   ImportReport import_all(const std::vector<std::string>& paths) {
     const std::vector<OpenFile> files(paths.begin(), paths.end());
+    const auto has_code = [](const OpenFile& file) { ADD_FAILURE() << file.path(); };
     return await<ImportReport>(
-        [&](auto reply) { service->exchange().import_results(files, reply); });
+        [&](auto reply) { service->exchange().import_results(files, has_code, reply); });
   }
 
   /// From a machine on which blocks of `threads` are the best.

@@ -133,8 +133,16 @@ class FakeWorker final : public Worker {
     return percent < 0 ? GpuLoad{.problem = "there is no NVML"}
                        : GpuLoad{.utilisation = percent, .free_bytes = machine_.free_bytes};
   }
+  void compile(const std::string&, const Parameters&, const DeviceModel&,
+               const Cancellation&) override {
+    throw BenchRefusal("it has no compiler");
+  }
+  std::string cubin(const std::string&, const Parameters&, const DeviceModel&,
+                    const Cancellation&) override {
+    throw BenchRefusal("it has no compiler");
+  }
   std::unique_ptr<Bench> bench(const std::string& plugin, const std::string& kernel,
-                               const Cancellation& cancellation) override {
+                               const Parameters&, const Cancellation& cancellation) override {
     if (!std::ifstream{plugin}) {
       throw BenchRefusal("{} is gone", plugin);
     }

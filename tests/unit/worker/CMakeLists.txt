@@ -3,7 +3,9 @@ gridtune_module(gridtune_worker_process
   PUBLIC gridtune_worker_core gridtune_test_support)
 add_dependencies(gridtune_worker_process gridtune-worker gridtune_bundled_plugins)
 
-gridtune_test(gridtune_worker_test SOURCES nvml_test.cpp worker_test.cpp LINK gridtune_worker_process)
+gridtune_test(gridtune_worker_test
+  SOURCES nvml_test.cpp source_test.cpp worker_test.cpp LINK gridtune_worker_process)
+add_dependencies(gridtune_worker_test gridtune_cli gridtuned gridtune-record)
 
 # Builds tests/plugins/<name>.so.
 function(worker_fixture name source)

@@ -1,0 +1,146 @@
+"""A kernel that was tuned from a manifest, launched from the cubin that gridtune serves."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import struct
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import Any
+
+from . import _abi
+from ._arguments import packer
+from ._driver import Device
+from ._handle import Handle, Launch, launch_of
+from ._library import library
+from ._values import MAX_EXTENT, Extents, ParameterValue, extents, padded, table_path, text
+
+
+def _parsed(source: str) -> ParameterValue:
+    if source in ("true", "false"):
+        return source == "true"
+    for number in (int, float):
+        try:
+            return number(source)
+        except ValueError:
+            continue
+    return source
+
+
+class _Variant:
+    """What a gridtune_variant says, read once. It keeps its handle open."""
+
+    def __init__(self, handle: Handle, address: int) -> None:
+        view = _abi.Variant.from_address(address)
+        self.handle = handle
+        self.address = address
+        self.parameters = MappingProxyType(
+            {
+                p.name.decode(): _parsed(p.value.decode())
+                for p in view.parameters[: view.parameter_count]
+            }
+        )
+        arguments = view.arguments[: view.argument_count]
+        self.types: list[str] = [each.type.decode() for each in arguments]
+        self.packers = [packer(each.type.decode(), each.bytes) for each in arguments]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A launch, with the values of the parameters that it is for."""
+
+    launch: Launch
+    parameters: Mapping[str, ParameterValue]
+    _variant: _Variant = field(repr=False, compare=False)
+
+
+class ServedKernel:
+    """For the device that is current when it is made. It needs no source and no compiler.
+
+    Raises NotTunedError unless the kernel has been tuned on that model. `device` and `table`
+    replace the current GPU and the usual tables.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        device: Device | None = None,
+        table: str | os.PathLike[str] | None = None,
+    ) -> None:
+        self._name = text(name, "a kernel's name")
+        self._handle = Handle(name, device=device, table=table_path(table))
+        self._library = library()
+        self._variants: dict[int, _Variant] = {}
+
+    def query(self, size: Extents) -> Choice:
+        """Loads nothing, so a program that compiles its own variants needs no more than this."""
+        answer = _abi.Answer()
+        found = ctypes.c_void_p()
+        axes = padded(extents(size, "a size", MAX_EXTENT))
+        self._library.check(self._library.query_variant(self._handle.pointer, *axes, answer, found))
+        address = found.value or 0
+        variant = self._variants.get(address) or self._variants.setdefault(
+            address, _Variant(self._handle, address)
+        )
+        return Choice(launch_of(answer), variant.parameters, variant)
+
+    def launch(self, size: Extents, *arguments: Any, stream: Any = None) -> Choice:
+        """Launches the kernel, unless there is no work.
+
+        A pointer is an array of CuPy, PyTorch or Numba, or an address. A struct is bytes. `stream`
+        is one of those libraries' streams, or its address; without it, the default stream.
+        """
+        choice = self.query(size)
+        self.launch_with(choice, *arguments, stream=stream)
+        return choice
+
+    def launch_with(self, choice: Choice, *arguments: Any, stream: Any = None) -> None:
+        """Launches with a choice that you hold, for arguments that are computed from it."""
+        variant = choice._variant
+        if len(arguments) != len(variant.packers):
+            raise TypeError(
+                f"{self._name} takes {len(variant.packers)} arguments, not {len(arguments)}"
+            )
+        packed = []
+        for pack, kind, value in zip(variant.packers, variant.types, arguments, strict=True):
+            try:
+                packed.append(pack(value))
+            except (TypeError, OverflowError, struct.error) as error:
+                raise TypeError(
+                    f"{self._name}: argument {len(packed) + 1} must be {kind}, but {error}"
+                ) from None
+        launch = _abi.Launch(choice.launch.grid, choice.launch.block, choice.launch.shared_bytes)
+        pointers = (ctypes.c_char_p * len(packed))(*packed)
+        self._library.check(
+            self._library.launch_variant(
+                variant.handle.pointer, variant.address, launch, _address_of(stream), pointers
+            )
+        )
+
+    def set_variable(self, name: str, value: Any) -> None:
+        """Sets a __constant__ or __device__ variable from bytes or a NumPy array."""
+        data = memoryview(value).tobytes()
+        encoded = text(name, "a variable's name").encode()
+        self._library.check(
+            self._library.set_variable(self._handle.pointer, encoded, data, len(data))
+        )
+
+    def freeze(self, frozen: bool = True) -> None:
+        """Stops or resumes taking new winners."""
+        self._handle.freeze(bool(frozen))
+
+    def explain(self) -> str:
+        """Why only the default is served, or "" if some winner is."""
+        return self._handle.explain()
+
+
+def _address_of(stream: Any) -> int:
+    if hasattr(stream, "__cuda_stream__"):
+        return int(stream.__cuda_stream__()[1])
+    for name in ("ptr", "cuda_stream"):
+        if hasattr(stream, name):
+            return int(getattr(stream, name))
+    return int(stream or 0)

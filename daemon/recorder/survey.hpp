@@ -1,0 +1,78 @@
+// Counts a program's launches, and adds up the times of those that were traced.
+#pragma once
+
+#include <array>
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "launch_call.hpp"
+#include "occupancy.hpp"
+#include "survey_log.hpp"
+
+namespace gridtune::recorder {
+
+/// One kernel with one launch. It lasts as long as the process.
+struct Row {
+  std::size_t number = 0;
+  std::string symbol;
+  Launch launch;
+};
+
+/// Any thread may use it. It never calls CUPTI, which calls it.
+class Survey {
+ public:
+  explicit Survey(const SurveyLog& log) : log_(log) {}
+
+  /// `symbol` is read only for a handle that is new.
+  const Row& row_of(const LaunchCall& call, const char* symbol);
+  /// Returns the row's launches so far. A launch that fails is taken back with -1.
+  std::uint64_t count(const Row& row, int launches);
+  /// Returns the graph's launches so far.
+  std::uint64_t count_graph(const void* graph);
+  /// The graph's launch with this correlation id is being traced.
+  void expect(const void* graph, std::uint32_t correlation);
+  /// Their handles may be given out again.
+  void forget_functions();
+  void forget_graph(const void* graph);
+
+  void add(const worker::ActivityRecord& record);
+  /// Gives the kernels of each graph their share of all its launches, traced or not.
+  void settle_graphs();
+  [[nodiscard]] double total_ns(const Row& row);
+
+ private:
+  using Geometry = std::array<std::uint32_t, 7>;
+
+  struct Graph {
+    std::uint64_t launches = 0;
+    std::uint64_t traced = 0;
+    std::map<std::size_t, std::uint64_t> seen;  ///< by row
+    std::map<std::size_t, std::uint64_t> credited;
+  };
+
+  struct TracedLaunch {
+    std::shared_ptr<Graph> graph;
+    bool arrived = false;
+  };
+
+  const Row& named_row(const std::string& symbol, const Launch& launch);
+  void settle(Graph& graph) const;
+
+  const SurveyLog& log_;
+  std::once_flag described_;
+  std::optional<OccupancyCalculator> occupancy_;
+  std::mutex mutex_;
+  std::deque<Row> rows_;
+  std::map<std::pair<const void*, Geometry>, const Row*> by_handle_;
+  std::map<std::pair<Geometry, std::string>, const Row*> by_symbol_;
+  std::map<const void*, std::shared_ptr<Graph>> graphs_;
+  std::map<std::uint32_t, TracedLaunch> traced_;
+  std::set<std::shared_ptr<Graph>> unsettled_;  // perhaps destroyed since
+};
+
+}  // namespace gridtune::recorder

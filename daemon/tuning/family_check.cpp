@@ -1,0 +1,74 @@
+#include <algorithm>
+#include <numeric>
+#include <random>
+
+#include "add_once.hpp"
+#include "contract_check.hpp"
+#include "family_sweep.hpp"
+#include "text.hpp"
+
+namespace gridtune {
+namespace {
+
+constexpr std::size_t most_variants = 32;
+
+std::optional<Subject> subject_of(KernelSpec kernel, Bench& bench) {
+  const Target target = bench.open();
+  kernel.contract = target.variant.value().contract;
+  return default_policy(kernel.contract, target.function.max_threads)
+             ? std::optional{Subject{kernel, target}}
+             : std::nullopt;
+}
+
+}  // namespace
+
+CheckResult check_family(const KernelSpec& kernel, Family& family, const std::vector<Size>& sizes,
+                         const std::function<void(const Size&, double)>& started) {
+  const FamilyTraits& traits = family.traits();
+  std::vector<std::size_t> others(traits.space.configurations.size());
+  std::iota(others.begin(), others.end(), 0);
+  std::erase(others, traits.reference);
+  std::ranges::shuffle(others, std::mt19937_64{});
+  others.resize(std::min(others.size(), most_variants - 1));
+  std::ranges::for_each(others, std::bind_front(&Family::order, &family));
+
+  const auto reference = family.bench(traits.reference);
+  CheckResult all = check_contract({kernel, reference->open()}, sizes, *reference,
+                                   [&](const Size& size, double) { started(size, 0); });
+  std::size_t checked = 1;
+  for (std::size_t done = 0; all.passed() && done < others.size();) {
+    started(all.sizes.back(), static_cast<double>(done) / static_cast<double>(others.size()));
+    const auto built = family.next_built();
+    done += built ? 1 : 0;
+    try {
+      const auto bench =
+          built && built->error.empty() ? family.bench(built->configuration) : nullptr;
+      const auto subject = bench ? subject_of(kernel, *bench) : std::nullopt;
+      std::vector<Size> own = all.sizes;
+      std::erase_if(own, [&](const Size& size) {
+        return !subject || !subject->launch(subject->default_policy(), size);
+      });
+      if (own.empty()) {
+        continue;
+      }
+      const CheckResult found = check_contract(*subject, own, *bench, [](const Size&, double) {});
+      ++checked;
+      all.launches += found.launches;
+      all.inexact += found.inexact;
+      for (const Mistake& mistake : found.mistakes) {
+        all.mistakes.push_back(
+            {fmt::format("with {}, {}", to_text(family.parameters(built->configuration)),
+                         mistake.example),
+             mistake.launches});
+      }
+    } catch (const BenchRefusal& refusal) {
+      add_once(all.notes, fmt::format("a variant was left out: {}", refusal.what()));
+    }
+  }
+  all.notes.push_back(
+      fmt::format("{} of {} variants were checked; a sweep verifies each one that it times",
+                  checked, traits.space.configurations.size()));
+  return all;
+}
+
+}  // namespace gridtune

@@ -1,0 +1,160 @@
+#include "compiler.hpp"
+
+#include <elf.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <sstream>
+
+#include "hash.hpp"
+#include "scratch_directory.hpp"
+#include "signature.hpp"
+#include "source_text.hpp"
+#include "text.hpp"
+
+namespace gridtune::worker {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t most_messages = 5;
+
+/// The errors of a compiler's log in one line, without the source that it quotes.
+std::string summary_of(const std::string& log) {
+  std::vector<std::string> messages;
+  std::istringstream lines{log};
+  for (std::string line; messages.size() < most_messages && std::getline(lines, line);) {
+    const bool is_quote = line.starts_with(' ');
+    const bool is_count = line.find(" detected in ") != std::string::npos;
+    if (!is_quote && !is_count &&
+        (line.find("error") != std::string::npos || line.find("fatal") != std::string::npos)) {
+      messages.push_back(line);
+    }
+  }
+  return messages.empty() ? log.substr(0, log.find('\n'))
+                          : fmt::format("{}", fmt::join(messages, "; "));
+}
+
+/// The GPU decides the architecture. Of one that the user or the PTX names, only a suffix such as
+/// "a" counts.
+void set_architecture(std::vector<std::string>& options, std::uint32_t architecture) {
+  std::string suffix;
+  std::erase_if(options, [&suffix](const std::string& option) {
+    const bool names_one = option.find("-arch") != std::string::npos;
+    if (names_one && (option.ends_with('a') || option.ends_with('f'))) {
+      suffix = option.back();
+    }
+    return names_one;
+  });
+  options.push_back(fmt::format("-arch=sm_{}{}", architecture, suffix));
+}
+
+/// Another build of a tool has another length or time.
+std::string stamp_of(const std::string& tool) {
+  struct stat info{};
+  ::stat(tool.c_str(), &info);
+  return fmt::format("{} {} {}", tool, info.st_size, info.st_mtim.tv_sec);
+}
+
+std::uint64_t cache_key(const Package& package, const Recipe& recipe) {
+  const std::string tools = package.kind() == SourceKind::ptx
+                                ? stamp_of(ptx_linker_path())
+                                : stamp_of(nvrtc_path()) + stamp_of(nvcc_path());
+  return hash_bytes(fmt::format("{}\n{}\n{}\n{}\n{}", GRIDTUNE_VERSION, tools, recipe.prelude,
+                                recipe.kernel, fmt::join(recipe.options, "\n")),
+                    package.source_hash());
+}
+
+Translation translate_source(const Package& package, const Recipe& recipe) {
+  try {
+    return compile_with_nvrtc(package, recipe);
+  } catch (const CompileError& error) {
+    const std::string_view log = error.what();
+    if (log.find("JIT mode") == std::string_view::npos &&
+        log.find("open source file") == std::string_view::npos) {
+      throw;
+    }
+    if (nvcc_path().empty()) {
+      throw Error("{}; host code and the host's headers need nvcc, and there is none",
+                  summary_of(error.what()));
+    }
+  }
+  return compile_with_nvcc(package, recipe,
+                           ScratchDirectory{fs::temp_directory_path(), "gridtune-nvcc"}.path());
+}
+
+const Signature& named_kernel(const std::vector<Signature>& kernels, const std::string& name,
+                              const Package& package) {
+  try {
+    return find_kernel(kernels, name);
+  } catch (const Error& error) {
+    throw Error("{}: {}", package.manifest().kernel_place, error.what());
+  }
+}
+
+Binary translate(const Package& package, const Recipe& recipe) {
+  Translation made{.ptx = std::string{package.source()}, .symbol = recipe.kernel};
+  try {
+    if (package.kind() == SourceKind::ptx) {
+      made.cubin = assemble_ptx(made.ptx, recipe.options);
+    } else {
+      made = translate_source(package, recipe);
+    }
+  } catch (const CompileError& error) {
+    const std::string summary = summary_of(error.what());
+    const bool lacks_header = summary.ends_with("No such file or directory");
+    throw CompileError("{} does not compile: {}{}", package.manifest().source, summary,
+                       lacks_header ? "; name its folder with `include`" : "");
+  }
+  const std::vector<Signature> kernels = ptx_signatures(made.ptx);
+  const Signature& kernel = named_kernel(kernels, made.symbol, package);
+  std::vector<std::uint32_t> bytes;
+  std::ranges::transform(kernel.parameters, std::back_inserter(bytes), &SignatureParameter::bytes);
+  return {std::move(made.cubin), kernel.name, bytes};
+}
+
+}  // namespace
+
+Binary compile(const Package& package, const Configuration& configuration,
+               std::uint32_t architecture, const CubinCache& cache) {
+  Recipe recipe = package.recipe(configuration);
+  if (package.kind() == SourceKind::cubin) {
+    if (!package.source().starts_with(ELFMAG)) {
+      throw Error("{}: it is no cubin; `nvcc --cubin` makes one", package.manifest().source_place);
+    }
+    return {std::string{package.source()},
+            named_kernel(cubin_signatures(package.source()), recipe.kernel, package).name};
+  }
+  if (package.kind() == SourceKind::ptx) {
+    const std::size_t target =
+        std::min(package.source().find("\n.target "), package.source().size());
+    const std::vector<std::string_view> words = tokens_of(package.source().substr(target, 32));
+    recipe.options.push_back(fmt::format("-arch={}", words.size() > 2 ? words[2] : ""));
+  }
+  set_architecture(recipe.options, architecture);
+  const std::uint64_t key = cache_key(package, recipe);
+  std::optional<Binary> binary = cache.find(key);
+  if (!binary) {
+    binary = translate(package, recipe);
+    cache.keep(key, *binary);
+  }
+  return std::move(*binary);
+}
+
+void check_arguments(const Manifest& manifest, const std::vector<std::uint32_t>& parameter_bytes) {
+  if (parameter_bytes.size() != manifest.arguments.size()) {
+    throw Error("{}: it takes {} arguments, and {} are declared", manifest.kernel_place,
+                parameter_bytes.size(), manifest.arguments.size());
+  }
+  for (std::size_t i = 0; i < parameter_bytes.size(); ++i) {
+    const Argument& argument = manifest.arguments[i];
+    if (const ArgumentType type = argument.passed_type(); type.bytes != parameter_bytes[i]) {
+      throw Error("{}: \"{}\" is declared as {}, of {} bytes, but the kernel's parameter {} has {}",
+                  argument.place, argument.name, type.name, type.bytes, i + 1, parameter_bytes[i]);
+    }
+  }
+}
+
+}  // namespace gridtune::worker

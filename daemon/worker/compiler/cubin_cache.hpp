@@ -1,0 +1,33 @@
+// Compiled variants on disk, shared by all workers. Any file in it may be deleted at any time.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace gridtune::worker {
+
+struct Binary {
+  std::string cubin;
+  std::string symbol;
+  std::optional<std::vector<std::uint32_t>> parameter_bytes;  ///< a given cubin does not tell
+};
+
+class CubinCache {
+ public:
+  /// With an empty name, nothing is kept.
+  explicit CubinCache(std::string folder) : folder_(std::move(folder)) {}
+
+  /// Nothing if it is not there, or is damaged.
+  [[nodiscard]] std::optional<Binary> find(std::uint64_t key) const;
+  /// A full disk only costs the next reader a compilation.
+  void keep(std::uint64_t key, const Binary& binary) const;
+  /// Deletes what was used longest ago, until at most `bytes` are left.
+  void trim(std::uint64_t bytes) const;
+
+ private:
+  std::string folder_;
+};
+
+}  // namespace gridtune::worker

@@ -1,0 +1,119 @@
+// For a file that NVRTC cannot take, because it has host code or the host's headers in it.
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <set>
+#include <sstream>
+
+#include "source_text.hpp"
+#include "toolkit_library.hpp"
+#include "tools.hpp"
+#include "whole_file.hpp"
+
+namespace gridtune::worker {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t max_output_bytes = 1 << 30;
+/// A variable that holds the kernel's address. That instantiates a template, and shows its symbol.
+constexpr std::string_view marker = "gridtune_kernel_address";
+
+void write(const fs::path& path, std::string_view text) {
+  if (!(std::ofstream{path} << text).flush()) {
+    throw Error("cannot write {}: {}", path.string(), std::strerror(errno));
+  }
+}
+
+/// In `folder`, with its output in the file "log" there. Returns whether it succeeded.
+bool run(std::vector<std::string> words, const std::string& folder) {
+  posix_spawn_file_actions_t files;
+  ::posix_spawn_file_actions_init(&files);
+  ::posix_spawn_file_actions_addchdir_np(&files, folder.c_str());
+  ::posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "log", O_WRONLY | O_CREAT, 0600);
+  ::posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+  ::posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+  std::vector<char*> arguments(words.size() + 1);
+  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+  pid_t pid = 0;
+  const int error = ::posix_spawn(&pid, arguments[0], &files, nullptr, arguments.data(), environ);
+  ::posix_spawn_file_actions_destroy(&files);
+  int status = 0;
+  if (error != 0 || TEMP_FAILURE_RETRY(::waitpid(pid, &status, 0)) < 0 || !WIFEXITED(status)) {
+    throw Error("cannot run {}: {}", words[0], error != 0 ? std::strerror(error) : "it was killed");
+  }
+  return WEXITSTATUS(status) == 0;
+}
+
+/// Unlike NVRTC, nvcc expands no macro in `#pragma unroll`. There, the name finds a constant.
+std::string unroll_constants(const Package& package, const std::string& prelude) {
+  std::set<std::string_view> factors;
+  const auto scan = [&factors](std::string_view text) {
+    for (std::size_t at = 0; (at = text.find("pragma unroll", at)) != std::string_view::npos;
+         ++at) {
+      std::ranges::copy(tokens_of(text.substr(at, text.find('\n', at) - at)),
+                        std::inserter(factors, factors.end()));
+    }
+  };
+  scan(package.source());
+  std::ranges::for_each(package.headers(), scan, &Header::text);
+  std::string constants;
+  std::istringstream lines{prelude};
+  for (std::string word, name, value; lines >> word >> name && std::getline(lines, value);) {
+    if (factors.contains(name)) {
+      constants += fmt::format("constexpr int {} ={};\n", name, value);
+    }
+  }
+  return constants;
+}
+
+std::string marked_symbol(const std::string& ptx) {
+  const std::size_t start = ptx.find_first_not_of(" =", ptx.find('=', ptx.find(marker)));
+  return start == std::string::npos ? "" : ptx.substr(start, ptx.find(';', start) - start);
+}
+
+}  // namespace
+
+std::string nvcc_path() {
+  const char* search = std::getenv("PATH");
+  std::istringstream folders{toolkit_programs() + ":" + (search != nullptr ? search : "")};
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (folder.starts_with('/') && ::access((folder + "/nvcc").c_str(), X_OK) == 0) {
+      return folder + "/nvcc";
+    }
+  }
+  return {};
+}
+
+Translation compile_with_nvcc(const Package& package, const Recipe& recipe,
+                              const std::string& scratch) {
+  const fs::path folder{scratch};
+  write(folder / "kernel.cu",
+        fmt::format("{}{}{}#line 1 \"kernel\"\n__device__ void* {} = (void*)&{};\n",
+                    unroll_constants(package, recipe.prelude), recipe.prelude, package.source(),
+                    marker, recipe.kernel));
+  for (const Header& header : package.headers()) {
+    write(folder / header.name, header.text);
+  }
+  std::vector<std::string> words{nvcc_path(), "--cubin",      "--keep",
+                                 "-o",        "kernel.cubin", "kernel.cu"};
+  std::ranges::copy_if(recipe.options, std::back_inserter(words), [](const std::string& option) {
+    return option.find("default-") == std::string::npos && !option.ends_with("-int128");
+  });
+  const auto read = [&folder](const char* name) {
+    return OpenFile{folder / name}.read(max_output_bytes);
+  };
+  if (!run(words, scratch)) {
+    throw CompileError("{}", read("log"));
+  }
+  const std::string ptx = read("kernel.ptx");
+  return {read("kernel.cubin"), ptx, marked_symbol(ptx)};
+}
+
+}  // namespace gridtune::worker

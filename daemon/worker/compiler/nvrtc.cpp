@@ -1,0 +1,113 @@
+#include <nvrtc.h>
+
+#include <array>
+#include <filesystem>
+#include <memory>
+
+#include "toolkit_library.hpp"
+#include "tools.hpp"
+
+#define GRIDTUNE_NVRTC(name) GRIDTUNE_FUNCTION_OF(library(), name)
+
+namespace gridtune::worker {
+namespace {
+
+const ToolkitLibrary& library() {
+  static const ToolkitLibrary nvrtc{"NVRTC", "libnvrtc"};
+  return nvrtc;
+}
+
+/// NVRTC has no standard library, and even a file with nothing but kernels tends to want these.
+constexpr const char* integer_types = R"(#pragma once
+#include <cuda/std/cstddef>
+#include <cuda/std/cstdint>
+#define GRIDTUNE_TYPE(name) using cuda::std::name; namespace std { using cuda::std::name; }
+GRIDTUNE_TYPE(int8_t) GRIDTUNE_TYPE(int16_t) GRIDTUNE_TYPE(int32_t) GRIDTUNE_TYPE(int64_t)
+GRIDTUNE_TYPE(uint8_t) GRIDTUNE_TYPE(uint16_t) GRIDTUNE_TYPE(uint32_t) GRIDTUNE_TYPE(uint64_t)
+GRIDTUNE_TYPE(intptr_t) GRIDTUNE_TYPE(uintptr_t) GRIDTUNE_TYPE(size_t) GRIDTUNE_TYPE(ptrdiff_t)
+)";
+constexpr std::array integer_headers{"cstdint", "stdint.h", "cstddef", "stddef.h"};
+
+void require(nvrtcResult result) {
+  if (result != NVRTC_SUCCESS) {
+    throw Error("NVRTC failed: {}", GRIDTUNE_NVRTC(nvrtcGetErrorString)(result));
+  }
+}
+
+class Program {
+ public:
+  Program(const std::string& source, const std::vector<Header>& headers) {
+    std::vector<std::string> copies;
+    copies.reserve(headers.size());
+    std::vector<const char*> names{integer_headers.begin(), integer_headers.end()};
+    std::vector<const char*> texts(names.size(), integer_types);
+    for (const Header& header : headers) {
+      names.push_back(header.name.c_str());
+      texts.push_back(copies.emplace_back(header.text).c_str());
+    }
+    require(GRIDTUNE_NVRTC(nvrtcCreateProgram)(&program_, source.c_str(), "kernel.cu",
+                                               static_cast<int>(names.size()), texts.data(),
+                                               names.data()));
+  }
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  ~Program() { destroy_(&program_); }
+
+  [[nodiscard]] nvrtcProgram get() const { return program_; }
+
+  template <class Measure, class Copy>
+  std::string output(Measure measure, Copy copy) const {
+    std::size_t length = 0;
+    require(measure(program_, &length));
+    std::string bytes(length, '\0');
+    require(copy(program_, bytes.data()));
+    return bytes;
+  }
+
+ private:
+  decltype(&nvrtcDestroyProgram) destroy_ = GRIDTUNE_NVRTC(nvrtcDestroyProgram);
+  nvrtcProgram program_ = nullptr;
+};
+
+std::vector<std::string> all_options(std::vector<std::string> options) {
+  std::erase_if(options,
+                [](const std::string& o) { return o.ends_with("-expt-relaxed-constexpr"); });
+  const auto headers = std::filesystem::path{nvrtc_path()}.parent_path().parent_path() / "include";
+  options.push_back("-I" + headers.string());
+  options.push_back("-I" + (headers / "cccl").string());
+  int major = 0;
+  int minor = 0;
+  require(GRIDTUNE_NVRTC(nvrtcVersion)(&major, &minor));
+  if (std::pair{major, minor} >= std::pair{12, 9}) {
+    options.emplace_back("--no-cache");  // Its own cache would start the driver in every process.
+  }
+  return options;
+}
+
+}  // namespace
+
+std::string nvrtc_path() { return library().path(); }
+
+Translation compile_with_nvrtc(const Package& package, const Recipe& recipe) {
+  const Program program{recipe.prelude + std::string{package.source()}, package.headers()};
+  const std::string address = "&" + recipe.kernel;
+  require(GRIDTUNE_NVRTC(nvrtcAddNameExpression)(program.get(), address.c_str()));
+  const std::vector<std::string> options = all_options(recipe.options);
+  std::vector<const char*> words(options.size());
+  std::ranges::transform(options, words.begin(), &std::string::c_str);
+  const nvrtcResult result = GRIDTUNE_NVRTC(nvrtcCompileProgram)(
+      program.get(), static_cast<int>(words.size()), words.data());
+  if (result == NVRTC_ERROR_COMPILATION || result == NVRTC_ERROR_INVALID_OPTION) {
+    throw CompileError(
+        "{}",
+        program.output(GRIDTUNE_NVRTC(nvrtcGetProgramLogSize), GRIDTUNE_NVRTC(nvrtcGetProgramLog))
+            .c_str());
+  }
+  require(result);
+  const char* symbol = nullptr;
+  require(GRIDTUNE_NVRTC(nvrtcGetLoweredName)(program.get(), address.c_str(), &symbol));
+  return {program.output(GRIDTUNE_NVRTC(nvrtcGetCUBINSize), GRIDTUNE_NVRTC(nvrtcGetCUBIN)),
+          program.output(GRIDTUNE_NVRTC(nvrtcGetPTXSize), GRIDTUNE_NVRTC(nvrtcGetPTX)), symbol};
+}
+
+}  // namespace gridtune::worker

@@ -1,0 +1,36 @@
+// The programs and libraries that make a cubin.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "error.hpp"
+#include "package.hpp"
+
+namespace gridtune::worker {
+
+/// The source is at fault, so trying again is of no use. The message is the compiler's.
+class CompileError : public Error {
+ public:
+  using Error::Error;
+};
+
+struct Translation {
+  std::string cubin;
+  std::string ptx;
+  std::string symbol;
+};
+
+/// `recipe.options` name the architecture. These throw `CompileError` with the whole log.
+Translation compile_with_nvrtc(const Package& package, const Recipe& recipe);
+/// `scratch` is an empty folder.
+Translation compile_with_nvcc(const Package& package, const Recipe& recipe,
+                              const std::string& scratch);
+std::string assemble_ptx(std::string_view ptx, const std::vector<std::string>& options);
+
+/// The files of these three, or empty where there is none.
+std::string nvrtc_path();
+std::string nvcc_path();
+std::string ptx_linker_path();
+
+}  // namespace gridtune::worker

@@ -1,0 +1,147 @@
+#include "capture_plugin.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "data_kernel.hpp"
+#include "fixed_memory.hpp"
+#include "hash.hpp"
+#include "segments.hpp"
+#include "text.hpp"
+
+namespace gridtune::worker {
+namespace {
+
+/// Each costs an upload of all memory for every verification.
+constexpr std::size_t most_scrambled_segments = 8;
+constexpr double gap_byte = 0xa5;
+
+class CapturedKernel final : public DataKernel {
+ public:
+  CapturedKernel(KernelSpec spec, const Capture& capture, const std::vector<Segment>& segments,
+                 const Module& module, const std::string& to_scramble)
+      : DataKernel(std::move(spec), module.function(capture.symbol)),
+        capture_(capture),
+        segments_(segments),
+        module_(module) {
+    if (const auto found = std::ranges::find(segments, to_scramble, &Segment::name);
+        found != segments.end()) {
+      scrambled_segment_ = &*found;
+      scrambled_ = scrambled(capture, *found);
+    }
+  }
+
+ private:
+  void declare(const gridtune_host& host, const Size& /*size*/, const Launch& launch) override {
+    std::uint32_t id = 0;
+    const auto add = [&](DataBuffer buffer, const char* name, gridtune_role role) {
+      buffer.struct_size = sizeof(gridtune_buffer);
+      buffer.id = id++;
+      buffer.name = name;
+      buffer.role = role;
+      buffer.fill = GRIDTUNE_FILL_CONSTANT;
+      buffer.low = gap_byte;
+      host.buffer(host.self, &buffer);
+    };
+    for (const Segment& segment : segments_) {
+      add(buffer_for(segment), segment.name.c_str(), GRIDTUNE_INOUT);
+    }
+    for (const AddressRange& gap : capture_.gaps()) {
+      add({{.type = GRIDTUNE_U8, .count = gap.bytes()}, {}, {}, gap.begin},
+          "memory between the allocations", GRIDTUNE_IN);
+    }
+    for (const CapturedMemory& memory : capture_.memory) {
+      if (memory.is_constant) {
+        set_variable(host, variable(memory.variable), memory.before);
+      }
+    }
+    add_step(host, GRIDTUNE_PHASE_MAIN, function(), launch, capture_.arguments);
+  }
+
+  [[nodiscard]] DataBuffer buffer_for(const Segment& segment) const {
+    return {{.type = segment.type, .count = segment.elements()},
+            &segment == scrambled_segment_ ? scrambled_ : segment.before,
+            scrambled_segment_ == nullptr ? segment.after : std::string_view{},
+            segment.variable.empty() ? segment.address : variable(segment.variable).address};
+  }
+
+  [[nodiscard]] Variable variable(const std::string& name) const {
+    const auto found = module_.variable(name);
+    if (!found) {
+      throw Error("the captured module has no variable \"{}\"", name);
+    }
+    return *found;
+  }
+
+  const Capture& capture_;
+  const std::vector<Segment>& segments_;
+  const Module& module_;
+  const Segment* scrambled_segment_ = nullptr;
+  std::string scrambled_;
+};
+
+class CapturePlugin final : public Plugin {
+ public:
+  explicit CapturePlugin(const std::string& path)
+      : Plugin(path),
+        archive_(bytes()),
+        capture_(read_capture(archive_)),
+        segments_(segments_of(capture_)),
+        memory_(capture_.pages()) {
+    const auto& [grid, block, shared] = capture_.launch;
+    KernelSpec spec{
+        .name = capture_.symbol,
+        .contract = complete(Contract{}
+                                 .work(unmapped(grid.x), unmapped(grid.y), unmapped(grid.z))
+                                 .blocks({block})
+                                 .default_block(block)
+                                 .shared_bytes(shared)),
+        .code_hash = hash_text(hash_bytes(capture_.cubin)),
+        .sizes = {Size{}},
+        .kind = PluginKind::capture};
+    std::vector<const Segment*> largest;
+    std::ranges::transform(segments_, std::back_inserter(largest),
+                           [](const Segment& each) { return &each; });
+    std::ranges::stable_sort(largest, std::greater{},
+                             [](const Segment* each) { return each->before.size(); });
+    largest.resize(std::min(largest.size(), most_scrambled_segments));
+    std::ranges::transform(largest, std::back_inserter(spec.parameters), &Segment::name);
+    add(std::move(spec));
+  }
+
+  void inspect(const WorkerRequest& /*request*/) override { archive_.verify(); }
+  void before_context() override { memory_.reserve(); }
+
+  PluginKernel kernel(std::size_t /*index*/, const WorkerRequest& request,
+                      const DeviceModel& device) override {
+    if (device.compute_major != capture_.device.compute_major) {
+      throw Error("it was captured on {}, whose code does not run on {}", capture_.device.name,
+                  device.name);
+    }
+    memory_.map();
+    if (!module_) {
+      module_.emplace(capture_.cubin);
+    }
+    const std::string to_scramble =
+        request.parameters.empty() ? "" : request.parameters.begin()->first;
+    return kernels_
+        .try_emplace(to_scramble, specs().front(), capture_, segments_, *module_, to_scramble)
+        .first->second.handle();
+  }
+
+ private:
+  Archive archive_;
+  Capture capture_;
+  std::vector<Segment> segments_;
+  FixedMemory memory_;
+  std::optional<Module> module_;
+  std::map<std::string, CapturedKernel> kernels_;
+};
+
+}  // namespace
+
+std::unique_ptr<Plugin> load_capture_plugin(const std::string& path) {
+  return std::make_unique<CapturePlugin>(path);
+}
+
+}  // namespace gridtune::worker

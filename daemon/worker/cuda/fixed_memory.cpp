@@ -1,0 +1,58 @@
+#include "fixed_memory.hpp"
+
+#include "driver.hpp"
+#include "driver_calls.hpp"
+#include "failure.hpp"
+#include "memory_pool.hpp"
+
+namespace gridtune::worker {
+namespace {
+
+/// The driver takes a wanted address only as a hint. It follows one for whole units of this.
+constexpr std::uint64_t unit = 32 << 20;
+
+/// Ranges this near are reserved as one, since the driver may keep room around each.
+constexpr std::uint64_t widest_gap = 8 * unit;
+
+bool try_to_reserve(const AddressRange& range) {
+  CUdeviceptr got = 0;
+  if (driver().reserve_addresses(&got, range.bytes(), 0, range.begin, 0) != CUDA_SUCCESS) {
+    return false;
+  }
+  if (got != range.begin) {
+    driver().free_addresses(got, range.bytes());
+  }
+  return got == range.begin;
+}
+
+}  // namespace
+
+FixedMemory::FixedMemory(std::vector<AddressRange> pages) : unmapped_(std::move(pages)) {
+  for (const AddressRange& each : unmapped_) {
+    const AddressRange units = each.widened(unit);
+    if (!unreserved_.empty() && units.begin <= unreserved_.back().end + widest_gap) {
+      unreserved_.back().end = units.end;
+    } else {
+      unreserved_.push_back(units);
+    }
+  }
+}
+
+void FixedMemory::reserve() {
+  if (!unreserved_.empty() && !list_gpus().gpus.empty()) {
+    std::erase_if(unreserved_, try_to_reserve);
+  }
+}
+
+void FixedMemory::map() {
+  if (reserve(); !unreserved_.empty()) {
+    throw RequestFailure(WorkerErrorKind::unlucky,
+                         "the driver would not give the worker the program's address {:#x}",
+                         unreserved_.front().begin);
+  }
+  for (; !unmapped_.empty(); unmapped_.pop_back()) {
+    map_memory(unmapped_.back().begin, unmapped_.back().bytes());
+  }
+}
+
+}  // namespace gridtune::worker

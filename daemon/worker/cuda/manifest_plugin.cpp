@@ -1,0 +1,287 @@
+#include "manifest_plugin.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include <gridtune/plan.hpp>
+
+#include "compiler.hpp"
+#include "contents.hpp"
+#include "data_kernel.hpp"
+#include "driver.hpp"
+#include "hash.hpp"
+#include "kernel_spec.hpp"
+#include "text.hpp"
+
+namespace gridtune::worker {
+namespace {
+
+constexpr std::uint64_t most_cache_bytes = std::uint64_t{1} << 30U;
+constexpr std::size_t most_loaded_variants = 512;
+/// Where there is no GPU to ask, a source is checked for this one.
+constexpr std::uint32_t usual_architecture = 90;
+constexpr std::uint32_t reference_scratch_ids = 128;
+
+/// Turns a manifest's arguments into bytes for one launch, and declares their buffers.
+class ArgumentPacker {
+ public:
+  ArgumentPacker(const Package& package, HostValues& host_values, const gridtune_host& host,
+                 Value::List values, bool is_reference)
+      : package_(package),
+        host_values_(host_values),
+        host_(host),
+        values_(std::move(values)),
+        is_reference_(is_reference) {}
+
+  std::vector<std::string> arguments() {
+    std::vector<std::string> packed;
+    for (const Argument& argument : package_.manifest().arguments) {
+      packed.push_back(bytes_of(argument));
+    }
+    return packed;
+  }
+
+  std::string_view contents_of(const Argument& buffer) {
+    return host_values_.of(buffer, buffer.fill, values_);
+  }
+
+ private:
+  std::string bytes_of(const Argument& argument) {
+    std::string bytes;
+    for (const Argument& field : argument.fields) {
+      const std::size_t alignment = field.passed_alignment();
+      bytes.resize((bytes.size() + alignment - 1) / alignment * alignment);
+      bytes += bytes_of(field);
+    }
+    if (argument.role) {
+      const std::uint64_t address = declare(argument);
+      bytes.assign(reinterpret_cast<const char*>(&address), sizeof address);
+    }
+    bytes.resize(argument.passed_type().bytes);
+    for (std::size_t lane = 0; lane < argument.lanes.size(); ++lane) {
+      store(argument, argument.lanes[lane], &bytes[lane * argument.type.scalar_bytes]);
+    }
+    return bytes;
+  }
+
+  void store(const Argument& argument, const Expression& expression, char* bytes) const {
+    const Value value = expression.evaluate(values_);
+    try {
+      store_value(argument.type, value, bytes);
+    } catch (const Error& error) {
+      throw Error("{}: {}", expression.place(), error.what());
+    }
+  }
+
+  std::uint64_t declare(const Argument& argument) {
+    DataBuffer buffer{};
+    buffer.struct_size = sizeof(gridtune_buffer);
+    buffer.id = next_id_++ +
+                (is_reference_ && argument.role == GRIDTUNE_SCRATCH ? reference_scratch_ids : 0);
+    buffer.name = argument.name.c_str();
+    buffer.type = argument.type.scalar;
+    buffer.role = argument.role.value();
+    buffer.count = length_of(package_, argument, values_) * argument.type.lanes;
+    buffer.alignment = argument.alignment;
+    buffer.restore_each_launch = argument.restored ? 1 : 0;
+    choose_fill(argument, buffer);
+    if (argument.expected) {
+      buffer.expected = host_values_.of(argument, *argument.expected, values_);
+    }
+    return host_.buffer(host_.self, &buffer);
+  }
+
+  /// On the device, where it can be.
+  void choose_fill(const Argument& argument, DataBuffer& buffer) {
+    const Contents& fill = argument.fill;
+    const bool has_twin =
+        std::ranges::count(package_.manifest().constants, argument.name, &Argument::name) != 0;
+    if (has_twin || !fill.file.empty() ||
+        (fill.formula && fill.formula->uses(values_.size() - 1))) {
+      if (argument.role == GRIDTUNE_SCRATCH) {
+        throw Error("{}: scratch takes a constant or a range; make it inout", fill.place);
+      }
+      buffer.contents = contents_of(argument);
+    } else if (fill.formula) {
+      std::array<char, sizeof(double)> checked{};
+      store(argument, *fill.formula, checked.data());
+      buffer.fill = GRIDTUNE_FILL_CONSTANT;
+      buffer.low = fill.formula->real(values_);
+    } else if (fill.range) {
+      buffer.fill = GRIDTUNE_FILL_UNIFORM;
+      buffer.low = fill.range->first.real(values_);
+      buffer.high = fill.range->second.real(values_);
+    }
+  }
+
+  const Package& package_;
+  HostValues& host_values_;
+  const gridtune_host& host_;
+  Value::List values_;
+  bool is_reference_;
+  std::uint32_t next_id_ = 0;
+};
+
+class VariantKernel final : public DataKernel {
+ public:
+  struct Code {
+    std::unique_ptr<Module> module;
+    Binary binary;
+  };
+
+  /// `reference` is null for the reference itself.
+  VariantKernel(const Package& package, HostValues& host_values, KernelSpec spec,
+                Configuration configuration, Code code, const VariantKernel* reference,
+                const DeviceModel& device)
+      : DataKernel(std::move(spec), code.module->function(code.binary.symbol),
+                   package.manifest().relative_tolerance, package.manifest().absolute_tolerance),
+        package_(package),
+        host_values_(host_values),
+        configuration_(std::move(configuration)),
+        module_(std::move(code.module)),
+        cubin_(std::move(code.binary.cubin)),
+        reference_(reference),
+        limits_{device.sm_count, describe_function(function()).value().max_threads,
+                UINT32_MAX - 1} {
+    const Manifest& manifest = package.manifest();
+    check_arguments(manifest, parameter_sizes(function()));
+    variant_ = {values_of(manifest.parameters, configuration_), this->spec().contract,
+                hash_text(hash_bytes(cubin_))};
+    std::ranges::transform(manifest.arguments, std::back_inserter(variant_.arguments),
+                           &Argument::passed_type);
+  }
+
+  [[nodiscard]] const Variant& variant() const { return variant_; }
+  [[nodiscard]] const std::string& cubin() const { return cubin_; }
+
+ private:
+  void declare(const gridtune_host& host, const Size& size, const Launch& launch) override {
+    add(host, GRIDTUNE_PHASE_MAIN, size, launch);
+    if (reference_ != nullptr) {
+      reference_->add(host, GRIDTUNE_PHASE_REFERENCE, size, reference_->default_launch(size));
+    }
+  }
+
+  void add(const gridtune_host& host, gridtune_phase phase, const Size& size,
+           const Launch& launch) const {
+    const Manifest& manifest = package_.manifest();
+    ArgumentPacker packer{package_, host_values_, host,
+                          manifest.values(configuration_, size, launch),
+                          phase == GRIDTUNE_PHASE_REFERENCE};
+    for (const Argument& constant : manifest.constants) {
+      if (const auto variable = module_->variable(constant.name)) {
+        set_variable(host, *variable, packer.contents_of(constant));
+      } else if (manifest.parameters.empty()) {  // Otherwise only some variants may have it.
+        throw Error("{}: the kernel's module has no variable \"{}\"", constant.place,
+                    constant.name);
+      }
+    }
+    add_step(host, phase, function(), launch, packer.arguments());
+  }
+
+  [[nodiscard]] Launch default_launch(const Size& size) const {
+    const auto policy = default_policy(spec().contract, limits_.max_threads);
+    Launch launch;
+    const Refusal refusal = policy ? Plan{spec().contract, *policy, limits_}.launch(size, launch)
+                                   : Refusal::too_many_threads;
+    if (refusal != Refusal::none) {
+      throw Error("the default variant cannot launch at {}: {}", to_text(size), describe(refusal));
+    }
+    return launch;
+  }
+
+  const Package& package_;
+  HostValues& host_values_;
+  Configuration configuration_;
+  std::unique_ptr<Module> module_;
+  std::string cubin_;
+  const VariantKernel* reference_;
+  Limits limits_;
+  Variant variant_;
+};
+
+class ManifestPlugin final : public Plugin {
+ public:
+  explicit ManifestPlugin(const std::string& path)
+      : Plugin(path), package_(bytes()), host_values_(package_) {
+    KernelSpec spec = package_.spec();
+    check_kernel_spec(spec);
+    add(std::move(spec));
+  }
+
+  void inspect(const WorkerRequest& request) override {
+    package_.archive().verify();
+    const CubinCache cache{request.cache};
+    cache.trim(most_cache_bytes);
+    const std::vector<Gpu> gpus = list_gpus().gpus;
+    const Binary binary =
+        compile(package_, package_.manifest().reference,
+                gpus.empty() ? usual_architecture : gpus.front().model.architecture(), cache);
+    if (binary.parameter_bytes) {
+      check_arguments(package_.manifest(), *binary.parameter_bytes);
+    }
+  }
+
+  PluginKernel kernel(std::size_t /*index*/, const WorkerRequest& request,
+                      const DeviceModel& device) override {
+    const VariantKernel& found = variant(configuration(request), request.cache, device);
+    PluginKernel kernel = found.handle();
+    kernel.variant = found.variant();
+    return kernel;
+  }
+
+  std::string cubin(const WorkerRequest& request) override {
+    if (const auto loaded = variants_.find(configuration(request)); loaded != variants_.end()) {
+      return loaded->second.cubin();
+    }
+    return compile(package_, configuration(request), request.architecture,
+                   CubinCache{request.cache})
+        .cubin;
+  }
+
+  [[nodiscard]] bool is_crowded() const override { return variants_.size() > most_loaded_variants; }
+  void unload() override { variants_.clear(); }
+
+ private:
+  [[nodiscard]] Configuration configuration(const WorkerRequest& request) const {
+    const Manifest& manifest = package_.manifest();
+    const auto named = request.parameters.empty()
+                           ? manifest.reference
+                           : configuration_of(manifest.parameters, request.parameters);
+    if (!named) {
+      throw Error("{} has no variant {}", manifest.name, to_text(request.parameters));
+    }
+    return *named;
+  }
+
+  const VariantKernel& variant(const Configuration& configuration, const std::string& cache,
+                               const DeviceModel& device) {
+    if (const auto known = variants_.find(configuration); known != variants_.end()) {
+      return known->second;
+    }
+    const Manifest& manifest = package_.manifest();
+    const VariantKernel* reference =
+        configuration != manifest.reference ? &variant(manifest.reference, cache, device) : nullptr;
+    KernelSpec spec = specs().front();
+    spec.contract = manifest.contract(configuration);
+    VariantKernel::Code code{
+        .binary = compile(package_, configuration, device.architecture(), CubinCache{cache})};
+    code.module = std::make_unique<Module>(code.binary.cubin);
+    return variants_
+        .try_emplace(configuration, package_, host_values_, std::move(spec), configuration,
+                     std::move(code), reference, device)
+        .first->second;
+  }
+
+  Package package_;
+  HostValues host_values_;
+  std::map<Configuration, VariantKernel> variants_;
+};
+
+}  // namespace
+
+std::unique_ptr<Plugin> load_manifest_plugin(const std::string& path) {
+  return std::make_unique<ManifestPlugin>(path);
+}
+
+}  // namespace gridtune::worker

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "plugin.hpp"
+
+namespace gridtune::worker {
+
+/// From a package. Each variant is a kernel whose reference is the default variant's launch.
+std::unique_ptr<Plugin> load_manifest_plugin(const std::string& path);
+
+}  // namespace gridtune::worker

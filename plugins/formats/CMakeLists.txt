@@ -1,0 +1,5 @@
+# The plugins that are data, and not libraries. Nothing here needs CUDA.
+add_subdirectory(archive)
+add_subdirectory(expression)
+add_subdirectory(manifest)
+add_subdirectory(capture)

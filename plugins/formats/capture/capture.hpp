@@ -1,0 +1,71 @@
+// One launch of a running program, with all that it read and wrote. docs/record.md is the manual.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "archive.hpp"
+
+namespace gridtune {
+
+/// What the GPU maps at a time.
+inline constexpr std::uint64_t captured_page_bytes = 2 << 20;
+/// Allocations and variables. With their segments and gaps, they fit in a plugin's buffer ids.
+inline constexpr std::size_t max_captured_memories = 64;
+
+struct AddressRange {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+
+  [[nodiscard]] std::uint64_t bytes() const { return end - begin; }
+  [[nodiscard]] bool contains(std::uint64_t address) const {
+    return address >= begin && address < end;
+  }
+  [[nodiscard]] AddressRange widened(std::uint64_t unit) const {
+    return {begin / unit * unit, (end + unit - 1) / unit * unit};
+  }
+  auto operator<=>(const AddressRange&) const = default;
+};
+
+/// An allocation, or a variable of the kernel's module.
+struct CapturedMemory {
+  std::uint64_t address = 0;
+  std::string variable;  ///< its name, if it is one
+  bool is_constant = false;
+  std::string_view before;
+  std::string_view after;
+
+  [[nodiscard]] AddressRange range() const { return {address, address + before.size()}; }
+};
+
+/// Its views are of an archive, or of the recorder's copies.
+struct Capture {
+  std::string symbol;
+  DeviceModel device;
+  Launch launch;
+  std::vector<std::string> arguments;  ///< bytes
+  std::string_view cubin;
+  std::vector<CapturedMemory> memory;
+
+  /// Those that the allocations lie in: sorted, and joined where they touch.
+  [[nodiscard]] std::vector<AddressRange> pages() const;
+  /// What those pages have besides.
+  [[nodiscard]] std::vector<AddressRange> gaps() const;
+};
+
+void write_capture(const Capture& capture, const ArchiveWriter::Sink& sink);
+/// Errors end a sentence about the file.
+Capture read_capture(const Archive& archive);
+
+/// Calls `visit` with each aligned 64-bit word, which is where a pointer can be.
+template <class Visit>
+void for_each_word(std::string_view bytes, Visit visit) {
+  for (std::uint64_t word = 0; bytes.size() >= sizeof word; bytes.remove_prefix(sizeof word)) {
+    bytes.copy(reinterpret_cast<char*>(&word), sizeof word);
+    visit(word);
+  }
+}
+
+}  // namespace gridtune

@@ -1,0 +1,154 @@
+#include "survey_log.hpp"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+
+#include "add_once.hpp"
+#include "json_fields.hpp"
+#include "model_json.hpp"
+#include "text.hpp"
+
+namespace gridtune {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view lines_ending = ".rows";
+constexpr std::string_view counts_ending = ".counts";
+
+OpenFile created(const std::string& path, int descriptor) {
+  if (descriptor < 0) {
+    throw Error("cannot write {}: {}", path, std::strerror(errno));
+  }
+  return {path, FileDescriptor{descriptor}};
+}
+
+/// Process ids repeat, in namespaces and in long runs.
+OpenFile create_lines(std::string& stem) {
+  std::string path = fmt::format("{}XXXXXX{}", stem, lines_ending);
+  const int descriptor = ::mkostemps(path.data(), lines_ending.size(), O_APPEND | O_CLOEXEC);
+  stem = path.substr(0, path.size() - lines_ending.size());
+  return created(path, descriptor);
+}
+
+OpenFile create_counts(const std::string& stem) {
+  const std::string path = stem + std::string{counts_ending};
+  return created(
+      path, ::open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, Replacement::for_owner));
+}
+
+std::string capture_of(const std::string& stem, std::size_t row) {
+  return fmt::format("{}-{}.capture", stem, row);
+}
+
+void read_process(const std::string& stem, LoggedSurvey& survey) {
+  std::vector<LoggedRow> rows;
+  std::ifstream counts{stem + std::string{counts_ending}, std::ios::binary};
+  std::ifstream lines{stem + std::string{lines_ending}};
+  for (std::string line; std::getline(lines, line);) {
+    const Json json = Json::parse(line, nullptr, false);  // A crash may have cut the last one.
+    if (json.contains("problem")) {
+      add_once(survey.problems, read_required<std::string>(json, "problem"));
+    } else if (json.contains("symbol")) {
+      LoggedRow row{read_required<std::string>(json, "symbol"),
+                    read_required<Launch>(json, "launch")};
+      counts.read(reinterpret_cast<char*>(&row.counts), sizeof row.counts);
+      row.capture = fs::exists(capture_of(stem, rows.size())) ? capture_of(stem, rows.size()) : "";
+      rows.push_back(std::move(row));
+    } else if (json.contains("obstacle")) {
+      rows.at(read_required<std::size_t>(json, "row")).obstacle =
+          read_required<std::string>(json, "obstacle");
+    }
+  }
+  std::ranges::move(rows, std::back_inserter(survey.rows));
+}
+
+}  // namespace
+
+std::string short_name(const std::string& symbol) {
+  const std::string full = demangled(symbol);
+  std::size_t start = 0;
+  int depth = 0;
+  for (std::size_t i = 0; i < full.size(); ++i) {
+    if (depth == 0 && full[i] == '(' && i != start) {
+      return full.substr(start, i - start);
+    }
+    depth +=
+        (full[i] == '<' || full[i] == '(' ? 1 : 0) - (full[i] == '>' || full[i] == ')' ? 1 : 0);
+    start = depth == 0 && (full[i] == ' ' || full[i] == ':') ? i + 1 : start;
+  }
+  return full;
+}
+
+bool RecordSettings::names(const std::string& symbol) const {
+  const std::string brief = short_name(symbol);
+  const std::array spellings{symbol, demangled(symbol), brief, brief.substr(0, brief.find('<'))};
+  return kernels.empty() || std::ranges::any_of(kernels, [&](const std::string& pattern) {
+           return std::ranges::any_of(spellings, [&](const std::string& name) {
+             return name == pattern || ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+           });
+         });
+}
+
+void write_settings(const std::string& folder, const RecordSettings& settings) {
+  replace_file(folder + "/settings", dump({{"captures", settings.captures},
+                                           {"kernels", settings.kernels},
+                                           {"limit", settings.limit}}));
+}
+
+RecordSettings read_settings(const std::string& folder) {
+  const Json json = Json::parse(OpenFile{folder + "/settings"}.read(SIZE_MAX));
+  return {json.at("captures"), json.at("kernels"), json.at("limit")};
+}
+
+SurveyLog::SurveyLog(const std::string& folder)
+    : stem_(folder + "/process-"),
+      lines_(create_lines(stem_)),
+      counts_file_(create_counts(stem_)),
+      counts_(static_cast<SurveyCounts*>(::mmap(nullptr, max_rows * sizeof(SurveyCounts),
+                                                PROT_READ | PROT_WRITE, MAP_SHARED,
+                                                counts_file_.descriptor(), 0))) {
+  if (counts_ == MAP_FAILED) {
+    throw Error("cannot map {}: {}", counts_file_.path(), std::strerror(errno));
+  }
+}
+
+void SurveyLog::add_row(std::size_t row, const std::string& symbol, const Launch& launch) const {
+  // Written, and not just mapped: on a full disk this fails, where a store would raise SIGBUS.
+  const SurveyCounts zeros;
+  if (row >= max_rows || ::pwrite(counts_file_.descriptor(), &zeros, sizeof zeros,
+                                  static_cast<off_t>(row * sizeof zeros)) != sizeof zeros) {
+    throw Error("the survey is incomplete: {}",
+                row >= max_rows ? "there are too many different launches" : std::strerror(errno));
+  }
+  lines_.write(dump({{"symbol", symbol}, {"launch", launch}}) + '\n');
+}
+
+void SurveyLog::note_obstacle(std::size_t row, const std::string& obstacle) const {
+  lines_.write(dump({{"row", row}, {"obstacle", obstacle}}) + '\n');
+}
+
+void SurveyLog::note_problem(const std::string& problem) const {
+  lines_.write(dump({{"problem", problem}}) + '\n');
+}
+
+std::string SurveyLog::capture_path(std::size_t row) const { return capture_of(stem_, row); }
+
+LoggedSurvey read_survey(const std::string& folder) {
+  LoggedSurvey survey;
+  for (const fs::directory_entry& entry : fs::directory_iterator{folder}) {
+    if (fs::path path = entry.path(); path.extension() == lines_ending) {
+      ++survey.processes;
+      read_process(path.replace_extension(), survey);
+    }
+  }
+  return survey;
+}
+
+}  // namespace gridtune

@@ -1,0 +1,84 @@
+// How `gridtune record` and the library that it injects talk: through files in one folder, so that
+// child processes need nothing more, and a crash loses nothing that was written.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "model.hpp"
+#include "whole_file.hpp"
+
+namespace gridtune {
+
+/// Names that folder.
+inline constexpr const char* survey_folder_variable = "GRIDTUNE_RECORD";
+
+struct RecordSettings {
+  bool captures = false;
+  std::vector<std::string> kernels;  ///< shell patterns; none: all
+  std::uint64_t limit = 0;           ///< of one launch's device memory
+
+  [[nodiscard]] bool names(const std::string& symbol) const;
+};
+
+void write_settings(const std::string& folder, const RecordSettings& settings);
+RecordSettings read_settings(const std::string& folder);
+
+/// Without its return type, namespaces and parameters: "scale<float>".
+std::string short_name(const std::string& symbol);
+
+/// Of one kernel with one launch. It lives in a shared mapping.
+struct SurveyCounts {
+  std::uint64_t launches = 0;
+  std::uint64_t graph_launches = 0;
+  std::uint64_t timed = 0;  ///< how many of both are in `timed_ns`
+  std::uint64_t timed_ns = 0;
+  std::uint32_t sm_count = 0;
+  float occupancy = 0;  ///< theoretical; 0 until one is timed
+
+  [[nodiscard]] double total_ns() const {
+    return timed == 0 ? 0
+                      : static_cast<double>(timed_ns) / static_cast<double>(timed) *
+                            static_cast<double>(launches + graph_launches);
+  }
+};
+
+/// One process's files. Rows are numbered from 0.
+class SurveyLog {
+ public:
+  static constexpr std::size_t max_rows = 1 << 18;
+
+  explicit SurveyLog(const std::string& folder);
+
+  /// Never unmapped, since CUPTI may call back at any time.
+  [[nodiscard]] SurveyCounts& counts(std::size_t row) const { return counts_[row]; }
+  void add_row(std::size_t row, const std::string& symbol, const Launch& launch) const;
+  void note_obstacle(std::size_t row, const std::string& obstacle) const;
+  void note_problem(const std::string& problem) const;
+  [[nodiscard]] std::string capture_path(std::size_t row) const;
+
+ private:
+  std::string stem_;
+  OpenFile lines_;
+  OpenFile counts_file_;
+  SurveyCounts* counts_;
+};
+
+struct LoggedRow {
+  std::string symbol;
+  Launch launch;
+  SurveyCounts counts;
+  std::string obstacle;  ///< why it was not captured
+  std::string capture;   ///< a path
+};
+
+struct LoggedSurvey {
+  std::vector<LoggedRow> rows;  ///< of all processes; one kernel and launch may come several times
+  std::vector<std::string> problems;
+  std::size_t processes = 0;
+};
+
+LoggedSurvey read_survey(const std::string& folder);
+
+}  // namespace gridtune

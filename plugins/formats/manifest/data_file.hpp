@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "element_type.hpp"
+
+namespace gridtune {
+
+/// The values of a .npy or raw file as `type`, little-endian and in C's order. Errors end a
+/// sentence about the file.
+std::string read_data_file(std::string bytes, const ElementType& type);
+
+}  // namespace gridtune

@@ -1,0 +1,34 @@
+// The types that a manifest can name, and their values as bytes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <gridtune/plugin_abi.h>
+
+#include "value.hpp"
+
+namespace gridtune {
+
+struct ElementType {
+  std::string name;  ///< one spelling for each type: "uint32", "float4"
+  gridtune_type scalar = GRIDTUNE_U8;
+  std::uint32_t scalar_bytes = 1;
+  std::uint32_t lanes = 1;
+
+  [[nodiscard]] std::uint32_t bytes() const { return scalar_bytes * lanes; }
+  /// As in CUDA, where a float4 has 16 and a float3 has 4.
+  [[nodiscard]] std::uint32_t alignment() const;
+  [[nodiscard]] bool is_real() const { return scalar >= GRIDTUNE_F16; }
+};
+
+/// By its name in C++, CUDA, NumPy or T1.
+std::optional<ElementType> find_type(std::string_view name);
+
+/// Writes one lane. Throws `Error` if an integer type cannot hold the value.
+void store_value(const ElementType& type, const Value& value, char* bytes);
+Value load_value(const ElementType& type, const char* bytes);
+
+}  // namespace gridtune

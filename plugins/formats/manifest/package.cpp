@@ -1,0 +1,146 @@
+#include "package.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "hash.hpp"
+#include "source_text.hpp"
+#include "text.hpp"
+
+namespace gridtune {
+namespace {
+
+/// Also notes which of the parameters it has met.
+std::string substituted(const std::string& text, const Parameters& values,
+                        std::set<std::string>& met) {
+  std::string result;
+  const char* copied = text.data();
+  for (const std::string_view token : tokens_of(text)) {
+    if (const auto found = values.find(std::string{token}); found != values.end()) {
+      result.append(copied, token.data()).append(to_text(found->second));
+      copied = token.data() + token.size();
+      met.insert(found->first);
+    }
+  }
+  return result + copied;
+}
+
+}  // namespace
+
+Manifest package_parts::read_manifest(const std::string& text, const std::string& file) {
+  return file.ends_with(".json") ? read_t1_file(text, file) : read_toml_manifest(text, file);
+}
+
+std::string package_parts::header_name(std::size_t number) {
+  return fmt::format("gridtune_header_{}.h", number);
+}
+
+std::string package_parts::data_name(const Argument& buffer, const Contents& contents) {
+  return fmt::format("data/{}/{}", buffer.type.name, contents.file);
+}
+
+SourceKind source_kind(std::string_view path) {
+  if (path.ends_with(".ptx")) {
+    return SourceKind::ptx;
+  }
+  return path.ends_with(".cubin") ? SourceKind::cubin : SourceKind::cuda;
+}
+
+bool is_manifest_path(std::string_view path) {
+  return path.ends_with(".toml") || path.ends_with(".json");
+}
+
+Package::Package(std::string_view bytes)
+    : archive_(bytes),
+      manifest_(package_parts::read_manifest(std::string{archive_.at("manifest")},
+                                             std::string{archive_.at("name")})),
+      source_(archive_.at("source")),
+      source_hash_(hash_bytes(source_)) {
+  if (kind() != SourceKind::cuda) {
+    return;
+  }
+  identifiers_ = identifiers_in(std::string{source_});
+  for (std::string name; archive_.has(name = package_parts::header_name(headers_.size()));) {
+    const std::string_view text = headers_.emplace_back(Header{name, archive_.at(name)}).text;
+    source_hash_ = hash_bytes(text, source_hash_);
+    identifiers_.merge(identifiers_in(std::string{text}));
+  }
+  for (const auto& [name, value] : manifest_.definitions) {
+    identifiers_.merge(identifiers_in(value));
+  }
+}
+
+std::string_view Package::data(const Argument& buffer, const Contents& contents) const {
+  return archive_.at(package_parts::data_name(buffer, contents));
+}
+
+KernelSpec Package::spec() const {
+  KernelSpec spec{.name = manifest_.name,
+                  .contract = manifest_.contract(manifest_.reference),
+                  .code_hash = hash_text(code_hash()),
+                  .range = manifest_.range,
+                  .sizes = manifest_.sizes,
+                  .kind = PluginKind::manifest};
+  std::ranges::transform(manifest_.parameters, std::back_inserter(spec.parameters),
+                         &Parameter::name);
+  return spec;
+}
+
+Recipe Package::recipe(const Configuration& configuration) const {
+  const Parameters values = values_of(manifest_.parameters, configuration);
+  // As a macro, a template argument would break the template's own declaration.
+  std::set<std::string> template_arguments;
+  Recipe recipe{.kernel = substituted(manifest_.kernel, values, template_arguments)};
+  for (const std::string& option : manifest_.options) {
+    std::set<std::string> ignored;
+    const std::size_t value = std::min(option.find('='), option.size());
+    recipe.options.push_back(option.substr(0, value) +
+                             substituted(option.substr(value), values, ignored));
+  }
+  const auto define = [&recipe](const std::string& name, const std::string& value) {
+    recipe.prelude += fmt::format("#define {} {}\n", name, value);
+  };
+  for (const auto& [name, value] : manifest_.definitions) {
+    define(name, value);
+  }
+  for (const auto& [name, value] : values) {
+    if (mentions(name) && !template_arguments.contains(name)) {
+      define(name, to_text(value));
+    }
+  }
+  for (const auto& [name, term] : manifest_.computed_macros) {
+    if (mentions(name) && !values.contains(name)) {
+      define(name, to_text(term.evaluate(manifest_.values(configuration)).parameter()));
+    }
+  }
+  return recipe;
+}
+
+/// Of all that a winner rests on. Sizes and fills may change without withdrawing any.
+std::uint64_t Package::code_hash() const {
+  const Recipe usual = recipe(manifest_.reference);
+  std::vector<std::string> words{manifest_.kernel, usual.prelude, usual.kernel};
+  words.insert(words.end(), manifest_.options.begin(), manifest_.options.end());
+  for (const Argument& argument : manifest_.arguments) {
+    words.push_back(argument.passed_type().name);
+  }
+  for (const Parameter& parameter : manifest_.parameters) {
+    words.push_back(parameter.name);
+    for (const ParameterValue& value : parameter.values) {
+      words.push_back(to_text(value));
+    }
+  }
+  std::vector<std::optional<Expression>> terms{manifest_.shared_bytes};
+  terms.insert(terms.end(), manifest_.block.begin(), manifest_.block.end());
+  terms.insert(terms.end(), manifest_.restrictions.begin(), manifest_.restrictions.end());
+  for (const AxisTerms& axis : manifest_.axes) {
+    terms.insert(terms.end(), {axis.items, axis.at_least, axis.multiple_of});
+  }
+  for (const std::optional<Expression>& term : terms) {
+    words.push_back(term ? term->text() : "");
+  }
+  return hash_bytes(fmt::format("{}", fmt::join(words, "\n")), source_hash_);
+}
+
+}  // namespace gridtune

@@ -1,0 +1,22 @@
+// Just enough of C++'s lexical rules to look at CUDA source without compiling it.
+#pragma once
+
+#include <functional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gridtune {
+
+bool is_identifier(std::string_view text);
+
+/// Comments become spaces, so that every position and line stays.
+std::string without_comments(std::string text);
+
+/// Words, quoted texts and single marks; "::" is one. They are views of `text`.
+std::vector<std::string_view> tokens_of(std::string_view text);
+
+std::set<std::string, std::less<>> identifiers_in(const std::string& text);
+
+}  // namespace gridtune

@@ -1,0 +1,321 @@
+// T1, the input format that Kernel Tuner and KTT share, in the dialects of both.
+#include <algorithm>
+#include <cmath>
+
+#include "error.hpp"
+#include "json_fields.hpp"
+#include "manifest.hpp"
+#include "text.hpp"
+
+namespace gridtune {
+namespace {
+
+constexpr std::array axis_letters{"X", "Y", "Z"};
+constexpr std::array block_names{"block_size_x", "block_size_y", "block_size_z"};
+constexpr std::array grid_names{"grid_size_x", "grid_size_y", "grid_size_z"};
+
+/// A view of one JSON value, and the keys that lead to it.
+struct Field {
+  const Json* json;
+  Place place;
+
+  [[noreturn]] void refuse(std::string_view why) const { throw Error("{}: {}", place, why); }
+
+  /// Null counts as missing.
+  [[nodiscard]] std::optional<Field> find(const std::string& key) const {
+    if (!json->is_object()) {
+      refuse("expected an object");
+    }
+    const auto found = json->find(key);
+    return found == json->end() || found->is_null()
+               ? std::nullopt
+               : std::optional{Field{&*found, place + ": " + key}};
+  }
+
+  [[nodiscard]] Field at(const std::string& key) const {
+    std::optional<Field> found = find(key);
+    if (!found) {
+      refuse(fmt::format("the key \"{}\" is missing", key));
+    }
+    return std::move(*found);
+  }
+
+  /// What is no list counts as a list of one.
+  [[nodiscard]] std::vector<Field> list(const std::string& key) const {
+    const auto found = find(key);
+    if (found && !found->json->is_array()) {
+      return {*found};
+    }
+    std::vector<Field> items;
+    for (std::size_t i = 0; found && i < found->json->size(); ++i) {
+      items.push_back({&(*found->json)[i], fmt::format("{}[{}]", found->place, i)});
+    }
+    return items;
+  }
+
+  [[nodiscard]] std::string text() const {
+    if (!json->is_string()) {
+      refuse("expected text");
+    }
+    return json->get<std::string>();
+  }
+
+  [[nodiscard]] std::string text_of(const std::string& key, const char* usual) const {
+    const auto found = find(key);
+    return found ? found->text() : usual;
+  }
+
+  /// A number is an expression too.
+  [[nodiscard]] std::string source() const { return json->is_string() ? text() : dump(*json); }
+  [[nodiscard]] Expression expression(std::span<const std::string> names = {}) const {
+    return {source(), names, place};
+  }
+};
+
+class Reader {
+ public:
+  explicit Reader(const Field& root) : root_(root), kernel_(root.at("KernelSpecification")) {}
+
+  Manifest read() {
+    read_code();
+    read_space(root_.at("ConfigurationSpace"));
+    made_.contract_place = kernel_.place;
+    const Field local = kernel_.at("LocalSize");
+    for (const char* letter : axis_letters) {
+      const auto side = local.find(letter);
+      made_.block.push_back(side ? side->expression(names_) : term("1", local));
+    }
+    kernel_.find("ProblemSize") ? read_problem_size() : read_global_size();
+    made_.sizes = {made_.range.min};
+    for (unsigned axis = 0; axis < made_.fixed.dimensions; ++axis) {
+      // Such a kernel may have its size compiled in.
+      made_.fixed.axes[axis].min_size = made_.fixed.axes[axis].max_size = made_.range.min[axis];
+    }
+    if (const auto shared = kernel_.find("SharedMemory")) {
+      made_.shared_bytes = shared->expression(names_);
+    }
+    std::ranges::for_each(kernel_.list("Arguments"), [this](auto& each) { add_argument(each); });
+    std::ranges::for_each(kernel_.list("ReferenceArguments"), [this](auto& each) { expect(each); });
+    std::ranges::for_each(root_.list("Budget"), [this](auto& each) { read_budget(each); });
+    return std::move(made_);
+  }
+
+ private:
+  [[nodiscard]] Expression term(const std::string& text, const Field& origin) const {
+    return {text, names_, origin.place};
+  }
+
+  void read_code() {
+    if (const Field language = kernel_.at("Language"); language.text() != "CUDA") {
+      language.refuse(fmt::format("{} is not supported, only CUDA", language.text()));
+    }
+    made_.kernel = kernel_.at("KernelName").text();
+    made_.kernel_place = kernel_.at("KernelName").place;
+    made_.name = made_.kernel.substr(0, made_.kernel.find_first_of("< "));
+    made_.source = kernel_.at("KernelFile").text();
+    made_.source_place = kernel_.at("KernelFile").place;
+    if (made_.source.ends_with(".py") || made_.source.ends_with(".hip")) {
+      kernel_.at("KernelFile").refuse("Python and HIP are not supported, only CUDA");
+    }
+    std::vector<std::string> options;
+    std::ranges::transform(kernel_.list("CompilerOptions"), std::back_inserter(options),
+                           &Field::text);
+    made_.add_options(options, kernel_.place + ": CompilerOptions");
+  }
+
+  void read_space(const Field& space) {
+    Configuration defaults;
+    for (const Field& parameter : space.list("TuningParameters")) {
+      const Value given = parameter.at("Values").expression().evaluate({});
+      const Value::List values = given.is_list() ? given.list() : Value::List{given};
+      made_.add_parameter(parameter.at("Name").text(), values, parameter.place);
+      const std::vector<ParameterValue>& allowed = made_.parameters.back().values;
+      const auto named = parameter.find("Default");
+      const Value wanted = named ? Value::of(named->json->get<ParameterValue>()) : values.front();
+      const auto found = std::ranges::find(allowed, wanted, &Value::of);
+      made_.has_default =
+          made_.has_default && ((named && found != allowed.end()) || allowed.size() == 1);
+      defaults.push_back(found != allowed.end() ? found - allowed.begin() : 0);
+    }
+    names_ = made_.names(Scope::parameters);
+    for (const Field& condition : space.list("Conditions")) {
+      made_.restrictions.push_back(condition.at("Expression").expression(names_));
+    }
+    made_.has_default =
+        choose_reference(made_, defaults, space.place + ": Conditions") && made_.has_default;
+  }
+
+  /// Kernel Tuner's dialect, which ignores GlobalSize.
+  void read_problem_size() {
+    const std::vector<Field> extents = kernel_.list("ProblemSize");
+    if (extents.empty() || extents.size() > 3) {
+      kernel_.at("ProblemSize").refuse("expected one to three numbers");
+    }
+    made_.fixed.dimensions = extents.size();
+    for (unsigned axis = 0; axis < extents.size(); ++axis) {
+      const Field& extent = extents[axis];
+      const std::uint64_t n = extent.expression(made_.names(Scope::data))
+                                  .count(made_.values(made_.reference), 1, max_extent);
+      made_.range.min[axis] = made_.range.max[axis] = n;
+      std::string divisor;
+      for (const Field& factor : kernel_.list(std::string{"GridDiv"} + axis_letters.at(axis))) {
+        divisor += fmt::format("{}int({})", divisor.empty() ? "" : " * ",
+                               factor.expression(names_).text());
+      }
+      divisor = divisor.empty() ? made_.block[axis].text() : divisor;
+      made_.fixed.axes[axis].mapping = GRIDTUNE_PER_BLOCK;
+      made_.axes.at(axis).items = term(divisor, extent);
+      made_.computed_macros.emplace_back(grid_names.at(axis),
+                                         term(fmt::format("ceil_div({}, {})", n, divisor), extent));
+    }
+    for (unsigned axis = 0; axis < 3; ++axis) {
+      made_.computed_macros.emplace_back(block_names.at(axis), made_.block[axis]);
+    }
+    made_.definitions.emplace_back("kernel_tuner", "1");
+  }
+
+  /// KTT's dialect. It has no problem size, so the one size is 1.
+  void read_global_size() {
+    const Field global = kernel_.at("GlobalSize");
+    const bool in_threads = kernel_.text_of("GlobalSizeType", "CUDA") == "OpenCL";
+    for (unsigned axis = 0; axis < 3; ++axis) {
+      made_.fixed.axes[axis].mapping = GRIDTUNE_UNMAPPED;
+      const auto side = global.find(axis_letters.at(axis));
+      if (side && side->source() != "1") {
+        made_.fixed.dimensions = axis + 1;
+        const std::string given = side->expression(names_).text();
+        made_.axes.at(axis).items =
+            term(in_threads ? fmt::format("ceil_div(int({}), {})", given, made_.block[axis].text())
+                            : fmt::format("int({})", given),
+                 *side);
+      }
+    }
+  }
+
+  /// Here a parameter's name stands for the list of its values.
+  [[nodiscard]] Expression length_of(const Field& size) const {
+    std::vector<std::string> names{"ProblemSize"};
+    Value::List extents;
+    for (unsigned axis = 0; axis < made_.fixed.dimensions; ++axis) {
+      extents.emplace_back(static_cast<std::int64_t>(made_.range.min[axis]));
+    }
+    Value::List values{Value{extents}};
+    for (const Parameter& parameter : made_.parameters) {
+      Value::List all;
+      std::ranges::transform(parameter.values, std::back_inserter(all), &Value::of);
+      names.push_back(parameter.name);
+      values.emplace_back(std::move(all));
+    }
+    return {std::trunc(size.expression(names).real(values)), size.place};
+  }
+
+  [[nodiscard]] Contents contents_of(const Field& field) const {
+    const std::string kind = field.at("FillType").text();
+    Contents contents{.place = field.place};
+    if (kind == "Constant") {
+      contents.formula = field.at("FillValue").expression();
+    } else if (kind == "Generator") {
+      contents.formula = field.at("DataSource").expression(made_.names(Scope::fill));
+    } else if (kind == "BinaryRaw") {
+      contents.file = field.at("DataSource").text();
+    } else if (kind != "Random") {
+      field.at("FillType").refuse(fmt::format("{} is not supported", kind));
+    } else if (const auto top = field.find("FillValue"); top && top->expression().real({}) > 0) {
+      contents.range = {term("0", *top), top->expression()};
+    }
+    return contents;
+  }
+
+  void add_argument(const Field& field) {
+    const Field type_name = field.at("Type");
+    const auto type = find_type(type_name.text());
+    if (!type) {
+      type_name.refuse(fmt::format("the type {} is not supported", type_name.text()));
+    }
+    Argument argument{field.text_of("Name", "an argument"), field.place, *type};
+    const std::string memory = field.at("MemoryType").text();
+    if (memory == "Scalar") {
+      argument.lanes.assign(type->lanes, field.at("FillValue").expression());
+      made_.arguments.push_back(argument);
+      return;
+    }
+    if (memory != "Vector" && memory != "Symbol") {
+      field.at("MemoryType").refuse(fmt::format("{} is not supported", memory));
+    }
+    argument.fill = contents_of(field);
+    if (argument.fill.file.empty() || field.find("Size")) {
+      argument.length = length_of(field.at("Size"));
+    }
+    argument.role = GRIDTUNE_IN;
+    if (memory == "Symbol" || field.text_of("MemType", "") == "Constant") {
+      made_.constants.push_back(argument);
+    }
+    if (memory == "Vector") {
+      // Even an output keeps the file's fill, since published kernels add to theirs.
+      const bool written = field.text_of("AccessType", "ReadWrite") != "ReadOnly";
+      argument.role = written ? GRIDTUNE_INOUT : GRIDTUNE_IN;
+      made_.arguments.push_back(argument);
+    }
+  }
+
+  void expect(const Field& field) {
+    const Field name = field.at("TargetName");
+    const auto target = std::ranges::find(made_.arguments, name.text(), &Argument::name);
+    if (target == made_.arguments.end() || target->role != GRIDTUNE_INOUT) {
+      name.refuse(
+          fmt::format("no argument \"{}\" is a vector that the kernel writes", name.text()));
+    }
+    if (field.at("FillType").text() == "Random") {
+      field.at("FillType").refuse("a Random reference is not supported");
+    }
+    target->expected = contents_of(field);
+    if (const auto threshold = field.find("ValidationThreshold")) {
+      const double most = std::abs(threshold->expression().real({}));
+      const bool relative = field.text_of("ValidationMethod", "") == "SideBySideRelativeComparison";
+      made_.relative_tolerance = relative ? most : 0;
+      made_.absolute_tolerance = relative ? 0 : most;
+    }
+  }
+
+  void read_budget(const Field& field) {
+    const std::string kind = field.at("Type").text();
+    const double amount = field.at("BudgetValue").expression().real({});
+    if (!(amount > 0 && amount < 1e9)) {
+      field.at("BudgetValue").refuse("expected a number above zero, and below 1e9");
+    }
+    if (kind == "ConfigurationCount") {
+      made_.evaluations = static_cast<std::uint32_t>(std::ceil(amount));
+    } else if (kind == "ConfigurationFraction") {
+      made_.share_to_evaluate = std::min(amount, 1.0);
+    } else if (kind == "TuningDuration") {
+      made_.time_limit = std::chrono::duration<double>{amount};
+    } else {
+      field.at("Type").refuse(fmt::format("{} is not supported", kind));
+    }
+  }
+
+  Field root_;
+  Field kernel_;
+  Manifest made_;
+  std::vector<std::string> names_;
+};
+
+}  // namespace
+
+Manifest read_t1_file(const std::string& text, const std::string& file) {
+  Json json;
+  try {
+    check_json_nesting(text);
+    json = Json::parse(text);
+  } catch (const std::exception& error) {
+    throw Error("{}: {}", file, json_complaint(error));
+  }
+  if (!json.contains("KernelSpecification")) {
+    throw Error(
+        "{} is no T1 file, as it has no KernelSpecification; `gridtune replay` takes results",
+        file);
+  }
+  return Reader{{&json, file}}.read();
+}
+
+}  // namespace gridtune

@@ -1,0 +1,39 @@
+// A manifest, a T1 file, or a file that one of them names. The first byte says which.
+#include "manifest.hpp"
+
+#include "data_file.hpp"
+#include "encodings.hpp"
+#include "error.hpp"
+#include "fuzzer.hpp"
+#include "manifest_draft.hpp"
+
+namespace gridtune::fuzz {
+namespace {
+
+void run(std::string_view bytes) try {
+  const std::string text = plain_text(bytes);
+  if (bytes.starts_with('\x93')) {
+    require(read_data_file(std::string{bytes}, find_type("half").value()).size() % 2 == 0,
+            "data is whole elements");
+  } else if (bytes.starts_with('/') || bytes.starts_with('.')) {
+    for (const Signature& kernel :
+         bytes.starts_with('/') ? cuda_signatures(text) : ptx_signatures(text)) {
+      require(!cli::draft_manifest(kernel, "k.cu").empty(), "any kernel has a draft");
+    }
+  } else {
+    const Manifest manifest =
+        bytes.starts_with('{') ? read_t1_file(text, "k") : read_toml_manifest(text, "k");
+    require(contract_problem(manifest.contract(manifest.reference)) == nullptr,
+            "a contract can be kept");
+  }
+} catch (const Error& error) {
+  require(*error.what() != '\0', "an error says something");
+}
+
+}  // namespace
+}  // namespace gridtune::fuzz
+
+int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  gridtune::fuzz::run(gridtune::fuzz::text_of(data, size));
+  return 0;
+}

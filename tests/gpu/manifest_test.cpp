@@ -1,0 +1,182 @@
+// From a source and a manifest to a served cubin, with the real compilers and GPU.
+#include <cuda_runtime_api.h>
+#include <gmock/gmock.h>
+
+#include <gridtune/served_kernel.hpp>
+
+#include "daemon_messages.hpp"
+#include "home.hpp"
+#include "json_fields.hpp"
+#include "needs_gpu.hpp"
+
+namespace gridtune::test {
+namespace {
+
+using testing::AllOf;
+using testing::Contains;
+using testing::HasSubstr;
+
+constexpr const char* scale_source = R"(
+__global__ void scale(const float* x, float* y, float a, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) y[i] = a * x[i];
+})";
+
+class GpuManifest : public NeedsGpu {
+ protected:
+  JobReport tune(Words arguments) const {
+    arguments.insert(arguments.begin(), {"tune", "--json"});
+    const Finished finished = home_.gridtune(arguments);
+    EXPECT_EQ(finished.status, 0) << finished;
+    return Json::parse(finished.out);
+  }
+
+  [[nodiscard]] std::size_t compiled() const {
+    return std::distance(std::filesystem::directory_iterator{home_.folder() / "cubins"}, {});
+  }
+
+  Home home_;
+};
+
+TEST_F(GpuManifest, InitAndTuneAreAllThatAnElementWiseKernelTakes) {
+  home_.write("scale.cu", scale_source);
+  home_.write("whole.cu", std::string{"#include <cstdio>\n"} + scale_source +
+                              "\nint main() { std::puts(\"\"); }");
+  for (const char* source : {"scale.cu", "whole.cu"}) {
+    home_.json({"init", source});
+    const JobReport report = tune({source, "--size", "100000"});
+    ASSERT_EQ(report.results.size(), 1U);
+    EXPECT_GT(report.results[0].evaluations, 1U);
+    home_.json({"plugin", "remove", std::filesystem::path{source}.stem()});
+  }
+  EXPECT_EQ(compiled(), 2U);
+}
+
+TEST_F(GpuManifest, EveryKindOfArgumentArrivesAsItWasDeclared) {
+  home_.write("mix.cu", R"(
+    #include <cuda_fp16.h>
+    __constant__ int steps[2];
+    struct Pair { char tag; const double* values; float2 shift; };
+    template <class T> __global__ void mix(Pair pair, const __half* ones, const short* raw, T* y, T* spare, unsigned n) {
+      extern __shared__ T own[];
+      for (unsigned i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) {
+        own[threadIdx.x] = pair.values[i] + __half2float(ones[i]) + raw[i % 2] + steps[1] + pair.tag + pair.shift.y;
+        y[i] = own[threadIdx.x];
+      }
+      spare[blockIdx.x] = 0;
+    })");
+  home_.write("raw.bin", std::string{"\x01\x00\x00\x01", 4});
+  const std::string manifest = R"toml(
+    source = "mix.cu"
+    kernel = "mix<double>"
+    sizes = [5000]
+    constants = [{ name = "steps", type = "int", length = 2, fill = "10 * i" }]
+    arguments = [
+      { fields = [
+        { type = "char", value = 3 },
+        { type = "double", role = "in", length = "n", fill = "i / 2" },
+        { type = "float2", value = [0, 0.25] }] },
+      { type = "half", role = "in", length = "n", fill = 1 },
+      { type = "short", role = "in", file = "raw.bin" },
+      { name = "y", type = "double", role = "out", length = "n", expect = "i / 2 + [1, 256][i % 2] + SUM" },
+      { type = "double", role = "scratch", length = "grid_blocks" },
+      { type = "unsigned", value = "n" }]
+    contract = { grid_stride = true, shared_bytes = "8 * block_threads", max_blocks = 64 })toml";
+  const auto with_sum = [&manifest](const char* sum) {
+    return std::string{manifest}.replace(manifest.find("SUM"), 3, sum);
+  };
+  EXPECT_EQ(tune({home_.write("mix.toml", with_sum("14.25"))}).results.size(), 1U);
+
+  const Finished wrong = home_.gridtune({"tune", home_.write("mix.toml", with_sum("14"))});
+  EXPECT_EQ(wrong.status, 1);
+  EXPECT_THAT(wrong.err, HasSubstr("gave 15.25 for \"y\"[0], not 15"));
+}
+
+class GpuVariants : public GpuManifest {
+ protected:
+  void set_up_with_gpu() override {
+    home_.write("sum.cu", R"(
+      __constant__ float offset;
+      __global__ void shift(const float* x, float* y, int n) {
+        static_assert(MODE != 1, "mode 1 is unfinished");
+        const int first = (blockIdx.x * blockDim.x + threadIdx.x) * ITEMS;
+        for (int i = first; i < min(first + ITEMS, n); ++i) {
+          float value = x[i];
+          if (MODE == 0) __nanosleep(20000);
+          if (MODE == 3) __trap();
+          if (MODE != 2 || i % 1000 != 999) y[i] = value + offset;
+        }
+      })");
+    home_.write("shift.toml", R"toml(
+      source = "sum.cu"
+      kernel = "shift"
+      axes = [{ name = "n", items = "ITEMS" }]
+      sizes = { from = 100000, to = 200000 }
+      constants = [{ name = "offset", type = "float", length = 1, fill = 5 }]
+      arguments = [
+        { name = "x", type = "float", role = "in", length = "n" },
+        { name = "y", type = "float", role = "out", length = "n" },
+        { name = "n", type = "int32", value = "n" }]
+      parameters = { MODE = [0, 1, 2, 3, 4], ITEMS = [1, 2], THREADS = [64, 256] }
+      restrictions = ["MODE != 3 or (ITEMS == 1 and THREADS == 64)"]
+      contract = { block = "THREADS" })toml");
+  }
+};
+
+TEST_F(GpuVariants, OnlyARightVariantWinsAndItsCubinRunsInAGraph) {
+  const JobReport report = tune({"shift.toml"});
+  ASSERT_EQ(report.results.size(), 2U);
+  for (const Result& result : report.results) {
+    EXPECT_EQ(result.parameters.at("MODE"), ParameterValue{4});
+  }
+  EXPECT_THAT(report.notes,
+              AllOf(Contains(HasSubstr("mode 1 is unfinished")),
+                    Contains(HasSubstr("\"y\"[999] unwritten")), Contains(HasSubstr("MODE=3"))));
+  EXPECT_EQ(compiled(), 7U) << "THREADS is geometry alone";
+  home_.json({"stop"});
+  std::filesystem::remove_all(home_.folder() / "cubins");
+
+  const std::string table = home_.folder() / "table";
+  const ServedKernel shift{"shift", {.table = table.c_str()}};
+  const float offset = 7;
+  shift.set_variable("offset", &offset, sizeof offset);
+  for (const auto& [n, mode] : {std::pair{150'001, 4}, {999, 0}}) {
+    std::vector<float> values(n, 1);
+    float* memory = nullptr;
+    ASSERT_EQ(cudaMalloc(reinterpret_cast<void**>(&memory), n * sizeof(float)), cudaSuccess);
+    cudaMemcpy(memory, values.data(), n * sizeof(float), cudaMemcpyHostToDevice);
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t executable = nullptr;
+    cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal);
+    EXPECT_EQ(shift.launch(n, cudaStreamPerThread, memory, memory, n).integer("MODE"), mode);
+    ASSERT_EQ(cudaStreamEndCapture(cudaStreamPerThread, &graph), cudaSuccess);
+    cudaGraphInstantiate(&executable, graph, 0);
+    cudaGraphLaunch(executable, nullptr);
+    cudaMemcpy(values.data(), memory, n * sizeof(float), cudaMemcpyDeviceToHost);
+    EXPECT_EQ(std::ranges::count(values, 8), n);
+  }
+}
+
+TEST_F(GpuVariants, CheckNamesAVariantThatIsWrong) {
+  const Finished finished = home_.gridtune({"check", "shift.toml", "--size", "100000"});
+  EXPECT_EQ(finished.status, 1);
+  EXPECT_THAT(finished.out, testing::ContainsRegex("MODE=[23]"));
+}
+
+TEST_F(GpuManifest, TheBundledProductRunsFromItsServedCubin) {
+  const Finished before = home_.start("bin/gridtune-example-matmul", {}).wait();
+  EXPECT_THAT(before.err, HasSubstr("no code is served for it"));
+
+  const JobReport report = tune({"matmul", "--size", "512x512x512", "--evaluations", "20"});
+  ASSERT_EQ(report.results.size(), 1U);
+  EXPECT_EQ(report.results[0].evaluations, 20U);
+  for (const auto& [side, origin] :
+       {std::pair{"512", "tuned"}, {"555", "nearest"}, {"99", "default"}}) {
+    const Finished after = home_.start("bin/gridtune-example-matmul", {side}).wait();
+    EXPECT_EQ(after.status, 0) << after;
+    EXPECT_THAT(after.out, testing::StartsWith(origin));
+  }
+}
+
+}  // namespace
+}  // namespace gridtune::test

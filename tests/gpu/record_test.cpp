@@ -1,0 +1,123 @@
+// `gridtune record` on programs for which the answers are known.
+#include <gmock/gmock.h>
+
+#include <csignal>
+
+#include "daemon_messages.hpp"
+#include "home.hpp"
+#include "json_fields.hpp"
+#include "needs_gpu.hpp"
+
+namespace gridtune::test {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+
+class Record : public NeedsGpu {
+ protected:
+  /// The rows of the report, by kernel.
+  std::map<std::string, Json> record(Words words, int status = 0) const {
+    words.insert(words.begin(), {"record", "--json"});
+    const Finished finished = home_.gridtune(words);
+    EXPECT_EQ(finished.status, status) << finished;
+    const Json report = Json::parse(finished.out);
+    EXPECT_EQ(report.at("notes"), Json::array());
+    std::map<std::string, Json> rows;
+    for (const Json& row : report.at("kernels")) {
+      rows[row.at("kernel")] = row;
+    }
+    return rows;
+  }
+
+  static Advice advice_of(const Json& row) {
+    EXPECT_EQ(row.at("obstacle"), "") << row.at("kernel");
+    return row.at("advice");
+  }
+
+  Home home_;
+  const std::string known_ = built("tests/bin/gridtune-recorded");
+  const std::string unreplayable_ = built("tests/bin/gridtune-unreplayable");
+};
+
+TEST_F(Record, LeavesOutputAndStatusAloneEvenWhileItCaptures) {
+  for (const char* program : {"tests/bin/gridtune-recorded", "tests/bin/gridtune-unreplayable"}) {
+    const Finished alone = home_.start(program, {}).wait();
+    const Finished recorded = home_.gridtune({"record", "-o", "captures", "--", built(program)});
+    EXPECT_EQ(recorded.out, alone.out);
+    EXPECT_EQ(recorded.status, alone.status);
+    EXPECT_THAT(recorded.err, HasSubstr("of GPU time"));
+  }
+}
+
+TEST_F(Record, CountsEveryLaunchOfAProgramThatIsTooDenseToTraceInFull) {
+  const Json row = record({"--", known_, "many"}).at("nearly_empty");
+  EXPECT_EQ(row.at("launches"), 200'000);
+  EXPECT_GT(row.at("time_ns"), 0);
+  EXPECT_GT(row.at("occupancy"), 0);
+  EXPECT_THAT(row.at("warnings").get<Words>(),
+              testing::ElementsAre(HasSubstr("multiple of 32"), HasSubstr("SMs empty")));
+}
+
+TEST_F(Record, KeepsWhatAProgramDidBeforeItWasKilled) {
+  const Json row =
+      record({"-o", "captures", "--", known_, "crash"}, 128 + SIGKILL).at("nearly_empty");
+  EXPECT_EQ(row.at("launches"), 100);
+  EXPECT_GT(row.at("time_ns"), 0);
+
+  const std::string capture = row.at("capture");
+  using std::filesystem::perms;
+  EXPECT_EQ(std::filesystem::status(capture).permissions(), perms::owner_read | perms::owner_write);
+  EXPECT_EQ(home_.json({"tune", capture}).at("advice").at(0).at("obstacle"), "");
+}
+
+TEST_F(Record, GivesTheKnownAdviceAndServesNothing) {
+  const auto rows = record({"--tune", "--kernel", "*", "--", known_});
+  ASSERT_EQ(rows.size(), 6U);
+  EXPECT_THAT(rows.at("tiny_blocks").at("warnings").get<Words>(),
+              Contains("very many tiny blocks"));
+
+  const Advice tiny = advice_of(rows.at("tiny_blocks"));
+  ASSERT_TRUE(tiny.gain);
+  EXPECT_GT(tiny.gain->launch.block.x, 32U);
+  EXPECT_TRUE(tiny.gain->bit_identical);
+
+  const Advice best = advice_of(rows.at("already_best"));
+  EXPECT_TRUE(best.freedoms.block_with_threads_kept);
+  EXPECT_FALSE(best.gain);
+
+  const Advice own = advice_of(rows.at("own_block"));
+  EXPECT_EQ(dump(own.freedoms), dump(Freedoms{}));
+  EXPECT_FALSE(own.gain);
+
+  const Advice strided = advice_of(rows.at("through_struct"));
+  EXPECT_EQ(dump(strided.freedoms), dump(Freedoms{true, true, true}));
+  ASSERT_TRUE(strided.gain);
+  EXPECT_GT(strided.gain->launch.blocks(), 64U);
+
+  for (const char* kernel : {"tiny_blocks", "stale_copy", "stale_clamp"}) {
+    const Advice advice = advice_of(rows.at(kernel));
+    EXPECT_EQ(dump(advice.freedoms), dump(Freedoms{.block_with_threads_kept = true})) << kernel;
+    const Launch advised = advice.gain ? advice.gain->launch : advice.present;
+    EXPECT_GE(advised.blocks() * advised.block.volume(), 12'000'000U) << kernel;
+  }
+  EXPECT_EQ(home_.json({"list"}).at("kernels"), Json::array());
+}
+
+TEST_F(Record, SaysWhyALaunchCannotBeReplayedAndGoesOn) {
+  const auto rows = record({"--tune", "--kernel", "*", "--limit", "4MiB", "--", unreplayable_}, 3);
+  std::map<std::string, std::string> reasons{
+      {"textured", "texture"},        {"on_host", "host's memory"},    {"in_graph", "CUDA graph"},
+      {"cooperative", "cooperative"}, {"too_large", "limit of 4 MiB"}, {"through_ipc", "IPC"}};
+  if (list_gpus().gpus.front().model.compute_major >= 9) {
+    reasons["clustered"] = "cluster";
+  }
+  for (const auto& [kernel, reason] : reasons) {
+    EXPECT_THAT(rows.at(kernel).at("obstacle").get<std::string>(), HasSubstr(reason));
+  }
+  EXPECT_EQ(rows.at("in_graph").at("launches"), 2000);
+  EXPECT_TRUE(advice_of(rows.at("plain")).freedoms.block_with_threads_kept);
+}
+
+}  // namespace
+}  // namespace gridtune::test

@@ -1,0 +1,108 @@
+// Kernels for which the right advice is known. `crash` and `many` are other things to run.
+#include <chrono>
+#include <csignal>
+#include <string>
+
+#include "test_program.cuh"
+
+constexpr int n = 12'000'000;
+constexpr int tile = 128;
+
+__constant__ float factor;
+__device__ unsigned long long calls;
+
+// Launched with 32 threads, which is far too few.
+__global__ void tiny_blocks(const float* x, float* y, int count) {
+  if (const int i = thread_number(); i < count) {
+    y[i] = factor * x[i];
+  }
+  if (thread_number() == 0) {
+    ++calls;
+  }
+}
+
+// Bound by arithmetic, so no launch is faster.
+__global__ void already_best(const float* x, float* y, int count) {
+  if (const int i = thread_number(); i < count) {
+    float value = x[i];
+    for (int step = 0; step < 400; ++step) {
+      value = (value * 0.999F) + 0.5F;
+    }
+    y[i] = value;
+  }
+}
+
+// Reverses each tile, and so needs exactly one thread for each of its elements.
+__global__ void own_block(const float* x, float* y) {
+  __shared__ float values[tile];
+  values[threadIdx.x % tile] = x[thread_number()];
+  __syncthreads();
+  y[(blockIdx.x * tile) + threadIdx.x] = values[(blockDim.x - 1 - threadIdx.x) % tile];
+}
+
+struct Job {
+  int count;
+  const float* const* inputs;  // a pointer inside a buffer too
+  float* sum;
+};
+
+// It strides, and is launched on far too small a grid.
+__global__ void through_struct(Job job) {
+  for (int i = thread_number(); i < job.count; i += static_cast<int>(gridDim.x * blockDim.x)) {
+    job.sum[i] = job.inputs[0][i] + job.inputs[1][i];
+  }
+}
+
+// Its output is right before it starts, so a launch that skips work would seem to pass.
+__global__ void stale_copy(const float* x, float* y, int count) {
+  if (const int i = thread_number(); i < count) {
+    y[i] = x[i];
+  }
+}
+
+// The same, in place: its data has no negative number.
+__global__ void stale_clamp(float* y, int count) {
+  if (const int i = thread_number(); i < count && y[i] < 0) {
+    y[i] = 0;
+  }
+}
+
+__global__ void nearly_empty(float* y) { y[threadIdx.x] += 1; }
+
+void run_known() {
+  const float two = 2;
+  check(cudaMemcpyToSymbol(factor, &two, sizeof two));
+  const float* x = ramp(n);
+  float* y = on_device(std::vector<float>(n));
+  float* same = ramp(n);
+  const Job job{n, on_device(std::vector<const float*>{x, same}), y};
+  for (int round = 0; round < 20; ++round) {
+    tiny_blocks<<<n / 32, 32>>>(x, y, n);
+    already_best<<<n / 256, 256>>>(x, y, n);
+    own_block<<<n / tile, tile>>>(x, y);
+    through_struct<<<64, 128>>>(job);
+    stale_copy<<<n / 256, 256>>>(x, same, n);
+    stale_clamp<<<n / 256, 256>>>(same, n);
+  }
+  std::printf("%.0f %.0f\n", sum_of(y, n), sum_of(same, n));
+}
+
+int main(int argc, char** argv) {
+  const std::string mode = argc > 1 ? argv[1] : "";
+  if (mode.empty()) {
+    run_known();
+    return 0;
+  }
+  float* y = ramp(tile);
+  nearly_empty<<<1, 33>>>(y);
+  const auto start = std::chrono::steady_clock::now();
+  for (int launch = 1; launch < (mode == "crash" ? 100 : 200'000); ++launch) {
+    nearly_empty<<<1, 33>>>(y);
+  }
+  check(cudaDeviceSynchronize());
+  if (mode == "crash") {
+    std::raise(SIGKILL);
+  }
+  std::printf("%f\n",
+              std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+}

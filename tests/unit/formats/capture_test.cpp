@@ -1,0 +1,112 @@
+#include <cstring>
+
+#include "advice_text.hpp"
+#include "packed.hpp"
+#include "segments.hpp"
+
+namespace gridtune {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+constexpr std::uint64_t base = 0x7f0000200000;
+
+template <class T>
+std::string bytes_of(const std::vector<T>& values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
+}
+
+/// One allocation of a pool: 16 floats, 16 small integers, and a pointer.
+class Captures : public testing::Test {
+ protected:
+  [[nodiscard]] std::string written() const {
+    std::string bytes;
+    write_capture(capture_, [&bytes](std::string_view part) { bytes += part; });
+    return bytes;
+  }
+
+  const std::string before_ = bytes_of(std::vector(16, 1.5F)) + bytes_of(std::vector(16, 9)) +
+                              bytes_of(std::vector{base + 512});
+  const std::string after_ = bytes_of(std::vector(16, 2.5F)) + before_.substr(64);
+  Capture capture_{"_Z1kPf",    {"Card", 9, 0, 8},
+                   {4, 64, 16}, {bytes_of(std::vector{base + 512, base + 576, base + 640})},
+                   "cubin",     {{base + 512, "", false, before_, after_}}};
+};
+
+TEST_F(Captures, ComeBackWhole) {
+  const std::string bytes = written();
+  const Capture read = read_capture(Archive{bytes});
+  EXPECT_EQ(read.launch, capture_.launch);
+  EXPECT_EQ(read.arguments, capture_.arguments);
+  EXPECT_EQ(read.memory.at(0).before, before_);
+  EXPECT_EQ(read.memory.at(0).after, after_);
+  EXPECT_THAT(read.gaps(), ElementsAre(AddressRange{base, base + 512},
+                                       AddressRange{base + 648, base + captured_page_bytes}));
+}
+
+TEST_F(Captures, AnyCutOrChangedByteIsNoticed) {
+  const std::string whole = written();
+  const auto load = [](const std::string& bytes) {
+    return error_of([&] { Archive{bytes}.verify(); });
+  };
+  for (std::size_t at = 16; at < whole.size(); ++at) {
+    std::string changed = whole;
+    changed[at] ^= 4;
+    ASSERT_THAT(load(changed), HasSubstr("is damaged")) << at;
+    ASSERT_THAT(load(whole.substr(0, at)), HasSubstr("is damaged")) << at;
+  }
+}
+
+TEST_F(Captures, AreCutWhereArgumentsPointAndScrambledInKind) {
+  const std::vector<Segment> segments = segments_of(capture_);
+  ASSERT_EQ(segments.size(), 3U);
+  EXPECT_EQ(segments[0].type, GRIDTUNE_F32);
+  EXPECT_EQ(segments[1].type, GRIDTUNE_U32);
+  std::array<float, 16> reals{};
+  std::array<std::uint32_t, 16> indices{};
+  std::memcpy(reals.data(), scrambled(capture_, segments[0]).data(), sizeof reals);
+  std::memcpy(indices.data(), scrambled(capture_, segments[1]).data(), sizeof indices);
+  EXPECT_THAT(reals, AllOf(testing::Contains(testing::Lt(0)), testing::Contains(testing::Gt(0))));
+  EXPECT_THAT(indices, AllOf(testing::Each(testing::Le(9U)), testing::Contains(testing::Ne(9U))));
+  EXPECT_EQ(scrambled(capture_, segments[2]), segments[2].before);
+}
+
+TEST(Surveys, MergeProcessesScaleSampledTimesAndWarn) {
+  const ScratchFolder folder;
+  for (int process = 0; process < 2; ++process) {
+    const SurveyLog log{folder.path()};
+    log.add_row(0, "_ZN2ns5lightIfEEvPT_", {10, 100});
+    log.counts(0) = {.launches = 1, .timed = 1, .timed_ns = 500, .sm_count = 16};
+    log.add_row(1, "heavy", {9999, 32});
+    log.counts(1) = {.launches = 30, .timed = 10, .timed_ns = 1500, .sm_count = 16};
+    log.note_obstacle(1, "it uses a texture");
+  }
+  const auto rows = cli::merge_rows(read_survey(folder.path()).rows);
+  ASSERT_EQ(rows.size(), 2U);
+  EXPECT_EQ(rows[0].launches, 60U);
+  EXPECT_DOUBLE_EQ(rows[0].share, 0.9);
+  EXPECT_EQ(rows[0].obstacle, "it uses a texture");
+  EXPECT_THAT(rows[0].warnings, ElementsAre("very many tiny blocks"));
+  EXPECT_EQ(rows[1].kernel, "light<float>");
+  EXPECT_THAT(rows[1].warnings,
+              ElementsAre("the block is no multiple of 32", "the grid leaves 6 of 16 SMs empty"));
+}
+
+TEST(AdviceText, GivesTheLaunchTheContractTheSavingAndItsLimits) {
+  const Contract inferred =
+      complete(contract("").grid_stride().block_x(32, 512).default_block(64).default_grid(8));
+  const Advice advice{.gain = Gain{{32, 256}, Policy::capped(256, 2), inferred, 250, 1000}};
+  const std::string text = cli::advice_text(
+      {{.kernel = "k\x1b", .launch = {8, 64}, .time_ns = 4e6, .share = 0.5, .advice = advice},
+       {.kernel = "other", .launch = {1, 1}, .obstacle = "it is a cluster launch"}});
+  EXPECT_THAT(text, AllOf(HasSubstr("k\\x1b<<<32, 256>>>(...);  // at most 2 blocks for each SM"),
+                          HasSubstr(".work(gridtune::per_thread().grid_stride()).block_x(32, "
+                                    "512).default_block(64).default_grid(8);"),
+                          HasSubstr("4.00x  3.00 ms"), HasSubstr("captured input only"),
+                          HasSubstr("cannot be replayed: it is a cluster")));
+}
+
+}  // namespace
+}  // namespace gridtune

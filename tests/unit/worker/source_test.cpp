@@ -1,0 +1,139 @@
+// The real worker, compilers and recorder, as far as they go without a GPU.
+#include <gmock/gmock.h>
+
+#include "capture.hpp"
+#include "compiler.hpp"
+#include "home.hpp"
+#include "json_fields.hpp"
+
+namespace gridtune::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+
+class Sources : public testing::Test {
+ protected:
+  Sources() {
+    home_.write("scale.h", "#pragma once\n#include <cstdint>\nusing Count = std::uint32_t;\n");
+  }
+
+  std::string manifest(const std::string& source, const std::string& count_type = "uint32",
+                       const std::string& kernel = "scale<float, ITEMS>") {
+    return home_.write("scale.toml", fmt::format(R"(
+      source = "{}"
+      kernel = "{}"
+      sizes = [1024]
+      parameters = {{ ITEMS = [2, 4], UNROLL = [1, 0] }}
+      [[arguments]]
+      type = "float"
+      role = "inout"
+      length = "n"
+      [[arguments]]
+      type = "{}"
+      value = "n")",
+                                                 source, kernel, count_type));
+  }
+
+  Finished add(const std::string& path) const { return home_.gridtune({"plugin", "add", path}); }
+
+  worker::Binary compiled(const std::string& path, const Configuration& configuration,
+                          std::uint32_t architecture = 80) const {
+    const std::string bytes = pack(path, read_file);
+    return worker::compile(Package{bytes}, configuration, architecture, worker::CubinCache{cache_});
+  }
+
+  [[nodiscard]] auto cached() const {
+    return std::distance(std::filesystem::directory_iterator{cache_}, {});
+  }
+
+  Home home_;
+  const std::string cache_ = home_.folder() / "cache";
+  const std::string kernel_ = R"(#include "scale.h"
+    template <class T, int ITEMS> __global__ void scale(T* y, Count n) {
+    #pragma unroll UNROLL
+      for (int i = 0; i < ITEMS; ++i) y[i] *= n;
+    })";
+};
+
+TEST_F(Sources, NvrtcAndNvccBothInstantiateATemplate) {
+  home_.write("plain.cu", kernel_);
+  home_.write("whole.cu",
+              "#include <vector>\n" + kernel_ +
+                  "\nint main() { scale<float, 9><<<1, 1>>>(std::vector<float>{}.data(), 0); }");
+  for (const char* source : {"plain.cu", "whole.cu"}) {
+    const worker::Binary binary = compiled(manifest(source), {1, 0});
+    EXPECT_EQ(binary.symbol, "_Z5scaleIfLi4EEvPT_j");
+    EXPECT_EQ(binary.parameter_bytes, (std::vector<std::uint32_t>{8, 4}));
+    EXPECT_THAT(binary.cubin, testing::StartsWith("\177ELF"));
+  }
+}
+
+TEST_F(Sources, TheCacheTellsVariantsHeadersAndArchitecturesApartAndMendsItself) {
+  const std::string path = manifest(home_.write("plain.cu", kernel_));
+  const std::string cubin = compiled(path, {0, 0}).cubin;
+  const std::filesystem::path entry = *std::filesystem::directory_iterator{cache_};
+  std::filesystem::resize_file(entry, 100);
+  EXPECT_EQ(compiled(path, {0, 0}).cubin, cubin);
+  EXPECT_EQ(cached(), 1);
+  compiled(path, {1, 0});
+  compiled(path, {0, 0}, 90);
+  home_.write("scale.h", "using Count = unsigned;");
+  compiled(path, {0, 0});
+  EXPECT_EQ(cached(), 4);
+  worker::CubinCache{cache_}.trim(0);
+  EXPECT_EQ(cached(), 0);
+}
+
+TEST_F(Sources, PtxAndCubinsAreTakenAsTheyAre) {
+  home_.write("k.ptx",
+              ".version 8.0\r\n.target sm_75\r\n.address_size 64\r\n.visible .entry k_1f(.param "
+              ".u64 y, .param .u32 n) { ret; }\r\n");
+  home_.write("k.cubin", compiled(manifest("k.ptx", "uint32", "k_*"), {0, 0}).cubin);
+  EXPECT_EQ(compiled(manifest("k.cubin", "uint32", "k_1f"), {0, 0}).symbol, "k_1f");
+  EXPECT_THAT(add(manifest("k.ptx", "uint32", "other")).err,
+              HasSubstr("scale.toml:3: kernel: there is no kernel \"other\"; the file has k_1f"));
+}
+
+TEST_F(Sources, AddingShowsTheCompilersMessageOrTheArgumentThatDoesNotFit) {
+  home_.write("plain.cu", kernel_);
+  EXPECT_EQ(add(manifest("plain.cu")).status, 0);
+  EXPECT_THAT(add(manifest("plain.cu", "size_t")).err,
+              AllOf(HasSubstr("scale.toml:10: arguments: "),
+                    HasSubstr("uint64, of 8 bytes, but the kernel's parameter 2 has 4")));
+  home_.write("scale.h", "\nusing Count = typo;");
+  EXPECT_THAT(add(manifest("plain.cu")).err,
+              HasSubstr("scale.h(2): error: identifier \"typo\" is undefined"));
+}
+
+TEST_F(Sources, ACaptureIsNeverAddedAndADamagedOneIsRefusedByName) {
+  std::string bytes;
+  write_capture({"k", {"Card", 9, 0, 8}, {1, 32}, {}, "a cubin"},
+                [&bytes](std::string_view part) { bytes += part; });
+  EXPECT_THAT(add(home_.write("k.capture", bytes)).err,
+              HasSubstr("an inferred contract is never served"));
+  for (const std::size_t at : {std::size_t{0}, bytes.find("a cubin")}) {
+    const Finished finished = home_.gridtune(
+        {"tune", home_.write("bad.capture", std::string{bytes}.replace(at, 1, "?"))});
+    EXPECT_EQ(finished.status, 1);
+    EXPECT_THAT(finished.err, AllOf(HasSubstr("bad.capture"), HasSubstr("is damaged")));
+  }
+}
+
+TEST_F(Sources, RecordLeavesAProgramItsArgumentsOutputAndStatus) {
+  const Words words{"--", "sh",     "-c",  "printf '%s|' \"$@\"; exit 7",
+                    "sh", "--json", "a b", "--tune"};
+  Words command{"record"};
+  command.insert(command.end(), words.begin(), words.end());
+  const Finished finished = home_.gridtune(command);
+  EXPECT_EQ(finished.out, "--json|a b|--tune|");
+  EXPECT_EQ(finished.status, 7);
+  EXPECT_THAT(finished.err, HasSubstr("no process of it started CUDA"));
+
+  command.insert(command.begin() + 1, "--json");
+  EXPECT_EQ(Json::parse(home_.gridtune(command).out).at("exit_status"), 7);
+  EXPECT_THAT(home_.gridtune({"record", "--", "./absent"}).err, HasSubstr("cannot run ./absent"));
+}
+
+}  // namespace
+}  // namespace gridtune::test
