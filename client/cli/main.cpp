@@ -34,7 +34,7 @@ int run(int argc, const char* const* argv) {
   } catch (const std::exception& error) {
     result.errors = {error.what()};
   }
-  const bool json = wants_json(argc, argv);
+  const bool json = result.as_json.value_or(wants_json(argc, argv));
   if (!print(json ? json_text(result) : result.text,
              result.program_status && !json ? stderr : stdout)) {
     result.errors.push_back(fmt::format("cannot write the output: {}", std::strerror(errno)));

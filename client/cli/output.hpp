@@ -18,6 +18,8 @@ struct Output {
   std::vector<std::string> errors;  ///< a line each; any makes the command fail
   /// Of a program that the command has run. That has standard output, so the text goes to stderr.
   std::optional<int> program_status;
+  /// Where the command knows better than a search for --json, which may be that program's.
+  std::optional<bool> as_json;
 };
 
 template <class Document>

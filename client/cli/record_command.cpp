@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <chrono>
 #include <filesystem>
+#include <map>
 #include <set>
 
 #include "advice_text.hpp"
@@ -11,6 +12,7 @@
 #include "daemon_client.hpp"
 #include "error.hpp"
 #include "gpu_choice.hpp"
+#include "janitor.hpp"
 #include "paths.hpp"
 #include "phrases.hpp"
 #include "recorded_program.hpp"
@@ -46,15 +48,20 @@ std::string capture_folder(const Arguments& arguments) {
 
 /// Leaves a capture or an obstacle on the rows that are wanted, and neither on the others.
 void choose_rows(SurveyReport& report, const RecordSettings& settings) {
+  std::map<std::string, double> shares;
+  for (const SurveyedLaunch& row : report.kernels) {
+    shares[row.symbol] += row.share;
+  }
   std::set<std::string> kernels;
   for (SurveyedLaunch& row : report.kernels) {
-    kernels.insert(row.symbol);
-    const bool is_heavy =
-        kernels.size() <= heaviest_kernels && (row.share >= least_share || row.time_ns == 0);
+    const bool is_its_heaviest = kernels.insert(row.symbol).second;
+    const bool is_heavy = kernels.size() <= heaviest_kernels &&
+                          (shares.at(row.symbol) >= least_share || row.time_ns == 0);
     if (!settings.captures || !(settings.kernels.empty() ? is_heavy : settings.names(row.symbol))) {
       row.capture.clear();
       row.obstacle.clear();
-    } else if (row.capture.empty() && row.obstacle.empty() && row.share >= least_share) {
+    } else if (row.capture.empty() && row.obstacle.empty() &&
+               (is_its_heaviest || row.share >= least_share)) {
       row.obstacle = "heavier launches left no room to capture it, or the program ended first";
     }
   }
@@ -94,11 +101,12 @@ Output record(const Arguments& arguments) {
     throw UsageError("record needs a program, as in `gridtune record -- ./app`");
   }
   const std::uint64_t limit = parse_bytes(arguments.limit);
-  const std::string gpu = arguments.tune ? gpu_to_tune_on(arguments.device) : "";
   const std::string kept_in = capture_folder(arguments);
   const RecordSettings settings{arguments.tune || !kept_in.empty(), arguments.kernels, limit};
   const ScratchDirectory scratch{kept_in.empty() ? fs::temp_directory_path() : fs::path{kept_in},
                                  "gridtune-record"};
+  remove_at_any_exit(scratch.path());
+  const std::string gpu = arguments.tune ? gpu_to_tune_on(arguments.device) : "";
   write_settings(scratch.path(), settings);
 
   const auto start = std::chrono::steady_clock::now();
@@ -120,6 +128,8 @@ Output record(const Arguments& arguments) {
       keep(row, kept_in);
       kept += line("Kept " + row.capture);
     }
+  }
+  for (SurveyedLaunch& row : report.kernels) {
     try {
       row.advice = arguments.tune && !row.capture.empty()
                        ? std::optional{advice_on(row.capture, gpu)}
@@ -135,6 +145,7 @@ Output record(const Arguments& arguments) {
   Output result = output(joined({survey_text(report), kept, advice_text(report.kernels)}, "\n"),
                          report, errors);
   result.program_status = report.exit_status;
+  result.as_json = arguments.json;
   return result;
 }
 

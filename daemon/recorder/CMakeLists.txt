@@ -1,6 +1,6 @@
 # The driver loads this into the program that `gridtune record` runs.
 add_library(gridtune-record MODULE
-  capturer.cpp injection.cpp launch_call.cpp occupancy.cpp snapshot.cpp survey.cpp
+  capturer.cpp gpu_wait.cpp injection.cpp launch_call.cpp occupancy.cpp snapshot.cpp survey.cpp
   tracer.cpp)
 target_link_libraries(gridtune-record PRIVATE gridtune_capture gridtune_toolkit Threads::Threads)
 # None of its symbols may meet one of that program's.

@@ -61,14 +61,16 @@ void Capturer::before(const Row& row, std::uint64_t ordinal, const LaunchCall& c
     return;
   }
   std::unique_lock lock{mutex_};
-  if (settled_.contains(&row) || !settings_.names(row.symbol) || !has_room_for(row, to_drop_)) {
+  // Waiting for the GPU would spoil a graph that is being captured.
+  if (open_graphs_ > 0 || settled_.contains(&row) || !settings_.names(row.symbol) ||
+      !has_room_for(row, to_drop_)) {
     return;
   }
   try {
     require_plain_launch(call);
     const std::string_view cubin = cubin_of(row, call);
     ForeignHandles foreign = (std::lock_guard{facts_mutex_}, foreign_);
-    snapshot_.emplace(call, row.symbol, cubin, std::move(foreign), settings_.limit);
+    snapshot_.emplace(call, row.symbol, cubin, std::move(foreign), settings_.limit, wait_);
   } catch (const std::exception& error) {
     give_up(row, error.what());
     return;

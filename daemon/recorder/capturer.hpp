@@ -1,6 +1,7 @@
 // Decides which launches to capture, in a single run and within a bounded amount of disk.
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <map>
 #include <mutex>
@@ -17,8 +18,13 @@ namespace gridtune::recorder {
 /// Any thread may use it.
 class Capturer {
  public:
-  Capturer(RecordSettings settings, const SurveyLog& log, Survey& survey, Tracer& tracer)
-      : settings_(std::move(settings)), log_(log), survey_(survey), tracer_(tracer) {}
+  Capturer(RecordSettings settings, const SurveyLog& log, Survey& survey, Tracer& tracer,
+           const std::atomic<int>& open_graphs)
+      : settings_(std::move(settings)),
+        log_(log),
+        survey_(survey),
+        tracer_(tracer),
+        open_graphs_(open_graphs) {}
 
   void note_cubin(std::string_view cubin);
   void note_texture(std::uint64_t handle, bool exists);
@@ -27,6 +33,8 @@ class Capturer {
   /// Around the `ordinal`th launch of a row, on one thread.
   void before(const Row& row, std::uint64_t ordinal, const LaunchCall& call);
   void after(bool launched);
+  /// Returns once no launch is between those two. Call it after opening a graph.
+  void await_capture() { const std::lock_guard lock{mutex_}; }
 
  private:
   struct Cubin {
@@ -48,6 +56,7 @@ class Capturer {
   const SurveyLog& log_;
   Survey& survey_;
   Tracer& tracer_;
+  const std::atomic<int>& open_graphs_;
 
   std::mutex facts_mutex_;  // for these two, which the driver's own threads add to
   std::deque<Cubin> cubins_;
@@ -56,6 +65,7 @@ class Capturer {
   std::mutex mutex_;  // for the rest; held from `before` to `after`
   std::set<const Row*> settled_;
   std::vector<Kept> kept_;
+  GpuWait wait_;
   std::optional<Snapshot> snapshot_;
   const Row* in_hand_ = nullptr;
   const Row* to_drop_ = nullptr;

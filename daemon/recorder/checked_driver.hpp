@@ -8,6 +8,9 @@
 
 namespace gridtune::recorder {
 
+/// Whether this thread's calls to the driver are the recorder's own, and not the program's.
+inline thread_local bool is_inside = false;
+
 template <class Function, class... Arguments>
 CUresult call_driver(void* function, Arguments... arguments) {
   return function != nullptr ? reinterpret_cast<Function>(function)(arguments...)

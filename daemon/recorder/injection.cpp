@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "capturer.hpp"
+#include "checked_driver.hpp"
 #include "cupti_library.hpp"
 
 namespace gridtune::recorder {
@@ -58,6 +59,11 @@ Call call_named(std::string_view name) {
   return found != calls.end() ? found->second : Call::ignored;
 }
 
+bool has_closed_a_graph(CUresult of_its_end) {
+  return of_its_end == CUDA_SUCCESS || of_its_end == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
+         of_its_end == CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
+}
+
 template <class T>
 T first_parameter(const CUpti_CallbackData& data) {
   return *static_cast<const T*>(data.functionParams);
@@ -67,7 +73,7 @@ class Recorder {
  public:
   explicit Recorder(const std::string& folder) : log_(folder), survey_(log_) {
     if (RecordSettings settings = read_settings(folder); settings.captures) {
-      capturer_.emplace(std::move(settings), log_, survey_, tracer_);
+      capturer_.emplace(std::move(settings), log_, survey_, tracer_, open_graphs_);
     }
   }
 
@@ -132,15 +138,19 @@ class Recorder {
       }
     } else if (call == Call::graph_capture_begins) {
       ++open_graphs_;
+      if (capturer_) {
+        capturer_->await_capture();
+      }
     }
   }
 
   void on_exit(CUpti_CallbackId id, const CUpti_CallbackData& data) {
     const Call call = calls_.at(id).call;
-    const bool succeeded = *static_cast<const CUresult*>(data.functionReturnValue) == CUDA_SUCCESS;
+    const CUresult result = *static_cast<const CUresult*>(data.functionReturnValue);
+    const bool succeeded = result == CUDA_SUCCESS;
     if (call <= Call::extended_launch) {
       end_launch(reinterpret_cast<const Row*>(*data.correlationData), succeeded);
-    } else if (call == Call::graph_capture_ends ||
+    } else if ((call == Call::graph_capture_ends && has_closed_a_graph(result)) ||
                (call == Call::graph_capture_begins && !succeeded)) {
       --open_graphs_;
     } else if (call == Call::wait && open_graphs_ <= 0) {
@@ -177,16 +187,14 @@ class Recorder {
 
   void begin_launch(const LaunchCall& call, const CUpti_CallbackData& data) {
     // Such a launch runs, and is counted, only as a part of its graph.
-    const bool graphs_are_open = open_graphs_ > 0;
-    if (graphs_are_open && call.goes_into_a_graph()) {
+    if (open_graphs_ > 0 && call.goes_into_a_graph()) {
       return;
     }
     const Row& row = survey_.row_of(call, data.symbolName);
     const std::uint64_t ordinal = survey_.count(row, 1);
     *data.correlationData = reinterpret_cast<std::uint64_t>(&row);
     tracer_.before_launch(ordinal, false);
-    // Waiting for the GPU would spoil a graph that is being captured.
-    if (capturer_ && !graphs_are_open) {
+    if (capturer_) {
       capturer_->before(row, ordinal, call);
     }
   }
@@ -221,9 +229,9 @@ class Recorder {
   SurveyLog log_;
   Survey survey_;
   Tracer tracer_;
+  std::atomic<int> open_graphs_{0};
   std::optional<Capturer> capturer_;
   std::array<KnownCall, CUPTI_DRIVER_TRACE_CBID_SIZE> calls_{};
-  std::atomic<int> open_graphs_{0};
   std::atomic<bool> has_complained_{false};
 };
 
@@ -232,8 +240,6 @@ Recorder* recorder = nullptr;
 
 void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                           const void* data) {
-  // The recorder's own calls to the driver are not the program's.
-  thread_local bool is_inside = false;
   if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
     recorder->guarded(
         [&] { recorder->on_resource(id, *static_cast<const CUpti_ResourceData*>(data)); });

@@ -14,6 +14,9 @@ constexpr std::uint64_t least_address = std::uint64_t{1} << 32U;
 /// A word in memory is asked about only if it lies this near to an address that is known.
 constexpr std::uint64_t vicinity = std::uint64_t{1} << 39U;
 
+constexpr std::chrono::seconds longest_queue{60};
+constexpr std::chrono::seconds longest_launch{3};
+
 struct PointerFacts {
   unsigned memory_type = 0;
   unsigned is_managed = 0;
@@ -53,15 +56,16 @@ bool never_changes(std::string_view name, std::size_t bytes) {
 }  // namespace
 
 Snapshot::Snapshot(const LaunchCall& call, const std::string& symbol, std::string_view cubin,
-                   ForeignHandles foreign, std::uint64_t limit)
+                   ForeignHandles foreign, std::uint64_t limit, GpuWait& wait)
     : foreign_(std::move(foreign)),
       limit_(limit),
+      wait_(wait),
       capture_{symbol, current_gpu().value().model, call.launch, call.arguments(), cubin} {
   CUmodule module = nullptr;
   require(GRIDTUNE_DRIVER(cuFuncGetModule, &module, call.function()), "find its module");
   add_variables(module);
   follow_arguments();
-  require(GRIDTUNE_DRIVER(cuCtxSynchronize), "wait for earlier work");
+  wait_(longest_queue, "the work before it");
   // Following pointers makes the list longer.
   for (std::size_t i = 0; i < ranges_.size(); ++i) {  // NOLINT(modernize-loop-convert)
     capture_.memory[i].before = download(ranges_[i].begin, ranges_[i].bytes());
@@ -70,7 +74,7 @@ Snapshot::Snapshot(const LaunchCall& call, const std::string& symbol, std::strin
 }
 
 const Capture& Snapshot::finish() {
-  require(GRIDTUNE_DRIVER(cuCtxSynchronize), "finish it");
+  wait_(longest_launch, "it");
   for (CapturedMemory& memory : capture_.memory) {
     memory.after = download(memory.address, memory.before.size());
     if (memory.after == memory.before) {

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "capture.hpp"
+#include "gpu_wait.hpp"
 #include "launch_call.hpp"
 
 namespace gridtune::recorder {
@@ -22,7 +23,7 @@ class Snapshot {
  public:
   /// Waits for the GPU. `cubin` outlives it.
   Snapshot(const LaunchCall& call, const std::string& symbol, std::string_view cubin,
-           ForeignHandles foreign, std::uint64_t limit);
+           ForeignHandles foreign, std::uint64_t limit, GpuWait& wait);
 
   /// After the launch; waits for it.
   const Capture& finish();
@@ -38,6 +39,7 @@ class Snapshot {
 
   ForeignHandles foreign_;
   std::uint64_t limit_;
+  GpuWait& wait_;
   std::uint64_t total_ = 0;
   Capture capture_;
   std::vector<AddressRange> ranges_;  // of the capture's memory, which is read later

@@ -75,6 +75,9 @@ Json parse_document(const std::string& bytes) {
                   complaint.substr(0, complaint.find("; last read")));
     }
   }
+  if (json.contains("KernelSpecification")) {
+    throw Error("it is a T1 file, which has no results; `gridtune tune` takes it");
+  }
   if (!json.is_object() || json["format"] != format_name) {
     throw Error("it is not a gridtune recording or export; `gridtune export` writes one");
   }

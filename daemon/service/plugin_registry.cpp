@@ -17,6 +17,17 @@ Error cannot(const char* verb, const std::string& path, const std::string& reaso
                                                 : Error("cannot {} {}: {}", verb, path, reason);
 }
 
+/// Two projects may each have a kernel.toml, and the second must not withdraw the first's winners.
+void require_same_plugin(const PluginInfo& old, const PluginInfo& added) {
+  if (old.path != added.path &&
+      std::ranges::find_first_of(old.kernels, added.kernels) == old.kernels.end()) {
+    throw Error(
+        "cannot add {}: the plugin \"{}\" is {}, with {}; rename the file, or remove that plugin "
+        "first",
+        added.path, old.name, old.path, name_list(old.kernels));
+  }
+}
+
 }  // namespace
 
 PluginRegistry::PluginRegistry(Host& host, Store& store, Publisher& publisher, Errands& errands,
@@ -115,6 +126,7 @@ std::vector<PluginInfo> PluginRegistry::enter(const std::vector<Inspected>& all,
     std::ranges::copy(plugin.kernels, std::back_inserter(affected));
     if (const auto old = std::ranges::find(known, plugin.name, &PluginInfo::name);
         old != known.end()) {
+      require_same_plugin(*old, plugin);
       std::ranges::copy(old->kernels, std::back_inserter(affected));
     }
   }

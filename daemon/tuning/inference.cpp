@@ -172,6 +172,10 @@ class Experiments {
       gridtune_bounds& side = wide.block_sides[axis];
       side.min =
           side_is_used(axis) && hypothesis.may_shrink ? furthest(narrow, axis, false) : side.min;
+      if (hypothesis.mapping == GRIDTUNE_PER_BLOCK && side.min < side.max &&
+          !block_conserves_work(axis, side.min)) {
+        side.min = side.max;
+      }
       side.max =
           side_is_used(axis) && hypothesis.may_grow ? furthest(narrow, axis, true) : side.max;
     }
@@ -220,6 +224,14 @@ class Experiments {
     return is_slower(with_blocks(axis, std::min<std::uint64_t>(static_cast<std::uint64_t>(blocks),
                                                                recorded_.grid[axis] / 2)),
                      recorded_);
+  }
+
+  /// The same for a short block on the same grid: it must take longer over one block's work.
+  bool block_conserves_work(unsigned axis, std::uint32_t side) {
+    const Launch lone{1, recorded_.block, recorded_.shared_bytes};
+    Launch shorter = lone;
+    shorter.block[axis] = side;
+    return is_slower(shorter, lone);
   }
 
   bool is_slower(const Launch& slow, const Launch& fast) try {

@@ -3,6 +3,13 @@
 // A block of BLOCK_X x BLOCK_Y threads computes one tile of c, and each thread keeps ROWS x COLUMNS
 // of its sums in registers. Slices of a and b, DEPTH deep, pass through shared memory.
 
+// gridtune sets these, from matmul.toml.
+#define BLOCK_X 16
+#define BLOCK_Y 16
+#define ROWS 1
+#define COLUMNS 1
+#define DEPTH 16
+
 constexpr int threads = BLOCK_X * BLOCK_Y;
 constexpr int tile_width = BLOCK_X * COLUMNS;
 constexpr int tile_height = BLOCK_Y * ROWS;
@@ -19,9 +26,11 @@ __global__ void __launch_bounds__(threads)
            int n, int k) {
   __shared__ float a_slice[tile_height][DEPTH + 1];
   __shared__ float b_slice[DEPTH][tile_width];
-  const int thread = threadIdx.y * BLOCK_X + threadIdx.x;
-  const int top = blockIdx.y * tile_height;
-  const int left = blockIdx.x * tile_width;
+  const int x = static_cast<int>(threadIdx.x);
+  const int y = static_cast<int>(threadIdx.y);
+  const int thread = y * BLOCK_X + x;
+  const int top = static_cast<int>(blockIdx.y) * tile_height;
+  const int left = static_cast<int>(blockIdx.x) * tile_width;
 
   float sums[ROWS][COLUMNS] = {};
   for (int start = 0; start < k; start += DEPTH) {
@@ -37,8 +46,8 @@ __global__ void __launch_bounds__(threads)
     for (int depth = 0; depth < DEPTH; ++depth) {
 #pragma unroll
       for (int i = 0; i < ROWS * COLUMNS; ++i) {
-        sums[i / COLUMNS][i % COLUMNS] += a_slice[threadIdx.y + i / COLUMNS * BLOCK_Y][depth] *
-                                          b_slice[depth][threadIdx.x + i % COLUMNS * BLOCK_X];
+        sums[i / COLUMNS][i % COLUMNS] +=
+            a_slice[y + i / COLUMNS * BLOCK_Y][depth] * b_slice[depth][x + i % COLUMNS * BLOCK_X];
       }
     }
     __syncthreads();
@@ -46,8 +55,8 @@ __global__ void __launch_bounds__(threads)
 
 #pragma unroll
   for (int i = 0; i < ROWS * COLUMNS; ++i) {
-    const int row = top + threadIdx.y + i / COLUMNS * BLOCK_Y;
-    const int column = left + threadIdx.x + i % COLUMNS * BLOCK_X;
+    const int row = top + y + i / COLUMNS * BLOCK_Y;
+    const int column = left + x + i % COLUMNS * BLOCK_X;
     if (row < m && column < n) {
       c[static_cast<size_t>(row) * n + column] = sums[i / COLUMNS][i % COLUMNS];
     }

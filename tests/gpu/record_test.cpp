@@ -71,9 +71,15 @@ TEST_F(Record, KeepsWhatAProgramDidBeforeItWasKilled) {
   EXPECT_EQ(home_.json({"tune", capture}).at("advice").at(0).at("obstacle"), "");
 }
 
+TEST_F(Record, LetsAProgramGoOnWhoseKernelWaitsForIt) {
+  const Finished finished = home_.gridtune({"record", "-o", "captures", "--", known_, "waits"});
+  EXPECT_EQ(finished.out, "saw 1\n");
+  EXPECT_THAT(finished.err, HasSubstr("it did not end within 3 s"));
+}
+
 TEST_F(Record, GivesTheKnownAdviceAndServesNothing) {
   const auto rows = record({"--tune", "--kernel", "*", "--", known_});
-  ASSERT_EQ(rows.size(), 6U);
+  ASSERT_EQ(rows.size(), 7U);
   EXPECT_THAT(rows.at("tiny_blocks").at("warnings").get<Words>(),
               Contains("very many tiny blocks"));
 
@@ -94,6 +100,10 @@ TEST_F(Record, GivesTheKnownAdviceAndServesNothing) {
   EXPECT_EQ(dump(strided.freedoms), dump(Freedoms{true, true, true}));
   ASSERT_TRUE(strided.gain);
   EXPECT_GT(strided.gain->launch.blocks(), 64U);
+
+  const Advice unguarded = advice_of(rows.at("unguarded_sum"));
+  const Launch covering = unguarded.gain ? unguarded.gain->launch : unguarded.present;
+  EXPECT_EQ(covering.blocks() * covering.block.volume(), 31'251U * 32);
 
   for (const char* kernel : {"tiny_blocks", "stale_copy", "stale_clamp"}) {
     const Advice advice = advice_of(rows.at(kernel));

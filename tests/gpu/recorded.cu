@@ -1,4 +1,4 @@
-// Kernels for which the right advice is known. `crash` and `many` are other things to run.
+// Kernels for which the right advice is known. `crash`, `waits` and `many` are other things to run.
 #include <chrono>
 #include <csignal>
 #include <string>
@@ -67,6 +67,20 @@ __global__ void stale_clamp(float* y, int count) {
   }
 }
 
+// It has no guard, so a grid that is rounded up would add what lies behind x.
+__global__ void unguarded_sum(const float* x, float* sum) {
+  if (const float value = x[thread_number()]; value > 1000) {
+    atomicAdd(sum, value);
+  }
+}
+
+// It ends once the host has gone on, or else after 6 s or so.
+__global__ void waits(const volatile int* flag, int* seen) {
+  for (const long long start = clock64(); *flag == 0 && clock64() - start < 12'000'000'000;) {
+  }
+  *seen = *flag;
+}
+
 __global__ void nearly_empty(float* y) { y[threadIdx.x] += 1; }
 
 void run_known() {
@@ -84,13 +98,30 @@ void run_known() {
     stale_copy<<<n / 256, 256>>>(x, same, n);
     stale_clamp<<<n / 256, 256>>>(same, n);
   }
+  constexpr int blocks = 31'251;
+  unguarded_sum<<<blocks, 32>>>(ramp(blocks * 32), ramp(1));
   std::printf("%.0f %.0f\n", sum_of(y, n), sum_of(same, n));
+}
+
+void run_waiting() {
+  int* flags = on_device(std::vector<int>(2));
+  cudaStream_t other = nullptr;
+  check(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking));
+  int value = 1;
+  waits<<<1, 1>>>(flags, flags + 1);
+  check(cudaMemcpyAsync(flags, &value, sizeof value, cudaMemcpyHostToDevice, other));
+  check(cudaMemcpy(&value, flags + 1, sizeof value, cudaMemcpyDeviceToHost));
+  std::printf("saw %d\n", value);
 }
 
 int main(int argc, char** argv) {
   const std::string mode = argc > 1 ? argv[1] : "";
   if (mode.empty()) {
     run_known();
+    return 0;
+  }
+  if (mode == "waits") {
+    run_waiting();
     return 0;
   }
   float* y = ramp(tile);

@@ -1,6 +1,7 @@
 // What the first release wrote, and a plugin built against its ABI: every release must open them.
 #include <dlfcn.h>
 
+#include "capture.hpp"
 #include "fake_gpu.hpp"
 // After those, whose `testing` it would hide.
 #include "../unit/plugins/fake_host.hpp"
@@ -91,6 +92,18 @@ TEST_F(Format1, AManifestsTableExportAndBackupServeItsVariant) {
   EXPECT_EQ(cost_in(home.folder() / "table"), 1);
   const JobReport again = home.json({"tune", "k"});
   EXPECT_EQ(again.results.at(0).decision, Decision::kept_incumbent);
+}
+
+TEST_F(Format1, TheCaptureHasItsLaunchAndMemory) {
+  const std::string bytes = read_file(fs::path{FIXTURES} / "format_1/nearly_empty-1.capture");
+  const Archive archive{bytes};
+  archive.verify();
+  const Capture capture = read_capture(archive);
+  EXPECT_EQ(capture.symbol, "_Z12nearly_emptyPf");
+  EXPECT_EQ(capture.launch, (Launch{1, 33}));
+  const CapturedMemory& y = capture.memory.back();
+  EXPECT_NE(y.after.substr(0, 33 * sizeof(float)), y.before.substr(0, 33 * sizeof(float)));
+  EXPECT_EQ(y.after.substr(33 * sizeof(float)), y.before.substr(33 * sizeof(float)));
 }
 
 TEST(Abi1, ThePluginDeclaresItsLaunchToTodaysHost) {

@@ -99,7 +99,7 @@ TEST_F(Variants, OneThatFailsAtASmallerSizeLosesWhatItHadWon) {
 }
 
 TEST_F(Variants, ALargeSpaceIsSearchedWithinItsBudgetAndTiesChangeNothing) {
-  const std::string space = "COST = [2, 1]\nUNUSED = 'range(500)'";
+  const std::string space = "COST = [2, 1]\nKIND = 'range(500)'";
   const Result first = tune(space, {"--size", "4096", "--evaluations", "20"}).results.at(0);
   EXPECT_EQ(first.evaluations, 20U);
   EXPECT_EQ(first.candidates, 2000U);
@@ -160,6 +160,16 @@ TEST_F(Variants, T4ResultsReplayAndWisdomHasEachWinner) {
               R"({"key":"k","objective":"time","tunable_parameters":["COST","KIND","THREADS"],"version":"1.0"})"),
           HasSubstr(
               R"({"config":[1,"right",128],"environment":{"compute_capability":"90","device_name":"Fake GPU"},"problem_size":[4096],)")));
+}
+
+TEST_F(Variants, AnotherProjectsManifestOfTheSameNameWithdrawsNothing) {
+  tune("COST = [4, 1]");
+  std::filesystem::create_directory(home.folder() / "other");
+  const std::string other =
+      home.write("other/k.toml",
+                 "source = '../k.cu'\nkernel = 'k'\nname = 'other'\nsizes = [1]\narguments = []");
+  EXPECT_TRUE(refused(home.gridtune({"tune", other}), 1, "rename the file, or remove that plugin"));
+  EXPECT_EQ(served_kernel().query(4096).origin, Origin::tuned);
 }
 
 TEST_F(Variants, InitWritesAManifestThatTunesAndOverwritesNothing) {

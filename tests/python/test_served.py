@@ -23,7 +23,7 @@ def array(typestr="<f4", strides=None):
 
 class Served(FakeGpu):
     def tuned(self):
-        (self.home / "k.cu").write_text("__global__ void k(float* y, int n) {}")
+        (self.home / "k.cu").write_text("__global__ void k(float* y, int n) { *y = COST; }")
         (self.home / "k.toml").write_text(MANIFEST)
         (result,) = self.daemon.tune(self.home / "k.toml").results
         return result, gridtune.ServedKernel("k", device=DEVICE)

@@ -44,9 +44,10 @@ std::string gain_text(const SurveyedLaunch& row) {
   const Gain& gain = row.advice.value().gain.value();
   const std::string name = row.kernel.substr(0, row.kernel.find('<'));
   const bool counts_threads = gain.contract.axes[0].mapping == GRIDTUNE_PER_THREAD;
-  return line(fmt::format("{}: {} a launch, and not {}{}. Write", table_name(row.kernel),
-                          time_text(gain.time_ns), time_text(gain.present_time_ns),
-                          gain.bit_identical ? "" : "; its floats differ in their last digits")) +
+  return line(fmt::format(
+             "{}: {} a launch, and not {}{}. Write", table_name(row.kernel),
+             time_text(gain.time_ns), time_text(gain.present_time_ns),
+             gain.bit_identical ? "" : "; its output is close, as floats, but not identical")) +
          line(fmt::format("  {}{}(...);  // {}", name, launch_source(gain.launch),
                           grid_rule(gain, row.launch))) +
          line(
@@ -133,14 +134,18 @@ std::string advice_text(const std::vector<SurveyedLaunch>& rows) {
       remarks +=
           line(fmt::format("{} was timed on a busy or throttled GPU", table_name(row.kernel)));
     }
+    if (row.advice && row.advice->gain && row.advice->inputs == 1) {
+      remarks +=
+          line(fmt::format("{} takes no scrambled input, so an output that was right beforehand "
+                           "could hide skipped work",
+                           table_name(row.kernel)));
+    }
     gains += row.advice && row.advice->gain ? gain_text(row) : "";
     table.add(cells_of(row));
     any = true;
   }
   if (!gains.empty()) {
-    remarks +=
-        "Each launch was verified on the captured input only, and on scrambled copies of it. "
-        "Nothing is served.\n";
+    remarks += "Each launch was verified on the captured input only. Nothing is served.\n";
   }
   return any ? gains + remarks + (remarks.empty() ? "" : "\n") + table.text() : "";
 }

@@ -84,6 +84,7 @@ class Draft {
                                 R"(from = "256x256", to = "4096x4096")",
                                 R"(from = "64x64x64", to = "256x256x256")"};
     std::vector<std::string> axes;
+    axes.reserve(axes_.size());
     for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
       axes.push_back(fmt::format("{{ name = {}{}{} }}", quoted(axes_[axis]),
                                  traits_.strides.at(axis) ? ", grid_stride = true" : "",

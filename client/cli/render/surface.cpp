@@ -204,7 +204,7 @@ Surface surface_of(const Shown& shown) {
 }
 
 std::vector<RankedVariant> fastest_variants(const Shown& shown) {
-  constexpr std::size_t most_rows = 10;
+  constexpr std::size_t most_variants = 10;
   const Parameters usual = shown.served.target.variant.value_or(Variant{}).parameters;
   std::vector<RankedVariant> all;
   for (const Measurement& measured : shown.measurements) {
@@ -217,7 +217,7 @@ std::vector<RankedVariant> fastest_variants(const Shown& shown) {
     }
   }
   std::ranges::stable_sort(all, {}, &RankedVariant::time_ns);
-  const auto rest = all.begin() + static_cast<std::ptrdiff_t>(std::min(all.size(), most_rows));
+  const auto rest = all.begin() + static_cast<std::ptrdiff_t>(std::min(all.size(), most_variants));
   all.erase(
       std::remove_if(rest, all.end(), [](const RankedVariant& row) { return *row.mark == '\0'; }),
       all.end());

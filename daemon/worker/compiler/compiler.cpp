@@ -21,15 +21,18 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t most_messages = 5;
 
+bool has(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
 /// The errors of a compiler's log in one line, without the source that it quotes.
 std::string summary_of(const std::string& log) {
   std::vector<std::string> messages;
   std::istringstream lines{log};
   for (std::string line; messages.size() < most_messages && std::getline(lines, line);) {
     const bool is_quote = line.starts_with(' ');
-    const bool is_count = line.find(" detected in ") != std::string::npos;
-    if (!is_quote && !is_count &&
-        (line.find("error") != std::string::npos || line.find("fatal") != std::string::npos)) {
+    const bool is_count = has(line, " detected in ");
+    if (!is_quote && !is_count && (has(line, "error") || has(line, "fatal"))) {
       messages.push_back(line);
     }
   }
@@ -42,7 +45,7 @@ std::string summary_of(const std::string& log) {
 void set_architecture(std::vector<std::string>& options, std::uint32_t architecture) {
   std::string suffix;
   std::erase_if(options, [&suffix](const std::string& option) {
-    const bool names_one = option.find("-arch") != std::string::npos;
+    const bool names_one = has(option, "-arch");
     if (names_one && (option.ends_with('a') || option.ends_with('f'))) {
       suffix = option.back();
     }
@@ -72,13 +75,14 @@ Translation translate_source(const Package& package, const Recipe& recipe) {
     return compile_with_nvrtc(package, recipe);
   } catch (const CompileError& error) {
     const std::string_view log = error.what();
-    if (log.find("JIT mode") == std::string_view::npos &&
-        log.find("open source file") == std::string_view::npos) {
-      throw;
-    }
-    if (nvcc_path().empty()) {
+    const bool has_host_code = has(log, "JIT mode") || has(log, "open source file");
+    if (has_host_code && nvcc_path().empty()) {
       throw Error("{}; host code and the host's headers need nvcc, and there is none",
                   summary_of(error.what()));
+    }
+    // nvcc includes headers unasked, which bring such names as M_PI and INFINITY.
+    if (!has_host_code && (!has(log, "is undefined") || nvcc_path().empty())) {
+      throw;
     }
   }
   return compile_with_nvcc(package, recipe,
@@ -94,6 +98,20 @@ const Signature& named_kernel(const std::vector<Signature>& kernels, const std::
   }
 }
 
+std::string remedy_for(const std::string& summary, const Package& package) {
+  if (summary.ends_with("No such file or directory")) {
+    return "; name its folder with `include`, and the file itself in the #include";
+  }
+  const std::vector<std::string_view> tokens = tokens_of(package.source());
+  for (std::size_t i = 0; has(summary, "expected an identifier") && i + 2 < tokens.size(); ++i) {
+    if (tokens[i + 1] == "=" && tokens[i + 2] != "=" &&
+        std::ranges::count(package.manifest().parameters, tokens[i], &Parameter::name) != 0) {
+      return fmt::format("; {0} comes as a macro, so declare it with `#define {0}`", tokens[i]);
+    }
+  }
+  return "";
+}
+
 Binary translate(const Package& package, const Recipe& recipe) {
   Translation made{.ptx = std::string{package.source()}, .symbol = recipe.kernel};
   try {
@@ -104,9 +122,14 @@ Binary translate(const Package& package, const Recipe& recipe) {
     }
   } catch (const CompileError& error) {
     const std::string summary = summary_of(error.what());
-    const bool lacks_header = summary.ends_with("No such file or directory");
+    // The two compilers' names for the line that names the kernel.
+    if (summary.starts_with("__nv_name_map(") || summary.starts_with("kernel(1)")) {
+      named_kernel(cuda_signatures(std::string{package.source()}),
+                   recipe.kernel.substr(0, recipe.kernel.find('<')), package);
+      throw CompileError("{}: {}", package.manifest().kernel_place, summary);
+    }
     throw CompileError("{} does not compile: {}{}", package.manifest().source, summary,
-                       lacks_header ? "; name its folder with `include`" : "");
+                       remedy_for(summary, package));
   }
   const std::vector<Signature> kernels = ptx_signatures(made.ptx);
   const Signature& kernel = named_kernel(kernels, made.symbol, package);

@@ -14,7 +14,10 @@ namespace {
 
 /// Each costs an upload of all memory for every verification.
 constexpr std::size_t most_scrambled_segments = 8;
-constexpr double gap_byte = 0xa5;
+/// What lies between the allocations. As floats these are just below zero, and huge, so that a
+/// read past the end of an array shows in a minimum, a maximum or a sum.
+constexpr double recorded_gap_byte = 0xa5;
+constexpr double scrambled_gap_byte = 0x7f;
 
 class CapturedKernel final : public DataKernel {
  public:
@@ -40,7 +43,7 @@ class CapturedKernel final : public DataKernel {
       buffer.name = name;
       buffer.role = role;
       buffer.fill = GRIDTUNE_FILL_CONSTANT;
-      buffer.low = gap_byte;
+      buffer.low = scrambled_segment_ == nullptr ? recorded_gap_byte : scrambled_gap_byte;
       host.buffer(host.self, &buffer);
     };
     for (const Segment& segment : segments_) {
@@ -59,7 +62,7 @@ class CapturedKernel final : public DataKernel {
   }
 
   [[nodiscard]] DataBuffer buffer_for(const Segment& segment) const {
-    return {{.type = segment.type, .count = segment.elements()},
+    return {{.type = segment.compared, .count = segment.elements()},
             &segment == scrambled_segment_ ? scrambled_ : segment.before,
             scrambled_segment_ == nullptr ? segment.after : std::string_view{},
             segment.variable.empty() ? segment.address : variable(segment.variable).address};

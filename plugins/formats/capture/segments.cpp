@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::size_t most_cuts = 48;
 constexpr std::size_t most_samples = 4096;
+constexpr double greatest_usual = 1e15;
 /// Below this, a 32-bit word is taken for a count or an index. As a float it would be under 1e-28.
 constexpr std::uint32_t least_large_word = 1U << 28U;
 
@@ -35,7 +36,7 @@ bool looks_real(std::string_view bytes, std::uint64_t address) {
   std::size_t odd = 0;
   for (std::size_t i = 0; i < count && usual + odd < most_samples; ++i) {
     if (const Real size = std::abs(word_at<Real>(bytes, i)); size != 0) {
-      ++(size > 1e-15 && size < 1e15 ? usual : odd);
+      ++(size > 1e-15 && size < greatest_usual ? usual : odd);
     }
   }
   return usual > 20 * odd;
@@ -50,6 +51,28 @@ gridtune_type guess_type(std::string_view bytes, std::uint64_t address) {
     return GRIDTUNE_F64;
   }
   return bytes.size() % 4 == 0 && address % 4 == 0 ? GRIDTUNE_U32 : GRIDTUNE_U8;
+}
+
+/// One huge value would widen the tolerance of all, and integers among the floats would pass for
+/// zeros or NaNs whatever they were.
+template <class Real>
+bool may_have_a_tolerance(const Segment& segment) {
+  for (std::size_t i = 0; i < segment.after.size() / sizeof(Real); ++i) {
+    const Real value = word_at<Real>(segment.after, i);
+    if (std::abs(value) > greatest_usual ||
+        (value != 0 && !std::isnormal(value) &&
+         segment.before.substr(i * sizeof value, sizeof value) !=
+             segment.after.substr(i * sizeof value, sizeof value))) {
+      return false;
+    }
+  }
+  return true;
+}
+
+gridtune_type type_to_compare(const Segment& segment) {
+  const bool exact = (segment.type == GRIDTUNE_F32 && !may_have_a_tolerance<float>(segment)) ||
+                     (segment.type == GRIDTUNE_F64 && !may_have_a_tolerance<double>(segment));
+  return exact ? GRIDTUNE_U32 : segment.type;
 }
 
 /// Where the arguments point, and which does.
@@ -76,7 +99,7 @@ void draw_all(std::string& bytes, Draw draw) {
 }  // namespace
 
 std::uint64_t Segment::elements() const {
-  return before.size() / (type == GRIDTUNE_F64 ? 8 : (type == GRIDTUNE_U8 ? 1 : 4));
+  return before.size() / (compared == GRIDTUNE_F64 ? 8 : (compared == GRIDTUNE_U8 ? 1 : 4));
 }
 
 std::vector<Segment> segments_of(const Capture& capture) {
@@ -104,6 +127,7 @@ std::vector<Segment> segments_of(const Capture& capture) {
       segments.push_back({memory.variable.empty() ? name : memory.variable, address,
                           memory.variable, memory.before.substr(address - memory.address, bytes),
                           after, guess_type(after, address)});
+      segments.back().compared = type_to_compare(segments.back());
     }
   }
   return segments;

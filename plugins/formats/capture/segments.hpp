@@ -15,9 +15,10 @@ struct Segment {
   std::string variable;
   std::string_view before;
   std::string_view after;
-  gridtune_type type =
-      GRIDTUNE_U8;  ///< f32 or f64 only if its values look it; else compared exactly
+  gridtune_type type = GRIDTUNE_U8;      ///< f32 or f64 only if its values look it
+  gridtune_type compared = GRIDTUNE_U8;  ///< the same, or else integers, which have no tolerance
 
+  /// Of the type that is compared.
   [[nodiscard]] std::uint64_t elements() const;
 };
 

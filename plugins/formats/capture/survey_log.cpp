@@ -72,7 +72,7 @@ void read_process(const std::string& stem, LoggedSurvey& survey) {
 }  // namespace
 
 std::string short_name(const std::string& symbol) {
-  const std::string full = demangled(symbol);
+  std::string full = demangled(symbol);
   std::size_t start = 0;
   int depth = 0;
   for (std::size_t i = 0; i < full.size(); ++i) {
@@ -142,7 +142,12 @@ std::string SurveyLog::capture_path(std::size_t row) const { return capture_of(s
 
 LoggedSurvey read_survey(const std::string& folder) {
   LoggedSurvey survey;
-  for (const fs::directory_entry& entry : fs::directory_iterator{folder}) {
+  std::error_code error;
+  const fs::directory_iterator entries{folder, error};
+  if (error) {
+    survey.problems.push_back(fmt::format("cannot read {}: {}", folder, error.message()));
+  }
+  for (const fs::directory_entry& entry : entries) {
     if (fs::path path = entry.path(); path.extension() == lines_ending) {
       ++survey.processes;
       read_process(path.replace_extension(), survey);

@@ -240,17 +240,17 @@ class Parser {
 
   Node number() {
     const bool hex = rest_.starts_with("0x");
-    const char* const end = rest_.data() + rest_.size();
     std::int64_t whole = 0;
     double real = 0;
-    const auto as_whole = std::from_chars(rest_.data() + (hex ? 2 : 0), end, whole, hex ? 16 : 10);
-    const auto as_real = std::from_chars(rest_.data(), end, real);
+    const auto as_whole =
+        std::from_chars(rest_.begin() + (hex ? 2 : 0), rest_.end(), whole, hex ? 16 : 10);
+    const auto as_real = std::from_chars(rest_.begin(), rest_.end(), real);
     const bool is_whole = hex || as_whole.ptr == as_real.ptr;
     const auto [stop, error] = is_whole ? as_whole : as_real;
     if (error != std::errc{}) {
       throw Error("a number is malformed, or too large");
     }
-    rest_ = {stop, end};
+    rest_ = {stop, rest_.end()};
     return constant(is_whole ? Value{whole} : Value{real});
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ranges>
 #include <vector>
 
 #include "error.hpp"
@@ -78,9 +79,9 @@ NumpyArray parse_npy(std::string_view bytes) {
 /// Where the element that C would put at `index` lies in Fortran's order.
 std::size_t fortran_index(const std::vector<std::uint64_t>& shape, std::size_t index) {
   std::size_t position = 0;
-  for (auto extent = shape.rbegin(); extent != shape.rend(); ++extent) {
-    position = (position * *extent) + (index % *extent);
-    index /= *extent;
+  for (const std::uint64_t extent : std::views::reverse(shape)) {
+    position = (position * extent) + (index % extent);
+    index /= extent;
   }
   return position;
 }

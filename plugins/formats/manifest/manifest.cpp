@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <set>
-#include <sstream>
 
 #include "error.hpp"
 #include "source_text.hpp"
@@ -22,51 +21,6 @@ void collect_buffers(const std::vector<Argument>& arguments, std::vector<const A
       found.push_back(&argument);
     }
   }
-}
-
-/// The value of an option that is spelt "-IX", "-I X", "--long=X" or "--long X".
-std::optional<std::string> value_of(std::istream& rest, std::string word, std::string_view brief,
-                                    const std::string& full) {
-  if (word == brief || word == full) {
-    return rest >> word ? word : "";
-  }
-  if (word.starts_with(full + "=")) {
-    return word.substr(full.size() + 1);
-  }
-  return word.starts_with(brief) ? std::optional{word.substr(brief.size())} : std::nullopt;
-}
-
-/// nvcc hands its options to a shell, and some of either compiler's name files or programs.
-bool is_plain_option(const std::string& option) {
-  constexpr std::array allowed{"std",
-                               "use_fast_math",
-                               "ftz",
-                               "prec-",
-                               "fmad",
-                               "maxrregcount",
-                               "Xptxas",
-                               "ptxas-options",
-                               "lineinfo",
-                               "generate-line-info",
-                               "restrict",
-                               "arch",
-                               "gpu-architecture",
-                               "extra-device-vectorization",
-                               "default-device",
-                               "device-int128",
-                               "device-as-default-execution-space",
-                               "disable-warnings",
-                               "diag-suppress",
-                               "expt-relaxed-constexpr",
-                               "dopt"};
-  const std::string name = option.substr(std::min(option.find_first_not_of('-'), option.size()));
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 ||
-           std::string_view{"_=+,-"}.find(static_cast<char>(c)) != std::string_view::npos;
-  };
-  return option.starts_with('-') && std::ranges::all_of(option, is_plain) &&
-         (name == "w" ||
-          std::ranges::any_of(allowed, [&](auto* a) { return name.starts_with(a); }));
 }
 
 }  // namespace
@@ -95,6 +49,7 @@ ArgumentType Argument::passed_type() const {
 std::vector<std::string> Manifest::names(Scope scope) const {
   const bool shared_by_variants = scope == Scope::data || scope == Scope::fill;
   std::vector<std::string> all;
+  all.reserve(parameters.size() + axes.size() + launch_names.size() + 1);
   for (const Parameter& parameter : parameters) {
     all.push_back(shared_by_variants && parameter.values.size() > 1 ? "" : parameter.name);
   }
@@ -167,33 +122,6 @@ std::vector<const Argument*> Manifest::buffers() const {
   collect_buffers(arguments, found);
   collect_buffers(constants, found);
   return found;
-}
-
-void Manifest::add_options(const std::vector<std::string>& given, const Place& place) {
-  std::string joined;
-  for (const std::string& option : given) {
-    joined += option + ' ';
-  }
-  std::istringstream rest{joined};
-  for (std::string word; rest >> word;) {
-    if (const auto folder = value_of(rest, word, "-I", "--include-path")) {
-      include_folders.push_back(*folder);
-    } else if (const auto macro = value_of(rest, word, "-D", "--define-macro")) {
-      const std::size_t equals = macro->find('=');
-      definitions.emplace_back(macro->substr(0, equals),
-                               equals != std::string::npos ? macro->substr(equals + 1) : "1");
-    } else if (!word.starts_with("-O")) {  // Device code is always optimised.
-      const bool wants_value = word == "-Xptxas" || word == "-arch" ||
-                               word.ends_with("-maxrregcount") || word.ends_with("-std");
-      if (std::string value; wants_value && rest >> value) {
-        word += '=' + value;
-      }
-      if (!is_plain_option(word)) {
-        throw Error("{}: the compiler option {} is not supported", place, word);
-      }
-      options.push_back(word);
-    }
-  }
 }
 
 void Manifest::add_parameter(const std::string& parameter, const Value::List& allowed,

@@ -67,10 +67,13 @@ struct Manifest {
   Place source_place;
   std::vector<std::string> include_folders;
   std::vector<std::string> options;  ///< without -I and -D
+  Place options_place;
   std::vector<std::pair<std::string, std::string>> definitions;
   std::vector<std::pair<std::string, Expression>> computed_macros;
 
   std::vector<Parameter> parameters;
+  /// The parameters that a TOML file names only once, so that the source must use them.
+  std::vector<std::pair<std::string, Place>> for_the_source;
   std::vector<Expression> restrictions;
   Configuration reference;  ///< the variant whose default launch gives the right output
   bool has_default = true;  ///< otherwise the reference is only that, and no baseline of speed
@@ -105,6 +108,8 @@ struct Manifest {
 
   /// Takes a list of options, and sorts them into folders, definitions and the rest.
   void add_options(const std::vector<std::string>& given, const Place& place);
+  /// Throws `Error` if some parameter's value would make more of an option than a value.
+  void check_values_in_options() const;
   void add_parameter(const std::string& parameter, const Value::List& allowed, const Place& place);
 };
 

@@ -15,15 +15,16 @@ namespace {
 std::string substituted(const std::string& text, const Parameters& values,
                         std::set<std::string>& met) {
   std::string result;
-  const char* copied = text.data();
+  std::size_t copied = 0;
   for (const std::string_view token : tokens_of(text)) {
     if (const auto found = values.find(std::string{token}); found != values.end()) {
-      result.append(copied, token.data()).append(to_text(found->second));
-      copied = token.data() + token.size();
+      const auto at = static_cast<std::size_t>(token.data() - text.data());
+      result.append(text, copied, at - copied).append(to_text(found->second));
+      copied = at + token.size();
       met.insert(found->first);
     }
   }
-  return result + copied;
+  return result + text.substr(copied);
 }
 
 }  // namespace
@@ -57,6 +58,7 @@ Package::Package(std::string_view bytes)
                                              std::string{archive_.at("name")})),
       source_(archive_.at("source")),
       source_hash_(hash_bytes(source_)) {
+  manifest_.check_values_in_options();
   if (kind() != SourceKind::cuda) {
     return;
   }

@@ -82,13 +82,33 @@ class Packer {
     }
   }
 
+  /// The parameters that come as macros, but for those that this code undefines on purpose.
+  [[nodiscard]] std::set<std::string> given_macros(const std::string& code) const {
+    std::set<std::string> names;
+    for (const Parameter& parameter : manifest_.parameters) {
+      if (word_positions(manifest_.kernel, parameter.name).empty() &&
+          word_positions(code, "undef " + parameter.name).empty()) {
+        names.insert(parameter.name);
+      }
+    }
+    return names;
+  }
+
   /// Its #include lines name the package's headers, and the compiler's messages the user's file.
+  /// Its own definition of a parameter gets another name, or every variant would be that one.
   std::string self_contained(const fs::path& file) {
     std::string text = plain_text(read_(file));
     const std::string code = without_comments(text);
+    const std::set<std::string> given = given_macros(code);
     for (std::size_t end = code.size(); end > 0;) {
       const std::size_t start = code.rfind('\n', end - 1) + 1;
-      if (const auto name = included_header(code.substr(start, end - start), file.parent_path())) {
+      const std::string line = code.substr(start, end - start);
+      if (const auto words = tokens_of(line); words.size() > 2 && words[0] == "#" &&
+                                              words[1] == "define" &&
+                                              given.contains(std::string{words[2]})) {
+        text.insert(start + static_cast<std::size_t>(words[2].data() - line.data()),
+                    "gridtune_overridden_");
+      } else if (const auto name = included_header(line, file.parent_path())) {
         const std::size_t open = code.find_first_of("\"<", start);
         text.replace(open, code.find_first_of("\">", open + 1) + 1 - open, '"' + *name + '"');
       }
@@ -165,6 +185,11 @@ void rehearse(const Package& package) {
   for (const Argument& constant : manifest.constants) {
     if (package.kind() == SourceKind::cuda && !package.mentions(constant.name)) {
       throw Error("{}: the source has no variable \"{}\"", constant.place, constant.name);
+    }
+  }
+  for (const auto& [name, place] : manifest.for_the_source) {
+    if (package.kind() == SourceKind::cuda && !package.mentions(name)) {
+      throw Error("{}: neither the source nor the manifest uses it", place);
     }
   }
   const Value::List values = manifest.values(manifest.reference, manifest.range.max, {1, 1});

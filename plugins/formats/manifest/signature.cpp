@@ -300,6 +300,10 @@ const Signature& find_kernel(const std::vector<Signature>& kernels, const std::s
       found.push_back(&each);
     }
   }
+  if (found.size() > 1 && found[0]->name == found[1]->name) {
+    throw Error("\"{}\" is overloaded; compile the file with `nvcc --ptx`, and use the PTX",
+                kernel);
+  }
   if (found.size() != 1) {
     throw Error("{} \"{}\"; {}{}",
                 found.empty() ? "there is no kernel" : "several kernels are named", kernel,

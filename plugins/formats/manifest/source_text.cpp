@@ -61,6 +61,19 @@ std::vector<std::string_view> tokens_of(std::string_view text) {
   return tokens;
 }
 
+std::vector<std::size_t> word_positions(std::string_view text, std::string_view word) {
+  const auto goes_on = [text](std::size_t at) {
+    return at < text.size() && is_identifier(std::string{'_', text[at]});
+  };
+  std::vector<std::size_t> positions;
+  for (std::size_t at = 0; (at = text.find(word, at)) != std::string_view::npos; ++at) {
+    if (!goes_on(at - 1) && !goes_on(at + word.size())) {
+      positions.push_back(at);
+    }
+  }
+  return positions;
+}
+
 std::set<std::string, std::less<>> identifiers_in(const std::string& text) {
   const std::string code = without_comments(text);
   std::set<std::string, std::less<>> found;

@@ -17,6 +17,9 @@ std::string without_comments(std::string text);
 /// Words, quoted texts and single marks; "::" is one. They are views of `text`.
 std::vector<std::string_view> tokens_of(std::string_view text);
 
+/// Where `word` stands as a whole word, in quoted texts and comments too.
+std::vector<std::size_t> word_positions(std::string_view text, std::string_view word);
+
 std::set<std::string, std::less<>> identifiers_in(const std::string& text);
 
 }  // namespace gridtune

@@ -14,6 +14,10 @@ namespace {
 /// Half of a plugin's buffer ids. The reference's scratch has the others.
 constexpr std::size_t max_buffers = 128;
 
+const std::initializer_list<std::string_view> top_keys{
+    "source",    "kernel", "name",     "options",    "include",      "sizes",       "arguments",
+    "constants", "axes",   "contract", "parameters", "restrictions", "evaluations", "tolerance"};
+
 std::uint32_t small_count(const TomlValue& value) {
   return static_cast<std::uint32_t>(value.expression().count({}, 1, UINT32_MAX));
 }
@@ -50,12 +54,10 @@ bool is_set(const TomlValue& table, const std::string& key) {
 
 class Reader {
  public:
-  explicit Reader(TomlValue root) : root_(std::move(root)) {}
+  Reader(TomlValue root, std::string_view text) : root_(std::move(root)), text_(text) {}
 
   Manifest read() {
-    root_.allow_only({"source", "kernel", "name", "options", "include", "sizes", "arguments",
-                      "constants", "axes", "contract", "parameters", "restrictions", "evaluations",
-                      "tolerance"});
+    root_.allow_only(top_keys);
     read_code();
     const Configuration defaults = read_parameters();
     read_axes();
@@ -90,17 +92,26 @@ class Reader {
   }
 
   Configuration read_parameters() {
+    if (const auto evaluations = root_.find("evaluations")) {
+      made_.evaluations = small_count(*evaluations);
+    }
     Configuration defaults;
     const auto table = root_.find("parameters");
     if (!table) {
       return defaults;
     }
     for (const auto& [name, entry] : table->entries()) {
+      if (std::ranges::count(top_keys, name) != 0) {
+        entry.refuse("this key belongs above the first [table]");
+      }
       if (entry.is_table()) {
         entry.allow_only({"values", "default"});
       }
       const Value::List values = list_of(entry.is_table() ? entry.at("values") : entry);
       made_.add_parameter(name, values, entry.place());
+      if (made_.parameters.back().values.size() > 1 && word_positions(text_, name).size() == 1) {
+        made_.for_the_source.emplace_back(name, entry.place());
+      }
       const auto chosen = entry.is_table() ? entry.find("default") : std::nullopt;
       const std::vector<ParameterValue>& allowed = made_.parameters.back().values;
       const auto found =
@@ -109,9 +120,6 @@ class Reader {
         entry.refuse("its default is not one of its values");
       }
       defaults.push_back(static_cast<std::uint32_t>(found - allowed.begin()));
-    }
-    if (const auto evaluations = root_.find("evaluations")) {
-      made_.evaluations = small_count(*evaluations);
     }
     return defaults;
   }
@@ -383,6 +391,7 @@ class Reader {
   }
 
   TomlValue root_;
+  std::string_view text_;
   Manifest made_;
   int unnamed_ = 0;
 };
@@ -391,7 +400,7 @@ class Reader {
 
 Manifest read_toml_manifest(const std::string& text, const std::string& file) {
   const toml::table table = parse_toml(text, file);
-  return Reader{{table, file, ""}}.read();
+  return Reader{{table, file, ""}, text}.read();
 }
 
 }  // namespace gridtune

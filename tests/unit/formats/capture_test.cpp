@@ -73,6 +73,20 @@ TEST_F(Captures, AreCutWhereArgumentsPointAndScrambledInKind) {
   EXPECT_EQ(scrambled(capture_, segments[2]), segments[2].before);
 }
 
+TEST_F(Captures, FloatsHaveNoToleranceBesideAHugeOneOrAnInteger) {
+  const auto compared_with = [this](const std::string& last) {
+    const std::string before = bytes_of(std::vector(100, 1.5F));
+    const std::string after = before.substr(sizeof(float)) + last;
+    capture_.arguments.clear();
+    capture_.memory = {{base, "", false, before, after}};
+    return segments_of(capture_).at(0).compared;
+  };
+  EXPECT_EQ(compared_with(bytes_of(std::vector{-7.F})), GRIDTUNE_F32);
+  EXPECT_EQ(compared_with(bytes_of(std::vector{1e30F})), GRIDTUNE_U32);
+  EXPECT_EQ(compared_with(bytes_of(std::vector{42})), GRIDTUNE_U32);
+  EXPECT_EQ(compared_with(bytes_of(std::vector{-42})), GRIDTUNE_U32);
+}
+
 TEST(Surveys, MergeProcessesScaleSampledTimesAndWarn) {
   const ScratchFolder folder;
   for (int process = 0; process < 2; ++process) {

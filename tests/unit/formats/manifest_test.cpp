@@ -91,6 +91,13 @@ TEST_F(Manifests, AnErrorGivesFileLineAndKey) {
            {plain + "options = ['-ccbin=/bin/sh']",
             "k.toml:5: options: the compiler option -ccbin=/bin/sh is not"},
            {plain + "options = ['-Xptxas=$(true)']", "k.toml:5: options: the compiler option"},
+           {plain + "options = ['-Xptxas -v,-o=out']", "k.toml:5: options: the compiler option"},
+           {plain + "options = ['-Xptxas=R']\nparameters.R = ['x', '-v;true']",
+            "k.toml:5: options: R goes into an option, so its value \"-v;true\" must be one word"},
+           {plain + "[parameters]\nrestrictions = ['A < 2']",
+            "k.toml:6: parameters.restrictions: this key belongs above"},
+           {plain + "parameters.UNROL = [1, 2]", "k.toml:5: parameters.UNROL: neither the source"},
+           {plain + "evaluations = 'many'", "k.toml:5: evaluations: "},
            {plain + "restrictions = ['A > 1']\nparameters.A = [1, 2]",
             "k.toml:5: restrictions: the defaults (A=1) break it"},
            {head + "[[arguments]]\ntype = 'flaot'\nvalue = 1",
@@ -104,6 +111,16 @@ TEST_F(Manifests, AnErrorGivesFileLineAndKey) {
            {head, "k.toml: the key \"arguments\" is missing"}}) {
     EXPECT_THAT(refusal(text), StartsWith(start));
   }
+}
+
+TEST_F(Manifests, OptionsKeepTheWordsThatFollowThem) {
+  const Recipe recipe =
+      packed(plain +
+             "options = ['-DT=unsigned int --fmad false', '-Xptxas', '-dlcm=CACHE', '-O3']\n"
+             "parameters.CACHE = ['cg']")
+          .recipe({0});
+  EXPECT_EQ(recipe.prelude, "#define T unsigned int\n");
+  EXPECT_THAT(recipe.options, ElementsAre("--fmad=false", "-Xptxas=-dlcm=cg"));
 }
 
 TEST_F(Manifests, CarryTheirHeadersAndChangeWithThem) {
@@ -153,7 +170,7 @@ TEST_F(Manifests, ASpaceThatIsTooLargeIsRefused) {
 }
 
 TEST_F(Manifests, FillBuffersFromFormulasAndFilesThatAreLongEnough) {
-  folder_.write("x.bin", std::string(4 * 4096, '\1'));
+  folder_.write("x.bin", std::string(sizeof(float) * 4096, '\1'));
   const std::string text =
       head +
       "arguments = [{ type = 'int8', role = 'in', length = 3, fill = 'i * i - n // 1024' }, { type "

@@ -101,6 +101,11 @@ TEST(Inference, SkippedWorkThatNoInputShowsIsCaughtByItsTime) {
   EXPECT_TRUE(covers_all(advice.gain.value().launch));
 }
 
+TEST(Inference, NorMayTheLargestBlockShrinkByLeavingSuchWorkOut) {
+  const Advice advice = advice_on({anything}, false, {items / 1024, 1024});
+  EXPECT_EQ(dump(advice.freedoms), dump(Freedoms{.block_with_threads_kept = true}));
+}
+
 TEST(Inference, AKernelThatStridesMayTakeFewerBlocksOrMore) {
   const Advice fewer = advice_on({anything}, true);
   EXPECT_EQ(dump(fewer.freedoms), dump(Freedoms{true, true, true}));

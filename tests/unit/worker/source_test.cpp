@@ -69,6 +69,16 @@ TEST_F(Sources, NvrtcAndNvccBothInstantiateATemplate) {
   }
 }
 
+TEST_F(Sources, AParameterOverridesTheSourcesOwnDefinitionUnderEitherCompiler) {
+  for (const char* more : {"", "constexpr double pi = M_PI;"}) {
+    home_.write("plain.cu",
+                "#define UNROLL \\\n 7\nstatic_assert(UNROLL == 1);\n" + kernel_ + more);
+    EXPECT_EQ(add(manifest("plain.cu")).err, "");
+  }
+  home_.write("plain.cu", "constexpr int UNROLL = 7;\n" + kernel_);
+  EXPECT_THAT(add(manifest("plain.cu")).err, HasSubstr("UNROLL comes as a macro"));
+}
+
 TEST_F(Sources, TheCacheTellsVariantsHeadersAndArchitecturesApartAndMendsItself) {
   const std::string path = manifest(home_.write("plain.cu", kernel_));
   const std::string cubin = compiled(path, {0, 0}).cubin;
@@ -101,6 +111,8 @@ TEST_F(Sources, AddingShowsTheCompilersMessageOrTheArgumentThatDoesNotFit) {
   EXPECT_THAT(add(manifest("plain.cu", "size_t")).err,
               AllOf(HasSubstr("scale.toml:10: arguments: "),
                     HasSubstr("uint64, of 8 bytes, but the kernel's parameter 2 has 4")));
+  EXPECT_THAT(add(manifest("plain.cu", "uint32", "scael<float, ITEMS>")).err,
+              HasSubstr("scale.toml:3: kernel: there is no kernel \"scael\"; the file has scale"));
   home_.write("scale.h", "\nusing Count = typo;");
   EXPECT_THAT(add(manifest("plain.cu")).err,
               HasSubstr("scale.h(2): error: identifier \"typo\" is undefined"));
@@ -133,6 +145,15 @@ TEST_F(Sources, RecordLeavesAProgramItsArgumentsOutputAndStatus) {
   command.insert(command.begin() + 1, "--json");
   EXPECT_EQ(Json::parse(home_.gridtune(command).out).at("exit_status"), 7);
   EXPECT_THAT(home_.gridtune({"record", "--", "./absent"}).err, HasSubstr("cannot run ./absent"));
+  EXPECT_EQ(home_.gridtune({"record", "echo", "--json"}).out, "--json\n");
+}
+
+TEST_F(Sources, RecordLeavesNoDataBehindEvenIfItIsKilled) {
+  const std::filesystem::path folder = home_.folder() / "kept";
+  const Finished finished =
+      home_.gridtune({"record", "-o", folder, "--", "sh", "-c", "ls kept; kill -KILL $PPID"});
+  EXPECT_THAT(finished.out, HasSubstr("gridtune-record-"));
+  EXPECT_TRUE(eventually([&folder] { return std::filesystem::is_empty(folder); }));
 }
 
 }  // namespace
