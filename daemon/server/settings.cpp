@@ -2,7 +2,6 @@
 
 #include <arpa/inet.h>
 #include <grp.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 #include <array>

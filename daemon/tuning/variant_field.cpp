@@ -27,7 +27,7 @@ void VariantField::explore(std::span<const std::size_t> seeds, std::size_t evalu
   const std::size_t reference = family_.traits().reference;
   entered_.insert(reference);
   search_.reserve(reference);
-  const auto first_seed = seeds.empty() ? std::nullopt : std::optional{seeds.front()};
+  const std::size_t first_seed = seeds.empty() ? reference : seeds.front();
   // To the very end: some variants take ten times as long to compile, and nobody waits for the
   // last.
   const auto keep_compilers_busy = [&] {
@@ -50,8 +50,7 @@ void VariantField::explore(std::span<const std::size_t> seeds, std::size_t evalu
   }
   while (!awaited_.empty() && trials_.size() < evaluations && !out_of_time()) {
     progressed(static_cast<double>(trials_.size()) / static_cast<double>(evaluations));
-    const bool last_is_owed =
-        trials_.size() + 1 == evaluations && first_seed && awaited_.contains(*first_seed);
+    const bool last_is_owed = trials_.size() + 1 == evaluations && awaited_.contains(first_seed);
     // An earlier size may have left orders behind.
     if (const auto built = family_.next_built();
         built && awaited_.erase(built->configuration) != 0 &&

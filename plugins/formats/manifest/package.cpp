@@ -27,10 +27,18 @@ std::string substituted(const std::string& text, const Parameters& values,
   return result + text.substr(copied);
 }
 
+/// In any case of letters, as Windows may leave it.
+bool has_ending(std::string_view path, std::string_view ending) {
+  return std::ranges::equal(path.substr(path.size() - std::min(path.size(), ending.size())), ending,
+                            {}, [](unsigned char c) { return std::tolower(c); });
+}
+
 }  // namespace
 
+bool package_parts::is_t1_path(std::string_view path) { return has_ending(path, ".json"); }
+
 Manifest package_parts::read_manifest(const std::string& text, const std::string& file) {
-  return file.ends_with(".json") ? read_t1_file(text, file) : read_toml_manifest(text, file);
+  return is_t1_path(file) ? read_t1_file(text, file) : read_toml_manifest(text, file);
 }
 
 std::string package_parts::header_name(std::size_t number) {
@@ -42,14 +50,14 @@ std::string package_parts::data_name(const Argument& buffer, const Contents& con
 }
 
 SourceKind source_kind(std::string_view path) {
-  if (path.ends_with(".ptx")) {
+  if (has_ending(path, ".ptx")) {
     return SourceKind::ptx;
   }
-  return path.ends_with(".cubin") ? SourceKind::cubin : SourceKind::cuda;
+  return has_ending(path, ".cubin") ? SourceKind::cubin : SourceKind::cuda;
 }
 
 bool is_manifest_path(std::string_view path) {
-  return path.ends_with(".toml") || path.ends_with(".json");
+  return has_ending(path, ".toml") || package_parts::is_t1_path(path);
 }
 
 Package::Package(std::string_view bytes)

@@ -76,6 +76,7 @@ std::string pack(const std::string& path, const FileReader& read,
 /// What `pack` and `Package` agree on.
 namespace package_parts {
 
+bool is_t1_path(std::string_view path);
 Manifest read_manifest(const std::string& text, const std::string& file);
 std::string header_name(std::size_t number);
 std::string data_name(const Argument& buffer, const Contents& contents);

@@ -42,7 +42,7 @@ class Packer {
     archive_.add("name", path.filename().string());
     archive_.add("manifest", text);
     homes_ = {folder_};
-    if (path.extension() == ".json") {
+    if (package_parts::is_t1_path(path.native())) {
       homes_.push_back(folder_.parent_path());  // Kernel Tuner looks there too.
     }
   }

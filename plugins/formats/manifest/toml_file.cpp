@@ -150,7 +150,7 @@ class Reader {
   void read_axes() {
     const auto list = root_.find("axes");
     const std::vector<TomlValue> axes = list ? list->items(1, 3) : std::vector<TomlValue>{};
-    made_.axes[0].name = list ? "" : "n";
+    made_.axes[0].name = std::string{list ? "" : "n"};
     made_.fixed.dimensions = std::max<std::uint32_t>(axes.size(), 1);
     for (std::size_t i = 0; i < axes.size(); ++i) {
       const TomlValue name = axes[i].is_table() ? axes[i].at("name") : axes[i];

@@ -1,8 +1,6 @@
 // Reads the values of a TOML file, with errors that give the file, the line and the key.
 #pragma once
 
-#include <toml++/toml.h>
-
 #include <initializer_list>
 #include <optional>
 #include <span>
@@ -10,6 +8,7 @@
 #include <vector>
 
 #include "expression.hpp"
+#include "toml.hpp"
 
 namespace gridtune {
 

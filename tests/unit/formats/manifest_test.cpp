@@ -113,6 +113,13 @@ TEST_F(Manifests, AnErrorGivesFileLineAndKey) {
   }
 }
 
+TEST(FileNames, AnEndingMayBeInCapitals) {
+  EXPECT_TRUE(is_manifest_path("K.TOML"));
+  EXPECT_TRUE(is_manifest_path("K.Json"));
+  EXPECT_FALSE(is_manifest_path("toml"));
+  EXPECT_EQ(source_kind("K.PTX"), SourceKind::ptx);
+}
+
 TEST_F(Manifests, OptionsKeepTheWordsThatFollowThem) {
   const Recipe recipe =
       packed(plain +
