@@ -190,8 +190,7 @@ class Recorder {
     if (open_graphs_ > 0 && call.goes_into_a_graph()) {
       return;
     }
-    const Row& row = survey_.row_of(call, data.symbolName);
-    const std::uint64_t ordinal = survey_.count(row, 1);
+    const auto [row, ordinal] = survey_.count(call, data.symbolName);
     *data.correlationData = reinterpret_cast<std::uint64_t>(&row);
     tracer_.before_launch(ordinal, false);
     if (capturer_) {
@@ -204,7 +203,7 @@ class Recorder {
       capturer_->after(succeeded);
     }
     if (row != nullptr && !succeeded) {
-      survey_.count(*row, -1);
+      survey_.take_back(*row);
     }
   }
 

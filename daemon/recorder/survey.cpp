@@ -13,14 +13,27 @@ auto geometry_of(const Launch& launch) {
 
 }  // namespace
 
-const Row& Survey::row_of(const LaunchCall& call, const char* symbol) {
-  std::call_once(described_, [this] { occupancy_.emplace(); });
-  const std::lock_guard lock{mutex_};
-  const Row*& row = by_handle_[{call.handle, geometry_of(call.launch)}];
-  if (row == nullptr) {
-    row = &named_row(symbol != nullptr ? symbol : "an unnamed kernel", call.launch);
+std::pair<const Row&, std::uint64_t> Survey::count(const LaunchCall& call, const char* symbol) {
+  const std::pair<const void*, Geometry> key{call.handle, geometry_of(call.launch)};
+  std::unique_lock lock{mutex_};
+  auto known = by_handle_.find(key);
+  if (known == by_handle_.end()) {
+    lock.unlock();
+    describe_devices();
+    lock.lock();
+    const Row& row = named_row(symbol != nullptr ? symbol : "an unnamed kernel", call.launch);
+    known = by_handle_.emplace(key, &row).first;
   }
-  return *row;
+  return {*known->second, ++log_.counts(known->second->number).launches};
+}
+
+void Survey::take_back(const Row& row) {
+  const std::lock_guard lock{mutex_};
+  --log_.counts(row.number).launches;
+}
+
+void Survey::describe_devices() {
+  std::call_once(described_, [this] { occupancy_.emplace(); });
 }
 
 const Row& Survey::named_row(const std::string& symbol, const Launch& launch) {
@@ -32,13 +45,8 @@ const Row& Survey::named_row(const std::string& symbol, const Launch& launch) {
   return *row;
 }
 
-std::uint64_t Survey::count(const Row& row, int launches) {
-  const std::lock_guard lock{mutex_};
-  return log_.counts(row.number).launches += static_cast<std::uint64_t>(launches);
-}
-
 std::uint64_t Survey::count_graph(const void* graph) {
-  std::call_once(described_, [this] { occupancy_.emplace(); });
+  describe_devices();
   const std::lock_guard lock{mutex_};
   std::shared_ptr<Graph>& known = graphs_[graph];
   known = known ? known : std::make_shared<Graph>();

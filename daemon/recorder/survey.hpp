@@ -28,10 +28,11 @@ class Survey {
  public:
   explicit Survey(const SurveyLog& log) : log_(log) {}
 
-  /// `symbol` is read only for a handle that is new.
-  const Row& row_of(const LaunchCall& call, const char* symbol);
-  /// Returns the row's launches so far. A launch that fails is taken back with -1.
-  std::uint64_t count(const Row& row, int launches);
+  /// Returns the launch's row, and that row's launches so far. `symbol` is read only for a handle
+  /// that is new.
+  std::pair<const Row&, std::uint64_t> count(const LaunchCall& call, const char* symbol);
+  /// For a launch that has failed.
+  void take_back(const Row& row);
   /// Returns the graph's launches so far.
   std::uint64_t count_graph(const void* graph);
   /// The graph's launch with this correlation id is being traced.
@@ -60,6 +61,8 @@ class Survey {
     bool arrived = false;
   };
 
+  /// It calls the driver, and so CUPTI: the mutex must be free.
+  void describe_devices();
   const Row& named_row(const std::string& symbol, const Launch& launch);
   void settle(Graph& graph) const;
 

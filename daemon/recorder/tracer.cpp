@@ -9,8 +9,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Tracing a launch costs about 2 us, so one in this time costs about 3%.
-constexpr std::chrono::duration<double> time_per_trace = 60us;
+/// With its share of switching and of buffers, a record costs about 1 us, or 0.4% of this.
+constexpr std::chrono::duration<double> time_per_trace = 250us;
 constexpr double most_credit = 2048;
 /// Switching costs as much as a few launches, so a sample has this many.
 constexpr double sample_length = 128;
@@ -18,11 +18,23 @@ constexpr double sample_length = 128;
 constexpr double launches_per_graph = 16;
 /// The first few of each kind are always traced, so that none lacks a time.
 constexpr std::uint64_t always_traced = 4;
+constexpr int launches_per_rest = 64;
 constexpr auto between_flushes = 200ms;
 
 }  // namespace
 
 bool Tracer::before_launch(std::uint64_t ordinal, bool is_graph) {
+  if (const int resting = resting_.load(std::memory_order_relaxed);
+      resting > 0 && ordinal > always_traced) {
+    resting_.store(resting - 1, std::memory_order_relaxed);
+    return false;
+  }
+  const bool traced = decide(ordinal, is_graph);
+  resting_.store(traced ? 0 : launches_per_rest, std::memory_order_relaxed);
+  return traced;
+}
+
+bool Tracer::decide(std::uint64_t ordinal, bool is_graph) {
   const Clock::time_point now = Clock::now();
   const std::lock_guard lock{mutex_};
   credit_ =
@@ -41,6 +53,7 @@ bool Tracer::before_launch(std::uint64_t ordinal, bool is_graph) {
 }
 
 void Tracer::after_wait() {
+  resting_.store(0, std::memory_order_relaxed);  // What follows may be few launches, and long ones.
   if (has_news_ || Clock::now() - last_flush_.load() > between_flushes) {
     flush();
   }

@@ -1,5 +1,9 @@
-// Turns CUPTI's kernel records on and off. A traced launch costs the host about a third more, so
-// dense launches are traced only in samples.
+// Turns CUPTI's kernel records on and off. Each record costs the host time, so dense launches are
+// traced only in samples.
+//
+// Once any kind of record has been on, CUPTI slows every launch until cuptiFinalize. That is never
+// called: subscribing again takes 10 ms, in which launches would go unseen, and crashes the program
+// if it is done within the callback.
 #pragma once
 
 #include <atomic>
@@ -24,7 +28,11 @@ class Tracer {
  private:
   using Clock = std::chrono::steady_clock;
 
-  std::mutex mutex_;
+  bool decide(std::uint64_t ordinal, bool is_graph);
+
+  /// Launches that may yet pass untraced with no look at the clock. Threads may miscount it.
+  std::atomic<int> resting_{0};
+  std::mutex mutex_;  // for the next four
   bool enabled_ = false;
   bool sampling_ = true;
   double credit_ = 0;  // in launches
