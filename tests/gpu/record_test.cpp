@@ -59,6 +59,26 @@ TEST_F(Record, CountsEveryLaunchOfAProgramThatIsTooDenseToTraceInFull) {
               testing::ElementsAre(HasSubstr("multiple of 32"), HasSubstr("SMs empty")));
 }
 
+TEST_F(Record, TimesAKernelThatFirstComesBetweenTwoSamples) {
+  const Json row = record({"--", known_, "late"}).at("lasts");
+  EXPECT_EQ(row.at("launches"), 20);
+  EXPECT_GT(row.at("time_ns"), 39e6);  // The kernel itself watches the clock.
+}
+
+TEST_F(Record, CountsTheLaunchesOfAllThreadsAndSpoilsNoneOfTheirGraphs) {
+  const Finished alone = home_.start("tests/bin/gridtune-recorded", {"threads"}).wait();
+  const Finished recorded =
+      home_.gridtune({"record", "--json", "-o", "captures", "--", known_, "threads"});
+  ASSERT_EQ(alone.status, 0) << alone;
+  ASSERT_EQ(recorded.status, 0) << recorded;
+  EXPECT_EQ(recorded.err, alone.out);
+  const Json rows = Json::parse(recorded.out).at("kernels");
+  EXPECT_EQ(rows.size(), 25U);
+  for (const Json& row : rows) {
+    EXPECT_EQ(row.at("launches"), 800) << row;
+  }
+}
+
 TEST_F(Record, KeepsWhatAProgramDidBeforeItWasKilled) {
   const Json row =
       record({"-o", "captures", "--", known_, "crash"}, 128 + SIGKILL).at("nearly_empty");

@@ -1,7 +1,10 @@
-// Kernels for which the right advice is known. `crash`, `waits` and `many` are other things to run.
+// Kernels for which the right advice is known. An argument names something else to run: `crash`,
+// `waits`, `many`, `late` or `threads`.
+#include <atomic>
 #include <chrono>
 #include <csignal>
 #include <string>
+#include <thread>
 
 #include "test_program.cuh"
 
@@ -83,6 +86,18 @@ __global__ void waits(const volatile int* flag, int* seen) {
 
 __global__ void nearly_empty(float* y) { y[threadIdx.x] += 1; }
 
+__global__ void in_graph(float* y) { y[threadIdx.x] += 1; }
+
+__global__ void lasts(long long nanoseconds) {
+  const auto now = [] {
+    long long time = 0;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
+    return time;
+  };
+  for (const long long start = now(); now() - start < nanoseconds;) {
+  }
+}
+
 void run_known() {
   const float two = 2;
   check(cudaMemcpyToSymbol(factor, &two, sizeof two));
@@ -114,26 +129,80 @@ void run_waiting() {
   std::printf("saw %d\n", value);
 }
 
-int main(int argc, char** argv) {
-  const std::string mode = argc > 1 ? argv[1] : "";
-  if (mode.empty()) {
-    run_known();
-    return 0;
+/// After dense launches, a new kernel that takes 20 times 2 ms.
+void run_late() {
+  float* y = ramp(tile);
+  for (int launch = 0; launch < 20'000; ++launch) {
+    nearly_empty<<<1, 33>>>(y);
   }
-  if (mode == "waits") {
-    run_waiting();
-    return 0;
+  for (int launch = 0; launch < 20; ++launch) {
+    lasts<<<1, 1>>>(2'000'000);
   }
+  check(cudaDeviceSynchronize());
+}
+
+/// Four threads make 5,000 launches each, of 25 geometries, while one captures graph after graph.
+void run_threads() {
+  std::vector<std::pair<cudaStream_t, float*>> lanes(5);
+  for (auto& [stream, y] : lanes) {
+    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    y = ramp(tile);
+  }
+  check(cudaDeviceSynchronize());
+  std::atomic<int> running{4};
+  std::vector<std::thread> threads;
+  for (int lane = 1; lane <= 4; ++lane) {
+    threads.emplace_back([&running, own = lanes[lane]] {
+      for (int launch = 0; launch < 5000; ++launch) {
+        nearly_empty<<<1, 1 + (launch / 200), 0, own.first>>>(own.second);
+        check(cudaGetLastError());
+      }
+      --running;
+    });
+  }
+  for (const auto [stream, y] = lanes[0]; running > 0;) {
+    cudaGraph_t graph = nullptr;
+    check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    in_graph<<<1, tile, 0, stream>>>(y);
+    check(cudaStreamEndCapture(stream, &graph));
+    check(cudaGraphDestroy(graph));
+  }
+  for (std::thread& thread : threads) {
+    thread.join();
+  }
+  check(cudaDeviceSynchronize());
+  for (const auto& [stream, y] : lanes) {
+    std::printf("%.0f\n", sum_of(y, tile));
+  }
+}
+
+/// Prints the seconds that the launches took.
+void run_dense(int launches) {
   float* y = ramp(tile);
   nearly_empty<<<1, 33>>>(y);
   const auto start = std::chrono::steady_clock::now();
-  for (int launch = 1; launch < (mode == "crash" ? 100 : 200'000); ++launch) {
+  for (int launch = 1; launch < launches; ++launch) {
     nearly_empty<<<1, 33>>>(y);
   }
   check(cudaDeviceSynchronize());
-  if (mode == "crash") {
-    std::raise(SIGKILL);
-  }
   std::printf("%f\n",
               std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+}
+
+int main(int argc, char** argv) {
+  const std::string mode = argc > 1 ? argv[1] : "";
+  if (mode == "crash") {
+    run_dense(100);
+    std::raise(SIGKILL);
+  } else if (mode == "waits") {
+    run_waiting();
+  } else if (mode == "many") {
+    run_dense(200'000);
+  } else if (mode == "late") {
+    run_late();
+  } else if (mode == "threads") {
+    run_threads();
+  } else {
+    run_known();
+  }
 }

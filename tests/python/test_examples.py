@@ -1,26 +1,18 @@
 """Tunes bundled kernels on a real GPU, and runs the examples with their winners."""
 
-import importlib.util
 import os
-import subprocess
 import sys
 import tempfile
 import unittest
 
-from built import BUILD, PACKAGE, ROOT, run
+from built import BUILD, PACKAGE, ROOT, require_gpu_and, run
 
 import gridtune
-
-# In a process of its own, since other tests load a fake driver into this one.
-HAS_GPU = "import ctypes; raise SystemExit(ctypes.CDLL('libcuda.so.1').cuInit(0) != 0)"
 
 
 class Examples(unittest.TestCase):
     def run_example(self, name, framework, plugin, **sweep):
-        if subprocess.run([sys.executable, "-c", HAS_GPU], capture_output=True).returncode != 0:
-            self.skipTest("there is no GPU")
-        if importlib.util.find_spec(framework) is None:
-            self.skipTest(f"{framework} is not installed")
+        require_gpu_and(framework)
         if not plugin.exists():
             self.skipTest(f"{plugin} was not built")
         home = tempfile.TemporaryDirectory(prefix="gridtune-")
