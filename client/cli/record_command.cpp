@@ -8,6 +8,7 @@
 #include <set>
 
 #include "advice_text.hpp"
+#include "capture.hpp"
 #include "commands.hpp"
 #include "daemon_client.hpp"
 #include "error.hpp"
@@ -124,6 +125,14 @@ Output record(const Arguments& arguments) {
   std::vector<std::string> errors;
   std::string kept;
   for (SurveyedLaunch& row : report.kernels) {
+    if (!row.capture.empty() && row.calls.calls().size() > 1) {
+      try {
+        add_calls(row.capture, row.calls);
+      } catch (const Error& error) {
+        row.capture.clear();
+        row.obstacle = error.what();
+      }
+    }
     if (!row.capture.empty() && !kept_in.empty()) {
       keep(row, kept_in);
       kept += line("Kept " + row.capture);

@@ -9,6 +9,7 @@
 #include <set>
 #include <string>
 
+#include "call_watch.hpp"
 #include "snapshot.hpp"
 #include "survey.hpp"
 #include "tracer.hpp"
@@ -29,6 +30,7 @@ class Capturer {
   void note_cubin(std::string_view cubin);
   void note_texture(std::uint64_t handle, bool exists);
   void note_ipc_memory(std::uint64_t address, bool exists);
+  void forget_functions() { calls_.forget_functions(); }
 
   /// Around the `ordinal`th launch of a row, on one thread.
   void before(const Row& row, std::uint64_t ordinal, const LaunchCall& call);
@@ -57,6 +59,7 @@ class Capturer {
   Survey& survey_;
   Tracer& tracer_;
   const std::atomic<int>& open_graphs_;
+  CallWatch calls_{settings_, log_};
 
   std::mutex facts_mutex_;  // for these two, which the driver's own threads add to
   std::deque<Cubin> cubins_;

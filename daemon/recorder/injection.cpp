@@ -119,6 +119,9 @@ class Recorder {
       return;
     }
     survey_.forget_functions();
+    if (capturer_) {
+      capturer_->forget_functions();
+    }
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
       tracer_.flush();
     }

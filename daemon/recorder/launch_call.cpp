@@ -32,7 +32,7 @@ std::string_view packed_arguments(void** extra) {
 
 }  // namespace
 
-LaunchCall::LaunchCall(LaunchApi api, bool per_thread_stream, const void* parameters) {
+LaunchCall::LaunchCall(LaunchApi api, bool per_thread_stream, const void* fields) {
   const auto take = [this](const auto& given, const auto& geometry) {
     handle = given.f;
     pointers = given.kernelParams;
@@ -40,14 +40,14 @@ LaunchCall::LaunchCall(LaunchApi api, bool per_thread_stream, const void* parame
     stream = geometry.hStream;
   };
   if (api == LaunchApi::plain) {
-    const auto& given = *static_cast<const cuLaunchKernel_params*>(parameters);
+    const auto& given = *static_cast<const cuLaunchKernel_params*>(fields);
     take(given, given);
     extra = given.extra;
   } else if (api == LaunchApi::cooperative) {
-    const auto& given = *static_cast<const cuLaunchCooperativeKernel_params*>(parameters);
+    const auto& given = *static_cast<const cuLaunchCooperativeKernel_params*>(fields);
     take(given, given);
     is_cooperative = true;
-  } else if (const auto& given = *static_cast<const cuLaunchKernelEx_params*>(parameters);
+  } else if (const auto& given = *static_cast<const cuLaunchKernelEx_params*>(fields);
              given.config != nullptr) {
     take(given, *given.config);
     extra = given.extra;
@@ -71,14 +71,24 @@ CUfunction LaunchCall::function() const {
              : handle;
 }
 
-std::vector<std::string> LaunchCall::arguments() const {
+std::vector<Parameter> LaunchCall::parameters() const {
   CUfunction described = function();
+  std::vector<Parameter> all;
+  for (Parameter next; GRIDTUNE_DRIVER(cuFuncGetParamInfo, described, all.size(), &next.offset,
+                                       &next.size) == CUDA_SUCCESS;) {
+    all.push_back(next);
+  }
+  return all;
+}
+
+std::optional<std::vector<std::string>> LaunchCall::arguments(
+    const std::vector<Parameter>& parameters) const {
   const std::string_view packed = packed_arguments(extra);
   std::vector<std::string> all;
-  for (std::size_t offset = 0, size = 0; GRIDTUNE_DRIVER(cuFuncGetParamInfo, described, all.size(),
-                                                         &offset, &size) == CUDA_SUCCESS;) {
-    if (pointers == nullptr && offset + size > packed.size()) {
-      throw Error("its launch lacks arguments");
+  all.reserve(parameters.size());
+  for (const auto& [offset, size] : parameters) {
+    if (pointers != nullptr ? pointers[all.size()] == nullptr : offset + size > packed.size()) {
+      return std::nullopt;
     }
     all.emplace_back(
         pointers != nullptr ? static_cast<const char*>(pointers[all.size()]) : &packed[offset],

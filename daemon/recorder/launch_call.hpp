@@ -4,6 +4,7 @@
 #include <cuda.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,15 +14,23 @@ namespace gridtune::recorder {
 
 enum class LaunchApi : std::uint8_t { plain, cooperative, extended };
 
+/// One of a kernel's.
+struct Parameter {
+  std::size_t offset = 0;
+  std::size_t size = 0;
+};
+
 /// Valid during the call.
 struct LaunchCall {
-  /// `parameters` are CUPTI's for that function.
-  LaunchCall(LaunchApi api, bool per_thread_stream, const void* parameters);
+  /// `fields` are CUPTI's parameters of that function.
+  LaunchCall(LaunchApi api, bool per_thread_stream, const void* fields);
 
   /// The handle may be a CUkernel.
   [[nodiscard]] CUfunction function() const;
-  /// The bytes of each.
-  [[nodiscard]] std::vector<std::string> arguments() const;
+  [[nodiscard]] std::vector<Parameter> parameters() const;
+  /// The bytes of each, unless the call lacks some.
+  [[nodiscard]] std::optional<std::vector<std::string>> arguments(
+      const std::vector<Parameter>& parameters) const;
   [[nodiscard]] bool goes_into_a_graph() const;
 
   CUfunction handle = nullptr;

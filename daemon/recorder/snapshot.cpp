@@ -1,37 +1,19 @@
 #include "snapshot.hpp"
 
 #include <algorithm>
-#include <array>
 
-#include "checked_driver.hpp"
 #include "driver.hpp"
 #include "elf_image.hpp"
+#include "pointer_facts.hpp"
 
 namespace gridtune::recorder {
 namespace {
 
-constexpr std::uint64_t least_address = std::uint64_t{1} << 32U;
 /// A word in memory is asked about only if it lies this near to an address that is known.
 constexpr std::uint64_t vicinity = std::uint64_t{1} << 39U;
 
 constexpr std::chrono::seconds longest_queue{60};
 constexpr std::chrono::seconds longest_launch{3};
-
-struct PointerFacts {
-  unsigned memory_type = 0;
-  unsigned is_managed = 0;
-  int device = 0;
-};
-
-PointerFacts facts_of(std::uint64_t address) {
-  PointerFacts facts;
-  std::array names{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
-                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
-  std::array<void*, 3> values{&facts.memory_type, &facts.is_managed, &facts.device};
-  GRIDTUNE_DRIVER(cuPointerGetAttributes, unsigned{names.size()}, names.data(), values.data(),
-                  address);
-  return facts;
-}
 
 void require_own_memory(const PointerFacts& facts) {
   CUdevice current = 0;
@@ -47,6 +29,11 @@ void require_own_memory(const PointerFacts& facts) {
   }
 }
 
+std::vector<std::string> arguments_of(const LaunchCall& call) {
+  auto arguments = call.arguments(call.parameters());
+  return arguments ? std::move(*arguments) : throw Error("its launch lacks arguments");
+}
+
 /// String literals, and the empty tag objects of the toolkit's headers, come with the cubin.
 bool never_changes(std::string_view name, std::size_t bytes) {
   return name.starts_with('$') || name.starts_with("__unnamed") ||
@@ -60,7 +47,7 @@ Snapshot::Snapshot(const LaunchCall& call, const std::string& symbol, std::strin
     : foreign_(std::move(foreign)),
       limit_(limit),
       wait_(wait),
-      capture_{symbol, current_gpu().value().model, call.launch, call.arguments(), cubin} {
+      capture_{symbol, current_gpu().value().model, call.launch, arguments_of(call), cubin} {
   CUmodule module = nullptr;
   require(GRIDTUNE_DRIVER(cuFuncGetModule, &module, call.function()), "find its module");
   add_variables(module);
@@ -125,7 +112,7 @@ bool Snapshot::follow(std::uint64_t word) {
                           [word](const AddressRange& range) { return range.contains(word); })) {
     return true;
   }
-  const PointerFacts facts = word >= least_address ? facts_of(word) : PointerFacts{};
+  const PointerFacts facts = facts_of(word);
   if (facts.memory_type == 0) {
     return false;
   }

@@ -66,8 +66,7 @@ Advice advise(const KernelSpec& spec, CaptureBench& bench, const Target& target,
               const std::function<void(double)>& progressed) {
   Advice advice{.kernel = spec.name, .present = bench.recorded()};
   try {
-    bench.replay();
-    advice.inputs = static_cast<std::uint32_t>(bench.inputs());
+    bench.replay(advice);
     progressed(0.2);
     const Inference inferred = infer_contracts(bench, target);
     advice.freedoms = inferred.freedoms;

@@ -7,10 +7,12 @@
 
 namespace gridtune {
 
-CaptureBench::CaptureBench(std::vector<std::unique_ptr<Bench>> inputs, const Launch& recorded)
-    : inputs_(std::move(inputs)), problem_{.baseline = recorded} {}
+CaptureBench::CaptureBench(Inputs inputs, Inputs other_calls, const Launch& recorded)
+    : inputs_(std::move(inputs)),
+      other_calls_(std::move(other_calls)),
+      problem_{.baseline = recorded} {}
 
-Prepared CaptureBench::replay() {
+void CaptureBench::replay(Advice& advice) {
   try {
     prepared_ = inputs_.front()->prepare(problem_);
   } catch (const BenchFault& fault) {
@@ -34,7 +36,10 @@ Prepared CaptureBench::replay() {
   if (flaw == Flaw::no_output && inputs_.size() == 1) {
     throw Error("it changes no memory, so no other launch can be verified");
   }
-  return prepared_;
+  advice.inputs = static_cast<std::uint32_t>(inputs_.size());
+  advice.unfit_calls = static_cast<std::uint32_t>(std::erase_if(other_calls_, is_of_no_use));
+  advice.other_calls = static_cast<std::uint32_t>(other_calls_.size());
+  std::ranges::move(std::exchange(other_calls_, {}), std::back_inserter(inputs_));
 }
 
 Problem CaptureBench::recorded_problem(const Problem& asked) const {

@@ -4,21 +4,24 @@
 #include <span>
 #include <vector>
 
+#include "advice.hpp"
 #include "bench.hpp"
 
 namespace gridtune {
 
-/// A capture on all of its inputs. It times on the recorded one, and verifies on each: the others
-/// have a part scrambled, so that skipped work shows even where an output was right beforehand.
+/// A capture on all of its inputs. It times on the recorded one, and verifies on each. Some have a
+/// part scrambled, so that skipped work shows even where an output was right beforehand. Others
+/// have the scalars of the program's other calls.
 class CaptureBench final : public Bench {
  public:
-  /// The first of `inputs` is the recorded one.
-  CaptureBench(std::vector<std::unique_ptr<Bench>> inputs, const Launch& recorded);
+  using Inputs = std::vector<std::unique_ptr<Bench>>;
 
-  /// Drops the inputs that the recorded launch itself cannot take. Throws `Error` unless it
-  /// reproduces the recorded output, and changes something on some input.
-  Prepared replay();
-  [[nodiscard]] std::size_t inputs() const { return inputs_.size(); }
+  /// The first of `inputs` is the recorded one, and the rest are scrambled.
+  CaptureBench(Inputs inputs, Inputs other_calls, const Launch& recorded);
+
+  /// Drops the inputs that the recorded launch itself cannot take, and counts them all in `advice`.
+  /// Throws `Error` unless it reproduces the recorded output, and changes something on some input.
+  void replay(Advice& advice);
   [[nodiscard]] const Launch& recorded() const { return problem_.baseline; }
 
   Target open() override { return inputs_.front()->open(); }
@@ -34,7 +37,8 @@ class CaptureBench final : public Bench {
  private:
   [[nodiscard]] Problem recorded_problem(const Problem& asked) const;
 
-  std::vector<std::unique_ptr<Bench>> inputs_;
+  Inputs inputs_;
+  Inputs other_calls_;  // until `replay` adds them to those
   Problem problem_;
   Prepared prepared_;
 };

@@ -71,13 +71,11 @@ class Experiments {
   [[nodiscard]] std::vector<Hypothesis> hypotheses(gridtune_mapping mapping) const {
     const std::uint64_t threads = recorded_.block.volume();
     const std::uint32_t shared = recorded_.shared_bytes;
-    if (shared < threads) {
-      return {{mapping, true, true, shared}};
+    if (shared == 0) {
+      return {{mapping}};
     }
     return {{mapping, true, false, shared},
-            {mapping, false, true,
-             (Formula{shared / threads} * block_threads) +
-                 (shared % threads == 0 ? Formula{} : block_threads)}};
+            {mapping, false, true, Formula{(shared + threads - 1) / threads} * block_threads}};
   }
 
   [[nodiscard]] bool side_is_used(unsigned axis) const {

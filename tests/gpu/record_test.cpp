@@ -134,6 +134,18 @@ TEST_F(Record, GivesTheKnownAdviceAndServesNothing) {
   EXPECT_EQ(home_.json({"list"}).at("kernels"), Json::array());
 }
 
+TEST_F(Record, VerifiesALaunchWithTheScalarsOfLaterCalls) {
+  const auto rows = record({"--tune", "-o", "captures", "--kernel", "*", "--", known_, "calls"});
+  const Json& row = rows.at("reverse_runs");
+  const Advice kept = home_.json({"tune", row.at("capture")}).at("advice").at(0);
+  for (const Advice& advice : {advice_of(row), kept}) {
+    EXPECT_EQ(advice.other_calls, 8U);
+    EXPECT_EQ(advice.unfit_calls, 0U);
+    EXPECT_EQ(advice.gain.value().launch, (Launch{8, 512}));
+  }
+  EXPECT_EQ(advice_of(rows.at("through_struct")).unfit_calls, 1U);
+}
+
 TEST_F(Record, SaysWhyALaunchCannotBeReplayedAndGoesOn) {
   const auto rows = record({"--tune", "--kernel", "*", "--limit", "4MiB", "--", unreplayable_}, 3);
   std::map<std::string, std::string> reasons{

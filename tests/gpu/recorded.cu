@@ -1,5 +1,5 @@
 // Kernels for which the right advice is known. An argument names something else to run: `crash`,
-// `waits`, `many`, `late` or `threads`.
+// `waits`, `many`, `late`, `threads` or `calls`.
 #include <atomic>
 #include <chrono>
 #include <csignal>
@@ -88,6 +88,19 @@ __global__ void nearly_empty(float* y) { y[threadIdx.x] += 1; }
 
 __global__ void in_graph(float* y) { y[threadIdx.x] += 1; }
 
+// Reverses each run of `width` elements, so a block must hold whole runs. On a short array, any
+// smaller block is much faster.
+__global__ void reverse_runs(const float* x, float* y, int width) {
+  __shared__ float values[1024];
+  float value = x[thread_number()];
+  for (int step = 0; step < 4000; ++step) {
+    value = (value * 0.9999F) + 0.5F;
+  }
+  values[threadIdx.x] = value;
+  __syncthreads();
+  y[thread_number()] = values[(threadIdx.x ^ (width - 1)) % blockDim.x];
+}
+
 __global__ void lasts(long long nanoseconds) {
   const auto now = [] {
     long long time = 0;
@@ -139,6 +152,21 @@ void run_late() {
     lasts<<<1, 1>>>(2'000'000);
   }
   check(cudaDeviceSynchronize());
+}
+
+/// One launch with ever wider runs and changing buffers, and another with ever longer arrays.
+void run_calls() {
+  float* x = ramp(4096);
+  float* y = ramp(4096);
+  for (int width = 2; width <= 512; width *= 2) {
+    reverse_runs<<<4, 1024>>>(x, y, width);
+    std::swap(x, y);
+  }
+  for (const int count : {n / 4, n}) {
+    const float* term = ramp(count);
+    through_struct<<<64, 128>>>({count, on_device(std::vector{term, term}), ramp(count)});
+  }
+  std::printf("%.0f\n", sum_of(x, 4096));
 }
 
 /// Four threads make 5,000 launches each, of 25 geometries, while one captures graph after graph.
@@ -200,6 +228,8 @@ int main(int argc, char** argv) {
     run_dense(200'000);
   } else if (mode == "late") {
     run_late();
+  } else if (mode == "calls") {
+    run_calls();
   } else if (mode == "threads") {
     run_threads();
   } else {

@@ -31,7 +31,8 @@ std::string launch_source(const Launch& launch) {
 /// How the grid follows from the problem, so that the edit holds at other sizes too.
 std::string grid_rule(const Gain& gain, const Launch& present) {
   if (gain.policy.strategy != Strategy::exact && gain.policy.blocks_per_sm > 0) {
-    return fmt::format("at most {:g} blocks for each SM", gain.policy.blocks_per_sm);
+    return fmt::format("at most {:g} block{} for each SM", gain.policy.blocks_per_sm,
+                       gain.policy.blocks_per_sm == 1 ? "" : "s");
   }
   if (gain.launch.grid == present.grid) {
     return "the same grid";
@@ -45,7 +46,7 @@ std::string gain_text(const SurveyedLaunch& row) {
   const std::string name = row.kernel.substr(0, row.kernel.find('<'));
   const bool counts_threads = gain.contract.axes[0].mapping == GRIDTUNE_PER_THREAD;
   return line(fmt::format(
-             "{}: {} a launch, and not {}{}. Write", table_name(row.kernel),
+             "{}: {} a launch in place of {}{}. Write", table_name(row.kernel),
              time_text(gain.time_ns), time_text(gain.present_time_ns),
              gain.bit_identical ? "" : "; its output is close, as floats, but not identical")) +
          line(fmt::format("  {}{}(...);  // {}", name, launch_source(gain.launch),
@@ -60,6 +61,29 @@ std::string gain_text(const SurveyedLaunch& row) {
              "  tuned.launch(size, stream, ...);  // the size counts what each {} takes one of",
              counts_threads ? "thread" : "block")) +
          '\n';
+}
+
+/// What the verification of a row's gain has left open.
+std::string caveats(const SurveyedLaunch& row, const std::vector<SurveyedLaunch>& all) {
+  const Advice& advice = row.advice.value();
+  const std::string name = table_name(row.kernel);
+  std::string text;
+  if (advice.inputs == 1) {
+    text += line(name +
+                 " takes no scrambled input, so an output that was right beforehand could hide "
+                 "skipped work");
+  }
+  if (advice.unfit_calls != 0) {
+    text +=
+        line(fmt::format("{} was also given {} of arguments that the captured memory does not fit; "
+                         "no launch is verified with those",
+                         name, counted(advice.unfit_calls, "set")));
+  }
+  if (!row.symbol.empty() && std::ranges::count(all, row.symbol, &SurveyedLaunch::symbol) > 1) {
+    text += line(fmt::format("{} has other launches too; {} is to replace only {}", name,
+                             to_text(advice.gain.value().launch), to_text(row.launch)));
+  }
+  return text;
 }
 
 std::string obstacle_of(const SurveyedLaunch& row) {
@@ -134,13 +158,10 @@ std::string advice_text(const std::vector<SurveyedLaunch>& rows) {
       remarks +=
           line(fmt::format("{} was timed on a busy or throttled GPU", table_name(row.kernel)));
     }
-    if (row.advice && row.advice->gain && row.advice->inputs == 1) {
-      remarks +=
-          line(fmt::format("{} takes no scrambled input, so an output that was right beforehand "
-                           "could hide skipped work",
-                           table_name(row.kernel)));
+    if (row.advice && row.advice->gain) {
+      gains += gain_text(row);
+      remarks += caveats(row, rows);
     }
-    gains += row.advice && row.advice->gain ? gain_text(row) : "";
     table.add(cells_of(row));
     any = true;
   }

@@ -43,6 +43,9 @@ void add_row(SurveyedLaunch& merged, const LoggedRow& row) {
         counts.occupancy > 0 ? std::optional<double>{counts.occupancy} : merged.occupancy;
     merged.warnings = warnings_for(row.launch, counts.sm_count);
   }
+  for (const std::string& call : row.calls) {
+    merged.calls.offer(call);
+  }
   if (merged.capture.empty()) {
     merged.capture = row.capture;
     merged.obstacle = counts.launches == 0 ? "it runs only inside a CUDA graph" : row.obstacle;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "advice.hpp"
+#include "call_sample.hpp"
 #include "survey_log.hpp"
 
 namespace gridtune::cli {
@@ -23,6 +24,7 @@ struct SurveyedLaunch {
   std::string capture;   ///< a path
   std::string obstacle;  ///< why it cannot be replayed
   std::optional<Advice> advice;
+  CallSample calls;
 
   [[nodiscard]] double saving_ns() const {
     return advice ? time_ns * (1 - (1 / advice->speed_up())) : 0;

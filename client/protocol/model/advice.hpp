@@ -4,10 +4,14 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include <gridtune/contract.hpp>
 
 namespace gridtune {
+
+/// Begins the name of a capture's input that has other arguments, and no part scrambled.
+inline constexpr std::string_view other_call_prefix = "call ";
 
 /// What may change without changing the output.
 struct Freedoms {
@@ -35,6 +39,10 @@ struct Advice {
   Launch present;
   std::string obstacle;      ///< why it could not be replayed; nothing below holds then
   std::uint32_t inputs = 0;  ///< the recorded one, and those with a part scrambled
+  /// Other scalars that the program gave this launch: those that were verified too, and those that
+  /// the present launch itself cannot take on the captured memory.
+  std::uint32_t other_calls = 0;
+  std::uint32_t unfit_calls = 0;
   Freedoms freedoms;
   std::optional<Gain> gain;
   bool disturbed = false;  ///< timed on a busy or throttled GPU

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "advice.hpp"
 #include "data_kernel.hpp"
 #include "fixed_memory.hpp"
 #include "hash.hpp"
@@ -19,18 +20,23 @@ constexpr std::size_t most_scrambled_segments = 8;
 constexpr double recorded_gap_byte = 0xa5;
 constexpr double scrambled_gap_byte = 0x7f;
 
+std::string call_name(std::size_t number) { return fmt::format("{}{}", other_call_prefix, number); }
+
 class CapturedKernel final : public DataKernel {
  public:
   CapturedKernel(KernelSpec spec, const Capture& capture, const std::vector<Segment>& segments,
-                 const Module& module, const std::string& to_scramble)
+                 const Module& module, const std::string& input)
       : DataKernel(std::move(spec), module.function(capture.symbol)),
         capture_(capture),
         segments_(segments),
         module_(module) {
-    if (const auto found = std::ranges::find(segments, to_scramble, &Segment::name);
+    if (const auto found = std::ranges::find(segments, input, &Segment::name);
         found != segments.end()) {
       scrambled_segment_ = &*found;
       scrambled_ = scrambled(capture, *found);
+    }
+    for (std::size_t i = 0; i < capture.other_calls.size(); ++i) {
+      arguments_ = input == call_name(i) ? &capture.other_calls[i] : arguments_;
     }
   }
 
@@ -58,13 +64,14 @@ class CapturedKernel final : public DataKernel {
         set_variable(host, variable(memory.variable), memory.before);
       }
     }
-    add_step(host, GRIDTUNE_PHASE_MAIN, function(), launch, capture_.arguments);
+    add_step(host, GRIDTUNE_PHASE_MAIN, function(), launch, *arguments_);
   }
 
   [[nodiscard]] DataBuffer buffer_for(const Segment& segment) const {
+    const bool is_recorded = scrambled_segment_ == nullptr && arguments_ == &capture_.arguments;
     return {{.type = segment.compared, .count = segment.elements()},
             &segment == scrambled_segment_ ? scrambled_ : segment.before,
-            scrambled_segment_ == nullptr ? segment.after : std::string_view{},
+            is_recorded ? segment.after : std::string_view{},
             segment.variable.empty() ? segment.address : variable(segment.variable).address};
   }
 
@@ -79,6 +86,7 @@ class CapturedKernel final : public DataKernel {
   const Capture& capture_;
   const std::vector<Segment>& segments_;
   const Module& module_;
+  const std::vector<std::string>* arguments_ = &capture_.arguments;
   const Segment* scrambled_segment_ = nullptr;
   std::string scrambled_;
 };
@@ -109,6 +117,9 @@ class CapturePlugin final : public Plugin {
                              [](const Segment* each) { return each->before.size(); });
     largest.resize(std::min(largest.size(), most_scrambled_segments));
     std::ranges::transform(largest, std::back_inserter(spec.parameters), &Segment::name);
+    for (std::size_t i = 0; i < capture_.other_calls.size(); ++i) {
+      spec.parameters.push_back(call_name(i));
+    }
     add(std::move(spec));
   }
 
@@ -125,10 +136,8 @@ class CapturePlugin final : public Plugin {
     if (!module_) {
       module_.emplace(capture_.cubin);
     }
-    const std::string to_scramble =
-        request.parameters.empty() ? "" : request.parameters.begin()->first;
-    return kernels_
-        .try_emplace(to_scramble, specs().front(), capture_, segments_, *module_, to_scramble)
+    const std::string input = request.parameters.empty() ? "" : request.parameters.begin()->first;
+    return kernels_.try_emplace(input, specs().front(), capture_, segments_, *module_, input)
         .first->second.handle();
   }
 

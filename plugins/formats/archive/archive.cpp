@@ -2,6 +2,9 @@
 
 #include <zlib.h>
 
+#include <cstring>
+#include <fstream>
+
 #include "bytes.hpp"
 #include "error.hpp"
 
@@ -22,6 +25,13 @@ std::uint32_t checksum_of(std::string_view name, std::string_view bytes) {
     }
   }
   return static_cast<std::uint32_t>(sum);
+}
+
+std::string part_header(std::string_view name, std::string_view bytes) {
+  ByteWriter header;
+  header(static_cast<std::uint32_t>(name.size()), std::uint64_t{bytes.size()},
+         checksum_of(name, bytes));
+  return std::string{header.bytes()};
 }
 
 std::string_view take(std::string_view& rest, std::uint64_t length) {
@@ -54,12 +64,17 @@ ArchiveWriter::ArchiveWriter(PluginKind kind, Sink sink) : sink_(std::move(sink)
 }
 
 void ArchiveWriter::add(std::string_view name, std::string_view bytes) {
-  ByteWriter header;
-  header(static_cast<std::uint32_t>(name.size()), std::uint64_t{bytes.size()},
-         checksum_of(name, bytes));
-  sink_(header.bytes());
+  sink_(part_header(name, bytes));
   sink_(name);
   sink_(bytes);
+}
+
+void append_part(const std::string& path, std::string_view name, std::string_view bytes) {
+  std::fstream file{path, std::ios::in | std::ios::out | std::ios::binary};
+  file.seekp(-static_cast<std::streamoff>(part_header_bytes), std::ios::end);
+  if (!(file << part_header(name, bytes) << name << bytes << part_header({}, {}) << std::flush)) {
+    throw Error("cannot write {}: {}", path, std::strerror(errno));
+  }
 }
 
 Archive::Archive(std::string_view bytes) {

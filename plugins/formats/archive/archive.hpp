@@ -31,6 +31,9 @@ class ArchiveWriter {
   Sink sink_;
 };
 
+/// Adds a part to the finished archive at `path`.
+void append_part(const std::string& path, std::string_view name, std::string_view bytes);
+
 /// A view: the bytes must outlive it. Errors end a sentence about the file.
 class Archive {
  public:

@@ -1,4 +1,4 @@
 gridtune_module(gridtune_capture
-  SOURCES capture.cpp segments.cpp survey_log.cpp
+  SOURCES call_sample.cpp capture.cpp segments.cpp survey_log.cpp
   PUBLIC gridtune_archive gridtune::plugin
   PRIVATE gridtune_messages)

@@ -27,6 +27,16 @@ std::vector<AddressRange> allocations_of(const Capture& capture) {
   return ranges;
 }
 
+void read_calls(std::string_view text, Capture& capture) {
+  check_json_nesting(text);
+  for (const auto& digits : read_required<std::vector<std::string>>(Json::parse(text), "calls")) {
+    if (auto call = with_scalars_of(from_hex(digits), capture.arguments);
+        call && *call != capture.arguments) {
+      capture.other_calls.push_back(std::move(*call));
+    }
+  }
+}
+
 void check_capture(const Capture& capture) {
   if (capture.launch.blocks() == 0 || capture.launch.block.volume() == 0 ||
       capture.memory.size() > max_captured_memories) {
@@ -102,6 +112,14 @@ void write_capture(const Capture& capture, const ArchiveWriter::Sink& sink) {
   archive.finish();
 }
 
+void add_calls(const std::string& path, const CallSample& sample) {
+  Json calls = Json::array();
+  for (const std::string& call : sample.calls()) {
+    calls.push_back(to_hex(call));
+  }
+  append_part(path, "calls", dump({{"calls", calls}}));
+}
+
 Capture read_capture(const Archive& archive) {
   const std::string_view text = archive.at("launch");
   Capture capture{.cubin = archive.at("cubin")};
@@ -121,6 +139,9 @@ Capture read_capture(const Archive& archive) {
                                 read_required<std::string>(item, "variable"),
                                 read_required<bool>(item, "constant"), archive.at(before),
                                 archive.at(archive.has(after) ? after : before)});
+    }
+    if (archive.has("calls")) {
+      read_calls(archive.at("calls"), capture);
     }
     check_capture(capture);
   } catch (const std::exception& error) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "archive.hpp"
+#include "call_sample.hpp"
 
 namespace gridtune {
 
@@ -48,6 +49,8 @@ struct Capture {
   std::vector<std::string> arguments;  ///< bytes
   std::string_view cubin;
   std::vector<CapturedMemory> memory;
+  /// `arguments`, with other scalars that the program gave the same launch. See `add_calls`.
+  std::vector<std::vector<std::string>> other_calls;
 
   /// Those that the allocations lie in: sorted, and joined where they touch.
   [[nodiscard]] std::vector<AddressRange> pages() const;
@@ -56,6 +59,8 @@ struct Capture {
 };
 
 void write_capture(const Capture& capture, const ArchiveWriter::Sink& sink);
+/// To the capture at `path`, once the program has ended. The captured call may be among them.
+void add_calls(const std::string& path, const CallSample& sample);
 /// Errors end a sentence about the file.
 Capture read_capture(const Archive& archive);
 

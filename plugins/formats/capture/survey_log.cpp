@@ -8,6 +8,7 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <utility>
 
 #include "add_once.hpp"
 #include "json_fields.hpp"
@@ -21,6 +22,16 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view lines_ending = ".rows";
 constexpr std::string_view counts_ending = ".counts";
+constexpr std::string_view calls_ending = ".calls";
+
+/// Far above the 32 KB that a kernel's parameters may have.
+constexpr std::uint64_t longest_call = 1 << 20;
+
+/// Before each call's bytes.
+struct CallHeader {
+  std::uint64_t row = 0;
+  std::uint64_t bytes = 0;
+};
 
 OpenFile created(const std::string& path, int descriptor) {
   if (descriptor < 0) {
@@ -37,14 +48,25 @@ OpenFile create_lines(std::string& stem) {
   return created(path, descriptor);
 }
 
-OpenFile create_counts(const std::string& stem) {
-  const std::string path = stem + std::string{counts_ending};
+OpenFile create(const std::string& stem, std::string_view ending) {
+  const std::string path = stem + std::string{ending};
   return created(
       path, ::open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, Replacement::for_owner));
 }
 
 std::string capture_of(const std::string& stem, std::size_t row) {
   return fmt::format("{}-{}.capture", stem, row);
+}
+
+void read_calls(const std::string& stem, std::vector<LoggedRow>& rows) {
+  std::ifstream file{stem + std::string{calls_ending}, std::ios::binary};
+  for (CallHeader header; file.read(reinterpret_cast<char*>(&header), sizeof header) &&
+                          header.row < rows.size() && header.bytes <= longest_call;) {
+    if (std::string call(header.bytes, '\0');
+        file.read(call.data(), static_cast<std::streamsize>(call.size()))) {
+      rows[header.row].calls.push_back(std::move(call));
+    }
+  }
 }
 
 void read_process(const std::string& stem, LoggedSurvey& survey) {
@@ -66,6 +88,7 @@ void read_process(const std::string& stem, LoggedSurvey& survey) {
           read_required<std::string>(json, "obstacle");
     }
   }
+  read_calls(stem, rows);
   std::ranges::move(rows, std::back_inserter(survey.rows));
 }
 
@@ -110,7 +133,8 @@ RecordSettings read_settings(const std::string& folder) {
 SurveyLog::SurveyLog(const std::string& folder)
     : stem_(folder + "/process-"),
       lines_(create_lines(stem_)),
-      counts_file_(create_counts(stem_)),
+      counts_file_(create(stem_, counts_ending)),
+      calls_file_(create(stem_, calls_ending)),
       counts_(static_cast<SurveyCounts*>(::mmap(nullptr, max_rows * sizeof(SurveyCounts),
                                                 PROT_READ | PROT_WRITE, MAP_SHARED,
                                                 counts_file_.descriptor(), 0))) {
@@ -132,6 +156,19 @@ void SurveyLog::add_row(std::size_t row, const std::string& symbol, const Launch
 
 void SurveyLog::note_obstacle(std::size_t row, const std::string& obstacle) const {
   lines_.write(dump({{"row", row}, {"obstacle", obstacle}}) + '\n');
+}
+
+std::uint64_t SurveyLog::write_call(std::uint64_t offset, std::size_t row,
+                                    std::string_view call) const {
+  const CallHeader header{row, call.size()};
+  const std::string bytes =
+      std::string{reinterpret_cast<const char*>(&header), sizeof header}.append(call);
+  if (std::cmp_not_equal(::pwrite(calls_file_.descriptor(), bytes.data(), bytes.size(),
+                                  static_cast<off_t>(offset)),
+                         bytes.size())) {
+    throw Error("not all of its kernels' arguments are known: {}", std::strerror(errno));
+  }
+  return offset + bytes.size();
 }
 
 void SurveyLog::note_problem(const std::string& problem) const {

@@ -55,6 +55,10 @@ class SurveyLog {
   [[nodiscard]] SurveyCounts& counts(std::size_t row) const { return counts_[row]; }
   void add_row(std::size_t row, const std::string& symbol, const Launch& launch) const;
   void note_obstacle(std::size_t row, const std::string& obstacle) const;
+  /// Writes at this offset of the process's calls, perhaps over a call of the same row, and returns
+  /// where it ends.
+  [[nodiscard]] std::uint64_t write_call(std::uint64_t offset, std::size_t row,
+                                         std::string_view call) const;
   void note_problem(const std::string& problem) const;
   [[nodiscard]] std::string capture_path(std::size_t row) const;
 
@@ -62,6 +66,7 @@ class SurveyLog {
   std::string stem_;
   OpenFile lines_;
   OpenFile counts_file_;
+  OpenFile calls_file_;
   SurveyCounts* counts_;
 };
 
@@ -69,8 +74,9 @@ struct LoggedRow {
   std::string symbol;
   Launch launch;
   SurveyCounts counts;
-  std::string obstacle;  ///< why it was not captured
-  std::string capture;   ///< a path
+  std::string obstacle;            ///< why it was not captured
+  std::string capture;             ///< a path
+  std::vector<std::string> calls;  ///< a sample, if captures were wanted
 };
 
 struct LoggedSurvey {

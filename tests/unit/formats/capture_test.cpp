@@ -46,6 +46,44 @@ TEST_F(Captures, ComeBackWhole) {
                                        AddressRange{base + 648, base + captured_page_bytes}));
 }
 
+TEST_F(Captures, GetOtherCallsWithTheirOwnPointers) {
+  using Words = std::vector<std::uint64_t>;
+  const auto arguments = [](const Words& words, short flag) {
+    return std::vector{bytes_of(words), bytes_of(std::vector{flag})};
+  };
+  capture_.arguments = arguments({base + 512, 0, 7}, 1);
+  CallSample sample;
+  sample.offer(packed_call(arguments({some_pointer, 0, 7}, 1)));
+  sample.offer(packed_call(arguments({some_pointer, 0, 9}, 2)));
+  sample.offer(packed_call(arguments({0, some_pointer, 7}, 1)));
+  const ScratchFolder folder;
+  const std::string path = std::string{folder.path()} + "/k.capture";
+  replace_file(path, written());
+  add_calls(path, sample);
+
+  const std::string bytes = OpenFile{path}.read(SIZE_MAX);
+  Archive{bytes}.verify();
+  EXPECT_THAT(read_capture(Archive{bytes}).other_calls,
+              ElementsAre(arguments({base + 512, 0, 9}, 2), arguments({0, some_pointer, 7}, 1)));
+  EXPECT_FALSE(with_scalars_of(std::string(8, 'x'), capture_.arguments));
+}
+
+TEST(CallSamples, KeepTheFirstCallsAndEachWordsExtremes) {
+  const auto call = [](int step, int width) { return bytes_of(std::vector{step, width}); };
+  CallSample sample;
+  for (int step = 0; step < 1000; ++step) {
+    const int width = step == 500 ? 256 : (step == 700 ? -1 : 2);
+    const auto place = sample.offer(call(step, width));
+    ASSERT_EQ(sample.calls().at(place.value()), call(step, width));
+    ASSERT_FALSE(sample.offer(call(step, width)));
+  }
+  EXPECT_FALSE(sample.offer(call(600, 100)));
+  EXPECT_FALSE(sample.offer(call(0, 2) + call(0, 2)));
+  EXPECT_EQ(sample.calls().size(), CallSample::capacity);
+  EXPECT_THAT(sample.calls(), testing::IsSupersetOf({call(0, 2), call(1, 2), call(500, 256),
+                                                     call(700, -1), call(999, 2)}));
+}
+
 TEST_F(Captures, AnyCutOrChangedByteIsNoticed) {
   const std::string whole = written();
   const auto load = [](const std::string& bytes) {
@@ -96,6 +134,9 @@ TEST(Surveys, MergeProcessesScaleSampledTimesAndWarn) {
     log.add_row(1, "heavy", {9999, 32});
     log.counts(1) = {.launches = 30, .timed = 10, .timed_ns = 1500, .sm_count = 16};
     log.note_obstacle(1, "it uses a texture");
+    const std::uint64_t second = log.write_call(log.write_call(0, 0, "another!"), 1, "in both.");
+    const std::uint64_t end = log.write_call(second, 1, "replaced");
+    EXPECT_EQ(log.write_call(second, 1, fmt::format("only in{}", process)), end);
   }
   const auto rows = cli::merge_rows(read_survey(folder.path()).rows);
   ASSERT_EQ(rows.size(), 2U);
@@ -103,6 +144,8 @@ TEST(Surveys, MergeProcessesScaleSampledTimesAndWarn) {
   EXPECT_DOUBLE_EQ(rows[0].share, 0.9);
   EXPECT_EQ(rows[0].obstacle, "it uses a texture");
   EXPECT_THAT(rows[0].warnings, ElementsAre("very many tiny blocks"));
+  EXPECT_THAT(rows[0].calls.calls(),
+              testing::UnorderedElementsAre("in both.", "only in0", "only in1"));
   EXPECT_EQ(rows[1].kernel, "light<float>");
   EXPECT_THAT(rows[1].warnings,
               ElementsAre("the block is no multiple of 32", "the grid leaves 6 of 16 SMs empty"));
@@ -120,6 +163,20 @@ TEST(AdviceText, GivesTheLaunchTheContractTheSavingAndItsLimits) {
                                     "512).default_block(64).default_grid(8);"),
                           HasSubstr("4.00x  3.00 ms"), HasSubstr("captured input only"),
                           HasSubstr("cannot be replayed: it is a cluster")));
+}
+
+TEST(AdviceText, SaysWhichCallsAndLaunchesAGainIsNotFor) {
+  const Advice advice{
+      .inputs = 2,
+      .unfit_calls = 3,
+      .gain = Gain{{16, 256}, Policy::capped(256, 1), complete(contract("")), 250, 1000}};
+  const std::string text =
+      cli::advice_text({{.kernel = "k", .symbol = "k", .launch = {8, 64}, .advice = advice},
+                        {.kernel = "k", .symbol = "k", .launch = {9, 64}}});
+  EXPECT_THAT(text, AllOf(HasSubstr("at most 1 block for each SM"),
+                          HasSubstr("k was also given 3 sets of arguments"),
+                          HasSubstr("<<<16, 256>>> is to replace only <<<8, 64>>>"),
+                          testing::Not(HasSubstr("scrambled"))));
 }
 
 }  // namespace

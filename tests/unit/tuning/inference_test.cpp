@@ -74,13 +74,16 @@ class ModelInput final : public Bench {
 };
 
 Advice advice_on(const std::vector<Rule>& inputs, bool strides = false,
-                 const Launch& present = recorded) {
-  std::vector<std::unique_ptr<Bench>> benches;
-  benches.reserve(inputs.size());
-  for (const Rule& rule : inputs) {
-    benches.push_back(std::make_unique<ModelInput>(rule, strides));
-  }
-  CaptureBench bench{std::move(benches), present};
+                 const Launch& present = recorded, const std::vector<Rule>& other_calls = {}) {
+  const auto benches_for = [strides](const std::vector<Rule>& rules) {
+    CaptureBench::Inputs benches;
+    benches.reserve(rules.size());
+    for (const Rule& rule : rules) {
+      benches.push_back(std::make_unique<ModelInput>(rule, strides));
+    }
+    return benches;
+  };
+  CaptureBench bench{benches_for(inputs), benches_for(other_calls), present};
   return advise({"k"}, bench, bench.open(), [](double) {});
 }
 
@@ -133,6 +136,23 @@ TEST(Inference, DynamicSharedMemoryIsNeverLessThanEitherReadingNeeds) {
   const Launch advised =
       advice_on({covers_all}, false, {recorded.grid, 64, 256}).gain.value().launch;
   EXPECT_EQ(advised, (Launch{items / 1024, 1024, 4096}));
+}
+
+TEST(Inference, NorIsItWhereThereIsOnlyAWordForEachWarp) {
+  const Launch advised =
+      advice_on({covers_all}, false, {recorded.grid, 64, 2 * sizeof(float)}).gain.value().launch;
+  EXPECT_EQ(advised.block, Dim3{1024});
+  EXPECT_GE(advised.shared_bytes, 32 * sizeof(float));
+}
+
+TEST(Inference, ALaunchMustSuitTheProgramsOtherCallsToo) {
+  const Rule small_blocks = [](const Launch& launch) { return launch.block.x <= 256; };
+  const Rule unfit = [](const Launch&) { return false; };
+  const Advice advice = advice_on({covers_all}, false, recorded, {anything, unfit, small_blocks});
+  EXPECT_EQ(advice.gain.value().launch, (Launch{items / 256, 256}));
+  EXPECT_EQ(advice.inputs, 1U);
+  EXPECT_EQ(advice.other_calls, 2U);
+  EXPECT_EQ(advice.unfit_calls, 1U);
 }
 
 TEST(Inference, NothingIsTriedUnlessTheRecordedLaunchReproducesItsOutput) {
