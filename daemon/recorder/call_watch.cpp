@@ -1,39 +1,24 @@
 #include "call_watch.hpp"
 
-#include <cstring>
-
 #include "pointer_facts.hpp"
 
 namespace gridtune::recorder {
-namespace {
 
-/// The driver is asked only about a word that has changed, and was no pointer in the `last` call.
-void hide_pointers(std::string& call, std::vector<std::uint64_t>& last) {
-  last.resize(call.size() / sizeof(std::uint64_t));
-  for (char* bytes = call.data(); std::uint64_t& before : last) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, bytes, sizeof word);
-    const bool is_pointer = before == some_pointer
-                                ? word >= least_address
-                                : word != before && facts_of(word).memory_type != 0;
-    before = is_pointer ? some_pointer : word;
-    std::memcpy(bytes, &before, sizeof before);
-    bytes += sizeof before;
-  }
-}
-
-}  // namespace
-
-void CallWatch::see(const Row& row, const LaunchCall& call) {
+CallWatch::Watched& CallWatch::watched_of(const Row& row) {
   const std::lock_guard lock{mutex_};
   const auto [found, is_new] = rows_.try_emplace(&row);
-  Watched& watched = found->second;
   if (is_new) {
-    watched.is_wanted = settings_.names(row.symbol);
+    found->second.is_wanted = settings_.names(row.symbol);
   }
+  return found->second;
+}
+
+void CallWatch::see(const Row& row, const LaunchCall& call) {
+  Watched& watched = watched_of(row);
   if (!watched.is_wanted) {
     return;
   }
+  const std::lock_guard own_lock{watched.mutex};
   // Two modules may have different kernels of one name.
   if (const std::pair now{call.handle, era_.load()}; watched.handle_in_era != now) {
     watched.parameters = call.parameters();
@@ -44,8 +29,9 @@ void CallWatch::see(const Row& row, const LaunchCall& call) {
     return;
   }
   std::string packed = packed_call(*arguments);
-  hide_pointers(packed, watched.last);
+  watched.pointers.hide(packed, [](std::uint64_t word) { return facts_of(word).memory_type != 0; });
   if (const auto place = watched.sample.offer(packed)) {
+    const std::lock_guard lock{mutex_};
     if (*place == watched.offsets.size()) {
       watched.offsets.push_back(logged_bytes_);
     }

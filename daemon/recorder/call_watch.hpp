@@ -24,17 +24,20 @@ class CallWatch {
  private:
   struct Watched {
     bool is_wanted = false;
+    std::mutex mutex;  ///< for the rest; held while the driver may be loading the kernel
     std::pair<CUfunction, std::uint64_t> handle_in_era;  ///< that `parameters` are of
     std::vector<Parameter> parameters;
-    std::vector<std::uint64_t> last;  ///< the words of the last call, with pointers hidden
+    PointerHider pointers;
     CallSample sample;
     std::vector<std::uint64_t> offsets;  ///< in the log, of the sample's places
   };
 
+  Watched& watched_of(const Row& row);
+
   const RecordSettings& settings_;
   const SurveyLog& log_;
   std::atomic<std::uint64_t> era_{1};
-  std::mutex mutex_;
+  std::mutex mutex_;  // for these two
   std::map<const Row*, Watched> rows_;
   std::uint64_t logged_bytes_ = 0;
 };

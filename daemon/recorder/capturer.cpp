@@ -56,7 +56,6 @@ void Capturer::note_ipc_memory(std::uint64_t address, bool exists) {
 }
 
 void Capturer::before(const Row& row, std::uint64_t ordinal, const LaunchCall& call) {
-  calls_.see(row, call);
   // A launch that found no room tries again ever more seldom, as its time adds up.
   if (!std::has_single_bit(ordinal)) {
     return;

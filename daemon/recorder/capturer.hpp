@@ -30,6 +30,8 @@ class Capturer {
   void note_cubin(std::string_view cubin);
   void note_texture(std::uint64_t handle, bool exists);
   void note_ipc_memory(std::uint64_t address, bool exists);
+  /// Of every launch, even one that goes into a graph.
+  void note_call(const Row& row, const LaunchCall& call) { calls_.see(row, call); }
   void forget_functions() { calls_.forget_functions(); }
 
   /// Around the `ordinal`th launch of a row, on one thread.

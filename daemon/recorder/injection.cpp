@@ -191,12 +191,16 @@ class Recorder {
   void begin_launch(const LaunchCall& call, const CUpti_CallbackData& data) {
     // Such a launch runs, and is counted, only as a part of its graph.
     if (open_graphs_ > 0 && call.goes_into_a_graph()) {
+      if (capturer_) {
+        capturer_->note_call(survey_.row_of(call, data.symbolName), call);
+      }
       return;
     }
     const auto [row, ordinal] = survey_.count(call, data.symbolName);
     *data.correlationData = reinterpret_cast<std::uint64_t>(&row);
     tracer_.before_launch(ordinal, false);
     if (capturer_) {
+      capturer_->note_call(row, call);
       capturer_->before(row, ordinal, call);
     }
   }

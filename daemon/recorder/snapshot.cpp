@@ -161,7 +161,16 @@ void Snapshot::add(CapturedMemory memory, std::uint64_t bytes) {
 
 std::string_view Snapshot::download(std::uint64_t address, std::uint64_t bytes) {
   std::string& copy = copies_.emplace_back(bytes, '\0');
-  require(GRIDTUNE_DRIVER(cuMemcpyDtoH, copy.data(), address, bytes), "read its memory");
+  // The legacy stream would wait, with no deadline, for what other threads have launched since.
+  CUstream stream = nullptr;
+  require(GRIDTUNE_DRIVER(cuStreamCreate, &stream, unsigned{CU_STREAM_NON_BLOCKING}),
+          "create a stream");
+  CUresult result = GRIDTUNE_DRIVER(cuMemcpyDtoHAsync, copy.data(), address, bytes, stream);
+  if (result == CUDA_SUCCESS) {
+    result = GRIDTUNE_DRIVER(cuStreamSynchronize, stream);
+  }
+  GRIDTUNE_DRIVER(cuStreamDestroy, stream);
+  require(result, "read its memory");
   return copy;
 }
 

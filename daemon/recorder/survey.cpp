@@ -13,18 +13,29 @@ auto geometry_of(const Launch& launch) {
 
 }  // namespace
 
-std::pair<const Row&, std::uint64_t> Survey::count(const LaunchCall& call, const char* symbol) {
-  const std::pair<const void*, Geometry> key{call.handle, geometry_of(call.launch)};
+const Row& Survey::row_of(const LaunchCall& call, const char* symbol) {
   std::unique_lock lock{mutex_};
-  auto known = by_handle_.find(key);
-  if (known == by_handle_.end()) {
-    lock.unlock();
-    describe_devices();
-    lock.lock();
-    const Row& row = named_row(symbol != nullptr ? symbol : "an unnamed kernel", call.launch);
-    known = by_handle_.emplace(key, &row).first;
+  return row_of(call, symbol, lock);
+}
+
+std::pair<const Row&, std::uint64_t> Survey::count(const LaunchCall& call, const char* symbol) {
+  std::unique_lock lock{mutex_};
+  const Row& row = row_of(call, symbol, lock);
+  return {row, ++log_.counts(row.number).launches};
+}
+
+const Row& Survey::row_of(const LaunchCall& call, const char* symbol,
+                          std::unique_lock<std::mutex>& lock) {
+  const std::pair<const void*, Geometry> key{call.handle, geometry_of(call.launch)};
+  if (const auto known = by_handle_.find(key); known != by_handle_.end()) {
+    return *known->second;
   }
-  return {*known->second, ++log_.counts(known->second->number).launches};
+  lock.unlock();
+  describe_devices();
+  lock.lock();
+  const Row& row = named_row(symbol != nullptr ? symbol : "an unnamed kernel", call.launch);
+  by_handle_.emplace(key, &row);
+  return row;
 }
 
 void Survey::take_back(const Row& row) {

@@ -28,8 +28,9 @@ class Survey {
  public:
   explicit Survey(const SurveyLog& log) : log_(log) {}
 
-  /// Returns the launch's row, and that row's launches so far. `symbol` is read only for a handle
-  /// that is new.
+  /// `symbol` is read only for a handle that is new.
+  const Row& row_of(const LaunchCall& call, const char* symbol);
+  /// The same, and that row's launches with this one.
   std::pair<const Row&, std::uint64_t> count(const LaunchCall& call, const char* symbol);
   /// For a launch that has failed.
   void take_back(const Row& row);
@@ -63,6 +64,7 @@ class Survey {
 
   /// It calls the driver, and so CUPTI: the mutex must be free.
   void describe_devices();
+  const Row& row_of(const LaunchCall& call, const char* symbol, std::unique_lock<std::mutex>& lock);
   const Row& named_row(const std::string& symbol, const Launch& launch);
   void settle(Graph& graph) const;
 

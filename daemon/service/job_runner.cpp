@@ -91,14 +91,8 @@ class ShiftRunner {
   void experiment() const {
     const KernelSpec& spec = task().spec;
     const std::unique_ptr<Worker> fresh = host_.make_worker(plan_.gpus.front());
-    CaptureBench::Inputs inputs;
-    CaptureBench::Inputs other_calls;
-    inputs.push_back(bench_on(*fresh));
-    for (const std::string& name : spec.parameters) {
-      (name.starts_with(other_call_prefix) ? other_calls : inputs)
-          .push_back(bench_on(*fresh, {{name, true}}));
-    }
-    CaptureBench bench{std::move(inputs), std::move(other_calls), recorded_launch(spec)};
+    CaptureBench bench{[&](const Parameters& input) { return bench_on(*fresh, input); },
+                       spec.parameters, recorded_launch(spec)};
     event::Advised advised{{.kernel = spec.name, .present = bench.recorded()}};
     try {
       const Target target = bench.open();

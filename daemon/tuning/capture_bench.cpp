@@ -7,10 +7,21 @@
 
 namespace gridtune {
 
-CaptureBench::CaptureBench(Inputs inputs, Inputs other_calls, const Launch& recorded)
-    : inputs_(std::move(inputs)),
-      other_calls_(std::move(other_calls)),
-      problem_{.baseline = recorded} {}
+CaptureBench::CaptureBench(Opener open, std::vector<std::string> parameters, const Launch& recorded)
+    : open_(std::move(open)), parameters_(std::move(parameters)), problem_{.baseline = recorded} {
+  inputs_.push_back(open_({}));
+}
+
+bool CaptureBench::add_input(const Parameters& parameters) try {
+  std::unique_ptr<Bench> input = open_(parameters);
+  if (input->prepare(problem_).baseline.flaw != Flaw::none) {
+    return false;
+  }
+  inputs_.push_back(std::move(input));
+  return true;
+} catch (const BenchFault&) {
+  return false;
+}
 
 void CaptureBench::replay(Advice& advice) {
   try {
@@ -25,21 +36,29 @@ void CaptureBench::replay(Advice& advice) {
     verdict.flaw = flaw;
     throw Error("its replay does not reproduce the recorded output: it {}", symptom_of(verdict));
   }
-  const auto is_of_no_use = [this](const std::unique_ptr<Bench>& input) {
-    try {
-      return input->prepare(problem_).baseline.flaw != Flaw::none;
-    } catch (const BenchFault&) {
-      return true;
+  Parameters scrambled;
+  std::vector<std::string> calls;
+  for (const std::string& name : parameters_) {
+    if (name.starts_with(other_call_prefix)) {
+      calls.push_back(name);
+    } else if (add_input({{name, true}})) {
+      scrambled[name] = true;
     }
-  };
-  inputs_.erase(std::remove_if(inputs_.begin() + 1, inputs_.end(), is_of_no_use), inputs_.end());
+  }
+  if (scrambled.size() > 1 && !add_input(scrambled)) {
+    scrambled.clear();
+  }
   if (flaw == Flaw::no_output && inputs_.size() == 1) {
     throw Error("it changes no memory, so no other launch can be verified");
   }
   advice.inputs = static_cast<std::uint32_t>(inputs_.size());
-  advice.unfit_calls = static_cast<std::uint32_t>(std::erase_if(other_calls_, is_of_no_use));
-  advice.other_calls = static_cast<std::uint32_t>(other_calls_.size());
-  std::ranges::move(std::exchange(other_calls_, {}), std::back_inserter(inputs_));
+  // Uniform data, such as a field's first state, would hide what other scalars make of a launch.
+  for (const std::string& call : calls) {
+    Parameters both = scrambled;
+    both[call] = true;
+    ++(add_input(both) || (!scrambled.empty() && add_input({{call, true}})) ? advice.other_calls
+                                                                            : advice.unfit_calls);
+  }
 }
 
 Problem CaptureBench::recorded_problem(const Problem& asked) const {

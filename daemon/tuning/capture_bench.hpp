@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -14,12 +15,12 @@ namespace gridtune {
 /// have the scalars of the program's other calls.
 class CaptureBench final : public Bench {
  public:
-  using Inputs = std::vector<std::unique_ptr<Bench>>;
+  /// Opens the input with these of the capture's parameters; with none, the recorded one.
+  using Opener = std::function<std::unique_ptr<Bench>(const Parameters&)>;
 
-  /// The first of `inputs` is the recorded one, and the rest are scrambled.
-  CaptureBench(Inputs inputs, Inputs other_calls, const Launch& recorded);
+  CaptureBench(Opener open, std::vector<std::string> parameters, const Launch& recorded);
 
-  /// Drops the inputs that the recorded launch itself cannot take, and counts them all in `advice`.
+  /// Adds the other inputs that the recorded launch itself can take, and counts them in `advice`.
   /// Throws `Error` unless it reproduces the recorded output, and changes something on some input.
   void replay(Advice& advice);
   [[nodiscard]] const Launch& recorded() const { return problem_.baseline; }
@@ -35,10 +36,13 @@ class CaptureBench final : public Bench {
   Disturbance disturbance() override { return inputs_.front()->disturbance(); }
 
  private:
+  /// Returns whether the recorded launch can take it.
+  bool add_input(const Parameters& parameters);
   [[nodiscard]] Problem recorded_problem(const Problem& asked) const;
 
-  Inputs inputs_;
-  Inputs other_calls_;  // until `replay` adds them to those
+  Opener open_;
+  std::vector<std::string> parameters_;
+  std::vector<std::unique_ptr<Bench>> inputs_;
   Problem problem_;
   Prepared prepared_;
 };

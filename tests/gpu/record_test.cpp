@@ -43,10 +43,10 @@ class Record : public NeedsGpu {
 TEST_F(Record, LeavesOutputAndStatusAloneEvenWhileItCaptures) {
   for (const char* program : {"tests/bin/gridtune-recorded", "tests/bin/gridtune-unreplayable"}) {
     const Finished alone = home_.start(program, {}).wait();
-    const Finished recorded = home_.gridtune({"record", "-o", "captures", "--", built(program)});
+    const Finished recorded = home_.gridtune({"record", "--kernel", "*", "--", built(program)});
     EXPECT_EQ(recorded.out, alone.out);
     EXPECT_EQ(recorded.status, alone.status);
-    EXPECT_THAT(recorded.err, HasSubstr("of GPU time"));
+    EXPECT_THAT(recorded.err, HasSubstr("Kept "));
   }
 }
 
@@ -77,6 +77,7 @@ TEST_F(Record, CountsTheLaunchesOfAllThreadsAndSpoilsNoneOfTheirGraphs) {
   for (const Json& row : rows) {
     EXPECT_EQ(row.at("launches"), 800) << row;
   }
+  EXPECT_THAT(recorded.out, HasSubstr(".capture"));
 }
 
 TEST_F(Record, KeepsWhatAProgramDidBeforeItWasKilled) {

@@ -111,6 +111,19 @@ __global__ void lasts(long long nanoseconds) {
   }
 }
 
+template <class Launches>
+void as_a_graph(Launches launches) {
+  cudaStream_t stream = nullptr;
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  launches(stream);
+  check(cudaStreamEndCapture(stream, &graph));
+  check(cudaGraphInstantiate(&executable, graph));
+  check(cudaGraphLaunch(executable, stream));
+}
+
 void run_known() {
   const float two = 2;
   check(cudaMemcpyToSymbol(factor, &two, sizeof two));
@@ -133,11 +146,9 @@ void run_known() {
 
 void run_waiting() {
   int* flags = on_device(std::vector<int>(2));
-  cudaStream_t other = nullptr;
-  check(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking));
-  int value = 1;
+  int value = 0;
   waits<<<1, 1>>>(flags, flags + 1);
-  check(cudaMemcpyAsync(flags, &value, sizeof value, cudaMemcpyHostToDevice, other));
+  as_a_graph([=](cudaStream_t stream) { check(cudaMemsetAsync(flags, 1, 1, stream)); });
   check(cudaMemcpy(&value, flags + 1, sizeof value, cudaMemcpyDeviceToHost));
   std::printf("saw %d\n", value);
 }
@@ -154,14 +165,16 @@ void run_late() {
   check(cudaDeviceSynchronize());
 }
 
-/// One launch with ever wider runs and changing buffers, and another with ever longer arrays.
+/// One launch on uniform data, with ever wider runs and changing buffers. Another with ever longer
+/// arrays.
 void run_calls() {
-  float* x = ramp(4096);
-  float* y = ramp(4096);
-  for (int width = 2; width <= 512; width *= 2) {
+  float* x = on_device(std::vector<float>(4096, 1));
+  float* y = on_device(std::vector<float>(4096, 1));
+  for (int width = 2; width < 512; width *= 2) {
     reverse_runs<<<4, 1024>>>(x, y, width);
     std::swap(x, y);
   }
+  as_a_graph([=](cudaStream_t stream) { reverse_runs<<<4, 1024, 0, stream>>>(x, y, 512); });
   for (const int count : {n / 4, n}) {
     const float* term = ramp(count);
     through_struct<<<64, 128>>>({count, on_device(std::vector{term, term}), ramp(count)});

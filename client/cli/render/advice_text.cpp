@@ -13,6 +13,9 @@ namespace gridtune::cli {
 namespace {
 
 constexpr std::array axis_letters{'x', 'y', 'z'};
+constexpr double unlike_time = 1.5;
+/// What a lone, traced launch may take beyond one of a burst.
+constexpr double tracing_ns = 2000;
 
 std::string sides_source(Dim3 sides, const char* open, const char* close) {
   if (sides.y == 1 && sides.z == 1) {
@@ -46,8 +49,8 @@ std::string gain_text(const SurveyedLaunch& row) {
   const std::string name = row.kernel.substr(0, row.kernel.find('<'));
   const bool counts_threads = gain.contract.axes[0].mapping == GRIDTUNE_PER_THREAD;
   return line(fmt::format(
-             "{}: {} a launch in place of {}{}. Write", table_name(row.kernel),
-             time_text(gain.time_ns), time_text(gain.present_time_ns),
+             "{}: {} a launch in place of {}{}. On the stream that it has now, write",
+             table_name(row.kernel), time_text(gain.time_ns), time_text(gain.present_time_ns),
              gain.bit_identical ? "" : "; its output is close, as floats, but not identical")) +
          line(fmt::format("  {}{}(...);  // {}", name, launch_source(gain.launch),
                           grid_rule(gain, row.launch))) +
@@ -74,10 +77,17 @@ std::string caveats(const SurveyedLaunch& row, const std::vector<SurveyedLaunch>
                  "skipped work");
   }
   if (advice.unfit_calls != 0) {
+    text += line(
+        fmt::format("{} was also given {} of arguments that cannot be tried on the captured memory",
+                    name, counted(advice.unfit_calls, "set")));
+  }
+  const double replayed = advice.gain.value().present_time_ns;
+  const double usual = row.time_ns > 0 ? row.time_ns / static_cast<double>(row.launches) : replayed;
+  if (std::max(usual, replayed) > (unlike_time * std::min(usual, replayed)) + tracing_ns) {
     text +=
-        line(fmt::format("{} was also given {} of arguments that the captured memory does not fit; "
-                         "no launch is verified with those",
-                         name, counted(advice.unfit_calls, "set")));
+        line(fmt::format("{} took {} a launch in the program and {} when replayed, so it may gain "
+                         "another amount there",
+                         name, time_text(usual), time_text(replayed)));
   }
   if (!row.symbol.empty() && std::ranges::count(all, row.symbol, &SurveyedLaunch::symbol) > 1) {
     text += line(fmt::format("{} has other launches too; {} is to replace only {}", name,

@@ -10,7 +10,7 @@
 
 namespace gridtune {
 
-/// Begins the name of a capture's input that has other arguments, and no part scrambled.
+/// Begins the name of a capture's parameter that stands for other arguments, and not for memory.
 inline constexpr std::string_view other_call_prefix = "call ";
 
 /// What may change without changing the output.
@@ -38,7 +38,7 @@ struct Advice {
   std::string kernel;  ///< its symbol
   Launch present;
   std::string obstacle;      ///< why it could not be replayed; nothing below holds then
-  std::uint32_t inputs = 0;  ///< the recorded one, and those with a part scrambled
+  std::uint32_t inputs = 0;  ///< the recorded one, and those with parts scrambled
   /// Other scalars that the program gave this launch: those that were verified too, and those that
   /// the present launch itself cannot take on the captured memory.
   std::uint32_t other_calls = 0;

@@ -22,23 +22,21 @@ constexpr double scrambled_gap_byte = 0x7f;
 
 std::string call_name(std::size_t number) { return fmt::format("{}{}", other_call_prefix, number); }
 
+/// How a replay differs from the recorded launch.
+struct Input {
+  const std::vector<std::string>* arguments = nullptr;
+  std::map<const Segment*, std::string_view> scrambled;
+};
+
 class CapturedKernel final : public DataKernel {
  public:
   CapturedKernel(KernelSpec spec, const Capture& capture, const std::vector<Segment>& segments,
-                 const Module& module, const std::string& input)
+                 const Module& module, Input input)
       : DataKernel(std::move(spec), module.function(capture.symbol)),
         capture_(capture),
         segments_(segments),
-        module_(module) {
-    if (const auto found = std::ranges::find(segments, input, &Segment::name);
-        found != segments.end()) {
-      scrambled_segment_ = &*found;
-      scrambled_ = scrambled(capture, *found);
-    }
-    for (std::size_t i = 0; i < capture.other_calls.size(); ++i) {
-      arguments_ = input == call_name(i) ? &capture.other_calls[i] : arguments_;
-    }
-  }
+        module_(module),
+        input_(std::move(input)) {}
 
  private:
   void declare(const gridtune_host& host, const Size& /*size*/, const Launch& launch) override {
@@ -49,7 +47,7 @@ class CapturedKernel final : public DataKernel {
       buffer.name = name;
       buffer.role = role;
       buffer.fill = GRIDTUNE_FILL_CONSTANT;
-      buffer.low = scrambled_segment_ == nullptr ? recorded_gap_byte : scrambled_gap_byte;
+      buffer.low = input_.scrambled.empty() ? recorded_gap_byte : scrambled_gap_byte;
       host.buffer(host.self, &buffer);
     };
     for (const Segment& segment : segments_) {
@@ -64,13 +62,14 @@ class CapturedKernel final : public DataKernel {
         set_variable(host, variable(memory.variable), memory.before);
       }
     }
-    add_step(host, GRIDTUNE_PHASE_MAIN, function(), launch, *arguments_);
+    add_step(host, GRIDTUNE_PHASE_MAIN, function(), launch, *input_.arguments);
   }
 
   [[nodiscard]] DataBuffer buffer_for(const Segment& segment) const {
-    const bool is_recorded = scrambled_segment_ == nullptr && arguments_ == &capture_.arguments;
+    const bool is_recorded = input_.scrambled.empty() && input_.arguments == &capture_.arguments;
+    const auto found = input_.scrambled.find(&segment);
     return {{.type = segment.compared, .count = segment.elements()},
-            &segment == scrambled_segment_ ? scrambled_ : segment.before,
+            found != input_.scrambled.end() ? found->second : segment.before,
             is_recorded ? segment.after : std::string_view{},
             segment.variable.empty() ? segment.address : variable(segment.variable).address};
   }
@@ -86,9 +85,7 @@ class CapturedKernel final : public DataKernel {
   const Capture& capture_;
   const std::vector<Segment>& segments_;
   const Module& module_;
-  const std::vector<std::string>* arguments_ = &capture_.arguments;
-  const Segment* scrambled_segment_ = nullptr;
-  std::string scrambled_;
+  Input input_;
 };
 
 class CapturePlugin final : public Plugin {
@@ -136,18 +133,37 @@ class CapturePlugin final : public Plugin {
     if (!module_) {
       module_.emplace(capture_.cubin);
     }
-    const std::string input = request.parameters.empty() ? "" : request.parameters.begin()->first;
-    return kernels_.try_emplace(input, specs().front(), capture_, segments_, *module_, input)
+    return kernels_
+        .try_emplace(request.parameters, specs().front(), capture_, segments_, *module_,
+                     input_for(request.parameters))
         .first->second.handle();
   }
 
  private:
+  Input input_for(const Parameters& named) {
+    Input input{&capture_.arguments};
+    for (std::size_t i = 0; i < capture_.other_calls.size(); ++i) {
+      input.arguments = named.contains(call_name(i)) ? &capture_.other_calls[i] : input.arguments;
+    }
+    for (const Segment& segment : segments_) {
+      if (named.contains(segment.name)) {
+        std::string& bytes = scrambled_[&segment];
+        if (bytes.empty()) {
+          bytes = scrambled(capture_, segment);
+        }
+        input.scrambled[&segment] = bytes;
+      }
+    }
+    return input;
+  }
+
   Archive archive_;
   Capture capture_;
   std::vector<Segment> segments_;
   FixedMemory memory_;
   std::optional<Module> module_;
-  std::map<std::string, CapturedKernel> kernels_;
+  std::map<const Segment*, std::string> scrambled_;
+  std::map<Parameters, CapturedKernel> kernels_;
 };
 
 }  // namespace

@@ -7,8 +7,8 @@
 namespace gridtune::worker {
 
 /// One kernel, whose contract allows only the recorded launch, though any may be asked for. Its
-/// parameters are its other inputs: a request that names a part of its memory gets that part
-/// scrambled, and one that names another call gets that call's arguments.
+/// parameters are parts of its memory and other calls: a request gets the parts that it names
+/// scrambled, and the arguments of the call that it names.
 std::unique_ptr<Plugin> load_capture_plugin(const std::string& path);
 
 }  // namespace gridtune::worker

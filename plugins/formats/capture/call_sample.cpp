@@ -2,39 +2,54 @@
 
 #include <algorithm>
 #include <cstring>
+#include <unordered_map>
 
 namespace gridtune {
 namespace {
 
-constexpr std::size_t pointer_bytes = sizeof some_pointer;
+constexpr std::size_t pointer_bytes = sizeof(std::uint64_t);
 
 std::size_t padded(std::size_t bytes) {
   return (bytes + pointer_bytes - 1) / pointer_bytes * pointer_bytes;
 }
 
+/// Plus the number of a word. No memory is there.
+constexpr std::uint64_t hidden_pointer = 0xfff7'9d1d'7a5e'0000;
+
+bool is_hidden(std::uint64_t word) { return word - hidden_pointer <= UINT16_MAX; }
+
 template <class Word>
-Word word_at(std::string_view bytes, std::size_t offset) {
+Word read(std::string_view bytes, std::size_t offset) {
   Word word{};
   std::memcpy(&word, &bytes[offset], sizeof word);
   return word;
 }
 
-/// Whether a word of that call is below the same word of all the others, or above it.
-bool stands_out(const std::vector<std::string>& calls, std::size_t place) {
-  for (std::size_t at = 0; at < calls[place].size(); at += sizeof(std::int32_t)) {
-    const auto own = word_at<std::int32_t>(calls[place], at);
-    bool is_least = true;
-    bool is_greatest = true;
-    for (std::size_t other = 0; other < calls.size() && (is_least || is_greatest); ++other) {
-      const auto theirs = word_at<std::int32_t>(calls[other], at);
-      is_least = is_least && (other == place || own < theirs);
-      is_greatest = is_greatest && (other == place || own > theirs);
+enum class Worth : std::uint8_t { little, rare_value, extreme_value };
+
+std::vector<Worth> worths_of(const std::vector<std::string>& calls) {
+  std::vector<Worth> worths(calls.size());
+  std::vector<std::int32_t> values(calls.size());
+  for (std::size_t at = 0; at < calls.front().size(); at += sizeof(std::int32_t)) {
+    std::ranges::transform(calls, values.begin(),
+                           [at](const std::string& call) { return read<std::int32_t>(call, at); });
+    const auto [least, greatest] = std::ranges::minmax(values);
+    if (least == greatest) {
+      continue;
     }
-    if (is_least || is_greatest) {
-      return true;
+    const auto is_alone = [&values](std::int32_t value) {
+      return std::ranges::count(values, value) == 1;
+    };
+    const bool always_changes = std::ranges::all_of(values, is_alone);
+    for (std::size_t i = 0; i < calls.size(); ++i) {
+      if (is_alone(values[i]) && (values[i] == least || values[i] == greatest)) {
+        worths[i] = Worth::extreme_value;
+      } else if (is_alone(values[i]) && !always_changes) {
+        worths[i] = std::max(worths[i], Worth::rare_value);
+      }
     }
   }
-  return false;
+  return worths;
 }
 
 }  // namespace
@@ -48,21 +63,35 @@ std::string packed_call(std::span<const std::string> arguments) {
   return call;
 }
 
+void PointerHider::hide(std::string& call, const std::function<bool(std::uint64_t)>& is_pointer) {
+  last_.resize(call.size() / pointer_bytes);
+  std::unordered_map<std::uint64_t, std::size_t> first_words;
+  for (std::size_t i = 0; i < last_.size(); ++i) {
+    const auto word = read<std::uint64_t>(call, i * pointer_bytes);
+    const bool hides = word != 0 && (is_hidden(last_[i]) || (word != last_[i] && is_pointer(word)));
+    last_[i] = hides ? hidden_pointer + first_words.try_emplace(word, i).first->second : word;
+    std::memcpy(&call[i * pointer_bytes], &last_[i], pointer_bytes);
+  }
+}
+
 std::optional<std::vector<std::string>> with_scalars_of(std::string_view call,
                                                         std::vector<std::string> captured) {
-  if (call.size() != packed_call(captured).size()) {
+  const std::string own = packed_call(captured);
+  if (call.size() != own.size()) {
     return std::nullopt;
   }
-  for (std::string& argument : captured) {
-    for (std::size_t at = 0; at < argument.size(); at += pointer_bytes) {
-      const std::size_t bytes = std::min(pointer_bytes, argument.size() - at);
-      // Where the capture has null, the call used memory that was not captured: let it fault.
-      if (bytes < pointer_bytes || word_at<std::uint64_t>(call, at) != some_pointer ||
-          word_at<std::uint64_t>(argument, at) == 0) {
-        argument.replace(at, bytes, call.substr(at, bytes));
-      }
+  std::string merged{call};
+  for (std::size_t at = 0; at < call.size(); at += pointer_bytes) {
+    const std::uint64_t number = read<std::uint64_t>(call, at) - hidden_pointer;
+    // Where the capture has null, the call used memory that was not captured: let it fault.
+    if (number < own.size() / pointer_bytes &&
+        read<std::uint64_t>(own, number * pointer_bytes) != 0) {
+      merged.replace(at, pointer_bytes, own, number * pointer_bytes, pointer_bytes);
     }
-    call.remove_prefix(padded(argument.size()));
+  }
+  for (std::size_t at = 0; std::string & argument : captured) {
+    argument = merged.substr(at, argument.size());
+    at += padded(argument.size());
   }
   return captured;
 }
@@ -76,11 +105,11 @@ std::optional<std::size_t> CallSample::offer(std::string_view call) {
   if (calls_.size() <= capacity) {
     return calls_.size() - 1;
   }
-  // The newest that does not stand out goes, so a counter keeps taking the same place.
-  std::size_t place = capacity;
-  while (place > 0 && stands_out(calls_, place)) {
-    --place;
-  }
+  // Of equals the newest goes, so a counter keeps taking the same place.
+  const std::vector<Worth> worths = worths_of(calls_);
+  const auto place =
+      capacity -
+      static_cast<std::size_t>(std::min_element(worths.rbegin(), worths.rend()) - worths.rbegin());
   std::swap(calls_[place], calls_.back());
   calls_.pop_back();
   return place < capacity ? std::optional{place} : std::nullopt;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,19 +12,27 @@
 
 namespace gridtune {
 
-/// In a call, this stands for every pointer but null. No memory is there.
-inline constexpr std::uint64_t some_pointer = 0xfff7'9d1d'7a5e'0000;
-
 /// A call: the arguments' bytes, each padded to whole 64-bit words.
 std::string packed_call(std::span<const std::string> arguments);
 
-/// The `captured` arguments, with their pointers, but with the scalars of `call`. Nothing if the
-/// call is to a kernel with other parameters.
+/// Makes calls comparable, in any process: of a pointer it keeps only which word of the call is the
+/// first to point to the same place.
+class PointerHider {
+ public:
+  /// `is_pointer` is asked only about a word that has changed, and was no pointer in the last call.
+  void hide(std::string& call, const std::function<bool(std::uint64_t)>& is_pointer);
+
+ private:
+  std::vector<std::uint64_t> last_;
+};
+
+/// The `captured` arguments, with their pointers, but with the scalars of `call`, whose pointers
+/// are hidden. Nothing if the call is to a kernel with other parameters.
 std::optional<std::vector<std::string>> with_scalars_of(std::string_view call,
                                                         std::vector<std::string> captured);
 
-/// A few of very many calls: the first that differ, and those in which a 32-bit word is at its
-/// least or its greatest.
+/// A few of very many calls: those in which a 32-bit word is at its least or its greatest, then
+/// those in which a word that seldom changes has a value of its own, and then the first.
 class CallSample {
  public:
   /// Each costs an upload of all memory for every verification.

@@ -15,6 +15,7 @@ namespace {
 constexpr std::size_t most_cuts = 48;
 constexpr std::size_t most_samples = 4096;
 constexpr double greatest_usual = 1e15;
+constexpr double widest_spread = 100;
 /// Below this, a 32-bit word is taken for a count or an index. As a float it would be under 1e-28.
 constexpr std::uint32_t least_large_word = 1U << 28U;
 
@@ -53,6 +54,26 @@ gridtune_type guess_type(std::string_view bytes, std::uint64_t address) {
   return bytes.size() % 4 == 0 && address % 4 == 0 ? GRIDTUNE_U32 : GRIDTUNE_U8;
 }
 
+/// The tolerance is a part of the root mean square, and must stay small beside a usual value. Pairs
+/// of 16-bit floats, read as one float, are spread much more widely.
+template <class Real>
+bool is_of_one_scale(std::string_view bytes) {
+  const std::size_t count = bytes.size() / sizeof(Real);
+  double squares = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    const double value = word_at<Real>(bytes, i);
+    squares += std::isfinite(value) ? value * value : 0;
+  }
+  const double least_usual = std::sqrt(squares / static_cast<double>(count)) / widest_spread;
+  std::ptrdiff_t majority = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (const double size = std::abs(word_at<Real>(bytes, i)); size != 0) {
+      majority += size < least_usual ? -1 : 1;
+    }
+  }
+  return majority >= 0;
+}
+
 /// One huge value would widen the tolerance of all, and integers among the floats would pass for
 /// zeros or NaNs whatever they were.
 template <class Real>
@@ -66,7 +87,7 @@ bool may_have_a_tolerance(const Segment& segment) {
       return false;
     }
   }
-  return true;
+  return is_of_one_scale<Real>(segment.after);
 }
 
 gridtune_type type_to_compare(const Segment& segment) {
@@ -134,7 +155,7 @@ std::vector<Segment> segments_of(const Capture& capture) {
 }
 
 std::string scrambled(const Capture& capture, const Segment& segment) {
-  std::mt19937_64 random{segment.before.size()};
+  std::mt19937_64 random{segment.address};
   // Of either sign and many sizes, so that a clamp or a threshold has work to do.
   const auto real = [&random](std::size_t /*index*/) {
     const std::uint64_t bits = random();

@@ -51,11 +51,19 @@ TEST_F(Captures, GetOtherCallsWithTheirOwnPointers) {
   const auto arguments = [](const Words& words, short flag) {
     return std::vector{bytes_of(words), bytes_of(std::vector{flag})};
   };
-  capture_.arguments = arguments({base + 512, 0, 7}, 1);
+  constexpr std::uint64_t x = base + 512;
+  constexpr std::uint64_t y = base + 576;
+  constexpr std::uint64_t other = 2 * base;
+  capture_.arguments = arguments({x, y, 0, 7}, 1);
   CallSample sample;
-  sample.offer(packed_call(arguments({some_pointer, 0, 7}, 1)));
-  sample.offer(packed_call(arguments({some_pointer, 0, 9}, 2)));
-  sample.offer(packed_call(arguments({0, some_pointer, 7}, 1)));
+  PointerHider pointers;
+  for (const auto& call :
+       {capture_.arguments, arguments({other, x, 0, 7}, 1), arguments({y, other, 0, 9}, 2),
+        arguments({other, other, 0, 7}, 1), arguments({0, y, other, 7}, 1)}) {
+    std::string packed = packed_call(call);
+    pointers.hide(packed, [](std::uint64_t word) { return word >= base; });
+    sample.offer(packed);
+  }
   const ScratchFolder folder;
   const std::string path = std::string{folder.path()} + "/k.capture";
   replace_file(path, written());
@@ -63,25 +71,30 @@ TEST_F(Captures, GetOtherCallsWithTheirOwnPointers) {
 
   const std::string bytes = OpenFile{path}.read(SIZE_MAX);
   Archive{bytes}.verify();
-  EXPECT_THAT(read_capture(Archive{bytes}).other_calls,
-              ElementsAre(arguments({base + 512, 0, 9}, 2), arguments({0, some_pointer, 7}, 1)));
+  const auto calls = read_capture(Archive{bytes}).other_calls;
+  ASSERT_THAT(calls,
+              ElementsAre(arguments({x, y, 0, 9}, 2), arguments({x, x, 0, 7}, 1), testing::_));
+  Words last;
+  for_each_word(calls[2][0], [&last](std::uint64_t word) { last.push_back(word); });
+  EXPECT_THAT(last, ElementsAre(0, y, testing::Gt(std::uint64_t{1} << 57U), 7));
   EXPECT_FALSE(with_scalars_of(std::string(8, 'x'), capture_.arguments));
 }
 
-TEST(CallSamples, KeepTheFirstCallsAndEachWordsExtremes) {
+TEST(CallSamples, KeepEachWordsExtremesAndRareValuesBesideACounter) {
   const auto call = [](int step, int width) { return bytes_of(std::vector{step, width}); };
+  const std::map<int, int> widths{{300, 96}, {500, 256}, {700, -1}};
   CallSample sample;
   for (int step = 0; step < 1000; ++step) {
-    const int width = step == 500 ? 256 : (step == 700 ? -1 : 2);
+    const int width = widths.contains(step) ? widths.at(step) : 2;
     const auto place = sample.offer(call(step, width));
     ASSERT_EQ(sample.calls().at(place.value()), call(step, width));
     ASSERT_FALSE(sample.offer(call(step, width)));
   }
-  EXPECT_FALSE(sample.offer(call(600, 100)));
+  EXPECT_FALSE(sample.offer(call(600, 2)));
   EXPECT_FALSE(sample.offer(call(0, 2) + call(0, 2)));
   EXPECT_EQ(sample.calls().size(), CallSample::capacity);
-  EXPECT_THAT(sample.calls(), testing::IsSupersetOf({call(0, 2), call(1, 2), call(500, 256),
-                                                     call(700, -1), call(999, 2)}));
+  EXPECT_THAT(sample.calls(), testing::IsSupersetOf({call(0, 2), call(1, 2), call(300, 96),
+                                                     call(500, 256), call(700, -1), call(999, 2)}));
 }
 
 TEST_F(Captures, AnyCutOrChangedByteIsNoticed) {
@@ -109,6 +122,9 @@ TEST_F(Captures, AreCutWhereArgumentsPointAndScrambledInKind) {
   EXPECT_THAT(reals, AllOf(testing::Contains(testing::Lt(0)), testing::Contains(testing::Gt(0))));
   EXPECT_THAT(indices, AllOf(testing::Each(testing::Le(9U)), testing::Contains(testing::Ne(9U))));
   EXPECT_EQ(scrambled(capture_, segments[2]), segments[2].before);
+  Segment twin = segments[0];
+  twin.address += 4096;
+  EXPECT_NE(scrambled(capture_, twin), scrambled(capture_, segments[0]));
 }
 
 TEST_F(Captures, FloatsHaveNoToleranceBesideAHugeOneOrAnInteger) {
@@ -120,6 +136,7 @@ TEST_F(Captures, FloatsHaveNoToleranceBesideAHugeOneOrAnInteger) {
     return segments_of(capture_).at(0).compared;
   };
   EXPECT_EQ(compared_with(bytes_of(std::vector{-7.F})), GRIDTUNE_F32);
+  EXPECT_EQ(compared_with(bytes_of(std::vector{1e4F})), GRIDTUNE_U32);
   EXPECT_EQ(compared_with(bytes_of(std::vector{1e30F})), GRIDTUNE_U32);
   EXPECT_EQ(compared_with(bytes_of(std::vector{42})), GRIDTUNE_U32);
   EXPECT_EQ(compared_with(bytes_of(std::vector{-42})), GRIDTUNE_U32);
@@ -156,12 +173,18 @@ TEST(AdviceText, GivesTheLaunchTheContractTheSavingAndItsLimits) {
       complete(contract("").grid_stride().block_x(32, 512).default_block(64).default_grid(8));
   const Advice advice{.gain = Gain{{32, 256}, Policy::capped(256, 2), inferred, 250, 1000}};
   const std::string text = cli::advice_text(
-      {{.kernel = "k\x1b", .launch = {8, 64}, .time_ns = 4e6, .share = 0.5, .advice = advice},
+      {{.kernel = "k\x1b",
+        .launch = {8, 64},
+        .launches = 4000,
+        .time_ns = 4e6,
+        .share = 0.5,
+        .advice = advice},
        {.kernel = "other", .launch = {1, 1}, .obstacle = "it is a cluster launch"}});
   EXPECT_THAT(text, AllOf(HasSubstr("k\\x1b<<<32, 256>>>(...);  // at most 2 blocks for each SM"),
                           HasSubstr(".work(gridtune::per_thread().grid_stride()).block_x(32, "
                                     "512).default_block(64).default_grid(8);"),
                           HasSubstr("4.00x  3.00 ms"), HasSubstr("captured input only"),
+                          testing::Not(HasSubstr("when replayed")),
                           HasSubstr("cannot be replayed: it is a cluster")));
 }
 
@@ -170,11 +193,16 @@ TEST(AdviceText, SaysWhichCallsAndLaunchesAGainIsNotFor) {
       .inputs = 2,
       .unfit_calls = 3,
       .gain = Gain{{16, 256}, Policy::capped(256, 1), complete(contract("")), 250, 1000}};
-  const std::string text =
-      cli::advice_text({{.kernel = "k", .symbol = "k", .launch = {8, 64}, .advice = advice},
-                        {.kernel = "k", .symbol = "k", .launch = {9, 64}}});
+  const std::string text = cli::advice_text({{.kernel = "k",
+                                              .symbol = "k",
+                                              .launch = {8, 64},
+                                              .launches = 10,
+                                              .time_ns = 90'000,
+                                              .advice = advice},
+                                             {.kernel = "k", .symbol = "k", .launch = {9, 64}}});
   EXPECT_THAT(text, AllOf(HasSubstr("at most 1 block for each SM"),
                           HasSubstr("k was also given 3 sets of arguments"),
+                          HasSubstr("9.00 us a launch in the program and 1.00 us when replayed"),
                           HasSubstr("<<<16, 256>>> is to replace only <<<8, 64>>>"),
                           testing::Not(HasSubstr("scrambled"))));
 }

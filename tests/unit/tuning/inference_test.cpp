@@ -73,18 +73,20 @@ class ModelInput final : public Bench {
   bool strides_;
 };
 
-Advice advice_on(const std::vector<Rule>& inputs, bool strides = false,
-                 const Launch& present = recorded, const std::vector<Rule>& other_calls = {}) {
-  const auto benches_for = [strides](const std::vector<Rule>& rules) {
-    CaptureBench::Inputs benches;
-    benches.reserve(rules.size());
-    for (const Rule& rule : rules) {
-      benches.push_back(std::make_unique<ModelInput>(rule, strides));
-    }
-    return benches;
-  };
-  CaptureBench bench{benches_for(inputs), benches_for(other_calls), present};
+Advice advice_on(const std::function<Rule(const Parameters&)>& rule_of,
+                 const std::vector<std::string>& parameters, bool strides, const Launch& present) {
+  CaptureBench bench{[&](const Parameters& input) {
+                       return std::make_unique<ModelInput>(rule_of(input), strides);
+                     },
+                     parameters, present};
   return advise({"k"}, bench, bench.open(), [](double) {});
+}
+
+/// The recorded input, and perhaps one that is scrambled.
+Advice advice_on(const std::vector<Rule>& inputs, bool strides = false,
+                 const Launch& present = recorded) {
+  return advice_on([&inputs](const Parameters& input) { return inputs.at(input.size()); },
+                   std::vector<std::string>(inputs.size() - 1, "y"), strides, present);
 }
 
 TEST(Inference, AnElementWiseKernelKeepsItsThreads) {
@@ -145,12 +147,21 @@ TEST(Inference, NorIsItWhereThereIsOnlyAWordForEachWarp) {
   EXPECT_GE(advised.shared_bytes, 32 * sizeof(float));
 }
 
-TEST(Inference, ALaunchMustSuitTheProgramsOtherCallsToo) {
-  const Rule small_blocks = [](const Launch& launch) { return launch.block.x <= 256; };
-  const Rule unfit = [](const Launch&) { return false; };
-  const Advice advice = advice_on({covers_all}, false, recorded, {anything, unfit, small_blocks});
+TEST(Inference, ALaunchMustSuitTheProgramsOtherCallsEvenWhereItsDataHidesTheFault) {
+  const auto rule_of = [](const Parameters& input) -> Rule {
+    const bool is_scrambled = input.contains("x") && input.contains("y");
+    if (input.contains("indices") || input.contains("call 0") ||
+        (input.contains("call 1") && is_scrambled)) {
+      return [](const Launch&) { return false; };
+    }
+    const std::uint32_t widest = input.contains("call 2") && is_scrambled ? 256 : 1024;
+    return
+        [widest](const Launch& launch) { return covers_all(launch) && launch.block.x <= widest; };
+  };
+  const Advice advice =
+      advice_on(rule_of, {"x", "indices", "y", "call 0", "call 1", "call 2"}, false, recorded);
   EXPECT_EQ(advice.gain.value().launch, (Launch{items / 256, 256}));
-  EXPECT_EQ(advice.inputs, 1U);
+  EXPECT_EQ(advice.inputs, 4U);
   EXPECT_EQ(advice.other_calls, 2U);
   EXPECT_EQ(advice.unfit_calls, 1U);
 }
