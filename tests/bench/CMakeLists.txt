@@ -22,3 +22,9 @@ target_link_libraries(gridtune-referee PRIVATE
 gridtune_add_plugin(quadratic_map_plugin slow_kernel/plugin.cu OUTPUT_NAME quadratic_map)
 set_target_properties(quadratic_map_plugin PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
+add_library(idle_cupti MODULE idle_cupti.c)
+target_link_libraries(idle_cupti PRIVATE CUDA::cupti)
+set_target_properties(idle_cupti PROPERTIES
+  PREFIX ""
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/plugins)

@@ -2,6 +2,7 @@
 """Manifests, T1 files and `gridtune record` on the first GPU, each beside its baseline."""
 
 import argparse
+import importlib.util
 import os
 import re
 import subprocess
@@ -15,6 +16,17 @@ from programs import Gridtune
 
 MEASUREMENTS = 50
 ROUNDS = 5
+# A process's launches are a few percent faster or slower than the next one's.
+SURVEY_ROUNDS = 15
+TORCH_LAUNCHES = """
+import time, torch
+y = torch.zeros(33, device="cuda").add_(1)
+start = time.perf_counter()
+for _ in range(200_000):
+    y.add_(1)
+torch.cuda.synchronize()
+print(time.perf_counter() - start)
+"""
 
 
 def kernel_tuner(t1_file: Path) -> None:
@@ -65,16 +77,24 @@ def served_product(gridtune: Gridtune, build: Path, home: str) -> None:
     print(f"a first launch takes {min(firsts)} to {max(firsts)} ms")
 
 
-def survey_cost(build: Path, home: str) -> None:
-    program = (build / "tests/bin/gridtune-recorded", "many")
-    recorder = (build / "bin/gridtune", "record", "--")
-    pairs = [
-        (float(output_of(home, *program)), float(output_of(home, *recorder, *program)))
-        for _ in range(ROUNDS)
-    ]
-    alone, surveyed = (median(times) for times in zip(*pairs, strict=True))
-    cost = surveyed / alone - 1
-    print(f"200,000 launches: {alone:.3f} s alone, {surveyed:.3f} s surveyed, {cost:+.0%}")
+def survey_cost(build: Path, home: str, rounds: int, *program: str | Path) -> None:
+    """The program prints the seconds that its 200,000 launches took."""
+    prefixes: dict[str, list[str | Path]] = {
+        "alone": [],
+        "with CUPTI idle": ["env", f"CUDA_INJECTION64_PATH={build}/tests/plugins/idle_cupti.so"],
+        "surveyed": [build / "bin/gridtune", "record", "--"],
+    }
+    times: dict[str, list[float]] = {name: [] for name in prefixes}
+    for _ in range(rounds):
+        for name, prefix in prefixes.items():
+            times[name].append(float(output_of(home, *prefix, *program)))
+    for name, seconds in times.items():
+        print(
+            f"200,000 launches by {Path(program[0]).name}, {name}: {median(seconds):.3f} s "
+            f"({min(seconds):.3f} to {max(seconds):.3f}), "
+            f"{median(seconds) / median(times['alone']) - 1:+.1%}",
+            flush=True,
+        )
 
 
 def main() -> None:
@@ -90,7 +110,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="gridtune-") as home:
         gridtune = Gridtune(build, home)
         try:
-            survey_cost(build, home)
+            survey_cost(build, home, SURVEY_ROUNDS, build / "tests/bin/gridtune-recorded", "many")
+            if importlib.util.find_spec("torch"):
+                survey_cost(build, home, ROUNDS, sys.executable, "-c", TORCH_LAUNCHES)
             served_product(gridtune, build, home)
             if options.t1:
                 compare_t1(gridtune, options.t1.resolve())
