@@ -89,24 +89,37 @@ void Capturer::after(bool launched) {
     if (!launched) {
       throw Error("its launch failed");
     }
-    std::uint64_t bytes = 0;
-    Replacement file{log_.capture_path(in_hand_->number)};
-    write_capture(snapshot_->finish(), [&](std::string_view part) {
-      file.file().write(part);
-      bytes += part.size();
-    });
-    file.commit(Replacement::for_owner);
-    if (to_drop_ != nullptr) {
-      ::unlink(log_.capture_path(to_drop_->number).c_str());
-      std::erase_if(kept_, [this](const Kept& each) { return each.row == to_drop_; });
-      settled_.erase(to_drop_);
+    const Capture& capture = snapshot_->finish();
+    if (to_drop_ == nullptr || !is_lighter(*in_hand_, *to_drop_)) {
+      keep(capture);
     }
-    kept_.push_back({in_hand_, bytes});
-    settled_.insert(in_hand_);
   } catch (const std::exception& error) {
     give_up(*in_hand_, error.what());
   }
   snapshot_.reset();
+}
+
+bool Capturer::is_lighter(const Row& row, const Row& rival) {
+  tracer_.flush();
+  const double own = survey_.total_ns(row);
+  return own > 0 && own < survey_.total_ns(rival);
+}
+
+void Capturer::keep(const Capture& capture) {
+  std::uint64_t bytes = 0;
+  Replacement file{log_.capture_path(in_hand_->number)};
+  write_capture(capture, [&](std::string_view part) {
+    file.file().write(part);
+    bytes += part.size();
+  });
+  file.commit(Replacement::for_owner);
+  if (to_drop_ != nullptr) {
+    ::unlink(log_.capture_path(to_drop_->number).c_str());
+    std::erase_if(kept_, [this](const Kept& each) { return each.row == to_drop_; });
+    settled_.erase(to_drop_);
+  }
+  kept_.push_back({in_hand_, bytes});
+  settled_.insert(in_hand_);
 }
 
 bool Capturer::has_room_for(const Row& row, const Row*& to_drop) {
@@ -127,10 +140,16 @@ bool Capturer::has_room_for(const Row& row, const Row*& to_drop) {
   const auto weight = [this](const Kept& each) { return survey_.total_ns(*each.row); };
   const Kept lightest = std::ranges::min(among_its_own ? rivals : kept_, {}, weight);
   to_drop = lightest.row;
-  // Before a launch has a time, another of the same kernel is a guide to it.
-  const double own = survey_.total_ns(row);
-  return own > 0 ? own > 2 * weight(lightest)
-                 : among_its_own && threads_of(row) > 2 * threads_of(*lightest.row);
+  if (const double own = survey_.total_ns(row); own > 0) {
+    return own > 2 * weight(lightest);
+  }
+  // This may be its only launch, so it is taken on trial if it is a new kernel, or much larger.
+  const auto is_much_smaller = [&row](const Kept& each) {
+    return threads_of(row) > 2 * threads_of(*each.row);
+  };
+  return among_its_own ? is_much_smaller(lightest)
+                       : tried_.insert(row.symbol).second ||
+                             (!rivals.empty() && std::ranges::all_of(rivals, is_much_smaller));
 }
 
 /// CUPTI does not say which module a cubin became. It is the newest one with this kernel in it that

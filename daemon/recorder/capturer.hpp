@@ -53,6 +53,9 @@ class Capturer {
 
   /// Returns whether the row is worth a place, and which capture must go for it.
   bool has_room_for(const Row& row, const Row*& to_drop);
+  /// Once the launch has ended, and so has a time.
+  bool is_lighter(const Row& row, const Row& rival);
+  void keep(const Capture& capture);
   std::string_view cubin_of(const Row& row, const LaunchCall& call);
   void give_up(const Row& row, const std::string& obstacle);
 
@@ -69,6 +72,7 @@ class Capturer {
 
   std::mutex mutex_;  // for the rest; held from `before` to `after`
   std::set<const Row*> settled_;
+  std::set<std::string> tried_;  // kernels that came when there was no room
   std::vector<Kept> kept_;
   GpuWait wait_;
   std::optional<Snapshot> snapshot_;

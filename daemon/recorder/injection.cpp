@@ -136,8 +136,9 @@ class Recorder {
       begin_launch({api, per_thread_stream, data.functionParams}, data);
     } else if (call == Call::graph_launch) {
       const void* graph = first_parameter<const void*>(data);
-      if (tracer_.before_launch(survey_.count_graph(graph), true)) {
-        survey_.expect(graph, data.correlationId);
+      if (const Tracing tracing = tracer_.before_launch(survey_.count_graph(graph), true);
+          tracing != Tracing::off) {
+        survey_.expect(data.correlationId, graph, tracing == Tracing::as_a_sample);
       }
     } else if (call == Call::graph_capture_begins) {
       ++open_graphs_;
@@ -153,6 +154,8 @@ class Recorder {
     const bool succeeded = result == CUDA_SUCCESS;
     if (call <= Call::extended_launch) {
       end_launch(reinterpret_cast<const Row*>(*data.correlationData), succeeded);
+    } else if (call == Call::graph_launch) {
+      tracer_.after_launch();
     } else if ((call == Call::graph_capture_ends && has_closed_a_graph(result)) ||
                (call == Call::graph_capture_begins && !succeeded)) {
       --open_graphs_;
@@ -198,7 +201,9 @@ class Recorder {
     }
     const auto [row, ordinal] = survey_.count(call, data.symbolName);
     *data.correlationData = reinterpret_cast<std::uint64_t>(&row);
-    tracer_.before_launch(ordinal, false);
+    if (tracer_.before_launch(ordinal, false) == Tracing::as_a_sample) {
+      survey_.expect(data.correlationId, nullptr, true);
+    }
     if (capturer_) {
       capturer_->note_call(row, call);
       capturer_->before(row, ordinal, call);
@@ -206,6 +211,7 @@ class Recorder {
   }
 
   void end_launch(const Row* row, bool succeeded) {
+    tracer_.after_launch();
     if (capturer_) {
       capturer_->after(succeeded);
     }

@@ -3,7 +3,7 @@
 namespace gridtune::recorder {
 namespace {
 
-/// Records arrive long before this many more launches of graphs are traced.
+/// Records arrive long before this many more launches are expected.
 constexpr std::size_t most_awaited = 1 << 16;
 
 auto geometry_of(const Launch& launch) {
@@ -64,12 +64,12 @@ std::uint64_t Survey::count_graph(const void* graph) {
   return ++known->launches;
 }
 
-void Survey::expect(const void* graph, std::uint32_t correlation) {
+void Survey::expect(std::uint32_t correlation, const void* graph, bool is_sample) {
   const std::lock_guard lock{mutex_};
   if (traced_.size() == most_awaited) {
     traced_.erase(traced_.begin());
   }
-  traced_[correlation] = {graphs_.at(graph)};
+  traced_[correlation] = {graph != nullptr ? graphs_.at(graph) : nullptr, is_sample};
 }
 
 void Survey::forget_functions() {
@@ -99,11 +99,11 @@ void Survey::add(const worker::ActivityRecord& record) {
   if (counts.sm_count == 0 && occupancy_) {
     occupancy_->describe(record, counts);
   }
+  const auto found = traced_.find(record.correlationId);
   if (record.start != 0 && record.end > record.start) {
-    ++counts.timed;
-    counts.timed_ns += record.end - record.start;
+    counts.add_time(record.end - record.start, found != traced_.end() && found->second.is_sample);
   }
-  if (const auto found = traced_.find(record.correlationId); found != traced_.end()) {
+  if (found != traced_.end() && found->second.graph) {
     Graph& graph = *found->second.graph;
     graph.traced += std::exchange(found->second.arrived, true) ? 0 : 1;
     ++graph.seen[row];

@@ -36,8 +36,8 @@ class Survey {
   void take_back(const Row& row);
   /// Returns the graph's launches so far.
   std::uint64_t count_graph(const void* graph);
-  /// The graph's launch with this correlation id is being traced.
-  void expect(const void* graph, std::uint32_t correlation);
+  /// The launch with this correlation id is being traced. `graph` is null for a kernel's.
+  void expect(std::uint32_t correlation, const void* graph, bool is_sample);
   /// Their handles may be given out again.
   void forget_functions();
   void forget_graph(const void* graph);
@@ -59,6 +59,7 @@ class Survey {
 
   struct TracedLaunch {
     std::shared_ptr<Graph> graph;
+    bool is_sample = false;
     bool arrived = false;
   };
 

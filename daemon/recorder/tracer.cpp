@@ -1,6 +1,6 @@
 #include "tracer.hpp"
 
-#include <algorithm>
+#include <utility>
 
 #include "cupti_library.hpp"
 
@@ -9,51 +9,61 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// With its share of switching and of buffers, a record costs about 1 us, or 0.4% of this.
-constexpr std::chrono::duration<double> time_per_trace = 250us;
-constexpr double most_credit = 2048;
-/// Switching costs as much as a few launches, so a sample has this many.
-constexpr double sample_length = 128;
 /// A graph's cost grows with its kernels, which are not known beforehand.
-constexpr double launches_per_graph = 16;
+constexpr int launches_per_graph = 16;
 /// The first few of each kind are always traced, so that none lacks a time.
 constexpr std::uint64_t always_traced = 4;
 constexpr int launches_per_rest = 64;
 constexpr auto between_flushes = 200ms;
 
+thread_local bool is_holder = false;
+
 }  // namespace
 
-bool Tracer::before_launch(std::uint64_t ordinal, bool is_graph) {
-  if (const int resting = resting_.load(std::memory_order_relaxed);
-      resting > 0 && ordinal > always_traced) {
-    resting_.store(resting - 1, std::memory_order_relaxed);
-    return false;
+Tracing Tracer::before_launch(std::uint64_t ordinal, bool is_graph) {
+  const int launches = is_graph ? launches_per_graph : 1;
+  if (const int unseen = unseen_.load(std::memory_order_relaxed);
+      rests_.load(std::memory_order_relaxed) && unseen < launches_per_rest &&
+      ordinal > always_traced) {
+    unseen_.store(unseen + launches, std::memory_order_relaxed);
+    return Tracing::off;
   }
-  const bool traced = decide(ordinal, is_graph);
-  resting_.store(traced ? 0 : launches_per_rest, std::memory_order_relaxed);
-  return traced;
+  return decide(ordinal, launches);
 }
 
-bool Tracer::decide(std::uint64_t ordinal, bool is_graph) {
-  const Clock::time_point now = Clock::now();
+Tracing Tracer::decide(std::uint64_t ordinal, int launches) {
   const std::lock_guard lock{mutex_};
-  credit_ =
-      std::min(credit_ + ((now - std::exchange(last_launch_, now)) / time_per_trace), most_credit);
-  sampling_ = credit_ >= (sampling_ ? 0 : sample_length);
-  const bool wanted = sampling_ || ordinal <= always_traced;
-  credit_ -= sampling_ ? (is_graph ? launches_per_graph : 1) : 0;
+  const Clock::time_point now = Clock::now();
+  Tracing tracing =
+      schedule_.next(now - std::exchange(last_decision_, now), unseen_.exchange(0), launches);
+  if (ordinal <= always_traced) {
+    tracing = Tracing::for_itself;
+    is_holder = true;
+    ++holders_;
+  } else if (tracing == Tracing::off && holders_ > 0) {
+    tracing = Tracing::for_itself;
+  }
   if (ordinal == 1) {
     has_news_ = true;
   }
+  const bool wanted = tracing != Tracing::off;
+  rests_ = !wanted;
   if (std::exchange(enabled_, wanted) != wanted) {
     wanted ? GRIDTUNE_CUPTI_CALL(cuptiActivityEnable, worker::record_kind)
            : GRIDTUNE_CUPTI_CALL(cuptiActivityDisable, worker::record_kind);
   }
-  return wanted;
+  return tracing;
+}
+
+void Tracer::after_launch() {
+  if (std::exchange(is_holder, false)) {
+    const std::lock_guard lock{mutex_};
+    --holders_;
+  }
 }
 
 void Tracer::after_wait() {
-  resting_.store(0, std::memory_order_relaxed);  // What follows may be few launches, and long ones.
+  rests_ = false;  // What follows may be few launches, and long ones.
   if (has_news_ || Clock::now() - last_flush_.load() > between_flushes) {
     flush();
   }

@@ -11,13 +11,15 @@
 #include <cstdint>
 #include <mutex>
 
+#include "trace_schedule.hpp"
+
 namespace gridtune::recorder {
 
 class Tracer {
  public:
-  /// Before a launch, of a kernel or of a graph, that is the `ordinal`th of its kind. Returns
-  /// whether it will be traced.
-  bool before_launch(std::uint64_t ordinal, bool is_graph);
+  /// Around a launch, of a kernel or of a graph, that is the `ordinal`th of its kind.
+  Tracing before_launch(std::uint64_t ordinal, bool is_graph);
+  void after_launch();
   /// After the program has waited for the GPU. It hands over records if that is worth its cost, so
   /// that a crash loses little.
   void after_wait();
@@ -28,15 +30,16 @@ class Tracer {
  private:
   using Clock = std::chrono::steady_clock;
 
-  bool decide(std::uint64_t ordinal, bool is_graph);
+  Tracing decide(std::uint64_t ordinal, int launches);
 
-  /// Launches that may yet pass untraced with no look at the clock. Threads may miscount it.
-  std::atomic<int> resting_{0};
+  /// While it rests, launches pass untraced with no look at the clock. Threads may miscount them.
+  std::atomic<bool> rests_{false};
+  std::atomic<int> unseen_{0};
   std::mutex mutex_;  // for the next four
+  TraceSchedule schedule_;
+  Clock::time_point last_decision_;
   bool enabled_ = false;
-  bool sampling_ = true;
-  double credit_ = 0;  // in launches
-  Clock::time_point last_launch_;
+  int holders_ = 0;  // launches under way, which another thread must not deprive of their record
   std::atomic<bool> has_news_{false};
   std::atomic<Clock::time_point> last_flush_{Clock::time_point{}};
 };

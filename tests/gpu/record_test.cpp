@@ -65,6 +65,21 @@ TEST_F(Record, TimesAKernelThatFirstComesBetweenTwoSamples) {
   EXPECT_GT(row.at("time_ns"), 39e6);  // The kernel itself watches the clock.
 }
 
+TEST_F(Record, DoesNotTakeAKernelsLongLaunchesForItsUsualOnes) {
+  const Json row = record({"--", known_, "uneven"}).at("lasts");
+  EXPECT_EQ(row.at("launches"), 100'100);
+  // The long ones watch the clock. A mean over all that were traced would make it 5 s.
+  EXPECT_THAT(row.at("time_ns").get<double>(),
+              testing::AllOf(testing::Gt(0.2e9), testing::Lt(1.5e9)));
+}
+
+TEST_F(Record, TimesAndCapturesAHeavyKernelThatComesOnceAndLast) {
+  EXPECT_GT(record({"--", known_, "crowd"}).at("lasts").at("time_ns"), 49e6);
+  const Json row = record({"-o", "captures", "--", known_, "crowd"}).at("lasts");
+  EXPECT_EQ(row.at("obstacle"), "");
+  EXPECT_NE(row.at("capture"), "");
+}
+
 TEST_F(Record, CountsTheLaunchesOfAllThreadsAndSpoilsNoneOfTheirGraphs) {
   const Finished alone = home_.start("tests/bin/gridtune-recorded", {"threads"}).wait();
   const Finished recorded =

@@ -1,10 +1,11 @@
 // Kernels for which the right advice is known. An argument names something else to run: `crash`,
-// `waits`, `many`, `late`, `threads` or `calls`.
+// `waits`, `many`, `late`, `uneven`, `crowd`, `threads` or `calls`.
 #include <atomic>
 #include <chrono>
 #include <csignal>
 #include <string>
 #include <thread>
+#include <utility>
 
 #include "test_program.cuh"
 
@@ -111,6 +112,11 @@ __global__ void lasts(long long nanoseconds) {
   }
 }
 
+template <int number>
+__global__ void one_of_many(float* y) {
+  *y = number;
+}
+
 template <class Launches>
 void as_a_graph(Launches launches) {
   cudaStream_t stream = nullptr;
@@ -162,6 +168,38 @@ void run_late() {
   for (int launch = 0; launch < 20; ++launch) {
     lasts<<<1, 1>>>(2'000'000);
   }
+  check(cudaDeviceSynchronize());
+}
+
+/// One launch that is short 100,000 times, and then takes 100 times 2 ms.
+void run_uneven() {
+  for (int launch = 0; launch < 100'000; ++launch) {
+    lasts<<<1, 1>>>(0);
+  }
+  for (int launch = 0; launch < 100; ++launch) {
+    check(cudaDeviceSynchronize());
+    lasts<<<1, 1>>>(2'000'000);
+  }
+  check(cudaDeviceSynchronize());
+}
+
+/// More light kernels than there is room to capture. Then a heavy one, once, while another thread
+/// launches densely.
+template <int... number>
+void run_crowd(std::integer_sequence<int, number...> /*numbers*/) {
+  float* y = ramp(tile);
+  (one_of_many<number><<<1, 1>>>(y), ...);
+  for (int launch = 0; launch < 10'000; ++launch) {
+    nearly_empty<<<1, 33>>>(y);
+  }
+  std::thread dense{[y] {
+    for (int launch = 0; launch < 10'000; ++launch) {
+      nearly_empty<<<1, 33>>>(y);
+    }
+  }};
+  std::this_thread::sleep_for(std::chrono::milliseconds{5});
+  lasts<<<1, 1>>>(50'000'000);
+  dense.join();
   check(cudaDeviceSynchronize());
 }
 
@@ -241,6 +279,10 @@ int main(int argc, char** argv) {
     run_dense(200'000);
   } else if (mode == "late") {
     run_late();
+  } else if (mode == "uneven") {
+    run_uneven();
+  } else if (mode == "crowd") {
+    run_crowd(std::make_integer_sequence<int, 50>{});
   } else if (mode == "calls") {
     run_calls();
   } else if (mode == "threads") {

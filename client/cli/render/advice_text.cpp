@@ -40,8 +40,19 @@ std::string grid_rule(const Gain& gain, const Launch& present) {
   if (gain.launch.grid == present.grid) {
     return "the same grid";
   }
-  return may_cap_grid(gain.contract) ? "its loop strides by any grid"
-                                     : "as many threads in all, rounded up";
+  std::string striding;
+  bool all_stride = true;
+  for (std::size_t axis = 0; axis < axis_letters.size(); ++axis) {
+    if (gain.contract.axes[axis].grid_stride != 0) {
+      striding += fmt::format("{}{}", striding.empty() ? "" : " and ", axis_letters[axis]);
+    } else if (present.grid[axis] > 1 || gain.launch.grid[axis] > 1) {
+      all_stride = false;
+    }
+  }
+  if (striding.empty()) {
+    return "as many threads in all, rounded up";
+  }
+  return "its loop strides by any grid" + (all_stride ? "" : fmt::format(" in {} alone", striding));
 }
 
 std::string gain_text(const SurveyedLaunch& row) {

@@ -13,6 +13,7 @@ namespace gridtune {
 namespace {
 
 constexpr std::size_t most_cuts = 48;
+constexpr std::size_t least_samples = 16;
 constexpr std::size_t most_samples = 4096;
 constexpr double greatest_usual = 1e15;
 constexpr double widest_spread = 100;
@@ -54,8 +55,7 @@ gridtune_type guess_type(std::string_view bytes, std::uint64_t address) {
   return bytes.size() % 4 == 0 && address % 4 == 0 ? GRIDTUNE_U32 : GRIDTUNE_U8;
 }
 
-/// The tolerance is a part of the root mean square, and must stay small beside a usual value. Pairs
-/// of 16-bit floats, read as one float, are spread much more widely.
+/// The tolerance is a part of the root mean square, and must stay small beside a usual value.
 template <class Real>
 bool is_of_one_scale(std::string_view bytes) {
   const std::size_t count = bytes.size() / sizeof(Real);
@@ -74,6 +74,22 @@ bool is_of_one_scale(std::string_view bytes) {
   return majority >= 0;
 }
 
+/// A tolerance would ignore the low one of each pair. Its exponent is near the high one's, which
+/// happens by chance in one float of 14.
+bool looks_like_16_bit_pairs(std::string_view bytes) {
+  std::size_t pairs = 0;
+  std::size_t alike = 0;
+  for (std::size_t i = 0; i + 1 < bytes.size() / 2 && pairs < most_samples; i += 2) {
+    const auto low = word_at<std::uint16_t>(bytes, i);
+    const auto high = word_at<std::uint16_t>(bytes, i + 1);
+    if (low != 0 && high != 0) {
+      ++pairs;
+      alike += std::abs((low % 0x8000 / 0x100) - (high % 0x8000 / 0x100)) <= 4 ? 1 : 0;
+    }
+  }
+  return pairs >= least_samples && 3 * alike > pairs;
+}
+
 /// One huge value would widen the tolerance of all, and integers among the floats would pass for
 /// zeros or NaNs whatever they were.
 template <class Real>
@@ -87,7 +103,8 @@ bool may_have_a_tolerance(const Segment& segment) {
       return false;
     }
   }
-  return is_of_one_scale<Real>(segment.after);
+  return is_of_one_scale<Real>(segment.after) &&
+         (sizeof(Real) != sizeof(float) || !looks_like_16_bit_pairs(segment.after));
 }
 
 gridtune_type type_to_compare(const Segment& segment) {

@@ -130,6 +130,23 @@ RecordSettings read_settings(const std::string& folder) {
   return {json.at("captures"), json.at("kernels"), json.at("limit")};
 }
 
+void SurveyCounts::add_time(std::uint64_t ns, bool is_sample) {
+  timed = {timed.launches + 1, timed.ns + ns};
+  if (is_sample) {
+    sampled = {sampled.launches + 1, sampled.ns + ns};
+  }
+}
+
+double SurveyCounts::total_ns() const {
+  const TimeSum& guide = sampled.launches != 0 ? sampled : timed;
+  if (guide.launches == 0) {
+    return 0;
+  }
+  const std::uint64_t rest = std::max(launches + graph_launches, timed.launches) - timed.launches;
+  const double mean = static_cast<double>(guide.ns) / static_cast<double>(guide.launches);
+  return static_cast<double>(timed.ns) + (mean * static_cast<double>(rest));
+}
+
 SurveyLog::SurveyLog(const std::string& folder)
     : stem_(folder + "/process-"),
       lines_(create_lines(stem_)),

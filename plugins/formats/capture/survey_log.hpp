@@ -28,20 +28,23 @@ RecordSettings read_settings(const std::string& folder);
 /// Without its return type, namespaces and parameters: "scale<float>".
 std::string short_name(const std::string& symbol);
 
+struct TimeSum {
+  std::uint64_t launches = 0;
+  std::uint64_t ns = 0;
+};
+
 /// Of one kernel with one launch. It lives in a shared mapping.
 struct SurveyCounts {
   std::uint64_t launches = 0;
   std::uint64_t graph_launches = 0;
-  std::uint64_t timed = 0;  ///< how many of both are in `timed_ns`
-  std::uint64_t timed_ns = 0;
+  TimeSum timed;    ///< of both
+  TimeSum sampled;  ///< those of them that stand for the rest
   std::uint32_t sm_count = 0;
   float occupancy = 0;  ///< theoretical; 0 until one is timed
 
-  [[nodiscard]] double total_ns() const {
-    return timed == 0 ? 0
-                      : static_cast<double>(timed_ns) / static_cast<double>(timed) *
-                            static_cast<double>(launches + graph_launches);
-  }
+  void add_time(std::uint64_t ns, bool is_sample);
+  /// What was timed, and an estimate for the rest.
+  [[nodiscard]] double total_ns() const;
 };
 
 /// One process's files. Rows are numbered from 0.

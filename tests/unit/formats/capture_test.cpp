@@ -1,3 +1,5 @@
+#include <bit>
+#include <cmath>
 #include <cstring>
 
 #include "advice_text.hpp"
@@ -142,14 +144,36 @@ TEST_F(Captures, FloatsHaveNoToleranceBesideAHugeOneOrAnInteger) {
   EXPECT_EQ(compared_with(bytes_of(std::vector{-42})), GRIDTUNE_U32);
 }
 
+TEST_F(Captures, PairsOf16BitFloatsHaveNoTolerance) {
+  const auto compared_as = [this](auto bits_of) {
+    std::vector<decltype(bits_of(0.F))> words;
+    for (int i = 1; i <= 1000; ++i) {
+      words.push_back(bits_of(std::sin(static_cast<float>(i))));
+    }
+    const std::string bytes = bytes_of(words);
+    capture_.arguments.clear();
+    capture_.memory = {{base, "", false, bytes, bytes}};
+    return segments_of(capture_).at(0).compared;
+  };
+  const auto bfloat16 = [](float value) {
+    return static_cast<std::uint16_t>(std::bit_cast<std::uint32_t>(value) >> 16U);
+  };
+  const auto half_from_one_to_two = [](float value) {
+    return static_cast<std::uint16_t>(0x3c00 + (1023 * std::abs(value)));
+  };
+  EXPECT_EQ(compared_as([](float value) { return value; }), GRIDTUNE_F32);
+  EXPECT_EQ(compared_as(bfloat16), GRIDTUNE_U32);
+  EXPECT_EQ(compared_as(half_from_one_to_two), GRIDTUNE_U32);
+}
+
 TEST(Surveys, MergeProcessesScaleSampledTimesAndWarn) {
   const ScratchFolder folder;
   for (int process = 0; process < 2; ++process) {
     const SurveyLog log{folder.path()};
     log.add_row(0, "_ZN2ns5lightIfEEvPT_", {10, 100});
-    log.counts(0) = {.launches = 1, .timed = 1, .timed_ns = 500, .sm_count = 16};
+    log.counts(0) = {.launches = 1, .timed = {1, 500}, .sm_count = 16};
     log.add_row(1, "heavy", {9999, 32});
-    log.counts(1) = {.launches = 30, .timed = 10, .timed_ns = 1500, .sm_count = 16};
+    log.counts(1) = {.launches = 30, .timed = {10, 1500}, .sm_count = 16};
     log.note_obstacle(1, "it uses a texture");
     const std::uint64_t second = log.write_call(log.write_call(0, 0, "another!"), 1, "in both.");
     const std::uint64_t end = log.write_call(second, 1, "replaced");
@@ -186,6 +210,15 @@ TEST(AdviceText, GivesTheLaunchTheContractTheSavingAndItsLimits) {
                           HasSubstr("4.00x  3.00 ms"), HasSubstr("captured input only"),
                           testing::Not(HasSubstr("when replayed")),
                           HasSubstr("cannot be replayed: it is a cluster")));
+}
+
+TEST(AdviceText, NamesTheAxesThatStrideIfOthersDoNot) {
+  Contract inferred = complete(contract(""));
+  inferred.axes[1] = inferred.axes[0];
+  inferred.axes[1].grid_stride = 1;
+  const Advice advice{.gain = Gain{{{16, 4}, 256}, Policy::exact(256), inferred, 250, 1000}};
+  EXPECT_THAT(cli::advice_text({{.kernel = "k", .launch = {{64, 4}, 64}, .advice = advice}}),
+              HasSubstr("its loop strides by any grid in y alone"));
 }
 
 TEST(AdviceText, SaysWhichCallsAndLaunchesAGainIsNotFor) {

@@ -1,0 +1,69 @@
+#include "trace_schedule.hpp"
+
+#include <gtest/gtest.h>
+
+#include <utility>
+
+#include "survey_log.hpp"
+
+namespace gridtune {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A model of a program with one row, which waits for each launch that outlasts the launch call.
+class Program {
+ public:
+  void launch(int times, std::chrono::nanoseconds duration) {
+    for (int i = 0; i < times; ++i) {
+      const Tracing tracing = schedule_.next(std::exchange(last_, duration) + 2us, 0, 1);
+      ++counts.launches;
+      true_ns_ += static_cast<double>(duration.count());
+      if (tracing != Tracing::off) {
+        counts.add_time(duration.count(), tracing == Tracing::as_a_sample);
+      }
+    }
+  }
+
+  [[nodiscard]] double error() const { return (counts.total_ns() / true_ns_) - 1; }
+
+  SurveyCounts counts;
+
+ private:
+  TraceSchedule schedule_;
+  std::chrono::nanoseconds last_ = 1h;
+  double true_ns_ = 0;
+};
+
+TEST(TraceSchedules, TraceAllSlowLaunchesAndFewDenseOnes) {
+  Program slow;
+  slow.launch(10'000, 300us);
+  EXPECT_EQ(slow.counts.timed.launches, 10'000U);
+  Program dense;
+  dense.launch(1'000'000, 2us);
+  EXPECT_LT(dense.counts.timed.launches, 20'000U);
+  EXPECT_NEAR(dense.error(), 0, 1e-9);
+}
+
+TEST(TraceSchedules, DoNotLetLongLaunchesStandForDenseOnes) {
+  Program program;
+  program.launch(1, 50ms);
+  program.launch(200'000, 2us);
+  EXPECT_NEAR(program.error(), 0, 1e-9);
+  program.launch(200, 5ms);
+  EXPECT_NEAR(program.error(), 0, 0.01);
+}
+
+TEST(TraceSchedules, SampleEveryPartOfALoop) {
+  for (const int period : {1024, 8192, 8320}) {
+    Program program;
+    for (int step = 0; step < 8'000'000 / period; ++step) {
+      program.launch(period / 2, 2us);
+      program.launch(period / 2, 40us);
+    }
+    EXPECT_NEAR(program.error(), 0, 0.1) << period;
+  }
+}
+
+}  // namespace
+}  // namespace gridtune
