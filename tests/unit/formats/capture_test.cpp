@@ -82,6 +82,19 @@ TEST_F(Captures, GetOtherCallsWithTheirOwnPointers) {
   EXPECT_FALSE(with_scalars_of(std::string(8, 'x'), capture_.arguments));
 }
 
+TEST_F(Captures, ReadTheCallsOfFormat1) {
+  const auto arguments = [](std::uint64_t first, std::uint64_t second, int count) {
+    return std::vector{bytes_of(std::vector{first, second}), bytes_of(std::vector{count})};
+  };
+  capture_.arguments = arguments(base, base + 512, 7);
+  const ScratchFolder folder;
+  const std::string path = std::string{folder.path()} + "/k.capture";
+  replace_file(path, written());
+  append_part(path, "calls", R"({"calls":["00005e7a1d9df7ff00005e7a1d9df7ff0900000000000000"]})");
+  const std::string bytes = OpenFile{path}.read(SIZE_MAX);
+  EXPECT_THAT(read_capture(Archive{bytes}).other_calls, ElementsAre(arguments(base, base, 9)));
+}
+
 TEST(CallSamples, KeepEachWordsExtremesAndRareValuesBesideACounter) {
   const auto call = [](int step, int width) { return bytes_of(std::vector{step, width}); };
   const std::map<int, int> widths{{300, 96}, {500, 256}, {700, -1}};
