@@ -56,8 +56,11 @@ void CaptureBench::replay(Advice& advice) {
   for (const std::string& call : calls) {
     Parameters both = scrambled;
     both[call] = true;
-    ++(add_input(both) || (!scrambled.empty() && add_input({{call, true}})) ? advice.other_calls
-                                                                            : advice.unfit_calls);
+    if (add_input(both) || (!scrambled.empty() && add_input({{call, true}}))) {
+      ++advice.other_calls;
+    } else {
+      ++advice.unfit_calls;
+    }
   }
 }
 

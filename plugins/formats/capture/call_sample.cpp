@@ -4,6 +4,8 @@
 #include <cstring>
 #include <unordered_map>
 
+#include "words.hpp"
+
 namespace gridtune {
 namespace {
 
@@ -18,21 +20,15 @@ constexpr std::uint64_t hidden_pointer = 0xfff7'9d1d'7a5e'0000;
 
 bool is_hidden(std::uint64_t word) { return word - hidden_pointer <= UINT16_MAX; }
 
-template <class Word>
-Word read(std::string_view bytes, std::size_t offset) {
-  Word word{};
-  std::memcpy(&word, &bytes[offset], sizeof word);
-  return word;
-}
-
 enum class Worth : std::uint8_t { little, rare_value, extreme_value };
 
 std::vector<Worth> worths_of(const std::vector<std::string>& calls) {
   std::vector<Worth> worths(calls.size());
   std::vector<std::int32_t> values(calls.size());
-  for (std::size_t at = 0; at < calls.front().size(); at += sizeof(std::int32_t)) {
-    std::ranges::transform(calls, values.begin(),
-                           [at](const std::string& call) { return read<std::int32_t>(call, at); });
+  for (std::size_t at = 0; at < calls.front().size() / sizeof(std::int32_t); ++at) {
+    std::ranges::transform(calls, values.begin(), [at](const std::string& call) {
+      return word_at<std::int32_t>(call, at);
+    });
     const auto [least, greatest] = std::ranges::minmax(values);
     if (least == greatest) {
       continue;
@@ -67,7 +63,7 @@ void PointerHider::hide(std::string& call, const std::function<bool(std::uint64_
   last_.resize(call.size() / pointer_bytes);
   std::unordered_map<std::uint64_t, std::size_t> first_words;
   for (std::size_t i = 0; i < last_.size(); ++i) {
-    const auto word = read<std::uint64_t>(call, i * pointer_bytes);
+    const auto word = word_at<std::uint64_t>(call, i);
     const bool hides = word != 0 && (is_hidden(last_[i]) || (word != last_[i] && is_pointer(word)));
     last_[i] = hides ? hidden_pointer + first_words.try_emplace(word, i).first->second : word;
     std::memcpy(&call[i * pointer_bytes], &last_[i], pointer_bytes);
@@ -81,12 +77,11 @@ std::optional<std::vector<std::string>> with_scalars_of(std::string_view call,
     return std::nullopt;
   }
   std::string merged{call};
-  for (std::size_t at = 0; at < call.size(); at += pointer_bytes) {
-    const std::uint64_t number = read<std::uint64_t>(call, at) - hidden_pointer;
+  for (std::size_t i = 0; i < call.size() / pointer_bytes; ++i) {
+    const std::uint64_t number = word_at<std::uint64_t>(call, i) - hidden_pointer;
     // Where the capture has null, the call used memory that was not captured: let it fault.
-    if (number < own.size() / pointer_bytes &&
-        read<std::uint64_t>(own, number * pointer_bytes) != 0) {
-      merged.replace(at, pointer_bytes, own, number * pointer_bytes, pointer_bytes);
+    if (number < own.size() / pointer_bytes && word_at<std::uint64_t>(own, number) != 0) {
+      merged.replace(i * pointer_bytes, pointer_bytes, own, number * pointer_bytes, pointer_bytes);
     }
   }
   for (std::size_t at = 0; std::string & argument : captured) {

@@ -8,6 +8,7 @@
 
 #include "archive.hpp"
 #include "call_sample.hpp"
+#include "words.hpp"
 
 namespace gridtune {
 
@@ -63,14 +64,5 @@ void write_capture(const Capture& capture, const ArchiveWriter::Sink& sink);
 void add_calls(const std::string& path, const CallSample& sample);
 /// Errors end a sentence about the file.
 Capture read_capture(const Archive& archive);
-
-/// Calls `visit` with each aligned 64-bit word, which is where a pointer can be.
-template <class Visit>
-void for_each_word(std::string_view bytes, Visit visit) {
-  for (std::uint64_t word = 0; bytes.size() >= sizeof word; bytes.remove_prefix(sizeof word)) {
-    bytes.copy(reinterpret_cast<char*>(&word), sizeof word);
-    visit(word);
-  }
-}
 
 }  // namespace gridtune

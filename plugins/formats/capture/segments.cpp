@@ -20,13 +20,6 @@ constexpr double widest_spread = 100;
 /// Below this, a 32-bit word is taken for a count or an index. As a float it would be under 1e-28.
 constexpr std::uint32_t least_large_word = 1U << 28U;
 
-template <class Word>
-Word word_at(std::string_view bytes, std::size_t index) {
-  Word word{};
-  std::memcpy(&word, bytes.data() + (index * sizeof word), sizeof word);
-  return word;
-}
-
 /// Random bits have any exponent, and integers none. Zeros say nothing either way.
 template <class Real>
 bool looks_real(std::string_view bytes, std::uint64_t address) {
