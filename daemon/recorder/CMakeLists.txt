@@ -1,7 +1,7 @@
 # The driver loads this into the program that `gridtune record` runs.
 add_library(gridtune-record MODULE
-  call_watch.cpp capturer.cpp gpu_wait.cpp injection.cpp launch_call.cpp occupancy.cpp snapshot.cpp
-  survey.cpp tracer.cpp)
+  call_watch.cpp capture_shelf.cpp capturer.cpp gpu_wait.cpp injection.cpp launch_call.cpp
+  occupancy.cpp snapshot.cpp survey.cpp tracer.cpp)
 target_link_libraries(gridtune-record PRIVATE gridtune_capture gridtune_toolkit Threads::Threads)
 # None of its symbols may meet one of that program's.
 target_link_options(gridtune-record PRIVATE

@@ -10,16 +10,7 @@
 namespace gridtune::recorder {
 namespace {
 
-constexpr std::size_t most_per_kernel = 4;
-constexpr std::size_t most_captures = 48;
-/// All of a process's captures together, in limits of one.
-constexpr std::uint64_t disk_in_limits = 8;
-
 thread_local bool is_capturing = false;
-
-double threads_of(const Row& row) {
-  return static_cast<double>(row.launch.blocks()) * static_cast<double>(row.launch.block.volume());
-}
 
 void require_plain_launch(const LaunchCall& call) {
   int cluster_width = 0;
@@ -63,7 +54,7 @@ void Capturer::before(const Row& row, std::uint64_t ordinal, const LaunchCall& c
   std::unique_lock lock{mutex_};
   // Waiting for the GPU would spoil a graph that is being captured.
   if (open_graphs_ > 0 || settled_.contains(&row) || !settings_.names(row.symbol) ||
-      !has_room_for(row, to_drop_)) {
+      !shelf_.is_worth_a_snapshot(row)) {
     return;
   }
   try {
@@ -89,67 +80,29 @@ void Capturer::after(bool launched) {
     if (!launched) {
       throw Error("its launch failed");
     }
-    const Capture& capture = snapshot_->finish();
-    if (to_drop_ == nullptr || !is_lighter(*in_hand_, *to_drop_)) {
-      keep(capture);
-    }
+    keep_if_there_is_room(*in_hand_, *snapshot_);
   } catch (const std::exception& error) {
     give_up(*in_hand_, error.what());
   }
   snapshot_.reset();
 }
 
-bool Capturer::is_lighter(const Row& row, const Row& rival) {
-  tracer_.flush();
-  const double own = survey_.total_ns(row);
-  return own > 0 && own < survey_.total_ns(rival);
-}
-
-void Capturer::keep(const Capture& capture) {
-  std::uint64_t bytes = 0;
-  Replacement file{log_.capture_path(in_hand_->number)};
-  write_capture(capture, [&](std::string_view part) {
-    file.file().write(part);
-    bytes += part.size();
-  });
+void Capturer::keep_if_there_is_room(const Row& row, Snapshot& snapshot) {
+  const Capture& capture = snapshot.finish();
+  const std::vector<const Row*> losers = shelf_.crowded_out_by(row, snapshot.bytes());
+  if (std::ranges::count(losers, &row) != 0) {
+    return;
+  }
+  Replacement file{log_.capture_path(row.number)};
+  write_capture(capture, [&file](std::string_view part) { file.file().write(part); });
   file.commit(Replacement::for_owner);
-  if (to_drop_ != nullptr) {
-    ::unlink(log_.capture_path(to_drop_->number).c_str());
-    std::erase_if(kept_, [this](const Kept& each) { return each.row == to_drop_; });
-    settled_.erase(to_drop_);
+  shelf_.add(row, snapshot.bytes());
+  settled_.insert(&row);
+  for (const Row* loser : losers) {
+    ::unlink(log_.capture_path(loser->number).c_str());
+    shelf_.remove(*loser);
+    settled_.erase(loser);
   }
-  kept_.push_back({in_hand_, bytes});
-  settled_.insert(in_hand_);
-}
-
-bool Capturer::has_room_for(const Row& row, const Row*& to_drop) {
-  std::vector<Kept> rivals;
-  std::uint64_t bytes = 0;
-  for (const Kept& each : kept_) {
-    bytes += each.bytes;
-    if (each.row->symbol == row.symbol) {
-      rivals.push_back(each);
-    }
-  }
-  to_drop = nullptr;
-  const bool among_its_own = rivals.size() >= most_per_kernel;
-  if (!among_its_own && kept_.size() < most_captures && bytes / disk_in_limits < settings_.limit) {
-    return true;
-  }
-  tracer_.flush();
-  const auto weight = [this](const Kept& each) { return survey_.total_ns(*each.row); };
-  const Kept lightest = std::ranges::min(among_its_own ? rivals : kept_, {}, weight);
-  to_drop = lightest.row;
-  if (const double own = survey_.total_ns(row); own > 0) {
-    return own > 2 * weight(lightest);
-  }
-  // This may be its only launch, so it is taken on trial if it is a new kernel, or much larger.
-  const auto is_much_smaller = [&row](const Kept& each) {
-    return threads_of(row) > 2 * threads_of(*each.row);
-  };
-  return among_its_own ? is_much_smaller(lightest)
-                       : tried_.insert(row.symbol).second ||
-                             (!rivals.empty() && std::ranges::all_of(rivals, is_much_smaller));
 }
 
 /// CUPTI does not say which module a cubin became. It is the newest one with this kernel in it that

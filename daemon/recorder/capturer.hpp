@@ -1,15 +1,15 @@
-// Decides which launches to capture, in a single run and within a bounded amount of disk.
+// Saves the launches that are worth it, in a single run of the program.
 #pragma once
 
 #include <atomic>
 #include <deque>
-#include <map>
 #include <mutex>
 #include <optional>
 #include <set>
 #include <string>
 
 #include "call_watch.hpp"
+#include "capture_shelf.hpp"
 #include "snapshot.hpp"
 #include "survey.hpp"
 #include "tracer.hpp"
@@ -23,9 +23,8 @@ class Capturer {
            const std::atomic<int>& open_graphs)
       : settings_(std::move(settings)),
         log_(log),
-        survey_(survey),
-        tracer_(tracer),
-        open_graphs_(open_graphs) {}
+        open_graphs_(open_graphs),
+        shelf_(settings_.limit, survey, tracer) {}
 
   void note_cubin(std::string_view cubin);
   void note_texture(std::uint64_t handle, bool exists);
@@ -46,23 +45,12 @@ class Capturer {
     CUmodule module = nullptr;  ///< once a launch has shown which it is
   };
 
-  struct Kept {
-    const Row* row;
-    std::uint64_t bytes;
-  };
-
-  /// Returns whether the row is worth a place, and which capture must go for it.
-  bool has_room_for(const Row& row, const Row*& to_drop);
-  /// Once the launch has ended, and so has a time.
-  bool is_lighter(const Row& row, const Row& rival);
-  void keep(const Capture& capture);
+  void keep_if_there_is_room(const Row& row, Snapshot& snapshot);
   std::string_view cubin_of(const Row& row, const LaunchCall& call);
   void give_up(const Row& row, const std::string& obstacle);
 
   const RecordSettings settings_;
   const SurveyLog& log_;
-  Survey& survey_;
-  Tracer& tracer_;
   const std::atomic<int>& open_graphs_;
   CallWatch calls_{settings_, log_};
 
@@ -72,12 +60,10 @@ class Capturer {
 
   std::mutex mutex_;  // for the rest; held from `before` to `after`
   std::set<const Row*> settled_;
-  std::set<std::string> tried_;  // kernels that came when there was no room
-  std::vector<Kept> kept_;
+  CaptureShelf shelf_;
   GpuWait wait_;
   std::optional<Snapshot> snapshot_;
   const Row* in_hand_ = nullptr;
-  const Row* to_drop_ = nullptr;
 };
 
 }  // namespace gridtune::recorder

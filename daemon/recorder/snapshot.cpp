@@ -72,6 +72,14 @@ const Capture& Snapshot::finish() {
   return capture_;
 }
 
+std::uint64_t Snapshot::bytes() const {
+  std::uint64_t sum = capture_.cubin.size();
+  for (const std::string& copy : copies_) {
+    sum += copy.size();
+  }
+  return sum;
+}
+
 void Snapshot::add_variables(CUmodule module) {
   for (const worker::ElfSymbol& symbol : worker::ElfImage{capture_.cubin}.variables()) {
     const std::string name{symbol.name};

@@ -27,6 +27,8 @@ class Snapshot {
 
   /// After the launch; waits for it.
   const Capture& finish();
+  /// Of the cubin and the copies of memory, which are nearly all of a capture's file.
+  [[nodiscard]] std::uint64_t bytes() const;
 
  private:
   void add_variables(CUmodule module);
