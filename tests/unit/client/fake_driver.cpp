@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdio>
 #include <cstdlib>
+#include <map>
 #include <string_view>
 
 namespace {
@@ -56,19 +57,19 @@ int cuDeviceGetName(char* name, int length, int device) {
 int cuDeviceGetUuid_v2(unsigned char* /*uuid*/, int /*device*/) { return 0; }
 
 int cuDeviceGetAttribute(int* value, int which, int device) {
-  switch (which) {
-    case 16:  // SMs
-      *value = card_at(device).sm_count;
-      break;
-    case 75:  // the major compute capability
-      *value = 9;
-      break;
-    case 97:  // shared bytes after the opt-in
-      *value = 227 * 1024;
-      break;
-    default:
-      *value = 0;
-  }
+  const std::map<int, int> attributes{
+      {1, 1024},                       // threads of a block
+      {8, 48 * 1024},                  // its shared bytes
+      {10, 32},                        // threads of a warp
+      {12, 65536},                     // registers of a block
+      {16, card_at(device).sm_count},  // SMs
+      {39, 2048},                      // threads of an SM
+      {75, 9},                         // the major compute capability
+      {81, 228 * 1024},                // shared bytes of an SM
+      {82, 65536},                     // its registers
+      {97, 227 * 1024},                // shared bytes of a block after the opt-in
+  };
+  *value = attributes.contains(which) ? attributes.at(which) : 0;
   return 0;
 }
 

@@ -2,11 +2,7 @@
 // as many SMs, and a MIG slice of the first. CUDA_VISIBLE_DEVICES, such as "2,0", picks among them.
 #pragma once
 
-/// A CUfunction is the address of one of these.
-struct FakeFunction {
-  const char* name;
-  int attributes[9];  // indexed by CUfunction_attribute
-};
+#include "fake_function.hpp"
 
 extern "C" {
 void fake_set_device(int device);
