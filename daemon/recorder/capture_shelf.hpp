@@ -15,12 +15,6 @@ namespace gridtune::recorder {
 /// It only decides, and touches no file. One thread at a time may use it.
 class CaptureShelf {
  public:
-  struct Entry {
-    const Row* row = nullptr;
-    std::uint64_t bytes = 0;
-    double weight = 0;  ///< the row's GPU time, when it was last looked up
-  };
-
   /// `limit` is that of one launch's memory.
   CaptureShelf(std::uint64_t limit, Survey& survey, Tracer& tracer)
       : limit_(limit), survey_(survey), tracer_(tracer) {}
@@ -33,6 +27,12 @@ class CaptureShelf {
   void remove(const Row& row);
 
  private:
+  struct Entry {
+    const Row* row = nullptr;
+    std::uint64_t bytes = 0;
+    double weight = 0;  ///< the row's GPU time, when it was last looked up
+  };
+
   /// Places go to the heaviest first, by the weights as they stand.
   [[nodiscard]] std::vector<const Row*> left_over_with(const Entry& newcomer) const;
   /// Looks up the entries' weights too. It is 0 for a row that has no time yet.

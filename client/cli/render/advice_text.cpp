@@ -40,11 +40,11 @@ std::string grid_rule(const Gain& gain, const Launch& present) {
   if (gain.launch.grid == present.grid) {
     return "the same grid";
   }
-  std::string striding;
+  std::vector<std::string> striding;
   bool all_stride = true;
   for (std::size_t axis = 0; axis < axis_letters.size(); ++axis) {
     if (gain.contract.axes[axis].grid_stride != 0) {
-      striding += fmt::format("{}{}", striding.empty() ? "" : " and ", axis_letters[axis]);
+      striding.emplace_back(1, axis_letters[axis]);
     } else if (present.grid[axis] > 1 || gain.launch.grid[axis] > 1) {
       all_stride = false;
     }
@@ -52,7 +52,8 @@ std::string grid_rule(const Gain& gain, const Launch& present) {
   if (striding.empty()) {
     return "as many threads in all, rounded up";
   }
-  return "its loop strides by any grid" + (all_stride ? "" : fmt::format(" in {} alone", striding));
+  return "its loop strides by any grid" +
+         (all_stride ? "" : fmt::format(" in {} alone", joined(striding, " and ")));
 }
 
 std::string gain_text(const SurveyedLaunch& row) {
