@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iterator>
 #include <string_view>
 
 namespace gridtune::recorder {
@@ -28,7 +27,8 @@ bool CaptureShelf::is_worth_a_snapshot(const Row& row) {
   }
   const double weight = weigh(row);
   if (weight == 0) {
-    return deserves_a_trial(row);
+    // This may be the row's only launch, so it is tried. Each trial in vain doubles the bar.
+    return threads_of(row) > margin * largest_dropped_[row.symbol];
   }
   return std::ranges::count(left_over_with({&row, bytes, weight / margin}), &row) == 0;
 }
@@ -42,7 +42,9 @@ std::vector<const Row*> CaptureShelf::crowded_out_by(const Row& row, std::uint64
   return left_over_with({&row, bytes, weight > 0 ? weight : HUGE_VAL});
 }
 
-void CaptureShelf::remove(const Row& row) {
+void CaptureShelf::drop(const Row& row) {
+  double& largest = largest_dropped_[row.symbol];
+  largest = std::max(largest, threads_of(row));
   std::erase_if(entries_, [&row](const Entry& each) { return each.row == &row; });
 }
 
@@ -73,21 +75,6 @@ double CaptureShelf::weigh(const Row& row) {
     each.weight = survey_.total_ns(*each.row);
   }
   return survey_.total_ns(row);
-}
-
-/// This may be the row's only launch, so it is tried if its kernel is new, or it is much larger.
-bool CaptureShelf::deserves_a_trial(const Row& row) {
-  std::vector<Entry> siblings;
-  std::ranges::copy_if(entries_, std::back_inserter(siblings),
-                       [&row](const Entry& each) { return each.row->symbol == row.symbol; });
-  const auto is_much_smaller = [&row](const Entry& each) {
-    return threads_of(row) > margin * threads_of(*each.row);
-  };
-  if (siblings.size() == most_per_kernel) {
-    return is_much_smaller(std::ranges::min(siblings, {}, &Entry::weight));
-  }
-  const bool is_new = tried_.insert(row.symbol).second;
-  return is_new || (!siblings.empty() && std::ranges::all_of(siblings, is_much_smaller));
 }
 
 }  // namespace gridtune::recorder

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -24,7 +23,8 @@ class CaptureShelf {
   /// After it. Returns the rows for which there would be no room, perhaps itself among them.
   std::vector<const Row*> crowded_out_by(const Row& row, std::uint64_t bytes);
   void add(const Row& row, std::uint64_t bytes) { entries_.push_back({&row, bytes}); }
-  void remove(const Row& row);
+  /// For a row that has lost its capture, or that a snapshot has not given one.
+  void drop(const Row& row);
 
  private:
   struct Entry {
@@ -37,14 +37,13 @@ class CaptureShelf {
   [[nodiscard]] std::vector<const Row*> left_over_with(const Entry& newcomer) const;
   /// Looks up the entries' weights too. It is 0 for a row that has no time yet.
   double weigh(const Row& row);
-  bool deserves_a_trial(const Row& row);
 
   std::uint64_t limit_;
   Survey& survey_;
   Tracer& tracer_;
   std::vector<Entry> entries_;
   std::map<std::string, std::uint64_t> last_bytes_;  // by kernel, as a guess at its next snapshot
-  std::set<std::string> tried_;                      // kernels that came when there was no room
+  std::map<std::string, double> largest_dropped_;    // by kernel, in threads
 };
 
 }  // namespace gridtune::recorder

@@ -91,6 +91,7 @@ void Capturer::keep_if_there_is_room(const Row& row, Snapshot& snapshot) {
   const Capture& capture = snapshot.finish();
   const std::vector<const Row*> losers = shelf_.crowded_out_by(row, snapshot.bytes());
   if (std::ranges::count(losers, &row) != 0) {
+    shelf_.drop(row);
     return;
   }
   Replacement file{log_.capture_path(row.number)};
@@ -100,7 +101,7 @@ void Capturer::keep_if_there_is_room(const Row& row, Snapshot& snapshot) {
   settled_.insert(&row);
   for (const Row* loser : losers) {
     ::unlink(log_.capture_path(loser->number).c_str());
-    shelf_.remove(*loser);
+    shelf_.drop(*loser);
     settled_.erase(loser);
   }
 }
@@ -125,6 +126,7 @@ std::string_view Capturer::cubin_of(const Row& row, const LaunchCall& call) {
 
 void Capturer::give_up(const Row& row, const std::string& obstacle) {
   settled_.insert(&row);
+  shelf_.drop(row);
   log_.note_obstacle(row.number, obstacle);
 }
 
