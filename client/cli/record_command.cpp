@@ -22,6 +22,7 @@
 #include "terminal.hpp"
 #include "text.hpp"
 #include "text_table.hpp"
+#include "whole_file.hpp"
 
 namespace gridtune::cli {
 namespace {
@@ -63,7 +64,7 @@ void choose_rows(SurveyReport& report, const RecordSettings& settings) {
       row.obstacle.clear();
     } else if (row.capture.empty() && row.obstacle.empty() &&
                (is_its_heaviest || row.share >= least_share)) {
-      row.obstacle = "heavier launches left no room to capture it, or the program ended first";
+      row.obstacle = "there was no room to capture it when it ran, or the program ended first";
     }
   }
   for (const std::string& pattern : settings.kernels) {
@@ -74,12 +75,12 @@ void choose_rows(SurveyReport& report, const RecordSettings& settings) {
   }
 }
 
-/// Under a name that is free, so that no earlier capture is lost.
+/// Under a name that is free, so that no other run's capture is lost.
 void keep(SurveyedLaunch& row, const fs::path& folder) {
   std::string stem = row.kernel.substr(0, std::min(row.kernel.find('<'), longest_file_stem));
   std::ranges::replace_if(stem, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
   fs::path path;
-  for (int number = 1; fs::exists(path = folder / fmt::format("{}-{}.capture", stem, number));
+  for (int number = 1; !claim_name(path = folder / fmt::format("{}-{}.capture", stem, number));
        ++number) {
   }
   fs::rename(row.capture, path);

@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -39,6 +41,13 @@ struct stat status_of(const OpenFile& file) {
     cannot("use", file.path());
   }
   return info;
+}
+
+void require_within_size_limit(std::uint64_t end, const std::string& path) {
+  if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && end > limit.rlim_cur) {
+    errno = EFBIG;
+    cannot("write", path);
+  }
 }
 
 FileDescriptor open_to_read(const std::string& path) {
@@ -98,12 +107,26 @@ std::string OpenFile::read(std::size_t max_bytes) const {
 }
 
 void OpenFile::write(std::string_view bytes) const {
+  require_within_size_limit(std::max<off_t>(::lseek(descriptor(), 0, SEEK_CUR), 0) + bytes.size(),
+                            path_);
   while (!bytes.empty()) {
     const ssize_t written = TEMP_FAILURE_RETRY(::write(descriptor(), bytes.data(), bytes.size()));
     if (written < 0) {
       cannot("write", path_);
     }
     bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+}
+
+void OpenFile::write_at(std::uint64_t offset, std::string_view bytes) const {
+  require_within_size_limit(offset + bytes.size(), path_);
+  for (std::size_t done = 0; done < bytes.size();) {
+    const ssize_t written = TEMP_FAILURE_RETRY(::pwrite(
+        descriptor(), &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done)));
+    if (written < 0) {
+      cannot("write", path_);
+    }
+    done += static_cast<std::size_t>(written);
   }
 }
 
@@ -153,6 +176,15 @@ void replace_file(const std::string& path, std::string_view bytes) {
   Replacement replacement{path};
   replacement.file().write(bytes);
   replacement.commit();
+}
+
+bool claim_name(const std::string& path) {
+  const FileDescriptor file{
+      ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, Replacement::for_owner)};
+  if (!file && errno != EEXIST) {
+    cannot("write", path);
+  }
+  return static_cast<bool>(file);
 }
 
 std::string partial_name_template(const std::string& path) {

@@ -31,7 +31,9 @@ class OpenFile {
   [[nodiscard]] std::string read(std::size_t max_bytes) const;
   /// Short only at the end of the file.
   [[nodiscard]] std::string read_at(std::uint64_t offset, std::size_t length) const;
+  /// Past the process's limit on a file's size, these throw and raise no SIGXFSZ.
   void write(std::string_view bytes) const;
+  void write_at(std::uint64_t offset, std::string_view bytes) const;
   /// Returns the number of bytes.
   std::uint64_t copy_to(const OpenFile& target) const;
 
@@ -62,6 +64,9 @@ class Replacement {
 
 /// Anyone may read the new file.
 void replace_file(const std::string& path, std::string_view bytes);
+
+/// Creates an empty file for its owner alone, unless the name is taken. Only one process succeeds.
+bool claim_name(const std::string& path);
 
 /// For `mkstemp` or `mkdtemp`: the name of something that is on its way to `path`.
 std::string partial_name_template(const std::string& path);
