@@ -40,6 +40,7 @@ void to_json(Json& json, const SurveyReport& value) {
                                {"symbol", row.symbol},
                                {"launch", row.launch},
                                {"launches", row.launches},
+                               {"timed_launches", row.timed_launches},
                                {"time_ns", row.time_ns},
                                {"share", row.share},
                                {"occupancy", row.occupancy},

@@ -77,7 +77,7 @@ class Recorder {
     }
   }
 
-  /// Each problem is noted once, and the program goes on.
+  /// The first problem is noted, and the program goes on.
   template <class Work>
   void guarded(Work work) noexcept {
     const int programs_errno = errno;
@@ -136,9 +136,9 @@ class Recorder {
       begin_launch({api, per_thread_stream, data.functionParams}, data);
     } else if (call == Call::graph_launch) {
       const void* graph = first_parameter<const void*>(data);
-      if (const Tracing tracing = tracer_.before_launch(survey_.count_graph(graph), true);
-          tracing != Tracing::off) {
-        survey_.expect(data.correlationId, graph, tracing == Tracing::as_a_sample);
+      const std::uint64_t ordinal = survey_.count_graph(graph);
+      if (const Tracing tracing = tracer_.before_launch(ordinal, true); tracing != Tracing::off) {
+        survey_.expect(data.correlationId, graph, tracing, ordinal);
       }
     } else if (call == Call::graph_capture_begins) {
       ++open_graphs_;
@@ -201,8 +201,9 @@ class Recorder {
     }
     const auto [row, ordinal] = survey_.count(call, data.symbolName);
     *data.correlationData = reinterpret_cast<std::uint64_t>(&row);
-    if (tracer_.before_launch(ordinal, false) == Tracing::as_a_sample) {
-      survey_.expect(data.correlationId, nullptr, true);
+    if (const Tracing tracing = tracer_.before_launch(ordinal, false);
+        tracing == Tracing::as_a_sample || tracing == Tracing::as_a_spot_check) {
+      survey_.expect(data.correlationId, nullptr, tracing, ordinal);
     }
     if (capturer_) {
       capturer_->note_call(row, call);

@@ -64,12 +64,13 @@ std::uint64_t Survey::count_graph(const void* graph) {
   return ++known->launches;
 }
 
-void Survey::expect(std::uint32_t correlation, const void* graph, bool is_sample) {
+void Survey::expect(std::uint32_t correlation, const void* graph, Tracing tracing,
+                    std::uint64_t ordinal) {
   const std::lock_guard lock{mutex_};
   if (traced_.size() == most_awaited) {
     traced_.erase(traced_.begin());
   }
-  traced_[correlation] = {graph != nullptr ? graphs_.at(graph) : nullptr, is_sample};
+  traced_[correlation] = {graph != nullptr ? graphs_.at(graph) : nullptr, tracing, ordinal};
 }
 
 void Survey::forget_functions() {
@@ -100,14 +101,15 @@ void Survey::add(const worker::ActivityRecord& record) {
     occupancy_->describe(record, counts);
   }
   const auto found = traced_.find(record.correlationId);
+  TracedLaunch unexpected;
+  TracedLaunch& traced = found != traced_.end() ? found->second : unexpected;
   if (record.start != 0 && record.end > record.start) {
-    counts.add_time(record.end - record.start, found != traced_.end() && found->second.is_sample);
+    counts.add_time(record.end - record.start, traced.tracing, traced.ordinal);
   }
-  if (found != traced_.end() && found->second.graph) {
-    Graph& graph = *found->second.graph;
-    graph.traced += std::exchange(found->second.arrived, true) ? 0 : 1;
-    ++graph.seen[row];
-    unsettled_.insert(found->second.graph);
+  if (traced.graph) {
+    traced.graph->traced += std::exchange(traced.arrived, true) ? 0 : 1;
+    ++traced.graph->seen[row];
+    unsettled_.insert(traced.graph);
   }
 }
 

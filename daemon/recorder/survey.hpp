@@ -37,7 +37,7 @@ class Survey {
   /// Returns the graph's launches so far.
   std::uint64_t count_graph(const void* graph);
   /// The launch with this correlation id is being traced. `graph` is null for a kernel's.
-  void expect(std::uint32_t correlation, const void* graph, bool is_sample);
+  void expect(std::uint32_t correlation, const void* graph, Tracing tracing, std::uint64_t ordinal);
   /// Their handles may be given out again.
   void forget_functions();
   void forget_graph(const void* graph);
@@ -59,7 +59,8 @@ class Survey {
 
   struct TracedLaunch {
     std::shared_ptr<Graph> graph;
-    bool is_sample = false;
+    Tracing tracing = Tracing::for_itself;
+    std::uint64_t ordinal = 0;
     bool arrived = false;
   };
 

@@ -24,7 +24,7 @@ Tracing Tracer::before_launch(std::uint64_t ordinal, bool is_graph) {
   const int launches = is_graph ? launches_per_graph : 1;
   if (const int unseen = unseen_.load(std::memory_order_relaxed);
       rests_.load(std::memory_order_relaxed) && unseen < launches_per_rest &&
-      ordinal > always_traced) {
+      ordinal > always_traced && !is_spot_check(ordinal)) {
     unseen_.store(unseen + launches, std::memory_order_relaxed);
     return Tracing::off;
   }
@@ -36,8 +36,8 @@ Tracing Tracer::decide(std::uint64_t ordinal, int launches) {
   const Clock::time_point now = Clock::now();
   Tracing tracing =
       schedule_.next(now - std::exchange(last_decision_, now), unseen_.exchange(0), launches);
-  if (ordinal <= always_traced) {
-    tracing = Tracing::for_itself;
+  if (ordinal <= always_traced || (is_spot_check(ordinal) && tracing != Tracing::for_itself)) {
+    tracing = ordinal <= always_traced ? Tracing::for_itself : Tracing::as_a_spot_check;
     is_holder = true;
     ++holders_;
   } else if (tracing == Tracing::off && holders_ > 0) {

@@ -37,6 +37,7 @@ std::vector<std::string> warnings_for(const Launch& launch, std::uint32_t sm_cou
 void add_row(SurveyedLaunch& merged, const LoggedRow& row) {
   const SurveyCounts& counts = row.counts;
   merged.launches += counts.launches + counts.graph_launches;
+  merged.timed_launches += counts.timed.launches;
   merged.time_ns += counts.total_ns();
   if (counts.occupancy > 0 || merged.warnings.empty()) {
     merged.occupancy =
@@ -53,9 +54,10 @@ void add_row(SurveyedLaunch& merged, const LoggedRow& row) {
 }
 
 std::vector<std::string> cells_of(const SurveyedLaunch& row) {
+  const char* about = row.timed_launches < row.launches ? "~" : "";
   return {table_name(row.kernel),
           percent_text(row.share),
-          row.time_ns > 0 ? time_text(row.time_ns) : "-",
+          row.time_ns > 0 ? about + time_text(row.time_ns) : "-",
           std::to_string(row.launches),
           to_text(row.launch),
           row.occupancy ? fmt::format("{:.0f}%", 100 * *row.occupancy) : "-",

@@ -17,7 +17,8 @@ struct SurveyedLaunch {
   std::string symbol;
   Launch launch;
   std::uint64_t launches = 0;
-  double time_ns = 0;  ///< of all of them
+  std::uint64_t timed_launches = 0;
+  double time_ns = 0;  ///< of all launches; estimated for those not timed
   double share = 0;    ///< of all kernels' time
   std::optional<double> occupancy;
   std::vector<std::string> warnings;

@@ -23,6 +23,10 @@ namespace fs = std::filesystem;
 constexpr std::string_view lines_ending = ".rows";
 constexpr std::string_view counts_ending = ".counts";
 constexpr std::string_view calls_ending = ".calls";
+constexpr std::string_view problem_ending = ".problem";
+
+/// Fewer may be just the edge of a sample, and all from the start of their row.
+constexpr std::uint64_t least_sample = 32;
 
 /// Far above the 32 KB that a kernel's parameters may have.
 constexpr std::uint64_t longest_call = 1 << 20;
@@ -75,9 +79,7 @@ void read_process(const std::string& stem, LoggedSurvey& survey) {
   std::ifstream lines{stem + std::string{lines_ending}};
   for (std::string line; std::getline(lines, line);) {
     const Json json = Json::parse(line, nullptr, false);  // A crash may have cut the last one.
-    if (json.contains("problem")) {
-      add_once(survey.problems, read_required<std::string>(json, "problem"));
-    } else if (json.contains("symbol")) {
+    if (json.contains("symbol")) {
       LoggedRow row{read_required<std::string>(json, "symbol"),
                     read_required<Launch>(json, "launch")};
       counts.read(reinterpret_cast<char*>(&row.counts), sizeof row.counts);
@@ -89,6 +91,11 @@ void read_process(const std::string& stem, LoggedSurvey& survey) {
     }
   }
   read_calls(stem, rows);
+  if (const std::string path = stem + std::string{problem_ending}; fs::exists(path)) {
+    const std::string problem = OpenFile{path}.read(SIZE_MAX);
+    add_once(survey.problems,
+             problem.empty() ? "the survey is incomplete: the disk was full" : problem);
+  }
   std::ranges::move(rows, std::back_inserter(survey.rows));
 }
 
@@ -130,15 +137,21 @@ RecordSettings read_settings(const std::string& folder) {
   return {json.at("captures"), json.at("kernels"), json.at("limit")};
 }
 
-void SurveyCounts::add_time(std::uint64_t ns, bool is_sample) {
+void SurveyCounts::add_time(std::uint64_t ns, Tracing tracing, std::uint64_t ordinal) {
   timed = {timed.launches + 1, timed.ns + ns};
-  if (is_sample) {
+  if (tracing == Tracing::as_a_sample) {
     sampled = {sampled.launches + 1, sampled.ns + ns};
+  } else if (tracing == Tracing::as_a_spot_check) {
+    checked = {checked.launches + ordinal, checked.ns + (ns * ordinal)};
   }
 }
 
 double SurveyCounts::total_ns() const {
-  const TimeSum& guide = sampled.launches != 0 ? sampled : timed;
+  TimeSum guide = sampled;
+  if (guide.launches < least_sample) {
+    guide = {guide.launches + checked.launches, guide.ns + checked.ns};
+  }
+  guide = guide.launches != 0 ? guide : timed;
   if (guide.launches == 0) {
     return 0;
   }
@@ -160,15 +173,16 @@ SurveyLog::SurveyLog(const std::string& folder)
   }
 }
 
-void SurveyLog::add_row(std::size_t row, const std::string& symbol, const Launch& launch) const {
-  // Written, and not just mapped: on a full disk this fails, where a store would raise SIGBUS.
-  const SurveyCounts zeros;
-  if (row >= max_rows || ::pwrite(counts_file_.descriptor(), &zeros, sizeof zeros,
-                                  static_cast<off_t>(row * sizeof zeros)) != sizeof zeros) {
-    throw Error("the survey is incomplete: {}",
-                row >= max_rows ? "there are too many different launches" : std::strerror(errno));
+void SurveyLog::add_row(std::size_t row, const std::string& symbol, const Launch& launch) const
+    try {
+  if (row >= max_rows) {
+    throw Error("there are too many different launches");
   }
+  // Written, and not just mapped: on a full disk this fails, where a store would raise SIGBUS.
+  counts_file_.write_at(row * sizeof(SurveyCounts), std::string(sizeof(SurveyCounts), '\0'));
   lines_.write(dump({{"symbol", symbol}, {"launch", launch}}) + '\n');
+} catch (const Error& error) {
+  throw Error("the survey is incomplete: {}", error.what());
 }
 
 void SurveyLog::note_obstacle(std::size_t row, const std::string& obstacle) const {
@@ -176,20 +190,18 @@ void SurveyLog::note_obstacle(std::size_t row, const std::string& obstacle) cons
 }
 
 std::uint64_t SurveyLog::write_call(std::uint64_t offset, std::size_t row,
-                                    std::string_view call) const {
+                                    std::string_view call) const try {
   const CallHeader header{row, call.size()};
   const std::string bytes =
       std::string{reinterpret_cast<const char*>(&header), sizeof header}.append(call);
-  if (std::cmp_not_equal(::pwrite(calls_file_.descriptor(), bytes.data(), bytes.size(),
-                                  static_cast<off_t>(offset)),
-                         bytes.size())) {
-    throw Error("not all of its kernels' arguments are known: {}", std::strerror(errno));
-  }
+  calls_file_.write_at(offset, bytes);
   return offset + bytes.size();
+} catch (const Error& error) {
+  throw Error("not all of its kernels' arguments are known: {}", error.what());
 }
 
 void SurveyLog::note_problem(const std::string& problem) const {
-  lines_.write(dump({{"problem", problem}}) + '\n');
+  create(stem_, problem_ending).write(problem);
 }
 
 std::string SurveyLog::capture_path(std::size_t row) const { return capture_of(stem_, row); }

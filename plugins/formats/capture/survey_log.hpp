@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model.hpp"
+#include "trace_schedule.hpp"
 #include "whole_file.hpp"
 
 namespace gridtune {
@@ -39,10 +40,12 @@ struct SurveyCounts {
   std::uint64_t graph_launches = 0;
   TimeSum timed;    ///< of both
   TimeSum sampled;  ///< those of them that stand for the rest
+  TimeSum checked;  ///< the spot checks, each as often as its row had been launched by then
   std::uint32_t sm_count = 0;
   float occupancy = 0;  ///< theoretical; 0 until one is timed
 
-  void add_time(std::uint64_t ns, bool is_sample);
+  /// Only a spot check needs its `ordinal`.
+  void add_time(std::uint64_t ns, Tracing tracing, std::uint64_t ordinal);
   /// What was timed, and an estimate for the rest.
   [[nodiscard]] double total_ns() const;
 };
@@ -62,6 +65,7 @@ class SurveyLog {
   /// where it ends.
   [[nodiscard]] std::uint64_t write_call(std::uint64_t offset, std::size_t row,
                                          std::string_view call) const;
+  /// Only once. It has a file of its own, since it may be that the others cannot grow.
   void note_problem(const std::string& problem) const;
   [[nodiscard]] std::string capture_path(std::size_t row) const;
 

@@ -1,6 +1,7 @@
 // Which of a program's launches to trace, so that tracing costs little and its times are unbiased.
 #pragma once
 
+#include <bit>
 #include <chrono>
 #include <cstdint>
 #include <random>
@@ -10,8 +11,15 @@ namespace gridtune {
 enum class Tracing : std::uint8_t {
   off,
   for_itself,
-  as_a_sample,  ///< it also stands for the launches that are not traced
+  as_a_sample,      ///< it also stands for the launches that are not traced
+  as_a_spot_check,  ///< it stands for those of a row that the samples have missed
 };
+
+/// Whether a row's launch is traced even between samples. One is, each time that their number has
+/// doubled. They are offset from the powers of two, lest they keep step with a loop of the program.
+constexpr bool is_spot_check(std::uint64_t ordinal) {
+  return ordinal == std::bit_floor(ordinal) + std::bit_width(ordinal);
+}
 
 /// Launches that come slowly are all traced. Of the others, runs are sampled by their number alone:
 /// a sample that began at a certain time would tend to fall among long kernels.

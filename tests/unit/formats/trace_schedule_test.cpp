@@ -20,7 +20,7 @@ class Program {
       ++counts.launches;
       true_ns_ += static_cast<double>(duration.count());
       if (tracing != Tracing::off) {
-        counts.add_time(duration.count(), tracing == Tracing::as_a_sample);
+        counts.add_time(duration.count(), tracing, counts.launches);
       }
     }
   }
@@ -52,6 +52,13 @@ TEST(TraceSchedules, DoNotLetLongLaunchesStandForDenseOnes) {
   EXPECT_NEAR(program.error(), 0, 1e-9);
   program.launch(200, 5ms);
   EXPECT_NEAR(program.error(), 0, 0.01);
+}
+
+TEST(SurveyCounts, TrustSpotChecksOverTheEdgeOfASample) {
+  SurveyCounts counts{.launches = 1000};
+  counts.add_time(1001, Tracing::as_a_sample, 5);
+  counts.add_time(1, Tracing::as_a_spot_check, 999);
+  EXPECT_DOUBLE_EQ(counts.total_ns(), 1002 + (998 * 2));
 }
 
 TEST(TraceSchedules, SampleEveryPartOfALoop) {
