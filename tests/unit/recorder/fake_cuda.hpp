@@ -19,6 +19,8 @@ enum class Memory : std::uint8_t { device, host, managed, ipc };
 
 std::span<std::uint64_t> allocate(std::size_t bytes, Memory kind = Memory::device);
 std::uint64_t make_texture();
+/// Copies to the host, so far.
+int downloads();
 
 /// A kernel in a module of its own. It has one parameter, of 64 bits.
 FakeFunction& load(const std::string& name);

@@ -16,6 +16,7 @@ struct Allocation {
 };
 
 std::vector<Allocation> allocations;
+int download_count = 0;
 
 const Allocation* allocation_at(CUdeviceptr address) {
   const auto found = std::ranges::find_if(
@@ -46,6 +47,8 @@ std::uint64_t fake::make_texture() {
   return texture;
 }
 
+int fake::downloads() { return download_count; }
+
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* names, void** values,
                                 CUdeviceptr address) {
   const Allocation* const found = allocation_at(address);
@@ -71,6 +74,7 @@ CUresult cuMemGetAddressRange(CUdeviceptr* start, std::size_t* bytes, CUdevicept
 }
 
 CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, std::size_t bytes, CUstream /*stream*/) {
+  ++download_count;
   std::memcpy(to, reinterpret_cast<const void*>(from), bytes);
   return CUDA_SUCCESS;
 }

@@ -44,6 +44,24 @@ void dense() {
   }
 }
 
+void repeat(int times, FakeFunction& kernel, const fake::Run& run) {
+  for (int i = 0; i < times; ++i) {
+    launch(kernel, run);
+  }
+}
+
+/// All but the first kernel fall between two samples.
+void changing() {
+  repeat(3000, load("tiny"), lasting(2));
+  FakeFunction& converging = load("converging");
+  repeat(4, converging, lasting(20'000));
+  repeat(900, converging, lasting(2));
+  FakeFunction& growing = load("growing");
+  repeat(4, growing, lasting(1));
+  repeat(50, growing, lasting(290));
+  launch(load("heavy"), lasting(150'000));
+}
+
 void faulty() {
   FakeFunction& zero = load("zero");
   launch(zero, {.start_ns = 0});
@@ -76,10 +94,7 @@ void reloaded() {
 }
 
 void killed() {
-  FakeFunction& kernel = load("victim");
-  for (int i = 0; i < 100; ++i) {
-    launch(kernel);
-  }
+  repeat(100, load("victim"), {});
   fake::synchronize();
   std::raise(SIGKILL);
 }
@@ -120,10 +135,36 @@ void sizes() {
 
 void grows_heavy() {
   crowd();
-  FakeFunction& kernel = load("frequent");
-  for (int i = 0; i < 256; ++i) {
-    launch(kernel, lasting(1));
+  repeat(256, load("frequent"), lasting(1));
+}
+
+void warms_up() {
+  crowd();
+  FakeFunction& kernel = load("warmed");
+  launch(kernel, lasting(2, 1));
+  launch(kernel, lasting(1'000'000, 65'536));
+}
+
+void fifth_size() {
+  FakeFunction& kernel = load("sized");
+  for (const unsigned grid : {100, 101, 102, 103}) {
+    launch(kernel, lasting(grid, grid));
   }
+  launch(kernel, lasting(1'000'000, 132));
+}
+
+/// It prints how often its memory was copied.
+void many_sizes() {
+  FakeFunction& kernel = load("sized");
+  fake::Run run = writing(allocate(kib), 1000);
+  for (run.grid = 1; run.grid <= 4; ++run.grid) {
+    launch(kernel, run);
+  }
+  run.end_ns = run.start_ns + 1000;
+  for (run.grid = 100; run.grid < 300; ++run.grid) {
+    launch(kernel, run);
+  }
+  std::printf("%d copies\n", fake::downloads());
 }
 
 void bulky() {
@@ -151,6 +192,7 @@ void CUPTIAPI profile(void* /*user*/, CUpti_CallbackDomain /*domain*/, CUpti_Cal
 
 int main(int /*count*/, char** words) {
   const std::map<std::string, void (*)()> programs{{"dense", dense},
+                                                   {"changing", changing},
                                                    {"faulty", faulty},
                                                    {"graph", graph},
                                                    {"reloaded", reloaded},
@@ -160,6 +202,9 @@ int main(int /*count*/, char** words) {
                                                    {"crowd", crowd},
                                                    {"sizes", sizes},
                                                    {"grows_heavy", grows_heavy},
+                                                   {"warms_up", warms_up},
+                                                   {"fifth_size", fifth_size},
+                                                   {"many_sizes", many_sizes},
                                                    {"bulky", bulky},
                                                    {"one_for_many", one_for_many}};
   if (std::getenv("FAKE_PROFILER") != nullptr) {

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <csignal>
+#include <list>
 
 #include "capture.hpp"
 #include "home.hpp"
@@ -69,6 +70,22 @@ TEST_F(Recorder, CountsDenseLaunchesAndEstimatesTheirTime) {
   EXPECT_EQ(row("late").at("time_ns"), 50e6);
   EXPECT_EQ(row("late").at("share"), 0.2);
   EXPECT_EQ(row("late").at("occupancy"), 1);
+}
+
+TEST_F(Recorder, EstimatesAKernelThatMissesEverySampleFromItsLaterLaunches) {
+  record("changing");
+  EXPECT_EQ(row("converging").at("time_ns"), (4 * 20e6) + (900 * 2e3));
+  EXPECT_EQ(row("growing").at("time_ns"), (4 * 1e3) + (50 * 290e3));
+  EXPECT_EQ(report_.at("kernels").at(0).at("kernel"), "heavy");
+}
+
+TEST_F(Recorder, MarksTheTimesThatAreEstimates) {
+  record("dense");
+  EXPECT_LT(row("tiny").at("timed_launches"), 100'000);
+  EXPECT_EQ(row("late").at("timed_launches"), 1);
+  const std::string text = home_.gridtune({"record", "--", program_, "dense"}).err;
+  EXPECT_THAT(text, HasSubstr(" ~200 ms "));
+  EXPECT_THAT(text, HasSubstr(" 50.0 ms "));
 }
 
 TEST_F(Recorder, IgnoresImpossibleTimesAndLaunchesThatFailed) {
@@ -163,6 +180,46 @@ TEST_F(Recorder, CapturesAKernelOnceItsTimeHasAddedUp) {
 TEST_F(Recorder, KeepsTheFourHeaviestGeometriesOfAKernel) {
   capture("sizes");
   EXPECT_THAT(captured<int>("/launch/grid/0"), UnorderedElementsAre(8, 16, 32, 64));
+}
+
+TEST_F(Recorder, CapturesTheOnlyLaunchAfterAWarmUpThatFoundNoRoom) {
+  capture("warms_up");
+  EXPECT_THAT(captured<int>("/launch/grid/0"), Contains(65'536));
+}
+
+TEST_F(Recorder, TriesAFifthGeometryOfLikeSize) {
+  capture("fifth_size");
+  EXPECT_THAT(captured<int>("/launch/grid/0"), UnorderedElementsAre(101, 102, 103, 132));
+}
+
+TEST_F(Recorder, TakesFewSnapshotsInVain) {
+  // Before and after the first four, and the grids of 100 and 201.
+  EXPECT_EQ(home_.gridtune({"record", "-o", "kept", "--", program_, "many_sizes"}).out,
+            "12 copies\ndone\n");
+}
+
+TEST_F(Recorder, LosesNoCaptureOfRunsThatShareAFolder) {
+  std::list<Process> runs;
+  for (int i = 0; i < 16; ++i) {
+    runs.push_back(home_.start("bin/gridtune", {"record", "-o", "kept", "--", program_, "sizes"}));
+  }
+  for (Process& run : runs) {
+    EXPECT_EQ(run.wait().status, 0);
+  }
+  const std::filesystem::directory_iterator kept{home_.folder() / "kept"};
+  EXPECT_EQ(std::distance(begin(kept), end(kept)), 16 * 4);
+}
+
+TEST_F(Recorder, LetsAProgramRunWhoseFilesMayNotBeAsLargeAsACapture) {
+  report_ = home_.json({"record", "-o", "kept", "--", "sh", "-c",
+                        R"(ulimit -f 512; exec "$0" unreplayable)", program_});
+  EXPECT_THAT(row("plain").at("obstacle").get<std::string>(), HasSubstr("File too large"));
+}
+
+TEST_F(Recorder, LetsAProgramRunWhoseFilesMayNotBeAsLargeAsItsSurvey) {
+  report_ = home_.json(
+      {"record", "-o", "kept", "--", "sh", "-c", R"(ulimit -f 1; exec "$0" crowd)", program_});
+  EXPECT_THAT(report_.at("notes").get<Words>(), ElementsAre(HasSubstr("incomplete")));
 }
 
 TEST_F(Recorder, DoesNotOutgrowItsDiskBySwappingSmallCapturesForLargeOnes) {
