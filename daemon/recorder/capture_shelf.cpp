@@ -27,8 +27,9 @@ bool CaptureShelf::is_worth_a_snapshot(const Row& row) {
   }
   const double weight = weigh(row);
   if (weight == 0) {
-    // This may be the row's only launch, so it is tried. Each trial in vain doubles the bar.
-    return threads_of(row) > margin * largest_dropped_[row.symbol];
+    // This may be the row's only launch, so it is tried. Each trial in vain raises the bar.
+    return tried_.insert(row.symbol).second ||
+           threads_of(row) > margin * largest_dropped_[row.symbol];
   }
   return std::ranges::count(left_over_with({&row, bytes, weight / margin}), &row) == 0;
 }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,7 +24,7 @@ class CaptureShelf {
   /// After it. Returns the rows for which there would be no room, perhaps itself among them.
   std::vector<const Row*> crowded_out_by(const Row& row, std::uint64_t bytes);
   void add(const Row& row, std::uint64_t bytes) { entries_.push_back({&row, bytes}); }
-  /// For a row that has lost its capture, or that a snapshot has not given one.
+  /// For a row that has been crowded out, whether or not it had a capture.
   void drop(const Row& row);
 
  private:
@@ -44,6 +45,7 @@ class CaptureShelf {
   std::vector<Entry> entries_;
   std::map<std::string, std::uint64_t> last_bytes_;  // by kernel, as a guess at its next snapshot
   std::map<std::string, double> largest_dropped_;    // by kernel, in threads
+  std::set<std::string> tried_;                      // kernels that came when there was no room
 };
 
 }  // namespace gridtune::recorder

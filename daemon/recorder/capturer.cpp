@@ -126,7 +126,6 @@ std::string_view Capturer::cubin_of(const Row& row, const LaunchCall& call) {
 
 void Capturer::give_up(const Row& row, const std::string& obstacle) {
   settled_.insert(&row);
-  shelf_.drop(row);
   log_.note_obstacle(row.number, obstacle);
 }
 

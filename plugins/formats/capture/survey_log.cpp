@@ -27,6 +27,8 @@ constexpr std::string_view problem_ending = ".problem";
 
 /// Fewer may be just the edge of a sample, and all from the start of their row.
 constexpr std::uint64_t least_sample = 32;
+/// A spot check stands for many launches, so one far above the last is believed only by the next.
+constexpr std::uint64_t most_growth = 16;
 
 /// Far above the 32 KB that a kernel's parameters may have.
 constexpr std::uint64_t longest_call = 1 << 20;
@@ -93,8 +95,9 @@ void read_process(const std::string& stem, LoggedSurvey& survey) {
   read_calls(stem, rows);
   if (const std::string path = stem + std::string{problem_ending}; fs::exists(path)) {
     const std::string problem = OpenFile{path}.read(SIZE_MAX);
-    add_once(survey.problems,
-             problem.empty() ? "the survey is incomplete: the disk was full" : problem);
+    add_once(survey.problems, problem.empty()
+                                  ? "the survey is incomplete: its files could not be written"
+                                  : problem);
   }
   std::ranges::move(rows, std::back_inserter(survey.rows));
 }
@@ -142,7 +145,9 @@ void SurveyCounts::add_time(std::uint64_t ns, Tracing tracing, std::uint64_t ord
   if (tracing == Tracing::as_a_sample) {
     sampled = {sampled.launches + 1, sampled.ns + ns};
   } else if (tracing == Tracing::as_a_spot_check) {
-    checked = {checked.launches + ordinal, checked.ns + (ns * ordinal)};
+    const std::uint64_t last = std::exchange(last_check_ns, ns);
+    const std::uint64_t usual = last != 0 ? std::min(ns, most_growth * last) : ns;
+    checked = {checked.launches + ordinal, checked.ns + (usual * ordinal)};
   }
 }
 

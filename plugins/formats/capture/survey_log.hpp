@@ -41,6 +41,7 @@ struct SurveyCounts {
   TimeSum timed;    ///< of both
   TimeSum sampled;  ///< those of them that stand for the rest
   TimeSum checked;  ///< the spot checks, each as often as its row had been launched by then
+  std::uint64_t last_check_ns = 0;
   std::uint32_t sm_count = 0;
   float occupancy = 0;  ///< theoretical; 0 until one is timed
 

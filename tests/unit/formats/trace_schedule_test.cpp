@@ -61,6 +61,15 @@ TEST(SurveyCounts, TrustSpotChecksOverTheEdgeOfASample) {
   EXPECT_DOUBLE_EQ(counts.total_ns(), 1002 + (998 * 2));
 }
 
+TEST(SurveyCounts, BelieveALongSpotCheckOnlyIfTheNextIsLongToo) {
+  SurveyCounts counts{.launches = 1000};
+  counts.add_time(10, Tracing::as_a_spot_check, 100);
+  counts.add_time(1'000'000, Tracing::as_a_spot_check, 200);
+  EXPECT_DOUBLE_EQ(counts.total_ns(), 1'000'010 + (998 * 110));
+  counts.add_time(1'000'000, Tracing::as_a_spot_check, 700);
+  EXPECT_DOUBLE_EQ(counts.total_ns(), 2'000'010 + (997 * 700'033));
+}
+
 TEST(TraceSchedules, SampleEveryPartOfALoop) {
   for (const int period : {1024, 8192, 8320}) {
     Program program;

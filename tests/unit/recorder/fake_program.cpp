@@ -145,12 +145,21 @@ void warms_up() {
   launch(kernel, lasting(1'000'000, 65'536));
 }
 
+void warms_up_early() {
+  FakeFunction& kernel = load("warmed");
+  launch(kernel, lasting(2, 132));
+  crowd();
+  launch(kernel, lasting(1'000'000, 264));
+}
+
 void fifth_size() {
   FakeFunction& kernel = load("sized");
+  launch(kernel, {.grid = 65'536, .manner = Manner::refused});
   for (const unsigned grid : {100, 101, 102, 103}) {
     launch(kernel, lasting(grid, grid));
   }
   launch(kernel, lasting(1'000'000, 132));
+  launch(kernel, lasting(1'000'000, 4096));
 }
 
 /// It prints how often its memory was copied.
@@ -203,6 +212,7 @@ int main(int /*count*/, char** words) {
                                                    {"sizes", sizes},
                                                    {"grows_heavy", grows_heavy},
                                                    {"warms_up", warms_up},
+                                                   {"warms_up_early", warms_up_early},
                                                    {"fifth_size", fifth_size},
                                                    {"many_sizes", many_sizes},
                                                    {"bulky", bulky},

@@ -182,14 +182,16 @@ TEST_F(Recorder, KeepsTheFourHeaviestGeometriesOfAKernel) {
   EXPECT_THAT(captured<int>("/launch/grid/0"), UnorderedElementsAre(8, 16, 32, 64));
 }
 
-TEST_F(Recorder, CapturesTheOnlyLaunchAfterAWarmUpThatFoundNoRoom) {
+TEST_F(Recorder, CapturesTheOnlyLaunchAfterAWarmUpThatWasCrowdedOut) {
   capture("warms_up");
   EXPECT_THAT(captured<int>("/launch/grid/0"), Contains(65'536));
+  capture("warms_up_early");
+  EXPECT_THAT(captured<int>("/launch/grid/0"), Contains(264));
 }
 
-TEST_F(Recorder, TriesAFifthGeometryOfLikeSize) {
+TEST_F(Recorder, TriesAFifthGeometryOfLikeSizeAndThenALargerOne) {
   capture("fifth_size");
-  EXPECT_THAT(captured<int>("/launch/grid/0"), UnorderedElementsAre(101, 102, 103, 132));
+  EXPECT_THAT(captured<int>("/launch/grid/0"), UnorderedElementsAre(102, 103, 132, 4096));
 }
 
 TEST_F(Recorder, TakesFewSnapshotsInVain) {
