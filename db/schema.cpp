@@ -179,7 +179,56 @@ CREATE TABLE demand (
 ) STRICT;
 )sql";
 
-constexpr std::array all_migrations{first_schema};
+constexpr const char* second_schema = R"sql(
+-- A winner is served while its criteria are its kernel's; otherwise it is suspended. Null suspends
+-- it under any criteria. '' stands for those of format 1, which were not recorded.
+ALTER TABLE kernels ADD COLUMN criteria TEXT NOT NULL DEFAULT '';
+ALTER TABLE winners ADD COLUMN criteria TEXT DEFAULT '';
+ALTER TABLE kernels ADD COLUMN format_1_code_hash TEXT NOT NULL DEFAULT '';
+
+-- Its kernels' hashes are those of format 1, until a worker has inspected its copy again.
+ALTER TABLE plugins ADD COLUMN outdated INTEGER NOT NULL DEFAULT 0;
+UPDATE plugins SET outdated = 1;
+
+-- The tolerance of format 1 could pass a wrong variant.
+UPDATE winners SET criteria = NULL
+WHERE device IN (SELECT id FROM devices WHERE NOT replayed) AND EXISTS (
+  SELECT 1 FROM results WHERE id = winners.result
+    AND NOT json_extract(detail, '$.bit_identical') AND json_extract(detail, '$.parameters') != '{}');
+
+DROP VIEW served;
+CREATE VIEW served AS
+  SELECT winners.*, kernels.name AS kernel_name, devices.name AS device_name
+  FROM winners
+  JOIN kernels ON kernels.id = winners.kernel
+  JOIN devices ON devices.id = winners.device
+  WHERE retired IS NULL AND (devices.replayed OR winners.criteria = kernels.criteria
+    AND (kernels.plugin IS NOT NULL
+      OR EXISTS (SELECT 1 FROM live_kernels WHERE live_kernels.id = kernels.id)));
+
+CREATE VIEW suspended AS
+  SELECT winners.*, kernels.name AS kernel_name
+  FROM live_kernels AS kernels
+  JOIN winners ON winners.kernel = kernels.id
+  JOIN devices ON devices.id = winners.device
+  WHERE retired IS NULL AND NOT devices.replayed AND winners.criteria IS NOT kernels.criteria;
+
+-- Rows of demand are trimmed, and a counter that Prometheus reads must never fall.
+CREATE TABLE launch_totals (
+  kernel           TEXT NOT NULL,
+  device           TEXT NOT NULL,
+  launches         INTEGER NOT NULL,
+  default_launches INTEGER NOT NULL,
+  last_seen        INTEGER NOT NULL,
+  PRIMARY KEY (kernel, device)
+) STRICT;
+INSERT INTO launch_totals
+  SELECT kernel, device, CAST(min(total(launches), 1 << 61) AS INTEGER),
+         CAST(min(total(default_launches), 1 << 61) AS INTEGER), max(last_seen)
+  FROM demand GROUP BY kernel, device;
+)sql";
+
+constexpr std::array all_migrations{first_schema, second_schema};
 
 }  // namespace
 

@@ -66,6 +66,21 @@ struct StoredSchedule {
   std::int64_t next_run_ms = 0;  ///< since 1970
 };
 
+/// All launches that applications have reported for one kernel and device name.
+struct LaunchTotal {
+  std::string kernel;
+  std::string device;
+  std::uint64_t launches = 0;
+  std::uint64_t default_launches = 0;
+};
+
+/// Names the winner that stands for one size, whether it is served or suspended.
+struct WinnerKey {
+  RowId version = 0;
+  DeviceModel device;
+  Size size;
+};
+
 struct StoreCounts {
   std::uint64_t plugins = 0, kernels = 0, winners = 0, schedules = 0;
 };
@@ -76,6 +91,7 @@ class Store {
   static constexpr int kept_jobs = 300;
   static constexpr int kept_demand = 4096;
   static constexpr int kept_demand_per_kernel = 256;
+  static constexpr int kept_launch_totals = 4 * kept_demand;
 
   /// `was_in_use` is as for `open_database`.
   explicit Store(const std::string& path, bool was_in_use = false);
@@ -93,13 +109,18 @@ class Store {
   void replace_with(const std::string& path);
 
   /// Replaces the plugin of that name. Throws if another plugin has one of the kernels' names.
+  /// Winners that were verified by other criteria than their kernel's new ones are suspended.
   void put_plugin(const PluginInfo& plugin, const std::string& copy,
                   const std::vector<KernelSpec>& kernels);
   void remove_plugin(const std::string& name);
   [[nodiscard]] std::vector<PluginInfo> plugins() const;
   [[nodiscard]] std::vector<std::string> plugin_copies() const;
+  /// The names of those whose kernels still have the hashes of format 1.
+  [[nodiscard]] std::vector<std::string> outdated_plugins() const;
   [[nodiscard]] std::vector<std::string> registered_kernels() const;
   [[nodiscard]] std::optional<KernelVersion> current_version(const std::string& kernel) const;
+  /// The stored version with this name, contract and code, current or not.
+  [[nodiscard]] std::optional<RowId> find_version(const KernelSpec& spec) const;
   /// Finds or adds the version that a recording holds, without making it current.
   RowId recorded_version(const KernelSpec& spec);
 
@@ -112,13 +133,12 @@ class Store {
                     UnixTime now);
   /// Serves the result, and returns true, unless its size is pinned and it is no pin itself. That
   /// retires the winner of the same size; for a pin, the pins in its range; and on a replay
-  /// device, all that earlier replays left unpinned.
+  /// device, all that earlier replays left unpinned. It was verified by `criteria`, or if that is
+  /// empty, by its kernel's.
   bool add_result(RowId sweep, const Result& result, const std::vector<Measurement>& measurements,
-                  UnixTime now);
+                  UnixTime now, const std::string& criteria = {});
   void add_failure(RowId sweep, const Failure& failure,
                    const std::vector<Measurement>& measurements, UnixTime now);
-  /// Stops serving the winner of `size` for the sweep's kernel and device: it has failed.
-  void retire_winner(RowId sweep, const Size& size, UnixTime now);
   /// Rewrites the detail, such as the counters, of the sweep's result for the same size.
   void amend_result(RowId sweep, const Result& result);
 
@@ -127,8 +147,16 @@ class Store {
                                                        int limit = -1) const;
   /// With its served winners: real devices first, and then the last tuned first.
   [[nodiscard]] std::optional<KernelInfo> kernel(const std::string& name) const;
-  /// The standing winners of one version on real devices, even if it is no longer current.
-  [[nodiscard]] std::vector<Served> incumbents(RowId version) const;
+  /// The standing winners of one version on real devices, even if it is no longer current. The
+  /// incumbents were verified by `criteria`, and the others were not.
+  [[nodiscard]] std::vector<Served> incumbents(RowId version, const std::string& criteria) const;
+  [[nodiscard]] std::vector<Served> unverified(RowId version, const std::string& criteria) const;
+  /// Ends a winner for good: it has failed verification.
+  void retire_winner(const WinnerKey& winner, UnixTime now);
+  /// Keeps a winner from being served until `confirm_winner`.
+  void suspend_winner(const WinnerKey& winner);
+  /// Serves a winner that has passed verification by `criteria`, if those are its kernel's.
+  void confirm_winner(const WinnerKey& winner, const std::string& criteria);
   [[nodiscard]] std::vector<Size> finished_sizes(
       RowId job, RowId version, const std::optional<DeviceModel>& model = {}) const;
   /// The registered ones with a served winner that is stale or disturbed, and not pinned.
@@ -180,11 +208,16 @@ class Store {
   void add_demand(const std::vector<Demand>& heard);
   /// By kernel, device and size.
   [[nodiscard]] std::vector<Demand> demand() const;
+  [[nodiscard]] std::vector<LaunchTotal> launch_totals() const;
 
  private:
   explicit Store(OpenDatabase opened);
 
   RowId device_id(const DeviceModel& model);
+  /// Gives the hashes of `spec` to the version that format 1 stored for the same build, if any.
+  void upgrade_version(const KernelSpec& spec);
+  /// For a spec of format 1, that of the same build under this release's hashes, if it is known.
+  [[nodiscard]] KernelSpec upgraded_spec(const KernelSpec& spec) const;
   RowId insert_result(RowId sweep, const Result& result,
                       const std::vector<Measurement>& measurements, UnixTime finished);
 

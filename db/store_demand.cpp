@@ -19,6 +19,19 @@ ON CONFLICT DO UPDATE SET
   last_seen = ?15, mismatch = ?16, version = excluded.version
 )sql";
 
+constexpr const char* add_to_total = R"sql(
+INSERT INTO launch_totals VALUES (?1, ?2, ?3, ?4, ?5)
+ON CONFLICT DO UPDATE SET
+  launches = min(launches + ?3, ?6), default_launches = min(default_launches + ?4, ?6),
+  last_seen = ?5
+)sql";
+
+// A whole series ends here, which Prometheus takes for no reset.
+constexpr const char* trim_totals = R"sql(
+DELETE FROM launch_totals WHERE rowid IN (
+  SELECT rowid FROM launch_totals ORDER BY last_seen DESC, launches DESC LIMIT -1 OFFSET ?)
+)sql";
+
 constexpr const char* trim_each_kernel = R"sql(
 DELETE FROM demand WHERE rowid IN (
   SELECT id FROM (
@@ -54,7 +67,10 @@ void Store::add_demand(const std::vector<Demand>& heard) {
              device.sm_count, min.x, min.y, min.z, row.size.x, row.size.y, row.size.z, row.launches,
              row.default_launches, row.last_seen, row.mismatch, max_launches)
         .next();
+    db_.run(add_to_total, row.kernel, device.name, row.launches, row.default_launches,
+            row.last_seen, max_launches);
   }
+  db_.run(trim_totals, kept_launch_totals);
   db_.run(trim_each_kernel, kept_demand_per_kernel);
   db_.run(trim_all, kept_demand);
   transaction.commit();
@@ -76,6 +92,16 @@ std::vector<Demand> Store::demand() const {
                     .mismatch = row.text(12)});
   }
   return rows;
+}
+
+std::vector<LaunchTotal> Store::launch_totals() const {
+  std::vector<LaunchTotal> totals;
+  auto row = db_.query("SELECT kernel, device, launches, default_launches FROM launch_totals");
+  while (row.next()) {
+    totals.push_back({row.text(0), row.text(1), static_cast<std::uint64_t>(row.integer(2)),
+                      static_cast<std::uint64_t>(row.integer(3))});
+  }
+  return totals;
 }
 
 }  // namespace gridtune

@@ -84,11 +84,32 @@ bool has_failed(const sqlite::Connection& db, RowId version, RowId device, const
 /// Builds of one device code may differ in the rest of their spec. The newest counts.
 RowId imported_version(const sqlite::Connection& db, const KernelSpec& spec, UnixTime decided) {
   return db.run(
-      "INSERT INTO kernels (name, contract_hash, code_hash, spec, imported) "
-      "VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (name, contract_hash, code_hash) DO UPDATE SET "
+      "INSERT INTO kernels (name, contract_hash, code_hash, spec, imported, criteria, "
+      "format_1_code_hash) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) "
+      "ON CONFLICT (name, contract_hash, code_hash) DO UPDATE SET "
       "spec = iif(plugin IS NULL AND (?5, ?4) > (coalesce(imported, -1), spec), ?4, spec), "
+      "criteria = iif(plugin IS NULL AND (?5, ?4) > (coalesce(imported, -1), spec), ?6, criteria), "
       "imported = max(coalesce(imported, -1), ?5) RETURNING id",
-      spec.name, hash_text(contract_hash(spec.contract)), spec.code_hash, to_column(spec), decided);
+      spec.name, hash_text(contract_hash(spec.contract)), spec.code_hash, to_column(spec), decided,
+      spec.criteria_hash, spec.format_1_code_hash);
+}
+
+/// The criteria that an imported winner counts as verified by; `spec` is its upgraded spec. There
+/// are none for a variant of format 1 that was not bit-identical: that tolerance hid errors.
+std::optional<std::string> criteria_of(const PortableWinner& winner, const KernelSpec& spec) {
+  const bool doubtful = winner.spec.criteria_hash.empty() && !winner.result.bit_identical &&
+                        !winner.result.parameters.empty();
+  return doubtful ? std::nullopt : std::optional{spec.criteria_hash};
+}
+
+/// A winner that would arrive suspended must not end one that is served for a registered plugin.
+bool would_displace_verified(const sqlite::Connection& db, RowId version, RowId device,
+                             const Size& size, const std::optional<std::string>& criteria) {
+  return db.run(
+             "SELECT 1 FROM winners AS w JOIN kernels AS k ON k.id = kernel "
+             "WHERE (kernel, device, size_x, size_y, size_z) = (?, ?, ?, ?, ?) AND retired IS NULL "
+             "AND plugin IS NOT NULL AND w.criteria = k.criteria AND k.criteria IS NOT ?",
+             version, device, size.x, size.y, size.z, criteria) != 0;
 }
 
 }  // namespace
@@ -120,10 +141,14 @@ Merge Store::import_winner(const PortableWinner& winner, UnixTime now) {
   const Result& result = winner.result;
   const Size& size = result.size;
   const DeviceModel& model = winner.target.device.model;
-  const RowId version = model.replayed() ? recorded_version(winner.spec)
-                                         : imported_version(db_, winner.spec, winner.decided);
+  upgrade_version(winner.spec);
+  const KernelSpec spec = model.replayed() ? winner.spec : upgraded_spec(winner.spec);
+  const RowId version =
+      model.replayed() ? recorded_version(spec) : imported_version(db_, spec, winner.decided);
   const RowId device = device_id(model);
-  const Merge merge = has_failed(db_, version, device, result)
+  const std::optional<std::string> criteria = criteria_of(winner, spec);
+  const Merge merge = has_failed(db_, version, device, result) ||
+                              would_displace_verified(db_, version, device, size, criteria)
                           ? Merge::superseded
                           : judge(winner, rivals_at(db_, version, device, size));
   if (merge == Merge::imported) {
@@ -139,8 +164,8 @@ Merge Store::import_winner(const PortableWinner& winner, UnixTime now) {
         now, version, device, size.x, size.y, size.z);
     db_.run(
         "INSERT INTO winners (kernel, device, size_x, size_y, size_z, result, cause, pinned, "
-        "since) VALUES (?, ?, ?, ?, ?, ?, 'imported', ?, ?)",
-        version, device, size.x, size.y, size.z, id, result.pinned, now);
+        "since, criteria) VALUES (?, ?, ?, ?, ?, ?, 'imported', ?, ?, ?)",
+        version, device, size.x, size.y, size.z, id, result.pinned, now, criteria);
   }
   transaction.commit();
   return merge;
@@ -148,7 +173,8 @@ Merge Store::import_winner(const PortableWinner& winner, UnixTime now) {
 
 bool Store::is_live(const KernelSpec& spec) const {
   return db_.run("SELECT 1 FROM live_kernels WHERE (name, contract_hash, code_hash) = (?, ?, ?)",
-                 spec.name, hash_text(contract_hash(spec.contract)), spec.code_hash) != 0;
+                 spec.name, hash_text(contract_hash(spec.contract)),
+                 upgraded_spec(spec).code_hash) != 0;
 }
 
 }  // namespace gridtune

@@ -33,13 +33,42 @@ void Store::put_plugin(const PluginInfo& plugin, const std::string& copy,
           "that plugin first",
           spec.name, claimed->plugin);
     }
+    upgrade_version(spec);
     db_.run(
-        "INSERT INTO kernels (name, contract_hash, code_hash, spec, plugin) VALUES (?, ?, ?, ?, ?) "
+        "INSERT INTO kernels (name, contract_hash, code_hash, spec, plugin, criteria, "
+        "format_1_code_hash) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) "
         "ON CONFLICT (name, contract_hash, code_hash) "
-        "DO UPDATE SET spec = excluded.spec, plugin = excluded.plugin",
-        spec.name, hash_text(contract_hash(spec.contract)), spec.code_hash, to_column(spec), id);
+        "DO UPDATE SET spec = ?4, plugin = ?5, criteria = ?6, format_1_code_hash = ?7",
+        spec.name, hash_text(contract_hash(spec.contract)), spec.code_hash, to_column(spec), id,
+        spec.criteria_hash, spec.format_1_code_hash);
   }
   transaction.commit();
+}
+
+void Store::upgrade_version(const KernelSpec& spec) {
+  if (spec.criteria_hash.empty()) {
+    return;
+  }
+  const RowId version = db_.run(
+      "UPDATE OR IGNORE kernels SET code_hash = ?3, format_1_code_hash = ?4, criteria = ?5, "
+      "spec = ?6 WHERE name = ?1 AND contract_hash = ?2 AND code_hash = iif(?4 = '', ?3, ?4) "
+      "AND criteria = '' AND plugin IS NULL RETURNING id",
+      spec.name, hash_text(contract_hash(spec.contract)), spec.code_hash, spec.format_1_code_hash,
+      spec.criteria_hash, to_column(spec));
+  db_.run("UPDATE winners SET criteria = ? WHERE kernel = ? AND criteria = ''", spec.criteria_hash,
+          version);
+}
+
+KernelSpec Store::upgraded_spec(const KernelSpec& spec) const {
+  if (!spec.criteria_hash.empty()) {
+    return spec;
+  }
+  // Two builds that differ only in what format 1 did not hash are no answer.
+  const std::vector<std::string> builds =
+      first_column(db_.query("SELECT spec FROM kernels WHERE name = ?1 AND contract_hash = ?2 "
+                             "AND ?3 IN (code_hash, format_1_code_hash) AND criteria != ''",
+                             spec.name, hash_text(contract_hash(spec.contract)), spec.code_hash));
+  return builds.size() == 1 ? from_column<KernelSpec>(builds.front()) : spec;
 }
 
 void Store::remove_plugin(const std::string& name) {
@@ -56,19 +85,25 @@ void Store::remove_plugin(const std::string& name) {
 
 std::vector<PluginInfo> Store::plugins() const {
   std::vector<PluginInfo> plugins;
-  for (auto row = db_.query("SELECT name, path, id, added FROM plugins ORDER BY name");
-       row.next();) {
+  auto row = db_.query(
+      "SELECT name, path, id, added, copy, (SELECT count(*) FROM kernels JOIN suspended "
+      "ON kernel = kernels.id WHERE plugin = plugins.id) FROM plugins ORDER BY name");
+  while (row.next()) {
     plugins.push_back(
         {row.text(0), row.text(1),
          first_column(
              db_.query("SELECT name FROM kernels WHERE plugin = ? ORDER BY name", row.integer(2))),
-         row.integer(3)});
+         row.integer(3), row.text(4), static_cast<std::uint64_t>(row.integer(5))});
   }
   return plugins;
 }
 
 std::vector<std::string> Store::plugin_copies() const {
   return first_column(db_.query("SELECT copy FROM plugins"));
+}
+
+std::vector<std::string> Store::outdated_plugins() const {
+  return first_column(db_.query("SELECT name FROM plugins WHERE outdated ORDER BY name"));
 }
 
 std::vector<std::string> Store::registered_kernels() const {
@@ -78,7 +113,8 @@ std::vector<std::string> Store::registered_kernels() const {
 std::vector<std::string> Store::known_kernels(const std::string& after, int limit) const {
   return first_column(
       db_.query("SELECT DISTINCT name FROM kernels AS k WHERE name > ? "
-                "AND (plugin IS NOT NULL OR EXISTS (SELECT 1 FROM served WHERE kernel = k.id)) "
+                "AND (plugin IS NOT NULL OR EXISTS (SELECT 1 FROM served WHERE kernel = k.id) "
+                "OR EXISTS (SELECT 1 FROM suspended WHERE kernel = k.id)) "
                 "ORDER BY name LIMIT ?",
                 after, limit));
 }
@@ -103,6 +139,12 @@ std::optional<KernelVersion> Store::current_version(const std::string& kernel) c
                        row.text(3)};
 }
 
+std::optional<RowId> Store::find_version(const KernelSpec& spec) const {
+  auto row = db_.query("SELECT id FROM kernels WHERE (name, contract_hash, code_hash) = (?, ?, ?)",
+                       spec.name, hash_text(contract_hash(spec.contract)), spec.code_hash);
+  return row.next() ? std::optional{row.integer(0)} : std::nullopt;
+}
+
 void Store::put_module(const std::string& hash, const std::string& cubin) {
   db_.run("INSERT INTO modules (hash, cubin) VALUES (?, ?) ON CONFLICT DO NOTHING", hash,
           sqlite::Blob{cubin});
@@ -118,7 +160,8 @@ RowId Store::recorded_version(const KernelSpec& spec) {
   return db_.run(
       "INSERT INTO kernels (name, contract_hash, code_hash, spec) VALUES (?, ?, ?, ?) "
       "ON CONFLICT (name, contract_hash, code_hash) "
-      "DO UPDATE SET spec = iif(plugin IS NULL AND imported IS NULL, excluded.spec, spec) "
+      "DO UPDATE SET spec = iif(plugin IS NULL AND imported IS NULL AND criteria = '', "
+      "excluded.spec, spec) "
       "RETURNING id",
       spec.name, hash_text(contract_hash(spec.contract)), spec.code_hash, to_column(spec));
 }

@@ -16,6 +16,7 @@ DELETE FROM measurements WHERE result IN (
   JOIN devices ON devices.id = s.device
   WHERE old.id > ? AND old.id <= ? AND old.finished < ?
     AND NOT EXISTS (SELECT 1 FROM served WHERE served.result = old.id)
+    AND NOT EXISTS (SELECT 1 FROM suspended WHERE suspended.result = old.id)
     AND (old.exhaustive IS NOT 1 OR kernels.plugin IS NULL OR devices.replayed OR EXISTS (
       SELECT 1 FROM sweeps AS t JOIN results AS new ON new.sweep = t.id
       WHERE (t.kernel, t.device, t.cache) = (s.kernel, s.device, s.cache)
@@ -47,16 +48,17 @@ constexpr std::string_view standing_beside_sweep =
 
 /// Of the standing winners whose own size lies in `sizes`, all or only the pinned.
 void retire(sqlite::Connection& db, RowId sweep, const SizeRange& sizes, bool only_pins,
-            bool failed, UnixTime now) {
+            UnixTime now) {
   db.run(fmt::format(
-             "UPDATE winners SET retired = ?, failed = ? WHERE {} AND pinned >= ? "
+             "UPDATE winners SET retired = ? WHERE {} AND pinned >= ? "
              "AND size_x BETWEEN ? AND ? AND size_y BETWEEN ? AND ? AND size_z BETWEEN ? AND ?",
              standing_beside_sweep),
-         now, failed, sweep, only_pins, sizes.min.x, sizes.max.x, sizes.min.y, sizes.max.y,
-         sizes.min.z, sizes.max.z);
+         now, sweep, only_pins, sizes.min.x, sizes.max.x, sizes.min.y, sizes.max.y, sizes.min.z,
+         sizes.max.z);
 }
 
-bool promote(sqlite::Connection& db, RowId sweep, RowId id, const Result& result, UnixTime now) {
+bool promote(sqlite::Connection& db, RowId sweep, RowId id, const Result& result, UnixTime now,
+             const std::string& criteria) {
   const Size& size = result.size;
   db.run(
       "UPDATE winners SET retired = ?2 WHERE id IN ("
@@ -69,19 +71,20 @@ bool promote(sqlite::Connection& db, RowId sweep, RowId id, const Result& result
       "    AND NOT (pinned AND (served.kernel, served.device) = (sweeps.kernel, sweeps.device)))",
       sweep, now);
   if (result.pinned) {
-    retire(db, sweep, result.range, true, false, now);
+    retire(db, sweep, result.range, true, now);
   } else if (db.run(fmt::format("SELECT pinned FROM winners WHERE {} "
                                 "AND size_x = ? AND size_y = ? AND size_z = ?",
                                 standing_beside_sweep),
                     sweep, size.x, size.y, size.z) != 0) {
     return false;
   }
-  retire(db, sweep, {size, size}, false, false, now);
+  retire(db, sweep, {size, size}, false, now);
   db.run(
-      "INSERT INTO winners (kernel, device, size_x, size_y, size_z, result, cause, pinned, since) "
-      "SELECT kernel, device, ?, ?, ?, ?, ?, ?, ? FROM sweeps WHERE id = ?",
+      "INSERT INTO winners (kernel, device, size_x, size_y, size_z, result, cause, pinned, since, "
+      "criteria) SELECT kernel, device, ?, ?, ?, ?, ?, ?, ?, coalesce(nullif(?, ''), criteria) "
+      "FROM sweeps JOIN kernels ON kernels.id = kernel WHERE sweeps.id = ?",
       size.x, size.y, size.z, id, to_column(result.pinned ? Cause::pinned : Cause::tuned),
-      result.pinned, now, sweep);
+      result.pinned, now, criteria, sweep);
   return true;
 }
 
@@ -141,10 +144,11 @@ RowId Store::insert_result(RowId sweep, const Result& result,
 }
 
 bool Store::add_result(RowId sweep, const Result& result,
-                       const std::vector<Measurement>& measurements, UnixTime now) {
+                       const std::vector<Measurement>& measurements, UnixTime now,
+                       const std::string& criteria) {
   sqlite::Transaction transaction{db_};
   const bool served =
-      promote(db_, sweep, insert_result(sweep, result, measurements, now), result, now);
+      promote(db_, sweep, insert_result(sweep, result, measurements, now), result, now, criteria);
   transaction.commit();
   return served;
 }
@@ -161,10 +165,6 @@ void Store::add_failure(RowId sweep, const Failure& failure,
       sweep, extent(0), extent(1), extent(2), now, failure.reason, to_column(failure));
   add_measurements(db_, id, measurements);
   transaction.commit();
-}
-
-void Store::retire_winner(RowId sweep, const Size& size, UnixTime now) {
-  retire(db_, sweep, {size, size}, false, true, now);
 }
 
 void Store::amend_result(RowId sweep, const Result& result) {

@@ -10,10 +10,26 @@ struct DeviceWinners {
   Served served;
 };
 
-/// The standing winners among the rows of `source`, a piece of SQL with one parameter.
-template <class Key>
+/// Picks the standing winner that `WinnerKey` names. `update_winner` binds its parameters.
+constexpr std::string_view keyed_winner =
+    "retired IS NULL AND (kernel, size_x, size_y, size_z) = (?1, ?2, ?3, ?4) AND device = ("
+    "SELECT id FROM devices WHERE (name, compute_major, compute_minor, sm_count) = (?5, ?6, ?7, "
+    "?8))";
+
+/// `values` are the parameters from ?9 on.
+template <class... Values>
+void update_winner(const sqlite::Connection& db, const WinnerKey& key, std::string_view changes,
+                   const Values&... values) {
+  const DeviceModel& model = key.device;
+  db.run(fmt::format("UPDATE winners SET {} WHERE {}", changes, keyed_winner), key.version,
+         key.size.x, key.size.y, key.size.z, model.name, model.compute_major, model.compute_minor,
+         model.sm_count, values...);
+}
+
+/// The winners that `source` selects, by version and device. Its parameters are numbered.
+template <class... Values>
 std::vector<DeviceWinners> read_winners(const sqlite::Connection& db, std::string_view source,
-                                        const Key& key) {
+                                        const Values&... values) {
   std::vector<DeviceWinners> found;
   // Beside max(), the other columns are those of each device's newest winner.
   auto group = db.query(
@@ -22,7 +38,7 @@ std::vector<DeviceWinners> read_winners(const sqlite::Connection& db, std::strin
                   "JOIN results ON results.id = result JOIN sweeps ON sweeps.id = sweep "
                   "GROUP BY w.kernel, w.device ORDER BY replayed, 1 DESC",
                   source),
-      key);
+      values...);
   while (group.next()) {
     const auto spec = from_column<KernelSpec>(group.text(4));
     Served served{.target = from_column<Target>(group.text(5)),
@@ -30,10 +46,11 @@ std::vector<DeviceWinners> read_winners(const sqlite::Connection& db, std::strin
                   .fingerprint = spec.fingerprint,
                   .updated = group.integer(3)};
     auto row = db.query(
-        "SELECT detail, pinned, EXISTS (SELECT 1 FROM stale_sweeps WHERE id = sweep) "
-        "FROM winners AS w JOIN results ON results.id = result "
-        "WHERE kernel = ? AND device = ? AND retired IS NULL ORDER BY w.size_x, w.size_y, w.size_z",
-        group.integer(1), group.integer(2));
+        fmt::format("SELECT detail, pinned, EXISTS (SELECT 1 FROM stale_sweeps WHERE id = sweep) "
+                    "FROM ({}) AS w JOIN results ON results.id = result "
+                    "WHERE kernel = ? AND device = ? ORDER BY w.size_x, w.size_y, w.size_z",
+                    source),
+        values..., group.integer(1), group.integer(2));
     while (row.next()) {
       served.winners.push_back(from_column<Result>(row.text(0)));
       served.winners.back().pinned = row.integer(1) != 0;
@@ -44,28 +61,9 @@ std::vector<DeviceWinners> read_winners(const sqlite::Connection& db, std::strin
   return found;
 }
 
-}  // namespace
-
-std::optional<KernelInfo> Store::kernel(const std::string& name) const {
-  auto found = read_winners(db_, "SELECT * FROM served WHERE kernel_name = ?", name);
-  KernelInfo info;
-  if (auto current = current_version(name)) {
-    info = {std::move(current->spec), std::move(current->plugin)};
-  } else if (!found.empty()) {
-    info.spec = found.front().spec;
-  } else {
-    return std::nullopt;
-  }
-  for (DeviceWinners& device : found) {
-    info.devices.push_back(std::move(device.served));
-  }
-  return info;
-}
-
-std::vector<Served> Store::incumbents(RowId version) const {
+std::vector<Served> on_real_devices(std::vector<DeviceWinners> found) {
   std::vector<Served> devices;
-  for (DeviceWinners& device :
-       read_winners(db_, "SELECT * FROM winners WHERE kernel = ? AND retired IS NULL", version)) {
+  for (DeviceWinners& device : found) {
     if (!device.served.target.device.model.replayed()) {
       devices.push_back(std::move(device.served));
     }
@@ -73,12 +71,64 @@ std::vector<Served> Store::incumbents(RowId version) const {
   return devices;
 }
 
+}  // namespace
+
+std::optional<KernelInfo> Store::kernel(const std::string& name) const {
+  auto found = read_winners(db_, "SELECT * FROM served WHERE kernel_name = ?1", name);
+  auto suspended = db_.query(
+      "SELECT count(*), spec FROM suspended JOIN kernels ON kernels.id = kernel "
+      "WHERE kernel_name = ?",
+      name);
+  suspended.next();
+  KernelInfo info;
+  if (auto current = current_version(name)) {
+    info = {std::move(current->spec), std::move(current->plugin)};
+  } else if (!found.empty()) {
+    info.spec = found.front().spec;
+  } else if (suspended.integer(0) != 0) {
+    info.spec = from_column<KernelSpec>(suspended.text(1));
+  } else {
+    return std::nullopt;
+  }
+  info.suspended = static_cast<std::uint64_t>(suspended.integer(0));
+  for (DeviceWinners& device : found) {
+    info.devices.push_back(std::move(device.served));
+  }
+  return info;
+}
+
+std::vector<Served> Store::incumbents(RowId version, const std::string& criteria) const {
+  return on_real_devices(read_winners(
+      db_, "SELECT * FROM winners WHERE kernel = ?1 AND retired IS NULL AND criteria = ?2", version,
+      criteria));
+}
+
+std::vector<Served> Store::unverified(RowId version, const std::string& criteria) const {
+  return on_real_devices(read_winners(
+      db_, "SELECT * FROM winners WHERE kernel = ?1 AND retired IS NULL AND criteria IS NOT ?2",
+      version, criteria));
+}
+
+void Store::retire_winner(const WinnerKey& winner, UnixTime now) {
+  update_winner(db_, winner, "retired = ?9, failed = 1", now);
+}
+
+void Store::suspend_winner(const WinnerKey& winner) {
+  update_winner(db_, winner, "criteria = NULL");
+}
+
+void Store::confirm_winner(const WinnerKey& winner, const std::string& criteria) {
+  update_winner(db_, winner,
+                "criteria = iif(?9 = (SELECT criteria FROM kernels WHERE id = ?1), ?9, criteria)",
+                criteria);
+}
+
 std::vector<StoredWinner> Store::winner_history(const std::string& kernel) const {
   std::vector<StoredWinner> history;
   auto row = db_.query(
       "SELECT w.id, w.kernel, w.device, cause, since, retired, failed, code_hash, "
-      "replayed OR EXISTS (SELECT 1 FROM live_kernels WHERE id = w.kernel), detail, pinned "
-      "FROM kernels "
+      "replayed OR EXISTS (SELECT 1 FROM live_kernels WHERE id = w.kernel), detail, pinned, "
+      "NOT replayed AND w.criteria IS NOT kernels.criteria FROM kernels "
       "JOIN winners AS w ON w.kernel = kernels.id JOIN devices ON devices.id = w.device "
       "JOIN results ON results.id = result WHERE kernels.name = ? ORDER BY w.id",
       kernel);
@@ -88,7 +138,7 @@ std::vector<StoredWinner> Store::winner_history(const std::string& kernel) const
                        row.integer(2),
                        {from_column<Cause>(row.text(3)), row.integer(4), row.optional_integer(5),
                         row.integer(6) != 0, row.text(7), row.integer(8) != 0,
-                        from_column<Result>(row.text(9))}});
+                        from_column<Result>(row.text(9)), row.integer(11) != 0}});
     history.back().tenure.result.pinned = row.integer(10) != 0;
   }
   return history;
@@ -101,8 +151,8 @@ void Store::serve_again(RowId winner, Cause cause, UnixTime now) {
                       "AND ({0}) = (SELECT {0} FROM winners WHERE id = ?)",
                       key),
           now, winner);
-  db_.run(fmt::format("INSERT INTO winners ({0}, result, cause, pinned, since) "
-                      "SELECT {0}, result, ?, ?, ? FROM winners WHERE id = ?",
+  db_.run(fmt::format("INSERT INTO winners ({0}, result, cause, pinned, since, criteria) "
+                      "SELECT {0}, result, ?, ?, ?, criteria FROM winners WHERE id = ?",
                       key),
           to_column(cause), cause == Cause::pinned, now, winner);
   transaction.commit();

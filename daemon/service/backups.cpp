@@ -179,6 +179,7 @@ BackupReport Backups::install(const Unpacked& unpacked) {
   scheduler_.start();
   publisher_.all_changed();
   publisher_.flush();
+  plugins_.upgrade();
   return report;
 }
 

@@ -88,7 +88,7 @@ const Shift& Job::begin_shift(const std::string& gpu, std::optional<std::uint64_
     if (task.recorded) {
       task.version = store_.recorded_version(task.spec);
     } else {
-      shift.incumbents = store_.incumbents(task.version);
+      shift.incumbents = store_.incumbents(task.version, task.spec.criteria_hash);
       shift.finished = store_.finished_sizes(report_.job.id, task.version, work_.model_of(gpu));
       has_earlier_results_ = has_earlier_results_ || !shift.finished.empty();
     }
@@ -194,8 +194,8 @@ void Job::apply(Turn& turn, const event::Progressed& progressed) {
 
 void Job::apply(Turn& turn, const event::SweepBegan& began) {
   const Device& device = began.target.device;
-  turn.device = device.model.name;
-  add_once(devices_, turn.device);
+  turn.device = device.model;
+  add_once(devices_, device.model.name);
   report_.recorded_on = device.recorded_on;
   store_.atomically([&] {
     store_.note_driver(device);
@@ -206,7 +206,8 @@ void Job::apply(Turn& turn, const event::SweepBegan& began) {
 
 void Job::apply(Turn& turn, const event::Tuned& tuned) {
   const Result& result = tuned.result;
-  if (!store_.add_result(turn.sweep.value(), result, tuned.measurements, host_.unix_time())) {
+  if (!store_.add_result(turn.sweep.value(), result, tuned.measurements, host_.unix_time(),
+                         turn.shift.task().spec.criteria_hash)) {
     add_once(report_.notes,
              result.kernel + ": pinned sizes keep their pins; `gridtune unpin` frees them");
   }
@@ -227,7 +228,7 @@ void Job::apply(Turn& turn, const event::Failed& failed) {
 }
 
 void Job::apply(Turn& turn, const event::Withdrawn& withdrawn) {
-  store_.retire_winner(turn.sweep.value(), withdrawn.size, host_.unix_time());
+  store_.retire_winner({turn.shift.task().version, turn.device, withdrawn.size}, host_.unix_time());
   publisher_.changed(withdrawn.kernel);
   drop_result(turn, withdrawn.size);
 }
@@ -269,7 +270,7 @@ void Job::apply(Turn& /*turn*/, const event::Advised& advised) {
 
 void Job::drop_result(const Turn& turn, const Size& size) {
   std::erase_if(report_.results, [&](const Result& result) {
-    return result.kernel == turn.shift.task().spec.name && result.device == turn.device &&
+    return result.kernel == turn.shift.task().spec.name && result.device == turn.device.name &&
            result.size == size;
   });
 }

@@ -59,7 +59,7 @@ class Job {
     std::string gpu;
     Shift shift;
     std::optional<RowId> sweep;
-    std::string device;
+    DeviceModel device;
     std::vector<Failure> failures;  // dropped if the piece is to be done again
   };
 

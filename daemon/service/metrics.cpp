@@ -18,8 +18,8 @@ std::string label(std::string_view name, const std::string& value) {
                      replace_all(replace_all(printable(value), "\\", "\\\\"), "\"", "\\\""));
 }
 
-std::string usage_labels(const std::string& kernel, const DeviceModel& device) {
-  return label("kernel", kernel) + "," + label("device", device.name);
+std::string usage_labels(const std::string& kernel, const std::string& device) {
+  return label("kernel", kernel) + "," + label("device", device);
 }
 
 class Page {
@@ -64,18 +64,21 @@ void add_jobs(Page& page, const Status& status, JobTally tally) {
 void add_usage(Page& page, const Store& store, const std::vector<Demand>& demand) {
   Samples launches;
   Samples default_launches;
+  for (const LaunchTotal& total : store.launch_totals()) {
+    const std::string labels = usage_labels(total.kernel, total.device);
+    launches[labels] += static_cast<double>(total.launches);
+    default_launches[labels] += static_cast<double>(total.default_launches);
+  }
   std::map<std::string, std::vector<Demand>> by_kernel;
   for (const Demand& row : demand) {
-    const std::string labels = usage_labels(row.kernel, row.device);
-    launches[labels] += static_cast<double>(row.launches);
-    default_launches[labels] += static_cast<double>(row.default_launches);
     by_kernel[row.kernel].push_back(row);
   }
   Samples saved;
   for (const auto& [name, rows] : by_kernel) {
     for (const Served& served : store.kernel(name).value_or(KernelInfo{}).devices) {
       if (const DeviceModel& model = served.target.device.model; !model.replayed()) {
-        saved[usage_labels(name, model)] += estimate_savings(name, served, rows).saved_ns / 1e9;
+        saved[usage_labels(name, model.name)] +=
+            estimate_savings(name, served, rows).saved_ns / 1e9;
       }
     }
   }

@@ -39,6 +39,34 @@ PluginRegistry::PluginRegistry(Host& host, Store& store, Publisher& publisher, E
       locations_(std::move(locations)) {
   fs::create_directories(locations_.plugins());
   delete_unused_copies();
+  upgrade();
+}
+
+void PluginRegistry::upgrade() {
+  const std::vector<std::string> outdated = store_.outdated_plugins();
+  for (const PluginInfo& plugin : outdated.empty() ? std::vector<PluginInfo>{} : store_.plugins()) {
+    if (!std::ranges::binary_search(outdated, plugin.name)) {
+      continue;
+    }
+    errands_.run_in_worker<std::vector<KernelSpec>>(
+        "",
+        [copy = pin(plugin.copy)](Worker& worker, const Cancellation& cancellation) {
+          std::vector<KernelSpec> kernels = worker.inspect(*copy, cancellation);
+          std::ranges::for_each(kernels, check_spec);
+          return kernels;
+        },
+        [this, plugin](const Answer<std::vector<KernelSpec>>& kernels) {
+          try {
+            if (std::ranges::count(store_.outdated_plugins(), plugin.name) != 0) {
+              publisher_.commit(store_, plugin.kernels,
+                                [&] { store_.put_plugin(plugin, plugin.copy, kernels.get()); });
+            }
+          } catch (const std::exception& error) {
+            host_.log(LogLevel::warning, fmt::format("cannot inspect the plugin {} again: {}",
+                                                     plugin.name, error.what()));
+          }
+        });
+  }
 }
 
 template <class T, class Use>

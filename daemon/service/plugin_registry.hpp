@@ -39,6 +39,9 @@ class PluginRegistry {
   /// Inspects without registering. A copy is deleted once nothing pins it.
   void inspect(const std::vector<OpenFile>& files, Reply<std::vector<LoosePlugin>> reply);
   PluginInfo remove(const std::string& name);
+  /// Inspects the copies of the plugins that format 1 registered. Their winners then have this
+  /// release's hashes before any newer file, which may have been edited, is added.
+  void upgrade();
 
   PinnedCopy pin(const std::string& copy);
   void delete_unused_copies();

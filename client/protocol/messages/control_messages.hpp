@@ -28,6 +28,7 @@ struct Tenure {
   std::string code_hash;
   bool current_code = true;  ///< if not, the kernel has changed since, and nothing of it is served
   Result result;             ///< the last that confirmed it
+  bool suspended = false;    ///< it is not served until it is verified again
 };
 
 /// What a command has changed.

@@ -41,10 +41,12 @@ struct GpuChoice {
 };
 
 struct PluginInfo {
-  std::string name;  ///< the file's name without its ending
+  std::string name;  ///< the file's name without its ending, numbered if another plugin has that
   std::string path;  ///< where it was added from
   std::vector<std::string> kernels;
   UnixTime added = 0;
+  std::string copy;             ///< the name of the daemon's copy, which is a hash of its content
+  std::uint64_t suspended = 0;  ///< its kernels' winners that wait to be verified again
 };
 
 inline constexpr std::string_view all_gpus = "all";
@@ -80,6 +82,8 @@ struct CheckRequest {
   std::vector<std::string> plugins;  ///< absolute paths; all their kernels, without registering any
   std::vector<TypedSize> sizes;      ///< as in `TuneRequest`
   std::string gpu;                   ///< as in `GpuChoice`
+  /// Absolute paths of registered plugins whose files have changed. `kernels` are taken from these.
+  std::vector<std::string> edited;
 };
 
 enum class JobState : std::uint8_t { queued, running, done, failed, cancelled };
@@ -144,6 +148,7 @@ struct KernelInfo {
   KernelSpec spec;
   std::string plugin;  ///< empty for a kernel that is known from a recording alone
   std::vector<Served> devices;
+  std::uint64_t suspended = 0;  ///< winners that are not served until they are verified again
 };
 
 /// The kernels come a page at a time, by name. An empty page is the last.

@@ -22,11 +22,11 @@ GRIDTUNE_JSON_STRUCT(PathArgument, path);
 GRIDTUNE_JSON_STRUCT(NameArgument, name);
 GRIDTUNE_JSON_STRUCT(IdArgument, id);
 GRIDTUNE_JSON_STRUCT(GpuChoice, gpu);
-GRIDTUNE_JSON_STRUCT(PluginInfo, name, path, kernels, added);
+GRIDTUNE_JSON_STRUCT(PluginInfo, name, path, kernels, added, copy, suspended);
 GRIDTUNE_JSON_STRUCT(TuneRequest, kernels, sizes, options, budget_ms, gpus, detach, on_demand);
 GRIDTUNE_JSON_STRUCT(AddToTuneRequest, plugins, sweep);
 GRIDTUNE_JSON_STRUCT(ReplayRequest, path, kernels, options, reopenable);
-GRIDTUNE_JSON_STRUCT(CheckRequest, kernels, plugins, sizes, gpu);
+GRIDTUNE_JSON_STRUCT(CheckRequest, kernels, plugins, sizes, gpu, edited);
 GRIDTUNE_JSON_STRUCT(Progress, job, fraction, message);
 GRIDTUNE_JSON_STRUCT(JobInfo, id, state, title, schedule, created, fraction, seconds, error,
                      waiting);
@@ -35,7 +35,7 @@ GRIDTUNE_JSON_STRUCT(JobReport, job, device, recorded_on, replayed, results, fai
 GRIDTUNE_JSON_STRUCT(Status, version, pid, started, socket, database, table, log, plugins, kernels,
                      winners, schedules, workers, jobs, automatic);
 GRIDTUNE_JSON_STRUCT(Served, target, contract, fingerprint, winners, updated);
-GRIDTUNE_JSON_STRUCT(KernelInfo, spec, plugin, devices);
+GRIDTUNE_JSON_STRUCT(KernelInfo, spec, plugin, devices, suspended);
 GRIDTUNE_JSON_STRUCT(ListRequest, after);
 GRIDTUNE_JSON_STRUCT(ShowRequest, kernel, device, size);
 GRIDTUNE_JSON_STRUCT(Shown, spec, served, result, measurements);
@@ -57,7 +57,8 @@ GRIDTUNE_JSON_STRUCT(Advice, kernel, present, obstacle, inputs, other_calls, unf
 
 GRIDTUNE_JSON_ENUM(Cause, "tuned", "pinned", "unpinned", "rolled-back", "imported");
 GRIDTUNE_JSON_STRUCT(Selection, kernel, device, size);
-GRIDTUNE_JSON_STRUCT(Tenure, cause, since, until, failed, code_hash, current_code, result);
+GRIDTUNE_JSON_STRUCT(Tenure, cause, since, until, failed, code_hash, current_code, result,
+                     suspended);
 GRIDTUNE_JSON_STRUCT(Changes, served, withdrawn, notes);
 
 #define GRIDTUNE_CHECK_FIELDS(action) \

@@ -32,7 +32,7 @@ enum class Flaw : std::uint8_t {
   wrong_value,
   not_bit_exact,  ///< within tolerance, but the contract is bit-exact
   failed_check,   ///< the plugin's own check said no; see `message`
-  no_output,      ///< the reference changes no output, or leaves none finite
+  no_output,      ///< the reference's output proves nothing; see `message`
 };
 
 /// The outcome of verifying one launch. The fields after `bit_identical` describe a flaw.

@@ -56,6 +56,11 @@ struct KernelSpec {
   PluginKind kind = PluginKind::library;
   /// The names of its compile-time parameters. With any, `contract` is that of their defaults.
   std::vector<std::string> parameters;
+  /// Of what decides whether an output is right: the tolerance, expected values and references.
+  /// A winner is served only under the criteria that it was verified by. Empty in format 1.
+  std::string criteria_hash;
+  /// The code hash that format 1 stored for this build, where that is another.
+  std::string format_1_code_hash;
 };
 
 /// A manifest's kernel, compiled with one value for each parameter.

@@ -91,7 +91,8 @@ KernelSpec Package::spec() const {
                   .code_hash = hash_text(code_hash()),
                   .range = manifest_.range,
                   .sizes = manifest_.sizes,
-                  .kind = PluginKind::manifest};
+                  .kind = PluginKind::manifest,
+                  .criteria_hash = hash_text(criteria_hash())};
   std::ranges::transform(manifest_.parameters, std::back_inserter(spec.parameters),
                          &Parameter::name);
   return spec;
@@ -151,6 +152,24 @@ std::uint64_t Package::code_hash() const {
     words.push_back(term ? term->text() : "");
   }
   return hash_bytes(fmt::format("{}", fmt::join(words, "\n")), source_hash_);
+}
+
+/// Of what an output is compared with, and how closely.
+std::uint64_t Package::criteria_hash() const {
+  std::uint64_t hash =
+      hash_bytes(fmt::format("{} {} {}", manifest_.relative_tolerance, manifest_.absolute_tolerance,
+                             to_text(values_of(manifest_.parameters, manifest_.reference))));
+  for (const Argument* buffer : manifest_.buffers()) {
+    // The role says whether a buffer is compared at all.
+    hash = hash_bytes(fmt::format("\n{} {} ", buffer->type.name,
+                                  static_cast<int>(buffer->role.value_or(GRIDTUNE_IN))),
+                      hash);
+    if (const std::optional<Contents>& expected = buffer->expected) {
+      hash = hash_bytes(expected->formula ? expected->formula->text() : "", hash);
+      hash = hash_bytes(expected->file.empty() ? "" : data(*buffer, *expected), hash);
+    }
+  }
+  return hash;
 }
 
 }  // namespace gridtune

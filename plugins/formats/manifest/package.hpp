@@ -53,6 +53,7 @@ class Package {
 
  private:
   [[nodiscard]] std::uint64_t code_hash() const;
+  [[nodiscard]] std::uint64_t criteria_hash() const;
 
   Archive archive_;
   Manifest manifest_;

@@ -115,7 +115,7 @@ TEST_F(StoreTest, AReplayReplacesTheLastOneAndIsNoIncumbent) {
   ASSERT_EQ(store.recorded_version(recorded), version);
   EXPECT_EQ(store.current_version("dot")->spec.fingerprint, "print");
   store.add_result(sweep(version, "replay:a"), result(1000, 128, true), rows(1), 1);
-  EXPECT_THAT(store.incumbents(version), IsEmpty());
+  EXPECT_THAT(store.incumbents(version, ""), IsEmpty());
   EXPECT_THAT(store.exhaustive_results(version), IsEmpty());
 
   store.add_result(sweep(version), result(1000, 32), {}, 2);
