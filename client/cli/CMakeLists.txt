@@ -4,7 +4,7 @@ add_subdirectory(report)
 add_executable(gridtune_cli
   command_line.cpp connection.cpp control_commands.cpp daemon_client.cpp daemon_commands.cpp
   daemon_start.cpp doctor.cpp exchange_commands.cpp fleet_command.cpp gpu_choice.cpp
-  init_command.cpp janitor.cpp job_commands.cpp main.cpp output.cpp paths.cpp peer_export.cpp
+  init_command.cpp job_commands.cpp main.cpp output.cpp paths.cpp peer_export.cpp
   plugin_commands.cpp plugin_paths.cpp record_command.cpp recorded_program.cpp
   result_commands.cpp slurm.cpp
   sweep_arguments.cpp terminal.cpp)

@@ -7,11 +7,15 @@
 #include "custody.hpp"
 #include "daemon_start.hpp"
 #include "json_fields.hpp"
+#include "links.hpp"
+#include "output_file.hpp"
 #include "package.hpp"
 #include "plugin_paths.hpp"
 
 namespace gridtune::cli::ask {
 namespace {
+
+namespace fs = std::filesystem;
 
 /// For all but jobs and files, which may be of any size. Far above any real answer.
 constexpr std::chrono::seconds answer_limit{120};
@@ -44,22 +48,32 @@ Connection connect() {
   return std::move(*connection);
 }
 
+/// By name too, since a link may lead to a file that the daemon has yet to create.
+bool same_file(const fs::path& one, const fs::path& other) {
+  std::error_code missing;
+  return fs::equivalent(one, other, missing) ||
+         (one.filename() == other.filename() &&
+          fs::equivalent(one.parent_path(), other.parent_path(), missing));
+}
+
 /// Even to read: closing any descriptor of the database would cost the daemon its locks.
-std::string not_own(const std::string& path) {
+std::string not_own(const std::string& path, const fs::path& target) {
   const Locations& own = locations();
-  const std::string name = std::filesystem::path{path}.filename();
+  const std::string name = target.filename();
   const std::string set_aside =
       name.starts_with("gridtune.db.corrupt-") ? own.folder + "/" + name : "";
   for (const std::string& file : {own.database(), own.database() + "-wal", own.database() + "-shm",
                                   own.table(), own.lock(), own.log(), own.settings, set_aside}) {
-    if (std::error_code missing; std::filesystem::equivalent(path, file, missing)) {
+    if (same_file(target, file)) {
       throw Error("cannot use {}: it is one of the daemon's own files", path);
     }
   }
   return path;
 }
 
-OpenFile to_read(const std::string& path) { return OpenFile{not_own(path)}; }
+std::string to_write(const std::string& path) { return not_own(path, follow_links(path)); }
+
+OpenFile to_read(const std::string& path) { return OpenFile{not_own(path, path)}; }
 
 /// The machine-wide daemon cannot see who could overwrite the parts of a package.
 OpenFile to_pack(const std::string& path) {
@@ -140,10 +154,10 @@ Reply call(const char* command, const Json& arguments = Json::object(),
 /// The file at `path` changes only if the daemon succeeds.
 template <class Reply>
 Reply call_to_write(const char* command, const Json& arguments, const std::string& path,
-                    mode_t mode = Replacement::for_anyone) {
-  Replacement replacement{not_own(path)};
-  auto reply = call<Reply>(command, arguments, {replacement.file()});
-  replacement.commit(mode);
+                    Readers readers = Readers::usual) {
+  OutputFile output{to_write(path), readers};
+  auto reply = call<Reply>(command, arguments, {output.file()});
+  output.commit();
   return reply;
 }
 
@@ -154,7 +168,7 @@ void use_system_daemon() { destination() = {client_locations().back(), true}; }
 const Locations& locations() { return destination().locations; }
 
 void write_beside_daemon(const std::string& path, const std::string& bytes) {
-  replace_file(not_own(path), bytes);
+  write_output(to_write(path), bytes);
 }
 
 OpenFile file_to_read(const std::string& path) { return to_read(path); }
@@ -210,7 +224,9 @@ JobReport replay(const ReplayRequest& request, const OnProgress& on_progress) {
 }
 
 JobReport check(const CheckRequest& request, const OnProgress& on_progress) {
-  return call<JobReport>("check", request, to_read_all(request.plugins, plugin_file), on_progress);
+  std::vector<std::string> paths = request.plugins;
+  paths.insert(paths.end(), request.edited.begin(), request.edited.end());
+  return call<JobReport>("check", request, to_read_all(paths, plugin_file), on_progress);
 }
 
 std::vector<JobInfo> jobs() { return call<std::vector<JobInfo>>("jobs"); }
@@ -276,7 +292,7 @@ ExportReport export_table(const ExportRequest& request) {
 }
 
 BackupReport backup(const std::string& path) {
-  return call_to_write<BackupReport>("backup", PathArgument{path}, path, Replacement::for_owner);
+  return call_to_write<BackupReport>("backup", PathArgument{path}, path, Readers::owner);
 }
 
 BackupReport restore(const std::string& path) {

@@ -22,7 +22,7 @@ using OnProgress = std::function<void(const Progress&)>;
 void use_system_daemon();
 const Locations& locations();
 
-/// Replaces a file, unless it is one of the daemon's own.
+/// Writes an `OutputFile`, unless it is one of the daemon's own.
 void write_beside_daemon(const std::string& path, const std::string& bytes);
 
 /// Unless it is one of the daemon's own.

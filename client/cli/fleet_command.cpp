@@ -1,17 +1,19 @@
 // `gridtune fleet`: prepares a folder that all nodes see, and submits what is in it.
 #include <algorithm>
+#include <set>
 #include <sstream>
 
 #include "add_once.hpp"
 #include "daemon_client.hpp"
 #include "fleet_scripts.hpp"
+#include "links.hpp"
+#include "output_file.hpp"
 #include "paths.hpp"
 #include "phrases.hpp"
 #include "slurm.hpp"
 #include "sweep_arguments.hpp"
 #include "text.hpp"
 #include "text_table.hpp"
-#include "whole_file.hpp"
 
 namespace gridtune::cli {
 namespace {
@@ -101,6 +103,20 @@ SurveyRequest survey_request(const Arguments& arguments) {
   return request;
 }
 
+/// A plugin is named by its file's stem, so a stem that is taken gets a number.
+std::vector<std::string> input_names(const std::vector<std::string>& sources) {
+  std::set<std::string> stems;
+  std::vector<std::string> names;
+  for (const fs::path source : sources) {
+    std::string stem = source.stem();
+    for (int number = 2; !stems.insert(stem).second; ++number) {
+      stem = fmt::format("{}-{}", source.stem().string(), number);
+    }
+    names.push_back("input/" + stem + source.extension().string());
+  }
+  return names;
+}
+
 /// Also gives the files that are to be copied to the fleet's `inputs`.
 Fleet plan_fleet(const Arguments& arguments, const fs::path& folder,
                  std::vector<std::string>& sources) {
@@ -120,28 +136,36 @@ Fleet plan_fleet(const Arguments& arguments, const fs::path& folder,
   fleet.tasks =
       split_work(kernels, count != 0 ? count : std::min(kernels.size(), default_most_tasks));
   sources = request.files;
-  for (const std::string& source : sources) {
-    const std::string name = fs::path{source}.filename();
-    if (std::ranges::count(fleet.inputs, "input/" + name) != 0) {
-      throw Error("two of the plugins are named {}; rename one", name);
-    }
-    fleet.inputs.push_back("input/" + name);
-  }
+  fleet.inputs = input_names(sources);
   return fleet;
 }
 
-/// Copies, so that every task, and a rerun, has the same build.
+/// What `fill_folder` is about to create.
+std::vector<std::string> new_paths(const fs::path& folder) {
+  if (std::error_code absent; !fs::exists(folder, absent)) {
+    return {follow_links(folder)};
+  }
+  std::vector<std::string> paths;
+  for (const char* name :
+       {"input", "shards", "logs", "settings.toml", "task.sh", "merge.sh", "tasks"}) {
+    paths.push_back(folder / name);
+  }
+  return paths;
+}
+
+/// Copies, so that every task, and a rerun, has the same build. Only the user may read the copies,
+/// since an original may be guarded by its folder, and a package is made of many.
 void fill_folder(const Fleet& fleet, const std::vector<std::string>& sources,
                  const Arguments& arguments, const FleetReport& report) {
   const fs::path folder = fleet.folder;
+  const RemovalGuard unless_complete{new_paths(folder)};
+  create_folder(folder);
   for (const char* inner : {"input", "shards", "logs"}) {
-    if (std::error_code error; !fs::create_directories(folder / inner, error)) {
-      throw Error("cannot create the folder {}: {}", folder.string(), error.message());
-    }
+    create_folder(folder / inner);
   }
   const auto copy = [&folder, replays = fleet.replays](const std::string& source,
                                                        const std::string& name) {
-    Replacement target{folder / name};
+    OutputFile target{folder / name, Readers::owner};
     (name.starts_with("input/") && !replays ? ask::plugin_file(source) : OpenFile{source})
         .copy_to(target.file());
     target.commit();
@@ -152,9 +176,10 @@ void fill_folder(const Fleet& fleet, const std::vector<std::string>& sources,
   if (arguments.settings) {
     copy(absolute_path(*arguments.settings), "settings.toml");
   }
-  replace_file(folder / "task.sh", report.task_script);
-  replace_file(folder / "merge.sh", report.merge_script);
-  replace_file(folder / "tasks", as_lines(report.tasks));
+  write_output(folder / "task.sh", report.task_script);
+  write_output(folder / "merge.sh", report.merge_script);
+  write_output(folder / "tasks", as_lines(report.tasks));
+  unless_complete.dismiss();
 }
 
 /// "1-3,7".
@@ -249,8 +274,8 @@ Output fleet(const Arguments& arguments) {
     return rerun(arguments, folder);
   }
   std::error_code ignored;
-  const bool existed = fs::exists(folder, ignored);
-  if (existed && !(fs::is_directory(folder, ignored) && fs::is_empty(folder, ignored))) {
+  if (fs::exists(folder, ignored) &&
+      !(fs::is_directory(folder, ignored) && fs::is_empty(folder, ignored))) {
     throw Error("{} is there already; name a new folder, or add --rerun", folder.string());
   }
   std::vector<std::string> sources;
@@ -266,18 +291,13 @@ Output fleet(const Arguments& arguments) {
                                        report.merge_script)),
                   report);
   }
+  const std::vector<std::string> created = new_paths(folder);
+  fill_folder(plan, sources, arguments, report);
   bool succeeded = false;
   try {
-    fill_folder(plan, sources, arguments, report);
     succeeded = submit(report, arguments.wait);
   } catch (const std::exception&) {
-    for (const char* made :
-         {"input", "shards", "logs", "settings.toml", "task.sh", "merge.sh", "tasks"}) {
-      fs::remove_all(folder / made, ignored);
-    }
-    if (!existed) {
-      fs::remove(folder, ignored);
-    }
+    remove_paths(created);
     throw;
   }
   return submitted(report, arguments.wait, succeeded);

@@ -4,6 +4,7 @@
 #include "encodings.hpp"
 #include "error.hpp"
 #include "manifest_draft.hpp"
+#include "output_file.hpp"
 #include "package.hpp"
 #include "paths.hpp"
 #include "phrases.hpp"
@@ -65,11 +66,11 @@ Output init(const Arguments& arguments) {
   if (target.extension() != ".toml") {
     throw UsageError("a manifest's name ends in .toml, and {} does not", typed);
   }
-  if (fs::symlink_status(target).type() != fs::file_type::not_found) {
+  if (std::error_code absent; fs::is_regular_file(target, absent)) {
     throw Error("{} exists already; delete it, or name another with -o", typed);
   }
   const std::string text = draft_manifest(kernel, source.lexically_relative(target.parent_path()));
-  replace_file(target, text);
+  write_output(target, text);
   return output(line(fmt::format("Wrote {0} for {1}. Look it over, then run `gridtune tune {0}`.",
                                  typed, demangled(kernel.name))),
                 Written{target, text.size()});

@@ -6,6 +6,7 @@
 
 #include "command_line.hpp"
 #include "error.hpp"
+#include "output_file.hpp"
 #include "text_table.hpp"
 
 namespace gridtune::cli {
@@ -23,6 +24,14 @@ bool print(const std::string& text, std::FILE* stream) {
   return std::fputs(text.c_str(), stream) >= 0 && std::fflush(stream) == 0;
 }
 
+/// Standard output may have a program's output, or a file. Null if both streams have a file.
+std::FILE* summary_stream(bool after_program) {
+  if (!after_program && !carries_output_file(STDOUT_FILENO)) {
+    return stdout;
+  }
+  return carries_output_file(STDERR_FILENO) ? nullptr : stderr;
+}
+
 int run(int argc, const char* const* argv) {
   Output result;
   ExitStatus on_error = failure;
@@ -35,8 +44,8 @@ int run(int argc, const char* const* argv) {
     result.errors = {error.what()};
   }
   const bool json = result.as_json.value_or(wants_json(argc, argv));
-  if (!print(json ? json_text(result) : result.text,
-             result.program_status && !json ? stderr : stdout)) {
+  if (std::FILE* stream = summary_stream(result.program_status && !json);
+      stream != nullptr && !print(json ? json_text(result) : result.text, stream)) {
     result.errors.push_back(fmt::format("cannot write the output: {}", std::strerror(errno)));
   }
   for (const std::string& error : result.errors) {

@@ -1,11 +1,11 @@
 // `export --t4` and `export --wisdom`.
 #include <algorithm>
-#include <filesystem>
 
 #include "axes.hpp"
 #include "commands.hpp"
 #include "daemon_client.hpp"
 #include "gpu_choice.hpp"
+#include "links.hpp"
 #include "paths.hpp"
 #include "peer_formats.hpp"
 #include "phrases.hpp"
@@ -82,9 +82,6 @@ Output export_wisdom(const Arguments& arguments) {
   const bool is_file = report.path.ends_with(".wisdom");
   if (is_file) {
     require_one(kernels, "a wisdom file");
-  } else if (std::error_code error;
-             !std::filesystem::create_directories(report.path, error) && error) {
-    throw Error("cannot create the folder {}: {}", report.path, error.message());
   }
   Groups<std::string> by_file;
   for (const KernelInfo& kernel : kernels) {
@@ -95,6 +92,9 @@ Output export_wisdom(const Arguments& arguments) {
       throw Error("{} would share the file {}; export them to different folders",
                   joined(names, " and "), file);
     }
+  }
+  if (!is_file) {
+    create_folder(report.path);
   }
   for (const KernelInfo& kernel : kernels) {
     const std::string text = wisdom_text(kernel.spec.name, kernel.devices);

@@ -13,10 +13,11 @@
 #include "daemon_client.hpp"
 #include "error.hpp"
 #include "gpu_choice.hpp"
-#include "janitor.hpp"
+#include "links.hpp"
 #include "paths.hpp"
 #include "phrases.hpp"
 #include "recorded_program.hpp"
+#include "removal_guard.hpp"
 #include "results_text.hpp"
 #include "scratch_directory.hpp"
 #include "terminal.hpp"
@@ -40,11 +41,7 @@ std::string capture_folder(const Arguments& arguments) {
     return {};
   }
   std::string folder = absolute_path(arguments.file.empty() ? "gridtune-captures" : arguments.file);
-  if (std::error_code error; fs::create_directories(folder, error)) {
-    fs::permissions(folder, fs::perms::owner_all);
-  } else if (error) {
-    throw Error("cannot create the folder {}: {}", folder, error.message());
-  }
+  create_folder(folder, S_IRWXU);
   return folder;
 }
 
@@ -80,10 +77,10 @@ void keep(SurveyedLaunch& row, const fs::path& folder) {
   std::string stem = row.kernel.substr(0, std::min(row.kernel.find('<'), longest_file_stem));
   std::ranges::replace_if(stem, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
   fs::path path;
-  for (int number = 1; !claim_name(path = folder / fmt::format("{}-{}.capture", stem, number));
-       ++number) {
-  }
-  fs::rename(row.capture, path);
+  int number = 0;
+  do {
+    path = folder / fmt::format("{}-{}.capture", stem, ++number);
+  } while (!move_to_free_name(row.capture, path));
   row.capture = path;
 }
 
@@ -107,7 +104,7 @@ Output record(const Arguments& arguments) {
   const RecordSettings settings{arguments.tune || !kept_in.empty(), arguments.kernels, limit};
   const ScratchDirectory scratch{kept_in.empty() ? fs::temp_directory_path() : fs::path{kept_in},
                                  "gridtune-record"};
-  remove_at_any_exit(scratch.path());
+  const RemovalGuard guard{{scratch.path()}};
   const std::string gpu = arguments.tune ? gpu_to_tune_on(arguments.device) : "";
   write_settings(scratch.path(), settings);
 

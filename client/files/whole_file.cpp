@@ -1,39 +1,24 @@
 #include "whole_file.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdio>
 #include <cstdlib>
-#include <cstring>
 #include <filesystem>
 
-#include "error.hpp"
+#include "file_error.hpp"
 
 namespace gridtune {
 namespace {
 
-constexpr const char* temporary_mark = ".partial-";
-constexpr std::size_t copy_chunk_bytes = 1 << 20;
+constexpr std::size_t piece_bytes = 1 << 20;
 
 constexpr int all_seals = F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK;
-
-[[noreturn]] void cannot(const char* verb, const std::string& path) {
-  const int cause = errno;
-  throw Error("cannot {} {}: {}{}", verb, path, std::strerror(cause),
-              cause == ENOSPC || cause == EDQUOT ? "; free some space and try again" : "");
-}
-
-void require_regular(const struct stat& info, const char* verb, const std::string& path) {
-  if (!S_ISREG(info.st_mode)) {
-    throw Error("cannot {} {}: it is {}", verb, path,
-                S_ISDIR(info.st_mode) ? "a folder, not a file" : "not a regular file");
-  }
-}
 
 struct stat status_of(const OpenFile& file) {
   struct stat info{};
@@ -58,18 +43,6 @@ FileDescriptor open_to_read(const std::string& path) {
   return file;
 }
 
-FileDescriptor create_beside(const std::string& path, std::string& name_template) {
-  // Renaming over /dev/null or a socket would replace it.
-  if (struct stat info{}; ::stat(path.c_str(), &info) == 0) {
-    require_regular(info, "write", path);
-  }
-  FileDescriptor file{::mkostemp(name_template.data(), O_CLOEXEC)};
-  if (!file) {
-    cannot("write", path);
-  }
-  return file;
-}
-
 }  // namespace
 
 OpenFile::OpenFile(const std::string& path) : OpenFile(path, open_to_read(path)) {}
@@ -87,6 +60,16 @@ OpenFile OpenFile::sealed(std::string path, std::string_view bytes) {
     cannot("seal", file.path());
   }
   return file;
+}
+
+OpenFile OpenFile::temporary(std::string path) {
+  std::string name = std::filesystem::temp_directory_path() / "gridtune-XXXXXX";
+  FileDescriptor file{::mkostemp(name.data(), O_CLOEXEC)};
+  if (!file) {
+    cannot("write", name);
+  }
+  ::unlink(name.c_str());
+  return {std::move(path), std::move(file)};
 }
 
 bool OpenFile::is_sealed() const {
@@ -109,13 +92,7 @@ std::string OpenFile::read(std::size_t max_bytes) const {
 void OpenFile::write(std::string_view bytes) const {
   require_within_size_limit(std::max<off_t>(::lseek(descriptor(), 0, SEEK_CUR), 0) + bytes.size(),
                             path_);
-  while (!bytes.empty()) {
-    const ssize_t written = TEMP_FAILURE_RETRY(::write(descriptor(), bytes.data(), bytes.size()));
-    if (written < 0) {
-      cannot("write", path_);
-    }
-    bytes.remove_prefix(static_cast<std::size_t>(written));
-  }
+  write_all(descriptor(), bytes, path_);
 }
 
 void OpenFile::write_at(std::uint64_t offset, std::string_view bytes) const {
@@ -130,13 +107,16 @@ void OpenFile::write_at(std::uint64_t offset, std::string_view bytes) const {
   }
 }
 
-std::uint64_t OpenFile::copy_to(const OpenFile& target) const {
+std::uint64_t OpenFile::read_pieces(const std::function<void(std::string_view)>& use) const {
   std::uint64_t done = 0;
-  for (std::string chunk; !(chunk = read_at(done, copy_chunk_bytes)).empty();) {
-    target.write(chunk);
-    done += chunk.size();
+  for (std::string piece; !(piece = read_at(done, piece_bytes)).empty(); done += piece.size()) {
+    use(piece);
   }
   return done;
+}
+
+std::uint64_t OpenFile::copy_to(const OpenFile& target) const {
+  return read_pieces([&target](std::string_view piece) { target.write(piece); });
 }
 
 std::string OpenFile::read_at(std::uint64_t offset, std::size_t length) const {
@@ -155,49 +135,23 @@ std::string OpenFile::read_at(std::uint64_t offset, std::size_t length) const {
   return bytes;
 }
 
-Replacement::Replacement(const std::string& path)
-    : temporary_(partial_name_template(path)), file_(path, create_beside(path, temporary_)) {}
-
-Replacement::~Replacement() {
-  if (!temporary_.empty()) {
-    ::unlink(temporary_.c_str());
+void require_regular(const struct stat& info, const char* verb, const std::string& path) {
+  if (!S_ISREG(info.st_mode)) {
+    throw Error("cannot {} {}: it is {}", verb, path,
+                S_ISDIR(info.st_mode) ? "a folder, not a file" : "not a regular file");
   }
 }
 
-void Replacement::commit(mode_t mode) {
-  if (::fchmod(file_.descriptor(), mode) != 0 || ::fsync(file_.descriptor()) != 0 ||
-      std::rename(temporary_.c_str(), file_.path().c_str()) != 0) {
-    cannot("write", file_.path());
-  }
-  temporary_.clear();
-}
-
-void replace_file(const std::string& path, std::string_view bytes) {
-  Replacement replacement{path};
-  replacement.file().write(bytes);
-  replacement.commit();
-}
-
-bool claim_name(const std::string& path) {
-  const FileDescriptor file{
-      ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, Replacement::for_owner)};
-  if (!file && errno != EEXIST) {
-    cannot("write", path);
-  }
-  return static_cast<bool>(file);
-}
-
-std::string partial_name_template(const std::string& path) {
-  return path + temporary_mark + "XXXXXX";
-}
-
-void remove_partial_files(const std::string& path) {
-  const std::filesystem::path file{path};
-  const std::string start = file.filename().string() + temporary_mark;
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator(file.parent_path(), ignored)) {
-    if (entry.path().filename().string().starts_with(start)) {
-      std::filesystem::remove_all(entry.path(), ignored);
+void write_all(int descriptor, std::string_view bytes, const std::string& path) {
+  while (!bytes.empty()) {
+    const ssize_t written = TEMP_FAILURE_RETRY(::write(descriptor, bytes.data(), bytes.size()));
+    if (written >= 0) {
+      bytes.remove_prefix(static_cast<std::size_t>(written));
+    } else if (errno == EAGAIN) {  // An inherited pipe may be non-blocking.
+      pollfd writable{descriptor, POLLOUT, 0};
+      ::poll(&writable, 1, -1);
+    } else {
+      cannot("write", path);
     }
   }
 }

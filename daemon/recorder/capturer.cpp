@@ -94,9 +94,9 @@ void Capturer::keep_if_there_is_room(const Row& row, Snapshot& snapshot) {
     shelf_.drop(row);
     return;
   }
-  Replacement file{log_.capture_path(row.number)};
+  Replacement file{log_.capture_path(row.number), Readers::owner};
   write_capture(capture, [&file](std::string_view part) { file.file().write(part); });
-  file.commit(Replacement::for_owner);
+  file.commit();
   shelf_.add(row, snapshot.bytes());
   settled_.insert(&row);
   for (const Row* loser : losers) {

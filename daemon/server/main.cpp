@@ -10,6 +10,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "links.hpp"
 #include "server.hpp"
 #include "text.hpp"
 
@@ -50,14 +51,9 @@ void tell_systemd() {
            static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + length));
 }
 
-void make_folder(const fs::path& given, mode_t mode) {
-  const fs::path folder = given.has_filename() ? given : given.parent_path();
-  std::error_code mkdir_will_say;
-  fs::create_directories(folder.parent_path(), mkdir_will_say);
-  if (::mkdir(folder.c_str(), mode) == 0) {
+void make_folder(const std::string& folder, mode_t mode) {
+  if (create_folder(folder, mode)) {
     ::chmod(folder.c_str(), mode);  // whatever the umask
-  } else if (errno != EEXIST) {
-    throw Error("cannot create the folder {}: {}", folder.string(), std::strerror(errno));
   }
 }
 
@@ -89,8 +85,9 @@ int run(const Options& options, FileDescriptor& ready) {
   make_folder(fs::path(locations.socket).parent_path(), mode);
   const AccessRules rules{options.system, settings.admin_group};
   check_own_files(locations, rules);
-  // Whatever the umask, only the owner may change the database and the copies of plugins.
-  ::umask(::umask(0) | S_IWGRP | S_IWOTH);
+  // Only the owner may change the daemon's files, and anyone may read the machine-wide table.
+  constexpr mode_t no_other_writers = S_IWGRP | S_IWOTH;
+  ::umask(options.system ? no_other_writers : ::umask(0) | no_other_writers);
 
   // Declared before the lock, so that their clients read end-of-file only once it is free.
   std::vector<FileDescriptor> stoppers;

@@ -170,7 +170,7 @@ BackupReport Backups::install(const Unpacked& unpacked) {
   // On this thread, so that no change falls between that backup and the restore.
   if (!store_.is_new()) {
     report.previous = free_name_for_previous(locations_);
-    Replacement previous{report.previous};
+    Replacement previous{report.previous, Readers::owner};
     back_up(locations_, previous.file());
     previous.commit();
   }

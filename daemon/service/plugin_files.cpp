@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "archive.hpp"
+#include "content_name.hpp"
 #include "error.hpp"
 #include "hash.hpp"
 
@@ -13,31 +14,20 @@ namespace fs = std::filesystem;
 
 /// Far above a library with device code for every architecture. A backup takes it through memory.
 constexpr std::size_t max_plugin_bytes = 1 << 30;
-constexpr std::size_t piece_bytes = 1 << 20;
 
 std::string copy_name(std::uint64_t hash, std::uint64_t length) {
   return fmt::format("{:016x}-{}.so", hash, length);
-}
-
-std::string copy_name(const OpenFile& file) {
-  std::uint64_t hash = empty_hash;
-  std::uint64_t length = 0;
-  for (std::string piece; !(piece = file.read_at(length, piece_bytes)).empty();
-       length += piece.size()) {
-    hash = hash_bytes(piece, hash);
-  }
-  return copy_name(hash, length);
 }
 
 /// A worker may have an intact copy open, so that is left alone.
 template <class Write>
 std::string ensure_copy(const std::string& folder, std::string name, Write write) {
   const std::string path = folder + "/" + name;
-  if (!fs::exists(path) || copy_name(OpenFile{path}) != name) {
+  if (!fs::exists(path) || content_name(OpenFile{path}) != name) {
     fs::create_directories(folder);
-    Replacement copy{path};
+    Replacement copy{path, Readers::owner};
     write(copy.file());
-    copy.commit(Replacement::for_owner);
+    copy.commit();
   }
   return name;
 }
@@ -49,10 +39,10 @@ std::string write_plugin_copy(const std::string& folder, const OpenFile& file) {
     throw Error("cannot read {}: it is larger than the limit of {} MiB", file.path(),
                 max_plugin_bytes >> 20);
   }
-  const std::string name = copy_name(file);
+  const std::string name = content_name(file);
   return ensure_copy(folder, name, [&](const OpenFile& copy) {
     file.copy_to(copy);
-    if (copy_name(copy) != name) {
+    if (content_name(copy) != name) {
       throw Error("cannot read {}: it changed while it was read", file.path());
     }
   });

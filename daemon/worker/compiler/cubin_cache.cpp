@@ -39,14 +39,14 @@ std::optional<Binary> CubinCache::find(std::uint64_t key) const try {
 
 void CubinCache::keep(std::uint64_t key, const Binary& binary) const try {
   fs::create_directories(folder_);
-  Replacement entry{entry_path(folder_, key)};
+  Replacement entry{entry_path(folder_, key), Readers::owner};
   ArchiveWriter archive{PluginKind::manifest,
                         [&entry](std::string_view part) { entry.file().write(part); }};
   archive.add("cubin", binary.cubin);
   archive.add("symbol", binary.symbol);
   archive.add("parameters", dump(binary.parameter_bytes));
   archive.finish();
-  entry.commit(Replacement::for_owner);
+  entry.commit();
 } catch (const std::exception&) {
   return;
 }

@@ -56,8 +56,8 @@ OpenFile create_lines(std::string& stem) {
 
 OpenFile create(const std::string& stem, std::string_view ending) {
   const std::string path = stem + std::string{ending};
-  return created(
-      path, ::open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, Replacement::for_owner));
+  return created(path,
+                 ::open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
 }
 
 std::string capture_of(const std::string& stem, std::size_t row) {
