@@ -61,8 +61,6 @@ const char* advice_on(const Problem& problem, const Launch& launch, const Verdic
     case Flaw::not_bit_exact:
       return "the contract is bit_exact(), so such launches cannot win";
     case Flaw::no_output:
-      return "an output that the kernel adds to must be inout and zeroed(), and the inputs must "
-             "be filled with values that suit the kernel";
     case Flaw::rejected:
       return "";
     default:
@@ -96,7 +94,7 @@ std::string symptom_of(const Verdict& verdict) {
     case Flaw::failed_check:
       return "failed the plugin's check" + (verdict.message.empty() ? "" : ": " + verdict.message);
     case Flaw::no_output:
-      return "changed no output, or left none finite";
+      return verdict.message;
     default:
       return "was refused: " + verdict.message;
   }

@@ -23,7 +23,8 @@ add_executable(gridtune-unreplayable unreplayable.cu)
 target_compile_options(gridtune-unreplayable PRIVATE --default-stream=per-thread)
 
 gridtune_test(gridtune_gpu_source_test LABEL gpu
-  SOURCES manifest_test.cpp record_test.cpp LINK gridtune_worker_process gridtune::gridtune_static)
+  SOURCES manifest_test.cpp record_test.cpp tolerance_test.cpp
+  LINK gridtune_worker_process gridtune::gridtune_static)
 target_link_libraries(gridtune_gpu_source_test PRIVATE CUDA::cudart_static)
 add_dependencies(gridtune_gpu_source_test
   gridtune-example-matmul gridtune-record gridtune-recorded gridtune-unreplayable)

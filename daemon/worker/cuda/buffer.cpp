@@ -13,34 +13,42 @@ namespace {
 struct ElementType {
   std::uint32_t bytes;
   bool is_signed;
-  double tolerance;
   double usual_low;
   double usual_high;
 };
 
 /// By gridtune_type. Halves are centred on zero, so that long sums of them do not overflow.
 constexpr std::array<ElementType, 12> element_types{{
-    {1, false, 0, 0, 128},
-    {1, true, 0, 0, 128},
-    {2, false, 0, 0, 128},
-    {2, true, 0, 0, 128},
-    {4, false, 0, 0, 128},
-    {4, true, 0, 0, 128},
-    {8, false, 0, 0, 128},
-    {8, true, 0, 0, 128},
-    {2, true, 5e-3, -1, 1},
-    {2, true, 4e-2, -1, 1},
-    {4, true, 1e-4, 0, 1},
-    {8, true, 1e-10, 0, 1},
+    {1, false, 0, 128},
+    {1, true, 0, 128},
+    {2, false, 0, 128},
+    {2, true, 0, 128},
+    {4, false, 0, 128},
+    {4, true, 0, 128},
+    {8, false, 0, 128},
+    {8, true, 0, 128},
+    {2, true, -1, 1},
+    {2, true, -1, 1},
+    {4, true, 0, 1},
+    {8, true, 0, 1},
 }};
 
-constexpr std::uint32_t id_limit = 256;
+/// From GRIDTUNE_F16 on. Long sums in another order need the usual tolerance of the wide types.
+/// Kernels add 16-bit floats up as floats, so those get two units in the last place (half) and one
+/// (bfloat16). The least scales let all types but half be flushed to zero.
+constexpr std::array<Precision, 4> precisions{{
+    {2e-3, 2e-3, 0x1p-14},
+    {8e-3, 8e-3, 0x1p-126 / 8e-3},
+    {1e-4, 2e-6, 0x1p-126 / 1e-4},
+    {1e-10, 4e-15, 0x1p-1022 / 1e-10},
+}};
+
 constexpr std::uint32_t usual_alignment = 32;
 /// More than any GPU has, and far from overflowing.
 constexpr std::uint64_t max_buffer_bytes = std::uint64_t{1} << 40U;
 
 const char* buffer_problem(const gridtune_buffer& buffer) {
-  if (buffer.id >= id_limit) {
+  if (buffer.id >= buffer_ids) {
     return "has an id of 256 or more";
   }
   if (buffer.type >= element_types.size() || buffer.role > GRIDTUNE_SCRATCH ||
@@ -126,8 +134,8 @@ void place(Buffer& buffer, Placement placement, MemoryPool& pool) {
   }
 }
 
-double usual_tolerance(const Buffer& buffer) {
-  return element_types.at(buffer.device.type).tolerance;
+Precision precision_of(const Buffer& buffer) {
+  return buffer.is_real() ? precisions.at(buffer.device.type - GRIDTUNE_F16) : Precision{};
 }
 
 std::string value_text(const Buffer& buffer, const ElementValue& value) {

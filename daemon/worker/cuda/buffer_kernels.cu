@@ -13,10 +13,8 @@ __device__ void write_canaries(const DeviceBuffer& buffer) {
 }
 
 __device__ std::uint64_t random_bits(const FillJob& job, std::uint64_t index) {
-  const std::uint64_t stream = scramble((job.seed << 8U) + job.buffer.id + 1);
-  const std::uint64_t draw = scramble(stream + (index * 0x9e3779b97f4a7c15ULL));
   const double value =
-      job.low + ((job.high - job.low) * static_cast<double>(draw >> 11U) * 0x1p-53);
+      job.low + ((job.high - job.low) * unit_interval(random_word(job.seed, job.buffer, index)));
   const std::uint32_t type = job.buffer.type;
   const std::uint64_t bits = to_bits(value, type);
   if ((is_real(type) ? to_real(bits, type) : value) < job.high) {
@@ -57,40 +55,44 @@ __global__ void restore(RestoreJob job) {
   }
 }
 
-template <class Word>
-__global__ void survey(SurveyJob job) {
-  const auto* const data = reinterpret_cast<const Word*>(job.buffer.address);
-  Survey own{};
-  for (const std::uint64_t i : grid_stride(job.buffer.count)) {
-    const double value = to_real(data[i], job.buffer.type);
-    const bool changed = data[i] != element_of<Word>(job.before, i);
-    if (isfinite(value)) {
-      own.sum_of_squares += value * value;
-      own.finite += 1;
-      own.finite_changed += changed ? 1 : 0;
-    }
-    own.span = changed ? i + 1 : own.span;
-  }
+/// Adds a count of each thread of the warp to `total`.
+__device__ void add_up(unsigned long long own, unsigned long long& total) {
   for (int lanes = warpSize / 2; lanes > 0; lanes /= 2) {
-    own.sum_of_squares += __shfl_down_sync(~0U, own.sum_of_squares, lanes);
-    own.finite += __shfl_down_sync(~0U, own.finite, lanes);
-    own.finite_changed += __shfl_down_sync(~0U, own.finite_changed, lanes);
-    own.span = max(own.span, __shfl_down_sync(~0U, own.span, lanes));
+    own += __shfl_down_sync(~0U, own, lanes);
   }
-  if (threadIdx.x % warpSize == 0) {
-    auto* const total = reinterpret_cast<Survey*>(job.survey);
-    atomicAdd(&total->sum_of_squares, own.sum_of_squares);
-    atomicAdd(&total->finite, own.finite);
-    atomicAdd(&total->finite_changed, own.finite_changed);
-    atomicMax(&total->span, own.span);
+  if (threadIdx.x % warpSize == 0 && own != 0) {
+    atomicAdd(&total, own);
   }
 }
 
-__device__ bool close_enough(const CompareJob& job, double actual, double expected) {
-  if (!isfinite(expected)) {
-    return isnan(expected) && isnan(actual);
+template <class Word>
+__global__ void survey(SurveyJob job) {
+  const auto* const data = reinterpret_cast<const Word*>(job.buffer.address);
+  const std::uint32_t type = job.buffer.type;
+  Survey own{};
+  for (const std::uint64_t i : grid_stride(job.buffer.count)) {
+    const Word bits = data[i];
+    const Word before = element_of<Word>(job.before, i);
+    if (bits == before) {
+      continue;
+    }
+    const double value = to_real(bits, type);
+    own.changed += 1;
+    own.finite_changed += isfinite(value) ? 1 : 0;
+    own.nonzero += (is_real(type) ? isfinite(value) && value != 0 : bits != 0) ? 1 : 0;
+    own.repeats += i > 0 && bits == data[i - 1] ? 1 : 0;
+    own.slight += fabs(value - to_real(before, type)) < job.usual_tolerance * fabs(value) ? 1 : 0;
+    own.checksum += scramble(scramble(i) + bits);
+    own.span = i + 1;
   }
-  return fabs(actual - expected) <= job.absolute + (job.relative * fmax(fabs(expected), job.scale));
+  Survey& total = *reinterpret_cast<Survey*>(job.survey);
+  add_up(own.changed, total.changed);
+  add_up(own.finite_changed, total.finite_changed);
+  add_up(own.nonzero, total.nonzero);
+  add_up(own.repeats, total.repeats);
+  add_up(own.slight, total.slight);
+  add_up(own.checksum, total.checksum);
+  raise_to(own.span, total.span);
 }
 
 /// For elements whose bits differ.
@@ -102,7 +104,9 @@ __device__ Mismatch classify(const CompareJob& job, std::uint64_t index, Word ac
   const Word before = element_of<Word>(job.before, index);
   // Poison is a NaN, but it must not pass for one that was computed.
   const bool poison = job.before.address == 0 && (actual_bits == before || expected_bits == before);
-  if (!job.exact && !poison && close_enough(job, actual, expected)) {
+  const Movement movement =
+      job.movements != 0 ? reinterpret_cast<const Movement*>(job.movements)[index] : Movement{};
+  if (!job.exact && !poison && is_close(job.tolerance, actual, expected, movement)) {
     return Mismatch::none;
   }
   if (actual_bits == before) {
@@ -208,26 +212,6 @@ __global__ void watch(WatchJob job) {
     last += gap;
   }
   *reinterpret_cast<long long*>(job.gap) = gap < job.least_gap_ns ? 0 : gap;
-}
-
-template <class Job>
-const void* address_of(void (*kernel)(Job)) {
-  return reinterpret_cast<const void*>(kernel);
-}
-
-/// `instance` maps a word of the given width to the kernel for that word.
-template <class Instance>
-const void* for_width(std::uint64_t bytes, Instance instance) {
-  switch (bytes) {
-    case 1:
-      return instance(std::uint8_t{});
-    case 2:
-      return instance(std::uint16_t{});
-    case 4:
-      return instance(std::uint32_t{});
-    default:
-      return instance(std::uint64_t{});
-  }
 }
 
 }  // namespace

@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "tolerance.hpp"
+
 namespace gridtune::worker {
 
 inline constexpr unsigned buffer_kernel_threads = 256;
@@ -44,15 +46,19 @@ struct RestoreJob {
 
 /// What the reference made of an output. Starts as zeros.
 struct Survey {
-  double sum_of_squares;  ///< of the finite elements
-  unsigned long long finite;
+  unsigned long long changed;  ///< the four counts that follow are of these elements
   unsigned long long finite_changed;
-  unsigned long long span;  ///< one past the last element that changed
+  unsigned long long nonzero;
+  unsigned long long repeats;   ///< equal to the element before
+  unsigned long long slight;    ///< within the usual tolerance of what they held before
+  unsigned long long checksum;  ///< of the changed elements and their places
+  unsigned long long span;      ///< one past the last element that changed
 };
 
 struct SurveyJob {
   DeviceBuffer buffer;
   Contents before;
+  double usual_tolerance;
   std::uint64_t survey;
 };
 
@@ -83,10 +89,39 @@ struct CompareJob {
   Contents before;
   std::uint64_t expected;
   bool exact;
-  double absolute;
-  double relative;
-  double scale;  ///< the least magnitude that `relative` applies to
+  Tolerance tolerance;
+  std::uint64_t movements;  ///< optional; one `Movement` for each element
   std::uint64_t finding;
+};
+
+/// The least and the greatest finite value of a buffer, encoded so that zeros are an empty range.
+struct ValueRange {
+  unsigned long long inverted_least;
+  unsigned long long greatest;
+};
+
+struct RangeJob {
+  DeviceBuffer buffer;
+  std::uint64_t values;  ///< a copy of the buffer's contents
+  std::uint64_t range;
+};
+
+/// Moves each float up or down at random: by half of `relative` to all of it, or if that is 0, by
+/// at most a unit in the last place.
+struct NudgeJob {
+  DeviceBuffer buffer;
+  std::uint64_t range;
+  double relative;
+  std::uint64_t seed;
+};
+
+/// Raises each element's `Movement` to `weight` times its distance from `unnudged`.
+struct MovementJob {
+  DeviceBuffer buffer;
+  std::uint64_t unnudged;
+  double weight;
+  bool coarse;
+  std::uint64_t movements;
 };
 
 /// Only reads. Writing would leave dirty lines for the next kernel to pay for.
@@ -112,6 +147,9 @@ const void* kernel_for(const FillJob& job);
 const void* kernel_for(const RestoreJob& job);
 const void* kernel_for(const SurveyJob& job);
 const void* kernel_for(const CompareJob& job);
+const void* kernel_for(const RangeJob& job);
+const void* kernel_for(const NudgeJob& job);
+const void* kernel_for(const MovementJob& job);
 const void* kernel_for(const EvictJob& job);
 const void* kernel_for(const PauseJob& job);
 const void* kernel_for(const WatchJob& job);

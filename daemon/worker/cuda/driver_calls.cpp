@@ -26,6 +26,7 @@ DriverCalls resolve_all() {
   resolve(calls.error_string, "cuGetErrorString", 6000);
   resolve(calls.current_context, "cuCtxGetCurrent", 4000);
   resolve(calls.parameter_info, "cuFuncGetParamInfo", 12040);
+  resolve(calls.function_attribute, "cuFuncGetAttribute", 2020);
   resolve(calls.resident_blocks, "cuOccupancyMaxActiveBlocksPerMultiprocessor", 6050);
   resolve(calls.launch_kernel, "cuLaunchKernel", 4000);
   resolve(calls.add_kernel_node, "cuGraphAddKernelNode", 12000);

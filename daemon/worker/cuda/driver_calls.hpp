@@ -16,6 +16,7 @@ struct DriverCalls {
   PFN_cuGetErrorString_v6000 error_string;
   PFN_cuCtxGetCurrent_v4000 current_context;
   PFN_cuFuncGetParamInfo_v12040 parameter_info;
+  PFN_cuFuncGetAttribute_v2020 function_attribute;
   PFN_cuOccupancyMaxActiveBlocksPerMultiprocessor_v6050 resident_blocks;
   PFN_cuLaunchKernel_v4000 launch_kernel;
   PFN_cuGraphAddKernelNode_v12000 add_kernel_node;

@@ -67,6 +67,27 @@ __device__ inline std::uint64_t scramble(std::uint64_t x) {
   return x ^ (x >> 31U);
 }
 
+__device__ inline std::uint64_t random_word(std::uint64_t seed, const DeviceBuffer& buffer,
+                                            std::uint64_t index) {
+  const std::uint64_t stream = scramble((seed << 8U) + buffer.id + 1);
+  return scramble(stream + (index * 0x9e3779b97f4a7c15ULL));
+}
+
+/// A number in [0, 1), from the word's high bits.
+__device__ inline double unit_interval(std::uint64_t word) {
+  return static_cast<double>(word >> 11U) * 0x1p-53;
+}
+
+/// Raises `greatest` to the greatest value that a thread of the warp has.
+__device__ inline void raise_to(unsigned long long own, unsigned long long& greatest) {
+  for (int lanes = warpSize / 2; lanes > 0; lanes /= 2) {
+    own = max(own, __shfl_down_sync(~0U, own, lanes));
+  }
+  if (threadIdx.x % warpSize == 0) {
+    atomicMax(&greatest, own);
+  }
+}
+
 /// Byte `offset` of the front canary followed by the back one.
 __device__ inline std::uint8_t& canary_at(const DeviceBuffer& buffer, unsigned offset) {
   const std::uint64_t skipped = offset < canary_bytes ? 0 : buffer.count * buffer.element_bytes;
@@ -77,6 +98,26 @@ __device__ inline std::uint8_t& canary_at(const DeviceBuffer& buffer, unsigned o
 /// bytes are finite and not tiny, so that `y[i] += x[i]` past the end shows too.
 __device__ inline std::uint8_t canary_value(const DeviceBuffer& buffer, unsigned offset) {
   return 0x3c + (scramble((std::uint64_t{buffer.id} << 32U) + offset + 1) & 7U);
+}
+
+template <class Job>
+const void* address_of(void (*kernel)(Job)) {
+  return reinterpret_cast<const void*>(kernel);
+}
+
+/// `instance` maps a word of the given width to the kernel for that word.
+template <class Instance>
+const void* for_width(std::uint64_t bytes, Instance instance) {
+  switch (bytes) {
+    case 1:
+      return instance(std::uint8_t{});
+    case 2:
+      return instance(std::uint16_t{});
+    case 4:
+      return instance(std::uint32_t{});
+    default:
+      return instance(std::uint64_t{});
+  }
 }
 
 }  // namespace gridtune::worker

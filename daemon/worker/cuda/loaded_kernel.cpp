@@ -48,6 +48,14 @@ LoadedKernel::LoadedKernel(const PluginKernel& source, const Device& device)
   }
 }
 
+std::uint64_t LoadedKernel::constant_bytes() const {
+  int bytes = 0;
+  check(driver().function_attribute(&bytes, CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES,
+                                    functions_.at(abi().functions[0]).handle),
+        "describe the kernel");
+  return static_cast<std::uint64_t>(bytes);
+}
+
 Step LoadedKernel::step(const gridtune_step& declared) {
   Function& target = function(declared.function);
   const std::string& symbol = target.info.symbol;

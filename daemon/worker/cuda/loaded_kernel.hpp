@@ -17,8 +17,11 @@ class LoadedKernel {
 
   [[nodiscard]] const gridtune_plugin_kernel& abi() const { return *source_.abi; }
   [[nodiscard]] const Contract& contract() const { return source_.spec->contract; }
+  [[nodiscard]] PluginKind kind() const { return source_.spec->kind; }
   /// Whether it is a `DataKernel`.
-  [[nodiscard]] bool is_data() const { return source_.spec->kind != PluginKind::library; }
+  [[nodiscard]] bool is_data() const { return kind() != PluginKind::library; }
+  /// The size of the __constant__ variables of its module.
+  [[nodiscard]] std::uint64_t constant_bytes() const;
   [[nodiscard]] const FunctionInfo& info() const { return info_; }
   /// See `Target::resident_blocks`.
   [[nodiscard]] const std::vector<std::uint32_t>& resident_blocks() const { return resident_; }

@@ -30,8 +30,17 @@ class Region {
   std::uint64_t reserved_ = 0;
 };
 
-/// What a region is for. The first three have one region for each buffer id.
-enum class Use : std::uint8_t { working, pristine, expected, results, eviction };
+/// What a region is for. The first five have one region for each buffer id.
+enum class Use : std::uint8_t {
+  working,
+  pristine,
+  expected,
+  movements,
+  unnudged,
+  ranges,
+  results,
+  eviction,
+};
 
 class MemoryPool {
  public:

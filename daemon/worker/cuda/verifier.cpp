@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "evidence.hpp"
 #include "failure.hpp"
 #include "text.hpp"
 #include "verdict.hpp"
@@ -10,26 +11,11 @@
 namespace gridtune::worker {
 namespace {
 
-/// An output with fewer elements may be near zero by chance: a sum can cancel. Its root mean
-/// square then understates the rounding errors in it, so other inputs are tried for a scale.
-constexpr std::uint64_t few_elements = 32;
-constexpr std::uint64_t other_seeds = 4;
-
-double root_mean_square(const Survey& survey) {
-  const double value = std::sqrt(survey.sum_of_squares / static_cast<double>(survey.finite));
-  return std::isfinite(value) ? value : 0;
-}
-
 bool is_bit_exact(const Workload& workload) {
   return (workload.kernel().contract().flags & GRIDTUNE_BIT_EXACT) != 0;
 }
 
 bool has_plugin_check(const Workload& workload) { return workload.kernel().abi().check != nullptr; }
-
-bool has_output(const Workload& workload) {
-  return std::ranges::any_of(workload.surveys(),
-                             [](const auto& entry) { return entry.second.finite_changed > 0; });
-}
 
 Verdict rejected(std::string message) {
   return {.flaw = Flaw::rejected, .bit_identical = false, .message = std::move(message)};
@@ -52,12 +38,11 @@ std::vector<Finding> read_findings(const Stream& stream, std::uint64_t address, 
 }  // namespace
 
 Verifier::Verifier(Workload& workload) : workload_(workload) {
-  prepared_.baseline = verify_baseline();
+  prepared_.baseline = verify_baseline(Workload::Reference::plugin_or_baseline);
   if (is_bit_exact(workload) && !workload.loaded().reference.empty() &&
       prepared_.baseline.flaw == Flaw::none) {
     // The promise is to match the default launch, which the plugin's reference has now vouched for.
-    reference_ = Workload::Reference::baseline;
-    prepared_.baseline = verify_baseline();
+    prepared_.baseline = verify_baseline(Workload::Reference::baseline);
   }
   demand_bit_exact(prepared_.baseline);
   for (const Buffer& buffer : workload.loaded().buffers) {
@@ -81,39 +66,42 @@ std::vector<Verdict> Verifier::verify(std::span<const Launch> launches) {
   return verdicts;
 }
 
-Verdict Verifier::verify_baseline() {
-  workload_.load(reference_);
-  const bool is_reference =
-      reference_ == Workload::Reference::baseline || workload_.loaded().reference.empty();
+Verdict Verifier::verify_baseline(Workload::Reference reference) {
+  workload_.load(reference);
+  sensitivity_.emplace(workload_);
   const std::span baseline{&workload_.baseline(), 1};
-  Verdict verdict = examine_reference();
-  if (is_reference) {
+  const Comparison examined = examine_reference();
+  Verdict verdict;
+  if (!workload_.has_own_reference()) {
     prepared_.baseline_ns = workload_.reference_ns();
+    verdict = allow_for_rounding(baseline, Placement::aligned, {examined}).front();
     if (verdict.flaw == Flaw::none && has_plugin_check(workload_)) {
       apply_plugin_check(workload_, workload_.loaded(), verdict);
     }
-  } else if (verdict.flaw != Flaw::none) {
+  } else if (const Verdict& own = examined.verdict;
+             own.flaw == Flaw::changed_input || own.flaw == Flaw::wrote_outside) {
     throw Error("the plugin's reference {} \"{}\", at index {}; mend the reference",
-                verdict.flaw == Flaw::changed_input ? "changes the input" : "writes outside",
-                printable(verdict.buffer), verdict.index);
+                own.flaw == Flaw::changed_input ? "changes the input" : "writes outside",
+                printable(own.buffer), own.index);
   }
-  if (verdict.flaw == Flaw::none && !has_plugin_check(workload_) && !has_output(workload_)) {
-    verdict.flaw = Flaw::no_output;
+  if (verdict.flaw == Flaw::none && !has_plugin_check(workload_)) {
+    verdict.message = lack_of_evidence(workload_);
+    verdict.flaw = verdict.message.empty() ? Flaw::none : Flaw::no_output;
   }
-  if (verdict.flaw == Flaw::none && !is_reference) {
+  if (verdict.flaw == Flaw::none && workload_.has_own_reference()) {
     verdict = run(baseline, Placement::aligned).front();
   }
   run_flush(baseline, {&verdict, 1});
   return verdict;
 }
 
-/// Its outputs equal themselves, but its canaries and inputs may have suffered.
-Verdict Verifier::examine_reference() {
+/// Its canaries and inputs may have suffered, and its outputs may differ from given ones.
+Verifier::Comparison Verifier::examine_reference() {
   const Declaration& declared = workload_.loaded();
   const std::size_t count = declared.buffers.size();
   const std::uint64_t findings = blank_findings(workload_.context(), count);
   enqueue_comparison(declared, findings);
-  return judge(workload_, declared, read_findings(workload_.context().stream(), findings, count));
+  return compare(declared, read_findings(workload_.context().stream(), findings, count));
 }
 
 /// Only launches that have passed between canaries run here, so a fault means a stray access.
@@ -141,26 +129,40 @@ void Verifier::run_flush(std::span<const Launch> launches, std::span<Verdict> ve
 
 std::vector<Verdict> Verifier::run(std::span<const Launch> launches, Placement placement) {
   const std::vector<Candidate> batch = workload_.declare_batch(launches, placement);
+  if (!has_plugin_check(workload_) && !batch.empty()) {
+    return allow_for_rounding(launches, placement, run_together(batch));
+  }
   std::vector<Verdict> verdicts;
-  if (has_plugin_check(workload_)) {
-    for (const Candidate& candidate : batch) {
-      Verdict& verdict = verdicts.emplace_back(run_together({&candidate, 1}).front());
-      if (verdict.flaw == Flaw::none) {
-        apply_plugin_check(workload_, *candidate.declared, verdict);
-      }
-    }
-  } else if (!batch.empty()) {
-    verdicts = run_together(batch);
-    if (std::ranges::any_of(verdicts, [&](const Verdict& v) { return needs_wider_scale(v); })) {
-      widen_scales();
-      verdicts = run_together(batch);
+  for (const Candidate& candidate : batch) {
+    Verdict& verdict = verdicts.emplace_back(run_together({&candidate, 1}).front().verdict);
+    if (verdict.flaw == Flaw::none) {
+      apply_plugin_check(workload_, *candidate.declared, verdict);
     }
   }
   return verdicts;
 }
 
+/// Measures the outputs' sensitivity for as long as it might explain a deviation. A launch runs
+/// again only once its own deviation is explained, so that a race gets no second chance.
+std::vector<Verdict> Verifier::allow_for_rounding(std::span<const Launch> launches,
+                                                  Placement placement,
+                                                  std::vector<Comparison> comparisons) {
+  const auto deviates = [](const Comparison& each) { return each.deviation.has_value(); };
+  while (std::ranges::any_of(comparisons, deviates) && sensitivity_->refine()) {
+    for (std::size_t i = 0; i < launches.size(); ++i) {
+      if (deviates(comparisons[i]) && is_rounding(*comparisons[i].deviation)) {
+        comparisons[i] =
+            run_together(workload_.declare_batch(launches.subspan(i, 1), placement)).front();
+      }
+    }
+  }
+  std::vector<Verdict> verdicts;
+  std::ranges::transform(comparisons, std::back_inserter(verdicts), &Comparison::verdict);
+  return verdicts;
+}
+
 /// Waits for the device once, at the end.
-std::vector<Verdict> Verifier::run_together(std::span<const Candidate> batch) {
+std::vector<Verifier::Comparison> Verifier::run_together(std::span<const Candidate> batch) {
   Stream& stream = workload_.context().stream();
   std::vector<std::size_t> offsets{0};
   for (const Candidate& candidate : batch) {
@@ -169,13 +171,13 @@ std::vector<Verdict> Verifier::run_together(std::span<const Candidate> batch) {
   }
   const std::uint64_t results = blank_findings(workload_.context(), offsets.back());
 
-  std::vector<Verdict> verdicts(batch.size());
+  std::vector<Comparison> comparisons(batch.size());
   std::optional<Interval> baseline_run;
   // An input is copied in again only if the launch before changed it, which the device knows.
   std::map<std::uint32_t, std::uint64_t> last_findings;
   for (std::size_t i = 0; i < batch.size(); ++i) {
     if (!batch[i].declared) {
-      verdicts[i] = rejected(batch[i].rejection);
+      comparisons[i].verdict = rejected(batch[i].rejection);
       continue;
     }
     const Declaration& declared = *batch[i].declared;
@@ -193,16 +195,16 @@ std::vector<Verdict> Verifier::run_together(std::span<const Candidate> batch) {
         stream.launch(declared.steps);
       }
     } catch (const Rejection& rejection) {
-      verdicts[i] = rejected(rejection.what());
+      comparisons[i].verdict = rejected(rejection.what());
     }
     enqueue_comparison(declared, findings);
   }
 
   const std::vector<Finding> findings = read_findings(stream, results, offsets.back());
   for (std::size_t i = 0; i < batch.size(); ++i) {
-    if (verdicts[i].flaw == Flaw::none) {
-      verdicts[i] = judge(workload_, *batch[i].declared,
-                          std::span{findings}.subspan(offsets[i], offsets[i + 1] - offsets[i]));
+    if (comparisons[i].verdict.flaw == Flaw::none) {
+      comparisons[i] = compare(
+          *batch[i].declared, std::span{findings}.subspan(offsets[i], offsets[i + 1] - offsets[i]));
     }
   }
   if (baseline_run) {
@@ -210,45 +212,56 @@ std::vector<Verdict> Verifier::run_together(std::span<const Candidate> batch) {
     prepared_.baseline_ns =
         prepared_.baseline_ns > 0 ? std::min(prepared_.baseline_ns, time) : time;
   }
-  return verdicts;
+  return comparisons;
 }
 
 void Verifier::enqueue_comparison(const Declaration& declared, std::uint64_t findings) {
-  const gridtune_plugin_kernel& kernel = workload_.kernel().abi();
   for (const Buffer& buffer : declared.buffers) {
     CompareJob job{buffer.device, buffer.before(), buffer.pristine, true};
     job.finding = std::exchange(findings, findings + sizeof(Finding));
     if (buffer.is_output()) {
-      const std::uint32_t id = buffer.device.id;
       job.expected = buffer.expected;
       job.exact = !buffer.is_real();
-      job.absolute = kernel.absolute_tolerance;
-      job.relative =
-          kernel.relative_tolerance < 0 ? usual_tolerance(buffer) : kernel.relative_tolerance;
-      job.scale = std::max(root_mean_square(workload_.surveys().at(id)), least_scales_[id]);
+      job.tolerance = tolerance_of(buffer);
+      job.movements = sensitivity_->movements(buffer);
     }
     workload_.context().stream().launch(workload_.context().step(job));
   }
 }
 
-bool Verifier::needs_wider_scale(const Verdict& verdict) const {
-  const std::vector<Buffer>& buffers = workload_.loaded().buffers;
-  const auto found = std::ranges::find(buffers, verdict.buffer, &Buffer::name);
-  return !widened_ && verdict.flaw == Flaw::wrong_value && verdict.length < few_elements &&
-         found != buffers.end() && found->is_real();
+Verifier::Comparison Verifier::compare(const Declaration& declared,
+                                       std::span<const Finding> findings) const {
+  Comparison comparison{judge(workload_, declared, findings)};
+  // An accumulator that starts at zero may end there, and so count as unwritten.
+  if (const Flaw flaw = comparison.verdict.flaw;
+      flaw != Flaw::wrong_value && flaw != Flaw::unwritten && flaw != Flaw::stray_write) {
+    return comparison;
+  }
+  const auto bad = std::ranges::find_if(findings, [](const Finding& each) { return each.bad > 0; });
+  const Buffer& buffer = declared.buffers[bad - findings.begin()];
+  if (buffer.is_real() && tolerance_of(buffer).relative > 0 && std::isfinite(bad->actual.real) &&
+      std::isfinite(bad->expected.real)) {
+    comparison.deviation = {buffer.device.id, ~bad->inverted_first_bad, bad->actual.real,
+                            bad->expected.real};
+  }
+  return comparison;
 }
 
-void Verifier::widen_scales() {
-  widened_ = true;
-  for (std::uint64_t seed = 1; seed <= other_seeds; ++seed) {
-    workload_.load(reference_, seed);
-    for (const auto& [id, survey] : workload_.surveys()) {
-      if (workload_.loaded().buffer(id)->device.count < few_elements) {
-        least_scales_[id] = std::max(least_scales_[id], root_mean_square(survey));
-      }
-    }
-  }
-  workload_.load(reference_);
+Tolerance Verifier::tolerance_of(const Buffer& output) const {
+  const gridtune_plugin_kernel& kernel = workload_.kernel().abi();
+  const Precision precision = precision_of(output);
+  const Survey& survey = workload_.surveys().at(output.device.id);
+  const double usual =
+      2 * survey.slight > survey.changed ? precision.for_slight_updates : precision.usual;
+  return {kernel.absolute_tolerance,
+          kernel.relative_tolerance < 0 ? usual : kernel.relative_tolerance, precision.usual,
+          precision.least_scale};
+}
+
+bool Verifier::is_rounding(const Deviation& deviation) const {
+  const Buffer& output = *workload_.loaded().buffer(deviation.buffer);
+  return is_close(tolerance_of(output), deviation.actual, deviation.expected,
+                  sensitivity_->movement(output, deviation.index));
 }
 
 void Verifier::demand_bit_exact(Verdict& verdict) const {

@@ -2,11 +2,12 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "batch.hpp"
+#include "sensitivity.hpp"
 #include "workload.hpp"
 
 namespace gridtune::worker {
@@ -20,20 +21,35 @@ class Verifier {
   std::vector<Verdict> verify(std::span<const Launch> launches);
 
  private:
-  Verdict verify_baseline();
-  Verdict examine_reference();
+  /// The first bad element of a launch, where it is a finite float that rounding might explain.
+  struct Deviation {
+    std::uint32_t buffer = 0;  ///< an id
+    std::uint64_t index = 0;
+    double actual = 0;
+    double expected = 0;
+  };
+
+  struct Comparison {
+    Verdict verdict;
+    std::optional<Deviation> deviation;
+  };
+
+  Verdict verify_baseline(Workload::Reference reference);
+  Comparison examine_reference();
   void run_flush(std::span<const Launch> launches, std::span<Verdict> verdicts);
   std::vector<Verdict> run(std::span<const Launch> launches, Placement placement);
-  std::vector<Verdict> run_together(std::span<const Candidate> batch);
+  std::vector<Verdict> allow_for_rounding(std::span<const Launch> launches, Placement placement,
+                                          std::vector<Comparison> comparisons);
+  std::vector<Comparison> run_together(std::span<const Candidate> batch);
   void enqueue_comparison(const Declaration& declared, std::uint64_t findings);
-  void widen_scales();
-  [[nodiscard]] bool needs_wider_scale(const Verdict& verdict) const;
+  [[nodiscard]] Comparison compare(const Declaration& declared,
+                                   std::span<const Finding> findings) const;
+  [[nodiscard]] Tolerance tolerance_of(const Buffer& output) const;
+  [[nodiscard]] bool is_rounding(const Deviation& deviation) const;
   void demand_bit_exact(Verdict& verdict) const;
 
   Workload& workload_;
-  Workload::Reference reference_ = Workload::Reference::plugin_or_baseline;
-  std::map<std::uint32_t, double> least_scales_;  ///< by buffer id
-  bool widened_ = false;
+  std::optional<Sensitivity> sensitivity_;  // of the reference that is loaded
   Prepared prepared_;
 };
 

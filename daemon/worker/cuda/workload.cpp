@@ -8,6 +8,7 @@
 namespace gridtune::worker {
 
 void Workload::load(Reference reference, std::uint64_t seed) {
+  reference_ = reference;
   loaded_ = declare(kernel_, size_, baseline_, [this](Buffer& buffer) {
     place(buffer, Placement::aligned, context_.pool());
     if (buffer.role == GRIDTUNE_SCRATCH && buffer.fill == GRIDTUNE_FILL_HOST) {
@@ -37,8 +38,7 @@ void Workload::load(Reference reference, std::uint64_t seed) {
     }
   }
 
-  const bool own = reference == Reference::plugin_or_baseline && !loaded_.reference.empty();
-  const Interval run = stream.time([&] { stream.launch(own ? loaded_.reference : loaded_.steps); });
+  const Interval run = stream.time([&] { stream.launch(reference_steps(loaded_)); });
   survey_outputs();
   reference_ns_ = run.nanoseconds();
 }
@@ -137,11 +137,12 @@ void Workload::survey_outputs() {
   stream.zero(results, bytes);
   for (std::size_t i = 0; i < surveys.size(); ++i) {
     if (const Buffer& buffer = loaded_.buffers[i]; buffer.is_output()) {
-      buffer.given_expected.empty()
-          ? stream.copy(buffer.expected, buffer.device.address, buffer.bytes())
-          : stream.upload(buffer.expected, buffer.given_expected.data(), buffer.bytes());
+      buffer.has_given_expected()
+          ? stream.upload(buffer.expected, buffer.given_expected.data(), buffer.bytes())
+          : stream.copy(buffer.expected, buffer.device.address, buffer.bytes());
       stream.launch(
-          context_.step(SurveyJob{buffer.device, buffer.before(), results + (i * sizeof(Survey))}));
+          context_.step(SurveyJob{buffer.device, buffer.before(), precision_of(buffer).usual,
+                                  results + (i * sizeof(Survey))}));
     }
   }
   stream.download(surveys.data(), results, bytes);

@@ -38,6 +38,15 @@ class Workload {
   [[nodiscard]] const Launch& baseline() const { return baseline_; }
   /// The baseline as `load` declared it. Declaring a batch may move its scratch.
   [[nodiscard]] const Declaration& loaded() const { return loaded_; }
+  [[nodiscard]] Reference reference() const { return reference_; }
+  /// The steps of a declaration of the baseline that compute the right outputs.
+  [[nodiscard]] const std::vector<Step>& reference_steps(const Declaration& declared) const {
+    return has_own_reference() ? declared.reference : declared.steps;
+  }
+  /// Whether those are other steps than the baseline's.
+  [[nodiscard]] bool has_own_reference() const {
+    return reference_ == Reference::plugin_or_baseline && !loaded_.reference.empty();
+  }
   [[nodiscard]] double reference_ns() const { return reference_ns_; }
   /// Of the outputs, by buffer id.
   [[nodiscard]] const std::map<std::uint32_t, Survey>& surveys() const { return surveys_; }
@@ -62,6 +71,7 @@ class Workload {
   Size size_;
   Launch baseline_;
   Declaration loaded_;
+  Reference reference_ = Reference::plugin_or_baseline;
   double reference_ns_ = 0;
   std::map<std::uint32_t, Survey> surveys_;
 };

@@ -48,7 +48,7 @@ gridtune_type guess_type(std::string_view bytes, std::uint64_t address) {
   return bytes.size() % 4 == 0 && address % 4 == 0 ? GRIDTUNE_U32 : GRIDTUNE_U8;
 }
 
-/// The tolerance is a part of the root mean square, and must stay small beside a usual value.
+/// Memory whose values differ widely in size may hold structs, and not an array of this type.
 template <class Real>
 bool is_of_one_scale(std::string_view bytes) {
   const std::size_t count = bytes.size() / sizeof(Real);
@@ -83,8 +83,8 @@ bool looks_like_16_bit_pairs(std::string_view bytes) {
   return pairs >= least_samples && 3 * alike > pairs;
 }
 
-/// One huge value would widen the tolerance of all, and integers among the floats would pass for
-/// zeros or NaNs whatever they were.
+/// The type is only a guess, and integers among the floats would pass for zeros or NaNs whatever
+/// they were.
 template <class Real>
 bool may_have_a_tolerance(const Segment& segment) {
   for (std::size_t i = 0; i < segment.after.size() / sizeof(Real); ++i) {

@@ -114,8 +114,8 @@ typedef struct gridtune_plugin_kernel {
   uint32_t function_count;
   gridtune_size min_size, max_size;
   const gridtune_size* sizes; /* if any, these stand in for a ladder from min_size to max_size */
-  /* Floats match if |a - b| <= absolute + relative * max(|b|, the root mean square of the
-   * reference's buffer). A negative `relative` stands for the usual value of each type. */
+  /* Floats match if |a - b| <= absolute + relative * max(|b|, s), where s follows the terms of an
+   * element that is a sum. A negative `relative` stands for the usual value of each type. */
   double relative_tolerance, absolute_tolerance;
   /* Declares the buffers and steps for one size and launch. It is called often. */
   const char* (*declare)(void* self, const gridtune_size* size, const gridtune_launch* launch,
