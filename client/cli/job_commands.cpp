@@ -53,6 +53,15 @@ std::vector<std::string> errors_of(const JobReport& report) {
   return error.empty() ? std::vector<std::string>{} : std::vector{error};
 }
 
+/// Registers the plugins' files as they are now, and returns what to say of that.
+std::string add_again(const std::vector<std::string>& edited) {
+  std::string text;
+  for (const std::string& path : edited) {
+    text += line(path + " has changed since it was added.") + added_text(ask::plugin_add(path));
+  }
+  return text;
+}
+
 Output job_output(const JobReport& report, const std::string& preface = {}) {
   return output(preface + report_text(report), report, errors_of(report));
 }
@@ -73,7 +82,8 @@ Output tune(const Arguments& arguments) {
                                      : request.gpus.front());
   }
   request.kernels = targets.kernels;
-  std::string added;
+  const bool only_files = targets.kernels.empty() && !targets.files.empty();
+  std::string added = only_files ? "" : add_again(edited_plugins(targets.kernels));
   for (const PluginInfo& plugin : targets.files.empty()
                                       ? std::vector<PluginInfo>{}
                                       : ask::add_to_tune({targets.files, request})) {
@@ -96,8 +106,12 @@ Output check(const Arguments& arguments) {
   if (std::ranges::any_of(targets.files, is_capture)) {
     throw UsageError("a capture has no contract to check; `gridtune tune` infers one");
   }
+  CheckRequest request{targets.kernels, targets.files, sizes, gpu};
+  if (!targets.kernels.empty()) {
+    request.edited = edited_plugins(targets.kernels);
+  }
   const ProgressBar bar;
-  const JobReport report = ask::check({targets.kernels, targets.files, sizes, gpu}, std::cref(bar));
+  const JobReport report = ask::check(request, std::cref(bar));
   const bool passed = report.job.state == JobState::done;
   return output(check_text(report),
                 CheckReport{report.job, report.device, report.checks, report.notes, passed},
@@ -111,8 +125,9 @@ Output pin_policy(const Arguments& arguments) {
   }
   request.options.pin = typed_policy(arguments);
   request.gpus = {gpu_to_tune_on(arguments.device)};
+  const std::string added = add_again(edited_plugins(request.kernels));
   const ProgressBar bar;
-  return job_output(ask::tune(request, std::cref(bar)));
+  return job_output(ask::tune(request, std::cref(bar)), added);
 }
 
 Output replay(const Arguments& arguments) {

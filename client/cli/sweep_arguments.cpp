@@ -1,8 +1,11 @@
 #include "sweep_arguments.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "add_once.hpp"
+#include "content_name.hpp"
 #include "daemon_client.hpp"
 #include "package.hpp"
 #include "paths.hpp"
@@ -31,6 +34,19 @@ Part typed_part(const Arguments& arguments) {
   }
   return {parse_number<std::uint32_t>(text.substr(0, slash), "a part's number", 1) - 1,
           parse_number<std::uint32_t>(text.substr(slash + 1), "the number of parts", 1)};
+}
+
+/// A file that is gone, or is another user's, has not changed: the daemon's copy stands for it.
+bool has_changed(const PluginInfo& plugin) {
+  if (::access(plugin.path.c_str(), R_OK) != 0) {
+    return false;
+  }
+  try {
+    return content_name(ask::plugin_file(plugin.path)) != plugin.copy;
+  } catch (const Error& error) {
+    throw Error("the plugin {} has changed since it was added, and cannot be used: {}", plugin.name,
+                error.what());
+  }
 }
 
 }  // namespace
@@ -84,6 +100,17 @@ Targets find_targets(const std::vector<std::string>& names) {
     }
   }
   return targets;
+}
+
+std::vector<std::string> edited_plugins(const std::vector<std::string>& kernels) {
+  std::vector<std::string> paths;
+  for (const PluginInfo& plugin : ask::plugin_list()) {
+    const bool named = std::ranges::find_first_of(plugin.kernels, kernels) != plugin.kernels.end();
+    if ((named || kernels.empty()) && has_changed(plugin)) {
+      paths.push_back(plugin.path);
+    }
+  }
+  return paths;
 }
 
 }  // namespace gridtune::cli

@@ -37,4 +37,8 @@ struct Targets {
 /// Tells kernels from paths, and refuses a name that is neither.
 Targets find_targets(const std::vector<std::string>& names);
 
+/// The files of these kernels' plugins, or with none of all plugins, that have changed since they
+/// were added.
+std::vector<std::string> edited_plugins(const std::vector<std::string>& kernels);
+
 }  // namespace gridtune::cli

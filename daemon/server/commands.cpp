@@ -126,8 +126,9 @@ void replay(const Call& call) {
 
 void check(const Call& call) {
   const auto request = call.arguments<CheckRequest>();
-  call.service.check(request, call.code_files(request.plugins), call.watcher(),
-                     wait_once_queued(call));
+  std::vector<std::string> paths = request.plugins;
+  paths.insert(paths.end(), request.edited.begin(), request.edited.end());
+  call.service.check(request, call.code_files(paths), call.watcher(), wait_once_queued(call));
 }
 
 template <auto write>

@@ -31,6 +31,38 @@ std::string check_summary(const std::vector<CheckResult>& checks) {
   return summary;
 }
 
+const Result* find_winner(const std::vector<Served>& devices, const DeviceModel& model,
+                          const Size& size) {
+  for (const Served& served : devices) {
+    const auto found = std::ranges::find(served.winners, size, &Result::size);
+    if (served.target.device.model == model && found != served.winners.end()) {
+      return &*found;
+    }
+  }
+  return nullptr;
+}
+
+/// The verdicts all have one finding.
+std::string recheck_note(const std::string& kernel,
+                         const std::vector<const WinnerVerdict*>& verdicts) {
+  const WinnerVerdict& first = *verdicts.front();
+  const std::string winners = verdicts.size() == 1
+                                  ? "the winner of " + to_text(first.winner.size)
+                                  : fmt::format("the winners of {} sizes", verdicts.size());
+  switch (first.finding) {
+    case WinnerVerdict::Finding::right:
+      return fmt::format("{}: {} passed verification again, and will be served", kernel, winners);
+    case WinnerVerdict::Finding::wrong:
+      return fmt::format("{}: withdrew {}, since {}", kernel, winners, first.reason);
+    case WinnerVerdict::Finding::unprovable:
+      return fmt::format("{0}: suspended {1} until `gridtune check {0}` passes, since {2}", kernel,
+                         winners, first.reason);
+    default:
+      return fmt::format("{}: {} could not be verified, and will stay suspended: {}", kernel,
+                         winners, first.reason);
+  }
+}
+
 }  // namespace
 
 Job::Job(Host& host, Store& store, Publisher& publisher, JobInfo info, JobPlan plan,
@@ -89,6 +121,7 @@ const Shift& Job::begin_shift(const std::string& gpu, std::optional<std::uint64_
       task.version = store_.recorded_version(task.spec);
     } else {
       shift.incumbents = store_.incumbents(task.version, task.spec.criteria_hash);
+      shift.unverified = store_.unverified(task.version, task.spec.criteria_hash);
       shift.finished = store_.finished_sizes(report_.job.id, task.version, work_.model_of(gpu));
       has_earlier_results_ = has_earlier_results_ || !shift.finished.empty();
     }
@@ -218,20 +251,13 @@ void Job::apply(Turn& turn, const event::Tuned& tuned) {
 
 void Job::apply(Turn& turn, const event::Failed& failed) {
   turn.failures.push_back(failed.failure);
-  if (!failed.failure.deferred && !plan_.options.pin) {
-    note_if_still_served(turn);
-  }
   host_.log(LogLevel::warning, fmt::format("job {}: {}", report_.job.id, sentence(failed.failure)));
   if (turn.sweep) {
     store_.add_failure(*turn.sweep, failed.failure, failed.measurements, host_.unix_time());
   }
 }
 
-void Job::apply(Turn& turn, const event::Withdrawn& withdrawn) {
-  store_.retire_winner({turn.shift.task().version, turn.device, withdrawn.size}, host_.unix_time());
-  publisher_.changed(withdrawn.kernel);
-  drop_result(turn, withdrawn.size);
-}
+void Job::apply(Turn& turn, const event::Withdrawn& withdrawn) { withdraw(turn, withdrawn.size); }
 
 void Job::apply(Turn& turn, const event::Counted& counted) {
   store_.amend_result(turn.sweep.value(), counted.result);
@@ -241,14 +267,11 @@ void Job::apply(Turn& turn, const event::Counted& counted) {
 
 void Job::apply(Turn& /*turn*/, const event::Noted& noted) { add_once(report_.notes, noted.note); }
 
-void Job::apply(Turn& turn, const event::Checked& checked) {
+void Job::apply(Turn& /*turn*/, const event::Checked& checked) {
   if (!checked.device.empty()) {
     add_once(devices_, checked.device);
   }
   report_.checks.push_back(checked.result);
-  if (!checked.result.mistakes.empty()) {
-    note_if_still_served(turn);
-  }
 }
 
 void Job::apply(Turn& /*turn*/, const event::Searched& searched) {
@@ -268,20 +291,67 @@ void Job::apply(Turn& /*turn*/, const event::Advised& advised) {
   report_.advice.push_back(advised.advice);
 }
 
-void Job::drop_result(const Turn& turn, const Size& size) {
-  std::erase_if(report_.results, [&](const Result& result) {
-    return result.kernel == turn.shift.task().spec.name && result.device == turn.device.name &&
-           result.size == size;
+void Job::apply(Turn& turn, const event::Rechecked& rechecked) {
+  using Finding = WinnerVerdict::Finding;
+  const KernelTask& task = turn.shift.task();
+  turn.device = rechecked.device;
+  std::map<Finding, std::vector<const WinnerVerdict*>> changed;
+  store_.atomically([&] {
+    for (const WinnerVerdict& verdict : rechecked.verdicts) {
+      const WinnerKey key{task.version, turn.device, verdict.winner.size};
+      const bool was_suspended =
+          task.registered && find_winner(turn.shift.unverified, turn.device, key.size) != nullptr;
+      if (verdict.finding == Finding::wrong) {
+        withdraw(turn, key.size);
+      } else if (verdict.finding == Finding::unprovable && task.registered) {
+        store_.suspend_winner(key);
+      } else if (verdict.finding == Finding::right && was_suspended) {
+        store_.confirm_winner(key, task.spec.criteria_hash);
+      } else if (!was_suspended || verdict.reason.empty()) {
+        continue;
+      }
+      changed[verdict.finding].push_back(&verdict);
+    }
   });
+  publisher_.changed(task.spec.name);
+  for (const auto& [finding, verdicts] : changed) {
+    add_once(report_.notes, recheck_note(task.spec.name, verdicts));
+    host_.log(LogLevel::info, fmt::format("job {}: {}", report_.job.id, report_.notes.back()));
+  }
 }
 
-/// When all fails, the GPU or the plugin's inputs may be to blame, so earlier winners stay.
-void Job::note_if_still_served(const Turn& turn) {
-  if (!turn.shift.incumbents.empty()) {
-    add_once(report_.notes,
-             turn.shift.task().spec.name +
-                 ": earlier winners are still served; `gridtune forget` withdraws them");
+/// What is wrong on one model of GPU is suspect on the others, until they verify it again.
+void Job::withdraw(const Turn& turn, const Size& size) {
+  const Shift& shift = turn.shift;
+  const RowId version = shift.task().version;
+  const Result* failed = find_winner(shift.incumbents, turn.device, size);
+  failed = failed != nullptr ? failed : find_winner(shift.unverified, turn.device, size);
+  for (const Result& result : report_.results) {
+    failed = is_result_of(turn, result, size) ? &result : failed;
   }
+  for (const auto* devices : {&shift.incumbents, &shift.unverified}) {
+    for (const Served& served : *devices) {
+      const DeviceModel& model = served.target.device.model;
+      for (const Result& winner : served.winners) {
+        if (model != turn.device && failed != nullptr && same_choice(winner, *failed)) {
+          store_.suspend_winner({version, model, winner.size});
+        }
+      }
+    }
+  }
+  store_.retire_winner({version, turn.device, size}, host_.unix_time());
+  publisher_.changed(shift.task().spec.name);
+  drop_result(turn, size);
+}
+
+void Job::drop_result(const Turn& turn, const Size& size) {
+  std::erase_if(report_.results,
+                [&](const Result& result) { return is_result_of(turn, result, size); });
+}
+
+bool Job::is_result_of(const Turn& turn, const Result& result, const Size& size) {
+  return result.kernel == turn.shift.task().spec.name && result.device == turn.device.name &&
+         result.size == size;
 }
 
 void Job::attempt(const std::function<void()>& step) {

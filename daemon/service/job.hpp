@@ -74,8 +74,10 @@ class Job {
   void apply(Turn& turn, const event::Searched& searched);
   void apply(Turn& turn, const event::Compiled& compiled);
   void apply(Turn& turn, const event::Advised& advised);
+  void apply(Turn& turn, const event::Rechecked& rechecked);
+  void withdraw(const Turn& turn, const Size& size);
   void drop_result(const Turn& turn, const Size& size);
-  void note_if_still_served(const Turn& turn);
+  static bool is_result_of(const Turn& turn, const Result& result, const Size& size);
   [[nodiscard]] bool is_stopped() const {
     return cancelled_ || shelved_ || !report_.job.error.empty();
   }

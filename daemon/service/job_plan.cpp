@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <map>
 #include <set>
+#include <span>
 
 #include "axes.hpp"
 #include "checks.hpp"
@@ -88,7 +89,39 @@ KernelTask registered_task(const std::string& name, const Store& store, PluginRe
   if (!version) {
     throw_unknown_kernel(name, store.registered_kernels());
   }
-  return {.spec = version->spec, .version = version->id, .plugin = plugins.pin(version->copy)};
+  return {.spec = version->spec,
+          .version = version->id,
+          .plugin = plugins.pin(version->copy),
+          .registered = true};
+}
+
+/// A file that is only checked may have the code of a stored version, and so bear on its winners.
+KernelTask loose_task(const LoosePlugin& plugin, const KernelSpec& spec, const Store& store) {
+  const std::optional<KernelVersion> current = store.current_version(spec.name);
+  return {.spec = spec,
+          .version = store.find_version(spec).value_or(0),
+          .plugin = plugin.copy,
+          .registered = current && plugin.copy->ends_with("/" + current->copy)};
+}
+
+/// From its plugin's file as that is now, if the request has brought one.
+KernelTask named_task(const std::string& name, const CheckRequest& request,
+                      std::span<const LoosePlugin> edited, const Store& store,
+                      PluginRegistry& plugins) {
+  KernelTask task = registered_task(name, store, plugins);
+  for (const PluginInfo& plugin : edited.empty() ? std::vector<PluginInfo>{} : store.plugins()) {
+    const auto path = std::ranges::find(request.edited, plugin.path);
+    if (path == request.edited.end() || std::ranges::count(plugin.kernels, name) == 0) {
+      continue;
+    }
+    const LoosePlugin& file = edited[path - request.edited.begin()];
+    const auto spec = std::ranges::find(file.kernels, name, &KernelSpec::name);
+    if (spec == file.kernels.end()) {
+      throw Error("{} has changed, and no longer has the kernel \"{}\"", plugin.path, name);
+    }
+    task = loose_task(file, *spec, store);
+  }
+  return task;
 }
 
 /// A kernel that takes none of the sizes is an error if it was `named`, and else is skipped.
@@ -192,13 +225,20 @@ JobPlan plan_check(const CheckRequest& request, const std::vector<LoosePlugin>& 
     throw UsageError("a check needs a plugin or a kernel");
   }
   JobPlan plan{.request = request, .gpus = {request.gpu}};
-  for (const LoosePlugin& plugin : loose) {
+  const auto edited = std::span{loose}.last(request.edited.size());
+  for (const LoosePlugin& plugin : std::span{loose}.first(loose.size() - edited.size())) {
     for (const KernelSpec& spec : plugin.kernels) {
-      add_task(plan, {.spec = spec, .plugin = plugin.copy}, request.sizes, false);
+      add_task(plan, loose_task(plugin, spec, store), request.sizes, false);
     }
   }
   for (const std::string& name : without_repeats(request.kernels)) {
-    add_task(plan, registered_task(name, store, plugins), request.sizes, true);
+    add_task(plan, named_task(name, request, edited, store, plugins), request.sizes, true);
+  }
+  for (const std::string& path : request.edited) {
+    plan.notes.push_back(
+        fmt::format("{} has changed since it was added, so the edited file was checked; "
+                    "`gridtune tune` or `gridtune plugin add` registers it",
+                    path));
   }
   account_for_sizes(plan, request.sizes);
   return plan;

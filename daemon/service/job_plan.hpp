@@ -22,6 +22,7 @@ struct KernelTask {
   PinnedCopy plugin;
   std::shared_ptr<const RecordedKernel> recorded;
   std::shared_ptr<const PeerResults> peer;
+  bool registered = false;  ///< `plugin` is the build whose winners are served
 };
 
 /// How many parts its sizes are worth splitting into.
@@ -46,6 +47,7 @@ struct JobPlan {
 
 /// These throw if the request cannot be met.
 JobPlan plan_tune(const TuneRequest& request, const Store& store, PluginRegistry& plugins);
+/// `loose` has the request's `plugins`, and then its `edited` ones.
 JobPlan plan_check(const CheckRequest& request, const std::vector<LoosePlugin>& loose,
                    const Store& store, PluginRegistry& plugins);
 /// Reads the file, which may take seconds.

@@ -19,6 +19,25 @@ namespace {
 
 using TimePoint = std::chrono::steady_clock::time_point;
 
+std::vector<Result> winners_on(const DeviceModel& model, const std::vector<Served>& devices) {
+  const auto found = std::ranges::find(
+      devices, model, [](const Served& served) { return served.target.device.model; });
+  return found != devices.end() ? found->winners : std::vector<Result>{};
+}
+
+/// A wrong winner is a mistake, unless the check has named that failure already.
+void add_mistakes(const std::vector<WinnerVerdict>& verdicts, CheckResult& check) {
+  for (const WinnerVerdict& verdict : verdicts) {
+    const Parameters& parameters = verdict.winner.parameters;
+    const std::string example =
+        (parameters.empty() ? "" : fmt::format("with {}, ", to_text(parameters))) + verdict.reason;
+    if (verdict.finding == WinnerVerdict::Finding::wrong && !verdict.known &&
+        std::ranges::count(check.mistakes, example, &Mistake::example) == 0) {
+      check.mistakes.push_back({example});
+    }
+  }
+}
+
 class ShiftRunner {
  public:
   ShiftRunner(const Shift& shift, Worker* worker, Host& host,
@@ -82,9 +101,24 @@ class ShiftRunner {
     return worker.bench(*task().plugin, task().spec.name, parameters, cancellation_);
   }
 
+  /// Null unless the kernel has parameters.
   [[nodiscard]] std::unique_ptr<CompiledFamily> family_on(const Device& device) const {
-    return std::make_unique<CompiledFamily>(host_, *worker_, *task().plugin, device.model,
-                                            cancellation_);
+    return task().spec.parameters.empty()
+               ? nullptr
+               : std::make_unique<CompiledFamily>(host_, *worker_, *task().plugin, device.model,
+                                                  cancellation_);
+  }
+
+  std::vector<WinnerVerdict> recheck(const WinnerCheckPlan& plan, const Target& target,
+                                     Bench& bench, Family* family) const {
+    if (plan.winners.empty()) {
+      return {};
+    }
+    std::vector<WinnerVerdict> verdicts = family != nullptr
+                                              ? check_winners(plan, task().spec, *family)
+                                              : check_winners(plan, {task().spec, target}, bench);
+    emit_(event::Rechecked{target.device.model, verdicts});
+    return verdicts;
   }
 
   /// In a worker of its own, which must claim the capture's addresses before CUDA starts.
@@ -114,10 +148,16 @@ class ShiftRunner {
       checked.device = target.device.model.name;
       const GpuLock lock = lock_gpu(target.device);
       const auto started = std::bind_front(&ShiftRunner::begin_size, this);
-      checked.result =
-          task().spec.parameters.empty()
-              ? check_contract({task().spec, target}, task().sizes, *bench, started)
-              : check_family(task().spec, *family_on(target.device), task().sizes, started);
+      const auto family = family_on(target.device);
+      CheckFindings findings =
+          family ? check_family(task().spec, *family, task().sizes, started)
+                 : check_contract({task().spec, target}, task().sizes, *bench, started);
+      checked.result = std::move(findings.result);
+      WinnerCheckPlan stored{winners_on(target.device.model, shift_.incumbents), task().sizes,
+                             std::move(findings.failures)};
+      std::ranges::move(winners_on(target.device.model, shift_.unverified),
+                        std::back_inserter(stored.winners));
+      add_mistakes(recheck(stored, target, *bench, family.get()), checked.result);
     } catch (const WorkerUnavailable& error) {
       throw WorkerUnavailable("a check needs a GPU, and none can be used: {}", error.what());
     } catch (const SizeUnavailable& error) {
@@ -135,7 +175,7 @@ class ShiftRunner {
     return sweep_plan;
   }
 
-  void replay() const {
+  void replay() {
     ReplayBench bench{*task().recorded, plan_.recording, plan_.options.seed};
     SweepPlan sweep_plan = plan_on(bench);
     sweep_plan.options.cache = task().recorded->cache;
@@ -157,24 +197,32 @@ class ShiftRunner {
     check_target(sweep_plan.target);
     const Device& device = sweep_plan.target.device;
     sweep_plan.finished = shift_.finished;
-    for (const Served& served : shift_.incumbents) {
-      if (served.target.device.model == device.model) {
-        sweep_plan.incumbents = served.winners;
-      }
-    }
+    sweep_plan.incumbents = winners_on(device.model, shift_.incumbents);
     const TimePoint asked = host_.steady_time();
     const GpuLock lock = lock_gpu(device);
     began_ += host_.steady_time() - asked;
-    SweepEvents events = begin_sweep(sweep_plan);
-    if (task().spec.parameters.empty()) {
-      run_sweep(sweep_plan, *bench, events);
-      return;
-    }
     const auto family = family_on(device);
-    if (const auto limit = family->manifest().time_limit; limit && !shift_.time) {
-      events.out_of_time = [this, limit] { return host_.steady_time() - began_ >= *limit; };
+    const auto recheck_winners = [&](std::vector<Result> winners) {
+      return recheck({.winners = std::move(winners), .options = sweep_plan.options},
+                     sweep_plan.target, *bench, family.get());
+    };
+    for (WinnerVerdict& verdict : recheck_winners(winners_on(device.model, shift_.unverified))) {
+      if (verdict.finding == WinnerVerdict::Finding::right) {
+        sweep_plan.incumbents.push_back(std::move(verdict.winner));
+      }
     }
-    run_family_sweep(sweep_plan, *family, events);
+    SweepEvents events = begin_sweep(sweep_plan);
+    if (family && family->manifest().time_limit && !shift_.time) {
+      events.out_of_time = [this, limit = *family->manifest().time_limit] {
+        return host_.steady_time() - began_ >= limit;
+      };
+    }
+    standing_ = sweep_plan.incumbents;
+    family ? run_family_sweep(sweep_plan, *family, events) : run_sweep(sweep_plan, *bench, events);
+    // Whatever made a size fail may have undone the evidence for the winners that still stand.
+    if (size_failed_ && !plan_.options.pin) {
+      recheck_winners(std::move(standing_));
+    }
   }
 
   void hand_over(const std::optional<Variant>& variant, const Device& device) const {
@@ -190,7 +238,7 @@ class ShiftRunner {
   }
 
   /// `sweep_plan` outlives the events.
-  [[nodiscard]] SweepEvents begin_sweep(const SweepPlan& sweep_plan) const {
+  [[nodiscard]] SweepEvents begin_sweep(const SweepPlan& sweep_plan) {
     const Device& device = sweep_plan.target.device;
     hand_over(sweep_plan.target.variant, device);
     emit_(event::SweepBegan{sweep_plan.target, sweep_plan.options.cache});
@@ -203,12 +251,18 @@ class ShiftRunner {
                                    const std::vector<Measurement>& measurements) {
       hand_over(result.variant, device);
       emit_(event::Tuned{with_regret(result), measurements});
+      // A pin stays in the place of a new result.
+      std::erase_if(standing_, [&result](const Result& winner) {
+        return winner.size == result.size && !winner.pinned;
+      });
     };
     events.failed = [this](const Failure& failure, const std::vector<Measurement>& measurements) {
       emit_(event::Failed{failure, measurements});
+      size_failed_ = size_failed_ || !failure.deferred;
     };
     events.withdrawn = [this](const Size& size) {
       emit_(event::Withdrawn{task().spec.name, size});
+      std::erase_if(standing_, [&size](const Result& winner) { return winner.size == size; });
     };
     events.counted = [this](const Result& result) { emit_(event::Counted{with_regret(result)}); };
     events.noted = [this](const std::string& note) {
@@ -233,7 +287,9 @@ class ShiftRunner {
   Host& host_;
   const Cancellation& cancellation_;
   const std::function<void(JobEvent)>& emit_;
-  TimePoint began_;  // moved on by any wait for the lock
+  TimePoint began_;               // moved on by any wait for the lock
+  std::vector<Result> standing_;  // earlier winners that the sweep has not replaced or withdrawn
+  bool size_failed_ = false;
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "host.hpp"
+#include "winner_check.hpp"
 #include "work_list.hpp"
 
 namespace gridtune {
@@ -70,11 +71,17 @@ struct Checked {
   std::string device;  ///< empty if the kernel did not load
 };
 
+/// Stored winners were verified again.
+struct Rechecked {
+  DeviceModel device;
+  std::vector<WinnerVerdict> verdicts;
+};
+
 }  // namespace event
 
 using JobEvent = std::variant<event::Progressed, event::SweepBegan, event::Tuned, event::Failed,
                               event::Withdrawn, event::Counted, event::Noted, event::Checked,
-                              event::Searched, event::Compiled, event::Advised>;
+                              event::Searched, event::Compiled, event::Advised, event::Rechecked>;
 
 /// One GPU's turn at one piece of a job.
 struct Shift {
@@ -82,8 +89,9 @@ struct Shift {
   Piece piece;
   std::optional<WorkList::Duration> time;
   std::optional<std::uint64_t> memory_limit;
-  /// These two are read when the shift begins, since those before it change them.
+  /// These three are read when the shift begins, since those before it change them.
   std::vector<Served> incumbents;
+  std::vector<Served> unverified;  ///< winners that have not passed the task's criteria
   std::vector<Size> finished;
   Cancellation cancellation;
 

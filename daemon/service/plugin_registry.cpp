@@ -17,15 +17,29 @@ Error cannot(const char* verb, const std::string& path, const std::string& reaso
                                                 : Error("cannot {} {}: {}", verb, path, reason);
 }
 
-/// Two projects may each have a kernel.toml, and the second must not withdraw the first's winners.
-void require_same_plugin(const PluginInfo& old, const PluginInfo& added) {
-  if (old.path != added.path &&
-      std::ranges::find_first_of(old.kernels, added.kernels) == old.kernels.end()) {
-    throw Error(
-        "cannot add {}: the plugin \"{}\" is {}, with {}; rename the file, or remove that plugin "
-        "first",
-        added.path, old.name, old.path, name_list(old.kernels));
+bool share_a_kernel(const PluginInfo& a, const PluginInfo& b) {
+  return std::ranges::find_first_of(a.kernels, b.kernels) != a.kernels.end();
+}
+
+/// The plugin that `added` is a newer build of: from the same path, or else moved from another.
+const PluginInfo* predecessor(const PluginInfo& added, const std::vector<PluginInfo>& known) {
+  auto found = std::ranges::find(known, added.path, &PluginInfo::path);
+  if (found == known.end()) {
+    found = std::ranges::find_if(known, [&added](const PluginInfo& old) {
+      return fs::path(old.path).stem() == fs::path(added.path).stem() && share_a_kernel(old, added);
+    });
   }
+  return found != known.end() ? &*found : nullptr;
+}
+
+/// Two projects may each have a kernel.toml, and the second must not take the first's place.
+std::string free_name(const std::string& path, const std::vector<PluginInfo>& known) {
+  const std::string stem = fs::path(path).stem();
+  std::string name = stem;
+  for (int number = 2; std::ranges::count(known, name, &PluginInfo::name) != 0; ++number) {
+    name = fmt::format("{}-{}", stem, number);
+  }
+  return name;
 }
 
 }  // namespace
@@ -135,7 +149,7 @@ PluginRegistry::Inspected PluginRegistry::copy_and_inspect(const OpenFile& file,
 
 std::vector<PluginInfo> PluginRegistry::enter(const std::vector<Inspected>& all,
                                               const Approval& approve) {
-  const std::vector<PluginInfo> known = store_.plugins();
+  std::vector<PluginInfo> known = store_.plugins();
   std::vector<PluginInfo> plugins;
   std::vector<std::string> affected;
   for (const Inspected& inspected : all) {
@@ -145,18 +159,26 @@ std::vector<PluginInfo> PluginRegistry::enter(const std::vector<Inspected>& all,
           "on it",
           inspected.path);
     }
-    PluginInfo& plugin = plugins.emplace_back(PluginInfo{.name = fs::path(inspected.path).stem(),
-                                                         .path = inspected.path,
-                                                         .added = host_.unix_time()});
+    PluginInfo plugin{.path = inspected.path, .added = host_.unix_time(), .copy = inspected.copy};
     std::ranges::transform(inspected.kernels, std::back_inserter(plugin.kernels),
                            &KernelSpec::name);
     std::ranges::sort(plugin.kernels);
     std::ranges::copy(plugin.kernels, std::back_inserter(affected));
-    if (const auto old = std::ranges::find(known, plugin.name, &PluginInfo::name);
-        old != known.end()) {
-      require_same_plugin(*old, plugin);
-      std::ranges::copy(old->kernels, std::back_inserter(affected));
+    for (const PluginInfo& other : plugins) {
+      if (share_a_kernel(other, plugin)) {
+        throw Error("cannot add both {} and {}: each has the kernel \"{}\"; give one another name",
+                    other.path, plugin.path,
+                    *std::ranges::find_first_of(other.kernels, plugin.kernels));
+      }
     }
+    if (const PluginInfo* old = predecessor(plugin, known)) {
+      plugin.name = old->name;
+      std::ranges::copy(old->kernels, std::back_inserter(affected));
+    } else {
+      plugin.name = free_name(plugin.path, known);
+      known.push_back(plugin);
+    }
+    plugins.push_back(std::move(plugin));
   }
   publisher_.commit(store_, affected, [&] {
     for (std::size_t i = 0; i < all.size(); ++i) {
@@ -168,7 +190,9 @@ std::vector<PluginInfo> PluginRegistry::enter(const std::vector<Inspected>& all,
     }
     approve(plugins);
   });
-  for (const PluginInfo& plugin : plugins) {
+  known = store_.plugins();
+  for (PluginInfo& plugin : plugins) {
+    plugin.suspended = std::ranges::find(known, plugin.name, &PluginInfo::name)->suspended;
     host_.log(LogLevel::info,
               fmt::format("added {}, with {}", plugin.path, name_list(plugin.kernels)));
   }

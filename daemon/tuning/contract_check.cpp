@@ -54,7 +54,7 @@ std::vector<Size> telling_sizes(const Subject& subject) {
 class ContractCheck {
  public:
   ContractCheck(const Subject& subject, Bench& bench)
-      : runner_(subject, bench, {}, [](const std::string&) {}), result_{subject.kernel().name} {}
+      : runner_(subject, bench, {}, ignore_note), result_{subject.kernel().name} {}
 
   /// Returns whether other sizes can tell more.
   bool check(const Size& size) {
@@ -65,6 +65,7 @@ class ContractCheck {
       result_.mistakes.push_back({fmt::format(
           "{}{}", broken.what(),
           declared ? "" : "; or, if the kernel has a least size, declare at_least()")});
+      failures_.push_back({.size = size, .detail = broken.what()});
       return false;
     } catch (const BenchRefusal& refusal) {
       if (declared) {
@@ -78,7 +79,7 @@ class ContractCheck {
     return true;
   }
 
-  [[nodiscard]] const CheckResult& result() const { return result_; }
+  [[nodiscard]] CheckFindings findings() const { return {result_, failures_}; }
 
  private:
   void verify_all(const Problem& problem) {
@@ -90,12 +91,15 @@ class ContractCheck {
     result_.sizes.push_back(problem.size);
     for (std::span rest{launches}; !rest.empty();) {
       const auto batch = rest.first(std::min(rest.size(), batch_size));
-      std::ranges::for_each(runner_.verify(problem, batch), [this](const Check& c) { count(c); });
+      const std::vector<Check> checks = runner_.verify(problem, batch);
+      for (std::size_t i = 0; i < batch.size(); ++i) {
+        count(checks[i], problem.size, batch[i]);
+      }
       rest = rest.subspan(batch.size());
     }
   }
 
-  void count(const Check& check) {
+  void count(const Check& check, const Size& size, const Launch& launch) {
     // A plugin may turn a launch down, and a bit-exact contract rules out the inexact ones itself.
     if (check.outcome == Outcome::rejected) {
       if (!std::exchange(noted_a_refusal_, true)) {
@@ -108,6 +112,7 @@ class ContractCheck {
       result_.inexact += check.bit_identical ? 0 : 1;
       return;
     }
+    failures_.push_back({{}, size, launch, check.detail});
     const auto [cause, fresh] =
         causes_.try_emplace({check.outcome, check.advice}, result_.mistakes.size());
     if (fresh) {
@@ -123,14 +128,15 @@ class ContractCheck {
 
   Runner runner_;
   CheckResult result_;
+  std::vector<FailedLaunch> failures_;
   std::map<std::pair<Outcome, std::string>, std::size_t> causes_;  // indices of mistakes
   bool noted_a_refusal_ = false;
 };
 
 }  // namespace
 
-CheckResult check_contract(const Subject& subject, std::vector<Size> sizes, Bench& bench,
-                           const std::function<void(const Size&, double)>& started) {
+CheckFindings check_contract(const Subject& subject, std::vector<Size> sizes, Bench& bench,
+                             const std::function<void(const Size&, double)>& started) {
   const bool named = !sizes.empty();
   if (!named) {
     sizes = telling_sizes(subject);
@@ -142,7 +148,8 @@ CheckResult check_contract(const Subject& subject, std::vector<Size> sizes, Benc
       break;
     }
   }
-  CheckResult result = check.result();
+  CheckFindings findings = check.findings();
+  CheckResult& result = findings.result;
   // A runner that is short of memory must not pass a kernel on its least size alone.
   const auto declared = [&](const Size& size) { return subject.kernel().range.contains(size); };
   if (result.passed() &&
@@ -151,7 +158,7 @@ CheckResult check_contract(const Subject& subject, std::vector<Size> sizes, Benc
                                      : "none of its declared sizes could be checked",
                                0});
   }
-  return result;
+  return findings;
 }
 
 }  // namespace gridtune

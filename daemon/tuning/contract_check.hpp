@@ -2,6 +2,8 @@
 #pragma once
 
 #include <functional>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "bench.hpp"
@@ -10,9 +12,22 @@
 
 namespace gridtune {
 
+struct FailedLaunch {
+  Parameters parameters;  ///< of its variant
+  Size size;
+  std::optional<Launch> launch;  ///< none: the default launch, or nearly every one
+  std::string detail;
+};
+
+/// A check's result, and the failures behind its mistakes.
+struct CheckFindings {
+  CheckResult result;
+  std::vector<FailedLaunch> failures;
+};
+
 /// With no `sizes`, it picks them from those that the kernel declares. `started` hears of each
 /// size, with the fraction that is done.
-CheckResult check_contract(const Subject& subject, std::vector<Size> sizes, Bench& bench,
-                           const std::function<void(const Size&, double)>& started);
+CheckFindings check_contract(const Subject& subject, std::vector<Size> sizes, Bench& bench,
+                             const std::function<void(const Size&, double)>& started);
 
 }  // namespace gridtune

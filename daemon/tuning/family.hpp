@@ -7,6 +7,7 @@
 
 #include "bench.hpp"
 #include "parameter_space.hpp"
+#include "space.hpp"
 
 namespace gridtune {
 
@@ -47,5 +48,14 @@ class Family {
     return values_of(traits().space.parameters, traits().space.configurations[configuration]);
   }
 };
+
+/// Opens a variant's bench. Nothing if its function can launch none of its contract's blocks.
+inline std::optional<Subject> variant_subject(KernelSpec kernel, Bench& bench) {
+  const Target target = bench.open();
+  kernel.contract = target.variant.value().contract;
+  return default_policy(kernel.contract, target.function.max_threads)
+             ? std::optional{Subject{kernel, target}}
+             : std::nullopt;
+}
 
 }  // namespace gridtune

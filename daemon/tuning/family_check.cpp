@@ -12,18 +12,10 @@ namespace {
 
 constexpr std::size_t most_variants = 32;
 
-std::optional<Subject> subject_of(KernelSpec kernel, Bench& bench) {
-  const Target target = bench.open();
-  kernel.contract = target.variant.value().contract;
-  return default_policy(kernel.contract, target.function.max_threads)
-             ? std::optional{Subject{kernel, target}}
-             : std::nullopt;
-}
-
 }  // namespace
 
-CheckResult check_family(const KernelSpec& kernel, Family& family, const std::vector<Size>& sizes,
-                         const std::function<void(const Size&, double)>& started) {
+CheckFindings check_family(const KernelSpec& kernel, Family& family, const std::vector<Size>& sizes,
+                           const std::function<void(const Size&, double)>& started) {
   const FamilyTraits& traits = family.traits();
   std::vector<std::size_t> others(traits.space.configurations.size());
   std::iota(others.begin(), others.end(), 0);
@@ -33,8 +25,12 @@ CheckResult check_family(const KernelSpec& kernel, Family& family, const std::ve
   std::ranges::for_each(others, std::bind_front(&Family::order, &family));
 
   const auto reference = family.bench(traits.reference);
-  CheckResult all = check_contract({kernel, reference->open()}, sizes, *reference,
-                                   [&](const Size& size, double) { started(size, 0); });
+  CheckFindings findings = check_contract({kernel, reference->open()}, sizes, *reference,
+                                          [&](const Size& size, double) { started(size, 0); });
+  CheckResult& all = findings.result;
+  for (FailedLaunch& failure : findings.failures) {
+    failure.parameters = family.parameters(traits.reference);
+  }
   std::size_t checked = 1;
   for (std::size_t done = 0; all.passed() && done < others.size();) {
     started(all.sizes.back(), static_cast<double>(done) / static_cast<double>(others.size()));
@@ -43,7 +39,7 @@ CheckResult check_family(const KernelSpec& kernel, Family& family, const std::ve
     try {
       const auto bench =
           built && built->error.empty() ? family.bench(built->configuration) : nullptr;
-      const auto subject = bench ? subject_of(kernel, *bench) : std::nullopt;
+      const auto subject = bench ? variant_subject(kernel, *bench) : std::nullopt;
       std::vector<Size> own = all.sizes;
       std::erase_if(own, [&](const Size& size) {
         return !subject || !subject->launch(subject->default_policy(), size);
@@ -51,7 +47,11 @@ CheckResult check_family(const KernelSpec& kernel, Family& family, const std::ve
       if (own.empty()) {
         continue;
       }
-      const CheckResult found = check_contract(*subject, own, *bench, [](const Size&, double) {});
+      auto [found, failures] = check_contract(*subject, own, *bench, [](const Size&, double) {});
+      for (FailedLaunch& failure : failures) {
+        failure.parameters = family.parameters(built->configuration);
+        findings.failures.push_back(std::move(failure));
+      }
       ++checked;
       all.launches += found.launches;
       all.inexact += found.inexact;
@@ -68,7 +68,7 @@ CheckResult check_family(const KernelSpec& kernel, Family& family, const std::ve
   all.notes.push_back(
       fmt::format("{} of {} variants were checked; a sweep verifies each one that it times",
                   checked, traits.space.configurations.size()));
-  return all;
+  return findings;
 }
 
 }  // namespace gridtune

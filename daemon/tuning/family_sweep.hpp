@@ -1,6 +1,6 @@
 #pragma once
 
-#include "check_result.hpp"
+#include "contract_check.hpp"
 #include "family.hpp"
 #include "sweep.hpp"
 
@@ -11,7 +11,7 @@ namespace gridtune {
 void run_family_sweep(const SweepPlan& plan, Family& family, const SweepEvents& events);
 
 /// As `check_contract`, for the reference and a sample of the other variants.
-CheckResult check_family(const KernelSpec& kernel, Family& family, const std::vector<Size>& sizes,
-                         const std::function<void(const Size&, double)>& started);
+CheckFindings check_family(const KernelSpec& kernel, Family& family, const std::vector<Size>& sizes,
+                           const std::function<void(const Size&, double)>& started);
 
 }  // namespace gridtune

@@ -20,7 +20,7 @@ class Pinning {
         policy_(policy),
         events_(&events),
         subject_(plan.kernel, plan.target),
-        runner_(subject_, bench, plan.options, [](const std::string&) {}),
+        runner_(subject_, bench, plan.options, ignore_note),
         awkward_sizes_(runner_, events.noted),
         grid_(subject_, std::array{policy, subject_.default_policy()}) {}
 

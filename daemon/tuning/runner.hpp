@@ -28,6 +28,9 @@ struct Check {
   std::string advice;  ///< the same for all launches that fail for one cause
 };
 
+/// For a `Runner` whose caller reports failures by itself.
+inline void ignore_note(const std::string& /*note*/) {}
+
 /// Lives for one sweep, and remembers across its sizes what has failed.
 class Runner {
  public:

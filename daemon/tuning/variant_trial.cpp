@@ -13,8 +13,6 @@ namespace {
 /// Enough to find about the right geometry. The finalists get a whole sweep.
 constexpr std::size_t launches_per_variant = 24;
 
-void ignore(const std::string& /*note*/) {}
-
 }  // namespace
 
 VariantTrial::VariantTrial(const SweepPlan& plan, Family& family, std::size_t configuration,
@@ -70,7 +68,7 @@ void VariantTrial::evaluate() {
     if (verify_default_launch(problem); !alive()) {
       return;
     }
-    Runner runner{subject(), watched_, plan_.options, ignore};
+    Runner runner{subject(), watched_, plan_.options, ignore_note};
     Trials trials{runner, size_, {}};
     screen_promising(trials, {}, {launches_per_variant, [] { return false; }});
     for (const std::size_t best : trials.ranking()) {

@@ -120,18 +120,6 @@ TEST_F(Control, AForgottenSizeGetsTheDefaultAndStaysInHistory) {
   EXPECT_EQ(home.json({"history", "dot"}).at("history").size(), 2U);
 }
 
-TEST_F(Control, ASweepOrCheckThatFailsSaysThatEarlierWinnersAreStillServed) {
-  dot_.mischief = Mischief::fault;
-  dot_.mischief_threads = 256;
-  dot_.mischief_at = Moment::other_launches;
-  change_behaviour();
-  EXPECT_THAT(home.gridtune({"check", "dot"}).out, HasSubstr("still served"));
-  const Finished swept = home.gridtune({"tune", "dot"});
-  EXPECT_EQ(swept.status, 1);
-  EXPECT_THAT(swept.out, HasSubstr("still served"));
-  EXPECT_EQ(block_at(n), 128U);
-}
-
 TEST_F(Control, QueryRefusesTheTableThatAnApplicationWould) {
   namespace fs = std::filesystem;
   fs::permissions(home.folder() / "table", fs::perms::others_write, fs::perm_options::add);

@@ -162,14 +162,24 @@ TEST_F(Variants, T4ResultsReplayAndWisdomHasEachWinner) {
               R"({"config":[1,"right",128],"environment":{"compute_capability":"90","device_name":"Fake GPU"},"problem_size":[4096],)")));
 }
 
-TEST_F(Variants, AnotherProjectsManifestOfTheSameNameWithdrawsNothing) {
+TEST_F(Variants, ManifestsOfOneNameFromSeveralFoldersAreTunedSideBySide) {
+  const auto in_folder = [this](const std::string& folder, const std::string& kernel) {
+    std::filesystem::create_directory(home.folder() / folder);
+    return home.write(
+        folder + "/k.toml",
+        fmt::format("source = '../k.cu'\nkernel = 'k'\nname = '{}'\nsizes = [1]\narguments = []",
+                    kernel));
+  };
   tune("COST = [4, 1]");
-  std::filesystem::create_directory(home.folder() / "other");
-  const std::string other =
-      home.write("other/k.toml",
-                 "source = '../k.cu'\nkernel = 'k'\nname = 'other'\nsizes = [1]\narguments = []");
-  EXPECT_TRUE(refused(home.gridtune({"tune", other}), 1, "rename the file, or remove that plugin"));
+  for (int time = 0; time < 2; ++time) {
+    const Json report = home.json({"tune", in_folder("a", "first"), in_folder("b", "second")});
+    EXPECT_EQ(report.at("results").size(), 2U);
+    EXPECT_EQ(home.json({"plugin", "list"}).at("plugins").size(), 3U);
+  }
   EXPECT_EQ(served_kernel().query(4096).origin, Origin::tuned);
+  EXPECT_EQ(home.json({"plugin", "remove", "k-3"}).at("kernels").at(0), "second");
+  EXPECT_TRUE(refused(home.gridtune({"tune", "a/k.toml", in_folder("b", "first")}), 1,
+                      "each has the kernel \"first\""));
 }
 
 TEST_F(Variants, InitWritesAManifestThatTunesAndOverwritesNothing) {

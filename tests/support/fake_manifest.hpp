@@ -1,5 +1,6 @@
 // What gridtune-fake-worker makes of a real manifest. A variant's time is in proportion to its
-// parameter COST. Its parameter KIND may be "broken", "wrong", "wrong_when_small" or "crash".
+// parameter COST. Its parameter KIND may be "broken", "wrong", "wrong_when_small" or "crash",
+// or "inexact", which is wrong under a tolerance of zero.
 #pragma once
 
 #include <filesystem>
@@ -45,8 +46,9 @@ class FakeVariant {
     FakeKernel made{manifest().name, manifest().contract(configuration_)};
     made.slowness = values_.contains("COST") ? Value::of(values_.at("COST")).real() : 1;
     made.mischief_at = Moment::other_launches;
-    if (is("wrong") || (is("wrong_when_small") && elements(request_.problem.size) < 5000 &&
-                        elements(request_.problem.size) > 1000)) {
+    if (is("wrong") || (is("inexact") && manifest().relative_tolerance == 0) ||
+        (is("wrong_when_small") && elements(request_.problem.size) < 5000 &&
+         elements(request_.problem.size) > 1000)) {
       made.mischief = Mischief::wrong_output;
     } else if (is("crash")) {
       made.mischief = Mischief::fault;

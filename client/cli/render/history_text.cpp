@@ -19,7 +19,10 @@ std::string ending_words(const Tenure& tenure) {
   if (tenure.until) {
     return date_text(*tenure.until) + (tenure.failed ? ", when it failed verification" : "");
   }
-  return tenure.current_code ? "now" : "the kernel changed";
+  if (!tenure.current_code) {
+    return "the kernel changed";
+  }
+  return tenure.suspended ? "suspended until it is verified again" : "now";
 }
 
 std::string history_text(const std::vector<Tenure>& history) {

@@ -37,7 +37,12 @@ std::string best_speed_up(const std::vector<Result>& winners) {
 }  // namespace
 
 std::string added_text(const PluginInfo& plugin) {
-  return line(fmt::format("Added plugin {}: {}", plugin.name, joined(plugin.kernels)));
+  return line(fmt::format("Added plugin {}: {}", plugin.name, joined(plugin.kernels))) +
+         (plugin.suspended == 0
+              ? ""
+              : line(fmt::format("note: {} suspended until `gridtune check` or `gridtune tune` has "
+                                 "verified them again",
+                                 counted(plugin.suspended, "winner"))));
 }
 
 std::string plugins_text(const std::vector<PluginInfo>& plugins) {
@@ -76,7 +81,10 @@ std::string kernels_text(const std::vector<KernelInfo>& kernels) {
                    device_words(device.model.name, device.recorded_on), doubts(served.winners)});
       }
     }
-    if (!tuned) {
+    if (kernel.suspended != 0) {
+      table.add({kernel.spec.name, plugin, contract_words(kernel.spec.contract),
+                 std::to_string(kernel.suspended), "suspended until checked"});
+    } else if (!tuned) {
       table.add({kernel.spec.name, plugin, contract_words(kernel.spec.contract), "0", "not tuned"});
     }
   }

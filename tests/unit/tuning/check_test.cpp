@@ -23,7 +23,7 @@ constexpr Contract strided = contract("k").grid_stride();
 
 CheckResult check(ModelBench& bench, const Contract& declared, std::vector<Size> sizes = {}) {
   const Subject subject{plan_for(declared, {}).kernel, bench.open()};
-  return check_contract(subject, std::move(sizes), bench, [](const Size&, double) {});
+  return check_contract(subject, std::move(sizes), bench, [](const Size&, double) {}).result;
 }
 
 auto mistake(const char* text) { return Field(&Mistake::example, HasSubstr(text)); }
