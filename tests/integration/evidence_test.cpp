@@ -133,7 +133,7 @@ class EditedCriteria : public FakeGpu {
       arguments = [{{ type = "float", role = "out", length = "n" }}]
       tolerance = {{ relative = {} }}
       parameters = {{ COST = [4, 1], KIND = ["right", "inexact"] }}
-      restrictions = ["(COST == 1) == (KIND == 'inexact')"])",
+      restrictions = ['(COST == 1) == (KIND == "inexact")'])",
                                             tolerance));
   }
   [[nodiscard]] bool serves_the_inexact_variant() const {
