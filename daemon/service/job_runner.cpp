@@ -220,7 +220,7 @@ class ShiftRunner {
     standing_ = sweep_plan.incumbents;
     family ? run_family_sweep(sweep_plan, *family, events) : run_sweep(sweep_plan, *bench, events);
     // Whatever made a size fail may have undone the evidence for the winners that still stand.
-    if (size_failed_ && !plan_.options.pin) {
+    if (size_failed_) {
       recheck_winners(std::move(standing_));
     }
   }

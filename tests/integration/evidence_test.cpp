@@ -47,6 +47,12 @@ TEST_F(Evidence, ALaunchThatFailsCheckIsWithdrawnFromEverySizeAndFromImports) {
   EXPECT_THAT(home.gridtune({"history", "dot"}).out, HasSubstr("failed verification"));
 }
 
+TEST_F(Evidence, AServedPolicyThatFailsToBePinnedIsWithdrawn) {
+  misbehave(Mischief::wrong_output, 128);
+  EXPECT_EQ(home.gridtune({"pin", "dot", "--block", "128"}).status, 1);
+  EXPECT_EQ(origin(), Origin::default_launch);
+}
+
 TEST_F(Evidence, AFailureOfAnotherLaunchLeavesTheWinners) {
   misbehave(Mischief::wrong_output, 96);
   EXPECT_EQ(home.gridtune({"check", "dot"}).status, 1);
