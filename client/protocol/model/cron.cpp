@@ -1,14 +1,18 @@
 #include "cron.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <cctype>
 #include <charconv>
+#include <climits>
 #include <ctime>
 #include <string>
 #include <vector>
 
 #include "error.hpp"
+#include "hash.hpp"
 #include "text.hpp"
 
 namespace gridtune {
@@ -20,6 +24,7 @@ using Minute = chrono::sys_time<chrono::minutes>;
 
 /// No time zone's daylight saving moves the clocks further.
 constexpr auto longest_shift = 3h;
+constexpr unsigned days_of_every_month = 28;
 
 struct Field {
   const char* name;
@@ -79,15 +84,38 @@ unsigned value_of(const std::string& text, const Field& field) {
   return value;
 }
 
-/// "*", "5", "1-5", and each of these with a step, such as "*/2".
+/// cronie's "6~15" is one value in that range, which spreads the load of many machines. An
+/// expression is parsed again for each run, so the machine's name chooses, and not chance.
+unsigned chosen_value(const std::string& text, const Field& field) {
+  const std::size_t tilde = text.find('~');
+  const unsigned first = tilde == 0 ? field.first : value_of(text.substr(0, tilde), field);
+  unsigned last = text.ends_with('~') ? field.last : value_of(text.substr(tilde + 1), field);
+  if (last < first) {
+    throw Error("the range \"{}\" runs backwards", text);
+  }
+  if (&field == &fields[2]) {
+    last = std::clamp(days_of_every_month, first, last);
+  }
+  std::array<char, HOST_NAME_MAX + 1> machine{};
+  ::gethostname(machine.data(), HOST_NAME_MAX);
+  const std::uint64_t draw = hash_bytes(fmt::format("{} {}", machine.data(), field.name));
+  return first + static_cast<unsigned>(draw % (last - first + 1));
+}
+
+/// "*", "5", "1-5", and each of these with a step, such as "*/2". As in cron, a step that is longer
+/// than its range leaves the first value.
 void add_range(std::bitset<60>& values, const std::string& text, const Field& field) {
+  if (std::ranges::count(text, '~') == 1) {
+    values.set(chosen_value(text, field));
+    return;
+  }
   const std::vector<std::string> range_and_step = split(text, "/");
   const std::vector<std::string> ends = split(range_and_step.front(), "-");
   if (range_and_step.size() > 2 || ends.size() > 2) {
     throw Error("\"{}\" is no range such as 1-5 or */2", printable(text));
   }
   const bool stepped = range_and_step.size() == 2;
-  const unsigned step = stepped ? value_of(range_and_step[1], {"step", 1, field.last, ""}) : 1;
+  const unsigned step = stepped ? value_of(range_and_step[1], {"step", 1, INT_MAX, ""}) : 1;
   const bool all = range_and_step.front() == "*";
   const unsigned first = all ? field.first : value_of(ends.front(), field);
   unsigned last = all || (stepped && ends.size() == 1) ? field.last : value_of(ends.back(), field);

@@ -48,6 +48,24 @@ TEST(Cron, TakesListsRangesStepsAndNamesInAnyCase) {
   EXPECT_THAT(runs("@monthly", "2027-12-01 00:00", 1), ElementsAre("Sat 2028-01-01 00:00 UTC"));
 }
 
+TEST(Cron, AStepLongerThanItsRangeLeavesTheFirstValue) {
+  for (const char* daily : {"0 */24 * * *", "*/60 0-23/48 * * *", "*/1440 0 * * *"}) {
+    EXPECT_THAT(runs(daily, "2027-01-03 09:10", 2),
+                ElementsAre("Mon 2027-01-04 00:00 UTC", "Tue 2027-01-05 00:00 UTC"));
+  }
+  EXPECT_THAT(runs("0 0 */90 */24 *", "2027-01-03 09:10", 1),
+              ElementsAre("Sat 2028-01-01 00:00 UTC"));
+  EXPECT_THAT(runs("0 0 * * */14", "2027-01-03 09:10", 1), ElementsAre("Sun 2027-01-10 00:00 UTC"));
+}
+
+TEST(Cron, ATildeChoosesOneValueOfItsRangeAndKeepsIt) {
+  const std::string first = runs("10~19 3~3 * * *", "2027-01-03 00:00", 1).at(0);
+  EXPECT_THAT(first, testing::StartsWith("Sun 2027-01-03 03:1"));
+  EXPECT_THAT(runs("10~19 3~3 * * *", "2027-01-03 00:00", 2),
+              ElementsAre(first, "Mon 2027-01-04" + first.substr(14)));
+  EXPECT_THAT(runs("0 0 28~ feb *", "2027-01-03 00:00", 1), ElementsAre("Sun 2027-02-28 00:00 UTC"));
+}
+
 TEST(Cron, RunsOnEitherDayWhenBothFieldsNameSome) {
   EXPECT_THAT(runs("0 0 13 * fri", "2027-01-07 00:00", 2),
               ElementsAre("Fri 2027-01-08 00:00 UTC", "Wed 2027-01-13 00:00 UTC"));
@@ -85,7 +103,9 @@ TEST(Cron, NamesWhatIsWrong) {
            {"* * 0 * *", "day of the month must be 1 to 31"},
            {"* * * june *", "such as jan"},
            {"* 1,,2 * * *", "not \"\""},
-           {"*/0 * * * *", "step must be 1 to 59"},
+           {"*/0 * * * *", "step must be 1 to "},
+           {"9~3 * * * *", "runs backwards"},
+           {"~60 * * * *", "the minute must be 0 to 59"},
            {"* 22-2 * * *", "runs backwards"},
            {"1-2-3 * * * *", "no range"},
            {"0 0 30,31 2 *", "none of its months"},
