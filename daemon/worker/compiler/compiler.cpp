@@ -13,6 +13,7 @@
 #include "signature.hpp"
 #include "source_text.hpp"
 #include "text.hpp"
+#include "tool_options.hpp"
 
 namespace gridtune::worker {
 namespace {
@@ -40,18 +41,16 @@ std::string summary_of(const std::string& log) {
                           : fmt::format("{}", fmt::join(messages, "; "));
 }
 
-/// The GPU decides the architecture. Of one that the user or the PTX names, only a suffix such as
-/// "a" counts.
-void set_architecture(std::vector<std::string>& options, std::uint32_t architecture) {
-  std::string suffix;
-  std::erase_if(options, [&suffix](const std::string& option) {
-    const bool names_one = has(option, "-arch");
-    if (names_one && (option.ends_with('a') || option.ends_with('f'))) {
-      suffix = option.back();
-    }
-    return names_one;
-  });
-  options.push_back(fmt::format("-arch=sm_{}{}", architecture, suffix));
+/// What follows ".target" in the PTX, such as "sm_90a".
+std::string target_of(std::string_view ptx) {
+  const std::string code = without_comments(std::string{ptx});
+  const std::size_t start = std::min(code.find(".target"), code.size());
+  return code.substr(start, code.find('\n', start) - start);
+}
+
+Recipe spelt_for(Tool tool, Recipe recipe, std::uint32_t architecture) {
+  recipe.options = options_for(tool, recipe.options, architecture);
+  return recipe;
 }
 
 /// Another build of a tool has another length or time.
@@ -61,31 +60,37 @@ std::string stamp_of(const std::string& tool) {
   return fmt::format("{} {} {}", tool, info.st_size, info.st_mtim.tv_sec);
 }
 
-std::uint64_t cache_key(const Package& package, const Recipe& recipe) {
+std::uint64_t cache_key(const Package& package, const Recipe& recipe, std::uint32_t architecture) {
   const std::string tools = package.kind() == SourceKind::ptx
                                 ? stamp_of(ptx_linker_path())
                                 : stamp_of(nvrtc_path()) + stamp_of(nvcc_path());
-  return hash_bytes(fmt::format("{}\n{}\n{}\n{}\n{}", GRIDTUNE_VERSION, tools, recipe.prelude,
+  return hash_bytes(fmt::format("{}\n{}\n{}\n{}\n{}\n{}", GRIDTUNE_VERSION, tools, architecture, recipe.prelude,
                                 recipe.kernel, fmt::join(recipe.options, "\n")),
                     package.source_hash());
 }
 
-Translation translate_source(const Package& package, const Recipe& recipe) {
+Translation translate_source(const Package& package, Recipe recipe, std::uint32_t architecture) {
   try {
-    return compile_with_nvrtc(package, recipe);
+    return compile_with_nvrtc(package, spelt_for(Tool::nvrtc, recipe, architecture));
   } catch (const CompileError& error) {
     const std::string_view log = error.what();
+    // Since CUDA 13, headers such as cooperative_groups.h take no older dialect.
+    if (const char* dialect = "-std=c++17"; has(log, "requires at least C++") && std::ranges::count(recipe.options, dialect) == 0) {
+      recipe.options.emplace_back(dialect);
+      return translate_source(package, recipe, architecture);
+    }
     const bool has_host_code = has(log, "JIT mode") || has(log, "open source file");
     if (has_host_code && nvcc_path().empty()) {
       throw Error("{}; host code and the host's headers need nvcc, and there is none",
                   summary_of(error.what()));
     }
     // nvcc includes headers unasked, which bring such names as M_PI and INFINITY.
-    if (!has_host_code && (!has(log, "is undefined") || nvcc_path().empty())) {
+    const bool lacks_a_name = has(log, "is undefined") || has(log, "\"std\" has no member");
+    if (!has_host_code && (!lacks_a_name || nvcc_path().empty())) {
       throw;
     }
   }
-  return compile_with_nvcc(package, recipe,
+  return compile_with_nvcc(package, spelt_for(Tool::nvcc, recipe, architecture),
                            ScratchDirectory{fs::temp_directory_path(), "gridtune-nvcc"}.path());
 }
 
@@ -112,13 +117,13 @@ std::string remedy_for(const std::string& summary, const Package& package) {
   return "";
 }
 
-Binary translate(const Package& package, const Recipe& recipe) {
+Binary translate(const Package& package, const Recipe& recipe, std::uint32_t architecture) {
   Translation made{.ptx = std::string{package.source()}, .symbol = recipe.kernel};
   try {
     if (package.kind() == SourceKind::ptx) {
-      made.cubin = assemble_ptx(made.ptx, recipe.options);
+      made.cubin = assemble_ptx(made.ptx, options_for(Tool::ptx_linker, recipe.options, architecture));
     } else {
-      made = translate_source(package, recipe);
+      made = translate_source(package, recipe, architecture);
     }
   } catch (const CompileError& error) {
     const std::string summary = summary_of(error.what());
@@ -151,16 +156,12 @@ Binary compile(const Package& package, const Configuration& configuration,
             named_kernel(cubin_signatures(package.source()), recipe.kernel, package).name};
   }
   if (package.kind() == SourceKind::ptx) {
-    const std::size_t target =
-        std::min(package.source().find("\n.target "), package.source().size());
-    const std::vector<std::string_view> words = tokens_of(package.source().substr(target, 32));
-    recipe.options.push_back(fmt::format("-arch={}", words.size() > 2 ? words[2] : ""));
+    recipe.options.push_back("-arch=" + target_of(package.source()));
   }
-  set_architecture(recipe.options, architecture);
-  const std::uint64_t key = cache_key(package, recipe);
+  const std::uint64_t key = cache_key(package, recipe, architecture);
   std::optional<Binary> binary = cache.find(key);
   if (!binary) {
-    binary = translate(package, recipe);
+    binary = translate(package, recipe, architecture);
     cache.keep(key, *binary);
   }
   return std::move(*binary);

@@ -67,7 +67,7 @@ std::string unroll_constants(const Package& package, const std::string& prelude)
   std::istringstream lines{prelude};
   for (std::string word, name, value; lines >> word >> name && std::getline(lines, value);) {
     if (factors.contains(name)) {
-      constants += fmt::format("constexpr int {} ={};\n", name, value);
+      constants += fmt::format("const int {} ={};\n", name, value);
     }
   }
   return constants;
@@ -103,9 +103,7 @@ Translation compile_with_nvcc(const Package& package, const Recipe& recipe,
   }
   std::vector<std::string> words{nvcc_path(), "--cubin",      "--keep",
                                  "-o",        "kernel.cubin", "kernel.cu"};
-  std::ranges::copy_if(recipe.options, std::back_inserter(words), [](const std::string& option) {
-    return option.find("default-") == std::string::npos && !option.ends_with("-int128");
-  });
+  words.insert(words.end(), recipe.options.begin(), recipe.options.end());
   const auto read = [&folder](const char* name) {
     return OpenFile{folder / name}.read(max_output_bytes);
   };

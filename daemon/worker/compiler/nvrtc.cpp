@@ -18,13 +18,38 @@ const ToolkitLibrary& library() {
 }
 
 /// NVRTC has no standard library, and even a file with nothing but kernels tends to want these.
+/// libcu++ needs C++17, so older dialects get the same types and limits spelt out.
 constexpr const char* integer_types = R"(#pragma once
+#if __cplusplus >= 201703L
 #include <cuda/std/cstddef>
 #include <cuda/std/cstdint>
-#define GRIDTUNE_TYPE(name) using cuda::std::name; namespace std { using cuda::std::name; }
-GRIDTUNE_TYPE(int8_t) GRIDTUNE_TYPE(int16_t) GRIDTUNE_TYPE(int32_t) GRIDTUNE_TYPE(int64_t)
-GRIDTUNE_TYPE(uint8_t) GRIDTUNE_TYPE(uint16_t) GRIDTUNE_TYPE(uint32_t) GRIDTUNE_TYPE(uint64_t)
-GRIDTUNE_TYPE(intptr_t) GRIDTUNE_TYPE(uintptr_t) GRIDTUNE_TYPE(size_t) GRIDTUNE_TYPE(ptrdiff_t)
+#define GRIDTUNE_TYPE(name, type) using cuda::std::name; namespace std { using cuda::std::name; }
+#else
+#define GRIDTUNE_TYPE(name, type) typedef type name; namespace std { using ::name; }
+#define INT8_MAX 127
+#define INT16_MAX 32767
+#define INT32_MAX 2147483647
+#define INT64_MAX 9223372036854775807LL
+#define INT8_MIN (-INT8_MAX - 1)
+#define INT16_MIN (-INT16_MAX - 1)
+#define INT32_MIN (-INT32_MAX - 1)
+#define INT64_MIN (-INT64_MAX - 1)
+#define UINT8_MAX 255
+#define UINT16_MAX 65535
+#define UINT32_MAX 4294967295U
+#define UINT64_MAX 18446744073709551615ULL
+#define SIZE_MAX UINT64_MAX
+#define INT32_C(n) n
+#define INT64_C(n) n##LL
+#define UINT32_C(n) n##U
+#define UINT64_C(n) n##ULL
+#endif
+GRIDTUNE_TYPE(int8_t, signed char) GRIDTUNE_TYPE(uint8_t, unsigned char)
+GRIDTUNE_TYPE(int16_t, short) GRIDTUNE_TYPE(uint16_t, unsigned short)
+GRIDTUNE_TYPE(int32_t, int) GRIDTUNE_TYPE(uint32_t, unsigned)
+GRIDTUNE_TYPE(int64_t, long long) GRIDTUNE_TYPE(uint64_t, unsigned long long)
+GRIDTUNE_TYPE(intptr_t, long long) GRIDTUNE_TYPE(uintptr_t, unsigned long long)
+GRIDTUNE_TYPE(ptrdiff_t, long) GRIDTUNE_TYPE(size_t, unsigned long)
 )";
 constexpr std::array integer_headers{"cstdint", "stdint.h", "cstddef", "stddef.h"};
 
@@ -70,8 +95,6 @@ class Program {
 };
 
 std::vector<std::string> all_options(std::vector<std::string> options) {
-  std::erase_if(options,
-                [](const std::string& o) { return o.ends_with("-expt-relaxed-constexpr"); });
   const auto headers = std::filesystem::path{nvrtc_path()}.parent_path().parent_path() / "include";
   options.push_back("-I" + headers.string());
   options.push_back("-I" + (headers / "cccl").string());

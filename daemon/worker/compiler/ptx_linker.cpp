@@ -21,9 +21,7 @@ std::string ptx_linker_path() { return library().path(); }
 
 std::string assemble_ptx(std::string_view ptx, const std::vector<std::string>& options) {
   std::vector<const char*> words(options.size());
-  std::ranges::transform(options, words.begin(), [](const std::string& option) {
-    return option.c_str() + (option.starts_with("--") ? 1 : 0);
-  });
+  std::ranges::transform(options, words.begin(), &std::string::c_str);
   nvJitLinkHandle link = nullptr;
   const std::string text{ptx};
   std::size_t length = 0;

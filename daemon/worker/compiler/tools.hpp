@@ -21,7 +21,7 @@ struct Translation {
   std::string symbol;
 };
 
-/// `recipe.options` name the architecture. These throw `CompileError` with the whole log.
+/// The options are those of `options_for`. These throw `CompileError` with the whole log.
 Translation compile_with_nvrtc(const Package& package, const Recipe& recipe);
 /// `scratch` is an empty folder.
 Translation compile_with_nvcc(const Package& package, const Recipe& recipe,

@@ -1,6 +1,7 @@
 #include "contents.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <future>
 #include <random>
@@ -19,9 +20,9 @@ constexpr std::size_t lanes_per_thread = 1 << 16;
 void fill_at_random(const Argument& buffer, const Contents& contents, Expression::Values values,
                     std::string& bytes) {
   const ElementType& type = buffer.type;
-  const double low = contents.range ? contents.range->first.real(values) : 0;
   const double usual_high = type.is_real() ? 1 : 128;
-  const double high = contents.range ? contents.range->second.real(values) : usual_high;
+  const auto [low, high] =
+      contents.range ? range_of(type, *contents.range, values) : std::pair{0.0, usual_high};
   std::mt19937_64 random{hash_bytes(buffer.name)};
   for (std::size_t at = 0; at < bytes.size(); at += type.scalar_bytes) {
     const double drawn = low + ((high - low) * static_cast<double>(random() >> 11U) * 0x1p-53);
@@ -38,12 +39,7 @@ void fill_by_formula(const ElementType& type, const Expression& formula, const V
     Value::List own = values;
     for (std::size_t i = start; i < std::min(start + share, end); ++i) {
       own.back() = static_cast<std::int64_t>(i);
-      const Value value = formula.evaluate(own);
-      try {
-        store_value(type, value, &bytes[i * type.scalar_bytes]);
-      } catch (const Error& error) {
-        throw Error("{}: at i = {}, {}", formula.place(), i, error.what());
-      }
+      store_element(type, formula, own, &bytes[i * type.scalar_bytes]);
     }
   };
   std::vector<std::future<void>> shares;
@@ -56,6 +52,39 @@ void fill_by_formula(const ElementType& type, const Expression& formula, const V
 }
 
 }  // namespace
+
+void store_element(const ElementType& type, const Expression& formula, Expression::Values values,
+                   char* bytes) {
+  const Value value = formula.evaluate(values);
+  try {
+    store_value(type, value, bytes);
+  } catch (const Error& error) {
+    throw formula.uses(values.size() - 1)
+        ? Error("{}: at i = {}, {}", formula.place(), values.back().whole(), error.what())
+        : Error("{}: {}", formula.place(), error.what());
+  }
+}
+
+std::pair<double, double> range_of(const ElementType& type,
+                                   const std::pair<Expression, Expression>& range,
+                                   Expression::Values values) {
+  const double low = range.first.real(values);
+  const double high = range.second.real(values);
+  std::array<char, sizeof(double)> unused{};
+  store_element(type, range.first, values, unused.data());
+  try {
+    if (!(low <= high && std::isfinite(high - low))) {
+      throw Error("its ends must be finite, and the lower one first");
+    }
+    // Integers stop short of the high end, which therefore need not be one of them.
+    const bool stops_short = !type.is_real() && high >= low + 1;
+    store_value(type, stops_short ? std::floor(std::nextafter(high, low)) : high, unused.data());
+  } catch (const Error& error) {
+    throw Error("{}: in the range from {} to {}, {}", range.second.place(), low, high,
+                error.what());
+  }
+  return {low, high};
+}
 
 std::uint64_t length_of(const Package& package, const Argument& buffer, Expression::Values values) {
   const auto held = [&](const Contents& contents) {

@@ -8,6 +8,15 @@
 
 namespace gridtune {
 
+/// Writes one lane of a value or a fill. If it does not fit, the error gives the place and any `i`.
+void store_element(const ElementType& type, const Expression& formula, Expression::Values values,
+                   char* bytes);
+
+/// The ends of a random range. Throws `Error` unless the type holds all that lies between them.
+std::pair<double, double> range_of(const ElementType& type,
+                                   const std::pair<Expression, Expression>& range,
+                                   Expression::Values values);
+
 /// In elements of its type. Throws `Error` if a file of its contents is too short.
 std::uint64_t length_of(const Package& package, const Argument& buffer, Expression::Values values);
 

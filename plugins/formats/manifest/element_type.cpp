@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "error.hpp"
+#include "text.hpp"
 
 namespace gridtune {
 namespace {
@@ -78,21 +79,29 @@ struct ShortFloat {
 
 ShortFloat short_float(const ElementType& type) { return {type.scalar == GRIDTUNE_F16 ? 10 : 7}; }
 
-std::uint64_t bits_of(const ElementType& type, const Value& value) {
-  if (type.is_real()) {
-    if (type.scalar_bytes == 2) {
-      return short_float(type).bits(value.real());
-    }
-    return type.scalar_bytes == 4 ? std::bit_cast<std::uint32_t>(static_cast<float>(value.real()))
-                                  : std::bit_cast<std::uint64_t>(value.real());
+/// Rounding is fine, but not from a finite number to infinity.
+std::optional<std::uint64_t> real_bits(const ElementType& type, double real) {
+  if (type.scalar_bytes == 8) {
+    return std::bit_cast<std::uint64_t>(real);
   }
-  const std::int64_t whole = value.whole();
+  const bool is_short = type.scalar_bytes == 2;
+  const std::uint32_t bits = is_short ? short_float(type).bits(real)
+                                      : std::bit_cast<std::uint32_t>(static_cast<float>(real));
+  const bool is_infinite = is_short ? (bits & 0x7fffU) == short_float(type).infinity()
+                                    : std::isinf(std::bit_cast<float>(bits));
+  return is_infinite && std::isfinite(real) ? std::nullopt : std::optional<std::uint64_t>{bits};
+}
+
+std::optional<std::uint64_t> integer_bits(const ElementType& type, const Value& value) {
+  const double real = value.real();
+  if (real != std::trunc(real) || std::abs(real) > 0x1p64) {
+    return std::nullopt;
+  }
+  const __int128_t whole = value.is_whole() ? value.whole() : static_cast<__int128_t>(real);
   const __int128_t span = __int128_t{1} << (8 * type.scalar_bytes);
   const __int128_t least = is_signed(type) ? -span / 2 : 0;
-  if (whole < least || whole >= least + span) {
-    throw Error("{} does not fit in the type {}", whole, type.name);
-  }
-  return static_cast<std::uint64_t>(whole);
+  return whole >= least && whole < least + span ? std::optional{static_cast<std::uint64_t>(whole)}
+                                                : std::nullopt;
 }
 
 }  // namespace
@@ -103,6 +112,11 @@ std::uint32_t ElementType::alignment() const {
 
 std::optional<ElementType> find_type(std::string_view name) {
   name.remove_prefix(name.starts_with("std::") ? 5 : 0);
+  if (name == "cuComplex" || name == "cuFloatComplex" || name == "complex64") {
+    name = "float2";
+  } else if (name == "cuDoubleComplex" || name == "complex128") {
+    name = "double2";
+  }
   if (auto scalar = find_scalar(name)) {
     return scalar;
   }
@@ -120,13 +134,19 @@ std::optional<ElementType> find_type(std::string_view name) {
 }
 
 void store_value(const ElementType& type, const Value& value, char* bytes) {
-  const std::uint64_t bits = bits_of(type, value);
-  std::memcpy(bytes, &bits, type.scalar_bytes);
+  const auto bits = type.is_real() ? real_bits(type, value.real()) : integer_bits(type, value);
+  if (!bits) {
+    throw Error("{} does not fit in the type {}", to_text(value.parameter()), type.name);
+  }
+  std::memcpy(bytes, &*bits, type.scalar_bytes);
 }
 
 Value load_value(const ElementType& type, const char* bytes) {
   std::uint64_t bits = 0;
   std::memcpy(&bits, bytes, type.scalar_bytes);
+  if (type.scalar == GRIDTUNE_U64 && bits > INT64_MAX) {
+    return static_cast<double>(bits);
+  }
   if (!type.is_real()) {
     const unsigned spare = is_signed(type) ? 64 - (8 * type.scalar_bytes) : 0;
     return static_cast<std::int64_t>(bits << spare) >> spare;

@@ -27,8 +27,9 @@ struct ElementType {
 /// By its name in C++, CUDA, NumPy or T1.
 std::optional<ElementType> find_type(std::string_view name);
 
-/// Writes one lane. Throws `Error` if an integer type cannot hold the value.
+/// Writes one lane. Throws `Error` if the type cannot hold the value, even rounded if it is real.
 void store_value(const ElementType& type, const Value& value, char* bytes);
+/// A uint64 of 2^63 or more comes as a real number.
 Value load_value(const ElementType& type, const char* bytes);
 
 }  // namespace gridtune

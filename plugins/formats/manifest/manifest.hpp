@@ -66,10 +66,12 @@ struct Manifest {
   std::string source;  ///< as it was written, like the folders
   Place source_place;
   std::vector<std::string> include_folders;
+  std::vector<std::string> first_headers;  ///< of -include
   std::vector<std::string> options;  ///< without -I and -D
   Place options_place;
   std::vector<std::pair<std::string, std::string>> definitions;
   std::vector<std::pair<std::string, Expression>> computed_macros;
+  std::vector<std::string> unit_macros;  ///< that are 1, unless the source provides them itself
 
   std::vector<Parameter> parameters;
   /// The parameters that a TOML file names only once, so that the source must use them.
@@ -93,6 +95,9 @@ struct Manifest {
   std::vector<Argument> constants;
   double relative_tolerance = -1;  ///< as in `gridtune_plugin_kernel`
   double absolute_tolerance = 0;
+
+  /// What contradicts itself or has two meanings. `pack` refuses it; a stored package still opens.
+  std::vector<std::string> faults;
 
   /// Once the parameters and axes are set. Names that are out of scope are empty.
   [[nodiscard]] std::vector<std::string> names(Scope scope) const;

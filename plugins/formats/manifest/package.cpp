@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "hash.hpp"
 #include "source_text.hpp"
@@ -27,10 +28,27 @@ std::string substituted(const std::string& text, const Parameters& values,
   return result + text.substr(copied);
 }
 
-/// In any case of letters, as Windows may leave it.
-bool has_ending(std::string_view path, std::string_view ending) {
-  return std::ranges::equal(path.substr(path.size() - std::min(path.size(), ending.size())), ending,
-                            {}, [](unsigned char c) { return std::tolower(c); });
+/// Whether the code has a variable of this name, or defines it as 1.
+bool provides_unit(std::string_view text, std::string_view name) {
+  const std::string code = without_comments(std::string{text});
+  const std::vector<std::string_view> tokens = tokens_of(code);
+  constexpr std::array types{"int", "unsigned", "uint", "short", "long", "auto", "float", "double"};
+  for (std::size_t i = 1; i + 1 < tokens.size(); ++i) {
+    const std::string_view before = tokens[i - 1];
+    if (tokens[i] == name && (std::ranges::count(types, before) != 0 || before.ends_with("_t") ||
+                              (before == "define" && tokens[i + 1] == "1"))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// A Makefile has -DNAME=\"text\", for the shell's sake.
+std::string unescaped(std::string value) {
+  if (value.size() >= 4 && value.starts_with("\\\"") && value.ends_with("\\\"")) {
+    value.erase(value.size() - 2, 1).erase(0, 1);
+  }
+  return value;
 }
 
 }  // namespace
@@ -79,6 +97,13 @@ Package::Package(std::string_view bytes)
   for (const auto& [name, value] : manifest_.definitions) {
     identifiers_.merge(identifiers_in(value));
   }
+  for (const std::string& name : manifest_.unit_macros) {
+    const auto provides = [&name](std::string_view text) { return provides_unit(text, name); };
+    if (mentions(name) && !provides(source_) &&
+        std::ranges::none_of(headers_, provides, &Header::text)) {
+      manifest_.computed_macros.emplace_back(name, Expression{std::int64_t{1}, name});
+    }
+  }
 }
 
 std::string_view Package::data(const Argument& buffer, const Contents& contents) const {
@@ -113,7 +138,7 @@ Recipe Package::recipe(const Configuration& configuration) const {
     recipe.prelude += fmt::format("#define {} {}\n", name, value);
   };
   for (const auto& [name, value] : manifest_.definitions) {
-    define(name, value);
+    define(name, mentions(name) ? unescaped(value) : value);
   }
   for (const auto& [name, value] : values) {
     if (mentions(name) && !template_arguments.contains(name)) {

@@ -3,11 +3,11 @@
 #include <filesystem>
 #include <map>
 
-#include "contents.hpp"
 #include "data_file.hpp"
 #include "encodings.hpp"
 #include "error.hpp"
 #include "package.hpp"
+#include "rehearsal.hpp"
 #include "source_text.hpp"
 #include "text.hpp"
 
@@ -76,7 +76,12 @@ class Packer {
       archive_.add("source", kind == SourceKind::ptx ? plain_text(read_(file)) : read_(file));
       return;
     }
-    archive_.add("source", self_contained(file));
+    std::string first_lines;
+    for (const std::string& header : manifest_.first_headers) {
+      const auto own = included_header(fmt::format("#include \"{}\"", header), folder_);
+      first_lines += fmt::format("#include \"{}\"\n", own.value_or(header));
+    }
+    archive_.add("source", first_lines + self_contained(file));
     for (std::size_t number = 0; number < headers_.size(); ++number) {
       archive_.add(package_parts::header_name(number), self_contained(fs::path{headers_[number]}));
     }
@@ -160,7 +165,7 @@ class Packer {
     }
     std::string bytes = read_(required_file(contents.file, contents.place));
     try {
-      archive_.add(name, read_data_file(std::move(bytes), buffer.type));
+      archive_.add(name, read_data_file(std::move(bytes), buffer.type, contents.file));
     } catch (const Error& error) {
       throw Error("{}: {} {}", contents.place, contents.file, error.what());
     }
@@ -176,27 +181,6 @@ class Packer {
   std::vector<fs::path> headers_;
   std::set<std::string> data_;
 };
-
-/// Finds now what would otherwise fail in the middle of a sweep.
-void rehearse(const Package& package) {
-  const Manifest& manifest = package.manifest();
-  static_cast<void>(package.spec());
-  static_cast<void>(enumerate_space(manifest));
-  for (const Argument& constant : manifest.constants) {
-    if (package.kind() == SourceKind::cuda && !package.mentions(constant.name)) {
-      throw Error("{}: the source has no variable \"{}\"", constant.place, constant.name);
-    }
-  }
-  for (const auto& [name, place] : manifest.for_the_source) {
-    if (package.kind() == SourceKind::cuda && !package.mentions(name)) {
-      throw Error("{}: neither the source nor the manifest uses it", place);
-    }
-  }
-  const Value::List values = manifest.values(manifest.reference, manifest.range.max, {1, 1});
-  for (const Argument* buffer : manifest.buffers()) {
-    static_cast<void>(length_of(package, *buffer, values));
-  }
-}
 
 }  // namespace
 

@@ -85,4 +85,10 @@ std::set<std::string, std::less<>> identifiers_in(const std::string& text) {
   return found;
 }
 
+bool has_ending(std::string_view text, std::string_view ending) {
+  const auto lower = [](unsigned char c) { return std::tolower(c); };
+  return std::ranges::equal(text.substr(text.size() - std::min(text.size(), ending.size())), ending,
+                            {}, lower, lower);
+}
+
 }  // namespace gridtune

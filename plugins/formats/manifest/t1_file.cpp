@@ -1,14 +1,19 @@
 // T1, the input format that Kernel Tuner and KTT share, in the dialects of both.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "error.hpp"
 #include "json_fields.hpp"
 #include "manifest.hpp"
+#include "source_text.hpp"
 #include "text.hpp"
 
 namespace gridtune {
 namespace {
+
+using namespace std::string_literals;
 
 constexpr std::array axis_letters{"X", "Y", "Z"};
 constexpr std::array block_names{"block_size_x", "block_size_y", "block_size_z"};
@@ -65,12 +70,40 @@ struct Field {
     return found ? found->text() : usual;
   }
 
+  /// In any case of letters.
+  [[nodiscard]] bool says(const std::string& key, std::string_view word) const {
+    const auto found = find(key);
+    return found && found->source().size() == word.size() && has_ending(found->source(), word);
+  }
+
   /// A number is an expression too.
   [[nodiscard]] std::string source() const { return json->is_string() ? text() : dump(*json); }
   [[nodiscard]] Expression expression(std::span<const std::string> names = {}) const {
     return {source(), names, place};
   }
 };
+
+/// The value that the field spells, as 64, "64", "2**6" and [64] all do.
+std::optional<Value> spelt_value(const Field& field) try {
+  Value value = field.expression().evaluate({});
+  if (!value.is_list()) {
+    return value;
+  }
+  return value.list().size() == 1 ? std::optional{value.list().front()} : std::nullopt;
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+/// Values that are texts match as they are written, and others by what they mean.
+std::optional<std::uint32_t> index_of(const Field& wanted,
+                                      const std::vector<ParameterValue>& allowed) {
+  auto found = std::ranges::find(allowed, ParameterValue{wanted.source()});
+  if (const auto spelt = spelt_value(wanted); spelt && found == allowed.end()) {
+    found = std::ranges::find(allowed, *spelt, &Value::of);
+  }
+  return found != allowed.end() ? std::optional<std::uint32_t>{found - allowed.begin()}
+                                : std::nullopt;
+}
 
 class Reader {
  public:
@@ -105,13 +138,31 @@ class Reader {
     return {text, names_, origin.place};
   }
 
+  void fault(const Field& field, std::string_view why) {
+    made_.faults.push_back(fmt::format("{}: {}", field.place, why));
+  }
+
+  void allow_only(const Field& object, const std::string& key,
+                  std::initializer_list<std::string_view> words) {
+    const auto found = object.find(key);
+    if (found && std::ranges::none_of(words, [&](auto word) { return object.says(key, word); })) {
+      fault(*found, fmt::format("{} is none of {}", found->source(), fmt::join(words, ", ")));
+    }
+  }
+
   void read_code() {
-    if (const Field language = kernel_.at("Language"); language.text() != "CUDA") {
+    if (const Field language = kernel_.at("Language"); !kernel_.says("Language", "CUDA")) {
       language.refuse(fmt::format("{} is not supported, only CUDA", language.text()));
     }
     made_.kernel = kernel_.at("KernelName").text();
     made_.kernel_place = kernel_.at("KernelName").place;
     made_.name = made_.kernel.substr(0, made_.kernel.find_first_of("< "));
+    std::vector<std::string> types;
+    std::ranges::transform(kernel_.list("KernelTypeNames"), std::back_inserter(types),
+                           &Field::source);
+    if (!types.empty() && made_.kernel == made_.name) {
+      made_.kernel += fmt::format("<{}>", fmt::join(types, ", "));
+    }
     made_.source = kernel_.at("KernelFile").text();
     made_.source_place = kernel_.at("KernelFile").place;
     if (made_.source.ends_with(".py") || made_.source.ends_with(".hip")) {
@@ -129,13 +180,8 @@ class Reader {
       const Value given = parameter.at("Values").expression().evaluate({});
       const Value::List values = given.is_list() ? given.list() : Value::List{given};
       made_.add_parameter(parameter.at("Name").text(), values, parameter.place);
-      const std::vector<ParameterValue>& allowed = made_.parameters.back().values;
-      const auto named = parameter.find("Default");
-      const Value wanted = named ? Value::of(named->json->get<ParameterValue>()) : values.front();
-      const auto found = std::ranges::find(allowed, wanted, &Value::of);
-      made_.has_default =
-          made_.has_default && ((named && found != allowed.end()) || allowed.size() == 1);
-      defaults.push_back(found != allowed.end() ? found - allowed.begin() : 0);
+      check_type(parameter, values);
+      defaults.push_back(default_of(parameter, values.front()));
     }
     names_ = made_.names(Scope::parameters);
     for (const Field& condition : space.list("Conditions")) {
@@ -143,6 +189,36 @@ class Reader {
     }
     made_.has_default =
         choose_reference(made_, defaults, space.place + ": Conditions") && made_.has_default;
+  }
+
+  void check_type(const Field& parameter, const Value::List& values) {
+    const bool is_unsigned = parameter.says("Type", "uint");
+    for (const Value& value : values) {
+      if ((is_unsigned || parameter.says("Type", "int")) && value.is_number() &&
+          (value.real() != std::trunc(value.real()) || (is_unsigned && value.real() < 0))) {
+        fault(parameter.at("Values"),
+              fmt::format("{} does not fit in the type {}", to_text(value.parameter()),
+                          parameter.at("Type").source()));
+        return;
+      }
+    }
+  }
+
+  /// Of the parameter that was added last. Published files have defaults that are not among the
+  /// values, which count as missing.
+  std::uint32_t default_of(const Field& parameter, const Value& first) {
+    const std::vector<ParameterValue>& allowed = made_.parameters.back().values;
+    const auto named = parameter.find("Default");
+    const auto found = named ? index_of(*named, allowed) : std::nullopt;
+    made_.has_default = made_.has_default && (found || allowed.size() == 1);
+    if (!named) {
+      return std::ranges::find(allowed, first, &Value::of) - allowed.begin();
+    }
+    if (!found && allowed.size() > 1 && first.is_number() && !named->source().empty() &&
+        !spelt_value(*named).value_or(Value{""s}).is_number()) {
+      fault(*named, fmt::format("{} is not a number", named->source()));
+    }
+    return found.value_or(0);
   }
 
   /// Kernel Tuner's dialect, which ignores GlobalSize.
@@ -171,13 +247,15 @@ class Reader {
     for (unsigned axis = 0; axis < 3; ++axis) {
       made_.computed_macros.emplace_back(block_names.at(axis), made_.block[axis]);
     }
+    made_.unit_macros.assign(grid_names.begin() + extents.size(), grid_names.end());
     made_.definitions.emplace_back("kernel_tuner", "1");
   }
 
   /// KTT's dialect. It has no problem size, so the one size is 1.
   void read_global_size() {
     const Field global = kernel_.at("GlobalSize");
-    const bool in_threads = kernel_.text_of("GlobalSizeType", "CUDA") == "OpenCL";
+    allow_only(kernel_, "GlobalSizeType", {"CUDA", "OpenCL", "Vulkan"});
+    const bool in_threads = kernel_.says("GlobalSizeType", "OpenCL");
     for (unsigned axis = 0; axis < 3; ++axis) {
       made_.fixed.axes[axis].mapping = GRIDTUNE_UNMAPPED;
       const auto side = global.find(axis_letters.at(axis));
@@ -220,23 +298,47 @@ class Reader {
       contents.file = field.at("DataSource").text();
     } else if (kind != "Random") {
       field.at("FillType").refuse(fmt::format("{} is not supported", kind));
-    } else if (const auto top = field.find("FillValue"); top && top->expression().real({}) > 0) {
+    } else if (const auto top = field.find("FillValue"); top && top->expression().real({}) != 0) {
       contents.range = {term("0", *top), top->expression()};
+      if (top->expression().real({}) < 0) {
+        std::swap(contents.range->first, contents.range->second);
+      }
     }
     return contents;
   }
 
-  void add_argument(const Field& field) {
+  ElementType type_of(const Field& field) {
     const Field type_name = field.at("Type");
     const auto type = find_type(type_name.text());
     if (!type) {
       type_name.refuse(fmt::format("the type {} is not supported", type_name.text()));
     }
-    Argument argument{field.text_of("Name", "an argument"), field.place, *type};
+    const auto size = field.find("TypeSize");
+    const Value bytes = size ? spelt_value(*size).value_or(Value{}) : Value{};
+    if (type_name.text() == "float16" && bytes != Value{std::int64_t{2}}) {
+      fault(type_name,
+            "float16 means 16 floats in T1, and a half elsewhere; write half, or else float with "
+            "16 times the Size");
+    } else if (size && bytes != Value{std::int64_t{type->bytes()}} &&
+               bytes != Value{std::int64_t{type->scalar_bytes}}) {
+      fault(*size, fmt::format("the type {} has {} bytes, not {}", type->name, type->bytes(),
+                               size->source()));
+    }
+    return *type;
+  }
+
+  void add_argument(const Field& field) {
+    Argument argument{field.text_of("Name", "an argument"), field.place, type_of(field)};
     const std::string memory = field.at("MemoryType").text();
     if (memory == "Scalar") {
-      argument.lanes.assign(type->lanes, field.at("FillValue").expression());
-      made_.arguments.push_back(argument);
+      const Expression value = field.at("FillValue").expression();
+      made_.arguments.emplace_back(argument).lanes.assign(argument.type.lanes, value);
+      if (field.says("MemType", "Constant")) {
+        argument.role = GRIDTUNE_IN;
+        argument.length = term("1", field);
+        argument.fill = {.formula = value, .place = field.place};
+        made_.constants.push_back(argument);
+      }
       return;
     }
     if (memory != "Vector" && memory != "Symbol") {
@@ -247,12 +349,12 @@ class Reader {
       argument.length = length_of(field.at("Size"));
     }
     argument.role = GRIDTUNE_IN;
-    if (memory == "Symbol" || field.text_of("MemType", "") == "Constant") {
+    if (memory == "Symbol" || field.says("MemType", "Constant")) {
       made_.constants.push_back(argument);
     }
     if (memory == "Vector") {
       // Even an output keeps the file's fill, since published kernels add to theirs.
-      const bool written = field.text_of("AccessType", "ReadWrite") != "ReadOnly";
+      const bool written = field.text_of("AccessType", "ReadWrite") != "ReadOnly" || field.says("Output", "1") || field.says("Output", "true");
       argument.role = written ? GRIDTUNE_INOUT : GRIDTUNE_IN;
       made_.arguments.push_back(argument);
     }
@@ -268,13 +370,28 @@ class Reader {
     if (field.at("FillType").text() == "Random") {
       field.at("FillType").refuse("a Random reference is not supported");
     }
+    if (target->expected) {
+      fault(name, fmt::format("\"{}\" has a reference already", name.text()));
+    }
     target->expected = contents_of(field);
     if (const auto threshold = field.find("ValidationThreshold")) {
-      const double most = std::abs(threshold->expression().real({}));
-      const bool relative = field.text_of("ValidationMethod", "") == "SideBySideRelativeComparison";
-      made_.relative_tolerance = relative ? most : 0;
-      made_.absolute_tolerance = relative ? 0 : most;
+      read_threshold(field, std::abs(threshold->expression().real({})));
     }
+  }
+
+  /// A kernel has one tolerance, so the least of its thresholds holds.
+  void read_threshold(const Field& reference, double most) {
+    allow_only(reference, "ValidationMethod",
+               {"AbsoluteDifference", "SideBySideComparison", "SideBySideRelativeComparison"});
+    const bool relative = reference.says("ValidationMethod", "SideBySideRelativeComparison");
+    if (threshold_is_relative_ == !relative) {
+      fault(reference, "one threshold is relative and another is not; use one ValidationMethod");
+    } else if (threshold_is_relative_) {
+      most = std::min(most, relative ? made_.relative_tolerance : made_.absolute_tolerance);
+    }
+    threshold_is_relative_ = relative;
+    made_.relative_tolerance = relative ? most : 0;
+    made_.absolute_tolerance = relative ? 0 : most;
   }
 
   void read_budget(const Field& field) {
@@ -284,11 +401,12 @@ class Reader {
       field.at("BudgetValue").refuse("expected a number above zero, and below 1e9");
     }
     if (kind == "ConfigurationCount") {
-      made_.evaluations = static_cast<std::uint32_t>(std::ceil(amount));
+      made_.evaluations = std::min(static_cast<std::uint32_t>(std::ceil(amount)), made_.evaluations.value_or(UINT32_MAX));
     } else if (kind == "ConfigurationFraction") {
-      made_.share_to_evaluate = std::min(amount, 1.0);
+      made_.share_to_evaluate = std::min(amount, made_.share_to_evaluate.value_or(1));
     } else if (kind == "TuningDuration") {
-      made_.time_limit = std::chrono::duration<double>{amount};
+      const std::chrono::duration<double> limit{amount};
+      made_.time_limit = std::min(limit, made_.time_limit.value_or(limit));
     } else {
       field.at("Type").refuse(fmt::format("{} is not supported", kind));
     }
@@ -298,6 +416,7 @@ class Reader {
   Field kernel_;
   Manifest made_;
   std::vector<std::string> names_;
+  std::optional<bool> threshold_is_relative_;
 };
 
 }  // namespace

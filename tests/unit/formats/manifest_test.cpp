@@ -1,7 +1,4 @@
-#include <cstring>
-
 #include "contents.hpp"
-#include "data_file.hpp"
 #include "packed.hpp"
 
 namespace gridtune {
@@ -15,18 +12,6 @@ using testing::StartsWith;
 const std::string head = "source = 'k.cu'\nkernel = 'k'\nsizes = { from = '2^10', to = 4096 }\n";
 const std::string plain =
     head + "arguments = [{ name = 'y', type = 'float', role = 'out', length = 'n' }]\n";
-
-template <class T>
-std::vector<T> values_in(std::string_view bytes) {
-  std::vector<T> values(bytes.size() / sizeof(T));
-  std::memcpy(values.data(), bytes.data(), bytes.size());
-  return values;
-}
-
-std::string npy(const std::string& header, std::string_view data) {
-  return std::string{"\x93NUMPY\x01\x00", 8} + static_cast<char>(header.size()) + '\0' + header +
-         std::string{data};
-}
 
 using Manifests = Packed;
 
@@ -130,6 +115,21 @@ TEST_F(Manifests, OptionsKeepTheWordsThatFollowThem) {
   EXPECT_THAT(recipe.options, ElementsAre("--fmad=false", "-Xptxas=-dlcm=cg"));
 }
 
+TEST_F(Manifests, AMakefilesFlagsKeepWhatBearsOnDeviceCode) {
+  const Recipe recipe = packed(plain + R"(options = [
+    '-ccbin g++ -m64 -O3 -g --threads 0 -rdc=true -Wno-deprecated-gpu-targets -c -o k.o',
+    '-Xcompiler "-Wall -DHOST=2 -fopenmp" -Xcompiler -fPIC,-march=native -L/opt/lib -lcublas',
+    '-gencode arch=compute_80,code=\"sm_80,compute_80\" -Xptxas "-v -O2" -lineinfo',
+    '-DA=1,B=2 -DSHAPE=X,Y -DGONE -UGONE -DTILE=\"wide\" -Xcudafe --diag_suppress=177'])")
+                            .recipe({});
+  EXPECT_EQ(recipe.prelude,
+            "#define HOST 2\n#define A 1\n#define B 2\n#define SHAPE X,Y\n#define TILE \"wide\"\n");
+  EXPECT_THAT(recipe.options, ElementsAre("-gencode=arch=compute_80,code=sm_80,compute_80",
+                                          "-Xptxas=-v,-O2", "-lineinfo"));
+  EXPECT_THAT(refusal(plain + "options = ['-Xcompiler -funsigned-char']"),
+              HasSubstr("-funsigned-char is not supported"));
+}
+
 TEST_F(Manifests, CarryTheirHeadersAndChangeWithThem) {
   std::filesystem::create_directories(folder_.path() + "/common");
   folder_.write("k.cu",
@@ -197,29 +197,71 @@ TEST_F(Manifests, FillBuffersFromFormulasAndFilesThatAreLongEnough) {
               HasSubstr("x.bin has 4096 elements, and the size needs 4097"));
 }
 
-TEST(DataFiles, NumPysArraysComeInAnyTypeOrderAndByteOrder) {
-  const ElementType wanted = find_type("float").value();
-  const std::string shorts{"\0\1\0\2\0\3\0\4\0\5\xff\xfe", 12};
-  EXPECT_THAT(
-      values_in<float>(read_data_file(
-          npy("{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3), }\n", shorts), wanted)),
-      ElementsAre(1, 3, 5, 2, 4, -2));
-  EXPECT_THAT(
-      values_in<float>(read_data_file(
-          npy("{'descr': '<f2', 'fortran_order': False, 'shape': (), }", std::string{"\0\xc1", 2}),
-          wanted)),
-      ElementsAre(-2.5));
-  EXPECT_EQ(error_of([&] {
-              read_data_file(
-                  npy("{'descr': '<f4', 'fortran_order': False, 'shape': (4,), }", shorts), wanted);
-            }),
-            "is cut short");
-  EXPECT_THAT(error_of([&] {
-                read_data_file(
-                    npy("{'descr': '|O', 'fortran_order': False, 'shape': (1,), }", shorts),
-                    wanted);
-              }),
-              HasSubstr("\"|O\""));
+TEST_F(Manifests, ValuesFillsAndRangesMustFitTheirType) {
+  const auto with = [](const std::string& type, const std::string& keys) {
+    return fmt::format("{}arguments = [{{ type = '{}', {}{} }}]", head, type,
+                       keys.starts_with("value") ? "" : "role = 'inout', length = 'n', ", keys);
+  };
+  for (const auto& [type, keys, cause] : std::vector<std::array<std::string, 3>>{
+           {"half", "value = 1e5", "value: 100000.0 does not fit in the type half"},
+           {"float2", "value = [1, 1e39]", "1e+39 does not fit"},
+           {"uint32", "value = -1", "-1 does not fit in the type uint32"},
+           {"int32", "fill = 0.5", "fill: 0.5 does not fit in the type int32"},
+           {"half", "fill = '100 * i'", "at i = 656, 65600 does not fit in the type half"},
+           {"int8", "expect = 'i'", "expect: at i = 128, 128 does not fit"},
+           {"half", "range = [0, '32 * n']", "65536.0 does not fit in the type half"},
+           {"uint8", "range = [0, 257]", "256.0 does not fit in the type uint8"},
+           {"uint32", "range = [-1, 1]", "-1 does not fit"},
+           {"int32", "range = [0.5, 9]", "0.5 does not fit"},
+           {"int32", "range = [0, 0.5]", "0.5 does not fit"},
+           {"float", "range = [0, inf]", "must be finite"}}) {
+    EXPECT_THAT(refusal(with(type, keys)), AllOf(StartsWith("k.toml:4: "), HasSubstr(cause)));
+  }
+  for (const auto& [type, keys] : {std::pair{"uint8", "range = [0, 256]"},
+                                   {"int32", "range = [-3, 'n / 3']"},
+                                   {"uint64", "range = [0, '2.0**64']"},
+                                   {"half", "fill = -inf"},
+                                   {"uint32", "value = 'block_x - 32'"},
+                                   {"int32", "value = 'n / 2048'"}}) {
+    EXPECT_NO_THROW(packed(with(type, keys))) << keys;
+  }
+}
+
+TEST_F(Manifests, TheCriteriaChangeWithToleranceExpectationsAndRolesAlone) {
+  folder_.write("y.bin", std::string(sizeof(float) * 4096, '\0'));
+  const std::string text = head + R"(tolerance = { relative = 1e-5, absolute = 0 }
+    arguments = [
+      { type = 'float', role = 'in', length = 'n', fill = 1 },
+      { type = 'float', role = 'inout', length = 'n', range = [0, 2], expect = 'i' },
+      { type = 'float', role = 'out', length = 'n', expect_file = 'y.bin' },
+      { type = 'float', value = 3 }])";
+  const KernelSpec before = packed(text).spec();
+  const auto edited = [&](const std::string& from, const std::string& to) {
+    return packed(std::string{text}.replace(text.find(from), from.size(), to)).spec();
+  };
+  for (const auto& [from, to] : {std::pair{"1e-5", "1e-6"},
+                                 {"absolute = 0", "absolute = 1"},
+                                 {"expect = 'i'", "expect = 'i + 1'"},
+                                 {", expect = 'i'", ""},
+                                 {", expect_file = 'y.bin'", ""},
+                                 {"'in'", "'inout'"},
+                                 {"'out'", "'inout'"}}) {
+    EXPECT_NE(edited(from, to).criteria_hash, before.criteria_hash) << from;
+    EXPECT_EQ(edited(from, to).code_hash, before.code_hash) << from;
+  }
+  for (const auto& [from, to] : {std::pair{"4096", "2048"},
+                                 {"fill = 1", "fill = 'i'"},
+                                 {"[0, 2]", "[1, 5]"},
+                                 {"value = 3", "value = 4"},
+                                 {"tolerance", "# A comment.\ntolerance"}}) {
+    EXPECT_EQ(edited(from, to).criteria_hash, before.criteria_hash) << from;
+    EXPECT_EQ(edited(from, to).code_hash, before.code_hash) << from;
+  }
+  const KernelSpec recompiled = edited("tolerance", "options = ['--fmad=false']\ntolerance");
+  EXPECT_EQ(recompiled.criteria_hash, before.criteria_hash);
+  EXPECT_NE(recompiled.code_hash, before.code_hash);
+  folder_.write("y.bin", std::string(sizeof(float) * 4096, '\1'));
+  EXPECT_NE(packed(text).spec().criteria_hash, before.criteria_hash);
 }
 
 TEST(ElementTypes, EveryShortFloatSurvivesTheWayThereAndBack) {

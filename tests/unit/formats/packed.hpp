@@ -3,11 +3,20 @@
 
 #include <gmock/gmock.h>
 
+#include <cstring>
+
 #include "error.hpp"
 #include "package.hpp"
 #include "scratch_folder.hpp"
 
 namespace gridtune {
+
+template <class T>
+std::vector<T> values_in(std::string_view bytes) {
+  std::vector<T> values(bytes.size() / sizeof(T));
+  std::memcpy(values.data(), bytes.data(), bytes.size());
+  return values;
+}
 
 class Packed : public testing::Test {
  protected:

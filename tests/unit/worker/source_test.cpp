@@ -1,16 +1,30 @@
 // The real worker, compilers and recorder, as far as they go without a GPU.
+#include <elf.h>
 #include <gmock/gmock.h>
 
 #include "capture.hpp"
 #include "compiler.hpp"
 #include "home.hpp"
 #include "json_fields.hpp"
+#include "tool_options.hpp"
 
 namespace gridtune::test {
 namespace {
 
 using testing::AllOf;
 using testing::HasSubstr;
+
+std::string section_of(const std::string& cubin, std::string_view name) {
+  const auto* header = reinterpret_cast<const Elf64_Ehdr*>(cubin.data());
+  const std::span sections{reinterpret_cast<const Elf64_Shdr*>(&cubin.at(header->e_shoff)),
+                           header->e_shnum};
+  for (const Elf64_Shdr& section : sections) {
+    if (name == &cubin.at(sections[header->e_shstrndx].sh_offset + section.sh_name)) {
+      return cubin.substr(section.sh_offset, section.sh_size);
+    }
+  }
+  return "";
+}
 
 class Sources : public testing::Test {
  protected:
@@ -41,6 +55,14 @@ class Sources : public testing::Test {
                           std::uint32_t architecture = 80) const {
     const std::string bytes = pack(path, read_file);
     return worker::compile(Package{bytes}, configuration, architecture, worker::CubinCache{cache_});
+  }
+
+  std::string cubin_with(const std::string& options, const std::string& source,
+                         const std::string& kernel = "scale<float, ITEMS>") {
+    const std::string text = read_file(manifest(source, "uint32", kernel));
+    return compiled(home_.write("scale.toml", fmt::format("options = ['{}']{}", options, text)),
+                    {0, 0}, 90)
+        .cubin;
   }
 
   [[nodiscard]] auto cached() const {
@@ -103,6 +125,75 @@ TEST_F(Sources, PtxAndCubinsAreTakenAsTheyAre) {
   EXPECT_EQ(compiled(manifest("k.cubin", "uint32", "k_1f"), {0, 0}).symbol, "k_1f");
   EXPECT_THAT(add(manifest("k.ptx", "uint32", "other")).err,
               HasSubstr("scale.toml:3: kernel: there is no kernel \"other\"; the file has k_1f"));
+}
+
+TEST_F(Sources, EveryDialectHasTheIntegerHeaders) {
+  home_.write("scale.h", R"(#include <stdint.h>
+    #include <stddef.h>
+    #include <cstdint>
+    #include <cstddef>
+    typedef std::uint32_t Count;
+    typedef char check[sizeof(int64_t) == sizeof(std::size_t) && INT32_MIN < 0 &&
+                       UINT64_MAX == ~uint64_t() && __cplusplus == DIALECT ? 1 : -1];
+    #ifndef __CUDACC_RTC__
+    #error This needs no nvcc.
+    #endif)");
+  home_.write("plain.cu", kernel_);
+  for (const char* options : {"-std=c++03 -DDIALECT=199711", "-std=c++0x -DDIALECT=201103",
+                              "--std c++14 -DDIALECT=201402", "-std=gnu++17 -DDIALECT=201703"}) {
+    EXPECT_NO_THROW(cubin_with(options, "plain.cu")) << options;
+  }
+}
+
+TEST_F(Sources, AHeaderThatNeedsANewerDialectGetsIt) {
+  home_.write("plain.cu", "#include <cuda/std/type_traits>\n" + kernel_);
+  EXPECT_NO_THROW(cubin_with("-std=c++11", "plain.cu"));
+}
+
+TEST_F(Sources, AMakefilesFlagsSuitEitherCompiler) {
+  home_.write("first.h", "#define FIRST 1");
+  for (const char* more : {"", "constexpr double pi = M_PI;"}) {
+    home_.write("plain.cu", "static_assert(FIRST, \"\");\n" + kernel_ + more);
+    EXPECT_NO_THROW(cubin_with(
+        "-std=c++11 -std=c++14 -include first.h -gencode arch=compute_100f,code=sm_100f -ftz=1 "
+        "-Xptxas -O3,-v --expt-extended-lambda -default-device -Xcompiler -fPIC -use_fast_math",
+        "plain.cu"));
+  }
+}
+
+TEST_F(Sources, PtxIsAssembledWithoutFusingIfTheOptionsSaySo) {
+  const auto code_with = [this](const char* options, const char* rounding) {
+    home_.write("k.ptx", fmt::format(R"(.version 8.0
+      .target sm_75 // not sm_90a
+      .address_size 64
+      .visible .entry k(.param .u64 y, .param .u32 n) {{
+        .reg .f32 f<4>; .reg .u64 p;
+        ld.param.u64 p, [y]; ld.global.v2.f32 {{f0, f1}}, [p];
+        mul{0}.f32 f2, f0, f1; add{0}.f32 f3, f2, f1;
+        st.global.f32 [p], f3; ret;
+      }})", rounding));
+    return section_of(cubin_with(options, "k.ptx", "k"), ".text.k");
+  };
+  // ptxas never fuses instructions that name their rounding.
+  const std::string fused = code_with("-w", "");
+  const std::string separate = code_with("-w", ".rn");
+  ASSERT_NE(fused, separate);
+  EXPECT_EQ(code_with("--fmad=false", ""), separate);
+  EXPECT_EQ(code_with("-fmad false -Xptxas -v,-O3 -std=c++17 --use_fast_math", ""), separate);
+  EXPECT_EQ(code_with("--fmad=true --generate-line-info --restrict -arch=sm_100f", ""), fused);
+}
+
+TEST(ToolOptions, TheGpuDecidesTheArchitectureAndKeepsASuffixThatItHas) {
+  using Options = std::vector<std::string>;
+  for (const auto& [given, gpu, wanted] : std::vector<std::tuple<Options, unsigned, const char*>>{
+           {{"-arch=sm_100f"}, 90, "-arch=sm_90"},
+           {{"--gpu-architecture=compute_100f"}, 103, "-arch=sm_103f"},
+           {{"-arch=sm_90a"}, 80, "-arch=sm_80"},
+           {{"-arch=compute_90", "-code=sm_90a,compute_90"}, 90, "-arch=sm_90a"},
+           {{"-gencode=arch=compute_90a,code=sm_90a", "-arch=sm_100f"}, 90, "-arch=sm_90a"},
+           {{"-arch=native", "-maxrregcount=0"}, 90, "-arch=sm_90"}}) {
+    EXPECT_EQ(worker::options_for(worker::Tool::nvrtc, given, gpu), Options{wanted});
+  }
 }
 
 TEST_F(Sources, AddingShowsTheCompilersMessageOrTheArgumentThatDoesNotFit) {

@@ -1,0 +1,18 @@
+// Tells raw values, which have no header to know them by, from files of other kinds.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+namespace gridtune {
+
+/// Whether a checkout left this in the place of a large file, as Git LFS and git-annex do.
+bool is_large_file_pointer(std::string_view bytes);
+
+/// The archive, image or array format that the bytes have, such as "a gzip file".
+std::optional<std::string_view> binary_format(std::string_view bytes);
+
+/// Printable bytes are not enough for this, since the float 0.7 is "333?" and 0.54 is "q=\n?".
+bool is_text(std::string_view bytes);
+
+}  // namespace gridtune
