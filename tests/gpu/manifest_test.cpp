@@ -92,6 +92,20 @@ TEST_F(GpuManifest, EveryKindOfArgumentArrivesAsItWasDeclared) {
   EXPECT_THAT(wrong.err, HasSubstr("gave 15.25 for \"y\"[0], not 15"));
 }
 
+TEST_F(GpuManifest, AFillOf64BitsArrivesWhole) {
+  home_.write("copy.cu", R"(__global__ void copy(const long long* x, long long* y, int n) {
+    if (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n) y[i] = x[i]; })");
+  home_.write("copy.toml", R"(
+    source = "copy.cu"
+    kernel = "copy"
+    sizes = [5000]
+    arguments = [
+      { type = "int64", role = "in", length = "n", fill = 9223372036854775807 },
+      { type = "int64", role = "out", length = "n", expect = 9223372036854775807 },
+      { type = "int", value = "n" }])");
+  EXPECT_EQ(tune({"copy.toml"}).results.size(), 1U);
+}
+
 class GpuVariants : public GpuManifest {
  protected:
   void set_up_with_gpu() override {

@@ -59,18 +59,20 @@ class ArgumentPacker {
     }
     bytes.resize(argument.passed_type().bytes);
     for (std::size_t lane = 0; lane < argument.lanes.size(); ++lane) {
-      store(argument, argument.lanes[lane], &bytes[lane * argument.type.scalar_bytes]);
+      store_element(argument.type, argument.lanes[lane], values_,
+                    &bytes[lane * argument.type.scalar_bytes]);
     }
     return bytes;
   }
 
-  void store(const Argument& argument, const Expression& expression, char* bytes) const {
-    const Value value = expression.evaluate(values_);
-    try {
-      store_value(argument.type, value, bytes);
-    } catch (const Error& error) {
-      throw Error("{}: {}", expression.place(), error.what());
+  /// The device fills from a double, which would make INT64_MAX negative.
+  [[nodiscard]] bool is_too_wide_for_device(const Argument& argument) const {
+    const std::optional<Expression>& constant = argument.fill.formula;
+    if (!constant || argument.type.is_real()) {
+      return false;
     }
+    const Value value = constant->evaluate(values_);
+    return value.is_whole() && static_cast<__int128_t>(value.real()) != value.whole();
   }
 
   std::uint64_t declare(const Argument& argument) {
@@ -97,20 +99,21 @@ class ArgumentPacker {
     const bool has_twin =
         std::ranges::count(package_.manifest().constants, argument.name, &Argument::name) != 0;
     if (has_twin || !fill.file.empty() ||
-        (fill.formula && fill.formula->uses(values_.size() - 1))) {
+        (fill.formula && fill.formula->uses(values_.size() - 1)) ||
+        is_too_wide_for_device(argument)) {
       if (argument.role == GRIDTUNE_SCRATCH) {
-        throw Error("{}: scratch takes a constant or a range; make it inout", fill.place);
+        throw Error("{}: scratch takes a constant of up to 2^53, or a range; make it inout",
+                    fill.place);
       }
       buffer.contents = contents_of(argument);
     } else if (fill.formula) {
       std::array<char, sizeof(double)> checked{};
-      store(argument, *fill.formula, checked.data());
+      store_element(argument.type, *fill.formula, values_, checked.data());
       buffer.fill = GRIDTUNE_FILL_CONSTANT;
       buffer.low = fill.formula->real(values_);
     } else if (fill.range) {
       buffer.fill = GRIDTUNE_FILL_UNIFORM;
-      buffer.low = fill.range->first.real(values_);
-      buffer.high = fill.range->second.real(values_);
+      std::tie(buffer.low, buffer.high) = range_of(argument.type, *fill.range, values_);
     }
   }
 
