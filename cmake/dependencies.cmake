@@ -12,6 +12,16 @@ if(NOT TARGET SQLite3::SQLite3)
   add_library(SQLite3::SQLite3 ALIAS SQLite::SQLite3)
 endif()
 
+# nvcc compresses device code with these. Not every distribution ships CMake files for them.
+foreach(name IN ITEMS lz4 zstd)
+  string(TOUPPER ${name} prefix)
+  find_path(${prefix}_INCLUDE_DIR ${name}.h REQUIRED)
+  find_library(${prefix}_LIBRARY ${name} REQUIRED)
+  add_library(gridtune_${name} INTERFACE)
+  target_include_directories(gridtune_${name} SYSTEM INTERFACE ${${prefix}_INCLUDE_DIR})
+  target_link_libraries(gridtune_${name} INTERFACE ${${prefix}_LIBRARY})
+endforeach()
+
 # The shared libraries of spdlog and toml++ change their ABI with each release. Used header-only,
 # they leave binaries that run on a newer distribution than the one that built them.
 find_path(SPDLOG_INCLUDE_DIR spdlog/spdlog.h REQUIRED)

@@ -13,7 +13,7 @@ function(gridtune_add_plugin target)
   # A target of their own keeps these options, which change no device code, out of fingerprints.
   if(NOT TARGET gridtune_plugin_options)
     add_library(gridtune_plugin_options INTERFACE)
-    # The worker finds each kernel's code in the file, to hash it.
+    # Format 1 keyed winners by uncompressed code, and a rebuilt plugin must still find them.
     target_compile_options(gridtune_plugin_options INTERFACE
       $<$<COMPILE_LANGUAGE:CUDA>:--no-compress>)
     # Several plugins share a worker, and each must keep to its own kernels and CUDA runtime.

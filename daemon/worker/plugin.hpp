@@ -30,7 +30,7 @@ class Plugin {
   [[nodiscard]] const std::vector<KernelSpec>& specs() const { return specs_; }
   [[nodiscard]] bool changed() const { return file_.changed(); }
 
-  /// The checks that take too long for every start of a worker.
+  /// The checks and hashes that take too long for every start of a worker.
   virtual void inspect(const WorkerRequest& /*request*/) {}
   virtual void before_context() {}
   /// The one at `index` of `specs()`, once the context for `device` is current.
@@ -49,6 +49,7 @@ class Plugin {
 
   [[nodiscard]] std::string_view bytes() const { return file_.bytes(); }
   void add(KernelSpec spec) { specs_.push_back(std::move(spec)); }
+  KernelSpec& spec_at(std::size_t index) { return specs_[index]; }
 
  private:
   MappedFile file_;

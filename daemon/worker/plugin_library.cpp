@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <span>
 
-#include "device_code.hpp"
 #include "elf_image.hpp"
 #include "error.hpp"
+#include "kernel_hashes.hpp"
 #include "kernel_spec.hpp"
 #include "text.hpp"
 
@@ -68,16 +68,9 @@ const gridtune_plugin* enter(void* library) {
   return plugin;
 }
 
-/// The addresses of a kernel's host stubs, as the library's symbol table has them.
-std::vector<std::uint64_t> stub_addresses(void* library, const gridtune_plugin_kernel& kernel) {
+std::uint64_t base_address(void* library) {
   const link_map* mapping = nullptr;
-  const std::uint64_t base =
-      ::dlinfo(library, RTLD_DI_LINKMAP, &mapping) == 0 ? mapping->l_addr : 0;
-  std::vector<std::uint64_t> addresses;
-  for (const void* function : std::span{kernel.functions, kernel.function_count}) {
-    addresses.push_back(reinterpret_cast<std::uint64_t>(function) - base);
-  }
-  return addresses;
+  return ::dlinfo(library, RTLD_DI_LINKMAP, &mapping) == 0 ? mapping->l_addr : 0;
 }
 
 }  // namespace
@@ -90,15 +83,25 @@ PluginLibrary::PluginLibrary(const std::string& path) : Plugin(path) {
     throw Error("cannot be loaded: {}", printable(::dlerror()));
   }
   abi_ = enter(library);
+  base_address_ = base_address(library);
 
-  const DeviceCode code{image};
   for (const gridtune_plugin_kernel* kernel : std::span{abi_->kernels, abi_->kernel_count}) {
     KernelSpec spec = read_kernel_spec(kernel);
     if (std::ranges::count(specs(), spec.name, &KernelSpec::name) != 0) {
       throw Error("declares \"{}\" twice; give each contract its own name", printable(spec.name));
     }
-    spec.code_hash = code.hash(stub_addresses(library, *kernel));
     add(std::move(spec));
+  }
+}
+
+void PluginLibrary::inspect(const WorkerRequest& /*request*/) {
+  const std::vector<KernelHashes> all =
+      hash_kernels(ElfImage{bytes()}, base_address_, {abi_->kernels, abi_->kernel_count}, specs());
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    KernelSpec& spec = spec_at(i);
+    spec.code_hash = hash_text(all[i].code);
+    spec.criteria_hash = hash_text(all[i].criteria);
+    spec.format_1_code_hash = hash_text(all[i].format_1_code);
   }
 }
 

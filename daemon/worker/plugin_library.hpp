@@ -11,12 +11,15 @@ class PluginLibrary final : public Plugin {
   /// No code of it runs unless it looks like a plugin.
   explicit PluginLibrary(const std::string& path);
 
+  /// Fills in the hashes of `specs()`.
+  void inspect(const WorkerRequest& request) override;
   PluginKernel kernel(std::size_t index, const WorkerRequest& /*request*/,
                       const DeviceModel& /*device*/) override {
     return {abi_, abi_->kernels[index], &specs()[index]};
   }
 
  private:
+  std::uint64_t base_address_ = 0;
   const gridtune_plugin* abi_ = nullptr;
 };
 

@@ -16,6 +16,7 @@ endfunction()
 
 gridtune_fuzzer(demand gridtune_table)
 gridtune_fuzzer(expression gridtune_expression)
+gridtune_fuzzer(fat_binary gridtune_fat_binary)
 gridtune_fuzzer(framing gridtune_server gridtune_scratch_folder Boost::headers)
 gridtune_fuzzer(manifest gridtune_render)
 gridtune_fuzzer(sizes gridtune_model)

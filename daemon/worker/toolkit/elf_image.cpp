@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "error.hpp"
@@ -10,8 +11,12 @@
 namespace gridtune::worker {
 namespace {
 
+bool fits(std::string_view bytes, std::uint64_t offset, std::uint64_t size) {
+  return offset <= bytes.size() && size <= bytes.size() - offset;
+}
+
 std::string_view slice(std::string_view bytes, std::uint64_t offset, std::uint64_t size) {
-  if (offset > bytes.size() || size > bytes.size() - offset) {
+  if (!fits(bytes, offset, size)) {
     throw Error("is truncated after {} bytes; build or copy it again", bytes.size());
   }
   return bytes.substr(offset, size);
@@ -27,6 +32,22 @@ std::vector<T> read_array(std::string_view bytes, std::uint64_t offset, std::uin
   std::vector<T> values(count);
   std::memcpy(values.data(), source.data(), source.size());
   return values;
+}
+
+template <class T>
+std::vector<T> read_all(std::string_view bytes) {
+  return read_array<T>(bytes, 0, bytes.size() / sizeof(T));
+}
+
+std::string_view contents(std::string_view bytes, const Elf64_Shdr& section) {
+  if (section.sh_type < SHT_LOPROC) {
+    return section.sh_type == SHT_NOBITS ? "" : slice(bytes, section.sh_offset, section.sh_size);
+  }
+  // A relocatable cubin's global, local, shared and reserved shared memory take no room either.
+  constexpr std::array<std::uint32_t, 4> memory_types{0x07, 0x09, 0x0a, 0x15};
+  const bool stored = std::ranges::count(memory_types, section.sh_type - SHT_LOPROC) == 0 &&
+                      fits(bytes, section.sh_offset, section.sh_size);
+  return stored ? bytes.substr(section.sh_offset, section.sh_size) : "";
 }
 
 std::string_view string_at(std::string_view table, std::uint64_t offset) {
@@ -55,16 +76,12 @@ ElfImage::ElfImage(std::string_view bytes) : bytes_(bytes) {
   }
 
   const auto headers = read_array<Elf64_Shdr>(bytes, header.e_shoff, header.e_shnum);
-  const auto contents = [bytes](const Elf64_Shdr& section) {
-    // Cubins have section types of their own that, like SHT_NOBITS, take no room.
-    const bool stored = section.sh_type != SHT_NOBITS && section.sh_type < SHT_LOPROC;
-    return stored ? slice(bytes, section.sh_offset, section.sh_size) : std::string_view{};
-  };
   const std::string_view names =
-      header.e_shstrndx < headers.size() ? contents(headers[header.e_shstrndx]) : "";
+      header.e_shstrndx < headers.size() ? contents(bytes, headers[header.e_shstrndx]) : "";
   for (const Elf64_Shdr& section : headers) {
-    sections_.push_back(
-        {string_at(names, section.sh_name), contents(section), section.sh_type, section.sh_link});
+    sections_.push_back({string_at(names, section.sh_name), contents(bytes, section),
+                         section.sh_type, section.sh_link, section.sh_info, section.sh_flags,
+                         section.sh_addr, section.sh_size, section.sh_addralign});
   }
 }
 
@@ -74,24 +91,48 @@ const ElfSection* ElfImage::section(std::string_view name) const {
 }
 
 std::vector<ElfSymbol> ElfImage::functions(std::uint32_t table_type) const {
-  return symbols(table_type, STT_FUNC);
+  return defined(table_type, STT_FUNC);
 }
 
-std::vector<ElfSymbol> ElfImage::variables() const { return symbols(SHT_SYMTAB, STT_OBJECT); }
+std::vector<ElfSymbol> ElfImage::variables() const { return defined(SHT_SYMTAB, STT_OBJECT); }
 
-std::vector<ElfSymbol> ElfImage::symbols(std::uint32_t table_type, unsigned symbol_type) const {
+std::vector<ElfSymbol> ElfImage::defined(std::uint32_t table_type, unsigned symbol_type) const {
+  std::vector<ElfSymbol> found = symbols(table_type);
+  std::erase_if(found, [symbol_type](const ElfSymbol& symbol) {
+    return symbol.type != symbol_type || symbol.section_index == SHN_UNDEF;
+  });
+  return found;
+}
+
+std::vector<ElfSymbol> ElfImage::symbols(std::uint32_t table_type) const {
   std::vector<ElfSymbol> found;
-  for (const ElfSection& table : sections_) {
-    if (table.type != table_type || table.link >= sections_.size()) {
-      continue;
+  const auto table = std::ranges::find(sections_, table_type, &ElfSection::type);
+  if (table == sections_.end() || table->link >= sections_.size()) {
+    return found;
+  }
+  for (const Elf64_Sym& symbol : read_all<Elf64_Sym>(table->bytes)) {
+    found.push_back({string_at(sections_[table->link].bytes, symbol.st_name), symbol.st_value,
+                     symbol.st_shndx < sections_.size() ? sections_[symbol.st_shndx].name : "",
+                     symbol.st_shndx, symbol.st_size,
+                     static_cast<std::uint8_t>(ELF64_ST_TYPE(symbol.st_info)),
+                     static_cast<std::uint8_t>(ELF64_ST_BIND(symbol.st_info)), symbol.st_other});
+  }
+  return found;
+}
+
+std::vector<ElfRelocation> relocations_in(const ElfSection& section) {
+  std::vector<ElfRelocation> found;
+  const auto add = [&found](const auto& entry, std::int64_t addend) {
+    found.push_back({entry.r_offset, static_cast<std::uint32_t>(ELF64_R_TYPE(entry.r_info)),
+                     static_cast<std::uint32_t>(ELF64_R_SYM(entry.r_info)), addend});
+  };
+  if (section.type == SHT_REL) {
+    for (const Elf64_Rel& entry : read_all<Elf64_Rel>(section.bytes)) {
+      add(entry, 0);
     }
-    const std::uint64_t count = table.bytes.size() / sizeof(Elf64_Sym);
-    for (const Elf64_Sym& symbol : read_array<Elf64_Sym>(table.bytes, 0, count)) {
-      if (ELF64_ST_TYPE(symbol.st_info) == symbol_type && symbol.st_shndx != SHN_UNDEF) {
-        found.push_back(
-            {string_at(sections_[table.link].bytes, symbol.st_name), symbol.st_value,
-             symbol.st_shndx < sections_.size() ? sections_[symbol.st_shndx].name : ""});
-      }
+  } else if (section.type == SHT_RELA) {
+    for (const Elf64_Rela& entry : read_all<Elf64_Rela>(section.bytes)) {
+      add(entry, entry.r_addend);
     }
   }
   return found;

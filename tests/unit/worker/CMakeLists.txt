@@ -4,32 +4,60 @@ gridtune_module(gridtune_worker_process
 add_dependencies(gridtune_worker_process gridtune-worker gridtune_bundled_plugins)
 
 gridtune_test(gridtune_worker_test
-  SOURCES nvml_test.cpp source_test.cpp worker_test.cpp LINK gridtune_worker_process)
+  SOURCES fat_binary_test.cpp hashes_test.cpp nvml_test.cpp source_test.cpp worker_test.cpp
+  LINK gridtune_worker_process)
 add_dependencies(gridtune_worker_test gridtune_cli gridtuned gridtune-record)
 
 # Builds tests/plugins/<name>.so.
-function(worker_fixture name source)
-  add_library(worker_fixture_${name} MODULE ${source})
+function(worker_fixture name sources)
+  add_library(worker_fixture_${name} MODULE ${sources})
   target_compile_definitions(worker_fixture_${name} PRIVATE ${ARGN})
   target_link_libraries(worker_fixture_${name} PRIVATE gridtune::plugin)
   set_target_properties(worker_fixture_${name} PROPERTIES
     PREFIX ""
     OUTPUT_NAME ${name}
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/plugins
-    CUDA_ARCHITECTURES ${architectures})
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/plugins)
   add_dependencies(gridtune_worker_test worker_fixture_${name})
 endfunction()
 
-set(architectures 80-real)
 worker_fixture(odd odd_plugin.c ENTRY=gridtune_plugin_v1)
 worker_fixture(abi_7 odd_plugin.c ENTRY=gridtune_plugin_v7)
 worker_fixture(no_entry odd_plugin.c ENTRY=something_else)
 worker_fixture(fake_nvml fake_nvml.c)
-worker_fixture(unedited edited_kernels.cu)
-worker_fixture(other_edits edited_kernels.cu OTHER_EDITS)
-worker_fixture(kernel_edit edited_kernels.cu KERNEL_EDIT=1)
-worker_fixture(data_edit edited_kernels.cu DATA_EDIT=1)
 
-set(architectures 80-virtual)
-worker_fixture(ptx_unedited edited_kernels.cu)
-worker_fixture(ptx_kernel_edit edited_kernels.cu KERNEL_EDIT=1)
+add_library(edited_plugin OBJECT edited_plugin.cu)
+target_link_libraries(edited_plugin PRIVATE gridtune::plugin)
+set_target_properties(edited_plugin PROPERTIES CUDA_ARCHITECTURES 80-real)
+
+# A copy in another folder, with other line numbers. The path is a part of some symbols.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS edited_kernels.cu)
+file(READ edited_kernels.cu text)
+file(CONFIGURE OUTPUT moved/edited_kernels.cu CONTENT "// A comment.\n${text}" @ONLY)
+set(copy ${CMAKE_CURRENT_BINARY_DIR}/moved/edited_kernels.cu)
+
+# Builds edited_plugin.cu and `sources` into <name>.so.
+function(edited_fixture name sources architectures options)
+  worker_fixture(${name} "${sources};$<TARGET_OBJECTS:edited_plugin>" ${ARGN})
+  target_include_directories(worker_fixture_${name} PRIVATE .)
+  target_compile_options(worker_fixture_${name} PRIVATE ${options})
+  set_target_properties(worker_fixture_${name} PROPERTIES CUDA_ARCHITECTURES "${architectures}")
+endfunction()
+
+# Builds <name>.so, and <name>_edited.so from the copy.
+function(edited_pair name architectures options)
+  edited_fixture(${name} "edited_kernels.cu;${ARGN}" "${architectures}" "${options}")
+  edited_fixture(${name}_edited "${copy};${ARGN}" "${architectures}" "${options}" KERNEL_EDIT=1)
+endfunction()
+
+edited_pair(line_info "80-real;90-virtual" "-lineinfo;--no-compress")
+edited_pair(debug 90-real -G)
+edited_pair(ptx 90-virtual --compress-mode=size)
+edited_pair(relocatable "80-real;90-virtual" --compress-mode=speed edited_functions.cu)
+set_target_properties(worker_fixture_relocatable worker_fixture_relocatable_edited PROPERTIES
+  CUDA_SEPARABLE_COMPILATION ON)
+
+edited_fixture(plain edited_kernels.cu 80-real "")
+edited_fixture(plain_moved ${copy} 80-real "")
+edited_fixture(plain_constant_edit edited_kernels.cu 80-real "" DATA_EDIT=1)
+edited_fixture(plain_global_edit edited_kernels.cu 80-real "" DATA_EDIT=2)
+edited_fixture(ptx_global_edit edited_kernels.cu 90-virtual --compress-mode=size DATA_EDIT=2)

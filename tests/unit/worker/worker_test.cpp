@@ -1,4 +1,3 @@
-#include <elf.h>
 #include <gmock/gmock.h>
 
 #include <filesystem>
@@ -6,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "device_code.hpp"
+#include "elf_image.hpp"
 #include "kernel_records.hpp"
 #include "process.hpp"
 #include "worker_process.hpp"
@@ -20,7 +19,6 @@ using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-using testing::MatchesRegex;
 using testing::StartsWith;
 
 // Candidate 0 has a warm-up and two samples; candidate 1 has one sample of two kernels.
@@ -68,41 +66,6 @@ TEST(KernelRecords, ADroppedMissingExtraOrRepeatedRecordDiscardsTheBatch) {
 }
 
 std::string fixture(const std::string& name) { return built("tests/plugins/" + name + ".so"); }
-
-/// `symbol` ends the mangled name of the kernel's host stub; empty stands for a stripped library.
-std::string code_hash(const std::string& library, std::string_view symbol) {
-  const std::string bytes = test::read_file(fixture(library));
-  const ElfImage image{bytes};
-  std::vector<std::uint64_t> stubs{0};
-  for (const ElfSymbol& function : image.functions(SHT_SYMTAB)) {
-    if (!symbol.empty() && function.name.ends_with(symbol) &&
-        function.name.find("device_stub") == std::string_view::npos) {
-      stubs = {function.address};
-    }
-  }
-  EXPECT_EQ(stubs.front() == 0, symbol.empty());
-  return DeviceCode{image}.hash(stubs);
-}
-
-TEST(CodeHash, FollowsTheKernelAndItsDataButNotHostCodeOrNeighbours) {
-  for (const char* kernel : {"5scalePf", "5shiftILi5EEEvPf"}) {
-    const std::string original = code_hash("unedited", kernel);
-    EXPECT_THAT(original, MatchesRegex("[0-9a-f]{16}"));
-    EXPECT_EQ(code_hash("other_edits", kernel), original) << kernel;
-    EXPECT_NE(code_hash("kernel_edit", kernel), original) << kernel;
-    EXPECT_NE(code_hash("data_edit", kernel), original) << kernel;
-  }
-  EXPECT_NE(code_hash("unedited", "5scalePf"), code_hash("unedited", "5shiftILi5EEEvPf"));
-}
-
-TEST(CodeHash, CoversAllDeviceCodeWhenTheKernelHasNoSymbol) {
-  EXPECT_NE(code_hash("other_edits", ""), code_hash("unedited", ""));
-  EXPECT_NE(code_hash("kernel_edit", ""), code_hash("unedited", ""));
-}
-
-TEST(CodeHash, FollowsTheKernelWhenThereIsOnlyPtx) {
-  EXPECT_NE(code_hash("ptx_kernel_edit", "5scalePf"), code_hash("ptx_unedited", "5scalePf"));
-}
 
 TEST(ElfImage, RefusesEveryTruncation) {
   const std::string bytes = test::read_file(fixture("odd"));

@@ -1,4 +1,4 @@
-#include "device_code.hpp"
+#include "format_1_hash.hpp"
 
 #include <elf.h>
 
@@ -37,7 +37,7 @@ std::uint64_t combine(std::vector<std::uint64_t> hashes) {
       {reinterpret_cast<const char*>(hashes.data()), hashes.size() * sizeof(std::uint64_t)});
 }
 
-/// The fat binary's own format is not documented, so cubins are found by their ELF headers.
+/// Those that are not compressed, by their ELF headers.
 std::vector<ElfImage> find_cubins(std::string_view fat_binary) {
   std::vector<ElfImage> cubins;
   for (std::size_t at = fat_binary.find(ELFMAG); at != std::string_view::npos;
@@ -55,7 +55,7 @@ std::vector<ElfImage> find_cubins(std::string_view fat_binary) {
 
 }  // namespace
 
-DeviceCode::DeviceCode(const ElfImage& library) : container_(library.bytes()) {
+Format1Hash::Format1Hash(const ElfImage& library) : container_(library.bytes()) {
   for (const std::uint32_t table : {SHT_SYMTAB, SHT_DYNSYM}) {
     for (const ElfSymbol& symbol : library.functions(table)) {
       host_symbols_.emplace(symbol.address, symbol.name);
@@ -69,7 +69,7 @@ DeviceCode::DeviceCode(const ElfImage& library) : container_(library.bytes()) {
   }
 }
 
-void DeviceCode::add_kernels(const ElfImage& cubin) {
+void Format1Hash::add_kernels(const ElfImage& cubin) {
   std::map<std::string_view, std::vector<std::uint64_t>> own;
   for (const ElfSection& section : cubin.sections()) {
     if (section.name.starts_with(parameter_bank_prefix)) {
@@ -80,7 +80,8 @@ void DeviceCode::add_kernels(const ElfImage& cubin) {
   for (const ElfSection& section : cubin.sections()) {
     if (const auto owner = owner_of(section.name)) {
       const auto kernel = own.find(*owner);
-      (kernel != own.end() ? kernel->second : shared).push_back(hash_bytes(section.bytes));
+      (kernel != own.end() ? kernel->second : shared)
+          .push_back(hash_bytes(section.type < SHT_LOPROC ? section.bytes : ""));
     }
   }
   for (auto& [symbol, hashes] : own) {
@@ -90,7 +91,7 @@ void DeviceCode::add_kernels(const ElfImage& cubin) {
   }
 }
 
-std::vector<std::uint64_t> DeviceCode::hashes_of(std::uint64_t stub) const {
+std::vector<std::uint64_t> Format1Hash::hashes_of(std::uint64_t stub) const {
   std::vector<std::string> names;
   for (auto [symbol, end] = host_symbols_.equal_range(stub); symbol != end; ++symbol) {
     names.push_back(demangled(symbol->second));
@@ -104,7 +105,7 @@ std::vector<std::uint64_t> DeviceCode::hashes_of(std::uint64_t stub) const {
   return hashes;
 }
 
-std::string DeviceCode::hash(std::span<const std::uint64_t> stubs) const {
+std::uint64_t Format1Hash::hash(std::span<const std::uint64_t> stubs) const {
   std::vector<std::uint64_t> hashes;
   for (const std::uint64_t stub : stubs) {
     const std::vector<std::uint64_t> found = hashes_of(stub);
@@ -115,7 +116,7 @@ std::string DeviceCode::hash(std::span<const std::uint64_t> stubs) const {
     }
     hashes.push_back(combine(found));
   }
-  return fmt::format("{:016x}", hashes.empty() ? hash_bytes(container_) : combine(hashes));
+  return hashes.empty() ? hash_bytes(container_) : combine(hashes);
 }
 
 }  // namespace gridtune::worker
