@@ -48,6 +48,8 @@ class Deb(ScratchTest):
         depends = run("dpkg-deb", "--field", self.package, "Depends")
         for name in ("libc6", "libstdc++6", "libsqlite3-0 (>= 3.37)", "libfmt", "zlib1g"):
             self.assertIn(name, depends)
+        for name in ("liblz4-1", "libzstd1") if NVCC else ():
+            self.assertIn(name, depends)
         self.assertNotRegex(depends, "nvidia|cuda|cupti|boost")
 
     def test_it_registers_the_library(self) -> None:
