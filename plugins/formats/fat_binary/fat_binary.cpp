@@ -57,7 +57,8 @@ std::string_view slice(std::string_view bytes, std::uint64_t offset, std::uint64
 template <class T>
 T read(std::string_view bytes, std::uint64_t offset = 0) {
   T value;
-  std::memcpy(&value, slice(bytes, offset, sizeof value).data(), sizeof value);
+  const std::string_view source = slice(bytes, offset, sizeof value);
+  std::memcpy(&value, source.data(), source.size());
   return value;
 }
 
@@ -149,7 +150,8 @@ FatBinaries read_fat_binaries(std::string_view bytes) {
   FatBinaries found;
   try {
     // The linker pads between objects with zeros.
-    for (std::size_t start = 0; (start = bytes.find_first_not_of('\0')) != std::string_view::npos;) {
+    for (std::size_t start = 0;
+         (start = bytes.find_first_not_of('\0')) != std::string_view::npos;) {
       bytes.remove_prefix(start);
       std::ranges::move(take_fat_binary(bytes), std::back_inserter(found.entries));
     }

@@ -49,10 +49,18 @@ function(edited_pair name architectures options)
   edited_fixture(${name}_edited "${copy};${ARGN}" "${architectures}" "${options}" KERNEL_EDIT=1)
 endfunction()
 
+if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.8)
+  set(zstd --compress-mode=size)
+  set(lz4 --compress-mode=speed)
+else()
+  set(zstd -Xfatbin=-compress-all)
+  set(lz4 ${zstd})
+endif()
+
 edited_pair(line_info "80-real;90-virtual" "-lineinfo;--no-compress")
 edited_pair(debug 90-real -G)
-edited_pair(ptx 90-virtual --compress-mode=size)
-edited_pair(relocatable "80-real;90-virtual" --compress-mode=speed edited_functions.cu)
+edited_pair(ptx 90-virtual ${zstd})
+edited_pair(relocatable "80-real;90-virtual" ${lz4} edited_functions.cu)
 set_target_properties(worker_fixture_relocatable worker_fixture_relocatable_edited PROPERTIES
   CUDA_SEPARABLE_COMPILATION ON)
 
@@ -60,4 +68,15 @@ edited_fixture(plain edited_kernels.cu 80-real "")
 edited_fixture(plain_moved ${copy} 80-real "")
 edited_fixture(plain_constant_edit edited_kernels.cu 80-real "" DATA_EDIT=1)
 edited_fixture(plain_global_edit edited_kernels.cu 80-real "" DATA_EDIT=2)
-edited_fixture(ptx_global_edit edited_kernels.cu 90-virtual --compress-mode=size DATA_EDIT=2)
+edited_fixture(ptx_global_edit edited_kernels.cu 90-virtual ${zstd} DATA_EDIT=2)
+
+# The same objects in a library that the plugin links.
+foreach(name IN ITEMS ptx ptx_edited)
+  add_library(${name}_kernels SHARED $<TARGET_OBJECTS:worker_fixture_${name}>)
+  worker_fixture(linking_${name} $<TARGET_OBJECTS:edited_plugin>)
+  target_link_libraries(worker_fixture_linking_${name} PRIVATE ${name}_kernels)
+  set_target_properties(${name}_kernels worker_fixture_linking_${name} PROPERTIES
+    LINKER_LANGUAGE CUDA
+    BUILD_RPATH_USE_ORIGIN OFF
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/plugins)
+endforeach()

@@ -1,6 +1,7 @@
 // The reader of fat binaries, on what nvcc made of edited_kernels.cu.
 #include "fat_binary.hpp"
 
+#include <cuda.h>
 #include <elf.h>
 #include <gmock/gmock.h>
 
@@ -34,7 +35,7 @@ FatBinaryEntry entry_of(std::string_view section, CodeKind kind, const std::stri
 }
 
 std::vector<std::pair<std::string, Compression>> sections_with_ptx() {
-  return {{section_of("ptx"), Compression::zstd},
+  return {{section_of("ptx"), CUDA_VERSION >= 12080 ? Compression::zstd : Compression::lz4},
           {section_of("relocatable", relocatable_fat_binary_section), Compression::lz4},
           {section_of("line_info"), Compression::none}};
 }

@@ -116,10 +116,22 @@ TEST(CodeHash, FollowsInitialisedVariables) {
 }
 
 TEST(CodeHash, FollowsWhichKernelIsDeclared) {
-  for (const std::string& library : {fixture("plain"), stripped(fixture("plain"))}) {
-    EXPECT_THAT(changed(code, inspect_bytes(library), inspect_bytes(library, "other_kernel")),
-                ElementsAre("own"));
-  }
+  EXPECT_THAT(changed(code, inspect("plain"), inspect("plain", "other_kernel")),
+              ElementsAre("own"));
+#ifdef __x86_64__  // Elsewhere, a stripped plugin's hash covers the host code that makes this
+                   // choice.
+  const std::string library = stripped(fixture("plain"));
+  EXPECT_THAT(changed(code, inspect_bytes(library), inspect_bytes(library, "other_kernel")),
+              ElementsAre("own"));
+#endif
+}
+
+TEST(CodeHash, FollowsAKernelInALinkedLibrary) {
+  const Specs before = inspect("linking_ptx");
+  EXPECT_THAT(changed(code, before, inspect("linking_ptx")), IsEmpty());
+  const Names names = changed(code, before, inspect("linking_ptx_edited"));
+  EXPECT_THAT(names, IsSupersetOf({"stride_loop", "finished"}));
+  EXPECT_THAT(names, Not(Contains("own")));
 }
 
 TEST(CodeHash, StaysForOtherSizesAndCriteria) {
@@ -279,9 +291,9 @@ TEST(Format1Hash, HasTheValuesThatFormat1Stored) {
 }
 
 TEST(Format1Hash, FollowsTheMachineCodeOfTheKernelAlone) {
-  EXPECT_THAT(changed(&KernelSpec::format_1_code_hash, inspect("line_info"),
-                      inspect("line_info_edited")),
-              ElementsAre("calls_edited_function", "stride_loop"));
+  EXPECT_THAT(
+      changed(&KernelSpec::format_1_code_hash, inspect("line_info"), inspect("line_info_edited")),
+      ElementsAre("calls_edited_function", "stride_loop"));
 }
 
 }  // namespace
