@@ -1,7 +1,8 @@
 # Both libraries hold the table and system modules' objects, so that they need nothing else.
 add_library(gridtune_client_objects OBJECT
   answers.cpp api.cpp application.cpp demand_counter.cpp demand_reporter.cpp
-  handle.cpp module_loader.cpp open_handles.cpp size_index.cpp switches.cpp table_file.cpp)
+  handle.cpp module_loader.cpp open_handles.cpp size_index.cpp size_partition.cpp size_tree.cpp
+  switches.cpp table_file.cpp)
 target_link_libraries(gridtune_client_objects PRIVATE gridtune_system)
 # A query reads the clock, and a jump through the PLT would be a good part of its cost.
 target_compile_options(gridtune_client_objects PRIVATE -fno-plt)

@@ -35,6 +35,15 @@ class Intervals {
     return interval;
   }
 
+  /// The most intervals that `find` walks past, up to `max_extent`.
+  [[nodiscard]] std::size_t most_steps() const {
+    std::size_t most = ends_.size() - 1 - first_in_bucket_.back();
+    for (std::uint64_t bucket = 1; bucket < buckets; ++bucket) {
+      most = std::max<std::size_t>(most, first_in_bucket_[bucket] - first_in_bucket_[bucket - 1]);
+    }
+    return most;
+  }
+
   [[nodiscard]] std::size_t count() const { return ends_.size(); }
   [[nodiscard]] std::uint64_t least(std::size_t i) const { return i > 0 ? ends_[i - 1] + 1 : 0; }
   [[nodiscard]] std::uint64_t greatest(std::size_t i) const { return ends_[i]; }

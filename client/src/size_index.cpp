@@ -1,18 +1,27 @@
 #include "size_index.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
 namespace gridtune::client {
 namespace {
 
-// Bounds an index's memory, and the time of the query that builds it. A sweep's ladder needs a few
-// hundred. Beyond it, every query searches.
+// A sweep's ladder needs a few hundred cells. These bound a grid's memory, the time of the query
+// that builds it, and the time of a lookup, which the tree beats beyond that many steps.
 constexpr double max_cells = 8192;
+constexpr double max_claims = 4 * max_cells;
+constexpr std::size_t max_steps = 64;
 
-/// The lowest is served. A pin comes before any winner that a sweep may add near it.
-std::pair<bool, double> rank(const TableWinner& winner, const Size& size) {
-  return {!winner.pinned, size_distance(winner.size, size)};
+/// Whether rounding alone may decide which of two winners is nearer, here and at sizes nearby.
+bool rounding_decides(const TableWinner& a, const TableWinner& b, const Size& size) {
+  constexpr double rounding = 1e-14;  // four times what the two distances can gather
+  const double ratio = size_distance(a.size, size) / size_distance(b.size, size);
+  const auto differs = [&](unsigned axis) {
+    return size_distance(a.size[axis], size[axis]) != size_distance(b.size[axis], size[axis]);
+  };
+  return a.pinned == b.pinned && std::abs(ratio - 1) < rounding &&
+         (differs(0) || differs(1) || differs(2));
 }
 
 /// The ends of the ranges, and the points halfway, by ratio, between winners that overlap.
@@ -42,22 +51,47 @@ std::vector<std::uint64_t> interval_ends(std::span<const TableWinner> winners, u
 
 SizeIndex::SizeIndex(std::span<const TableWinner> winners, unsigned dimensions)
     : winners_(winners), dimensions_(dimensions), owners_{contested} {
-  std::array<std::vector<std::uint64_t>, 3> ends;
-  double cells = 1;
-  for (unsigned axis = 0; axis < dimensions; ++axis) {
-    ends[axis] = interval_ends(winners, axis);
-    cells *= static_cast<double>(ends[axis].size());
-  }
-  if (cells > max_cells) {
+  make_grid();
+  if (std::ranges::find(owners_, contested) == owners_.end()) {
     return;
   }
-  for (unsigned axis = 0; axis < dimensions; ++axis) {
-    axes_[axis] = Intervals{std::move(ends[axis])};
+  for (std::size_t first = 0; first < winners.size(); first += SizeTree::max_winners) {
+    const std::size_t count = std::min(winners.size() - first, SizeTree::max_winners);
+    trees_.emplace_back(winners.subspan(first, count), dimensions);
   }
+}
+
+void SizeIndex::make_grid() {
+  std::array<Intervals, 3> axes;
+  double cells = 1;
+  for (unsigned axis = 0; axis < dimensions_; ++axis) {
+    std::vector<std::uint64_t> ends = interval_ends(winners_, axis);
+    cells *= static_cast<double>(ends.size());
+    if (cells > max_cells) {
+      return;
+    }
+    axes[axis] = Intervals{std::move(ends)};
+    if (axes[axis].most_steps() > max_steps) {
+      return;
+    }
+  }
+  double claims = 0;
+  for (const TableWinner& winner : winners_) {
+    double own = 1;
+    for (unsigned axis = 0; axis < dimensions_; ++axis) {
+      own *= 1 + static_cast<double>(axes[axis].find(winner.range.max[axis])) -
+             static_cast<double>(axes[axis].find(winner.range.min[axis]));
+    }
+    claims += std::abs(own);
+  }
+  if (claims > max_claims) {
+    return;
+  }
+  axes_ = std::move(axes);
   row_cells_ = axes_[0].count();
   layer_cells_ = row_cells_ * axes_[1].count();
-  owners_.assign(static_cast<std::size_t>(cells), winners.size());
-  for (std::uint32_t winner = 0; winner < winners.size(); ++winner) {
+  owners_.assign(static_cast<std::size_t>(cells), winners_.size());
+  for (std::uint32_t winner = 0; winner < winners_.size(); ++winner) {
     claim_cells(winner);
   }
 }
@@ -91,6 +125,9 @@ std::uint32_t SizeIndex::owner_of(const SizeRange& cell, std::uint32_t holder,
     for (unsigned axis = 0; axis < dimensions_; ++axis) {
       size[axis] = ((corner >> axis) & 1U) != 0 ? cell.max[axis] : cell.min[axis];
     }
+    if (rounding_decides(winners_[claimant], winners_[holder], size)) {
+      return contested;
+    }
     if (rank(winners_[claimant], size) < rank(winners_[holder], size)) {
       ++won;
     }
@@ -101,13 +138,15 @@ std::uint32_t SizeIndex::owner_of(const SizeRange& cell, std::uint32_t holder,
   return won == corners ? claimant : contested;
 }
 
-std::uint32_t SizeIndex::search(const Size& size) const {
+std::uint32_t SizeIndex::search_all_trees(const Size& size) const {
   const std::uint32_t none = winners_.size();
   std::uint32_t best = none;
-  for (std::uint32_t i = 0; i < none; ++i) {
-    if (winners_[i].range.contains(size) &&
-        (best == none || rank(winners_[i], size) < rank(winners_[best], size))) {
-      best = i;
+  for (std::size_t i = 0; i < trees_.size(); ++i) {
+    const std::uint32_t own = trees_[i].find(size);
+    const std::uint32_t found = (i * SizeTree::max_winners) + own;
+    if (own != SizeTree::max_winners && found != none &&
+        (best == none || rank(winners_[found], size) < rank(winners_[best], size))) {
+      best = found;
     }
   }
   return best;

@@ -4,7 +4,7 @@ if(NOT benchmark_FOUND)
   return()
 endif()
 
-add_executable(gridtune-client-bench first_query.cpp queries.cpp tables.cpp)
+add_executable(gridtune-client-bench first_query.cpp overlaps.cpp queries.cpp tables.cpp)
 target_compile_options(gridtune-client-bench PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O2>)
 target_link_libraries(gridtune-client-bench PRIVATE
   gridtune::gridtune gridtune_system benchmark::benchmark)

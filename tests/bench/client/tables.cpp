@@ -22,6 +22,15 @@ constexpr int last_side_power = 12;
 
 std::uint64_t at(double power) { return static_cast<std::uint64_t>(std::exp2(power)); }
 
+DeviceModel card_model() {
+  return {card.name, card.compute_major, card.compute_minor, card.sm_count};
+}
+
+void replace_table(const std::string& folder, const std::vector<TableEntry>& entries) {
+  std::ofstream{folder + "/new"} << encode_table(entries);
+  std::filesystem::rename(folder + "/new", folder + "/table");
+}
+
 void write_table(const std::string& folder, const DeviceModel& device, const FunctionInfo& function,
                  std::size_t winners, Dim3 block) {
   TableSection line{device, contract_hash(complete(saxpy)), {}, function};
@@ -42,8 +51,7 @@ void write_table(const std::string& folder, const DeviceModel& device, const Fun
   while (entries.size() * line.winners.size() < winners) {
     entries.push_back({"kernel " + std::to_string(entries.size()), {line}});
   }
-  std::ofstream{folder + "/new"} << encode_table(entries);
-  std::filesystem::rename(folder + "/new", folder + "/table");
+  replace_table(folder, entries);
 }
 
 }  // namespace
@@ -61,8 +69,12 @@ Tables::~Tables() {
 }
 
 void Tables::publish(std::size_t winners, Dim3 block) const {
-  write_table(folder_, {card.name, card.compute_major, card.compute_minor, card.sm_count}, {},
-              winners, block);
+  write_table(folder_, card_model(), {}, winners, block);
+}
+
+void Tables::publish(const Contract& contract, const std::vector<TableWinner>& winners) const {
+  const TableSection section{card_model(), contract_hash(complete(contract)), {}, {}, winners};
+  replace_table(folder_, {{contract.name, {section}}});
 }
 
 void Tables::publish_for(void* function, std::size_t winners) const {

@@ -9,6 +9,10 @@
 #include <gridtune/contract.hpp>
 #include <gridtune/gridtune.h>
 
+namespace gridtune {
+struct TableWinner;
+}
+
 namespace gridtune::bench {
 
 inline constexpr Contract saxpy = contract("saxpy").grid_stride();
@@ -29,6 +33,9 @@ class Tables {
 
   /// The same for a CUfunction on the current device.
   void publish_for(void* function, std::size_t winners) const;
+
+  /// These winners alone, on `card`.
+  void publish(const Contract& contract, const std::vector<TableWinner>& winners) const;
 
  private:
   std::string folder_;

@@ -2,6 +2,10 @@ gridtune_test(client_tests
   SOURCES c_client.c library_test.cpp plan_test.cpp table_test.cpp text_test.cpp
   LINK gridtune::gridtune gridtune_messages gridtune_scratch_folder)
 
+gridtune_test(size_index_test SOURCES size_index_test.cpp
+  LINK gridtune_client_objects gridtune_system gridtune_model)
+target_include_directories(size_index_test PRIVATE ${PROJECT_SOURCE_DIR}/client/src)
+
 add_library(gridtune_fake_driver SHARED fake_driver.cpp)
 set_target_properties(gridtune_fake_driver PROPERTIES
   OUTPUT_NAME cuda SUFFIX .so.1 CXX_VISIBILITY_PRESET default

@@ -64,7 +64,7 @@ TEST_F(Library, RandomOverlappingWinnersAreServedByTheRule) {
     const Contract declared = complete(by_axes[round % 3]);
     // Small extents meet and tie; those above 2^53 are rounded on their way to a bucket.
     const double lowest = round % 4 == 0 ? 54 : 1;
-    std::vector<TableWinner> winners(1 + (round / 2));
+    std::vector<TableWinner> winners(round < 48 ? 1 + (round / 2) : 4096);
     for (TableWinner& w : winners) {
       w.policy = Policy::capped(32 * (1 + (random() % 32)), 1 + static_cast<int>(random() % 99));
       w.pinned = random() % 10 == 0;
