@@ -11,9 +11,17 @@
 #include "handle.hpp"
 #include "open_handles.hpp"
 
+// The library has both versions of these, whichever default stream it is built with.
+#undef gridtune_launch_variant
+#undef gridtune_set_variable
+
 namespace {
 
 using namespace gridtune;
+
+// The values of cuda.h.
+constexpr std::uintptr_t legacy_stream = 0;
+constexpr std::uintptr_t per_thread_stream = 2;
 
 /// The calling thread's message; empty if there is no memory for it. It is not thread_local, since
 /// counting puts all of our TLS into the small reserve that every dlopened library shares. Nothing
@@ -147,6 +155,17 @@ const client::ServedVariant& served(const gridtune_variant* variant) {
   return *static_cast<const client::ServedVariant*>(variant);
 }
 
+gridtune_status set_variable_on(std::uintptr_t stream, gridtune_handle* handle, const char* name,
+                                const void* bytes, uint64_t size) {
+  if (handle == nullptr || name == nullptr || bytes == nullptr) {
+    return null_argument("gridtune_set_variable");
+  }
+  return guarded([&] {
+    handle->modules().set_variable(name, {static_cast<const char*>(bytes), size},
+                                   reinterpret_cast<void*>(stream));
+  });
+}
+
 }  // namespace
 
 extern "C" {
@@ -268,13 +287,23 @@ gridtune_status gridtune_launch_variant(gridtune_handle* handle, const gridtune_
   });
 }
 
+gridtune_status gridtune_launch_variant_per_thread(gridtune_handle* handle,
+                                                   const gridtune_variant* variant,
+                                                   const gridtune_launch* launch, void* stream,
+                                                   void** arguments) {
+  return gridtune_launch_variant(
+      handle, variant, launch,
+      stream != nullptr ? stream : reinterpret_cast<void*>(per_thread_stream), arguments);
+}
+
 gridtune_status gridtune_set_variable(gridtune_handle* handle, const char* name, const void* bytes,
                                       uint64_t size) {
-  if (handle == nullptr || name == nullptr || bytes == nullptr) {
-    return null_argument("gridtune_set_variable");
-  }
-  return guarded(
-      [&] { handle->modules().set_variable(name, {static_cast<const char*>(bytes), size}); });
+  return set_variable_on(legacy_stream, handle, name, bytes, size);
+}
+
+gridtune_status gridtune_set_variable_per_thread(gridtune_handle* handle, const char* name,
+                                                 const void* bytes, uint64_t size) {
+  return set_variable_on(per_thread_stream, handle, name, bytes, size);
 }
 
 }  // extern "C"

@@ -111,11 +111,11 @@ void ModuleLoader::launch(const ServedVariant& variant, const gridtune_launch& l
           "launch it");
 }
 
-void ModuleLoader::set_variable(const std::string& name, std::string_view bytes) {
+void ModuleLoader::set_variable(const std::string& name, std::string_view bytes, void* stream) {
   const std::lock_guard lock{mutex_};
   for (const auto& [hash, module] : modules_) {
     enter_context();
-    copy_to_variable(module, name, bytes, nullptr);
+    copy_to_variable(module, name, bytes, stream);
   }
   variables_[name] = bytes;
 }

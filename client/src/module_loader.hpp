@@ -22,8 +22,9 @@ class ModuleLoader {
   void* function(const ServedVariant& variant);
   void launch(const ServedVariant& variant, const gridtune_launch& launch, void* stream,
               void** arguments);
-  /// In every module that has it, now or later.
-  void set_variable(const std::string& name, std::string_view bytes);
+  /// In every module that has it, now or later. Those that are loaded get it after the work on
+  /// `stream`.
+  void set_variable(const std::string& name, std::string_view bytes, void* stream);
 
  private:
   void require(int result, const char* action) const;

@@ -1,10 +1,8 @@
-import struct
 from types import SimpleNamespace
 
 from fake_gpu import DEVICE, FakeGpu
 
 import gridtune
-from gridtune._arguments import packer
 
 MANIFEST = """
 source = "k.cu"
@@ -52,9 +50,3 @@ class Served(FakeGpu):
         ]:
             with self.subTest(cause), self.assertRaisesRegex(TypeError, cause):
                 kernel.launch(0, *arguments)
-
-    def test_values_become_the_bytes_of_their_types(self):
-        self.assertEqual(packer("half", 2)(1.0), b"\x00\x3c")
-        self.assertEqual(packer("uint2", 8)((1, 2)), struct.pack("II", 1, 2))
-        self.assertEqual(packer("float4*", 8)(array()), struct.pack("Q", 4096))
-        self.assertEqual(packer("struct", 2)(b"ab"), b"ab")

@@ -140,6 +140,28 @@ GRIDTUNE_API gridtune_status gridtune_launch_variant(gridtune_handle* handle,
 GRIDTUNE_API gridtune_status gridtune_set_variable(gridtune_handle* handle, const char* name,
                                                    const void* bytes, uint64_t size);
 
+/* The same two for code in which stream 0 is the per-thread stream. As in CUDA's headers, the usual
+ * names stand for these under --default-stream per-thread. */
+GRIDTUNE_API gridtune_status gridtune_launch_variant_per_thread(gridtune_handle* handle,
+                                                                const gridtune_variant* variant,
+                                                                const gridtune_launch* launch,
+                                                                void* stream, void** arguments);
+GRIDTUNE_API gridtune_status gridtune_set_variable_per_thread(gridtune_handle* handle,
+                                                              const char* name, const void* bytes,
+                                                              uint64_t size);
+
+/* The runtime ignores a CUDA_API_PER_THREAD_DEFAULT_STREAM that is defined after its header. */
+#if defined(__CUDART_API_PER_THREAD_DEFAULT_STREAM) || \
+    (defined(CUDA_API_PER_THREAD_DEFAULT_STREAM) && !defined(__CUDA_RUNTIME_API_H__))
+#define gridtune_launch_variant gridtune_launch_variant_per_thread
+#define gridtune_set_variable gridtune_set_variable_per_thread
+/* Marks a C++ inline function whose meaning depends on the default stream. Without a symbol of its
+ * own, the linker would keep one version for translation units of both kinds. */
+#define GRIDTUNE_USES_DEFAULT_STREAM __attribute__((abi_tag("per_thread_stream")))
+#else
+#define GRIDTUNE_USES_DEFAULT_STREAM
+#endif
+
 #ifdef __cplusplus
 }
 #endif

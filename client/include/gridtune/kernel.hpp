@@ -41,14 +41,16 @@ class Kernel {
   [[nodiscard]] Answer query(Size size) const { return handle().query(size); }
 
   /// Launches the kernel, unless there is no work, and returns the launch that it used.
-  Answer launch(Size size, cudaStream_t stream, Parameters... arguments) const {
+  GRIDTUNE_USES_DEFAULT_STREAM Answer launch(Size size, cudaStream_t stream,
+                                             Parameters... arguments) const {
     const Answer answer = query(size);
     launch_with(answer, stream, arguments...);
     return answer;
   }
 
   /// Launches with an answer that you hold, for arguments that are computed from it.
-  void launch_with(const Launch& launch, cudaStream_t stream, Parameters... arguments) const {
+  GRIDTUNE_USES_DEFAULT_STREAM void launch_with(const Launch& launch, cudaStream_t stream,
+                                                Parameters... arguments) const {
     if (launch.empty()) {
       return;
     }

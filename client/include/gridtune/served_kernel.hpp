@@ -9,8 +9,8 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <type_traits>
 
+#include <gridtune/argument_types.hpp>
 #include <gridtune/gridtune.hpp>
 
 namespace gridtune {
@@ -56,10 +56,12 @@ class ServedKernel {
     return {detail::answer_from_c(answer), variant};
   }
 
-  /// Launches the kernel, unless there is no work. `stream` is a cudaStream_t or a CUstream.
+  /// Launches the kernel, unless there is no work. `stream` is a cudaStream_t or a CUstream, and
+  /// 0 is the default stream of the code that calls this.
   /// Arguments are not converted: one whose type differs from the manifest's is refused.
   template <class... Arguments>
-  VariantAnswer launch(Size size, void* stream, const Arguments&... arguments) const {
+  GRIDTUNE_USES_DEFAULT_STREAM VariantAnswer launch(Size size, void* stream,
+                                                    const Arguments&... arguments) const {
     const VariantAnswer answer = query(size);
     launch_with(answer, stream, arguments...);
     return answer;
@@ -67,21 +69,23 @@ class ServedKernel {
 
   /// Launches with an answer that you hold, for arguments that are computed from it.
   template <class... Arguments>
-  void launch_with(const VariantAnswer& answer, void* stream, const Arguments&... arguments) const {
+  GRIDTUNE_USES_DEFAULT_STREAM void launch_with(const VariantAnswer& answer, void* stream,
+                                                const Arguments&... arguments) const {
     const gridtune_variant& variant = *answer.variant;
     if (variant.argument_count != sizeof...(Arguments)) {
       throw Exception(GRIDTUNE_INVALID_ARGUMENT,
                       name_ + " takes " + std::to_string(variant.argument_count) + " arguments");
     }
     [[maybe_unused]] std::size_t index = 0;
-    (check<Arguments>(variant, index++), ...);
+    (check(variant, index++, arguments), ...);
     void* pointers[] = {const_cast<void*>(static_cast<const void*>(&arguments))..., nullptr};
     const gridtune_launch launch = answer.to_c();
     detail::require(gridtune_launch_variant(handle_.get(), &variant, &launch, stream, pointers));
   }
 
   /// Sets a `__constant__` or `__device__` variable, in whichever variants come to run.
-  void set_variable(const std::string& name, const void* bytes, std::size_t size) const {
+  GRIDTUNE_USES_DEFAULT_STREAM void set_variable(const std::string& name, const void* bytes,
+                                                 std::size_t size) const {
     detail::require(gridtune_set_variable(handle_.get(), name.c_str(), bytes, size));
   }
 
@@ -92,16 +96,12 @@ class ServedKernel {
 
  private:
   template <class T>
-  void check(const gridtune_variant& variant, std::size_t index) const {
-    const std::string_view type = variant.arguments[index].type;
-    const bool is_pointer = std::is_pointer_v<T> || std::is_null_pointer_v<T>;
-    const bool is_real =
-        type == "float" || type == "double" || type == "half" || type == "bfloat16";
-    // NOLINTNEXTLINE(bugprone-sizeof-expression): a pointer is passed as itself
-    if (sizeof(T) != variant.arguments[index].bytes || is_pointer != (type.back() == '*') ||
-        (std::is_arithmetic_v<T> && std::is_floating_point_v<T> != is_real)) {
+  void check(const gridtune_variant& variant, std::size_t index, const T& value) const {
+    if (const gridtune_argument& declared = variant.arguments[index];
+        !detail::suits(declared, value)) {
       throw Exception(GRIDTUNE_INVALID_ARGUMENT, name_ + ": argument " + std::to_string(index + 1) +
-                                                     " must be " + std::string{type});
+                                                     " must be " + declared.type +
+                                                     detail::what_it_is(value));
     }
   }
 

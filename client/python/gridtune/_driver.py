@@ -1,8 +1,8 @@
-"""The few questions that the package puts to the CUDA driver. None creates a context."""
+"""The few calls that the package makes to the CUDA driver. None creates a context."""
 
 import ctypes
 import functools
-from ctypes import byref, c_int, c_void_p
+from ctypes import byref, c_char_p, c_int, c_uint64, c_void_p
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,8 @@ PLAIN_SHARED_BYTES = 48 * 1024
 # The values of cuda.h, which the driver's ABI fixes.
 _SM_COUNT, _COMPUTE_MAJOR, _COMPUTE_MINOR, _MAX_SHARED_OPT_IN = 16, 75, 76, 97
 MAX_THREADS, STATIC_SHARED_BYTES, _MAX_DYNAMIC_SHARED_BYTES = 0, 1, 8
+_MEMORY_TYPE, _IS_MANAGED, _DEVICE_ORDINAL = 2, 8, 9
+_DEVICE_MEMORY = 2
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,29 @@ def current_ordinal() -> int:
     get_device = _get_device()
     ordinal = c_int()
     return ordinal.value if get_device and get_device(ordinal) == 0 else 0
+
+
+def require(function: str, *arguments: Any) -> None:
+    driver = _driver()
+    if driver is None:
+        raise CudaError("no NVIDIA driver is installed")
+    if status := getattr(driver, function)(*arguments):
+        text = c_char_p()
+        driver.cuGetErrorString(status, byref(text))
+        raise CudaError(f"{function} failed: {text.value.decode() if text.value else status}")
+
+
+_POINTER_ATTRIBUTES = (c_int * 3)(_MEMORY_TYPE, _IS_MANAGED, _DEVICE_ORDINAL)
+
+
+def ordinal_of_memory(address: int) -> int | None:
+    """The device that memory belongs to. Managed memory and the host's belong to none."""
+    values = (c_int * 3)()
+    first = ctypes.addressof(values)
+    places = (c_void_p * 3)(first, first + 4, first + 8)
+    require("cuPointerGetAttributes", 3, _POINTER_ATTRIBUTES, places, c_uint64(address))
+    kind, is_managed, ordinal = values
+    return ordinal if kind == _DEVICE_MEMORY and not is_managed else None
 
 
 def current_device() -> Device | None:

@@ -25,7 +25,7 @@ class NotTunedError(Error):
 
 
 class CudaError(Error):
-    """The driver does not accept the function."""
+    """The driver refused a function, a launch or a stream."""
 
 
 class CommandError(Error):

@@ -43,6 +43,7 @@ class Library:
             POINTER(c_void_p),
             kind=ctypes.PYFUNCTYPE,
         )
+        self.load_variant = bind("load_variant", c_int, c_void_p, c_void_p, POINTER(c_void_p))
         self.launch_variant = bind(
             "launch_variant", c_int, c_void_p, c_void_p, POINTER(_abi.Launch), c_void_p, c_void_p
         )

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any
 
-from . import _abi
-from ._arguments import packer
+from . import _abi, _driver, _streams
+from ._arguments import Interface, packer
 from ._driver import Device
 from ._handle import Handle, Launch, launch_of
 from ._library import library
@@ -46,6 +46,11 @@ class _Variant:
         self.types: list[str] = [each.type.decode() for each in arguments]
         self.packers = [packer(each.type.decode(), each.bytes) for each in arguments]
 
+    def load(self) -> None:
+        """It also makes the kernel's context current, on a thread that has none."""
+        loaded = library()
+        loaded.check(loaded.load_variant(self.handle.pointer, self.address, ctypes.c_void_p()))
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -74,6 +79,7 @@ class ServedKernel:
         self._handle = Handle(name, device=device, table=table_path(table))
         self._library = library()
         self._variants: dict[int, _Variant] = {}
+        self._last_off_legacy: _Variant | None = None  # launched on another stream
 
     def query(self, size: Extents) -> Choice:
         """Loads nothing, so a program that compiles its own variants needs no more than this."""
@@ -91,7 +97,8 @@ class ServedKernel:
         """Launches the kernel, unless there is no work.
 
         A pointer is an array of CuPy, PyTorch or Numba, or an address. A struct is bytes. `stream`
-        is one of those libraries' streams, or its address; without it, the default stream.
+        is one of those libraries' streams, or its address; without it, the arrays' own is used.
+        Either way, the launch is in order with the work on the arrays' streams.
         """
         choice = self.query(size)
         self.launch_with(choice, *arguments, stream=stream)
@@ -100,30 +107,74 @@ class ServedKernel:
     def launch_with(self, choice: Choice, *arguments: Any, stream: Any = None) -> None:
         """Launches with a choice that you hold, for arguments that are computed from it."""
         variant = choice._variant
+        packed, arrays = self._pack(variant, arguments)
+        if choice.launch.empty:
+            return
+        variant.load()
+        self._check_devices(arrays)
+        launch = _abi.Launch(choice.launch.grid, choice.launch.block, choice.launch.shared_bytes)
+        pointers = (ctypes.c_char_p * len(packed))(*packed)
+
+        def launch_on(chosen: int) -> None:
+            if chosen != _streams.LEGACY:
+                self._last_off_legacy = variant
+            self._library.check(
+                self._library.launch_variant(
+                    variant.handle.pointer, variant.address, launch, chosen, pointers
+                )
+            )
+
+        given = None if stream is None else _streams.handle_of(stream)
+        named = [_streams.stream_of(arguments[i], interface) for i, interface in arrays.items()]
+        used = [each or _streams.LEGACY for each in named]
+        if given is None and (
+            not named or None in named or _has_addresses(variant, arguments, arrays)
+        ):
+            used += _streams.current_streams()
+        _streams.launch_in_order(launch_on, given, used)
+
+    def _pack(
+        self, variant: _Variant, arguments: tuple[Any, ...]
+    ) -> tuple[list[bytes], dict[int, Interface]]:
+        """The arguments' bytes, and the interfaces of the arrays among them, by position."""
         if len(arguments) != len(variant.packers):
             raise TypeError(
                 f"{self._name} takes {len(variant.packers)} arguments, not {len(arguments)}"
             )
         packed = []
-        for pack, kind, value in zip(variant.packers, variant.types, arguments, strict=True):
+        arrays = {}
+        for i, (kind, value) in enumerate(zip(variant.types, arguments, strict=True)):
             try:
-                packed.append(pack(value))
+                if kind[-1] == "*" and (found := getattr(value, "__cuda_array_interface__", None)):
+                    arrays[i] = found
+                packed.append(variant.packers[i](value, arrays.get(i)))
             except (TypeError, OverflowError, struct.error) as error:
                 raise TypeError(
-                    f"{self._name}: argument {len(packed) + 1} must be {kind}, but {error}"
+                    f"{self._name}: argument {i + 1} must be {kind}, but {error}"
                 ) from None
-        launch = _abi.Launch(choice.launch.grid, choice.launch.block, choice.launch.shared_bytes)
-        pointers = (ctypes.c_char_p * len(packed))(*packed)
-        self._library.check(
-            self._library.launch_variant(
-                variant.handle.pointer, variant.address, launch, _address_of(stream), pointers
-            )
-        )
+        return packed, arrays
+
+    def _check_devices(self, arrays: dict[int, Interface]) -> None:
+        own = _driver.current_ordinal()
+        for i, interface in arrays.items():
+            address = interface["data"][0]
+            if address and (found := _driver.ordinal_of_memory(address)) not in (None, own):
+                raise ValueError(
+                    f"{self._name}: argument {i + 1} is on device {found}, and the kernel on {own}"
+                )
 
     def set_variable(self, name: str, value: Any) -> None:
-        """Sets a __constant__ or __device__ variable from bytes or a NumPy array."""
+        """Sets a __constant__ or __device__ variable from bytes or a NumPy array.
+
+        It waits for the kernel's earlier launches, on whichever streams they are.
+        """
         data = memoryview(value).tobytes()
         encoded = text(name, "a variable's name").encode()
+        # libgridtune waits for the legacy stream alone. The others may have been destroyed since.
+        if variant := self._last_off_legacy:
+            self._last_off_legacy = None
+            variant.load()
+            _driver.require("cuCtxSynchronize")
         self._library.check(
             self._library.set_variable(self._handle.pointer, encoded, data, len(data))
         )
@@ -137,10 +188,11 @@ class ServedKernel:
         return self._handle.explain()
 
 
-def _address_of(stream: Any) -> int:
-    if hasattr(stream, "__cuda_stream__"):
-        return int(stream.__cuda_stream__()[1])
-    for name in ("ptr", "cuda_stream"):
-        if hasattr(stream, name):
-            return int(getattr(stream, name))
-    return int(stream or 0)
+def _has_addresses(
+    variant: _Variant, arguments: tuple[Any, ...], arrays: dict[int, Interface]
+) -> bool:
+    """Whether the kernel may reach memory that no array describes."""
+    return any(
+        kind == "struct" or (kind[-1] == "*" and i not in arrays and arguments[i] is not None)
+        for i, kind in enumerate(variant.types)
+    )

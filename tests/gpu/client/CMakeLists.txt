@@ -21,4 +21,20 @@ if(PROJECT_IS_TOP_LEVEL)
     SOURCES application_test.cpp LINK gridtune_test_support)
   add_dependencies(gridtune_gpu_application_test saxpy_application edited_saxpy_application
     gridtune-example gridtune_cli gridtuned gridtune-worker saxpy_plugin histogram_plugin)
+
+  add_library(gridtune_stream_manifest STATIC stream_manifest.cpp)
+  target_link_libraries(gridtune_stream_manifest PRIVATE gridtune_test_support gridtune::headers)
+  target_compile_definitions(gridtune_stream_manifest PRIVATE
+    MANIFEST="${CMAKE_CURRENT_SOURCE_DIR}/mix/mix.toml")
+  # Not inlined, so that the linker must choose among the headers' inline functions.
+  foreach(kind legacy per-thread)
+    string(MAKE_C_IDENTIFIER ${kind}_stream_calls calls)
+    add_library(${calls} OBJECT stream_calls.cu)
+    target_link_libraries(${calls} PRIVATE gridtune::headers)
+    target_compile_options(${calls} PRIVATE --default-stream=${kind} -Xcompiler=-fno-inline)
+  endforeach()
+  gridtune_test(gridtune_gpu_stream_test LABEL gpu SOURCES stream_test.cu
+    LINK legacy_stream_calls per_thread_stream_calls gridtune::gridtune gridtune_stream_manifest
+    CUDA::cudart_static)
+  add_dependencies(gridtune_gpu_stream_test gridtune_cli gridtuned gridtune-worker)
 endif()

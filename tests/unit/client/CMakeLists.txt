@@ -6,14 +6,25 @@ gridtune_test(size_index_test SOURCES size_index_test.cpp
   LINK gridtune_client_objects gridtune_system gridtune_model)
 target_include_directories(size_index_test PRIVATE ${PROJECT_SOURCE_DIR}/client/src)
 
-add_library(gridtune_fake_driver SHARED fake_driver.cpp)
+add_library(gridtune_fake_driver SHARED fake_driver.cpp fake_streams.cpp)
 set_target_properties(gridtune_fake_driver PROPERTIES
   OUTPUT_NAME cuda SUFFIX .so.1 CXX_VISIBILITY_PRESET default
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/fake_driver)
 
 if(GRIDTUNE_HAS_CUDA)
-  gridtune_test(kernel_test SOURCES kernel_test.cpp
-    LINK gridtune::gridtune_static gridtune_table gridtune_scratch_folder gridtune_fake_driver CUDA::toolkit)
+  # Unoptimised, so that the linker must choose among the headers' inline functions.
+  foreach(kind legacy per_thread)
+    add_library(${kind}_launches OBJECT default_stream_launches.cpp)
+    target_link_libraries(${kind}_launches PRIVATE gridtune::headers CUDA::toolkit)
+    target_compile_options(${kind}_launches PRIVATE -O0)
+    target_compile_definitions(${kind}_launches PRIVATE LAUNCHES=${kind}_launches)
+  endforeach()
+  target_compile_definitions(per_thread_launches PRIVATE CUDA_API_PER_THREAD_DEFAULT_STREAM)
+  set_target_properties(legacy_launches PROPERTIES CXX_STANDARD 17 EXPORT_COMPILE_COMMANDS OFF)
+
+  gridtune_test(kernel_test SOURCES kernel_test.cpp served_kernel_test.cpp
+    LINK gridtune::gridtune_static gridtune_table gridtune_scratch_folder gridtune_fake_driver CUDA::toolkit
+    legacy_launches per_thread_launches)
   # Unlike a RUNPATH, an RPATH comes before an LD_LIBRARY_PATH that holds the real driver.
   target_link_options(kernel_test PRIVATE LINKER:--disable-new-dtags)
 endif()

@@ -3,6 +3,7 @@
 
 #include <gridtune/kernel.hpp>
 
+#include "default_stream_launches.hpp"
 #include "fake_driver.hpp"
 #include "library.hpp"
 
@@ -14,6 +15,7 @@ void greedy_sum(float* partial_sums, std::size_t /*n*/) { *partial_sums = 0; }
 
 FakeFunction function_of_sum{"sum", {1024, 0, 0, 0, 24}};
 gridtune::Launch last_launch;
+bool last_launch_was_per_thread = false;
 cudaError_t last_error = cudaSuccess;
 cudaError_t runtime_state = cudaSuccess;
 bool registered = false;
@@ -44,6 +46,13 @@ cudaError_t cudaGetFuncBySymbol(cudaFunction_t* function, const void* /*symbol*/
 cudaError_t cudaLaunchKernel(const void* /*function*/, dim3 grid, dim3 block, void** /*arguments*/,
                              std::size_t /*shared_bytes*/, cudaStream_t /*stream*/) {
   last_launch = {{grid.x, grid.y, grid.z}, {block.x, block.y, block.z}};
+  last_launch_was_per_thread = false;
+  return result(runtime_state);
+}
+
+// NOLINTNEXTLINE(readability-identifier-naming): the runtime's name
+cudaError_t cudaLaunchKernel_ptsz(const void*, dim3, dim3, void**, std::size_t, cudaStream_t) {
+  last_launch_was_per_thread = true;
   return result(runtime_state);
 }
 
@@ -128,6 +137,13 @@ TEST_F(Kernels, EachDeviceGetsItsOwnModelsWinnerInAnyOrder) {
   EXPECT_EQ(launched_on(2), (Launch{32, 128}));
   show_cards("2");
   EXPECT_EQ(launched_on(0), (Launch{8, 64}));
+}
+
+TEST_F(Kernels, EachTranslationUnitKeepsItsOwnDefaultStream) {
+  test::per_thread_launches.launch(tuned_);
+  EXPECT_TRUE(last_launch_was_per_thread);
+  test::legacy_launches.launch(tuned_);
+  EXPECT_FALSE(last_launch_was_per_thread);
 }
 
 TEST_F(Kernels, AnEditThatKeepsTheRegisterCountIsNoticedByItsFingerprint) {

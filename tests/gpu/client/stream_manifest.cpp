@@ -1,0 +1,17 @@
+#include "stream_manifest.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "home.hpp"
+
+namespace gridtune::test {
+
+ServedKernel tuned_mix() {
+  const Home home;
+  home.json({"tune", MANIFEST});
+  home.json({"stop"});
+  const std::string table = home.folder() / "table";
+  return ServedKernel{"mix", {.table = table.c_str()}};
+}
+
+}  // namespace gridtune::test
