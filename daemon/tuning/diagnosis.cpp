@@ -87,8 +87,8 @@ std::string symptom_of(const Verdict& verdict) {
       return fmt::format("wrote {}, which the reference leaves alone{}", element, others);
     case Flaw::not_finite:
     case Flaw::wrong_value:
-      return fmt::format("gave {} for {}, not {}{}", verdict.actual, element, verdict.expected,
-                         others);
+      return fmt::format("gave {} for {}, not {}{}{}", verdict.actual, element, verdict.expected,
+                         others, verdict.message.empty() ? "" : " (" + verdict.message + ")");
     case Flaw::not_bit_exact:
       return "gave output that is not bit-identical to the default's";
     case Flaw::failed_check:

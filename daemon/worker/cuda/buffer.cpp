@@ -35,20 +35,22 @@ constexpr std::array<ElementType, 12> element_types{{
 
 /// From GRIDTUNE_F16 on. Long sums in another order need the usual tolerance of the wide types.
 /// Kernels add 16-bit floats up as floats, so those get two units in the last place (half) and one
-/// (bfloat16). The least scales let all types but half be flushed to zero.
+/// (bfloat16). The least shares leave 16 units, and the least scales let all types but half be
+/// flushed to zero.
 constexpr std::array<Precision, 4> precisions{{
-    {2e-3, 2e-3, 0x1p-14},
-    {8e-3, 8e-3, 0x1p-126 / 8e-3},
-    {1e-4, 2e-6, 0x1p-126 / 1e-4},
-    {1e-10, 4e-15, 0x1p-1022 / 1e-10},
+    {2e-3, 1, 0x1p-14},
+    {8e-3, 1, 0x1p-126 / 8e-3},
+    {1e-4, 2e-2, 0x1p-126 / 1e-4},
+    {1e-10, 4e-5, 0x1p-1022 / 1e-10},
 }};
 
+constexpr std::uint32_t id_limit = 256;
 constexpr std::uint32_t usual_alignment = 32;
 /// More than any GPU has, and far from overflowing.
 constexpr std::uint64_t max_buffer_bytes = std::uint64_t{1} << 40U;
 
 const char* buffer_problem(const gridtune_buffer& buffer) {
-  if (buffer.id >= buffer_ids) {
+  if (buffer.id >= id_limit) {
     return "has an id of 256 or more";
   }
   if (buffer.type >= element_types.size() || buffer.role > GRIDTUNE_SCRATCH ||

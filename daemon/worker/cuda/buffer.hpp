@@ -12,9 +12,6 @@
 
 namespace gridtune::worker {
 
-/// Ids are below this.
-inline constexpr std::uint32_t buffer_ids = 256;
-
 enum class Placement : std::uint8_t {
   aligned,  ///< as cudaMalloc would put it, between canaries
   flush,    ///< as near to an unmapped page as its alignment allows, so that even reads show
@@ -41,6 +38,10 @@ struct Buffer {
   [[nodiscard]] bool is_output() const { return role == GRIDTUNE_OUT || role == GRIDTUNE_INOUT; }
   [[nodiscard]] bool is_real() const { return device.type >= GRIDTUNE_F16; }
   [[nodiscard]] bool has_given_expected() const { return !given_expected.empty(); }
+  /// Whether its values are drawn on the device, from [low, high).
+  [[nodiscard]] bool is_random() const {
+    return fill == GRIDTUNE_FILL_UNIFORM && low < high && given_values.empty();
+  }
   /// What a launch finds in it. Poison is a NaN in every float type.
   [[nodiscard]] Contents before() const {
     return {pristine, is_real() ? std::uint8_t{0xff} : std::uint8_t{0xa5}};
@@ -53,15 +54,13 @@ Buffer read_buffer(const gridtune_buffer& declared);
 /// Sets the buffer's addresses. Both placements share their memory.
 void place(Buffer& buffer, Placement placement, MemoryPool& pool);
 
-/// Relative errors that reordering a computation may cause in one type.
+/// The parts of a `Tolerance` that follow from the type.
 struct Precision {
   double usual = 0;
-  /// In a buffer that the kernel updates by less than `usual`, which would hide the whole update.
-  double for_slight_updates = 0;
-  double least_scale = 0;  ///< as in `Tolerance`
+  double least_share = 1;
+  double least_scale = 0;
 };
 
-/// Zeros for integers.
 Precision precision_of(const Buffer& buffer);
 
 std::string value_text(const Buffer& buffer, const ElementValue& value);

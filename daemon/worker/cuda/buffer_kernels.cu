@@ -55,16 +55,6 @@ __global__ void restore(RestoreJob job) {
   }
 }
 
-/// Adds a count of each thread of the warp to `total`.
-__device__ void add_up(unsigned long long own, unsigned long long& total) {
-  for (int lanes = warpSize / 2; lanes > 0; lanes /= 2) {
-    own += __shfl_down_sync(~0U, own, lanes);
-  }
-  if (threadIdx.x % warpSize == 0 && own != 0) {
-    atomicAdd(&total, own);
-  }
-}
-
 template <class Word>
 __global__ void survey(SurveyJob job) {
   const auto* const data = reinterpret_cast<const Word*>(job.buffer.address);
@@ -81,7 +71,6 @@ __global__ void survey(SurveyJob job) {
     own.finite_changed += isfinite(value) ? 1 : 0;
     own.nonzero += (is_real(type) ? isfinite(value) && value != 0 : bits != 0) ? 1 : 0;
     own.repeats += i > 0 && bits == data[i - 1] ? 1 : 0;
-    own.slight += fabs(value - to_real(before, type)) < job.usual_tolerance * fabs(value) ? 1 : 0;
     own.checksum += scramble(scramble(i) + bits);
     own.span = i + 1;
   }
@@ -90,33 +79,67 @@ __global__ void survey(SurveyJob job) {
   add_up(own.finite_changed, total.finite_changed);
   add_up(own.nonzero, total.nonzero);
   add_up(own.repeats, total.repeats);
-  add_up(own.slight, total.slight);
   add_up(own.checksum, total.checksum);
   raise_to(own.span, total.span);
 }
 
-/// For elements whose bits differ.
+/// For an element whose bits differ from the expected ones.
 template <class Word>
-__device__ Mismatch classify(const CompareJob& job, std::uint64_t index, Word actual_bits,
-                             Word expected_bits) {
-  const double actual = to_real(actual_bits, job.buffer.type);
-  const double expected = to_real(expected_bits, job.buffer.type);
+__device__ Agreement agreement_at(const CompareJob& job, std::uint64_t index, Word actual,
+                                  Word expected) {
+  const std::uint32_t type = job.buffer.type;
   const Word before = element_of<Word>(job.before, index);
   // Poison is a NaN, but it must not pass for one that was computed.
-  const bool poison = job.before.address == 0 && (actual_bits == before || expected_bits == before);
+  if (job.exact || (job.before.address == 0 && (actual == before || expected == before))) {
+    return Agreement::apart;
+  }
   const Movement movement =
       job.movements != 0 ? reinterpret_cast<const Movement*>(job.movements)[index] : Movement{};
-  if (!job.exact && !poison && is_close(job.tolerance, actual, expected, movement)) {
-    return Mismatch::none;
-  }
-  if (actual_bits == before) {
-    return Mismatch::unwritten;
-  }
-  if (expected_bits == before) {
-    return Mismatch::stray_write;
-  }
-  return isfinite(expected) && !isfinite(actual) ? Mismatch::not_finite : Mismatch::wrong_value;
+  return agreement(job.tolerance, to_real(actual, type), to_real(expected, type),
+                   to_real(before, type), movement);
 }
+
+/// Describes the first bad element, since the next launch of the batch overwrites the buffer before
+/// the host can look.
+template <class Word>
+__device__ void describe_mismatch(const CompareJob& job, volatile Finding& counts) {
+  if (counts.bad == 0 && is_systematic(counts.plausible, counts.differing)) {
+    counts.bad = counts.plausible;
+    counts.inverted_first_bad = counts.inverted_first_plausible;
+  }
+  if (counts.bad == 0) {
+    return;
+  }
+  const std::uint64_t index = ~counts.inverted_first_bad;
+  const Word actual = reinterpret_cast<const Word*>(job.buffer.address)[index];
+  const Word expected = reinterpret_cast<const Word*>(job.expected)[index];
+  const Word before = element_of<Word>(job.before, index);
+  Finding& finding = *reinterpret_cast<Finding*>(job.finding);
+  finding.before = to_real(before, job.buffer.type);
+  finding.actual = to_value(actual, job.buffer);
+  finding.expected = to_value(expected, job.buffer);
+  if (actual == before || expected == before) {
+    finding.mismatch = actual == before ? Mismatch::unwritten : Mismatch::stray_write;
+  } else if (isfinite(finding.expected.real) && !isfinite(finding.actual.real)) {
+    finding.mismatch = Mismatch::not_finite;
+  } else {
+    finding.mismatch = Mismatch::wrong_value;
+  }
+}
+
+/// Counts elements, and keeps the first of them.
+struct Tally {
+  unsigned long long count = 0;
+  unsigned long long first = 0;
+
+  __device__ void add(std::uint64_t index) { first = count++ == 0 ? index : first; }
+  __device__ void report(unsigned long long& total, unsigned long long& inverted_first) const {
+    if (count > 0) {
+      atomicAdd(&total, count);
+      atomicMax(&inverted_first, ~first);
+    }
+  }
+};
 
 __device__ void check_canaries(const DeviceBuffer& buffer, Finding& finding) {
   const unsigned width = buffer.element_bytes;
@@ -156,26 +179,25 @@ __global__ void compare(CompareJob job) {
     difference |= actual[i] ^ expected[i];
   }
   if (difference != 0) {
-    finding.differs = 1;
-    unsigned long long bad = 0;
-    unsigned long long first = 0;
+    unsigned long long differing = 0;
+    Tally bad;
+    Tally plausible;
     for (const std::uint64_t i : grid_stride(job.buffer.count)) {
-      if (actual[i] != expected[i] && classify(job, i, actual[i], expected[i]) != Mismatch::none) {
-        first = bad++ == 0 ? i : first;
+      if (actual[i] == expected[i]) {
+        continue;
+      }
+      ++differing;
+      if (const Agreement found = agreement_at(job, i, actual[i], expected[i]);
+          found != Agreement::close) {
+        (found == Agreement::apart ? bad : plausible).add(i);
       }
     }
-    if (bad > 0) {
-      atomicAdd(&finding.bad, bad);
-      atomicMax(&finding.inverted_first_bad, ~first);
-    }
+    atomicAdd(&finding.differing, differing);
+    bad.report(finding.bad, finding.inverted_first_bad);
+    plausible.report(finding.plausible, finding.inverted_first_plausible);
   }
-
-  // The next launch of the batch overwrites the buffer before the host can look.
-  if (finishes_last(finding) && atomicAdd(&finding.bad, 0ULL) > 0) {
-    const std::uint64_t i = ~atomicMax(&finding.inverted_first_bad, 0ULL);
-    finding.mismatch = classify(job, i, actual[i], expected[i]);
-    finding.actual = to_value(actual[i], job.buffer);
-    finding.expected = to_value(expected[i], job.buffer);
+  if (finishes_last(finding)) {
+    describe_mismatch<Word>(job, finding);
   }
 }
 

@@ -50,7 +50,6 @@ struct Survey {
   unsigned long long finite_changed;
   unsigned long long nonzero;
   unsigned long long repeats;   ///< equal to the element before
-  unsigned long long slight;    ///< within the usual tolerance of what they held before
   unsigned long long checksum;  ///< of the changed elements and their places
   unsigned long long span;      ///< one past the last element that changed
 };
@@ -58,7 +57,6 @@ struct Survey {
 struct SurveyJob {
   DeviceBuffer buffer;
   Contents before;
-  double usual_tolerance;
   std::uint64_t survey;
 };
 
@@ -74,10 +72,13 @@ struct ElementValue {
 struct Finding {
   unsigned long long bad;
   unsigned long long inverted_first_bad;
-  ElementValue expected;  ///< at the first bad element, like the next two
+  unsigned long long differing;  ///< in any bit, even within the tolerance
+  unsigned long long plausible;  ///< as in `Agreement`
+  unsigned long long inverted_first_plausible;
+  double before;
+  ElementValue expected;  ///< at the first bad element, like `before` and the next two
   ElementValue actual;
   Mismatch mismatch;
-  unsigned differs;                ///< in any bit, even within the tolerance
   unsigned damaged_elements;       ///< of the canaries
   unsigned inverted_first_damage;  ///< in elements, counted through both canaries
   unsigned finished_blocks;
@@ -94,11 +95,19 @@ struct CompareJob {
   std::uint64_t finding;
 };
 
-/// The least and the greatest finite value of a buffer, encoded so that zeros are an empty range.
+/// Of a buffer's finite values. The bounds are `in_order`, so that zeros are an empty range.
 struct ValueRange {
   unsigned long long inverted_least;
   unsigned long long greatest;
+  unsigned long long whole_numbers;  ///< other than zero
 };
+
+/// Maps the finite doubles to integers of the same order, all above zero.
+GRIDTUNE_HOST_DEVICE inline unsigned long long in_order(double value) {
+  unsigned long long bits = 0;
+  std::memcpy(&bits, &value, sizeof bits);
+  return bits >> 63U != 0 ? ~bits : bits | (1ULL << 63U);
+}
 
 struct RangeJob {
   DeviceBuffer buffer;
@@ -106,22 +115,26 @@ struct RangeJob {
   std::uint64_t range;
 };
 
-/// Moves each float up or down at random: by half of `relative` to all of it, or if that is 0, by
-/// at most a unit in the last place.
+/// Moves a buffer's ordinary values, or else its special ones, up or down at random. Floats move by
+/// half of `relative` to all of it, or if that is 0, by units in the last place. Integers move
+/// by 1.
 struct NudgeJob {
   DeviceBuffer buffer;
-  std::uint64_t range;
+  ValueRange range;
+  bool special;
   double relative;
+  bool mirrored;  ///< each goes the other way than with this seed alone
   std::uint64_t seed;
 };
 
-/// Raises each element's `Movement` to `weight` times its distance from `unnudged`.
+/// Raises one field of each element's `Movement` to `weight` times its distance from `unnudged`.
+/// With the results of the `mirrored` nudge, it is the sum of the two differences that counts.
 struct MovementJob {
   DeviceBuffer buffer;
   std::uint64_t unnudged;
+  std::uint64_t mirrored;  ///< optional
   double weight;
-  bool coarse;
-  std::uint64_t movements;
+  std::uint64_t field;  ///< its address for the first element
 };
 
 /// Only reads. Writing would leave dirty lines for the next kernel to pay for.

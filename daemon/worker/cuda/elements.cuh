@@ -78,6 +78,16 @@ __device__ inline double unit_interval(std::uint64_t word) {
   return static_cast<double>(word >> 11U) * 0x1p-53;
 }
 
+/// Adds a count of each thread of the warp to `total`.
+__device__ inline void add_up(unsigned long long own, unsigned long long& total) {
+  for (int lanes = warpSize / 2; lanes > 0; lanes /= 2) {
+    own += __shfl_down_sync(~0U, own, lanes);
+  }
+  if (threadIdx.x % warpSize == 0 && own != 0) {
+    atomicAdd(&total, own);
+  }
+}
+
 /// Raises `greatest` to the greatest value that a thread of the warp has.
 __device__ inline void raise_to(unsigned long long own, unsigned long long& greatest) {
   for (int lanes = warpSize / 2; lanes > 0; lanes /= 2) {

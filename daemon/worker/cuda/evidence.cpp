@@ -18,17 +18,13 @@ struct Blank {
   bool large = false;
 };
 
-bool is_random(const Buffer& buffer) {
-  return buffer.fill == GRIDTUNE_FILL_UNIFORM && buffer.low < buffer.high &&
-         buffer.given_values.empty();
-}
-
 /// Whether another seed gives the kernel other data to read. An inout buffer counts only if there
 /// is nothing else, since the kernel may never read it.
 bool has_random_inputs(const Declaration& declared) {
   const bool reads_inputs = std::ranges::count(declared.buffers, GRIDTUNE_IN, &Buffer::role) != 0;
   return declared.setup.empty() && std::ranges::any_of(declared.buffers, [&](const Buffer& buffer) {
-           return buffer.role == (reads_inputs ? GRIDTUNE_IN : GRIDTUNE_INOUT) && is_random(buffer);
+           return buffer.role == (reads_inputs ? GRIDTUNE_IN : GRIDTUNE_INOUT) &&
+                  buffer.is_random();
          });
 }
 

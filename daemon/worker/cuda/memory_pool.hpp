@@ -30,14 +30,14 @@ class Region {
   std::uint64_t reserved_ = 0;
 };
 
-/// What a region is for. The first five have one region for each buffer id.
+/// What a region is for. The first six have one region for each buffer id.
 enum class Use : std::uint8_t {
   working,
   pristine,
   expected,
   movements,
   unnudged,
-  ranges,
+  mirrored,
   results,
   eviction,
 };

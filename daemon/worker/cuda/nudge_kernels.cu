@@ -7,12 +7,6 @@
 namespace gridtune::worker {
 namespace {
 
-/// Unsigned integers in the order of the finite doubles, all above zero.
-__device__ unsigned long long in_order(double value) {
-  const auto bits = static_cast<unsigned long long>(__double_as_longlong(value));
-  return signbit(value) ? ~bits : bits | (1ULL << 63U);
-}
-
 template <class Word>
 __global__ void find_range(RangeJob job) {
   ValueRange own{};
@@ -21,11 +15,13 @@ __global__ void find_range(RangeJob job) {
         isfinite(value)) {
       own.inverted_least = max(own.inverted_least, ~in_order(value));
       own.greatest = max(own.greatest, in_order(value));
+      own.whole_numbers += value != 0 && value == trunc(value) ? 1 : 0;
     }
   }
   ValueRange& range = *reinterpret_cast<ValueRange*>(job.range);
   raise_to(own.inverted_least, range.inverted_least);
   raise_to(own.greatest, range.greatest);
+  add_up(own.whole_numbers, range.whole_numbers);
 }
 
 /// Subnormal values stay as they are: they may be integers in a struct of floats.
@@ -34,44 +30,68 @@ __device__ bool is_normal(double value, std::uint32_t type) {
   return isfinite(value) && fabs(value) >= least;
 }
 
+/// A kernel may compute an index from a value, so values keep to their buffer's range.
+__device__ bool in_range(const ValueRange& range, double value) {
+  return in_order(value) >= ~range.inverted_least && in_order(value) <= range.greatest;
+}
+
+__device__ std::uint64_t nudged_integer(const NudgeJob& job, std::uint64_t bits, bool up) {
+  const auto value =
+      static_cast<double>(static_cast<std::int64_t>(to_value(bits, job.buffer).integer));
+  if (!in_range(job.range, value - 1) || !in_range(job.range, value + 1)) {
+    return bits;
+  }
+  return up ? bits + 1 : bits - 1;
+}
+
+__device__ std::uint64_t nudged_float(const NudgeJob& job, std::uint64_t bits, bool up,
+                                      double random) {
+  const std::uint32_t type = job.buffer.type;
+  const double value = to_real(bits, type);
+  const bool special = value == trunc(value) || in_order(value) == job.range.greatest ||
+                       in_order(value) == ~job.range.inverted_least;
+  if (!is_normal(value, type) || special != job.special) {
+    return bits;
+  }
+  if (job.relative != 0) {
+    const double step = (up ? value : -value) * job.relative * (1 + random) / 2;
+    const double other =
+        in_range(job.range, value - step) ? value - step : value - (up ? step : -step);
+    return to_bits(in_range(job.range, value + step) ? value + step : other, type);
+  }
+  // Both ways must be taken, or the smooth part of the response would pass for noise.
+  const unsigned units = job.buffer.element_bytes == 2 ? 1 : 1 + static_cast<unsigned>(4 * random);
+  const double step = to_real(bits + units, type) - value;
+  const bool fits = in_range(job.range, value + step) && in_range(job.range, value - step);
+  return fits || special ? to_bits(up ? value + step : value - step, type) : bits;
+}
+
 template <class Word>
 __global__ void nudge(NudgeJob job) {
   auto* const data = reinterpret_cast<Word*>(job.buffer.address);
-  const std::uint32_t type = job.buffer.type;
-  const ValueRange range = *reinterpret_cast<const ValueRange*>(job.range);
-  const auto in_range = [&](Word bits) {
-    const double value = to_real(bits, type);
-    return isfinite(value) && in_order(value) >= ~range.inverted_least &&
-           in_order(value) <= range.greatest;
-  };
   for (const std::uint64_t i : grid_stride(job.buffer.count)) {
-    const Word bits = data[i];
-    const double value = to_real(bits, type);
     // Inverted, so that these are not the words that the buffer was filled from.
     const std::uint64_t word = random_word(~job.seed, job.buffer, i);
-    // Were all to move by one unit, the difference of two would stay as it is half of the time.
-    if (!is_normal(value, type) || (job.relative == 0 && word % 3 == 0)) {
-      continue;
-    }
-    const double step = value * job.relative * (1 + unit_interval(word)) / 2;
-    const auto larger = static_cast<Word>(step == 0 ? bits + 1 : to_bits(value + step, type));
-    const auto smaller = static_cast<Word>(step == 0 ? bits - 1 : to_bits(value - step, type));
-    // A kernel may compute an index from a value, so values keep to their range if they can.
-    data[i] = in_range(larger) && (word % 2 == 0 || !in_range(smaller)) ? larger : smaller;
+    const bool up = (word % 2 == 0) != job.mirrored;
+    data[i] = is_real(job.buffer.type) ? nudged_float(job, data[i], up, unit_interval(word))
+                                       : nudged_integer(job, data[i], up);
   }
 }
 
 template <class Word>
 __global__ void record_movement(MovementJob job) {
-  const auto* const nudged = reinterpret_cast<const Word*>(job.buffer.address);
-  const auto* const unnudged = reinterpret_cast<const Word*>(job.unnudged);
   for (const std::uint64_t i : grid_stride(job.buffer.count)) {
-    const double distance =
-        fabs(to_real(nudged[i], job.buffer.type) - to_real(unnudged[i], job.buffer.type));
-    if (isfinite(distance)) {
-      Movement& movement = reinterpret_cast<Movement*>(job.movements)[i];
-      Magnitude& farthest = job.coarse ? movement.coarse : movement.fine;
-      farthest = max(farthest, to_magnitude(job.weight * distance));
+    const auto value = [&](std::uint64_t address) {
+      return to_real(reinterpret_cast<const Word*>(address)[i], job.buffer.type);
+    };
+    const double unnudged = value(job.unnudged);
+    const double distance = fabs((value(job.buffer.address) - unnudged) +
+                                 (job.mirrored != 0 ? value(job.mirrored) - unnudged : 0));
+    // What cannot be measured is the greatest noise, and no sensitivity.
+    if (isfinite(distance) || job.mirrored != 0) {
+      auto& farthest = *reinterpret_cast<Magnitude*>(job.field + (i * sizeof(Movement)));
+      const Magnitude now = to_magnitude(isfinite(distance) ? job.weight * distance : INFINITY);
+      farthest = now > farthest ? now : farthest;
     }
   }
 }

@@ -23,22 +23,32 @@ class Sensitivity {
   [[nodiscard]] Movement movement(const Buffer& output, std::uint64_t index) const;
 
  private:
-  /// Inputs of one type that are nudged together, by buffer id.
-  using Group = std::vector<std::uint32_t>;
+  /// Inputs of one type whose ordinary values, or else special ones, are nudged together.
+  struct Group {
+    std::vector<NudgeJob> nudges;
+    double relative = 0;  ///< the nudge that measures sensitivity
+    double weight = 0;    ///< the part of that movement which counts
+    double usual = 0;     ///< the tolerance that this weight is meant for
+  };
 
+  /// Device addresses.
   struct Output {
     std::uint64_t movements = 0;
     std::uint64_t unnudged = 0;  ///< what the reference computes from the inputs as they are
+    std::uint64_t mirrored = 0;
   };
 
-  void begin(const Declaration& declared);
-  void probe(const Declaration& declared, const Group& group, bool coarse);
+  void find_groups(const Declaration& declared);
+  void prepare_outputs(const Declaration& declared);
+  void probe(const Declaration& declared, const Group& group);
+  void run(const Declaration& declared, const Group& group, double relative, bool mirrored);
+  /// Of the run that has just ended. `field` is an offset in `Movement`.
+  void record(const Declaration& declared, std::size_t field, const Group* weighed, bool is_noise);
 
   Workload& workload_;
   std::vector<Group> groups_;
-  std::map<std::uint32_t, Output> outputs_;
-  std::uint64_t ranges_ = 0;  // a `ValueRange` for each buffer id
-  std::uint64_t probes_ = 0;
+  std::map<std::uint32_t, Output> outputs_;  // by buffer id
+  std::uint64_t seed_ = 0;
   std::size_t stage_ = 0;
 };
 

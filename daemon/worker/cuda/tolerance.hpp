@@ -4,7 +4,7 @@
 // An element is judged on its own scale, whatever the rest of its buffer holds. That scale is its
 // magnitude, unless it is a sum that cancels: the rounding errors in such a sum follow its terms,
 // and not its value. The terms are out of sight, so their size is measured by nudging the inputs at
-// random, and seeing how far the element moves.
+// random, and seeing how far the reference's element moves.
 #pragma once
 
 #include <cmath>
@@ -19,63 +19,103 @@
 
 namespace gridtune::worker {
 
-/// A non-negative double without its low word: half the memory, with the same range and order.
-using Magnitude = std::uint32_t;
+/// The top 16 bits of a non-negative double: its whole range and order, and up to 6% less.
+using Magnitude = std::uint16_t;
 
 GRIDTUNE_HOST_DEVICE inline Magnitude to_magnitude(double value) {
   std::uint64_t bits = 0;
   std::memcpy(&bits, &value, sizeof bits);
-  return static_cast<Magnitude>(bits >> 32U);
+  return static_cast<Magnitude>(bits >> 48U);
 }
 
 GRIDTUNE_HOST_DEVICE inline double from_magnitude(Magnitude magnitude) {
-  const std::uint64_t bits = std::uint64_t{magnitude} << 32U;
+  const std::uint64_t bits = std::uint64_t{magnitude} << 48U;
   double value = 0;
   std::memcpy(&value, &bits, sizeof value);
   return value;
 }
 
-/// The farthest that one element of the reference's output has moved. Zeros until it is measured.
-struct Movement {
-  /// With inputs nudged by a unit in the last place. This is the size of its rounding noise.
-  Magnitude fine;
-  /// With inputs nudged by up to `coarse_nudge` times their type's usual tolerance.
-  Magnitude coarse;
+/// How one element responds to nudges of some inputs, at the most.
+struct Response {
+  /// The error that rounding those inputs, or their partial sums, could cause.
+  Magnitude sensitivity;
+  /// The reference's own rounding errors: f(x + d) + f(x - d) - 2 f(x) for a d of a few units in
+  /// the last place, in which the smooth part of the response cancels.
+  Magnitude noise;
 };
 
-inline constexpr double coarse_nudge = 6;
-
-/// The error that rounding can explain in an element that has moved so.
-GRIDTUNE_HOST_DEVICE inline double rounding_allowance(const Movement& movement) {
-  // A chain of 65,536 additions is about this much noisier than a tree over the same terms.
-  constexpr double noisier_order = 128;
-  // A quarter is still five deviations of a sum whose partial sums were rounded to 16 bits. Being
-  // below 1, it keeps a threshold that only a coarse nudge crosses from excusing its own jump.
-  constexpr double share_of_coarse = 0.25;
-  // A smooth function moves in proportion to the nudge. One that moves as far under either has a
-  // race, or tests an input for equality with a sentinel, and that says nothing about rounding.
-  constexpr double jump = 0.75;
-  const double fine = from_magnitude(movement.fine);
-  const double coarse = from_magnitude(movement.coarse);
-  return fine > jump * coarse ? 0 : fmin(noisier_order * fine, share_of_coarse * coarse);
-}
+/// What is known of one element of the reference's output. Zeros until it is measured.
+struct Movement {
+  Magnitude run_to_run;  ///< with no nudge at all
+  Response to_ordinary;
+  /// To whole numbers and a buffer's extremes. Code may test those as flags or sentinels.
+  Response to_special;
+};
 
 struct Tolerance {
   double absolute;
   double relative;
   double usual;        ///< the relative tolerance of the element's type, if none is declared
   double least_scale;  ///< so that values too small for full precision may differ in the last place
+  /// The part of the tolerance that remains for an element that is updated in place by next to
+  /// nothing. All of it would hide a wrong update.
+  double least_share;
+};
+
+enum class Agreement : std::uint8_t {
+  close,
+  /// Rounding could explain the error, though the reference shows no such noise. See
+  /// `is_systematic`.
+  plausible,
+  apart,
 };
 
 /// A NaN matches only a NaN, and an infinity only its own bits, which the caller has compared.
-GRIDTUNE_HOST_DEVICE inline bool is_close(const Tolerance& tolerance, double actual,
-                                          double expected, const Movement& movement) {
+/// `before` is what the element held before the launch.
+GRIDTUNE_HOST_DEVICE inline Agreement agreement(const Tolerance& tolerance, double actual,
+                                                double expected, double before,
+                                                const Movement& movement) {
   if (!std::isfinite(expected)) {
-    return std::isnan(expected) && std::isnan(actual);
+    return std::isnan(expected) && std::isnan(actual) ? Agreement::close : Agreement::apart;
   }
-  const double scale = fmax(fmax(fabs(expected), tolerance.least_scale),
-                            rounding_allowance(movement) / tolerance.usual);
-  return fabs(actual - expected) <= tolerance.absolute + (tolerance.relative * scale);
+  const double magnitude = fmax(fabs(expected), tolerance.least_scale);
+  const double own = tolerance.usual * magnitude;
+  const double share = fmin(1.0, tolerance.least_share + (fabs(expected - before) / magnitude));
+  const auto is_within = [&](double allowed) {
+    return fabs(actual - expected) <=
+           tolerance.absolute + (allowed * (tolerance.relative / tolerance.usual));
+  };
+  if (is_within(share * own)) {
+    return Agreement::close;
+  }
+
+  double sensitivity = from_magnitude(movement.to_ordinary.sensitivity);
+  double noise = from_magnitude(movement.to_ordinary.noise);
+  // A test for a sentinel jumps as far under the least nudge as under any other.
+  if (const Response& special = movement.to_special;
+      2 * from_magnitude(special.noise) <= from_magnitude(special.sensitivity)) {
+    sensitivity = fmax(sensitivity, from_magnitude(special.sensitivity));
+    noise = fmax(noise, from_magnitude(special.noise));
+  }
+  // The order of atomic additions changes a result by far less than a race does.
+  const double run_to_run = from_magnitude(movement.run_to_run);
+  if (run_to_run > fmax(sensitivity / 3, 3 * own)) {
+    return Agreement::apart;
+  }
+  // In a 16-bit type, a noise of a few units is just the rounding of the result itself.
+  const bool is_noisy = tolerance.usual < 1e-3 || 4 * noise >= magnitude;
+  if (is_within(fmin(3 * run_to_run, fmax(sensitivity, 5 * own))) ||
+      (is_noisy && is_within(fmin(16 * noise, sensitivity)))) {
+    return Agreement::close;
+  }
+  return is_within(share * sensitivity) ? Agreement::plausible : Agreement::apart;
+}
+
+/// Whether the elements that are only plausible are a mistake after all. Sums that cancel by chance
+/// are few among those that differ in some bit, whereas a mistake in a steep function, or in one of
+/// inputs far from zero, is plausible in nearly all.
+GRIDTUNE_HOST_DEVICE inline bool is_systematic(std::uint64_t plausible, std::uint64_t differing) {
+  return plausible >= 32 && 3 * plausible > 2 * differing;
 }
 
 }  // namespace gridtune::worker

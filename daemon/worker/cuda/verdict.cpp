@@ -85,7 +85,7 @@ Verdict judge(const Workload& workload, const Declaration& declared,
   for (std::size_t i = 0; i < findings.size(); ++i) {
     const Buffer& buffer = declared.buffers[i];
     const Finding& finding = findings[i];
-    identical = identical && !(buffer.is_output() && finding.differs != 0);
+    identical = identical && !(buffer.is_output() && finding.differing != 0);
     int gravity = 0;
     if (finding.damaged_elements > 0) {
       gravity = 3;

@@ -150,7 +150,7 @@ std::vector<Verdict> Verifier::allow_for_rounding(std::span<const Launch> launch
   const auto deviates = [](const Comparison& each) { return each.deviation.has_value(); };
   while (std::ranges::any_of(comparisons, deviates) && sensitivity_->refine()) {
     for (std::size_t i = 0; i < launches.size(); ++i) {
-      if (deviates(comparisons[i]) && is_rounding(*comparisons[i].deviation)) {
+      if (deviates(comparisons[i]) && may_be_rounding(*comparisons[i].deviation)) {
         comparisons[i] =
             run_together(workload_.declare_batch(launches.subspan(i, 1), placement)).front();
       }
@@ -242,7 +242,12 @@ Verifier::Comparison Verifier::compare(const Declaration& declared,
   if (buffer.is_real() && tolerance_of(buffer).relative > 0 && std::isfinite(bad->actual.real) &&
       std::isfinite(bad->expected.real)) {
     comparison.deviation = {buffer.device.id, ~bad->inverted_first_bad, bad->actual.real,
-                            bad->expected.real};
+                            bad->expected.real, bad->before};
+    // Inputs are usually of the order of 1.
+    if (std::abs(bad->actual.real - bad->expected.real) <=
+        precision_of(buffer).usual * std::max(1.0, 10 * std::abs(bad->expected.real))) {
+      comparison.verdict.message = "if that is only rounding, declare a tolerance";
+    }
   }
   return comparison;
 }
@@ -250,18 +255,15 @@ Verifier::Comparison Verifier::compare(const Declaration& declared,
 Tolerance Verifier::tolerance_of(const Buffer& output) const {
   const gridtune_plugin_kernel& kernel = workload_.kernel().abi();
   const Precision precision = precision_of(output);
-  const Survey& survey = workload_.surveys().at(output.device.id);
-  const double usual =
-      2 * survey.slight > survey.changed ? precision.for_slight_updates : precision.usual;
-  return {kernel.absolute_tolerance,
-          kernel.relative_tolerance < 0 ? usual : kernel.relative_tolerance, precision.usual,
-          precision.least_scale};
+  const bool is_declared = kernel.relative_tolerance >= 0;
+  return {kernel.absolute_tolerance, is_declared ? kernel.relative_tolerance : precision.usual,
+          precision.usual, precision.least_scale, is_declared ? 1 : precision.least_share};
 }
 
-bool Verifier::is_rounding(const Deviation& deviation) const {
+bool Verifier::may_be_rounding(const Deviation& deviation) const {
   const Buffer& output = *workload_.loaded().buffer(deviation.buffer);
-  return is_close(tolerance_of(output), deviation.actual, deviation.expected,
-                  sensitivity_->movement(output, deviation.index));
+  return agreement(tolerance_of(output), deviation.actual, deviation.expected, deviation.before,
+                   sensitivity_->movement(output, deviation.index)) != Agreement::apart;
 }
 
 void Verifier::demand_bit_exact(Verdict& verdict) const {

@@ -27,6 +27,7 @@ class Verifier {
     std::uint64_t index = 0;
     double actual = 0;
     double expected = 0;
+    double before = 0;
   };
 
   struct Comparison {
@@ -45,7 +46,7 @@ class Verifier {
   [[nodiscard]] Comparison compare(const Declaration& declared,
                                    std::span<const Finding> findings) const;
   [[nodiscard]] Tolerance tolerance_of(const Buffer& output) const;
-  [[nodiscard]] bool is_rounding(const Deviation& deviation) const;
+  [[nodiscard]] bool may_be_rounding(const Deviation& deviation) const;
   void demand_bit_exact(Verdict& verdict) const;
 
   Workload& workload_;

@@ -141,8 +141,7 @@ void Workload::survey_outputs() {
           ? stream.upload(buffer.expected, buffer.given_expected.data(), buffer.bytes())
           : stream.copy(buffer.expected, buffer.device.address, buffer.bytes());
       stream.launch(
-          context_.step(SurveyJob{buffer.device, buffer.before(), precision_of(buffer).usual,
-                                  results + (i * sizeof(Survey))}));
+          context_.step(SurveyJob{buffer.device, buffer.before(), results + (i * sizeof(Survey))}));
     }
   }
   stream.download(surveys.data(), results, bytes);
