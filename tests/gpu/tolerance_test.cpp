@@ -1,6 +1,8 @@
 // What verification lets pass and what it does not, on kernels of the kinds that people write.
 #include <gmock/gmock.h>
 
+#include <map>
+
 #include "daemon_messages.hpp"
 #include "home.hpp"
 #include "json_fields.hpp"
@@ -33,7 +35,9 @@ class GpuTolerance : public NeedsGpu {
   /// The body may use `sum(terms, term)`, which MODE 1 adds up backwards.
   Finished tune(const Kernel& kernel, const std::string& parameters = "") {
     const auto in_source = [](const std::string& type) {
-      return type == "bfloat16" ? "__nv_bfloat16" : (type == "half" ? "__half" : type);
+      const std::map<std::string, std::string> others{
+          {"bfloat16", "__nv_bfloat16"}, {"half", "__half"}, {"int8", "signed char"}};
+      return others.contains(type) ? others.at(type) : type;
     };
     home_.write("k.cu", fmt::format(R"(
       #include <cuda_bf16.h>
@@ -91,6 +95,22 @@ std::vector<Kernel> kernels_with_a_right_and_a_wrong_variant() {
                "  return x[i + t] == -1e30f ? 0 : w[t] * x[i + t]; });",
        .x = "fill = '-1e30 if i % 50 == 0 else 2 + sin(i)'",
        .w = "range = [0, 1]"},
+      {.name = "most_inputs_are_a_sentinel",
+       .body = "y[i] = sum(120, [&](int t) { return x[i + t] == -9999 ? 0 : x[i + t] * w[t]; }) *"
+               "  (MODE == 2 ? 1.01f : 1);",
+       .x = "fill = '-9999 if i % 3 else sin(i)'"},
+      {.name = "a_function_that_cancels_inside",
+       .body = "const float v = 3 * " + taps + "; y[i] = 0.5f * v * (1 + tanhf(v));"},
+      {.name = "bytes_that_cancel",
+       .body = "y[i] = sum(MODE == 2 ? 255 : 256, [&](int t) { return 0.01f * x[i + t] * w[t]; });",
+       .input = "int8",
+       .x = "range = [-128, 128]",
+       .w = "range = [-128, 128]"},
+      {.name = "a_steep_function_of_bfloat16",
+       .body = "y[i] = (MODE == 1 ? __expf(x[i]) : expf(x[i])) * (MODE == 2 ? 1.03f : 1);",
+       .input = "bfloat16",
+       .output = "bfloat16",
+       .x = "range = [10, 20]"},
       {"only_the_small_outputs_are_wrong",
        "y[i] = (i % 2 ? 1e12f : 1e-12f) * sum(MODE == 2 && i % 2 == 0 ? 119 : 120,"
        "  [&](int t) { return w[t] * x[i + t]; });"},

@@ -116,7 +116,7 @@ struct RangeJob {
 };
 
 /// Moves a buffer's ordinary values, or else its special ones, up or down at random. Floats move by
-/// half of `relative` to all of it, or if that is 0, by units in the last place. Integers move
+/// half of `relative` to all of it, or if that is 0, by a unit in the last place. Integers move
 /// by 1.
 struct NudgeJob {
   DeviceBuffer buffer;

@@ -60,8 +60,7 @@ __device__ std::uint64_t nudged_float(const NudgeJob& job, std::uint64_t bits, b
     return to_bits(in_range(job.range, value + step) ? value + step : other, type);
   }
   // Both ways must be taken, or the smooth part of the response would pass for noise.
-  const unsigned units = job.buffer.element_bytes == 2 ? 1 : 1 + static_cast<unsigned>(4 * random);
-  const double step = to_real(bits + units, type) - value;
+  const double step = to_real(bits + 1, type) - value;
   const bool fits = in_range(job.range, value + step) && in_range(job.range, value - step);
   return fits || special ? to_bits(up ? value + step : value - step, type) : bits;
 }
@@ -72,7 +71,10 @@ __global__ void nudge(NudgeJob job) {
   for (const std::uint64_t i : grid_stride(job.buffer.count)) {
     // Inverted, so that these are not the words that the buffer was filled from.
     const std::uint64_t word = random_word(~job.seed, job.buffer, i);
-    const bool up = (word % 2 == 0) != job.mirrored;
+    // Each quarter of the buffer leans one way. That shows the size of the partial sums, where the
+    // terms of one part cancel those of another.
+    const std::uint64_t lean = random_word(job.seed << 32U, job.buffer, 4 * i / job.buffer.count);
+    const bool up = (word % 8 < (lean % 2 == 0 ? 3 : 5)) != job.mirrored;
     data[i] = is_real(job.buffer.type) ? nudged_float(job, data[i], up, unit_interval(word))
                                        : nudged_integer(job, data[i], up);
   }

@@ -15,6 +15,14 @@ constexpr std::array stage_rounds{6, 10};
 constexpr int unnudged_runs = 2;
 /// A slow reference gets fewer rounds, so that the worker is not taken for hung.
 constexpr double most_stage_ns = 2e9;
+/// Nudges are multiples of the type's usual tolerance. All of the movement counts for a wide type,
+/// so that a step which rounding might cross is allowed for.
+constexpr double wide_nudge = 1.5;
+constexpr double wide_weight = 1.25;
+/// The nudge of a 16-bit float must stand out from the rounding of the output. A quarter of its
+/// movement is five deviations of a sum whose partial sums were rounded to 16 bits.
+constexpr double narrow_nudge = 6;
+constexpr double narrow_weight = 0.25;
 /// Nudges of several inputs add up in an element-wise kernel. That is far below the tolerance of a
 /// wide type, but 16-bit floats have no digits to spare, so up to this many are nudged one by one.
 constexpr std::size_t most_narrow_groups = 3;
@@ -87,6 +95,16 @@ Movement Sensitivity::movement(const Buffer& output, std::uint64_t index) const 
   return movement;
 }
 
+/// A race moves an element as far without a nudge as with one.
+double Sensitivity::race_ratio(const Buffer& output) const {
+  constexpr double share_of_nudged = 0.4;
+  double weight = narrow_weight;
+  for (const Group& group : groups_) {
+    weight = std::max(weight, group.weight_for(output));
+  }
+  return share_of_nudged / weight;
+}
+
 void Sensitivity::find_groups(const Declaration& declared) {
   const std::vector<ValueRange> ranges = ranges_of(declared, workload_.context());
   std::map<std::tuple<std::uint32_t, std::size_t, bool>, Group> groups;
@@ -108,13 +126,10 @@ void Sensitivity::find_groups(const Declaration& declared) {
     if (range.greatest == 0 || (is_constant && range.greatest == in_order(0))) {
       continue;
     }
-    // A wide type's whole movement counts, so that a step which rounding might cross is allowed
-    // for. A nudge of a 16-bit float must be larger, to stand out from the rounding of the output.
-    // A quarter of it is five deviations of a sum whose partial sums were rounded to 16 bits.
     const double usual = precision_of(buffer).usual;
     const bool is_narrow = device.element_bytes == 2;
-    const Group sizes{.relative = (is_narrow ? 6 : 1.5) * usual,
-                      .weight = is_narrow ? 0.25 : 1.25,
+    const Group sizes{.relative = (is_narrow ? narrow_nudge : wide_nudge) * usual,
+                      .weight = is_narrow ? narrow_weight : wide_weight,
                       .usual = usual};
     const std::size_t place = is_narrow ? narrow_inputs++ % most_narrow_groups : 0;
     if (!is_constant && range.whole_numbers < device.count) {
@@ -187,11 +202,7 @@ void Sensitivity::record(const Declaration& declared, std::size_t field, const G
   Context& context = workload_.context();
   for (const auto& [id, output] : outputs_) {
     const Buffer& buffer = *declared.buffer(id);
-    // A float sum of 16-bit inputs is rounded as floats are, however coarse those inputs were.
-    const double weight =
-        weighed != nullptr
-            ? weighed->weight * std::min(1.0, precision_of(buffer).usual / weighed->usual)
-            : 1;
+    const double weight = weighed != nullptr ? weighed->weight_for(buffer) : 1;
     context.stream().launch(
         context.step(MovementJob{buffer.device, output.unnudged, is_noise ? output.mirrored : 0,
                                  weight, output.movements + field}));

@@ -2,6 +2,7 @@
 // tolerance.hpp says what that is for.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <vector>
@@ -21,6 +22,8 @@ class Sensitivity {
   /// The device address of an output's `Movement`s; 0 until they are measured.
   [[nodiscard]] std::uint64_t movements(const Buffer& output) const;
   [[nodiscard]] Movement movement(const Buffer& output, std::uint64_t index) const;
+  /// As in `Tolerance`.
+  [[nodiscard]] double race_ratio(const Buffer& output) const;
 
  private:
   /// Inputs of one type whose ordinary values, or else special ones, are nudged together.
@@ -29,6 +32,11 @@ class Sensitivity {
     double relative = 0;  ///< the nudge that measures sensitivity
     double weight = 0;    ///< the part of that movement which counts
     double usual = 0;     ///< the tolerance that this weight is meant for
+
+    /// A float sum of 16-bit inputs is rounded as floats are, however coarse those inputs were.
+    [[nodiscard]] double weight_for(const Buffer& output) const {
+      return weight * std::min(1.0, precision_of(output).usual / usual);
+    }
   };
 
   /// Device addresses.

@@ -39,7 +39,7 @@ GRIDTUNE_HOST_DEVICE inline double from_magnitude(Magnitude magnitude) {
 struct Response {
   /// The error that rounding those inputs, or their partial sums, could cause.
   Magnitude sensitivity;
-  /// The reference's own rounding errors: f(x + d) + f(x - d) - 2 f(x) for a d of a few units in
+  /// The reference's own rounding errors: f(x + d) + f(x - d) - 2 f(x) for a d of one unit in
   /// the last place, in which the smooth part of the response cancels.
   Magnitude noise;
 };
@@ -60,6 +60,8 @@ struct Tolerance {
   /// The part of the tolerance that remains for an element that is updated in place by next to
   /// nothing. All of it would hide a wrong update.
   double least_share;
+  /// A result that varies from run to run by over this many times its sensitivity has a race.
+  double race_ratio;
 };
 
 enum class Agreement : std::uint8_t {
@@ -99,13 +101,12 @@ GRIDTUNE_HOST_DEVICE inline Agreement agreement(const Tolerance& tolerance, doub
   }
   // The order of atomic additions changes a result by far less than a race does.
   const double run_to_run = from_magnitude(movement.run_to_run);
-  if (run_to_run > fmax(sensitivity / 3, 3 * own)) {
+  if (run_to_run > fmax(tolerance.race_ratio * sensitivity, 2 * own)) {
     return Agreement::apart;
   }
   // In a 16-bit type, a noise of a few units is just the rounding of the result itself.
   const bool is_noisy = tolerance.usual < 1e-3 || 4 * noise >= magnitude;
-  if (is_within(fmin(3 * run_to_run, fmax(sensitivity, 5 * own))) ||
-      (is_noisy && is_within(fmin(16 * noise, sensitivity)))) {
+  if (is_within(3 * run_to_run) || (is_noisy && is_within(fmin(16 * noise, sensitivity)))) {
     return Agreement::close;
   }
   return is_within(share * sensitivity) ? Agreement::plausible : Agreement::apart;

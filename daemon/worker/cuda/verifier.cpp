@@ -256,8 +256,12 @@ Tolerance Verifier::tolerance_of(const Buffer& output) const {
   const gridtune_plugin_kernel& kernel = workload_.kernel().abi();
   const Precision precision = precision_of(output);
   const bool is_declared = kernel.relative_tolerance >= 0;
-  return {kernel.absolute_tolerance, is_declared ? kernel.relative_tolerance : precision.usual,
-          precision.usual, precision.least_scale, is_declared ? 1 : precision.least_share};
+  return {kernel.absolute_tolerance,
+          is_declared ? kernel.relative_tolerance : precision.usual,
+          precision.usual,
+          precision.least_scale,
+          is_declared ? 1 : precision.least_share,
+          sensitivity_->race_ratio(output)};
 }
 
 bool Verifier::may_be_rounding(const Deviation& deviation) const {

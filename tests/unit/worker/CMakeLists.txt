@@ -4,7 +4,8 @@ gridtune_module(gridtune_worker_process
 add_dependencies(gridtune_worker_process gridtune-worker gridtune_bundled_plugins)
 
 gridtune_test(gridtune_worker_test
-  SOURCES fat_binary_test.cpp hashes_test.cpp nvml_test.cpp source_test.cpp worker_test.cpp
+  SOURCES fat_binary_test.cpp hashes_test.cpp nvml_test.cpp source_test.cpp tolerance_test.cpp
+    worker_test.cpp
   LINK gridtune_worker_process)
 add_dependencies(gridtune_worker_test gridtune_cli gridtuned gridtune-record)
 
