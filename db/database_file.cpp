@@ -1,10 +1,15 @@
 #include "database_file.hpp"
 
+#include <fcntl.h>
 #include <sys/vfs.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <filesystem>
+
+#include "descriptor_vfs.hpp"
+#include "file_descriptor.hpp"
 
 namespace gridtune {
 namespace {
@@ -18,24 +23,20 @@ constexpr const char* set_aside_ending = ".corrupt-";
 /// daemon, so it is done only once damage has been seen.
 constexpr std::uintmax_t always_checked_bytes = 32 << 20;
 
-/// WAL needs shared memory, which these do not keep coherent.
-bool on_network_file_system(const std::string& path) {
-  constexpr std::array<std::uint32_t, 11> remote{
-      0x6969,      // NFS
-      0x517b,      // SMB
-      0xff534d42,  // CIFS
-      0xfe534d42,  // SMB2
-      0x0bd00bd0,  // Lustre
-      0x47504653,  // GPFS
-      0x19830326,  // BeeGFS
-      0x00c36400,  // Ceph
-      0x5346414f,  // AFS
-      0x01021997,  // 9P
-      0x65735546,  // FUSE: sshfs, GlusterFS and others
-  };
-  struct statfs info{};
-  return ::statfs(path.c_str(), &info) == 0 &&
-         std::ranges::count(remote, static_cast<std::uint32_t>(info.f_type)) != 0;
+/// SQLite would let anyone read it. Its journals get the mode of the database.
+void create_private(const std::string& path) {
+  if (std::error_code missing; !fs::exists(path, missing)) {
+    const FileDescriptor file{::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)};
+  }
+}
+
+/// Whether the disk or the quota lacks room for the file in which SQLite indexes its log.
+bool lacks_room_for_wal_index(const std::string& path) {
+  constexpr off_t index_bytes = 32 << 10;
+  const FileDescriptor probe{
+      ::open(fs::path{path}.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600)};
+  const int error = probe ? ::posix_fallocate(probe.get(), 0, index_bytes) : errno;
+  return error == ENOSPC || error == EDQUOT;
 }
 
 void check_integrity(const sqlite::Connection& connection, const std::string& path) {
@@ -53,6 +54,10 @@ void check_integrity(const sqlite::Connection& connection, const std::string& pa
 
 sqlite::Connection open_and_migrate(const std::string& path,
                                     std::span<const char* const> migrations) {
+  create_private(path);
+  if (lacks_room_for_wal_index(path)) {
+    sqlite::keep_wal_index_in_memory();  // The data can then be read, and backed up.
+  }
   sqlite::Connection connection{path};
   const auto version = static_cast<std::size_t>(connection.run("PRAGMA user_version"));
   if (!is_gridtune_database(connection) &&
@@ -62,10 +67,11 @@ sqlite::Connection open_and_migrate(const std::string& path,
   refuse_newer_database(connection, path, migrations.size());
   check_integrity(connection, path);
 
-  // With WAL, NORMAL survives any crash of the daemon without a sync for each commit.
-  connection.execute(on_network_file_system(path)
-                         ? "PRAGMA journal_mode = DELETE; PRAGMA synchronous = FULL"
-                         : "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
+  // EXTRA also syncs the folder once a rollback journal is deleted. With WAL, it is FULL: each
+  // commit is synced, so a power cut loses nothing that a client has heard of.
+  connection.execute(on_network_file_system(path) ? "PRAGMA journal_mode = DELETE"
+                                                  : "PRAGMA journal_mode = WAL");
+  connection.execute("PRAGMA synchronous = EXTRA");
   if (version < migrations.size()) {
     sqlite::Transaction transaction{connection};
     for (const char* migration : migrations.subspan(version)) {
@@ -82,7 +88,7 @@ sqlite::Connection open_and_migrate(const std::string& path,
 
 std::string set_aside(const std::string& path) {
   std::string aside;
-  for (int number = 1; aside.empty() || fs::exists(aside); ++number) {
+  for (int number = 1; aside.empty() || fs::exists(aside) || fs::exists(aside + "-wal"); ++number) {
     aside = path + set_aside_ending + std::to_string(number);
   }
   // The main file goes last: an old journal must never meet a new database.
@@ -99,6 +105,15 @@ std::string set_aside(const std::string& path) {
 
 OpenDatabase open_database(const std::string& path, std::span<const char* const> migrations,
                            bool was_in_use) {
+  if (was_in_use && !fs::exists(path)) {
+    create_private(lost_marker(path));
+    set_aside(path);
+    return {open_and_migrate(path, migrations),
+            fmt::format("the database {} was missing, so a new one was begun; clients keep the "
+                        "last table until a plugin is added. Run `gridtune restore` on a backup; "
+                        "to start afresh instead, delete {}",
+                        path, lost_marker(path))};
+  }
   try {
     if (std::error_code missing; was_in_use && fs::file_size(path, missing) == 0) {
       throw sqlite::Corrupt("the database {} is empty", path);
@@ -113,6 +128,26 @@ OpenDatabase open_database(const std::string& path, std::span<const char* const>
                     "on a backup; with none, storage.md in the manual says how to save the rest",
                     aside)};
   }
+}
+
+// WAL needs shared memory, which these do not keep coherent.
+bool on_network_file_system(const std::string& path) {
+  constexpr std::array<std::uint32_t, 11> remote{
+      0x6969,      // NFS
+      0x517b,      // SMB
+      0xff534d42,  // CIFS
+      0xfe534d42,  // SMB2
+      0x0bd00bd0,  // Lustre
+      0x47504653,  // GPFS
+      0x19830326,  // BeeGFS
+      0x00c36400,  // Ceph
+      0x5346414f,  // AFS
+      0x01021997,  // 9P
+      0x65735546,  // FUSE: sshfs, GlusterFS and others
+  };
+  struct statfs info{};
+  return ::statfs(path.c_str(), &info) == 0 &&
+         std::ranges::count(remote, static_cast<std::uint32_t>(info.f_type)) != 0;
 }
 
 bool is_gridtune_database(const sqlite::Connection& connection) {
@@ -138,7 +173,7 @@ bool has_set_aside_database(const std::string& path) {
       return true;
     }
   }
-  return false;
+  return fs::exists(lost_marker(path), unreadable);
 }
 
 }  // namespace gridtune

@@ -8,6 +8,7 @@
 #include "daemon_start.hpp"
 #include "json_fields.hpp"
 #include "links.hpp"
+#include "older_backup.hpp"
 #include "output_file.hpp"
 #include "package.hpp"
 #include "plugin_paths.hpp"
@@ -152,11 +153,9 @@ Reply call(const char* command, const Json& arguments = Json::object(),
 }
 
 /// The file at `path` changes only if the daemon succeeds.
-template <class Reply>
-Reply call_to_write(const char* command, const Json& arguments, const std::string& path,
-                    Readers readers = Readers::usual) {
-  OutputFile output{to_write(path), readers};
-  auto reply = call<Reply>(command, arguments, {output.file()});
+ExportReport call_to_export(const char* command, const ExportRequest& request) {
+  OutputFile output{to_write(request.path)};
+  auto reply = call<ExportReport>(command, request, {output.file()});
   output.commit();
   return reply;
 }
@@ -177,15 +176,17 @@ OpenFile plugin_file(const std::string& path) {
   return open_plugin(path, is_manifest_path(path) ? to_pack : to_read);
 }
 
-std::optional<Status> status_if_running() {
+std::optional<Status> status_if_running() try {
   auto connection = Connection::open(locations().socket);
   if (!connection) {
     return std::nullopt;
   }
   return exchange<Status>(*connection, "status", Json::object());
+} catch (const Unheard&) {
+  return std::nullopt;
 }
 
-bool stop() {
+bool stop() try {
   auto connection = Connection::open(locations().socket);
   if (!connection) {
     return false;
@@ -193,6 +194,8 @@ bool stop() {
   exchange<Json>(*connection, "stop", Json::object());
   while (connection->receive()) {
   }
+  return true;
+} catch (const Unheard&) {
   return true;
 }
 
@@ -284,15 +287,19 @@ ImportReport import_results(const ImportRequest& request) {
 }
 
 ExportReport export_results(const ExportRequest& request) {
-  return call_to_write<ExportReport>("export", request, request.path);
+  return call_to_export("export", request);
 }
 
 ExportReport export_table(const ExportRequest& request) {
-  return call_to_write<ExportReport>("export_table", request, request.path);
+  return call_to_export("export_table", request);
 }
 
 BackupReport backup(const std::string& path) {
-  return call_to_write<BackupReport>("backup", PathArgument{path}, path, Readers::owner);
+  OutputFile output{to_write(path), Readers::owner};
+  auto report = call<BackupReport>("backup", PathArgument{path}, {output.file()});
+  report.previous = protect_older_backup(output);
+  output.commit();
+  return report;
 }
 
 BackupReport restore(const std::string& path) {

@@ -28,10 +28,14 @@ std::string lacking_text(const BackupReport& report) {
 
 Output backup(const Arguments& arguments) {
   const BackupReport report = ask::backup(absolute_path(arguments.file));
-  return output(line(fmt::format("Wrote {} ({} bytes): {}.", report.path, report.bytes,
-                                 contents_words(report))) +
-                    lacking_text(report),
-                report);
+  std::string text = line(
+      fmt::format("Wrote {} ({} bytes): {}.", report.path, report.bytes, contents_words(report)));
+  if (!report.previous.empty()) {
+    text += line(fmt::format(
+        "The backup that was there has winners or plugins that this one lacks, and is kept as {}.",
+        report.previous));
+  }
+  return output(text + lacking_text(report), report);
 }
 
 Output restore(const Arguments& arguments) {

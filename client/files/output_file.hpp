@@ -19,6 +19,7 @@ class OutputFile {
 
   /// Always a regular file. For a pipe or device, it is a temporary one in TMPDIR.
   [[nodiscard]] const OpenFile& file() const;
+  [[nodiscard]] bool is_stream() const { return spool_.has_value(); }
   void commit();
 
  private:

@@ -77,8 +77,12 @@ bool OpenFile::is_sealed() const {
          (::fcntl(descriptor(), F_GET_SEALS) & all_seals) == all_seals;
 }
 
+std::uint64_t OpenFile::size() const {
+  return static_cast<std::uint64_t>(status_of(*this).st_size);
+}
+
 std::string OpenFile::read(std::size_t max_bytes) const {
-  const auto length = static_cast<std::size_t>(status_of(*this).st_size);
+  const std::size_t length = size();
   if (length > max_bytes) {
     throw Error("cannot read {}: it is larger than the limit of {} MiB", path_, max_bytes >> 20);
   }

@@ -30,6 +30,7 @@ class OpenFile {
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] int descriptor() const { return descriptor_->get(); }
+  [[nodiscard]] std::uint64_t size() const;
 
   [[nodiscard]] std::string read(std::size_t max_bytes) const;
   /// Short only at the end of the file.

@@ -1,7 +1,7 @@
 gridtune_module(gridtune_server
   SOURCES
     access.cpp child_process.cpp commands.cpp connection.cpp log.cpp metrics_server.cpp
-    process_worker.cpp server.cpp settings.cpp
+    own_files.cpp process_worker.cpp server.cpp settings.cpp
   PUBLIC gridtune_service
   PRIVATE Boost::headers gridtune_spdlog gridtune_toml)
 

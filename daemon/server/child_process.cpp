@@ -10,6 +10,7 @@
 #include <climits>
 #include <csignal>
 #include <cstring>
+#include <fstream>
 #include <memory>
 
 #include "host.hpp"
@@ -51,7 +52,7 @@ pid_t spawn(const ChildCommand& command, int socket) {
   ::posix_spawn_file_actions_addclosefrom_np(&files, worker_socket_fd + 1);
   ::posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   ::posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, command.log.c_str(),
-                                     O_WRONLY | O_APPEND | O_CREAT, 0644);
+                                     O_WRONLY | O_APPEND | O_CREAT, 0600);
   ::posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
 
   posix_spawnattr_t attributes;
@@ -75,6 +76,11 @@ pid_t spawn(const ChildCommand& command, int socket) {
     throw WorkerUnavailable("cannot start the worker {}: {}", program, std::strerror(code));
   }
   return pid;
+}
+
+/// When memory runs out, Linux then kills the worker, and not the daemon or an application.
+void offer_to_oom_killer(pid_t pid) {
+  std::ofstream{fmt::format("/proc/{}/oom_score_adj", pid)} << 1000;
 }
 
 int poll_timeout(Clock::time_point deadline) {
@@ -107,6 +113,7 @@ ChildProcess::ChildProcess(const ChildCommand& command, ChildList& list) : list_
   socket_ = FileDescriptor{ends[0]};
   const FileDescriptor theirs{ends[1]};
   pid_ = spawn(command, theirs.get());
+  offer_to_oom_killer(pid_);
   list_.add(pid_);
 }
 

@@ -11,8 +11,11 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #pragma GCC diagnostic pop
 
+#include <fcntl.h>
+
 #include <array>
 
+#include "file_descriptor.hpp"
 #include "text.hpp"
 
 namespace gridtune {
@@ -27,12 +30,21 @@ spdlog::level::level_enum to_spdlog(LogLevel level) {
   return levels.at(static_cast<std::size_t>(level));
 }
 
+/// The log has all that plugins print, so only the daemon's user may read it.
+spdlog::file_event_handlers private_files() {
+  spdlog::file_event_handlers handlers;
+  handlers.before_open = [](const spdlog::filename_t& path) {
+    const FileDescriptor file{::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
+  };
+  return handlers;
+}
+
 }  // namespace
 
 Log::Log(const std::string& path, LogLevel level, bool also_to_stderr)
     : logger_(std::make_shared<spdlog::logger>(
-          "gridtuned",
-          std::make_shared<spdlog::sinks::rotating_file_sink_mt>(path, file_bytes, older_files))) {
+          "gridtuned", std::make_shared<spdlog::sinks::rotating_file_sink_mt>(
+                           path, file_bytes, older_files, false, private_files()))) {
   if (also_to_stderr) {
     logger_->sinks().push_back(std::make_shared<spdlog::sinks::stderr_sink_mt>());
   }

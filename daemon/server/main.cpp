@@ -11,6 +11,7 @@
 #include <filesystem>
 
 #include "links.hpp"
+#include "own_files.hpp"
 #include "server.hpp"
 #include "text.hpp"
 
@@ -101,6 +102,7 @@ int run(const Options& options, FileDescriptor& ready) {
                 locations.folder);
   }
   grow_descriptor_table(lock);
+  set_own_modes(locations, options.system);
   // The folder that it was started in may be one that someone wants to unmount.
   fs::current_path("/");
   const Log log{locations.log(), settings.log_level, !options.on_demand};

@@ -6,6 +6,7 @@
 #include <boost/asio/signal_set.hpp>
 #include <sys/stat.h>
 
+#include <array>
 #include <csignal>
 #include <cstring>
 #include <mutex>
@@ -14,6 +15,7 @@
 #include "demand_socket.hpp"
 #include "metrics.hpp"
 #include "metrics_server.hpp"
+#include "own_files.hpp"
 #include "process_worker.hpp"
 #include "service.hpp"
 #include "socket_address.hpp"
@@ -89,8 +91,14 @@ class EventLoop final : public Host {
 /// The listening socket, and its name in the file system.
 class Listener {
  public:
-  Listener(EventLoop& loop, std::string path, Clients& clients)
-      : loop_(loop), path_(std::move(path)), clients_(clients), acceptor_(loop.context()) {
+  /// `before_serving` is called for each new connection, and may close the listener.
+  Listener(EventLoop& loop, std::string path, Clients& clients,
+           std::function<void()> before_serving)
+      : loop_(loop),
+        path_(std::move(path)),
+        clients_(clients),
+        before_serving_(std::move(before_serving)),
+        acceptor_(loop.context()) {
     // Under the daemon's lock, a socket that is there already is a dead daemon's.
     ::unlink(path_.c_str());
     const SocketAddress address{path_};
@@ -108,6 +116,7 @@ class Listener {
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
 
+  [[nodiscard]] bool is_open() const { return acceptor_.is_open(); }
   void close() {
     if (acceptor_.is_open()) {
       ::unlink(path_.c_str());
@@ -119,6 +128,7 @@ class Listener {
  private:
   void accept() {
     acceptor_.async_accept([this](const ErrorCode& error, Connection::Socket socket) {
+      before_serving_();
       if (!acceptor_.is_open()) {
         return;
       }
@@ -148,6 +158,7 @@ class Listener {
   EventLoop& loop_;
   std::string path_;
   Clients& clients_;
+  std::function<void()> before_serving_;
   asio::local::stream_protocol::acceptor acceptor_;
 };
 
@@ -165,12 +176,15 @@ class Server {
         log_(log),
         lifetime_(lifetime),
         idle_exit_(settings.idle_exit),
+        lock_(locations.lock()),
         loop_(locations, settings, log),
         signals_(loop_.context(), SIGINT, SIGTERM, SIGHUP),
         service_(loop_, locations, service_settings(settings, rules)),
         clients_{service_, rules, settings.client_timeout},
         demand_socket_(loop_.context(), locations.demand_socket(), service_.demand()),
-        listener_(loop_, locations.socket, clients_) {
+        listener_(loop_, locations.socket, clients_, [this] { check_files(); }),
+        files_{HeldFile{locations.database()}, HeldFile{locations.socket},
+               HeldFile{locations.demand_socket()}} {
     try {
       serve_metrics(settings.metrics);
     } catch (const Error& error) {
@@ -181,7 +195,7 @@ class Server {
       log_.write(LogLevel::error, error.what());
     }
     await_signal();
-    watch_companion();
+    watch();
   }
 
   /// So that the command that started the daemon finds the watched plugins as they now are.
@@ -207,7 +221,9 @@ class Server {
     return stop_reason_ != nullptr ? stop_reason_ : "a client asked it to";
   }
 
+  /// Throws at the end if a lost file was the reason, so that a supervisor starts a new daemon.
   std::vector<FileDescriptor> stop() {
+    check_files();
     listener_.close();
     metrics_.reset();
     demand_socket_.finish();
@@ -224,6 +240,9 @@ class Server {
     const Clock::time_point deadline = Clock::now() + farewell_time;
     while (!clients_.open.empty() && Clock::now() < deadline) {
       loop_.step(deadline);
+    }
+    if (!failure_.empty()) {
+      throw Error("{}", failure_);
     }
     return std::move(clients_.stoppers);
   }
@@ -244,14 +263,27 @@ class Server {
     });
   }
 
-  void watch_companion() {
-    if (lifetime_.ends_with == 0) {
-      return;
-    }
-    if (::kill(lifetime_.ends_with, 0) != 0 && errno == ESRCH) {
+  void watch() {
+    check_files();
+    if (lifetime_.ends_with != 0 && ::kill(lifetime_.ends_with, 0) != 0 && errno == ESRCH) {
       stop_reason_ = "the process that it belongs to has ended";
-    } else {
-      loop_.post_after(liveness_interval, [this] { watch_companion(); });
+    }
+    loop_.post_after(liveness_interval, [this] { watch(); });
+  }
+
+  /// Without these files, nobody could reach the daemon, or what it stores would be lost. A client
+  /// whose request is left unread starts a new one.
+  void check_files() {
+    if (lock_.is_lost()) {
+      // Another daemon may own the folder by now, and an orderly stop would write to it.
+      log_.write(LogLevel::error, fmt::format("gridtuned exits: {} was deleted", lock_.path()));
+      ::_exit(1);
+    }
+    const auto lost = std::ranges::find_if(files_, &HeldFile::is_lost);
+    if (lost != files_.end() && listener_.is_open()) {
+      failure_ = lost->path() + " was deleted or replaced";
+      stop_reason_ = "it has lost one of its files";
+      listener_.close();
     }
   }
 
@@ -297,15 +329,18 @@ class Server {
   const Log& log_;
   Lifetime lifetime_;
   milliseconds idle_exit_;
+  HeldFile lock_;
   EventLoop loop_;
   asio::signal_set signals_;
   Service service_;
   Clients clients_;
   DemandSocket demand_socket_;
   Listener listener_;
+  std::array<HeldFile, 3> files_;
   std::optional<ListenAddress> metrics_address_;
   std::optional<MetricsServer> metrics_;
   const char* stop_reason_ = nullptr;
+  std::string failure_;
 };
 
 }  // namespace

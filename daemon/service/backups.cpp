@@ -1,5 +1,7 @@
 #include "backups.hpp"
 
+#include <fcntl.h>
+
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
@@ -7,6 +9,8 @@
 
 #include "backup_file.hpp"
 #include "checks.hpp"
+#include "descriptor_vfs.hpp"
+#include "file_error.hpp"
 #include "plugin_files.hpp"
 
 namespace gridtune {
@@ -16,7 +20,7 @@ namespace fs = std::filesystem;
 
 std::string scratch_stem(const Locations& locations) { return locations.folder + "/backup"; }
 
-/// SQLite takes paths and not descriptors, and keeps files of its own beside a database.
+/// Where a backup is unpacked and migrated. SQLite keeps files of its own beside a database.
 class ScratchDatabase {
  public:
   explicit ScratchDatabase(const Locations& locations)
@@ -52,20 +56,56 @@ BackupReport report_on(const OpenFile& file, const Store& store, std::uint64_t b
   return report;
 }
 
-BackupReport back_up(const Locations& locations, const OpenFile& file) {
-  const ScratchDatabase scratch{locations};
-  std::set<std::string> copies;
-  write_backup(locations.database(), scratch.path(), [&](const std::string& name) {
-    auto copy = read_plugin_copy(locations.plugins(), name);
-    if (copy) {
-      copies.insert(name);
+/// Puts the backup's own name, and the cause, into SQLite's complaint about a failed write.
+void writing_to(const OpenFile& file, const std::function<void()>& write) {
+  try {
+    write();
+  } catch (const Error&) {
+    if (const int cause = sqlite::take_write_error(); cause != 0) {
+      cannot("write", file.path(), cause);
     }
-    return copy;
-  });
-  const std::uint64_t bytes = OpenFile{scratch.path()}.copy_to(file);
-  return report_on(file, Store{scratch.path()}, bytes,
-                   [&](const std::string& name) { return copies.contains(name); });
+    throw;
+  }
 }
+
+/// Written straight to the caller's file, since the disk of the daemon's folder may be full.
+class BackupWriter {
+ public:
+  /// Takes the snapshot.
+  BackupWriter(const Locations& locations, const OpenFile& target)
+      : plugins_(locations.plugins()),
+        target_(target),
+        file_(suits_sqlite(target) ? target : OpenFile::temporary(target.path())) {
+    writing_to(file_, [&] { write_snapshot(locations.database(), file_.descriptor()); });
+  }
+
+  BackupReport finish() const {
+    std::set<std::string> copies;
+    const auto read_copy = [&](const std::string& name, const TakePiece& take) {
+      if (const auto copy = open_plugin_copy(plugins_, name)) {
+        copy->read_pieces(take);
+        copies.insert(name);
+      }
+    };
+    writing_to(file_, [&] { add_plugin_copies(file_.descriptor(), read_copy); });
+    if (file_.descriptor() != target_.descriptor()) {
+      file_.copy_to(target_);
+    }
+    return report_on(target_, Store{sqlite::descriptor_name(file_.descriptor())}, file_.size(),
+                     [&](const std::string& name) { return copies.contains(name); });
+  }
+
+ private:
+  /// SQLite reads back what it has written, and writes at any offset.
+  static bool suits_sqlite(const OpenFile& file) {
+    return (::fcntl(file.descriptor(), F_GETFL) & (O_ACCMODE | O_APPEND)) == O_RDWR &&
+           file.size() == 0;
+  }
+
+  std::string plugins_;
+  OpenFile target_;
+  OpenFile file_;
+};
 
 /// Migrates it, and reads all that the daemon will read before it can answer a request.
 void prepare_for_service(Store& store) {
@@ -110,12 +150,19 @@ Backups::Backups(Host& host, Store& store, Publisher& publisher, Errands& errand
 void Backups::write(const OpenFile& file, Reply<BackupReport> reply) {
   if (store_.is_new() && has_set_aside_database(locations_.database())) {
     throw Error(
-        "there is nothing to back up: the database was damaged, and has been set aside in {}; run "
-        "`gridtune restore` on your last backup",
+        "there is nothing to back up: the database in {} was damaged or missing; run `gridtune "
+        "restore` on your last backup",
         locations_.folder);
   }
+  // Where a reader blocks the writer, a snapshot on another thread would make a job's commit fail.
+  std::optional<BackupWriter> begun;
+  if (on_network_file_system(locations_.database())) {
+    begun.emplace(locations_, file);
+  }
   errands_.run<BackupReport>(
-      [file, locations = locations_](const Cancellation&) { return back_up(locations, file); },
+      [file, begun, locations = locations_](const Cancellation&) {
+        return begun ? begun->finish() : BackupWriter{locations, file}.finish();
+      },
       [this, reply = std::move(reply)](const Answer<BackupReport>& report) {
         plugins_.release_copies();
         reply(report);
@@ -137,13 +184,16 @@ void Backups::restore(const OpenFile& file, Reply<BackupReport> reply) {
 
 Backups::Unpacked Backups::unpack(const OpenFile& file, const Locations& locations) {
   const auto scratch = std::make_shared<const ScratchDatabase>(locations);
-  Replacement copy{scratch->path()};
+  Replacement copy{scratch->path(), Readers::owner};
   const std::uint64_t bytes = file.copy_to(copy.file());
   copy.commit();
   try {
     std::set<std::string> copies;
-    unpack_backup(scratch->path(), [&](const std::string& name, const std::string& plugin) {
-      if (write_plugin_copy(locations.plugins(), plugin) != name) {
+    unpack_backup(scratch->path(), [&](const std::string& name, const auto& read_pieces) {
+      const auto write = [&read_pieces](const OpenFile& plugin) {
+        read_pieces([&plugin](std::string_view piece) { plugin.write(piece); });
+      };
+      if (!restore_plugin_copy(locations.plugins(), name, write)) {
         throw Error("it is damaged: a plugin in it does not match its checksum");
       }
       copies.insert(name);
@@ -152,7 +202,7 @@ Backups::Unpacked Backups::unpack(const OpenFile& file, const Locations& locatio
     prepare_for_service(store);
     // One that the backup lacks may be here still.
     const auto has_copy = [&](const std::string& name) {
-      return copies.contains(name) || read_plugin_copy(locations.plugins(), name);
+      return copies.contains(name) || open_plugin_copy(locations.plugins(), name);
     };
     return {scratch, report_on(file, store, bytes, has_copy)};
   } catch (const sqlite::Corrupt&) {
@@ -171,10 +221,12 @@ BackupReport Backups::install(const Unpacked& unpacked) {
   if (!store_.is_new()) {
     report.previous = free_name_for_previous(locations_);
     Replacement previous{report.previous, Readers::owner};
-    back_up(locations_, previous.file());
+    BackupWriter{locations_, previous.file()}.finish();
     previous.commit();
   }
   store_.replace_with(unpacked.database->path());
+  std::error_code left;
+  fs::remove(lost_marker(locations_.database()), left);
   host_.log(LogLevel::info, "restored " + report.path);
   scheduler_.start();
   publisher_.all_changed();

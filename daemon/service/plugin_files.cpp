@@ -1,36 +1,19 @@
 #include "plugin_files.hpp"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "archive.hpp"
 #include "content_name.hpp"
 #include "error.hpp"
-#include "hash.hpp"
 
 namespace gridtune {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// Far above a library with device code for every architecture. A backup takes it through memory.
+/// Far above a library with device code for every architecture.
 constexpr std::size_t max_plugin_bytes = 1 << 30;
-
-std::string copy_name(std::uint64_t hash, std::uint64_t length) {
-  return fmt::format("{:016x}-{}.so", hash, length);
-}
-
-/// A worker may have an intact copy open, so that is left alone.
-template <class Write>
-std::string ensure_copy(const std::string& folder, std::string name, Write write) {
-  const std::string path = folder + "/" + name;
-  if (!fs::exists(path) || content_name(OpenFile{path}) != name) {
-    fs::create_directories(folder);
-    Replacement copy{path, Readers::owner};
-    write(copy.file());
-    copy.commit();
-  }
-  return name;
-}
 
 }  // namespace
 
@@ -39,28 +22,46 @@ std::string write_plugin_copy(const std::string& folder, const OpenFile& file) {
     throw Error("cannot read {}: it is larger than the limit of {} MiB", file.path(),
                 max_plugin_bytes >> 20);
   }
-  const std::string name = content_name(file);
-  return ensure_copy(folder, name, [&](const OpenFile& copy) {
-    file.copy_to(copy);
-    if (content_name(copy) != name) {
-      throw Error("cannot read {}: it changed while it was read", file.path());
-    }
-  });
+  std::string name = content_name(file);
+  if (!open_plugin_copy(folder, name) &&
+      !restore_plugin_copy(folder, name, [&file](const OpenFile& copy) { file.copy_to(copy); })) {
+    throw Error("cannot read {}: it changed while it was read", file.path());
+  }
+  return name;
 }
 
-std::string write_plugin_copy(const std::string& folder, const std::string& bytes) {
-  return ensure_copy(folder, copy_name(hash_bytes(bytes), bytes.size()),
-                     [&bytes](const OpenFile& copy) { copy.write(bytes); });
+bool restore_plugin_copy(const std::string& folder, const std::string& name,
+                         const std::function<void(const OpenFile&)>& write) {
+  if (!is_copy_name(name)) {
+    return false;
+  }
+  fs::create_directories(folder);
+  Replacement copy{folder + "/" + name, Readers::owner};
+  write(copy.file());
+  if (content_name(copy.file()) != name) {
+    return false;
+  }
+  // A worker may have an intact copy open, so that is left alone.
+  if (!open_plugin_copy(folder, name)) {
+    copy.commit();
+  }
+  return true;
 }
 
-std::optional<std::string> read_plugin_copy(const std::string& folder, const std::string& name) {
+std::optional<OpenFile> open_plugin_copy(const std::string& folder, const std::string& name) {
   const std::string path = folder + "/" + name;
   if (!is_copy_name(name) || !fs::exists(path)) {
     return std::nullopt;
   }
-  std::string bytes = OpenFile{path}.read(max_plugin_bytes);
-  return copy_name(hash_bytes(bytes), bytes.size()) == name ? std::optional{std::move(bytes)}
-                                                            : std::nullopt;
+  OpenFile copy{path};
+  return content_name(copy) == name ? std::optional{std::move(copy)} : std::nullopt;
+}
+
+bool has_plugin_copies(const std::string& folder) {
+  std::error_code missing;
+  return std::ranges::any_of(
+      fs::directory_iterator{folder, missing},
+      [](const fs::directory_entry& file) { return is_copy_name(file.path().filename()); });
 }
 
 bool is_copy_name(const std::string& name) {

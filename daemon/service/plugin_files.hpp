@@ -1,6 +1,7 @@
 // The daemon's own copies of plugins. Each is named by its content, and only its owner can read it.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -8,11 +9,14 @@
 
 namespace gridtune {
 
-/// These return the copy's name. A file is copied piece by piece, as a capture may be huge.
+/// Returns the copy's name. The file is copied piece by piece, as a capture may be huge.
 std::string write_plugin_copy(const std::string& folder, const OpenFile& file);
-std::string write_plugin_copy(const std::string& folder, const std::string& bytes);
+/// `write` fills the copy. Returns false, and keeps nothing, if `name` is not that content's.
+[[nodiscard]] bool restore_plugin_copy(const std::string& folder, const std::string& name,
+                                       const std::function<void(const OpenFile&)>& write);
 /// Nothing if there is no such copy, or if it is damaged.
-std::optional<std::string> read_plugin_copy(const std::string& folder, const std::string& name);
+std::optional<OpenFile> open_plugin_copy(const std::string& folder, const std::string& name);
+[[nodiscard]] bool has_plugin_copies(const std::string& folder);
 
 /// GRIDTUNE_HOME may be a folder whose "plugins" holds the user's own files too.
 bool is_copy_name(const std::string& name);

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "checks.hpp"
+#include "plugin_files.hpp"
 
 namespace gridtune {
 namespace {
@@ -12,13 +13,17 @@ namespace {
 /// A sweep changes what is served many times a second.
 constexpr std::chrono::seconds settling_time{1};
 
+bool has_served(const Locations& locations) {
+  return std::filesystem::exists(locations.table()) || has_plugin_copies(locations.plugins());
+}
+
 }  // namespace
 
 Service::Service(Host& host, const Locations& locations, const ServiceSettings& settings)
     : host_(host),
       locations_(locations),
       started_(host.unix_time()),
-      store_(locations.database(), std::filesystem::exists(locations.table())),
+      store_(locations.database(), has_served(locations)),
       publisher_(host, store_, locations),
       errands_(host),
       plugins_(host, store_, publisher_, errands_, locations),

@@ -1,7 +1,7 @@
 gridtune_test(integration_test
   SOURCES
     access_test.cpp check_test.cpp control_test.cpp daemon_test.cpp demand_test.cpp
-    evidence_test.cpp
+    evidence_test.cpp output_test.cpp
     formats_test.cpp input_test.cpp kill_test.cpp limits_test.cpp peer_files_test.cpp
     storage_test.cpp sweeps_test.cpp unattended_test.cpp variants_test.cpp workers_test.cpp
   LINK gridtune_test_support gridtune_capture gridtune_db gridtune::gridtune_static gridtune::plugin)

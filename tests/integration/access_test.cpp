@@ -228,10 +228,8 @@ TEST_F(Access, APlantedSocketIsNotTrustedButOneThatRootProvidedForIs) {
 TEST_F(Access, AnotherUserReadsExportsInAReadOnlyFolder) {
   home.json({"tune", plugin("dot.so"), "--exhaustive"});
   const std::string shipped = folder_of("shipped", 0, 0755);
-  ::umask(077);
   home.json({"export", "-o", "shipped/lab.json.gz"});
   home.json({"export", "--table", "-o", "shipped/table"});
-  ::umask(022);
   give("shipped", 0, 0555);
   home.json({"stop"});
 

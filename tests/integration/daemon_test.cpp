@@ -126,6 +126,37 @@ TEST_F(Daemon, KilledLeavesNoWorkerAndItsJobResumes) {
   EXPECT_EQ(served(slow, 1 << 24).origin, Origin::tuned);
 }
 
+TEST_F(Daemon, ExitsWithAFailureWhenItsLockOrASocketIsDeleted) {
+  for (const char* name : {"socket", "demand", "lock"}) {
+    Process daemon = home.start("bin/gridtuned", {});
+    ASSERT_TRUE(eventually([this] { return running(); }));
+    std::filesystem::remove(home.folder() / name);
+    ASSERT_TRUE(ends(daemon.pid())) << name;
+    const Finished finished = daemon.wait();
+    EXPECT_EQ(finished.status, 1);
+    EXPECT_THAT(finished.err, HasSubstr(std::string{name} + " was deleted"));
+  }
+}
+
+TEST_F(Daemon, ExitsWhenItsFolderIsDeletedAndLeavesItsSuccessorAlone) {
+  const std::filesystem::path folder = home.folder() / "inner";
+  home.set("GRIDTUNE_HOME", folder);
+  const pid_t first = start();
+  std::filesystem::remove_all(folder);
+  const pid_t second = start();
+  ASSERT_TRUE(ends(first));
+  EXPECT_EQ(status().pid, second);
+  EXPECT_TRUE(std::filesystem::exists(folder / "demand"));
+}
+
+TEST_F(Daemon, OffersItsWorkersToTheOomKillerFirst) {
+  add({gated("slow")});
+  home.json({"tune", "--detach"});
+  ASSERT_TRUE(reaches_gate());
+  EXPECT_EQ(read_file(fmt::format("/proc/{}/oom_score_adj", status().workers.back())), "1000\n");
+  open_gate();
+}
+
 TEST_F(Daemon, WorksInAFolderTooDeepForASocketAddress) {
   const std::filesystem::path deep = home.folder() / std::string(120, 'd');
   home.set("GRIDTUNE_HOME", deep);

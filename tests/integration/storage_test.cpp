@@ -1,7 +1,11 @@
 // Backups, and what becomes of the daemon's files when something goes wrong.
+#include <fcntl.h>
 #include <sys/resource.h>
 
+#include "database_file.hpp"
 #include "fake_gpu.hpp"
+#include "raw_client.hpp"
+#include "schema.hpp"
 #include "sqlite.hpp"
 
 namespace gridtune::test {
@@ -57,6 +61,7 @@ TEST_F(Storage, ARestoreBringsBackWinnersPluginsAndSchedulesInTheSameDaemon) {
   home.json({"tune"});
   ASSERT_EQ(served(dot, 1 << 20).origin, Origin::default_launch);
 
+  fs::remove(home.folder() / "fake.so");  // so that only the backup's copy can be tuned
   const BackupReport restored = home.json({"restore", "backup"});
   EXPECT_EQ(state(), before);
   EXPECT_EQ(served(dot, 1 << 20).origin, Origin::tuned);
@@ -102,6 +107,7 @@ TEST_F(Storage, ABadBackupIsNamedAndChangesNothing) {
       {edited_backup("foreign", "PRAGMA application_id = 7"), "not a gridtune backup"},
       {edited_backup("newer", "PRAGMA user_version = 999"), "newer gridtune"},
       {edited_backup("plugin", "UPDATE plugin_files SET bytes = x'00'"), "checksum"},
+      {edited_backup("name", "UPDATE plugin_files SET copy = '../table'"), "checksum"},
       {edited_backup("result", "UPDATE results SET detail = '{'"), "cannot be read"}};
   for (const auto& [path, cause] : causes) {
     const Finished finished = home.gridtune({"restore", path});
@@ -137,6 +143,117 @@ TEST_F(Storage, ADatabaseThatWasCutToNothingIsDamagedAndNotNew) {
   EXPECT_TRUE(refused(home.gridtune({"list"}), 1, "`gridtune restore`"));
   EXPECT_EQ(served(dot, 1 << 20).origin, Origin::tuned);
   EXPECT_FALSE(fs::is_empty(home.folder() / "plugins"));
+}
+
+TEST_F(Storage, AMissingDatabaseLeavesTheBackupTheTableAndTheCopiesNightAfterNight) {
+  const Json before = state();
+  home.json({"backup", "backup"});
+  const std::string backup = file("backup");
+  home.json({"stop"});
+  fs::remove(home.folder() / "gridtune.db");
+
+  EXPECT_TRUE(refused(home.gridtune({"backup", "backup"}), 1, "was missing"));
+  for (const char* name : {"backup", "another"}) {
+    EXPECT_TRUE(refused(home.gridtune({"backup", name}), 1, "nothing to back up"));
+    home.json({"stop"});
+  }
+  EXPECT_TRUE(file("backup") == backup);
+  EXPECT_EQ(served(dot, 1 << 20).origin, Origin::tuned);
+  EXPECT_FALSE(fs::is_empty(home.folder() / "plugins"));
+
+  home.json({"restore", "backup"});
+  EXPECT_EQ(state(), before);
+  EXPECT_EQ(home.json({"backup", "backup"}).at("previous"), "");
+  EXPECT_THAT(file_names(), Each(Not(HasSubstr("lost"))));
+}
+
+TEST_F(Storage, ADatabaseThatIsDeletedUnderTheDaemonIsMissedAtOnce) {
+  home.json({"backup", "backup"});
+  const std::int64_t daemon = status().pid;
+  fs::remove(home.folder() / "gridtune.db");
+  EXPECT_TRUE(refused(home.gridtune({"backup", "backup"}), 1, "was missing"));
+  EXPECT_TRUE(ends(daemon));
+  EXPECT_EQ(served(dot, 1 << 20).origin, Origin::tuned);
+  EXPECT_EQ(home.json({"restore", "backup"}).at("winners"), 2);
+}
+
+TEST_F(Storage, ThePluginsCopiesOutliveTheDatabaseAndTheTable) {
+  home.json({"stop"});
+  fs::remove(home.folder() / "gridtune.db");
+  fs::remove(home.folder() / "table");
+  EXPECT_TRUE(refused(home.gridtune({"list"}), 1, "was missing"));
+  EXPECT_FALSE(fs::is_empty(home.folder() / "plugins"));
+}
+
+TEST_F(Storage, ANewHomeDestroysNoBackupOfTheOldOne) {
+  Home other;
+  const std::string path = home.folder() / "backup";
+  other.write("settings.toml", file("settings.toml"));
+  other.set("FAKE_GPU", "GPU-" + other.folder().filename().string());
+  other.unset("CUDA_VISIBLE_DEVICES");
+  other.unset("CUDA_DEVICE_ORDER");
+  other.json({"backup", path});
+  other.json({"backup", path});  // An empty one may replace another.
+  home.json({"backup", path});
+  const std::string backup = file("backup");
+
+  EXPECT_TRUE(refused(other.gridtune({"backup", path}), 1, "nothing to back up"));
+  other.json({"plugin", "add", other.write("gelu.so", fake_plugin({gelu}))});
+  EXPECT_TRUE(refused(other.gridtune({"backup", path}), 1, "nothing to back up"));
+  EXPECT_TRUE(file("backup") == backup);
+
+  other.json({"tune"});
+  EXPECT_EQ(other.json({"backup", path}).at("previous"), path + ".kept-1");
+  EXPECT_EQ(other.json({"backup", path}).at("previous"), "");
+  EXPECT_TRUE(file("backup.kept-1") == backup);
+}
+
+TEST_F(Storage, ABackupReplacesAnEarlierOneOfTheSameDatabaseOrAnyOtherFile) {
+  home.write("backup", std::string(5000, 'x'));
+  for (const Words& change :
+       std::vector<Words>{{"list"}, {"tune"}, {"forget", "dot"}, {"plugin", "remove", "fake"}}) {
+    home.json(change);
+    EXPECT_EQ(home.json({"backup", "backup"}).at("previous"), "") << dump(change);
+  }
+  home.json({"stop"});
+  home.write("plain", file("gridtune.db"));
+  EXPECT_EQ(home.json({"backup", "plain"}).at("previous"), "");
+}
+
+TEST_F(Storage, ABackupThatLacksAPluginKeepsTheOlderOneThatHasIt) {
+  home.json({"backup", "backup"});
+  fs::remove(fs::directory_iterator{home.folder() / "plugins"} -> path());
+  const BackupReport second = home.json({"backup", "backup"});
+  EXPECT_THAT(home.json({"restore", second.previous}).at("lacking"), IsEmpty());
+}
+
+TEST_F(Storage, ALargePluginIsBackedUpInPiecesAndDoesNotSwellTheRestoredDatabase) {
+  const std::string plugin = fake_plugin({gelu}) + std::string(5 << 20, ' ');
+  home.json({"plugin", "add", home.write("large.so", plugin)});
+  home.json({"backup", "backup"});
+  EXPECT_EQ(sqlite::Connection{home.folder() / "backup"}.run(
+                "SELECT max(length(bytes)) FROM plugin_files"),
+            1 << 20);
+  home.json({"plugin", "remove", "large"});
+  home.json({"restore", "backup"});
+  EXPECT_EQ(home.json({"tune", "gelu"}).at("results").size(), 2);
+  home.json({"stop"});
+  EXPECT_LT(fs::file_size(home.folder() / "gridtune.db"), 1 << 20);
+}
+
+TEST_F(Storage, ABackupGoesToADescriptorThatCannotBeRead) {
+  const std::string path = home.write("backup", "");
+  const FileDescriptor target{::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC)};
+  EXPECT_EQ(
+      RawClient{home.folder()}.send(request("backup", PathArgument{path}), {target.get()}).error(),
+      "");
+  EXPECT_EQ(home.json({"restore", "backup"}).at("winners"), 2);
+}
+
+TEST_F(Storage, EachCommitIsSynced) {
+  constexpr int full = 2;
+  const OpenDatabase opened = open_database(home.folder() / "another.db", migrations());
+  EXPECT_GE(opened.connection.run("PRAGMA synchronous"), full);
 }
 
 TEST_F(Storage, ABackupNamesADamagedPluginAndStillRestoresTheWinners) {

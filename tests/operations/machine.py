@@ -16,6 +16,7 @@ BUILD = Path(os.environ["GRIDTUNE_BUILD"])
 GRIDTUNE = BUILD / "bin/gridtune"
 RECORDING = SOURCE / "examples/hopper.json.gz"
 WORKER_SETTING = f"worker = {json.dumps(str(BUILD / 'tests/bin/gridtune-fake-worker'))}\n"
+ISOLATED = ("unshare", "--user", "--map-root-user", "--mount")
 
 APPLICATION = [sys.executable, "-B", Path(__file__).with_name("application.py")]
 # Python can load a library that was built with the sanitizers only if their runtime comes first.
@@ -29,6 +30,11 @@ def program(name):
 
 def needs(*names):
     return unittest.skipUnless(all(map(program, names)), f"needs {', '.join(names)}")
+
+
+def can_isolate():
+    probe = [*ISOLATED, "mount", "-t", "tmpfs", "none", "/run"]
+    return subprocess.run(probe, capture_output=True, check=False).returncode == 0
 
 
 def eventually(condition):

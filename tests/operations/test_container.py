@@ -1,13 +1,19 @@
 """The container recipe, in mount namespaces: the daemon's folder read-only, and nothing else."""
 
 import sqlite3
-import subprocess
 import unittest
 from contextlib import closing
 
-from machine import APPLICATION, BUILD, GRIDTUNE, MachineTest, eventually, fake_plugin
-
-ISOLATED = ("unshare", "--user", "--map-root-user", "--mount")
+from machine import (
+    APPLICATION,
+    BUILD,
+    GRIDTUNE,
+    ISOLATED,
+    MachineTest,
+    can_isolate,
+    eventually,
+    fake_plugin,
+)
 
 # Each gets an empty /run and /var/lib, and "$0" as the daemon's folder.
 MOUNTS = """set -e
@@ -16,11 +22,6 @@ mkdir /var/lib/gridtune && mount --bind "$0" /var/lib/gridtune
 """
 HOST = MOUNTS + 'exec "$1" --system'
 CONTAINER = MOUNTS + 'mount -o remount,bind,ro /var/lib/gridtune && exec "$@"'
-
-
-def can_isolate():
-    probe = [*ISOLATED, "mount", "-t", "tmpfs", "none", "/run"]
-    return subprocess.run(probe, capture_output=True, check=False).returncode == 0
 
 
 @unittest.skipUnless(can_isolate(), "needs user namespaces")

@@ -26,6 +26,10 @@ class Systemd(MachineTest):
                 )
                 self.assertNotIn("gridtuned.service", done.stdout + done.stderr)
 
+    def test_a_worker_that_runs_out_of_memory_stops_neither_unit(self):
+        for kind in ("system", "user"):
+            self.assertIn("OOMPolicy=continue", self.installed(kind).read_text().splitlines())
+
     def test_the_system_unit_is_rated_as_hardened(self):
         command = ("systemd-analyze", "security", "--offline=true", "--threshold=40")
         self.run_program(*command, self.installed("system"))
