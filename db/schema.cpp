@@ -180,8 +180,9 @@ CREATE TABLE demand (
 )sql";
 
 constexpr const char* second_schema = R"sql(
--- A winner is served while its criteria are its kernel's; otherwise it is suspended. Null suspends
--- it under any criteria. '' stands for those of format 1, which were not recorded.
+-- A winner is served while its criteria are its kernel's; otherwise it is suspended. Null, for one
+-- that was never verified well, and 'doubted', for one that was suspended here, match no criteria.
+-- '' stands for those of format 1, which were not recorded.
 ALTER TABLE kernels ADD COLUMN criteria TEXT NOT NULL DEFAULT '';
 ALTER TABLE winners ADD COLUMN criteria TEXT DEFAULT '';
 ALTER TABLE kernels ADD COLUMN format_1_code_hash TEXT NOT NULL DEFAULT '';
@@ -193,25 +194,91 @@ UPDATE plugins SET outdated = 1;
 -- The tolerance of format 1 could pass a wrong variant.
 UPDATE winners SET criteria = NULL
 WHERE device IN (SELECT id FROM devices WHERE NOT replayed) AND EXISTS (
-  SELECT 1 FROM results WHERE id = winners.result
+  SELECT 1 FROM results WHERE id = winners.result AND json_valid(detail)
     AND NOT json_extract(detail, '$.bit_identical') AND json_extract(detail, '$.parameters') != '{}');
 
+-- Whether GPUs get this version's winners. It is stored so that no query works it out for each row.
+ALTER TABLE kernels ADD COLUMN live INTEGER NOT NULL DEFAULT 0;
+UPDATE kernels SET live = 1 WHERE id IN (SELECT id FROM live_kernels);
 DROP VIEW served;
+DROP VIEW live_kernels;
+CREATE VIEW live_kernels AS SELECT * FROM kernels WHERE live;
+
+CREATE TRIGGER choose_live_version AFTER UPDATE OF plugin, imported, code_hash ON kernels BEGIN
+  UPDATE kernels SET live = NOT live WHERE name = NEW.name AND live != (id IS (
+    SELECT id FROM kernels WHERE name = NEW.name AND (plugin IS NOT NULL OR imported IS NOT NULL)
+    ORDER BY plugin IS NULL, imported DESC, code_hash, contract_hash LIMIT 1));
+END;
+CREATE TRIGGER consider_new_version AFTER INSERT ON kernels BEGIN
+  UPDATE kernels SET imported = imported WHERE id = NEW.id;
+END;
+
 CREATE VIEW served AS
   SELECT winners.*, kernels.name AS kernel_name, devices.name AS device_name
   FROM winners
   JOIN kernels ON kernels.id = winners.kernel
   JOIN devices ON devices.id = winners.device
-  WHERE retired IS NULL AND (devices.replayed OR winners.criteria = kernels.criteria
-    AND (kernels.plugin IS NOT NULL
-      OR EXISTS (SELECT 1 FROM live_kernels WHERE live_kernels.id = kernels.id)));
+  WHERE retired IS NULL AND (devices.replayed OR live AND winners.criteria = kernels.criteria);
 
 CREATE VIEW suspended AS
-  SELECT winners.*, kernels.name AS kernel_name
-  FROM live_kernels AS kernels
-  JOIN winners ON winners.kernel = kernels.id
+  SELECT winners.*, kernels.name AS kernel_name, devices.name AS device_name
+  FROM winners
+  JOIN kernels ON kernels.id = winners.kernel
   JOIN devices ON devices.id = winners.device
-  WHERE retired IS NULL AND NOT devices.replayed AND winners.criteria IS NOT kernels.criteria;
+  WHERE retired IS NULL AND NOT devices.replayed AND live
+    AND winners.criteria IS NOT kernels.criteria;
+
+DROP INDEX winners_by_kernel;
+CREATE INDEX winners_by_size ON winners (kernel, device, size_x, size_y, size_z);
+CREATE INDEX failed_winners ON winners (kernel, device) WHERE failed;
+CREATE INDEX own_pins ON winners (kernel, device) WHERE cause = 'pinned' AND retired IS NULL;
+
+-- Copies of what `detail` holds, so that the table and `gridtune list` need parse no JSON.
+ALTER TABLE results ADD COLUMN cap_x INTEGER;
+ALTER TABLE results ADD COLUMN cap_y INTEGER;
+ALTER TABLE results ADD COLUMN cap_z INTEGER;
+ALTER TABLE results ADD COLUMN min_x INTEGER;
+ALTER TABLE results ADD COLUMN min_y INTEGER;
+ALTER TABLE results ADD COLUMN min_z INTEGER;
+ALTER TABLE results ADD COLUMN max_x INTEGER;
+ALTER TABLE results ADD COLUMN max_y INTEGER;
+ALTER TABLE results ADD COLUMN max_z INTEGER;
+ALTER TABLE results ADD COLUMN module TEXT;    -- the hash of its variant's cubin, if it has one
+ALTER TABLE results ADD COLUMN speed_up REAL;  -- null where none is claimed
+UPDATE results SET
+  cap_x = json_extract(detail, '$.policy.grid[0]'),
+  cap_y = json_extract(detail, '$.policy.grid[1]'),
+  cap_z = json_extract(detail, '$.policy.grid[2]'),
+  min_x = CAST(json_extract(detail, '$.range.min[0]') AS INTEGER),
+  min_y = CAST(json_extract(detail, '$.range.min[1]') AS INTEGER),
+  min_z = CAST(json_extract(detail, '$.range.min[2]') AS INTEGER),
+  max_x = CAST(json_extract(detail, '$.range.max[0]') AS INTEGER),
+  max_y = CAST(json_extract(detail, '$.range.max[1]') AS INTEGER),
+  max_z = CAST(json_extract(detail, '$.range.max[2]') AS INTEGER),
+  module = json_extract(detail, '$.variant.module'),
+  speed_up = iif(
+    decision = 'default-is-best' OR time_ns <= 0 OR json_extract(detail, '$.variant') IS NULL
+      AND json_extract(detail, '$.policy') = json_extract(detail, '$.default_policy'),
+    NULL, default_time_ns / time_ns)
+WHERE failure IS NULL AND json_valid(detail);
+
+-- A date that lay in the future when a winner was imported counts as the second before that
+-- import, then and whenever the winner comes again.
+CREATE TABLE future_dates (
+  kernel  TEXT NOT NULL,
+  claimed INTEGER NOT NULL,
+  counted INTEGER NOT NULL,
+  PRIMARY KEY (kernel, claimed)
+) STRICT;
+INSERT INTO future_dates
+  SELECT name, finished, min(since) - 1 FROM winners
+  JOIN kernels ON kernels.id = kernel JOIN results ON results.id = result
+  WHERE cause = 'imported' AND finished > since GROUP BY name, finished;
+UPDATE results SET finished = counted
+FROM future_dates AS f JOIN kernels AS k ON k.name = f.kernel JOIN winners AS w ON w.kernel = k.id
+WHERE cause = 'imported' AND results.id = w.result AND finished = claimed;
+UPDATE kernels SET imported = counted FROM future_dates
+WHERE name = future_dates.kernel AND imported = claimed;
 
 -- Rows of demand are trimmed, and a counter that Prometheus reads must never fall.
 CREATE TABLE launch_totals (

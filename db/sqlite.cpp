@@ -111,8 +111,9 @@ void Statement::put_integer(int index, std::int64_t value) {
 
 Connection::Connection(const std::string& path) : connection_(nullptr, sqlite3_close_v2) {
   sqlite3* connection = nullptr;
-  const int code = sqlite3_open_v2(path.c_str(), &connection,
-                                   SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);
+  const int code =
+      sqlite3_open_v2(path.c_str(), &connection,
+                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
   connection_.reset(connection);
   if (code != SQLITE_OK) {
     throw Error("cannot open the database {}: {}", path, sqlite3_errstr(code));
@@ -120,7 +121,20 @@ Connection::Connection(const std::string& path) : connection_(nullptr, sqlite3_c
   sqlite3_busy_timeout(connection, busy_timeout_ms);
 }
 
-void Connection::execute(const std::string& sql) {
+std::optional<Connection> Connection::open_another() const {
+  int moved = 0;
+  sqlite3_file_control(connection_.get(), "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+  if (Statement mode = query("PRAGMA journal_mode");
+      moved != 0 || !mode.next() || mode.text(0) != "wal") {
+    return std::nullopt;
+  }
+  Connection another{sqlite3_db_filename(connection_.get(), "main")};
+  another.execute(fmt::format("PRAGMA synchronous = {}; PRAGMA foreign_keys = {}",
+                              run("PRAGMA synchronous"), run("PRAGMA foreign_keys")));
+  return another;
+}
+
+void Connection::execute(const std::string& sql) const {
   check(connection_.get(), sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr));
 }
 
@@ -146,10 +160,10 @@ void Connection::copy_from(const Connection& source) {
   check(target, stepped);
 }
 
-Transaction::Transaction(Connection& connection)
+Transaction::Transaction(const Connection& connection, Kind kind)
     : connection_(connection), open_(sqlite3_get_autocommit(connection.connection_.get()) != 0) {
   if (open_) {
-    connection_.execute("BEGIN IMMEDIATE");
+    connection_.execute(kind == Kind::writes ? "BEGIN IMMEDIATE" : "BEGIN");
   }
 }
 

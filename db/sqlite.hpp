@@ -81,11 +81,15 @@ class Statement {
 
 class Connection {
  public:
-  /// Creates the file if it is missing.
+  /// Creates the file if it is missing. One thread at a time may use a connection.
   explicit Connection(const std::string& path);
 
+  /// A second connection, which can write while this one reads. None without WAL, or if the file
+  /// has been moved or deleted.
+  [[nodiscard]] std::optional<Connection> open_another() const;
+
   /// Any number of statements, without parameters.
-  void execute(const std::string& sql);
+  void execute(const std::string& sql) const;
 
   /// Grows with each row that this connection inserts, updates or deletes.
   [[nodiscard]] std::int64_t changes() const;
@@ -123,7 +127,10 @@ class Connection {
 /// Rolls back unless committed. One inside another is part of the outer one.
 class Transaction {
  public:
-  explicit Transaction(Connection& connection);
+  /// One that reads sees the database as it was at its first query, and keeps no writer waiting.
+  enum class Kind : std::uint8_t { writes, reads };
+
+  explicit Transaction(const Connection& connection, Kind kind = Kind::writes);
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;
   ~Transaction();
@@ -131,7 +138,7 @@ class Transaction {
   void commit();
 
  private:
-  Connection& connection_;
+  const Connection& connection_;
   bool open_;
 };
 

@@ -8,7 +8,10 @@ Store::Store(const std::string& path, bool was_in_use)
     : Store(open_database(path, migrations(), was_in_use)) {}
 
 Store::Store(OpenDatabase opened)
-    : db_(std::move(opened.connection)), notice_(std::move(opened.notice)) {}
+    : db_(std::move(opened.connection)), notice_(std::move(opened.notice)) {
+  // Or the journal would keep the size of the largest import.
+  db_.execute("PRAGMA journal_size_limit = 16777216");
+}
 
 bool Store::is_new() const { return db_.run("SELECT EXISTS (SELECT 1 FROM kernels)") == 0; }
 
@@ -27,6 +30,22 @@ StoreCounts Store::counts() const {
     counted_at_ = db_.changes();
   }
   return counts_;
+}
+
+std::optional<Store> Store::open_another() const {
+  std::optional<sqlite::Connection> another = db_.open_another();
+  return another ? std::optional{Store{OpenDatabase{std::move(*another)}}} : std::nullopt;
+}
+
+void Store::adopt_counts(const StoreCounts& counts) {
+  counts_ = counts;
+  counted_at_ = db_.changes();
+}
+
+void Store::in_snapshot(const std::function<void()>& reads) const {
+  sqlite::Transaction transaction{db_, sqlite::Transaction::Kind::reads};
+  reads();
+  transaction.commit();
 }
 
 void Store::replace_with(const std::string& path) {

@@ -10,6 +10,8 @@
 
 #include "control_messages.hpp"
 #include "database_file.hpp"
+#include "summary_messages.hpp"
+#include "table.hpp"
 
 namespace gridtune {
 
@@ -29,7 +31,7 @@ struct ExhaustiveResult {
   RowId id = 0;
   Size size;
   CacheMode cache = CacheMode::warm;
-  Target target;
+  DeviceModel device;
 };
 
 using JobRequest = std::variant<TuneRequest, ReplayRequest, CheckRequest>;
@@ -48,18 +50,18 @@ struct StoredWinner {
   Tenure tenure;
 };
 
-/// A served winner with all that another machine needs to serve and show it.
-struct PortableWinner {
+/// One version of a kernel on one device, which winners in an export share.
+struct ExportSubject {
   KernelSpec spec;
   Target target;
+};
+
+/// A served winner as another machine gets it.
+struct PortableWinner {
   UnixTime decided = 0;  ///< when it became the winner, on the machine that chose it
   Result result;
   std::vector<Measurement> measurements;
-  Modules modules;  ///< those that its target and its result name
 };
-
-/// As in `ImportReport`.
-enum class Merge : std::uint8_t { imported, unchanged, superseded, pinned };
 
 struct StoredSchedule {
   ScheduleInfo info;
@@ -85,7 +87,8 @@ struct StoreCounts {
   std::uint64_t plugins = 0, kernels = 0, winners = 0, schedules = 0;
 };
 
-/// For one thread. Each call that writes is one transaction, and changes nothing if it throws.
+/// For one thread at a time. Each call that writes is one transaction, and changes nothing if it
+/// throws.
 class Store {
  public:
   static constexpr int kept_jobs = 300;
@@ -103,6 +106,13 @@ class Store {
   /// Any that are served, and not replayed.
   [[nodiscard]] bool has_measured_winners() const;
   [[nodiscard]] StoreCounts counts() const;
+  /// The same database, for another thread. None if the two could not work side by side.
+  [[nodiscard]] std::optional<Store> open_another() const;
+  /// Takes the `counts` of such a store, after changes that this one has not seen.
+  void adopt_counts(const StoreCounts& counts);
+  /// The calls that `reads` makes see no change that another store commits meanwhile.
+  /// Many small reads are also faster so, as they take the lock once.
+  void in_snapshot(const std::function<void()>& reads) const;
   /// Joins the calls that `changes` makes into one transaction.
   void atomically(const std::function<void()>& changes);
   /// Takes on all that the database at `path` holds, which must have this one's schema.
@@ -145,8 +155,21 @@ class Store {
   /// The registered kernels, and those that have other served winners, by name. -1 is no limit.
   [[nodiscard]] std::vector<std::string> known_kernels(const std::string& after = "",
                                                        int limit = -1) const;
+  [[nodiscard]] bool is_known(const std::string& name) const;
   /// With its served winners: real devices first, and then the last tuned first.
   [[nodiscard]] std::optional<KernelInfo> kernel(const std::string& name) const;
+  /// With only its served winners of exactly this size. Its `suspended` is not counted.
+  [[nodiscard]] std::optional<KernelInfo> kernel_at(const std::string& name,
+                                                    const Size& size) const;
+  /// Its served winners in the same order, without their cubins. Far faster than `kernel`.
+  [[nodiscard]] std::vector<TableSection> table_sections(const std::string& name) const;
+  /// The contract hash, in hex, of the kernel's registered version.
+  [[nodiscard]] std::optional<std::string> registered_contract(const std::string& name) const;
+  /// Of the next `limit` of the known kernels.
+  [[nodiscard]] Summary summary(const std::string& after, int limit) const;
+  /// On the model named `device`, or if that is empty, on all.
+  [[nodiscard]] std::uint64_t suspended_count(const std::string& kernel,
+                                              const std::string& device = "") const;
   /// The standing winners of one version on real devices, even if it is no longer current. The
   /// incumbents were verified by `criteria`, and the others were not.
   [[nodiscard]] std::vector<Served> incumbents(RowId version, const std::string& criteria) const;
@@ -163,6 +186,10 @@ class Store {
   [[nodiscard]] std::vector<std::string> kernels_to_tune_again() const;
   /// Of every version of the kernel, oldest first.
   [[nodiscard]] std::vector<StoredWinner> winner_history(const std::string& kernel) const;
+  /// The same, for the last `sizes` at which a first winner has ended or been overruled.
+  [[nodiscard]] std::vector<StoredWinner> changed_history(const std::string& kernel,
+                                                          const std::string& device,
+                                                          std::uint32_t sizes) const;
   /// Serves a winner's result from now on, in the place of whatever stands for its size.
   void serve_again(RowId winner, Cause cause, UnixTime now);
   void forget_winner(RowId winner, UnixTime now);
@@ -171,18 +198,19 @@ class Store {
                                     const Size& size) const;
   /// The latest for each real device, cache mode and size, unless it was pruned; the newest first.
   [[nodiscard]] std::vector<ExhaustiveResult> exhaustive_results(RowId version) const;
+  [[nodiscard]] Target target_of(RowId result) const;
   [[nodiscard]] std::vector<Measurement> measurements(RowId result) const;
   /// Looks at the next few results above the id `after`, and deletes the measurements of those that
   /// finished before `cutoff`, unless they are served or an export would take them. Returns the
   /// last id that it looked at; none once there are no more.
   std::optional<RowId> prune_measurements(RowId after, UnixTime cutoff);
 
-  /// By device and size, whatever the order in which they came.
-  [[nodiscard]] std::vector<PortableWinner> portable_winners(const std::string& kernel) const;
-  /// The outcome of many calls does not depend on their order. docs/clusters.md has the rules.
-  Merge import_winner(const PortableWinner& winner, UnixTime now);
-  /// Whether GPUs get the winners of this version.
-  [[nodiscard]] bool is_live(const KernelSpec& spec) const;
+  /// Gives the served winners one at a time, by device and size, whatever the order in which they
+  /// came. `begin` is called before the first of each run that has one subject. An empty `device`
+  /// stands for all.
+  void each_portable_winner(const std::string& kernel, const std::string& device,
+                            const std::function<void(const ExportSubject&)>& begin,
+                            const std::function<void(const PortableWinner&)>& use) const;
 
   /// Also forgets all but the last `kept_jobs` of those that have ended; their results stay.
   RowId add_job(const JobInfo& job, const JobRequest& request);
@@ -211,6 +239,8 @@ class Store {
   [[nodiscard]] std::vector<LaunchTotal> launch_totals() const;
 
  private:
+  friend class WinnerImport;
+
   explicit Store(OpenDatabase opened);
 
   RowId device_id(const DeviceModel& model);

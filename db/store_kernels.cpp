@@ -6,6 +6,11 @@
 namespace gridtune {
 namespace {
 
+/// Of a row `k` of kernels.
+constexpr std::string_view makes_kernel_known =
+    "(plugin IS NOT NULL OR EXISTS (SELECT 1 FROM served WHERE kernel = k.id) "
+    "OR EXISTS (SELECT 1 FROM suspended WHERE kernel = k.id))";
+
 std::vector<std::string> first_column(sqlite::Statement rows) {
   std::vector<std::string> texts;
   while (rows.next()) {
@@ -49,14 +54,32 @@ void Store::upgrade_version(const KernelSpec& spec) {
   if (spec.criteria_hash.empty()) {
     return;
   }
-  const RowId version = db_.run(
-      "UPDATE OR IGNORE kernels SET code_hash = ?3, format_1_code_hash = ?4, criteria = ?5, "
-      "spec = ?6 WHERE name = ?1 AND contract_hash = ?2 AND code_hash = iif(?4 = '', ?3, ?4) "
-      "AND criteria = '' AND plugin IS NULL RETURNING id",
-      spec.name, hash_text(contract_hash(spec.contract)), spec.code_hash, spec.format_1_code_hash,
-      spec.criteria_hash, to_column(spec));
+  const RowId old = db_.run(
+      "SELECT id FROM kernels WHERE (name, contract_hash, code_hash) = (?, ?, ?) "
+      "AND criteria = '' AND plugin IS NULL",
+      spec.name, hash_text(contract_hash(spec.contract)),
+      spec.format_1_code_hash.empty() ? spec.code_hash : spec.format_1_code_hash);
+  if (old == 0) {
+    return;
+  }
   db_.run("UPDATE winners SET criteria = ? WHERE kernel = ? AND criteria = ''", spec.criteria_hash,
-          version);
+          old);
+  const RowId version = find_version(spec).value_or(old);
+  db_.run(
+      "UPDATE kernels SET code_hash = ?, format_1_code_hash = ?, criteria = ?, spec = ? "
+      "WHERE id = ? AND criteria = ''",
+      spec.code_hash, spec.format_1_code_hash, spec.criteria_hash, to_column(spec), version);
+  if (version != old) {
+    // A replay or an import has brought the new hash already. Where both versions have a winner of
+    // one size, the old version's is left behind.
+    db_.run("UPDATE OR IGNORE winners SET kernel = ? WHERE kernel = ?", version, old);
+    db_.run("UPDATE sweeps SET kernel = ? WHERE kernel = ?", version, old);
+    db_.run(
+        "UPDATE kernels SET imported = (SELECT max(imported) FROM kernels WHERE id IN (?1, ?2)) "
+        "WHERE id = ?1",
+        version, old);
+    db_.run("UPDATE kernels SET imported = NULL WHERE id = ?", old);
+  }
 }
 
 KernelSpec Store::upgraded_spec(const KernelSpec& spec) const {
@@ -112,11 +135,16 @@ std::vector<std::string> Store::registered_kernels() const {
 
 std::vector<std::string> Store::known_kernels(const std::string& after, int limit) const {
   return first_column(
-      db_.query("SELECT DISTINCT name FROM kernels AS k WHERE name > ? "
-                "AND (plugin IS NOT NULL OR EXISTS (SELECT 1 FROM served WHERE kernel = k.id) "
-                "OR EXISTS (SELECT 1 FROM suspended WHERE kernel = k.id)) "
-                "ORDER BY name LIMIT ?",
+      db_.query(fmt::format("SELECT DISTINCT name FROM kernels AS k WHERE name > ? AND {} "
+                            "ORDER BY name LIMIT ?",
+                            makes_kernel_known),
                 after, limit));
+}
+
+bool Store::is_known(const std::string& name) const {
+  return db_.run(
+             fmt::format("SELECT 1 FROM kernels AS k WHERE name = ? AND {}", makes_kernel_known),
+             name) != 0;
 }
 
 std::vector<std::string> Store::kernels_to_tune_again() const {
@@ -137,6 +165,12 @@ std::optional<KernelVersion> Store::current_version(const std::string& kernel) c
   }
   return KernelVersion{row.integer(0), from_column<KernelSpec>(row.text(1)), row.text(2),
                        row.text(3)};
+}
+
+std::optional<std::string> Store::registered_contract(const std::string& name) const {
+  auto row =
+      db_.query("SELECT contract_hash FROM kernels WHERE name = ? AND plugin IS NOT NULL", name);
+  return row.next() ? std::optional{row.text(0)} : std::nullopt;
 }
 
 std::optional<RowId> Store::find_version(const KernelSpec& spec) const {

@@ -1,5 +1,6 @@
 // Sweeps, with their results and measurements.
 #include "column_text.hpp"
+#include "row_values.hpp"
 #include "store.hpp"
 
 namespace gridtune {
@@ -60,16 +61,23 @@ void retire(sqlite::Connection& db, RowId sweep, const SizeRange& sizes, bool on
 bool promote(sqlite::Connection& db, RowId sweep, RowId id, const Result& result, UnixTime now,
              const std::string& criteria) {
   const Size& size = result.size;
-  db.run(
-      "UPDATE winners SET retired = ?2 WHERE id IN ("
-      "  SELECT served.id FROM sweeps"
-      "  JOIN kernels ON kernels.id = sweeps.kernel"
-      "  JOIN devices ON devices.id = sweeps.device AND devices.replayed"
-      "  JOIN served ON kernel_name = kernels.name AND device_name = devices.name"
-      "  JOIN results ON results.id = served.result"
-      "  WHERE sweeps.id = ?1 AND results.sweep != ?1"
-      "    AND NOT (pinned AND (served.kernel, served.device) = (sweeps.kernel, sweeps.device)))",
-      sweep, now);
+  // Only a sweep's first result has earlier replays to retire.
+  const bool is_first = db.run(
+                            "SELECT NOT EXISTS (SELECT 1 FROM results WHERE sweep = ? AND id < ? "
+                            "AND failure IS NULL)",
+                            sweep, id) != 0;
+  if (is_first) {
+    db.run(
+        "UPDATE winners SET retired = ?2 WHERE id IN ("
+        "  SELECT served.id FROM sweeps"
+        "  JOIN kernels ON kernels.id = sweeps.kernel"
+        "  JOIN devices ON devices.id = sweeps.device AND devices.replayed"
+        "  JOIN served ON kernel_name = kernels.name AND device_name = devices.name"
+        "  JOIN results ON results.id = served.result"
+        "  WHERE sweeps.id = ?1 AND results.sweep != ?1"
+        "    AND NOT (pinned AND (served.kernel, served.device) = (sweeps.kernel, sweeps.device)))",
+        sweep, now);
+  }
   if (result.pinned) {
     retire(db, sweep, result.range, true, now);
   } else if (db.run(fmt::format("SELECT pinned FROM winners WHERE {} "
@@ -86,17 +94,6 @@ bool promote(sqlite::Connection& db, RowId sweep, RowId id, const Result& result
       size.x, size.y, size.z, id, to_column(result.pinned ? Cause::pinned : Cause::tuned),
       result.pinned, now, criteria, sweep);
   return true;
-}
-
-Dim3 dim3_at(const sqlite::Statement& row, int column) {
-  const auto side = [&](int axis) {
-    return static_cast<std::uint32_t>(row.integer(column + axis));
-  };
-  return {side(0), side(1), side(2)};
-}
-
-Size size_at(const sqlite::Statement& row, int column) {
-  return {row.integer(column), row.integer(column + 1), row.integer(column + 2)};
 }
 
 }  // namespace
@@ -131,14 +128,20 @@ RowId Store::begin_sweep(std::optional<RowId> job, RowId version, const Target& 
 RowId Store::insert_result(RowId sweep, const Result& result,
                            const std::vector<Measurement>& measurements, UnixTime finished) {
   const Policy& policy = result.policy;
+  const auto& [min, max] = result.range;
+  const auto bound = [](std::uint64_t extent) { return std::min(extent, max_extent); };
   const RowId id = db_.run(
       "INSERT INTO results (sweep, size_x, size_y, size_z, finished, block_x, block_y, block_z, "
       "strategy, blocks_per_sm, time_ns, default_time_ns, decision, evaluations, exhaustive, "
-      "disturbed, detail) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+      "disturbed, detail, cap_x, cap_y, cap_z, min_x, min_y, min_z, max_x, max_y, max_z, module, "
+      "speed_up) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+      "?, ?, ?, ?) RETURNING id",
       sweep, result.size.x, result.size.y, result.size.z, finished, policy.block.x, policy.block.y,
       policy.block.z, to_column(policy.strategy), policy.blocks_per_sm, result.time_ns,
       result.default_time_ns, to_column(result.decision), result.evaluations, result.exhaustive,
-      result.disturbed, to_column(result));
+      result.disturbed, to_column(result), policy.grid.x, policy.grid.y, policy.grid.z,
+      bound(min.x), bound(min.y), bound(min.z), bound(max.x), bound(max.y), bound(max.z),
+      result.variant ? std::optional{result.variant->module} : std::nullopt, speed_up(result));
   add_measurements(db_, id, measurements);
   return id;
 }
@@ -193,17 +196,23 @@ std::vector<ExhaustiveResult> Store::exhaustive_results(RowId version) const {
   std::vector<ExhaustiveResult> results;
   // Beside max(), SQLite takes the other columns from the row that has the maximum.
   auto row = db_.query(
-      "SELECT max(results.id), size_x, size_y, size_z, cache, target FROM results "
-      "JOIN sweeps ON sweeps.id = sweep JOIN devices ON devices.id = device "
+      "SELECT max(results.id), size_x, size_y, size_z, cache, name, compute_major, compute_minor, "
+      "sm_count FROM results JOIN sweeps ON sweeps.id = sweep JOIN devices ON devices.id = device "
       "WHERE kernel = ? AND exhaustive AND NOT replayed "
       "AND EXISTS (SELECT 1 FROM measurements WHERE result = results.id) "
       "GROUP BY device, cache, size_x, size_y, size_z ORDER BY 1 DESC",
       version);
   while (row.next()) {
-    results.push_back({row.integer(0), size_at(row, 1), from_column<CacheMode>(row.text(4)),
-                       from_column<Target>(row.text(5))});
+    results.push_back(
+        {row.integer(0), size_at(row, 1), from_column<CacheMode>(row.text(4)), model_at(row, 5)});
   }
   return results;
+}
+
+Target Store::target_of(RowId result) const {
+  auto row = db_.query(
+      "SELECT target FROM results JOIN sweeps ON sweeps.id = sweep WHERE results.id = ?", result);
+  return row.next() ? from_column<Target>(row.text(0)) : Target{};
 }
 
 std::optional<RowId> Store::prune_measurements(RowId after, UnixTime cutoff) {

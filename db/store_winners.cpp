@@ -71,6 +71,45 @@ std::vector<Served> on_real_devices(std::vector<DeviceWinners> found) {
   return devices;
 }
 
+/// `condition` is on a row `w` of winners.
+template <class... Values>
+std::vector<StoredWinner> read_history(const sqlite::Connection& db, std::string_view condition,
+                                       const Values&... values) {
+  std::vector<StoredWinner> history;
+  auto row = db.query(
+      fmt::format(
+          "SELECT w.id, w.kernel, w.device, cause, since, retired, failed, code_hash, "
+          "replayed OR live, detail, pinned, NOT replayed AND w.criteria IS NOT kernels.criteria "
+          "FROM kernels JOIN winners AS w ON w.kernel = kernels.id "
+          "JOIN devices ON devices.id = w.device JOIN results ON results.id = result "
+          "WHERE kernels.name = ?1 AND {} ORDER BY w.id",
+          condition),
+      values...);
+  while (row.next()) {
+    history.push_back({row.integer(0),
+                       row.integer(1),
+                       row.integer(2),
+                       {from_column<Cause>(row.text(3)), row.integer(4), row.optional_integer(5),
+                        row.integer(6) != 0, row.text(7), row.integer(8) != 0,
+                        from_column<Result>(row.text(9)), row.integer(11) != 0}});
+    history.back().tenure.result.pinned = row.integer(10) != 0;
+  }
+  return history;
+}
+
+constexpr std::string_view at_changed_size = R"sql(
+(w.device, w.size_x, w.size_y, w.size_z) IN (
+  SELECT c.device, c.size_x, c.size_y, c.size_z FROM kernels AS k
+  JOIN winners AS c ON c.kernel = k.id JOIN devices AS d ON d.id = c.device
+  JOIN results AS r ON r.id = c.result
+  WHERE k.name = ?1 AND ?2 IN ('', d.name)
+  GROUP BY c.device, c.size_x, c.size_y, c.size_z
+  HAVING min(c.retired IS NOT NULL) OR max(c.failed OR c.cause NOT IN ('tuned', 'imported'))
+    OR count(DISTINCT json_array(c.kernel, block_x, block_y, block_z, strategy, blocks_per_sm,
+                                 cap_x, cap_y, cap_z, module)) > 1
+  ORDER BY max(c.id) DESC LIMIT ?3)
+)sql";
+
 }  // namespace
 
 std::optional<KernelInfo> Store::kernel(const std::string& name) const {
@@ -97,6 +136,28 @@ std::optional<KernelInfo> Store::kernel(const std::string& name) const {
   return info;
 }
 
+std::optional<KernelInfo> Store::kernel_at(const std::string& name, const Size& size) const {
+  auto found = read_winners(db_,
+                            "SELECT * FROM served WHERE kernel_name = ?1 "
+                            "AND device IN (SELECT id FROM devices) "
+                            "AND (size_x, size_y, size_z) = (?2, ?3, ?4)",
+                            name, size.x, size.y, size.z);
+  if (found.empty()) {
+    return std::nullopt;
+  }
+  KernelInfo info{found.front().spec};
+  for (DeviceWinners& device : found) {
+    info.devices.push_back(std::move(device.served));
+  }
+  return info;
+}
+
+std::uint64_t Store::suspended_count(const std::string& kernel, const std::string& device) const {
+  return static_cast<std::uint64_t>(
+      db_.run("SELECT count(*) FROM suspended WHERE kernel_name = ? AND ? IN ('', device_name)",
+              kernel, device));
+}
+
 std::vector<Served> Store::incumbents(RowId version, const std::string& criteria) const {
   return on_real_devices(read_winners(
       db_, "SELECT * FROM winners WHERE kernel = ?1 AND retired IS NULL AND criteria = ?2", version,
@@ -114,7 +175,7 @@ void Store::retire_winner(const WinnerKey& winner, UnixTime now) {
 }
 
 void Store::suspend_winner(const WinnerKey& winner) {
-  update_winner(db_, winner, "criteria = NULL");
+  update_winner(db_, winner, "criteria = 'doubted'");
 }
 
 void Store::confirm_winner(const WinnerKey& winner, const std::string& criteria) {
@@ -124,24 +185,13 @@ void Store::confirm_winner(const WinnerKey& winner, const std::string& criteria)
 }
 
 std::vector<StoredWinner> Store::winner_history(const std::string& kernel) const {
-  std::vector<StoredWinner> history;
-  auto row = db_.query(
-      "SELECT w.id, w.kernel, w.device, cause, since, retired, failed, code_hash, "
-      "replayed OR EXISTS (SELECT 1 FROM live_kernels WHERE id = w.kernel), detail, pinned, "
-      "NOT replayed AND w.criteria IS NOT kernels.criteria FROM kernels "
-      "JOIN winners AS w ON w.kernel = kernels.id JOIN devices ON devices.id = w.device "
-      "JOIN results ON results.id = result WHERE kernels.name = ? ORDER BY w.id",
-      kernel);
-  while (row.next()) {
-    history.push_back({row.integer(0),
-                       row.integer(1),
-                       row.integer(2),
-                       {from_column<Cause>(row.text(3)), row.integer(4), row.optional_integer(5),
-                        row.integer(6) != 0, row.text(7), row.integer(8) != 0,
-                        from_column<Result>(row.text(9)), row.integer(11) != 0}});
-    history.back().tenure.result.pinned = row.integer(10) != 0;
-  }
-  return history;
+  return read_history(db_, "1", kernel);
+}
+
+std::vector<StoredWinner> Store::changed_history(const std::string& kernel,
+                                                 const std::string& device,
+                                                 std::uint32_t sizes) const {
+  return read_history(db_, at_changed_size, kernel, device, sizes);
 }
 
 void Store::serve_again(RowId winner, Cause cause, UnixTime now) {

@@ -247,6 +247,17 @@ std::vector<KernelInfo> list() {
   }
 }
 
+std::vector<Summary> summary() {
+  std::vector<Summary> pages;
+  for (ListRequest request;; request.after = pages.back().rows.back().kernel) {
+    auto page = call<Summary>("summary", request);
+    if (page.rows.empty()) {
+      return pages;
+    }
+    pages.push_back(std::move(page));
+  }
+}
+
 std::vector<Demand> demand() { return call<std::vector<Demand>>("demand"); }
 
 KernelInfo kernel(const std::string& name) {

@@ -11,6 +11,7 @@
 #include "control_messages.hpp"
 #include "demand_messages.hpp"
 #include "locations.hpp"
+#include "summary_messages.hpp"
 #include "whole_file.hpp"
 #include "worker_messages.hpp"
 
@@ -46,6 +47,8 @@ JobReport check(const CheckRequest& request, const OnProgress& on_progress);
 std::vector<JobInfo> jobs();
 JobInfo cancel(std::int64_t id);
 std::vector<KernelInfo> list();
+/// All pages.
+std::vector<Summary> summary();
 std::vector<Demand> demand();
 KernelInfo kernel(const std::string& name);
 Shown show(const ShowRequest& request);

@@ -13,12 +13,12 @@
 #include "error.hpp"
 #include "gpu_choice.hpp"
 #include "json_fields.hpp"
-#include "listings.hpp"
 #include "locations.hpp"
 #include "paths.hpp"
 #include "phrases.hpp"
 #include "planted_files.hpp"
 #include "show_text.hpp"
+#include "summary_text.hpp"
 #include "terminal.hpp"
 #include "text.hpp"
 #include "text_table.hpp"
@@ -33,6 +33,13 @@ struct Standpoint {
   std::string no_gpu;  ///< why there is none
 };
 
+std::string suspension_words(const KernelInfo& kernel) {
+  return fmt::format(
+      "{} of {} {} suspended, and not served until `gridtune check {}` has verified {}",
+      counted(kernel.suspended, "winner"), kernel.spec.name, kernel.suspended == 1 ? "is" : "are",
+      kernel.spec.name, kernel.suspended == 1 ? "it" : "them");
+}
+
 Standpoint standpoint_of(const KernelInfo& kernel, const std::string& typed) {
   if (!typed.empty() && !names_a_gpu(typed)) {
     std::vector<std::string> known;
@@ -42,6 +49,9 @@ Standpoint standpoint_of(const KernelInfo& kernel, const std::string& typed) {
         return {Gpu{device.model, device.uuid, device.max_shared_bytes}, &served};
       }
       known.push_back(device.model.name);
+    }
+    if (kernel.suspended != 0) {
+      throw Error("nothing is served on the device \"{}\": {}", typed, suspension_words(kernel));
     }
     throw Error("kernel \"{}\" has no results on the device \"{}\"; it has {}", kernel.spec.name,
                 typed, known.empty() ? "none yet" : "them on " + joined(known));
@@ -133,15 +143,17 @@ Reply ask_library(const KernelSpec& spec, Contract contract, const Standpoint& s
 
 std::string why_default(const KernelInfo& kernel, const Standpoint& standpoint,
                         const std::string& explanation) {
+  if (kernel.suspended != 0 && kernel.devices.empty()) {
+    return suspension_words(kernel);
+  }
   std::string reason = standpoint.gpu ? explanation : "there is no GPU: " + standpoint.no_gpu;
   if (reason.empty()) {
-    return "no winner is verified for this size";
-  }
-  if (standpoint.served == nullptr && !kernel.devices.empty()) {
+    reason = "no winner is verified for this size";
+  } else if (standpoint.served == nullptr && !kernel.devices.empty()) {
     reason += fmt::format("; --device \"{}\" has results",
                           kernel.devices.front().target.device.model.name);
   }
-  return reason;
+  return kernel.suspended == 0 ? reason : reason + "; " + suspension_words(kernel);
 }
 
 std::string answer_text(const QueryAnswer& answer, const Standpoint& standpoint) {
@@ -193,10 +205,14 @@ Output query(const Arguments& arguments) {
 }
 
 Output list(const Arguments& arguments) {
-  const KernelList known{ask::list(), ask::demand()};
-  return output(arguments.csv ? winners_csv(known.kernels)
-                              : kernels_text(known.kernels) + demand_text(known.demand),
-                known);
+  if (arguments.json) {
+    return output("", KernelList{ask::list(), ask::demand()});
+  }
+  if (arguments.csv) {
+    return {winners_csv(ask::list())};
+  }
+  const std::string kernels = summary_text(ask::summary());
+  return {kernels + demand_text(ask::demand())};
 }
 
 Output show(const Arguments& arguments) {

@@ -11,6 +11,16 @@
 namespace gridtune {
 namespace {
 
+/// A list is converted an item at a time, since a JSON value takes ten times the room of its text.
+template <class T>
+std::string line_of(const char* key, const std::vector<T>& items) {
+  std::string line = fmt::format("{{\"{}\":[", key);
+  for (const char* comma = ""; const T& item : items) {
+    line.append(std::exchange(comma, ",")).append(dump(item));
+  }
+  return line + "]}";
+}
+
 template <class T>
 std::string line_of(const char* key, const T& value) {
   Json json;
@@ -87,9 +97,11 @@ struct Call {
 
 void cancel_if_abandoned(Service& service, Caller& caller, RowId job) {
   caller.if_abandoned([&service, job] {
-    if (service.jobs().is_active(job)) {
-      service.jobs().cancel(job);
-    }
+    service.gate().run(StoreAccess::writes, [&service, job] {
+      if (service.jobs().is_active(job)) {
+        service.jobs().cancel(job);
+      }
+    });
   });
 }
 
@@ -197,7 +209,11 @@ const auto commands = std::to_array<Command>({
      [](const Call& c) { c.reply(c.service.jobs().cancel(c.arguments<IdArgument>().id)); }},
     {"list", Access::anyone,
      [](const Call& c) { c.reply(list_kernels(c.service.store(), c.arguments<ListRequest>())); }},
-    {"demand", Access::anyone, [](const Call& c) { c.reply(c.service.demand().list()); }},
+    {"summary", Access::anyone,
+     [](const Call& c) {
+       c.reply(summarise_kernels(c.service.store(), c.arguments<ListRequest>()));
+     }},
+    {"demand", Access::anyone, [](const Call& c) { c.reply(c.service.list_demand()); }},
     {"kernel", Access::anyone,
      [](const Call& c) {
        c.reply(find_kernel(c.service.store(), c.arguments<NameArgument>().name));
@@ -248,8 +264,7 @@ Json parse_request(std::string_view line) {
   return request;
 }
 
-void dispatch(Service& service, const Json& request, const std::shared_ptr<Caller>& caller,
-              std::vector<FileDescriptor>& files) {
+const Command& find_command(const Json& request, const Caller& caller) {
   const auto& name = request["command"].get_ref<const std::string&>();
   // Every version can stop every other, since that is the remedy for a mismatch.
   if (request["protocol"] != protocol_version && name != "stop") {
@@ -261,24 +276,47 @@ void dispatch(Service& service, const Json& request, const std::shared_ptr<Calle
   if (command == commands.end()) {
     throw UsageError("unknown command \"{}\"", name);
   }
-  if (command->access == Access::trusted && !caller->peer().trusted) {
+  if (command->access == Access::trusted && !caller.peer().trusted) {
     throw Error(
         "permission denied: only the daemon's owner, root or its admin_group may run \"{}\"", name);
   }
+  return *command;
+}
+
+/// The commands that anyone may run change nothing.
+StoreAccess store_access(const Command& command) {
+  if (command.name == "status" || command.name == "stop") {
+    return StoreAccess::none;
+  }
+  return command.access == Access::anyone ? StoreAccess::reads : StoreAccess::writes;
+}
+
+void dispatch(Service& service, const Command& command, const Json& request,
+              const std::shared_ptr<Caller>& caller, std::vector<FileDescriptor>& files) {
+  const std::string_view name = command.name;
   if (name == "restore") {
     service.forget_lost_database();
   } else if (caller->peer().trusted && name != "status" && name != "stop") {
     service.report_lost_database();
   }
-  command->run({service, request["arguments"], caller, files});
+  command.run({service, request["arguments"], caller, files});
 }
 
 }  // namespace
 
 void run_command(Service& service, std::string_view line, const std::shared_ptr<Caller>& caller) {
   try {
-    std::vector<FileDescriptor> files = caller->take_files();
-    dispatch(service, parse_request(line), caller, files);
+    auto files = std::make_shared<std::vector<FileDescriptor>>(caller->take_files());
+    Json request = parse_request(line);
+    const Command& command = find_command(request, *caller);
+    service.gate().run(store_access(command),
+                       [&service, &command, request = std::move(request), caller, files] {
+                         try {
+                           dispatch(service, command, request, caller, *files);
+                         } catch (const std::exception& error) {
+                           caller->send_reply(error_line(error));
+                         }
+                       });
   } catch (const std::exception& error) {
     caller->send_reply(error_line(error));
   }

@@ -8,6 +8,7 @@
 
 #include "daemon_messages.hpp"
 #include "error.hpp"
+#include "service.hpp"
 #include "text.hpp"
 
 namespace gridtune {
@@ -191,6 +192,7 @@ void Connection::write() {
   } else if (!blocked_) {
     std::string().swap(output_);
     sent_ = 0;
+    clients_.service.memory().trim_soon();
     // Posted, since the service may be in the middle of the call that sent this.
     boost::asio::post(socket_.get_executor(), [self = shared_from_this()] { self->serve_next(); });
   }

@@ -15,41 +15,66 @@ namespace {
 
 using History = std::vector<StoredWinner>;
 
-bool is_served(const StoredWinner& row) { return row.tenure.current_code && !row.tenure.until; }
+bool stands(const StoredWinner& row) { return row.tenure.current_code && !row.tenure.until; }
 
-bool are_rivals(const StoredWinner& a, const StoredWinner& b) {
-  return a.version == b.version && a.device == b.device;
-}
-
-bool share_a_size(const StoredWinner& a, const StoredWinner& b) {
-  return are_rivals(a, b) && a.tenure.result.size == b.tenure.result.size;
-}
-
-/// Those that are served; with a size, the one that a client gets for it on each device.
-History selected(const History& history, const std::optional<TypedSize>& size) {
-  History rows;
-  std::ranges::copy_if(history, std::back_inserter(rows), is_served);
-  if (!size) {
-    return rows;
+/// Those that stand; with a size, the one that a client gets for it on each device, or else would
+/// get if it were not suspended.
+std::vector<const StoredWinner*> selected(const History& history,
+                                          const std::optional<TypedSize>& size) {
+  std::vector<const StoredWinner*> rows;
+  std::map<std::pair<RowId, bool>, std::vector<Result>> covering;  // by device and suspension
+  for (const StoredWinner& row : history) {
+    if (stands(row) && (!size || row.tenure.result.range.contains(size->size))) {
+      rows.push_back(&row);
+      if (size) {
+        covering[{row.device, row.tenure.suspended}].push_back(row.tenure.result);
+      }
+    }
   }
-  std::map<RowId, std::vector<Result>> by_device;
-  for (const StoredWinner& row : rows) {
-    by_device[row.device].push_back(row.tenure.result);
+  if (size) {
+    std::map<RowId, Size> chosen;
+    for (const auto& [key, winners] : covering) {
+      chosen.emplace(key.first, served_winner(winners, size->size)->size);
+    }
+    std::erase_if(rows, [&chosen](const StoredWinner* row) {
+      return chosen.at(row->device) != row->tenure.result.size;
+    });
   }
-  std::erase_if(rows, [&](const StoredWinner& row) {
-    const Result* winner = served_winner(by_device[row.device], size->size);
-    return winner == nullptr || winner->size != row.tenure.result.size;
-  });
   return rows;
 }
 
-/// The policies of one size form a stack: a change pushes, and a rollback pops.
-const StoredWinner* predecessor(const StoredWinner& winner, const History& history) {
-  std::vector<const StoredWinner*> stack;
-  for (const StoredWinner& row : history) {
-    if (!share_a_size(row, winner)) {
-      continue;
+/// Finds what a rollback goes back to.
+class Predecessors {
+ public:
+  explicit Predecessors(const History& history) {
+    for (const StoredWinner& row : history) {
+      push(stacks_[size_key(row)], row);
+      if (row.tenure.failed && !has_failed(row)) {
+        failed_[{row.version, row.device}].push_back(&row);
+      }
     }
+  }
+
+  [[nodiscard]] const StoredWinner* of(const StoredWinner& winner) const {
+    const Rows& stack = stacks_.at(size_key(winner));
+    const auto found = std::find_if(stack.rbegin(), stack.rend(), [&](const StoredWinner* earlier) {
+      return !same_choice(earlier->tenure.result, winner.tenure.result) &&
+             !earlier->tenure.suspended && !has_failed(*earlier);
+    });
+    return found != stack.rend() ? *found : nullptr;
+  }
+
+ private:
+  using Rows = std::vector<const StoredWinner*>;
+  using SizeKey = std::tuple<RowId, RowId, std::uint64_t, std::uint64_t, std::uint64_t>;
+
+  static SizeKey size_key(const StoredWinner& row) {
+    const Size& size = row.tenure.result.size;
+    return {row.version, row.device, size.x, size.y, size.z};
+  }
+
+  /// The policies of one size form a stack: a change pushes, and a rollback pops.
+  static void push(Rows& stack, const StoredWinner& row) {
     const auto top_differs = [&] {
       return !same_choice(stack.back()->tenure.result, row.tenure.result);
     };
@@ -61,17 +86,19 @@ const StoredWinner* predecessor(const StoredWinner& winner, const History& histo
     }
     stack.push_back(&row);
   }
-  const auto will_do = [&](const StoredWinner* earlier) {
-    const Result& choice = earlier->tenure.result;
-    return !same_choice(choice, winner.tenure.result) &&
-           std::ranges::none_of(history, [&](const StoredWinner& row) {
-             return are_rivals(row, winner) && row.tenure.failed &&
-                    same_choice(row.tenure.result, choice);
+
+  /// At any size.
+  [[nodiscard]] bool has_failed(const StoredWinner& row) const {
+    const auto failed = failed_.find({row.version, row.device});
+    return failed != failed_.end() &&
+           std::ranges::any_of(failed->second, [&row](const StoredWinner* each) {
+             return same_choice(each->tenure.result, row.tenure.result);
            });
-  };
-  const auto found = std::find_if(stack.rbegin(), stack.rend(), will_do);
-  return found != stack.rend() ? *found : nullptr;
-}
+  }
+
+  std::map<SizeKey, Rows> stacks_;
+  std::map<std::pair<RowId, RowId>, Rows> failed_;  // one row for each choice
+};
 
 /// Returns whether the winner is pinned.
 bool spare_a_pin(const StoredWinner& winner, Changes& changes) {
@@ -106,7 +133,10 @@ History Control::history_on_device(const Selection& selection) const {
 }
 
 std::vector<Tenure> Control::history(const Selection& selection) const {
-  History rows = history_on_device(selection);
+  History rows =
+      selection.changed_sizes
+          ? store_.changed_history(selection.kernel, selection.device, *selection.changed_sizes)
+          : history_on_device(selection);
   std::erase_if(rows, [&](const StoredWinner& row) {
     return selection.size && !row.tenure.result.range.contains(selection.size->size);
   });
@@ -115,77 +145,81 @@ std::vector<Tenure> Control::history(const Selection& selection) const {
     return std::tuple{row.device, size.x, size.y, size.z};
   });
   std::vector<Tenure> tenures;
-  auto first_of_size = tenures.size();
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    const Tenure& next = rows[i].tenure;
-    const bool same_size = i > 0 && rows[i - 1].device == rows[i].device &&
-                           rows[i - 1].tenure.result.size == next.result.size;
-    first_of_size = same_size ? first_of_size : tenures.size();
-    const auto newest = tenures.begin() + static_cast<std::ptrdiff_t>(first_of_size);
-    const bool confirms = same_size && next.cause == Cause::tuned && newest->until == next.since &&
-                          !newest->failed && newest->code_hash == next.code_hash &&
-                          same_choice(newest->result, next.result);
-    if (confirms) {
-      std::tie(newest->until, newest->failed, newest->result) =
-          std::tie(next.until, next.failed, next.result);
-    } else {
-      tenures.insert(newest, next);
+  for (auto first = rows.begin(); first != rows.end();) {
+    const auto last = std::find_if(first, rows.end(), [&first](const StoredWinner& row) {
+      return row.device != first->device || row.tenure.result.size != first->tenure.result.size;
+    });
+    std::vector<Tenure> of_size;
+    for (; first != last; ++first) {
+      const Tenure& next = first->tenure;
+      Tenure* newest = of_size.empty() ? nullptr : &of_size.back();
+      if (newest != nullptr && next.cause == Cause::tuned && newest->until == next.since &&
+          !newest->failed && newest->code_hash == next.code_hash &&
+          same_choice(newest->result, next.result)) {
+        std::tie(newest->until, newest->failed, newest->result, newest->suspended) =
+            std::tie(next.until, next.failed, next.result, next.suspended);
+      } else {
+        of_size.push_back(next);
+      }
     }
+    std::move(of_size.rbegin(), of_size.rend(), std::back_inserter(tenures));
   }
   return tenures;
 }
 
-Changes Control::for_each(
-    const Selection& selection,
-    const std::function<void(const StoredWinner&, const History&, Changes&)>& change) {
-  const History history = history_on_device(selection);
-  const History winners = selected(history, selection.size);
+Changes Control::for_each(const Selection& selection, const History& history,
+                          const std::function<void(const StoredWinner&, Changes&)>& change) {
+  const std::vector<const StoredWinner*> winners = selected(history, selection.size);
   if (winners.empty()) {
     throw Error("no winner is served for {}{}", selection.kernel,
                 selection.size ? " at " + to_text(selection.size->size) : "");
   }
   Changes changes;
-  store_.atomically([&] {
-    for (const StoredWinner& winner : winners) {
-      change(winner, history, changes);
+  publisher_.commit(store_, {selection.kernel}, [&] {
+    for (const StoredWinner* winner : winners) {
+      change(*winner, changes);
     }
   });
-  publisher_.changed(selection.kernel);
-  publisher_.flush();
   return changes;
 }
 
 void Control::serve(const StoredWinner& winner, Cause cause, Changes& changes) {
   store_.serve_again(winner.id, cause, host_.unix_time());
   changes.served.emplace_back(winner.tenure.result).pinned = cause == Cause::pinned;
+  if (winner.tenure.suspended) {
+    changes.notes = {all_suspended(winner.tenure.result.kernel).what()};
+  }
 }
 
 Changes Control::pin(const Selection& selection) {
-  return for_each(selection, [this](const StoredWinner& winner, const History&, Changes& changes) {
-    if (!winner.tenure.result.pinned) {
-      serve(winner, Cause::pinned, changes);
-    }
-  });
+  return for_each(selection, history_on_device(selection),
+                  [this](const StoredWinner& winner, Changes& changes) {
+                    if (!winner.tenure.result.pinned) {
+                      serve(winner, Cause::pinned, changes);
+                    }
+                  });
 }
 
 Changes Control::unpin(const Selection& selection) {
-  return for_each(selection, [this](const StoredWinner& winner, const History&, Changes& changes) {
-    if (winner.tenure.result.pinned) {
-      serve(winner, Cause::unpinned, changes);
-    }
-  });
+  return for_each(selection, history_on_device(selection),
+                  [this](const StoredWinner& winner, Changes& changes) {
+                    if (winner.tenure.result.pinned) {
+                      serve(winner, Cause::unpinned, changes);
+                    }
+                  });
 }
 
 Changes Control::rollback(const Selection& selection) {
-  Changes made = for_each(
-      selection, [this](const StoredWinner& winner, const History& history, Changes& changes) {
-        if (spare_a_pin(winner, changes)) {
-          return;
-        }
-        if (const StoredWinner* earlier = predecessor(winner, history)) {
-          serve(*earlier, Cause::rolled_back, changes);
-        }
-      });
+  const History history = history_on_device(selection);
+  const Predecessors predecessors{history};
+  Changes made = for_each(selection, history, [&](const StoredWinner& winner, Changes& changes) {
+    if (spare_a_pin(winner, changes)) {
+      return;
+    }
+    if (const StoredWinner* earlier = predecessors.of(winner)) {
+      serve(*earlier, Cause::rolled_back, changes);
+    }
+  });
   if (made.served.empty()) {
     throw Error(
         "{} cannot be rolled back: {}", selection.kernel,
@@ -195,13 +229,13 @@ Changes Control::rollback(const Selection& selection) {
 }
 
 Changes Control::forget(const Selection& selection) {
-  Changes made =
-      for_each(selection, [this](const StoredWinner& winner, const History&, Changes& changes) {
-        if (!spare_a_pin(winner, changes)) {
-          store_.forget_winner(winner.id, host_.unix_time());
-          changes.withdrawn.push_back(winner.tenure.result);
-        }
-      });
+  Changes made = for_each(selection, history_on_device(selection),
+                          [this](const StoredWinner& winner, Changes& changes) {
+                            if (!spare_a_pin(winner, changes)) {
+                              store_.forget_winner(winner.id, host_.unix_time());
+                              changes.withdrawn.push_back(winner.tenure.result);
+                            }
+                          });
   if (made.withdrawn.empty()) {
     throw Error("nothing of {} was forgotten: {}", selection.kernel, made.notes.front());
   }

@@ -19,7 +19,7 @@ class Control {
   Changes pin(const Selection& selection);
   Changes unpin(const Selection& selection);
   /// Serves the policy that came before, and again goes further back. One that has failed
-  /// verification at any size is passed over. This and `forget` leave pins alone.
+  /// verification at any size, or is suspended, is passed over. This and `forget` leave pins alone.
   Changes rollback(const Selection& selection);
   Changes forget(const Selection& selection);
 
@@ -28,10 +28,9 @@ class Control {
 
   /// Throws unless the kernel is known.
   [[nodiscard]] History history_on_device(const Selection& selection) const;
-  /// Calls `change` for each selected winner that is served. Throws if there is none.
-  Changes for_each(
-      const Selection& selection,
-      const std::function<void(const StoredWinner&, const History&, Changes&)>& change);
+  /// Calls `change` for each selected winner that stands. Throws if there is none.
+  Changes for_each(const Selection& selection, const History& history,
+                   const std::function<void(const StoredWinner&, Changes&)>& change);
   void serve(const StoredWinner& winner, Cause cause, Changes& changes);
 
   Host& host_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "demand_report.hpp"
-#include "lookups.hpp"
 #include "text.hpp"
 
 namespace gridtune {
@@ -18,20 +17,33 @@ void add_launches(std::uint64_t& sum, std::uint64_t launches) {
   sum += std::min(launches, max_pending_launches - sum);
 }
 
-void judge(Demand& row, const std::optional<KernelInfo>& kernel) {
+/// What decides the state of a kernel's rows of demand.
+struct Supply {
+  std::optional<std::string> registered_contract;
+  std::vector<TableSection> sections;
+};
+
+void judge(Demand& row, const Supply& supply) {
+  const auto section = std::ranges::find_if(supply.sections, [&row](const TableSection& each) {
+    return each.device == row.device &&
+           std::ranges::any_of(each.winners, [&row](const TableWinner& winner) {
+             return winner.range.contains(row.size);
+           });
+  });
+  const bool is_served = section != supply.sections.end();
   // Imported winners are served without a plugin.
-  if (!kernel || (kernel->plugin.empty() && !is_served(*kernel, row.device, row.size))) {
+  if (!supply.registered_contract && !is_served) {
     row.state = DemandState::not_registered;
     return;
   }
-  if (hash_text(contract_hash(kernel->spec.contract)) != row.contract_hash) {
+  if ((supply.registered_contract ? *supply.registered_contract
+                                  : hash_text(section->contract_hash)) != row.contract_hash) {
     row.mismatch = "it has another contract";
   }
   if (!row.mismatch.empty()) {
     row.state = DemandState::differs;
   } else {
-    row.state =
-        is_served(*kernel, row.device, row.size) ? DemandState::tuned : DemandState::untuned;
+    row.state = is_served ? DemandState::tuned : DemandState::untuned;
   }
 }
 
@@ -113,13 +125,17 @@ void DemandLedger::flush() {
 
 std::vector<Demand> DemandLedger::list() {
   flush();
+  return list_stored();
+}
+
+std::vector<Demand> DemandLedger::list_stored() const {
   std::vector<Demand> rows = store_.demand();
-  std::optional<KernelInfo> kernel;
+  Supply supply;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     if (i == 0 || rows[i].kernel != rows[i - 1].kernel) {
-      kernel = store_.kernel(rows[i].kernel);
+      supply = {store_.registered_contract(rows[i].kernel), store_.table_sections(rows[i].kernel)};
     }
-    judge(rows[i], kernel);
+    judge(rows[i], supply);
   }
   return rows;
 }

@@ -27,6 +27,8 @@ class DemandLedger {
   void flush();
 
   [[nodiscard]] std::vector<Demand> list();
+  /// Without what was heard since the last flush; it writes nothing.
+  [[nodiscard]] std::vector<Demand> list_stored() const;
 
  private:
   /// The device's name, and then the contract's hash, the device's numbers and the least size.

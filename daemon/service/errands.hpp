@@ -9,6 +9,7 @@
 
 #include "host.hpp"
 #include "lane.hpp"
+#include "memory_trimmer.hpp"
 
 namespace gridtune {
 
@@ -66,6 +67,7 @@ class Errands {
         reply(answer);
       });
     });
+    lane_.post(trim_memory);
   }
 
   /// Calls `work(worker, cancellation)` with a new worker, whose exit the reply does not wait for.

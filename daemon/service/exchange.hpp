@@ -1,4 +1,4 @@
-// Results leaving for other machines, and arriving from them.
+// Results leaving for other machines, and arriving from them. The work is done on other threads.
 #pragma once
 
 #include <vector>
@@ -6,14 +6,20 @@
 #include "errands.hpp"
 #include "publisher.hpp"
 #include "store.hpp"
+#include "store_gate.hpp"
 #include "whole_file.hpp"
 
 namespace gridtune {
 
+/// Call it only while the gate is open.
 class Exchange {
  public:
-  Exchange(Host& host, Store& store, Publisher& publisher, Errands& errands)
-      : host_(host), store_(store), publisher_(publisher), errands_(errands) {}
+  Exchange(StoreGate& gate, Store& store, Publisher& publisher)
+      : gate_(gate),
+        store_(store),
+        publisher_(publisher),
+        exports_(gate.ungated()),
+        imports_(gate.ungated()) {}
 
   /// The served winners, and the latest exhaustive results as a recording.
   void export_results(const ExportRequest& request, const OpenFile& file,
@@ -23,13 +29,25 @@ class Exchange {
   void import_results(const std::vector<OpenFile>& files, std::function<void(const OpenFile&)> vet,
                       Reply<ImportReport> reply);
 
- private:
-  ImportReport merge(const std::vector<PortableWinner>& winners);
+  /// Of these and all later calls.
+  void cancel();
+  [[nodiscard]] bool idle() const { return exports_.idle() && imports_.idle(); }
 
-  Host& host_;
+ private:
+  using Export = std::function<ExportReport(const Store&, const Cancellation&)>;
+
+  /// Calls `work(store, cancellation)` on the thread of `errands`. The gate is closed meanwhile to
+  /// whatever would conflict with its `access`.
+  template <class T, class Work>
+  void with_store(Errands& errands, StoreAccess access, Work work, Reply<T> reply);
+  void run_export(Export write, Reply<ExportReport> reply);
+
+  StoreGate& gate_;
   Store& store_;
   Publisher& publisher_;
-  Errands& errands_;
+  // Apart, so that the gate is never closed for an import that waits behind an export.
+  Errands exports_;
+  Errands imports_;
 };
 
 }  // namespace gridtune

@@ -1,16 +1,17 @@
 #include "lookups.hpp"
 
 #include <algorithm>
-#include <set>
-#include <tuple>
 
 #include "checks.hpp"
+#include "text.hpp"
 
 namespace gridtune {
 namespace {
 
 /// Kernels and winners together. Each is a kilobyte or two of JSON.
 constexpr int page_items = 32;
+/// A kernel's summary is some 200 bytes.
+constexpr int kernels_per_summary = 256;
 
 const Served& choose_device(const KernelInfo& kernel, const std::string& device) {
   std::vector<std::string> names;
@@ -20,6 +21,9 @@ const Served& choose_device(const KernelInfo& kernel, const std::string& device)
       return served;
     }
   }
+  if (kernel.suspended != 0 && names.empty()) {
+    throw all_suspended(kernel.spec.name);
+  }
   if (names.empty()) {
     throw Error("{0} has no results yet; run `gridtune tune {0}`", kernel.spec.name);
   }
@@ -27,23 +31,18 @@ const Served& choose_device(const KernelInfo& kernel, const std::string& device)
               name_list(names));
 }
 
-struct Exportable {
-  KernelSpec spec;
-  std::vector<ExhaustiveResult> results;
-};
-
-RecordedKernel record(const Store& store, const Exportable& kernel) {
-  const ExhaustiveResult& newest = kernel.results.front();
-  RecordedKernel recorded{kernel.spec, newest.target, newest.cache};
-  for (const ExhaustiveResult& result : kernel.results) {
-    if (result.cache == newest.cache && result.target.device.model == newest.target.device.model) {
-      recorded.sizes.push_back({result.size, store.measurements(result.id)});
-    }
+KernelInfo kernel_to_show(const Store& store, const ShowRequest& request) {
+  if (!request.alone) {
+    return find_kernel(store, request.kernel);
   }
-  std::ranges::sort(recorded.sizes, {}, [](const RecordedSize& each) {
-    return std::tie(each.size.x, each.size.y, each.size.z);
-  });
-  return recorded;
+  if (!request.size) {
+    throw UsageError("\"alone\" needs a size");
+  }
+  std::optional<KernelInfo> kernel = store.kernel_at(request.kernel, *request.size);
+  if (!kernel) {
+    throw Error("{} has no winner of the size {}", request.kernel, to_text(*request.size));
+  }
+  return std::move(*kernel);
 }
 
 }  // namespace
@@ -64,6 +63,23 @@ std::vector<KernelInfo> list_kernels(const Store& store, const ListRequest& requ
   return kernels;
 }
 
+Summary summarise_kernels(const Store& store, const ListRequest& request) {
+  return store.summary(request.after, kernels_per_summary);
+}
+
+Error all_suspended(const std::string& kernel) {
+  return Error(
+      "the winners of {0} are suspended: they are not served until `gridtune check {0}` has "
+      "verified them",
+      kernel);
+}
+
+void require_known(const Store& store, const std::string& name) {
+  if (!store.is_known(name)) {
+    throw_unknown_kernel(name, store.known_kernels());
+  }
+}
+
 KernelInfo find_kernel(const Store& store, const std::string& name) {
   std::optional<KernelInfo> kernel = store.kernel(name);
   if (!kernel) {
@@ -79,7 +95,14 @@ bool is_served(const KernelInfo& kernel, const DeviceModel& model, const Size& s
 }
 
 Shown show_result(const Store& store, const ShowRequest& request) {
-  const KernelInfo kernel = find_kernel(store, request.kernel);
+  const KernelInfo kernel = kernel_to_show(store, request);
+  if (!request.alone && !request.device.empty() &&
+      store.suspended_count(request.kernel, request.device) != 0 &&
+      std::ranges::none_of(kernel.devices, [&](const Served& each) {
+        return each.target.device.model.name == request.device;
+      })) {
+    throw all_suspended(request.kernel);
+  }
   const Served& served = choose_device(kernel, request.device);
   const Result& result = *std::ranges::min_element(served.winners, {}, [&](const Result& winner) {
     return request.size ? size_distance(winner.size, *request.size) : -elements(winner.size);
@@ -89,44 +112,6 @@ Shown show_result(const Store& store, const ShowRequest& request) {
                   store.served_result(request.kernel, served.target.device.model, result.size))};
   shown.spec.contract = served.contract;
   return shown;
-}
-
-Recording gather_recording(const Store& store, const ExportRequest& request) {
-  const bool named = !request.kernels.empty();
-  const std::vector<std::string> names = named ? request.kernels : store.registered_kernels();
-  const std::string where = request.device.empty() ? "a GPU" : "\"" + request.device + "\"";
-  std::vector<Exportable> kernels;
-  std::set<std::string> devices;
-  for (const std::string& name : std::set(names.begin(), names.end())) {
-    Exportable kernel{find_kernel(store, name).spec};
-    if (const auto version = store.current_version(name)) {
-      kernel.results = store.exhaustive_results(version->id);
-    }
-    std::erase_if(kernel.results, [&request](const ExhaustiveResult& result) {
-      return !request.device.empty() && result.target.device.model.name != request.device;
-    });
-    for (const ExhaustiveResult& result : kernel.results) {
-      devices.insert(result.target.device.model.name);
-    }
-    if (!kernel.results.empty()) {
-      kernels.push_back(std::move(kernel));
-    } else if (named) {
-      throw Error("{0} has no exhaustive results from {1}; run `gridtune tune {0} --exhaustive`",
-                  name, where);
-    }
-  }
-  if (kernels.empty()) {
-    throw Error("there are no exhaustive results from {}; run `gridtune tune --exhaustive`", where);
-  }
-  if (devices.size() > 1) {
-    throw Error("there are exhaustive results from {}; choose one with --device",
-                name_list({devices.begin(), devices.end()}));
-  }
-  Recording recording;
-  for (const Exportable& kernel : kernels) {
-    recording.kernels.push_back(record(store, kernel));
-  }
-  return recording;
 }
 
 }  // namespace gridtune

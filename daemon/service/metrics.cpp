@@ -103,7 +103,9 @@ std::string metrics_text(Service& service) {
   page.add("workers", "Worker processes.", status.workers.size());
   page.add("automatic", "1 if the daemon tunes on demand.", status.automatic);
   add_jobs(page, status, service.jobs().tally());
-  add_usage(page, service.store(), service.demand().list());
+  if (service.gate().allows(StoreAccess::reads)) {
+    add_usage(page, service.store(), service.list_demand());
+  }
   return page.text();
 }
 

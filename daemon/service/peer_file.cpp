@@ -6,6 +6,7 @@
 #include <set>
 
 #include "checks.hpp"
+#include "export_document.hpp"
 #include "gzip.hpp"
 #include "json_fields.hpp"
 #include "model_json.hpp"
@@ -223,6 +224,14 @@ PeerResults interpret(const Document& document, const std::string& name) {
 }  // namespace
 
 std::shared_ptr<const PeerResults> read_peer_results(const OpenFile& file) {
+  try {
+    // An export may be far larger than the limit here, and is read piece by piece.
+    if (starts_like_export(file)) {
+      return nullptr;
+    }
+  } catch (const Error& error) {
+    throw Error("cannot replay {}: {}", file.path(), error.what());
+  }
   std::string text = file.read(max_text_bytes);
   try {
     if (is_gzip(text)) {

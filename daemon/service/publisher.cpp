@@ -2,7 +2,6 @@
 
 #include <filesystem>
 
-#include "table_entries.hpp"
 #include "whole_file.hpp"
 
 namespace gridtune {
@@ -10,16 +9,6 @@ namespace {
 
 /// Sizes can finish milliseconds apart, each table costs a sync, and clients look every 50 ms.
 constexpr std::chrono::milliseconds gathering_time{20};
-
-void write_entries(const std::string& path,
-                   const std::vector<std::shared_ptr<const TableEntry>>& shared) {
-  std::vector<TableEntry> entries;
-  entries.reserve(shared.size());
-  for (const auto& entry : shared) {
-    entries.push_back(*entry);
-  }
-  replace_file(path, encode_table(entries));
-}
 
 }  // namespace
 
@@ -46,7 +35,7 @@ void Publisher::changed(const std::string& kernel) {
 void Publisher::all_changed() {
   const std::vector<std::string> kernels = store_.known_kernels();
   changed_ = {kernels.begin(), kernels.end()};
-  entries_.clear();
+  contents_ = {};
   due_ = true;
   listener_();
 }
@@ -54,7 +43,7 @@ void Publisher::all_changed() {
 void Publisher::flush() {
   end_writing();
   if (due_) {
-    write_entries(path_, current_entries());
+    current_contents().write(path_);
     due_ = false;
   }
 }
@@ -83,21 +72,30 @@ void Publisher::commit(Store& store, const std::vector<std::string>& kernels,
   }
 }
 
-Publisher::Entries Publisher::current_entries() {
+Publisher::Draft Publisher::begin_draft() {
+  end_writing();
+  return {path_, current_contents()};
+}
+
+void Publisher::adopt(Draft published) {
+  contents_ = std::move(published.contents);
+  due_ = false;
+  listener_();
+}
+
+void Publisher::undo_draft() {
+  due_ = true;
+  set_timer();
+}
+
+const TableContents& Publisher::current_contents() {
+  store_.in_snapshot([this] {
   for (const std::string& name : changed_) {
-    if (const auto kernel = store_.kernel(name); kernel && !kernel->devices.empty()) {
-      entries_[name] = std::make_shared<const TableEntry>(table_entry(*kernel, store_));
-    } else {
-      entries_.erase(name);
-    }
+    contents_.read(store_, name);
   }
+  });
   changed_.clear();
-  Entries entries;
-  entries.reserve(entries_.size());
-  for (const auto& [name, entry] : entries_) {
-    entries.push_back(entry);
-  }
-  return entries;
+  return contents_;
 }
 
 void Publisher::set_timer() {
@@ -116,15 +114,15 @@ void Publisher::begin_writing() {
   }
   end_writing();
   if (due_) {
-    writing_ =
-        std::async(std::launch::async, [&host = host_, path = path_, entries = current_entries()] {
-          try {
-            write_entries(path, entries);
-          } catch (const std::exception& error) {
-            host.log(LogLevel::error, error.what());
-            throw;
-          }
-        });
+    writing_ = std::async(std::launch::async,
+                          [&host = host_, path = path_, contents = current_contents()] {
+                            try {
+                              contents.write(path);
+                            } catch (const std::exception& error) {
+                              host.log(LogLevel::error, error.what());
+                              throw;
+                            }
+                          });
     due_ = false;
   }
 }

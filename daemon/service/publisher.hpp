@@ -2,8 +2,6 @@
 #pragma once
 
 #include <future>
-#include <map>
-#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -11,7 +9,7 @@
 #include "host.hpp"
 #include "locations.hpp"
 #include "store.hpp"
-#include "table.hpp"
+#include "table_entries.hpp"
 
 namespace gridtune {
 
@@ -37,11 +35,20 @@ class Publisher {
   void commit(Store& store, const std::vector<std::string>& kernels,
               const std::function<void()>& change);
 
- private:
-  using Entries = std::vector<std::shared_ptr<const TableEntry>>;
+  /// For another thread to bring up to date and write, while nothing else changes the store.
+  struct Draft {
+    std::string path;
+    TableContents contents;
+  };
+  Draft begin_draft();
+  /// The draft has been written, and the store's changes committed.
+  void adopt(Draft published);
+  /// The draft has been written, but the store's changes were not committed.
+  void undo_draft();
 
+ private:
   /// Reads what has changed.
-  Entries current_entries();
+  const TableContents& current_contents();
   void set_timer();
   void begin_writing();
   void end_writing();
@@ -50,8 +57,7 @@ class Publisher {
   const Store& store_;
   std::string path_;
   Host::Task listener_ = [] {};
-  // So that only changed kernels are read again.
-  std::map<std::string, std::shared_ptr<const TableEntry>> entries_;
+  TableContents contents_;
   std::set<std::string> changed_;
   bool due_ = false;
   bool timer_set_ = false;

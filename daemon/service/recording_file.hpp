@@ -4,14 +4,19 @@
 #include <cstdint>
 #include <string>
 
-#include "json.hpp"
 #include "recording.hpp"
 #include "whole_file.hpp"
 
 namespace gridtune {
 
-/// The value of an export's key "kernels".
-Json recording_json(const Recording& recording);
+class DocumentWriter;
+
+/// A replay holds its recording in memory, at about 350 bytes for each measurement.
+inline constexpr std::uint64_t max_replayed_measurements = 2'500'000;
+
+/// The sizes that follow are this kernel's. Those in `kernel` itself are not written.
+void begin_recorded_kernel(DocumentWriter& document, const RecordedKernel& kernel);
+void add_recorded_size(DocumentWriter& document, const RecordedSize& recorded);
 
 /// Samples are rounded to whole nanoseconds. Returns the size of the file.
 std::uint64_t write_recording(const OpenFile& file, const Recording& recording);

@@ -20,23 +20,24 @@ bool has_served(const Locations& locations) {
 }  // namespace
 
 Service::Service(Host& host, const Locations& locations, const ServiceSettings& settings)
-    : host_(host),
+    : gate_(host, [this] { status_at_closing_ = status(); }),
+      memory_(host),
       locations_(locations),
       started_(host.unix_time()),
       store_(locations.database(), has_served(locations)),
-      publisher_(host, store_, locations),
-      errands_(host),
-      plugins_(host, store_, publisher_, errands_, locations),
-      roster_(host, store_),
-      jobs_(host, store_, publisher_, plugins_, roster_),
-      scheduler_(host, store_, plugins_, jobs_),
-      control_(host, store_, publisher_),
-      demand_(host, store_, [this] { autotuner_.wake_within({}); }),
-      autotuner_(host, store_, plugins_, jobs_, roster_, demand_),
-      exchange_(host, store_, publisher_, errands_),
-      backups_(host, store_, publisher_, errands_, plugins_, jobs_, scheduler_, locations),
-      retention_(host, store_),
-      watch_(host, store_, plugins_) {
+      publisher_(host_, store_, locations),
+      errands_(host_),
+      plugins_(host_, store_, publisher_, errands_, locations),
+      roster_(host_, store_),
+      jobs_(host_, store_, publisher_, plugins_, roster_),
+      scheduler_(host_, store_, plugins_, jobs_),
+      control_(host_, store_, publisher_),
+      demand_(host_, store_, [this] { autotuner_.wake_within({}); }),
+      autotuner_(host_, store_, plugins_, jobs_, roster_, demand_),
+      exchange_(gate_, store_, publisher_),
+      backups_(host_, store_, publisher_, errands_, plugins_, jobs_, scheduler_, locations),
+      retention_(host_, store_),
+      watch_(host_, store_, plugins_) {
   if (!store_.notice().empty()) {
     host_.log(LogLevel::error, store_.notice());
   }
@@ -50,12 +51,17 @@ Service::Service(Host& host, const Locations& locations, const ServiceSettings& 
 }
 
 void Service::configure(const ServiceSettings& settings) {
-  retention_.keep_for(settings.keep_measurements);
-  autotuner_.configure(settings.machine_wide, settings.auto_memory);
-  watch_.configure(settings.plugin_folders, settings.vet_plugin);
+  gate_.run(StoreAccess::writes, [this, settings] {
+    retention_.keep_for(settings.keep_measurements);
+    autotuner_.configure(settings.machine_wide, settings.auto_memory);
+    watch_.configure(settings.plugin_folders, settings.vet_plugin);
+  });
 }
 
 Status Service::status() const {
+  if (!gate_.allows(StoreAccess::reads)) {
+    return status_at_closing_;
+  }
   const StoreCounts counts = store_.counts();
   return {.version = GRIDTUNE_VERSION,
           .pid = ::getpid(),
@@ -150,13 +156,16 @@ bool Service::has_duties() const {
 }
 
 void Service::stop() {
-  autotuner_.stop();
-  watch_.stop();
-  roster_.stop();
-  demand_.flush();
-  scheduler_.stop();
-  errands_.cancel();
-  jobs_.close();
+  exchange_.cancel();
+  gate_.run(StoreAccess::writes, [this] {
+    autotuner_.stop();
+    watch_.stop();
+    roster_.stop();
+    demand_.flush();
+    scheduler_.stop();
+    errands_.cancel();
+    jobs_.close();
+  });
 }
 
 }  // namespace gridtune

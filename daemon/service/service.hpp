@@ -14,11 +14,13 @@
 #include "folder_watch.hpp"
 #include "job_queue.hpp"
 #include "locations.hpp"
+#include "memory_trimmer.hpp"
 #include "plugin_registry.hpp"
 #include "publisher.hpp"
 #include "retention.hpp"
 #include "scheduler.hpp"
 #include "store.hpp"
+#include "store_gate.hpp"
 
 namespace gridtune {
 
@@ -45,6 +47,12 @@ class Service {
   DemandLedger& demand() { return demand_; }
   Autotuner& autotuner() { return autotuner_; }
   Exchange& exchange() { return exchange_; }
+  /// Calls from outside the service pass through it, unless they are `status` or `stop`.
+  StoreGate& gate() { return gate_; }
+  MemoryTrimmer& memory() { return memory_; }
+  std::vector<Demand> list_demand() {
+    return gate_.is_closed() ? demand_.list_stored() : demand_.list();
+  }
 
   [[nodiscard]] Status status() const;
   void probe(const std::string& gpu, Reply<Probe> reply);
@@ -67,13 +75,18 @@ class Service {
 
   /// Ends all work and refuses more. It has ended once the service is `idle`.
   void stop();
-  [[nodiscard]] bool idle() const { return jobs_.idle() && errands_.idle() && roster_.idle(); }
+  [[nodiscard]] bool idle() const {
+    return gate_.idle() && exchange_.idle() && jobs_.idle() && errands_.idle() && roster_.idle();
+  }
   [[nodiscard]] bool is_starting() const { return watch_.is_catching_up(); }
   /// Whether it will start work by itself.
   [[nodiscard]] bool has_duties() const;
 
  private:
-  Host& host_;
+  StoreGate gate_;
+  Host& host_ = gate_;
+  Status status_at_closing_;
+  MemoryTrimmer memory_;
   Locations locations_;
   UnixTime started_;
   Store store_;

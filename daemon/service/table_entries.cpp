@@ -4,84 +4,67 @@
 #include <set>
 #include <tuple>
 
-#include "add_once.hpp"
 #include "checks.hpp"
-#include "lookups.hpp"
-#include "text.hpp"
+#include "export_scope.hpp"
 
 namespace gridtune {
 
 namespace {
 
-std::uint32_t add_variant(const Variant& variant, TableSection& section) {
-  TableVariant row{variant.contract, {}, variant.module, variant.function, variant.arguments};
-  for (const auto& [name, value] : variant.parameters) {
-    row.parameters.emplace_back(name, to_text(value));
-  }
-  add_once(section.variants, row);
-  return static_cast<std::uint32_t>(std::ranges::find(section.variants, row) -
-                                    section.variants.begin());
-}
-
-TableSection section_of(const KernelSpec& spec, const Served& served) {
-  TableSection section{served.target.device.model, contract_hash(served.contract),
-                       served.fingerprint, served.target.function};
-  if (served.target.variant && !section.device.replayed()) {
-    section.code_hash = spec.code_hash;
-    add_variant(*served.target.variant, section);
-  }
-  for (const Result& winner : served.winners) {
-    section.winners.push_back({winner.size, winner.range, winner.policy, winner.pinned,
-                               winner.variant ? add_variant(*winner.variant, section) : 0});
-  }
-  return section;
-}
-
-}  // namespace
-
-TableEntry table_entry(const KernelInfo& kernel, const Store& store) {
-  TableEntry entry{kernel.spec.name};
-  for (const Served& served : kernel.devices) {
-    for (const TableVariant& variant :
-         entry.sections.emplace_back(section_of(kernel.spec, served)).variants) {
+TableEntry table_entry(const Store& store, const std::string& kernel,
+                       std::vector<TableSection> sections) {
+  TableEntry entry{kernel, std::move(sections)};
+  for (const TableSection& section : entry.sections) {
+    for (const TableVariant& variant : section.variants) {
       entry.cubins[variant.module] = store.module(variant.module);
     }
   }
   return entry;
 }
 
-std::vector<TableEntry> gather_table(const Store& store, const ExportRequest& request) {
-  const bool named = !request.kernels.empty();
-  const std::vector<std::string> names = named ? request.kernels : store.known_kernels();
-  const std::string where = request.device.empty() ? "a GPU" : "\"" + request.device + "\"";
-  std::vector<TableEntry> entries;
-  for (const std::string& name : std::set(names.begin(), names.end())) {
-    KernelInfo kernel = find_kernel(store, name);
-    std::erase_if(kernel.devices, [&request](const Served& served) {
-      const DeviceModel& model = served.target.device.model;
-      return request.device.empty() ? model.replayed() : model.name != request.device;
-    });
-    TableEntry entry = table_entry(kernel, store);
-    // So that equal winners give equal bytes, whichever came first.
-    std::ranges::sort(entry.sections, {}, [](const TableSection& section) {
-      return std::tie(section.device.name, section.device.sm_count, section.contract_hash);
-    });
-    if (!entry.sections.empty()) {
-      entries.push_back(std::move(entry));
-    } else if (named) {
-      throw Error("{0} has no winners on {1}; run `gridtune tune {0}`", name, where);
-    }
+}  // namespace
+
+void TableContents::read(const Store& store, const std::string& kernel) {
+  if (std::vector<TableSection> sections = store.table_sections(kernel); sections.empty()) {
+    entries_.erase(kernel);
+  } else {
+    entries_[kernel] =
+        std::make_shared<const TableEntry>(table_entry(store, kernel, std::move(sections)));
   }
-  if (entries.empty()) {
-    throw Error("there are no winners on {}; run `gridtune tune`", where);
-  }
-  return entries;
 }
 
-ExportReport write_table(const OpenFile& file, const std::vector<TableEntry>& entries) {
+void TableContents::write(const std::string& path) const {
+  std::vector<TableEntry> entries;
+  entries.reserve(entries_.size());
+  for (const auto& [name, entry] : entries_) {
+    entries.push_back(*entry);
+  }
+  replace_file(path, encode_table(entries));
+}
+
+ExportReport write_table(const Store& store, const ExportRequest& request, const OpenFile& file) {
+  ExportScope scope{store, request,
+                    request.device.empty() ? " on a GPU" : " on \"" + request.device + "\""};
+  std::vector<TableEntry> entries;
+  for (const std::string& name : scope.kernels()) {
+    std::vector<TableSection> sections = store.table_sections(name);
+    std::erase_if(sections, [&request](const TableSection& section) {
+      return request.device.empty() ? section.device.replayed()
+                                    : section.device.name != request.device;
+    });
+    // So that equal winners give equal bytes, whichever came first.
+    std::ranges::sort(sections, {}, [](const TableSection& section) {
+      return std::tie(section.device.name, section.device.sm_count, section.contract_hash);
+    });
+    scope.note(name, !sections.empty());
+    if (!sections.empty()) {
+      entries.push_back(table_entry(store, name, std::move(sections)));
+    }
+  }
+  ExportReport report{.path = file.path(), .notes = scope.finish()};
   const std::string bytes = encode_table(entries);
   file.write(bytes);
-  ExportReport report{.path = file.path(), .bytes = bytes.size()};
+  report.bytes = bytes.size();
   std::set<std::string> devices;
   for (const TableEntry& entry : entries) {
     report.kernels.push_back(entry.kernel);

@@ -2,29 +2,27 @@
 
 #include "checks.hpp"
 #include "encodings.hpp"
-#include "export_document.hpp"
 #include "hash.hpp"
 #include "pinning.hpp"
-#include "recording_file.hpp"
 #include "text.hpp"
 
 namespace gridtune {
 namespace {
 
-void check_winner(const PortableWinner& winner) {
+void check_winner(const ExportSubject& subject, const PortableWinner& winner) {
   const Result& result = winner.result;
-  if (result.kernel != winner.spec.name || result.device != winner.target.device.model.name) {
+  if (result.kernel != subject.spec.name || result.device != subject.target.device.model.name) {
     throw Error("it names another kernel or device");
   }
   if (!result.range.contains(result.size) || !(result.time_ns > 0) || winner.decided < 0) {
     throw Error("its range or its times are impossible");
   }
-  if (result.variant.has_value() == winner.spec.parameters.empty() ||
-      winner.target.variant.has_value() != (winner.spec.kind == PluginKind::manifest)) {
+  if (result.variant.has_value() == subject.spec.parameters.empty() ||
+      subject.target.variant.has_value() != (subject.spec.kind == PluginKind::manifest)) {
     throw Error("its variants do not suit its kernel");
   }
-  KernelSpec spec = winner.spec;
-  Target target = winner.target;
+  KernelSpec spec = subject.spec;
+  Target target = subject.target;
   if (result.variant) {
     spec.contract = result.variant->contract;
     target.function = result.variant->function;
@@ -38,83 +36,99 @@ void check_winner(const PortableWinner& winner) {
   required_launch(spec.contract, result.policy, target, result.size);
 }
 
-std::string read_module(const Json& document, const std::string& hash) {
-  std::string cubin =
-      from_hex(read_required<std::string>(required_field(document, "modules"), hash.c_str()));
+PortableWinner read_winner(const ExportSubject& subject, const Json& item) {
+  PortableWinner winner{.result = read_required<Result>(item, "result")};
+  winner.result.stale = false;  // That depends on this machine's driver.
+  winner.decided = read_required<UnixTime>(item, "decided");
+  try {
+    check_winner(subject, winner);
+    for (const Json& row : required_field(item, "rows")) {
+      winner.measurements.push_back(
+          read_row(row, subject.spec, subject.target, winner.result.size));
+    }
+  } catch (const std::exception& error) {
+    throw Error("size {}: {}", to_text(winner.result.size), json_complaint(error));
+  }
+  return winner;
+}
+
+std::string read_module(const std::string& hash, const Json& hex) {
+  std::string cubin = hex.is_string() ? from_hex(hex.get_ref<const std::string&>()) : "";
   if (hash_text(hash_bytes(cubin)) != hash) {
-    throw Error("a cubin does not match its hash");
+    throw Error("it is damaged: a cubin does not match its hash");
   }
   return cubin;
 }
 
-void read_group(const Json& document, const Json& group, std::vector<PortableWinner>& winners) {
-  PortableWinner common;
-  read_subject(group, common.spec, common.target);
-  for (const Json& entry : read_list(group, "results")) {
-    PortableWinner& winner = winners.emplace_back(common);
-    winner.result = read_required<Result>(entry, "result");
-    winner.result.stale = false;  // That depends on this machine's driver.
-    winner.decided = read_required<UnixTime>(entry, "decided");
-    try {
-      check_winner(winner);
-      for (const std::string& hash : modules_of(winner.target, winner.result)) {
-        winner.modules[hash] = read_module(document, hash);
-      }
-      for (const Json& row : required_field(entry, "rows")) {
-        winner.measurements.push_back(
-            read_row(row, winner.spec, winner.target, winner.result.size));
-      }
-    } catch (const std::exception& error) {
-      throw Error("size {}: {}", to_text(winner.result.size), json_complaint(error));
-    }
-  }
-}
-
 }  // namespace
 
-std::uint64_t write_winners(const OpenFile& file, const std::vector<PortableWinner>& winners,
-                            const Recording& recording) {
-  Json groups = Json::array();
-  Json last_subject;
-  for (const PortableWinner& winner : winners) {
-    if (Json subject = write_subject(winner.spec, winner.target); subject != last_subject) {
-      groups.push_back(subject);
-      last_subject = std::move(subject);
-    }
-    groups.back()["results"].push_back({{"decided", winner.decided},
-                                        {"result", winner.result},
-                                        {"rows", write_rows(winner.measurements)}});
+void WinnersWriter::begin(const ExportSubject& subject) {
+  target_ = subject.target;
+  if (Json json = write_subject(subject.spec, subject.target); json != subject_) {
+    document_.begin_group("winners", json, "results");
+    subject_ = std::move(json);
   }
-  Json parts = {{"winners", std::move(groups)}};
-  for (const PortableWinner& winner : winners) {
-    for (const auto& [hash, cubin] : winner.modules) {
-      parts["modules"][hash] = to_hex(cubin);
-    }
-  }
-  if (!recording.kernels.empty()) {
-    parts["kernels"] = recording_json(recording);
-  }
-  return write_document(file, std::move(parts));
 }
 
-std::vector<PortableWinner> read_winners(const OpenFile& file) {
-  std::vector<PortableWinner> winners;
-  read_document(file, "import", [&](const Json& document) {
-    if (!document.contains("winners") && document.contains("kernels")) {
-      throw Error("it holds no winners, only a recording, which `gridtune replay` takes");
+void WinnersWriter::add(const PortableWinner& winner) {
+  document_.add_item({{"decided", winner.decided}, {"result", winner.result}}, winner.measurements);
+  for (std::string& hash : modules_of(target_, winner.result)) {
+    modules_.insert(std::move(hash));
+  }
+}
+
+void WinnersWriter::finish(const Store& store) {
+  for (const std::string& hash : modules_) {
+    document_.add_module(hash, to_hex(store.module(hash)));
+  }
+}
+
+void read_winners(const OpenFile& file, WinnerImport& import,
+                  const std::function<void(const OpenFile&)>& vet,
+                  const Cancellation& cancellation) {
+  ExportSubject subject;
+  bool is_new_subject = false;
+  PortableWinner winner;
+  std::set<std::string> named;
+  std::set<std::string> held;
+  const auto begin = [&](const Json& json) {
+    read_subject(json, subject.spec, subject.target);
+    is_new_subject = true;
+  };
+  const auto merge = [&] {
+    cancellation.throw_if_requested();
+    if (std::exchange(is_new_subject, false)) {
+      import.begin(subject);
     }
-    std::string where;
-    try {
-      std::size_t number = 0;
-      for (const Json& group : read_list(document, "winners")) {
-        where = " in kernel " + kernel_label(group, ++number);
-        read_group(document, group, winners);
-      }
-    } catch (const std::exception& error) {
-      throw Error("it is damaged{}: {}", where, json_complaint(error));
+    for (std::string& hash : modules_of(subject.target, winner.result)) {
+      named.insert(std::move(hash));
     }
-  });
-  return winners;
+    import.add(winner);
+  };
+  read_document(
+      file, "import",
+      {.list = "winners",
+       .subject = {"spec", "target"},
+       .items = "results",
+       .other_list = "kernels",
+       .only_other_list = "it holds no winners, only a recording, which `gridtune replay` takes",
+       .begin = begin,
+       .item = [&](const Json& item) { winner = read_winner(subject, item); },
+       .item_done = merge,
+       .module =
+           [&](const std::string& hash, const Json& hex) {
+             import.add_module(hash, read_module(hash, hex));
+             held.insert(hash);
+           }});
+  for (const std::string& hash : named) {
+    if (!held.contains(hash)) {
+      throw Error("cannot import {}: it is damaged: \"modules\" lacks the cubin {}", file.path(),
+                  hash);
+    }
+  }
+  if (!held.empty()) {
+    vet(file);
+  }
 }
 
 }  // namespace gridtune

@@ -1,19 +1,37 @@
 // The winners in an export.
 #pragma once
 
-#include <vector>
+#include <functional>
+#include <set>
+#include <string>
 
-#include "recording.hpp"
-#include "store.hpp"
-#include "whole_file.hpp"
+#include "cancellation.hpp"
+#include "export_document.hpp"
+#include "winner_import.hpp"
 
 namespace gridtune {
 
-/// With the recording, unless that is empty. Returns the size of the file.
-std::uint64_t write_winners(const OpenFile& file, const std::vector<PortableWinner>& winners,
-                            const Recording& recording);
+class WinnersWriter {
+ public:
+  explicit WinnersWriter(DocumentWriter& document) : document_(document) {}
 
-/// Throws `Error` unless every winner could have come from a sweep.
-std::vector<PortableWinner> read_winners(const OpenFile& file);
+  /// The winners that follow are of this subject.
+  void begin(const ExportSubject& subject);
+  void add(const PortableWinner& winner);
+  /// Adds the cubins that the winners name.
+  void finish(const Store& store);
+
+ private:
+  DocumentWriter& document_;
+  Json subject_;
+  Target target_;
+  std::set<std::string> modules_;
+};
+
+/// Throws `Error` unless every winner could have come from a sweep, perhaps after `import` has got
+/// some. `vet` sees a file that has code in it, and may throw.
+void read_winners(const OpenFile& file, WinnerImport& import,
+                  const std::function<void(const OpenFile&)>& vet,
+                  const Cancellation& cancellation);
 
 }  // namespace gridtune

@@ -175,5 +175,18 @@ TEST_F(Limit, KernelsAreListedInPagesAndTheCommandGetsThemAll) {
   }));
 }
 
+TEST_F(Limit, TheSummaryComesInPagesAndTheCommandPrintsThemAll) {
+  std::vector<FakeKernel> kernels(300);
+  for (std::size_t i = 0; i < kernels.size(); ++i) {
+    kernels[i].name = fmt::format("k{:03}", i);
+  }
+  add(kernels);
+  EXPECT_EQ(connect().send(request("summary")).receive().value().at("result").at("rows").size(),
+            256);
+  const std::string text = home.gridtune({"list"}).out;
+  EXPECT_EQ(std::ranges::count(text, '\n'), 301);
+  EXPECT_THAT(text, testing::ContainsRegex("k255 [^\n]*\nk256 "));
+}
+
 }  // namespace
 }  // namespace gridtune::test

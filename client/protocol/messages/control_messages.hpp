@@ -14,6 +14,8 @@ struct Selection {
   std::string kernel;
   std::string device;             ///< a model's name; empty: all
   std::optional<TypedSize> size;  ///< the winner that serves it; none: all
+  /// For `history`: only this many sizes, the last at which a first winner has ended or changed.
+  std::optional<std::uint32_t> changed_sizes;
 };
 
 /// How a policy came to be served.

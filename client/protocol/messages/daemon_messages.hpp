@@ -160,6 +160,7 @@ struct ShowRequest {
   std::string kernel;
   std::string device;        ///< a model's name; empty: the last tuned, a real one first
   std::optional<Size> size;  ///< the tuned size nearest to it is shown; none: the largest
+  bool alone = false;        ///< `size` is a tuned one, and the reply leaves out the other winners
 };
 
 struct Shown {

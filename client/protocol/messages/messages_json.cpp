@@ -37,7 +37,7 @@ GRIDTUNE_JSON_STRUCT(Status, version, pid, started, socket, database, table, log
 GRIDTUNE_JSON_STRUCT(Served, target, contract, fingerprint, winners, updated);
 GRIDTUNE_JSON_STRUCT(KernelInfo, spec, plugin, devices, suspended);
 GRIDTUNE_JSON_STRUCT(ListRequest, after);
-GRIDTUNE_JSON_STRUCT(ShowRequest, kernel, device, size);
+GRIDTUNE_JSON_STRUCT(ShowRequest, kernel, device, size, alone);
 GRIDTUNE_JSON_STRUCT(Shown, spec, served, result, measurements);
 GRIDTUNE_JSON_STRUCT(ScheduleInfo, id, request, every_ms, cron, next_run, last_job);
 GRIDTUNE_JSON_STRUCT(ExportRequest, path, kernels, device, recording_only);
@@ -56,7 +56,7 @@ GRIDTUNE_JSON_STRUCT(Advice, kernel, present, obstacle, inputs, other_calls, unf
                      gain, disturbed);
 
 GRIDTUNE_JSON_ENUM(Cause, "tuned", "pinned", "unpinned", "rolled-back", "imported");
-GRIDTUNE_JSON_STRUCT(Selection, kernel, device, size);
+GRIDTUNE_JSON_STRUCT(Selection, kernel, device, size, changed_sizes);
 GRIDTUNE_JSON_STRUCT(Tenure, cause, since, until, failed, code_hash, current_code, result,
                      suspended);
 GRIDTUNE_JSON_STRUCT(Changes, served, withdrawn, notes);

@@ -165,5 +165,103 @@ TEST_F(Exchanging, OneBadFileChangesNothing) {
   EXPECT_TRUE(service->store().is_new());
 }
 
+TEST_F(Exchanging, ImportingAgainDoesNotUndoForget) {
+  const std::string file = made_elsewhere(128, {{small}, {large}});
+  become_another_machine();
+  import_all({file});
+  service->control().forget({"dot", "", TypedSize{small}});
+  const ImportReport again = import_all({file});
+  EXPECT_EQ(std::tie(again.imported, again.unchanged, again.superseded), std::tuple(0, 1, 1));
+  EXPECT_THAT(again.notes, Contains(HasSubstr("forget")));
+  EXPECT_THAT(published("dot").at(0).winners, SizeIs(1));
+}
+
+TEST_F(Exchanging, AFileWithSortedKeysIsReadAlike) {
+  const std::string file = made_elsewhere(128, {{small}, {large}});
+  const std::string sorted = dump(Json::parse(test::read_file(file)));
+  ASSERT_LT(sorted.find("\"results\""), sorted.find("\"spec\""));
+  become_another_machine();
+  EXPECT_EQ(import_all({folder.write("sorted.json", sorted)}).imported, 2);
+  EXPECT_EQ(test::read_file(export_as("again.json")), test::read_file(file));
+}
+
+TEST_F(Exchanging, AFileMayBeLargerThanAnyOneValueInIt) {
+  const std::string text = test::read_file(made_elsewhere(128));
+  const std::string mebibyte = '"' + std::string(1 << 20, 'x') + '"';
+  const auto with_notes = [&](const std::string& notes) {
+    return folder.write("large.json", "{\"notes\":" + notes + "," + text.substr(1));
+  };
+  std::string list = "[" + mebibyte;
+  for (int i = 0; i < 65; ++i) {
+    list += "," + mebibyte;
+  }
+  become_another_machine();
+  const std::string one_value = with_notes('"' + std::string(65 << 20, 'x') + '"');
+  EXPECT_THAT(error_of([&] { import_all({one_value}); }), HasSubstr("limit of 64 MiB"));
+  EXPECT_EQ(import_all({with_notes(list + "]")}).imported, 1);
+}
+
+TEST_F(Exchanging, WhatWouldWriteWaitsForAnImportAndOutlastsItsFailure) {
+  const std::vector<OpenFile> files{OpenFile{made_elsewhere(128, {{large}})},
+                                    OpenFile{folder.write("bad.json", "")}};
+  become_another_machine("dot 1 a\n");
+  const RowId job = start(request_for({"dot"}));
+  std::vector<std::string> order;
+  service->exchange().import_results(files, {}, [&](const auto&) { order.emplace_back("import"); });
+  service->gate().run(StoreAccess::writes, [&] { order.emplace_back("write"); });
+  service->gate().run(StoreAccess::reads, [&] { order.emplace_back("read"); });
+  EXPECT_EQ(service->status().winners, 0);
+  EXPECT_EQ(finish(job).job.state, JobState::done);
+  EXPECT_THAT(order, testing::ElementsAre("read", "import", "write"));
+  ASSERT_THAT(published("dot").at(0).winners, SizeIs(1));
+  EXPECT_EQ(winners().at(0).size, Size{small});
+}
+
+TEST_F(Exchanging, ADatabaseThatWasMovedIsStillExportedAndImportedInto) {
+  const std::string file = made_elsewhere(128, {{large}});
+  made_elsewhere(64);
+  std::filesystem::rename(locations.database(), folder / "moved");
+  EXPECT_EQ(import_all({file}).imported, 1);
+  EXPECT_EQ(service->status().winners, 2);
+  const Json exported = Json::parse(test::read_file(export_as("both.json")));
+  EXPECT_EQ(exported["winners"][0]["results"].size(), 2);
+  EXPECT_FALSE(std::filesystem::exists(locations.database()));
+}
+
+class Suspending : public Exchanging {
+ protected:
+  void run_sql(const char* sql) { sqlite::Connection{locations.database()}.execute(sql); }
+};
+
+TEST_F(Suspending, IsNamedByExportShowAndImport) {
+  const std::string file = made_elsewhere(128, {{small}, {large}});
+  run_sql("UPDATE winners SET criteria = NULL WHERE size_x = 4096");
+  const Replacement output{folder / "some.json"};
+  const auto report = await<ExportReport>(
+      [&](auto reply) { service->exchange().export_results({}, output.file(), reply); });
+  EXPECT_EQ(report.winners, 1);
+  EXPECT_THAT(report.notes, Contains(AllOf(HasSubstr("1 winner of dot"), HasSubstr("check dot"))));
+
+  run_sql("UPDATE winners SET criteria = NULL");
+  const auto says_so = AllOf(HasSubstr("suspended"), HasSubstr("gridtune check dot"));
+  EXPECT_THAT(error_of([&] { export_as("none.json"); }), says_so);
+  EXPECT_THAT(error_of([&] { show_result(service->store(), {"dot"}); }), says_so);
+
+  become_another_machine("dot 1 a\n");
+  run_sql("UPDATE kernels SET criteria = 'stricter'");
+  EXPECT_THAT(import_all({file}).notes, Contains(AllOf(HasSubstr("2 winners"), says_so)));
+  EXPECT_THAT(published("dot"), IsEmpty());
+}
+
+TEST_F(Suspending, KeepsARollbackFromAWinner) {
+  for (const int threads : {64, 128, 1024}) {
+    host.best_threads = threads;
+    tune(request_for({"dot"}));
+  }
+  run_sql("UPDATE winners SET criteria = 'looser' WHERE id = 2");
+  service->control().rollback({"dot"});
+  EXPECT_EQ(threads_at(small), 64);
+}
+
 }  // namespace
 }  // namespace gridtune
