@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <set>
 #include <tuple>
 
 #include "history_text.hpp"
@@ -16,12 +18,24 @@
 namespace gridtune::cli {
 namespace {
 
+// Every winner has a row. What takes a request to the daemon, or hundreds of elements, is bounded,
+// so that the page is quick to make and to open however many winners there are.
+constexpr std::size_t most_full_sections = 100;
+constexpr std::size_t most_heat_maps = 200;
+constexpr std::uint32_t most_changed_sizes = 50;
+constexpr std::size_t most_history_rows = 200;
+/// A browser lays out the later sections, and the later blocks of rows, only once they are near.
+constexpr std::size_t sections_in_view = 10;
+constexpr std::size_t rows_per_block = 100;
+
 /// One kernel on one device model.
 struct Entry {
   const KernelSpec* spec;
   const Served* served;
   Savings savings;
   double best_gain = 1;
+  /// The winners that get a heat map, the most telling first.
+  std::vector<const Result*> detailed;
 
   [[nodiscard]] const Device& device() const { return served->target.device; }
   [[nodiscard]] bool replayed() const { return device().model.replayed(); }
@@ -43,13 +57,17 @@ std::string saved_text(const Savings& savings) {
 }
 
 std::vector<Entry> ranked_entries(const ReportSource& source) {
+  std::map<std::string, std::vector<Demand>> demand;
+  for (const Demand& row : source.demand) {
+    demand[row.kernel].push_back(row);
+  }
   std::vector<Entry> entries;
   for (const KernelInfo& kernel : source.kernels) {
     for (const Served& served : kernel.devices) {
       if (!served.winners.empty()) {
         entries.push_back({&kernel.spec, &served,
-                           estimate_savings(kernel.spec.name, served, source.demand),
-                           gain_of(std::ranges::max(served.winners, {}, gain_of))});
+                           estimate_savings(kernel.spec.name, served, demand[kernel.spec.name]),
+                           gain_of(*std::ranges::max_element(served.winners, {}, gain_of))});
       }
     }
   }
@@ -57,6 +75,31 @@ std::vector<Entry> ranked_entries(const ReportSource& source) {
     return std::tuple{!entry.replayed(), entry.savings.saved_ns, entry.best_gain};
   });
   return entries;
+}
+
+/// The entries that have a full section take turns. Each starts with the winner that has a gain to
+/// show, and a map that is well filled.
+void share_heat_maps(std::vector<Entry>& entries) {
+  const std::size_t full = std::min(entries.size(), most_full_sections);
+  std::vector<std::size_t> shares(full);
+  for (std::size_t round = 0, left = most_heat_maps; round < most_heat_maps; ++round) {
+    for (std::size_t i = 0; i < full && left > 0; ++i) {
+      if (round < entries[i].served->winners.size()) {
+        ++shares[i];
+        --left;
+      }
+    }
+  }
+  for (std::size_t i = 0; i < full; ++i) {
+    std::vector<const Result*>& detailed = entries[i].detailed;
+    for (const Result& winner : entries[i].served->winners) {
+      detailed.push_back(&winner);
+    }
+    std::ranges::stable_sort(detailed, std::greater{}, [](const Result* winner) {
+      return std::sqrt(gain_of(*winner)) * winner->evaluations;
+    });
+    detailed.resize(shares[i]);
+  }
 }
 
 /// Replayed results count in none of these.
@@ -82,90 +125,126 @@ Html totals(const std::vector<Entry>& entries) {
 }
 
 Html ranking(const std::vector<Entry>& entries) {
-  Html rows;
-  for (std::size_t i = 0; const Entry& entry : entries) {
-    rows +=
-        html("<tr><td><a href=#k{}>{}</a><td class=text>{}<td>{}<td>{}<td>{}<td>{}", i++,
+  if (entries.empty()) {
+    return {};
+  }
+  Html first;
+  Html rest;
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    const Entry& entry = entries[i];
+    (i < most_full_sections ? first : rest) +=
+        html("<tr><td><a href=#k{}>{}</a><td class=text>{}<td>{}<td>{}<td>{}<td>{}", i,
              entry.spec->name, device_words(entry.device().model.name, entry.device().recorded_on),
              entry.served->winners.size(), gain_text(entry.best_gain), entry.savings.launches,
              saved_text(entry.savings));
   }
-  if (entries.empty()) {
-    return rows;
-  }
+  const Html heading =
+      html("<tr><th>Kernel<th class=text>Device<th>Sizes<th>Best speed-up<th>Launches<th>Saved");
   return html(
-      "<table class=figures id=ranking><tr><th>Kernel<th class=text>Device<th>Sizes"
-      "<th>Best speed-up<th>Launches<th>Saved{}</table><p class=dim>Each launch that was served a "
+      "<table class=figures id=ranking>{}{}</table>{}<p class=dim>Each launch that was served a "
       "winner is credited with that winner's measured gain over the kernel's default launch.</p>",
-      rows);
+      heading, first,
+      rest.markup.empty() ? rest
+                          : html("<details><summary class=more>{} more</summary>"
+                                 "<table class=figures>{}{}</table></details>",
+                                 entries.size() - most_full_sections, heading, rest));
+}
+
+Html sweep_row(const ReportSource& source, const Entry& entry, const Result& winner) {
+  const Html cells = html(
+      "<span>{}</span><span>{}</span><span>{}</span><span>{}</span><span>{}</span>"
+      "<span>{}</span>",
+      to_text(winner.size), choice_text(winner), time_text(winner.time_ns),
+      winner.default_time_ns ? time_text(*winner.default_time_ns) : "–", gain_text(gain_of(winner)),
+      joined({to_text(winner.range), remarks(winner)}, "; "));
+  if (std::ranges::find(entry.detailed, &winner) == entry.detailed.end()) {
+    return html("<div class=row>{}</div>", cells);
+  }
+  const Shown shown =
+      source.show({entry.spec->name, entry.device().model.name, winner.size, /*alone=*/true});
+  return html("<details{}><summary>{}</summary><div>{}</div></details>",
+              &winner == entry.detailed.front() ? " open" : "", cells, sweep_details(shown));
 }
 
 Html sweeps(const ReportSource& source, const Entry& entry) {
   const std::vector<Result>& winners = entry.served->winners;
-  // The one that starts open has a gain to show, and a map that is well filled.
-  const auto best = std::ranges::max_element(winners, {}, [](const Result& winner) {
-    return std::sqrt(gain_of(winner)) * winner.evaluations;
-  });
   Html list = html(
       "<div class=heading><span>Size</span><span>Winner</span><span>Time</span><span>Default</span>"
       "<span>Speed-up</span><span>Served for</span></div>");
-  for (const Result& winner : winners) {
-    const Shown shown = source.show({entry.spec->name, entry.device().model.name, winner.size});
-    list += html(
-        "<details{}><summary><span>{}</span><span>{}</span><span>{}</span><span>{}</span>"
-        "<span>{}</span><span>{}</span></summary><div>{}</div></details>",
-        &winner == &*best ? " open" : "", to_text(winner.size), choice_text(winner),
-        time_text(winner.time_ns),
-        winner.default_time_ns ? time_text(*winner.default_time_ns) : "–",
-        gain_text(gain_of(winner)), joined({to_text(winner.range), remarks(winner)}, "; "),
-        sweep_details(shown));
+  for (std::size_t first = 0; first < winners.size(); first += rows_per_block) {
+    Html rows;
+    for (std::size_t i = first; i < std::min(first + rows_per_block, winners.size()); ++i) {
+      rows += sweep_row(source, entry, winners[i]);
+    }
+    list += first == 0 ? rows : html("<div class=far>{}</div>", rows);
+  }
+  if (!entry.detailed.empty() && entry.detailed.size() < winners.size()) {
+    list +=
+        html("<p class=dim><code>gridtune show</code> draws the sizes that have no map here.</p>");
   }
   return list;
 }
 
 /// A size's first winner is no news if it still stands.
 Html history(const ReportSource& source, const Entry& entry) {
-  const std::vector<Tenure> tenures = source.history({entry.spec->name, entry.device().model.name});
-  Html rows;
-  for (const Tenure& tenure : tenures) {
-    const auto same_size = [&](const Tenure& t) { return t.result.size == tenure.result.size; };
-    if (tenure.until || tenure.cause != Cause::tuned ||
-        std::ranges::count_if(tenures, same_size) > 1) {
-      rows += html(
-          "<tr><td>{}<td class=text>{}<td class=text>{}<td class=text>{}<td class=text>{}<td>{}",
-          to_text(tenure.result.size), date_text(tenure.since), ending_words(tenure),
-          cause_words(tenure.cause), choice_text(tenure.result), gain_text(gain_of(tenure.result)));
-    }
+  std::vector<Tenure> tenures = source.history({.kernel = entry.spec->name,
+                                                .device = entry.device().model.name,
+                                                .changed_sizes = most_changed_sizes});
+  if (tenures.empty()) {
+    return html(
+        "<h3>History</h3><p class=dim>No winner has changed. The last was stored on {}.</p>",
+        date_text(entry.served->updated));
   }
-  return html("<h3>History</h3>{}",
-              rows.markup.empty()
-                  ? html("<p class=dim>No winner has changed. The last was stored on {}.</p>",
-                         date_text(entry.served->updated))
-                  : html("<table class=figures><tr><th>Size<th class=text>From<th class=text>Until"
-                         "<th class=text>How<th class=text>Policy<th>Speed-up{}</table>",
-                         rows));
+  Html rows;
+  std::set<std::string> sizes;
+  for (std::size_t i = 0; i < std::min(tenures.size(), most_history_rows); ++i) {
+    const Tenure& tenure = tenures[i];
+    sizes.insert(to_text(tenure.result.size));
+    rows += html(
+        "<tr><td>{}<td class=text>{}<td class=text>{}<td class=text>{}<td class=text>{}<td>{}",
+        to_text(tenure.result.size), date_text(tenure.since), ending_words(tenure),
+        cause_words(tenure.cause), choice_text(tenure.result), gain_text(gain_of(tenure.result)));
+  }
+  const bool is_cut = tenures.size() > most_history_rows || sizes.size() == most_changed_sizes;
+  return html(
+      "<h3>History</h3><table class=figures><tr><th>Size<th class=text>From<th class=text>Until"
+      "<th class=text>How<th class=text>Policy<th>Speed-up{}</table>{}",
+      rows,
+      is_cut ? html("<p class=dim><code>gridtune history</code> lists all changes.</p>") : Html{});
 }
 
 Html section(const ReportSource& source, const Entry& entry, std::size_t index) {
   const FunctionInfo& function = entry.served->target.function;
+  const Html body = index < most_full_sections
+                        ? html("<h3>Speed-up against elements</h3>{}<h3>Sweeps</h3>{}{}",
+                               speed_up_chart(entry.served->winners), sweeps(source, entry),
+                               history(source, entry))
+                        : sweeps(source, entry);
   return html(
-      "<section id=k{}><h2>{}</h2><p class=dim>{} · {} · {} · {} bytes of static shared memory</p>"
-      "{}<h3>Speed-up against elements</h3>{}<h3>Sweeps</h3>{}{}</section>\n",
-      index, entry.spec->name, device_words(entry.device().model.name, entry.device().recorded_on),
+      "<section id=k{}{}><h2>{}</h2><p class=dim>{} · {} · {} · {} bytes of static shared memory"
+      "</p>{}{}</section>\n",
+      index, index < sections_in_view ? "" : " class=far", entry.spec->name,
+      device_words(entry.device().model.name, entry.device().recorded_on),
       contract_words(entry.served->contract), counted(function.registers, "register"),
       function.static_shared_bytes,
       entry.replayed() ? html("<p class=replayed>Replayed from a recording. These results are "
                               "never served to a real GPU.</p>")
                        : Html{},
-      speed_up_chart(entry.served->winners), sweeps(source, entry), history(source, entry));
+      body);
 }
 
 }  // namespace
 
 std::string report_page(const ReportSource& source) {
-  const std::vector<Entry> entries = ranked_entries(source);
+  std::vector<Entry> entries = ranked_entries(source);
+  share_heat_maps(entries);
   Html sections;
   for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (i == most_full_sections) {
+      sections += html(
+          "<p class=dim>The kernels below have only their winners here. <code>gridtune show</code> "
+          "and <code>gridtune history</code> give the rest.</p>");
+    }
     sections += section(source, entries[i], i);
   }
   return html(

@@ -26,12 +26,14 @@ a { color: var(--accent); } code { font-size: 13px; }
 .figures th, .figures td { padding: 5px 8px; border-bottom: 1px solid var(--rule); text-align: right; }
 .figures .text, .figures :first-child { text-align: left; }
 th { font-weight: 500; }
-summary, .heading { display: grid; grid-template-columns: 16px 2.2fr 4fr 1.6fr 1.6fr 1.6fr 4.6fr;
+summary, .heading, .row { display: grid; grid-template-columns: 16px 2.2fr 4fr 1.6fr 1.6fr 1.6fr 4.6fr;
   gap: 8px; padding: 5px 0; }
 summary { cursor: pointer; } summary:hover { background: var(--panel); }
 summary::before { content: "▸"; color: var(--dim); } [open] > summary::before { content: "▾"; }
-.heading { color: var(--dim); } .heading::before { content: ""; }
-details { border-top: 1px solid var(--rule); } details > div { padding: 0 24px 12px; overflow-x: auto; }
+.heading { color: var(--dim); } .heading::before, .row::before { content: ""; }
+.more { grid-template-columns: 16px 1fr; }
+.far { content-visibility: auto; contain-intrinsic-height: auto 1000px; }
+details, .row { border-top: 1px solid var(--rule); } details > div { padding: 0 24px 12px; overflow-x: auto; }
 .heat { border-spacing: 1px; font-size: 11px; line-height: 14px; white-space: nowrap; }
 .heat th { padding: 0 6px; text-align: right; } .heat tr:first-child th { text-align: center; }
 :where(.heat td, .legend i) { min-width: 34px; padding: 0; background: var(--panel);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "results_text.hpp"
 
@@ -11,6 +12,8 @@ namespace {
 constexpr double width = 880;
 constexpr double height = 220;
 constexpr int most_ticks = 9;
+/// A dot is left out where another lies in the same square of this side, and hides it.
+constexpr double dot_spacing = 3;
 
 /// Maps the base-2 logarithms from `low` to `high` onto a stretch of the picture.
 struct Scale {
@@ -73,7 +76,12 @@ Html speed_up_chart(const std::vector<Result>& winners) {
 
   std::string line;
   Html dots;
+  std::set<std::pair<long, long>> taken;
   for (const auto& [elements, gain, winner] : points) {
+    if (!taken.emplace(std::lround(x(elements) / dot_spacing), std::lround(y(gain) / dot_spacing))
+             .second) {
+      continue;
+    }
     line += fmt::format("{:.1f},{:.1f} ", x(elements), y(gain));
     dots += html(R"(<circle cx="{:.1f}" cy="{:.1f}" r="4"><title>{}: {}, {}</title></circle>)",
                  x(elements), y(gain), to_text(winner->size), speed_up_text(std::exp2(gain)),

@@ -3,6 +3,7 @@
 
 #include "report_page.hpp"
 #include "savings.hpp"
+#include "summary_text.hpp"
 
 namespace gridtune::cli {
 namespace {
@@ -54,6 +55,58 @@ TEST(ReportPage, RanksByTimeSavedAndPutsReplaysLast) {
   EXPECT_THAT(page, HasSubstr("<b>1.00 s</b>GPU time saved"));
   EXPECT_THAT(page, HasSubstr("<b>10.0x</b>best speed-up"));
   EXPECT_THAT(page, HasSubstr("never served to a real GPU"));
+}
+
+std::size_t count_of(const std::string& page, const std::string& part) {
+  std::size_t count = 0;
+  for (auto at = page.find(part); at != std::string::npos; at = page.find(part, at + 1)) {
+    ++count;
+  }
+  return count;
+}
+
+TEST(ReportPage, HasARowForEveryWinnerAndAsksTheDaemonABoundedNumberOfTimes) {
+  for (const auto& [kernels, sizes] : {std::pair{1, 1000}, {500, 2}}) {
+    std::size_t shows = 0;
+    std::size_t histories = 0;
+    ReportSource source{.show =
+                            [&shows](const ShowRequest& request) {
+                              shows += request.alone ? 1 : 1000;
+                              return Shown{};
+                            },
+                        .history =
+                            [&histories](const Selection&) {
+                              ++histories;
+                              return std::vector<Tenure>{};
+                            }};
+    for (int i = 0; i < kernels; ++i) {
+      auto& winners = source.kernels.emplace_back(kernel("k", 1000)).devices.front().winners;
+      winners.resize(sizes, Result{winners.front()});
+    }
+    const std::string page = report_page(source);
+    EXPECT_EQ(count_of(page, "<span>10.0x</span>"), 1000);
+    EXPECT_EQ(count_of(page, "<a href=#k"), kernels);
+    EXPECT_EQ(count_of(page, "<section id=k"), kernels);
+    EXPECT_EQ(shows, 200);
+    EXPECT_EQ(histories, std::min(kernels, 100));
+  }
+}
+
+TEST(SummaryText, HasARowForEachKernelAndDevice) {
+  const SummaryRow tuned{.kernel = "dot",
+                         .plugin = "blas",
+                         .device = "Card",
+                         .winners = 3,
+                         .stale = 2,
+                         .disturbed = 1,
+                         .range = {1 << 19, 1 << 23},
+                         .best_speed_up = 20};
+  const std::string text = summary_text({{{strided}, {tuned, {.kernel = "sum"}}}});
+  EXPECT_THAT(text, HasSubstr("dot     blas    1-D, grid-stride      3  2^19 to 2^23          "
+                              "20.0x  Card    2 stale, 1 disturbed\n"));
+  EXPECT_THAT(text, HasSubstr("sum     -       1-D, grid-stride      0  not tuned\n"));
+  EXPECT_THAT(summary_text({{{strided}, {{.kernel = "tan", .suspended = 4}}}}),
+              HasSubstr("4  suspended until checked\n"));
 }
 
 }  // namespace
