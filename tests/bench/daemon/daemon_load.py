@@ -82,9 +82,18 @@ class Daemon:
         path.write_text(json.dumps([{"name": name} for name in kernels]))
         self.run("plugin", "add", path)
 
+    def process_file(self, name: str) -> str:
+        return Path(f"/proc/{self.ask('status')['pid']}/{name}").read_text()
+
+    def memory_mb(self, field: str) -> float:
+        return int(re.findall(rf"{field}:\s*(\d+)", self.process_file("status"))[0]) * 1024 / 1e6
+
     def peak_mb(self) -> float:
-        status = Path(f"/proc/{self.ask('status')['pid']}/status").read_text()
-        return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6
+        return self.memory_mb("VmHWM")
+
+    def cpu_seconds(self) -> float:
+        user, system = self.process_file("stat").rpartition(")")[2].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 @contextlib.contextmanager
