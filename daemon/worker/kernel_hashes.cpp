@@ -53,7 +53,8 @@ class Hasher {
   }
 
   KernelHashes hashes(const Kernel& kernel) {
-    return {code(kernel), criteria(kernel), format_1_.hash(stubs_of(kernel.functions))};
+    return {code(kernel), criteria(kernel), format_1_.hash(stubs_of(kernel.functions)),
+ format_1_coverage(kernel)};
   }
 
  private:
@@ -136,6 +137,24 @@ class Hasher {
       digest.add(device_.hash_of_all_kernels());
     }
     return digest.value();
+  }
+
+  [[nodiscard]] std::uint32_t format_1_coverage(const Kernel& kernel) const {
+    if (!kernel.steps || !kernel.steps->finish.empty()) {
+      return 0;
+    }
+    std::uint32_t coverage = UINT32_MAX;
+    for (const std::uint64_t stub : stubs_of(kernel.functions)) {
+      const auto named = names_.find(stub);
+      if (named == names_.end() && !guesses_.contains(stub)) {
+        return 0;
+      }
+      // A guess may be wrong, so in a stripped library every kernel must be covered.
+      for (const std::string& name : named != names_.end() ? named->second : device_.kernels()) {
+        coverage &= format_1_.coverage(device_.builds(name));
+      }
+    }
+    return coverage;
   }
 
   std::uint64_t criteria(const Kernel& kernel) {

@@ -16,6 +16,7 @@ struct KernelHashes {
   std::uint64_t code = 0;      ///< of the device code of the kernel and its finishing kernels
   std::uint64_t criteria = 0;  ///< of what decides whether its output is right
   std::uint64_t format_1_code = 0;
+  std::uint32_t format_1_coverage = 0;  ///< see `KernelSpec`
 };
 
 /// `library` is the file that is loaded at `base_address`. `specs` are those of `kernels`.

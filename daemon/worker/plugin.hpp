@@ -1,6 +1,7 @@
 // A plugin of any kind, checked and loaded.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 
 #include "failure.hpp"
 #include "mapped_file.hpp"
+#include "ptx_variables.hpp"
 
 namespace gridtune::worker {
 
@@ -18,6 +20,8 @@ struct PluginKernel {
   const gridtune_plugin_kernel* abi;
   const KernelSpec* spec;
   std::optional<Variant> variant;  ///< a manifest's, as yet without its function
+  /// What the host must fill for the function with this symbol. A capture has none.
+  std::function<HostFilledVariables(const std::string& symbol)> variables;
 };
 
 /// Constructors start no CUDA, and their errors end a sentence about the file.

@@ -102,7 +102,19 @@ void PluginLibrary::inspect(const WorkerRequest& /*request*/) {
     spec.code_hash = hash_text(all[i].code);
     spec.criteria_hash = hash_text(all[i].criteria);
     spec.format_1_code_hash = hash_text(all[i].format_1_code);
+    spec.format_1_coverage = all[i].format_1_coverage;
   }
+}
+
+PluginKernel PluginLibrary::kernel(std::size_t index, const WorkerRequest& /*request*/,
+                                   const DeviceModel& device) {
+  if (!variables_) {
+    variables_.emplace(ElfImage{bytes()}, device.architecture());
+  }
+  return {.plugin = abi_,
+          .abi = abi_->kernels[index],
+          .spec = &specs()[index],
+          .variables = [&all = *variables_](const std::string& symbol) { return all.of(symbol); }};
 }
 
 }  // namespace gridtune::worker

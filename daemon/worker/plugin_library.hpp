@@ -1,6 +1,7 @@
 // A compiled plugin. Nothing here calls CUDA.
 #pragma once
 
+#include "kernel_variables.hpp"
 #include "plugin.hpp"
 
 namespace gridtune::worker {
@@ -13,14 +14,13 @@ class PluginLibrary final : public Plugin {
 
   /// Fills in the hashes of `specs()`.
   void inspect(const WorkerRequest& request) override;
-  PluginKernel kernel(std::size_t index, const WorkerRequest& /*request*/,
-                      const DeviceModel& /*device*/) override {
-    return {abi_, abi_->kernels[index], &specs()[index]};
-  }
+  PluginKernel kernel(std::size_t index, const WorkerRequest& request,
+                      const DeviceModel& device) override;
 
  private:
   std::uint64_t base_address_ = 0;
   const gridtune_plugin* abi_ = nullptr;
+  std::optional<LibraryVariables> variables_;
 };
 
 }  // namespace gridtune::worker

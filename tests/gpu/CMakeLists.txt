@@ -1,8 +1,9 @@
-# Builds tests/plugins/features.so and tests/plugins/other_profiler.so.
+# Builds features.so, unset_variables.so and other_profiler.so in tests/plugins.
 gridtune_add_plugin(gridtune_features_plugin features.cu OUTPUT_NAME features)
+gridtune_add_plugin(gridtune_unset_plugin unset_variables.cu OUTPUT_NAME unset_variables)
 add_library(other_profiler MODULE other_profiler.c)
 target_link_libraries(other_profiler PRIVATE CUDA::cupti)
-set_target_properties(gridtune_features_plugin other_profiler PROPERTIES
+set_target_properties(gridtune_features_plugin gridtune_unset_plugin other_profiler PROPERTIES
   PREFIX ""
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/plugins)
 
@@ -23,8 +24,9 @@ add_executable(gridtune-unreplayable unreplayable.cu)
 target_compile_options(gridtune-unreplayable PRIVATE --default-stream=per-thread)
 
 gridtune_test(gridtune_gpu_source_test LABEL gpu
-  SOURCES manifest_test.cpp record_test.cpp tolerance_test.cpp
+  SOURCES evidence_test.cpp manifest_test.cpp record_test.cpp tolerance_test.cpp
   LINK gridtune_worker_process gridtune::gridtune_static)
 target_link_libraries(gridtune_gpu_source_test PRIVATE CUDA::cudart_static)
 add_dependencies(gridtune_gpu_source_test
-  gridtune-example-matmul gridtune-record gridtune-recorded gridtune-unreplayable)
+  gridtune-example-matmul gridtune-record gridtune-recorded gridtune-unreplayable
+  gridtune_unset_plugin)

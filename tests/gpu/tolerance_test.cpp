@@ -200,14 +200,13 @@ TEST_F(GpuTolerance, AnExpectedValueThatCancelsIsMetAndAWrongOneIsNot) {
 TEST_F(GpuTolerance, AnOutputThatProvesNothingIsNotServedAndTheCauseIsNamed) {
   const std::string sum = "sum(8, [&](int t) { return taps[t] * x[i + t]; })";
   Kernel kernel{.declarations = "__constant__ float taps[8];"};
-  for (const auto& [body, symptom] :
-       {std::pair{"y[i] = " + sum + ";", "only zeros to \"y\""},
-        {"y[i] = i < 8 ? -1e30f : 0.5f + " + sum + ";", "the same values for any input"},
-        {"y[i] = taps[i % 8] * i;", "only zeros to \"y\""}}) {
+  for (const std::string& body :
+       {"y[i] = " + sum + ";", "y[i] = i < 8 ? -1e30f : 0.5f + " + sum + ";",
+        std::string{"y[i] = taps[i % 8] * i;"}}) {
     kernel.body = body;
     const Finished finished = tune(kernel);
     EXPECT_EQ(finished.status, 1) << body;
-    EXPECT_THAT(finished.err, AllOf(HasSubstr(symptom), HasSubstr("__constant__"))) << body;
+    EXPECT_THAT(finished.err, HasSubstr("reads __constant__ \"taps\"")) << body;
     EXPECT_EQ(home_.json({"status"}).at("winners"), 0);
   }
   kernel.keys = "constants = [{ name = 'taps', type = 'float', length = 8 }]";
@@ -216,6 +215,9 @@ TEST_F(GpuTolerance, AnOutputThatProvesNothingIsNotServedAndTheCauseIsNamed) {
 
   const Finished scaled = tune({.body = "y[i] = x[i] * w[i];", .w = "fill = 0"});
   EXPECT_THAT(scaled.err, AllOf(HasSubstr("only zeros"), Not(HasSubstr("__constant__"))));
+  const Finished biased =
+      tune({.body = "y[i] = i < 8 ? -1e30f : 0.5f + x[i] * w[i];", .w = "fill = 0"});
+  EXPECT_THAT(biased.err, HasSubstr("the same values for any input"));
 }
 
 TEST_F(GpuTolerance, OutputsThatAreRightlyUniformAreServed) {

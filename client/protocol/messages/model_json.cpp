@@ -129,7 +129,7 @@ GRIDTUNE_JSON_STRUCT(FunctionInfo, symbol, registers, static_shared_bytes, local
 GRIDTUNE_JSON_STRUCT(ArgumentType, name, bytes);
 GRIDTUNE_JSON_STRUCT(Variant, parameters, contract, module, function, arguments);
 GRIDTUNE_JSON_STRUCT(KernelSpec, name, contract, code_hash, fingerprint, range, sizes, kind,
-                     parameters, criteria_hash, format_1_code_hash);
+                     parameters, criteria_hash, format_1_code_hash, format_1_coverage);
 GRIDTUNE_JSON_STRUCT(Device, model, uuid, driver_version, l2_bytes, threads_per_sm,
                      shared_bytes_per_sm, max_shared_bytes, recorded_on, driver_release);
 GRIDTUNE_JSON_STRUCT(Target, device, function, resident_blocks, timer, timer_note, variant);

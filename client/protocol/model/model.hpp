@@ -61,6 +61,9 @@ struct KernelSpec {
   std::string criteria_hash;
   /// The code hash that format 1 stored for this build, where that is another.
   std::string format_1_code_hash;
+  /// Bit M is set if format 1's code hash covered all that this build runs on a GPU of compute
+  /// capability M.x. Elsewhere, an equal hash does not show that the kernel is unchanged.
+  std::uint32_t format_1_coverage = 0;
 };
 
 /// A manifest's kernel, compiled with one value for each parameter.

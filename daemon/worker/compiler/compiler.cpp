@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "hash.hpp"
+#include "kernel_variables.hpp"
 #include "scratch_directory.hpp"
 #include "signature.hpp"
 #include "source_text.hpp"
@@ -140,7 +141,8 @@ Binary translate(const Package& package, const Recipe& recipe, std::uint32_t arc
   const Signature& kernel = named_kernel(kernels, made.symbol, package);
   std::vector<std::uint32_t> bytes;
   std::ranges::transform(kernel.parameters, std::back_inserter(bytes), &SignatureParameter::bytes);
-  return {std::move(made.cubin), kernel.name, bytes};
+  HostFilledVariables variables = variables_of(kernel.name, made.ptx, made.cubin);
+  return {std::move(made.cubin), kernel.name, bytes, std::move(variables)};
 }
 
 }  // namespace
@@ -152,8 +154,11 @@ Binary compile(const Package& package, const Configuration& configuration,
     if (!package.source().starts_with(ELFMAG)) {
       throw Error("{}: it is no cubin; `nvcc --cubin` makes one", package.manifest().source_place);
     }
-    return {std::string{package.source()},
-            named_kernel(cubin_signatures(package.source()), recipe.kernel, package).name};
+    const std::string symbol =
+        named_kernel(cubin_signatures(package.source()), recipe.kernel, package).name;
+    return {.cubin = std::string{package.source()},
+            .symbol = symbol,
+            .variables = variables_of(symbol, "", package.source())};
   }
   if (package.kind() == SourceKind::ptx) {
     recipe.options.push_back("-arch=" + target_of(package.source()));

@@ -7,6 +7,7 @@
 
 #include "archive.hpp"
 #include "json_fields.hpp"
+#include "kernel_variables.hpp"
 #include "text.hpp"
 #include "whole_file.hpp"
 
@@ -32,6 +33,12 @@ std::optional<Binary> CubinCache::find(std::uint64_t key) const try {
   ::futimens(file.descriptor(), nullptr);
   Binary binary{std::string{archive.at("cubin")}, std::string{archive.at("symbol")}};
   Json::parse(archive.at("parameters")).get_to(binary.parameter_bytes);
+  // An entry of an older release lacks the list, which is empty if its module has no data.
+  if (has_variables(binary.cubin)) {
+    for (const Json& item : Json::parse(archive.at("variables"))) {
+      binary.variables.push_back({item.at(0), item.at(1), item.at(2)});
+    }
+  }
   return binary;
 } catch (const std::exception&) {
   return std::nullopt;
@@ -45,6 +52,11 @@ void CubinCache::keep(std::uint64_t key, const Binary& binary) const try {
   archive.add("cubin", binary.cubin);
   archive.add("symbol", binary.symbol);
   archive.add("parameters", dump(binary.parameter_bytes));
+  Json variables = Json::array();
+  for (const auto& [symbol, is_constant, is_read] : binary.variables) {
+    variables.push_back(Json::array({symbol, is_constant, is_read}));
+  }
+  archive.add("variables", variables.dump());
   archive.finish();
   entry.commit();
 } catch (const std::exception&) {

@@ -6,12 +6,15 @@
 #include <string>
 #include <vector>
 
+#include "ptx_variables.hpp"
+
 namespace gridtune::worker {
 
 struct Binary {
   std::string cubin;
   std::string symbol;
   std::optional<std::vector<std::uint32_t>> parameter_bytes;  ///< a given cubin does not tell
+  HostFilledVariables variables;
 };
 
 class CubinCache {

@@ -34,11 +34,7 @@ CUfunction Module::function(const std::string& symbol) const {
 }
 
 std::optional<Variable> Module::variable(const std::string& name) const {
-  CUdeviceptr address = 0;
-  std::size_t bytes = 0;
-  return driver().module_variable(&address, &bytes, module_, name.c_str()) == CUDA_SUCCESS
-             ? std::optional{Variable{address, bytes}}
-             : std::nullopt;
+  return find_variable(module_, name);
 }
 
 DataKernel::DataKernel(KernelSpec spec, CUfunction function, double relative_tolerance,

@@ -21,12 +21,6 @@ struct DataBuffer : gridtune_buffer {
   std::uint64_t address = 0;  ///< of memory that is there already, and has no canaries
 };
 
-/// A `__constant__` or `__device__` variable.
-struct Variable {
-  std::uint64_t address = 0;
-  std::uint64_t bytes = 0;
-};
-
 /// A cubin in the current context.
 class Module {
  public:

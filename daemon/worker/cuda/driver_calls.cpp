@@ -42,6 +42,7 @@ DriverCalls resolve_all() {
   resolve(calls.unload_module, "cuModuleUnload", 2000);
   resolve(calls.module_function, "cuModuleGetFunction", 2000);
   resolve(calls.module_variable, "cuModuleGetGlobal", 3020);
+  resolve(calls.function_module, "cuFuncGetModule", 11000);
   return calls;
 }
 
@@ -89,6 +90,14 @@ std::vector<std::uint32_t> parameter_sizes(CUfunction function) {
     sizes.push_back(static_cast<std::uint32_t>(size));
   }
   return sizes;
+}
+
+std::optional<Variable> find_variable(CUmodule module, const std::string& symbol) {
+  CUdeviceptr address = 0;
+  std::size_t bytes = 0;
+  return driver().module_variable(&address, &bytes, module, symbol.c_str()) == CUDA_SUCCESS
+             ? std::optional{Variable{address, bytes}}
+             : std::nullopt;
 }
 
 void check_launch(CUresult result) {

@@ -5,7 +5,10 @@
 #include <cudaTypedefs.h>
 #include <cuda_runtime_api.h>
 
+#include <cstdint>
 #include <memory>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <type_traits>
 #include <vector>
@@ -32,6 +35,7 @@ struct DriverCalls {
   PFN_cuModuleUnload_v2000 unload_module;
   PFN_cuModuleGetFunction_v2000 module_function;
   PFN_cuModuleGetGlobal_v3020 module_variable;
+  PFN_cuFuncGetModule_v11000 function_module;
 };
 
 const DriverCalls& driver();
@@ -44,6 +48,14 @@ void check(cudaError_t result, std::string_view action);
 void check_launch(CUresult result);
 
 std::vector<std::uint32_t> parameter_sizes(CUfunction function);
+
+/// A `__constant__` or `__device__` variable.
+struct Variable {
+  std::uint64_t address = 0;
+  std::uint64_t bytes = 0;
+};
+
+std::optional<Variable> find_variable(CUmodule module, const std::string& symbol);
 
 /// Errors are dropped here: after a fault every call fails, and the process is about to end.
 template <auto destroy>

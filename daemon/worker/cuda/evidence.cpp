@@ -1,8 +1,11 @@
 #include "evidence.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <vector>
 
+#include "code_graph.hpp"
 #include "text.hpp"
 
 namespace gridtune::worker {
@@ -60,47 +63,101 @@ std::vector<Blank> blank_outputs(Workload& workload) {
   return blanks;
 }
 
-std::uint64_t constant_bytes_set(const Declaration& declared) {
-  std::uint64_t bytes = 0;
-  for (const Constant& constant : declared.constants) {
-    bytes += constant.bytes.size();
+bool holds_only_zeros(const Variable& variable) {
+  constexpr std::uint64_t part_bytes = 1 << 20;
+  std::string part;
+  for (std::uint64_t at = 0; at < variable.bytes; at += part.size()) {
+    part.resize(std::min(part_bytes, variable.bytes - at));
+    check(cudaMemcpy(part.data(), reinterpret_cast<const void*>(variable.address + at), part.size(),
+                     cudaMemcpyDeviceToHost),
+          "read a device variable");
+    if (part.find_first_not_of('\0') != std::string::npos) {
+      return false;
+    }
   }
-  return bytes;
+  return true;
 }
 
-std::string likely_cause(const Workload& workload, const char* otherwise) {
-  return workload.kernel().constant_bytes() > constant_bytes_set(workload.loaded())
-             ? "its __constant__ data was probably never filled; set it with constant() in a "
-               "plugin, or `constants` in a manifest"
-             : otherwise;
+/// A plugin may also fill a variable with its own CUDA calls, which only the contents show.
+bool is_unset(const std::string& symbol, const Step& step, const Declaration& declared) {
+  CUmodule module = nullptr;
+  check(driver().function_module(&module, step.function), "find the kernel's module");
+  const std::optional<Variable> variable = find_variable(module, symbol);
+  return variable &&
+         std::ranges::count(declared.constants, variable->address, &Constant::address) == 0 &&
+         holds_only_zeros(*variable);
+}
+
+/// The unset variables of the kernel and its finishing steps, each once.
+HostFilledVariables unset_variables(const Workload& workload) {
+  HostFilledVariables unset;
+  for (const Step& step : workload.loaded().steps) {
+    for (const HostFilledVariable& variable : workload.kernel().variables_of(step)) {
+      if (std::ranges::count(unset, variable) == 0 &&
+          is_unset(variable.symbol, step, workload.loaded())) {
+        unset.push_back(variable);
+      }
+    }
+  }
+  return unset;
+}
+
+/// Names the variables and the remedy.
+std::string never_set(const HostFilledVariables& unset) {
+  constexpr std::size_t most_names = 8;
+  std::vector<std::string> names;
+  for (const HostFilledVariable& variable :
+       std::span{unset}.first(std::min(unset.size(), most_names))) {
+    names.push_back(fmt::format("{} \"{}\"", variable.is_constant ? "__constant__" : "__device__",
+                                printable(source_name(variable.symbol))));
+  }
+  return fmt::format(
+      "{0}{1}, which nothing sets; set {2} with constant() in a plugin, or `constants` in a "
+      "manifest, and fill {2} with zeros there if zero is meant",
+      fmt::join(names, ", "), unset.size() > most_names ? " and more" : "",
+      unset.size() == 1 ? "it" : "them");
+}
+
+/// `suspects` are unset variables that the kernel may or may not read.
+std::string likely_cause(const HostFilledVariables& suspects, const char* otherwise) {
+  return suspects.empty() ? otherwise : "it probably reads " + never_set(suspects);
 }
 
 }  // namespace
 
 std::string lack_of_evidence(Workload& workload) {
-  const auto changed = std::ranges::count_if(
-      workload.surveys(), [](const auto& entry) { return entry.second.finite_changed != 0; });
+  std::ptrdiff_t changed = 0;
+  std::ptrdiff_t expected = 0;
+  for (const auto& [id, survey] : workload.surveys()) {
+    if (survey.finite_changed != 0) {
+      ++changed;
+      expected += workload.loaded().buffer(id)->has_given_expected() ? 1 : 0;
+    }
+  }
+  // A capture holds what its program really computed.
+  if (changed != 0 && (expected == changed || workload.kernel().kind() == PluginKind::capture)) {
+    return "";
+  }
+  HostFilledVariables unset = unset_variables(workload);
+  if (std::ranges::any_of(unset, &HostFilledVariable::is_read)) {
+    std::erase_if(unset, [](const HostFilledVariable& each) { return !each.is_read; });
+    return "reads " + never_set(unset);
+  }
   if (changed == 0) {
     return "changed no output, or left none finite: " +
-           likely_cause(workload,
+           likely_cause(unset,
                         "an output that the kernel adds to must be inout and zeroed(), and the "
                         "inputs must be filled with values that suit the kernel");
   }
-  // A capture holds what its program really computed.
-  if (workload.kernel().kind() == PluginKind::capture) {
-    return "";
-  }
   const std::vector<Blank> blanks = blank_outputs(workload);
-  const Declaration& declared = workload.loaded();
   // Zeros are all that a kernel like memset has to write, and a side output may well be zeros. But
-  // neither is believed of a kernel whose module has constant data, of which none was set.
-  const bool lacks_constants =
-      workload.kernel().constant_bytes() != 0 && declared.constants.empty();
+  // neither is believed of a kernel that has no PTX, beside constant data that is still zeros.
+  const bool has_suspects = !unset.empty();
   const bool all_blank =
       std::ssize(blanks) == changed &&
-      (lacks_constants || std::ranges::any_of(declared.buffers, &Buffer::is_input));
+      (has_suspects || std::ranges::any_of(workload.loaded().buffers, &Buffer::is_input));
   const auto blank = std::ranges::find_if(
-      blanks, [&](const Blank& each) { return all_blank || (lacks_constants && each.large); });
+      blanks, [&](const Blank& each) { return all_blank || (has_suspects && each.large); });
   if (blank == blanks.end()) {
     return "";
   }
@@ -108,7 +165,7 @@ std::string lack_of_evidence(Workload& workload) {
       "wrote {} to \"{}\", as a wrong launch might too: {}; if that output is right, state it with "
       "`expect` or check()",
       blank->zeros ? "only zeros" : "the same values for any input", printable(blank->name),
-      likely_cause(workload,
+      likely_cause(unset,
                    "a factor, a __device__ variable or an input is probably zero, or outside the "
                    "range that the kernel works in"));
 }

@@ -48,12 +48,12 @@ LoadedKernel::LoadedKernel(const PluginKernel& source, const Device& device)
   }
 }
 
-std::uint64_t LoadedKernel::constant_bytes() const {
-  int bytes = 0;
-  check(driver().function_attribute(&bytes, CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES,
-                                    functions_.at(abi().functions[0]).handle),
-        "describe the kernel");
-  return static_cast<std::uint64_t>(bytes);
+HostFilledVariables LoadedKernel::variables_of(const Step& step) const {
+  const auto found = std::ranges::find(functions_, step.function,
+                                       [](const auto& entry) { return entry.second.handle; });
+  return source_.variables && found != functions_.end()
+             ? source_.variables(found->second.info.symbol)
+             : HostFilledVariables{};
 }
 
 Step LoadedKernel::step(const gridtune_step& declared) {

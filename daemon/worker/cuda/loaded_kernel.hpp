@@ -20,8 +20,8 @@ class LoadedKernel {
   [[nodiscard]] PluginKind kind() const { return source_.spec->kind; }
   /// Whether it is a `DataKernel`.
   [[nodiscard]] bool is_data() const { return kind() != PluginKind::library; }
-  /// The size of the __constant__ variables of its module.
-  [[nodiscard]] std::uint64_t constant_bytes() const;
+  /// What the host must fill for the function of a step.
+  [[nodiscard]] HostFilledVariables variables_of(const Step& step) const;
   [[nodiscard]] const FunctionInfo& info() const { return info_; }
   /// See `Target::resident_blocks`.
   [[nodiscard]] const std::vector<std::uint32_t>& resident_blocks() const { return resident_; }

@@ -5,6 +5,7 @@
 
 #include <gridtune/plan.hpp>
 
+#include "code_graph.hpp"
 #include "compiler.hpp"
 #include "contents.hpp"
 #include "data_kernel.hpp"
@@ -143,6 +144,7 @@ class VariantKernel final : public DataKernel {
         configuration_(std::move(configuration)),
         module_(std::move(code.module)),
         cubin_(std::move(code.binary.cubin)),
+        variables_(std::move(code.binary.variables)),
         reference_(reference),
         limits_{device.sm_count, describe_function(function()).value().max_threads,
                 UINT32_MAX - 1} {
@@ -156,6 +158,7 @@ class VariantKernel final : public DataKernel {
 
   [[nodiscard]] const Variant& variant() const { return variant_; }
   [[nodiscard]] const std::string& cubin() const { return cubin_; }
+  [[nodiscard]] const HostFilledVariables& variables() const { return variables_; }
 
  private:
   void declare(const gridtune_host& host, const Size& size, const Launch& launch) override {
@@ -172,7 +175,7 @@ class VariantKernel final : public DataKernel {
                           manifest.values(configuration_, size, launch),
                           phase == GRIDTUNE_PHASE_REFERENCE};
     for (const Argument& constant : manifest.constants) {
-      if (const auto variable = module_->variable(constant.name)) {
+      if (const auto variable = find_variable(constant.name)) {
         set_variable(host, *variable, packer.contents_of(constant));
       } else if (manifest.parameters.empty()) {  // Otherwise only some variants may have it.
         throw Error("{}: the kernel's module has no variable \"{}\"", constant.place,
@@ -180,6 +183,20 @@ class VariantKernel final : public DataKernel {
       }
     }
     add_step(host, phase, function(), launch, packer.arguments());
+  }
+
+  /// A variable in a namespace has a mangled symbol, so it is also found by its own name, if no
+  /// other that the kernel needs has the same.
+  [[nodiscard]] std::optional<Variable> find_variable(const std::string& name) const {
+    if (const auto found = module_->variable(name)) {
+      return found;
+    }
+    const auto matches = [&](const HostFilledVariable& each) {
+      return ("::" + source_name(each.symbol)).ends_with("::" + name);
+    };
+    return std::ranges::count_if(variables_, matches) == 1
+               ? module_->variable(std::ranges::find_if(variables_, matches)->symbol)
+               : std::nullopt;
   }
 
   [[nodiscard]] Launch default_launch(const Size& size) const {
@@ -198,6 +215,7 @@ class VariantKernel final : public DataKernel {
   Configuration configuration_;
   std::unique_ptr<Module> module_;
   std::string cubin_;
+  HostFilledVariables variables_;
   const VariantKernel* reference_;
   Limits limits_;
   Variant variant_;
@@ -230,6 +248,7 @@ class ManifestPlugin final : public Plugin {
     const VariantKernel& found = variant(configuration(request), request.cache, device);
     PluginKernel kernel = found.handle();
     kernel.variant = found.variant();
+    kernel.variables = [&found](const std::string& /*symbol*/) { return found.variables(); };
     return kernel;
   }
 

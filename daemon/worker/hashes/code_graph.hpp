@@ -18,6 +18,7 @@ struct CodeNode {
   /// neighbours: the names of functions, the indices of symbols, the numbers of labels.
   Digest digest;
   std::vector<const CodeNode*> uses;  ///< in an order that depends only on its contents
+  bool has_cluster_dimensions = false;  ///< of a kernel
 };
 
 class CodeGraph {

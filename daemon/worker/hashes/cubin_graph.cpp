@@ -24,6 +24,8 @@ constexpr std::uint8_t eiattr_externs = 0x0f;
 /// FRAME_SIZE, MIN_STACK_SIZE, MAX_STACK_SIZE, REGCOUNT and SAM_REGION_STACK_SIZE.
 constexpr std::array<std::uint8_t, 5> eiattrs_of_a_function{0x11, 0x12, 0x23, 0x2f, 0x3b};
 
+constexpr std::uint8_t eiattr_cta_per_cluster = 0x3d;
+
 /// Debugging information, tables of symbols, and the Mercury copy of the machine code.
 bool only_describes_code(const ElfSection& section) {
   constexpr std::array prefixes{".debug",       ".nv_debug.shared", ".nv_debug_",    ".note",
@@ -182,6 +184,9 @@ class CubinReader {
       std::size_t subject = section;
       if (attribute == eiattr_externs) {
         continue;  // Relocations name the same functions.
+      }
+      if (attribute == eiattr_cta_per_cluster && sections_[section].info < nodes_.size()) {
+        nodes_[sections_[section].info]->has_cluster_dimensions = true;
       }
       if (attribute == eiattr_param_cbank) {
         fact.add(word_at(data, 4));

@@ -23,8 +23,13 @@ Digest digest_of_header(const FatBinaryEntry& entry) {
 
 }  // namespace
 
+std::uint32_t architecture_of(const FatBinaryEntry& entry) {
+  return static_cast<std::uint32_t>(std::stoul(entry.architecture));
+}
+
 DeviceCode::DeviceCode(const ElfImage& library) {
   CodeGraph graph;
+  std::map<const CodeNode*, KernelBuild> modules;
   Digest whole;
   for (const ElfSection& section : library.sections()) {
     const bool relocatable = section.name == relocatable_fat_binary_section;
@@ -39,7 +44,8 @@ DeviceCode::DeviceCode(const ElfImage& library) {
     for (const FatBinaryEntry& entry : found.entries) {
       // LTO-IR is the device linker's input. What runs is its output, which is another entry.
       if (!relocatable || entry.kind != CodeKind::lto_ir) {
-        add(graph, entry);
+        modules[&add(graph, entry)] = {entry.kind, architecture_of(entry),
+                                       entry.compression != Compression::none, relocatable};
       }
     }
   }
@@ -49,6 +55,12 @@ DeviceCode::DeviceCode(const ElfImage& library) {
     std::set<std::uint64_t> versions;
     for (const CodeNode* node : nodes) {
       versions.insert(hash_reachable(*node));
+      for (const CodeNode* used : node->uses) {
+        if (const auto module = modules.find(used); module != modules.end()) {
+          builds_[name].emplace_back(module->second).has_cluster_dimensions =
+              node->has_cluster_dimensions;
+        }
+      }
     }
     all.insert(kernels_[name] = Digest{unread_}.add_all(versions).value());
   }
@@ -57,7 +69,7 @@ DeviceCode::DeviceCode(const ElfImage& library) {
   everything_ = whole.value() != Digest{}.value() ? whole.value() : hash_bytes(library.bytes());
 }
 
-void DeviceCode::add(CodeGraph& graph, const FatBinaryEntry& entry) {
+const CodeNode& DeviceCode::add(CodeGraph& graph, const FatBinaryEntry& entry) {
   CodeNode& module = graph.add_node();
   module.digest = digest_of_header(entry);
   try {
@@ -69,6 +81,13 @@ void DeviceCode::add(CodeGraph& graph, const FatBinaryEntry& entry) {
   } catch (const Error&) {
     unread_.add(module.digest.value(), entry.stored);
   }
+  return module;
+}
+
+std::vector<KernelBuild> DeviceCode::builds(const std::string& kernel) const {
+  const auto found = builds_.find(kernel);
+  return found != builds_.end() && unread_.value() == Digest{}.value() ? found->second
+                                                                      : std::vector<KernelBuild>{};
 }
 
 std::set<std::string> DeviceCode::kernels() const {

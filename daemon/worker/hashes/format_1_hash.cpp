@@ -119,4 +119,35 @@ std::uint64_t Format1Hash::hash(std::span<const std::uint64_t> stubs) const {
   return hashes.empty() ? hash_bytes(container_) : combine(hashes);
 }
 
+std::uint32_t Format1Hash::coverage(std::span<const KernelBuild> builds) const {
+  if (std::ranges::any_of(builds, &KernelBuild::has_cluster_dimensions)) {
+    return 0;
+  }
+  std::uint32_t oldest_ptx = UINT32_MAX;
+  std::map<std::uint32_t, std::uint32_t> oldest_cubins;  // by major
+  std::set<std::uint32_t> missed;
+  for (const KernelBuild& build : builds) {
+    const std::uint32_t major = build.architecture / 10;
+    if (build.kind == CodeKind::ptx) {
+      oldest_ptx = std::min(oldest_ptx, build.architecture);
+    } else if (!build.is_relocatable) {
+      std::uint32_t& oldest = oldest_cubins.try_emplace(major, UINT32_MAX).first->second;
+      oldest = std::min(oldest, build.architecture);
+      // Where the hash finds no kernel at all, it is that of the whole fat binary.
+      if (build.is_compressed && !kernels_.empty()) {
+        missed.insert(major);
+      }
+    }
+  }
+  std::uint32_t bits = 0;
+  for (const auto& [major, oldest] : oldest_cubins) {
+    // Beside a cubin for 8.6, say, a GPU of 8.0 runs older PTX.
+    const bool may_run_ptx = oldest % 10 != 0 && oldest_ptx < oldest;
+    if (major < 32 && !may_run_ptx && !missed.contains(major)) {
+      bits |= 1U << major;
+    }
+  }
+  return bits;
+}
+
 }  // namespace gridtune::worker

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "device_code.hpp"
 #include "elf_image.hpp"
 
 namespace gridtune::worker {
@@ -19,6 +20,9 @@ class Format1Hash {
 
   /// For the kernels whose host stubs lie at these addresses of the library.
   [[nodiscard]] std::uint64_t hash(std::span<const std::uint64_t> stubs) const;
+  /// Bit M is set if any GPU of compute capability M.x runs machine code of this kernel that the
+  /// hash has read. None is set for a kernel with cluster dimensions, which the hash misses.
+  [[nodiscard]] std::uint32_t coverage(std::span<const KernelBuild> builds) const;
 
  private:
   /// The machine code of one kernel for one architecture.

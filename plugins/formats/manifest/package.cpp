@@ -117,7 +117,8 @@ KernelSpec Package::spec() const {
                   .range = manifest_.range,
                   .sizes = manifest_.sizes,
                   .kind = PluginKind::manifest,
-                  .criteria_hash = hash_text(criteria_hash())};
+                  .criteria_hash = hash_text(criteria_hash()),
+                  .format_1_coverage = UINT32_MAX};
   std::ranges::transform(manifest_.parameters, std::back_inserter(spec.parameters),
                          &Parameter::name);
   return spec;

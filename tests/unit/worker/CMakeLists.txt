@@ -5,7 +5,7 @@ add_dependencies(gridtune_worker_process gridtune-worker gridtune_bundled_plugin
 
 gridtune_test(gridtune_worker_test
   SOURCES fat_binary_test.cpp hashes_test.cpp nvml_test.cpp source_test.cpp tolerance_test.cpp
-    worker_test.cpp
+    variables_test.cpp worker_test.cpp
   LINK gridtune_worker_process)
 add_dependencies(gridtune_worker_test gridtune_cli gridtuned gridtune-record)
 
@@ -81,3 +81,11 @@ foreach(name IN ITEMS ptx ptx_edited)
     BUILD_RPATH_USE_ORIGIN OFF
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/plugins)
 endforeach()
+
+foreach(name IN ITEMS variables variables_debug variables_real variables_relocatable)
+  worker_fixture(${name} variables.cu)
+  set_target_properties(worker_fixture_${name} PROPERTIES CUDA_ARCHITECTURES 80)
+endforeach()
+target_compile_options(worker_fixture_variables_debug PRIVATE -G)
+set_target_properties(worker_fixture_variables_real PROPERTIES CUDA_ARCHITECTURES 80-real)
+set_target_properties(worker_fixture_variables_relocatable PROPERTIES CUDA_SEPARABLE_COMPILATION ON)

@@ -296,5 +296,44 @@ TEST(Format1Hash, FollowsTheMachineCodeOfTheKernelAlone) {
       ElementsAre("calls_edited_function", "stride_loop"));
 }
 
+TEST(Format1Coverage, IsOfTheMachineCodeThatTheHashRead) {
+  const auto coverage = [](const std::string& build, const std::string& kernel) {
+    return inspect(build).at(kernel).format_1_coverage;
+  };
+  EXPECT_EQ(coverage("line_info", "only_on_hopper"), 1U << 8) << "9.0 runs its PTX";
+  EXPECT_EQ(coverage("ptx", "own"), 1U << 8);
+  EXPECT_EQ(coverage("ptx", "stride_loop"), 0U);
+  EXPECT_EQ(coverage("debug", "stride_loop"), 0U) << "-G compresses its cubin";
+  EXPECT_EQ(coverage("linking_ptx", "stride_loop"), 0U);
+}
+
+TEST(Format1Coverage, LeavesOutFinishingStepsAndClusters) {
+  EXPECT_EQ(inspect("plain").at("referenced").format_1_coverage, 1U << 8);
+  EXPECT_EQ(inspect("plain").at("finished").format_1_coverage, 0U);
+  EXPECT_EQ(inspect("plain", "refuses").at("own").format_1_coverage, 0U);
+  EXPECT_EQ(inspect("line_info").at("cluster").format_1_coverage, 1U << 8);
+  EXPECT_EQ(inspect("line_info_edited").at("cluster").format_1_coverage, 0U);
+  for (const std::string build : {"debug", "debug_edited"}) {
+    const auto builds = DeviceCode{ElfImage{fixture(build)}}.builds("cluster(float*, int)");
+    EXPECT_EQ(builds.at(0).has_cluster_dimensions, build == "debug_edited");
+  }
+}
+
+TEST(Format1Coverage, NeedsEveryKernelOfAStrippedPlugin) {
+  EXPECT_EQ(inspect_bytes(stripped(fixture("ptx"))).at("own").format_1_coverage, 0U);
+#ifdef __x86_64__
+  EXPECT_EQ(inspect_bytes(stripped(fixture("plain"))).at("own").format_1_coverage, 1U << 8);
+#endif
+}
+
+TEST(Format1Coverage, LeavesOutAMajorWhoseOlderGpusRunPtx) {
+  const std::string library = fixture("plain");
+  const Format1Hash hash{ElfImage{library}};
+  std::vector<KernelBuild> builds{{CodeKind::cubin, 86}, {CodeKind::cubin, 90}};
+  EXPECT_EQ(hash.coverage(builds), 3U << 8);
+  builds.push_back({CodeKind::ptx, 75});
+  EXPECT_EQ(hash.coverage(builds), 1U << 9);
+}
+
 }  // namespace
 }  // namespace gridtune::worker

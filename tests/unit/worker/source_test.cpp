@@ -117,6 +117,27 @@ TEST_F(Sources, TheCacheTellsVariantsHeadersAndArchitecturesApartAndMendsItself)
   EXPECT_EQ(cached(), 0);
 }
 
+TEST_F(Sources, TheVariablesThatAKernelReadsAreFoundAndCached) {
+  const std::string kernel = R"(__constant__ float taps[8]; __device__ float table[8];
+    extern "C" __global__ void k(float* y, unsigned n) { y[ITEMS + UNROLL] = taps[n] + table[n]; })";
+  home_.write("plain.cu", kernel);
+  home_.write("whole.cu", "#include <stdio.h>\n" + kernel);
+  home_.write("k.ptx", R"(.version 8.0
+    .target sm_75
+    .address_size 64
+    .const .f32 taps[8]; .global .f32 table[8];
+    .visible .entry k(.param .u64 y, .param .u32 n) { .reg .f32 %f<2>; .reg .u64 %y;
+      ld.const.f32 %f0, [taps]; ld.global.f32 %f1, [table]; add.f32 %f0, %f0, %f1;
+      ld.param.u64 %y, [y]; st.f32 [%y], %f0; ret; })");
+  const worker::HostFilledVariables read{{"table", false}, {"taps", true}};
+  for (const char* source : {"plain.cu", "whole.cu", "k.ptx", "plain.cu"}) {
+    EXPECT_EQ(compiled(manifest(source, "uint32", "k"), {0, 0}).variables, read) << source;
+  }
+  home_.write("k.cubin", compiled(manifest("plain.cu", "uint32", "k"), {0, 0}).cubin);
+  EXPECT_EQ(compiled(manifest("k.cubin", "uint32", "k"), {0, 0}).variables,
+            (worker::HostFilledVariables{{"taps", true, false}}));
+}
+
 TEST_F(Sources, PtxAndCubinsAreTakenAsTheyAre) {
   home_.write("k.ptx",
               ".version 8.0\r\n.target sm_75\r\n.address_size 64\r\n.visible .entry k_1f(.param "
@@ -171,7 +192,8 @@ TEST_F(Sources, PtxIsAssembledWithoutFusingIfTheOptionsSaySo) {
         ld.param.u64 p, [y]; ld.global.v2.f32 {{f0, f1}}, [p];
         mul{0}.f32 f2, f0, f1; add{0}.f32 f3, f2, f1;
         st.global.f32 [p], f3; ret;
-      }})", rounding));
+      }})",
+                                     rounding));
     return section_of(cubin_with(options, "k.ptx", "k"), ".text.k");
   };
   // ptxas never fuses instructions that name their rounding.
