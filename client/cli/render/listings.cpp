@@ -2,39 +2,14 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <array>
 #include <ctime>
 
 #include "phrases.hpp"
-#include "results_text.hpp"
 #include "text.hpp"
 #include "text_table.hpp"
 
 namespace gridtune::cli {
-namespace {
-
-/// The box round the winners' ranges, which may have gaps.
-SizeRange covered_range(const std::vector<Result>& winners) {
-  SizeRange covered = winners.front().range;
-  for (const Result& winner : winners) {
-    for (unsigned axis = 0; axis < 3; ++axis) {
-      covered.min[axis] = std::min(covered.min[axis], winner.range.min[axis]);
-      covered.max[axis] = std::max(covered.max[axis], winner.range.max[axis]);
-    }
-  }
-  return covered;
-}
-
-std::string best_speed_up(const std::vector<Result>& winners) {
-  std::optional<double> best;
-  for (const Result& winner : winners) {
-    best = std::max(best, speed_up(winner));
-  }
-  return best ? speed_up_text(*best) : "none";
-}
-
-}  // namespace
 
 std::string added_text(const PluginInfo& plugin) {
   return line(fmt::format("Added plugin {}: {}", plugin.name, joined(plugin.kernels))) +
@@ -52,41 +27,6 @@ std::string plugins_text(const std::vector<PluginInfo>& plugins) {
   TextTable table{{{"plugin"}, {"kernels"}, {"added"}, {"from"}}};
   for (const PluginInfo& plugin : plugins) {
     table.add({plugin.name, joined(plugin.kernels), date_text(plugin.added), plugin.path});
-  }
-  return table.text();
-}
-
-std::string kernels_text(const std::vector<KernelInfo>& kernels) {
-  if (kernels.empty()) {
-    return "No kernels. Add some with `gridtune plugin add PATH`, or `--bundled`.\n";
-  }
-  TextTable table{{{"kernel"},
-                   {"plugin"},
-                   {"contract"},
-                   {"sizes", Align::right},
-                   {"range"},
-                   {"best speed-up", Align::right},
-                   {"device"},
-                   {"to tune again"}}};
-  for (const KernelInfo& kernel : kernels) {
-    const std::string plugin = kernel.plugin.empty() ? "-" : kernel.plugin;
-    bool tuned = false;
-    for (const Served& served : kernel.devices) {
-      if (!served.winners.empty()) {
-        tuned = true;
-        const Device& device = served.target.device;
-        table.add({kernel.spec.name, plugin, contract_words(served.contract),
-                   std::to_string(served.winners.size()), to_text(covered_range(served.winners)),
-                   best_speed_up(served.winners),
-                   device_words(device.model.name, device.recorded_on), doubts(served.winners)});
-      }
-    }
-    if (kernel.suspended != 0) {
-      table.add({kernel.spec.name, plugin, contract_words(kernel.spec.contract),
-                 std::to_string(kernel.suspended), "suspended until checked"});
-    } else if (!tuned) {
-      table.add({kernel.spec.name, plugin, contract_words(kernel.spec.contract), "0", "not tuned"});
-    }
   }
   return table.text();
 }

@@ -10,7 +10,6 @@ namespace gridtune::cli {
 
 std::string added_text(const PluginInfo& plugin);
 std::string plugins_text(const std::vector<PluginInfo>& plugins);
-std::string kernels_text(const std::vector<KernelInfo>& kernels);
 std::string jobs_text(const std::vector<JobInfo>& jobs);
 std::string schedules_text(const std::vector<ScheduleInfo>& schedules);
 std::string status_text(const Status& status);

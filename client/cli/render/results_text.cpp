@@ -69,14 +69,6 @@ std::string remarks(const Result& result) {
                  is_stale(result) ? "stale" : "", is_disturbed(result) ? "disturbed" : ""});
 }
 
-std::string doubts(const std::vector<Result>& results) {
-  const auto count = [&results](bool (*applies)(const Result&), const char* word) {
-    const auto number = std::ranges::count_if(results, applies);
-    return number == 0 ? "" : fmt::format("{} {}", number, word);
-  };
-  return joined({count(is_stale, "stale"), count(is_disturbed, "disturbed")});
-}
-
 std::string glossary(const std::vector<Result>& results) {
   std::string text;
   const auto explain = [&](bool (*applies)(const Result&), const char* meaning) {

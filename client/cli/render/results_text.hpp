@@ -13,8 +13,6 @@ std::string speed_up_text(double ratio);
 
 /// "2 ties, inexact".
 std::string remarks(const Result& result);
-/// "3 stale, 1 disturbed": how many are worth tuning again. Empty if none is.
-std::string doubts(const std::vector<Result>& results);
 /// A line for each word that these results' rows and remarks use.
 std::string glossary(const std::vector<Result>& results);
 

@@ -133,17 +133,6 @@ TEST(Report, LabelsAReplayWithItsCardEvaluationsAndRegret) {
                                          HasSubstr("40/400"), HasSubstr("1.2%")));
 }
 
-TEST(List, SumsUpEachDevice) {
-  Result faster = winner(1 << 22);
-  faster.time_ns = 500;
-  const KernelSpec spec{.name = "dot", .contract = complete(Contract{}.grid_stride())};
-  Served served{.contract = spec.contract, .winners = {winner(), faster}};
-  served.target.device.model.name = "Card";
-  EXPECT_THAT(
-      kernels_text({{spec, "blas", {served}}}),
-      HasSubstr("dot     blas    1-D, grid-stride      2  2^19 to 2^23          20.0x  Card"));
-}
-
 TEST(ProgressLine, NeverFillsTheTerminalsWidth) {
   const Progress progress{1, 0.5, "größer at 2^22\n"};
   for (std::size_t columns = 1; columns < 80; ++columns) {
@@ -201,7 +190,6 @@ TEST_F(Show, StaleAndDisturbedWinnersAreMarkedWhereverTheyAppear) {
   EXPECT_THAT(report_text(report_of(shown.served.winners)), marked);
   EXPECT_THAT(show_text(shown, {}), marked);
   const std::vector<KernelInfo> kernels{{shown.spec, "blas", {shown.served}}};
-  EXPECT_THAT(kernels_text(kernels), HasSubstr("2 stale, 1 disturbed\n"));
   EXPECT_THAT(winners_csv(kernels), AllOf(HasSubstr(",pinned,stale,disturbed,parameters\r\n"),
                                           HasSubstr(",false,true,false,\r\n"),
                                           testing::EndsWith(",false,false,true,\r\n")));
