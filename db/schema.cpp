@@ -230,8 +230,18 @@ CREATE VIEW suspended AS
 
 DROP INDEX winners_by_kernel;
 CREATE INDEX winners_by_size ON winners (kernel, device, size_x, size_y, size_z);
-CREATE INDEX failed_winners ON winners (kernel, device) WHERE failed;
 CREATE INDEX own_pins ON winners (kernel, device) WHERE cause = 'pinned' AND retired IS NULL;
+
+-- What has given a wrong result on any GPU here. No import or rollback serves it.
+CREATE TABLE failed_choices (
+  kernel     INTEGER NOT NULL REFERENCES kernels,
+  parameters TEXT NOT NULL,
+  policy     TEXT NOT NULL,         -- '' for every policy of this variant
+  PRIMARY KEY (kernel, parameters, policy)
+) STRICT;
+INSERT OR IGNORE INTO failed_choices
+  SELECT kernel, coalesce(json_extract(detail, '$.parameters'), '{}'), json_extract(detail, '$.policy')
+  FROM winners JOIN results ON results.id = result WHERE failed AND json_valid(detail);
 
 -- Copies of what `detail` holds, so that the table and `gridtune list` need parse no JSON.
 ALTER TABLE results ADD COLUMN cap_x INTEGER;

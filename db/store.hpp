@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "choice.hpp"
 #include "control_messages.hpp"
 #include "database_file.hpp"
 #include "summary_messages.hpp"
@@ -176,6 +177,9 @@ class Store {
   [[nodiscard]] std::vector<Served> unverified(RowId version, const std::string& criteria) const;
   /// Ends a winner for good: it has failed verification.
   void retire_winner(const WinnerKey& winner, UnixTime now);
+  /// Remembers what has given a wrong result, whether or not it was a winner.
+  void add_failed_choices(RowId version, const std::vector<Choice>& choices);
+  [[nodiscard]] std::vector<Choice> failed_choices(RowId version) const;
   /// Keeps a winner from being served until `confirm_winner`.
   void suspend_winner(const WinnerKey& winner);
   /// Serves a winner that has passed verification by `criteria`, if those are its kernel's.

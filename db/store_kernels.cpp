@@ -62,8 +62,11 @@ void Store::upgrade_version(const KernelSpec& spec) {
   if (old == 0) {
     return;
   }
-  db_.run("UPDATE winners SET criteria = ? WHERE kernel = ? AND criteria = ''", spec.criteria_hash,
-          old);
+  // Where the old hash missed a part of the code, the winners may be another build's.
+  db_.run(
+      "UPDATE winners SET criteria = (SELECT iif(?3 = '' OR (?4 >> compute_major) & 1, ?1, NULL) "
+      "FROM devices WHERE id = device) WHERE kernel = ?2 AND criteria = ''",
+      spec.criteria_hash, old, spec.format_1_code_hash, spec.format_1_coverage);
   const RowId version = find_version(spec).value_or(old);
   db_.run(
       "UPDATE kernels SET code_hash = ?, format_1_code_hash = ?, criteria = ?, spec = ? "
@@ -74,6 +77,7 @@ void Store::upgrade_version(const KernelSpec& spec) {
     // one size, the old version's is left behind.
     db_.run("UPDATE OR IGNORE winners SET kernel = ? WHERE kernel = ?", version, old);
     db_.run("UPDATE sweeps SET kernel = ? WHERE kernel = ?", version, old);
+    add_failed_choices(version, failed_choices(old));
     db_.run(
         "UPDATE kernels SET imported = (SELECT max(imported) FROM kernels WHERE id IN (?1, ?2)) "
         "WHERE id = ?1",

@@ -171,7 +171,38 @@ std::vector<Served> Store::unverified(RowId version, const std::string& criteria
 }
 
 void Store::retire_winner(const WinnerKey& winner, UnixTime now) {
+  sqlite::Transaction transaction{db_};
   update_winner(db_, winner, "retired = ?9, failed = 1", now);
+  auto row = db_.query(
+      "SELECT detail FROM winners AS w JOIN results ON results.id = result "
+      "WHERE (kernel, w.size_x, w.size_y, w.size_z) = (?, ?, ?, ?) AND failed",
+      winner.version, winner.size.x, winner.size.y, winner.size.z);
+  while (row.next()) {
+    const auto failed = from_column<Result>(row.text(0));
+    add_failed_choices(winner.version, {{failed.parameters, failed.policy}});
+  }
+  transaction.commit();
+}
+
+void Store::add_failed_choices(RowId version, const std::vector<Choice>& choices) {
+  sqlite::Transaction transaction{db_};
+  for (const auto& [parameters, policy] : choices) {
+    db_.run("INSERT OR IGNORE INTO failed_choices VALUES (?, ?, ?)", version, to_column(parameters),
+            policy ? to_column(*policy) : "");
+  }
+  transaction.commit();
+}
+
+std::vector<Choice> Store::failed_choices(RowId version) const {
+  std::vector<Choice> choices;
+  auto row = db_.query("SELECT parameters, policy FROM failed_choices WHERE kernel = ?", version);
+  while (row.next()) {
+    Choice& choice = choices.emplace_back(Choice{from_column<Parameters>(row.text(0))});
+    if (!row.text(1).empty()) {
+      choice.policy = from_column<Policy>(row.text(1));
+    }
+  }
+  return choices;
 }
 
 void Store::suspend_winner(const WinnerKey& winner) {

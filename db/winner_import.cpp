@@ -50,6 +50,11 @@ std::string result_text(const sqlite::Connection& db, const Rival& rival) {
   return to_column(result);
 }
 
+bool is_covered_by_format_1(const KernelSpec& spec, const DeviceModel& model) {
+  return spec.format_1_code_hash.empty() ||
+         (model.compute_major < 32 && (spec.format_1_coverage >> model.compute_major) % 2 != 0);
+}
+
 /// The better is the greater. The first pin holds, as it would on one machine.
 auto rank(bool pinned, bool disturbed, UnixTime decided) {
   return std::tuple{pinned, !disturbed, pinned ? -decided : decided};
@@ -62,7 +67,8 @@ struct WinnerImport::Arrival {
   UnixTime claimed;
   UnixTime decided;  ///< as it counts here
   /// Those that it counts as verified by. There are none for a variant of format 1 that was not
-  /// bit-identical: that tolerance hid errors.
+  /// bit-identical: that tolerance hid errors. Nor are there any for a winner that may be of
+  /// another build with the same hash of format 1.
   std::optional<std::string> criteria;
 };
 
@@ -93,7 +99,9 @@ void WinnerImport::begin(const ExportSubject& subject) {
 
 void WinnerImport::add(const PortableWinner& winner) {
   const Result& result = winner.result;
-  const bool doubtful = group_.is_format_1 && !result.bit_identical && !result.parameters.empty();
+  const bool doubtful =
+      group_.is_format_1 && ((!result.bit_identical && !result.parameters.empty()) ||
+                             !is_covered_by_format_1(group_.spec, group_.target.device.model));
   const Arrival arrival{result, winner.decided, counted_date(winner.decided),
                         doubtful ? std::nullopt : std::optional{group_.spec.criteria_hash}};
   if (!group_.target.device.model.replayed()) {
@@ -191,22 +199,10 @@ void WinnerImport::note_version(UnixTime decided) {
 }
 
 bool WinnerImport::has_failed(const Result& choice) {
-  const auto is_among = [](const std::vector<Result>& all, const Result& one) {
-    return std::ranges::any_of(all, [&](const Result& each) { return same_choice(each, one); });
-  };
   if (!group_.failed) {
-    group_.failed.emplace();
-    auto row = db_.query(
-        "SELECT detail FROM winners JOIN results ON results.id = result "
-        "WHERE kernel = ? AND device = ? AND failed",
-        group_.version, group_.device);
-    while (row.next()) {
-      if (auto failed = from_column<Result>(row.text(0)); !is_among(*group_.failed, failed)) {
-        group_.failed->push_back(std::move(failed));
-      }
-    }
+    group_.failed = store_.failed_choices(group_.version);
   }
-  return is_among(*group_.failed, choice);
+  return is_among(choice, *group_.failed);
 }
 
 /// A winner that would arrive suspended must not end one that is served for a registered plugin.

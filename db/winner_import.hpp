@@ -46,7 +46,7 @@ class WinnerImport {
     RowId version = 0;
     std::optional<UnixTime> newest;
     std::map<CacheMode, RowId> sweeps;
-    std::optional<std::vector<Result>> failed;  ///< choices that have failed verification here
+    std::optional<std::vector<Choice>> failed;
   };
   struct Arrival;
 

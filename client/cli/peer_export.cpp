@@ -1,5 +1,6 @@
 // `export --t4` and `export --wisdom`.
 #include <algorithm>
+#include <map>
 
 #include "axes.hpp"
 #include "commands.hpp"
@@ -83,9 +84,9 @@ Output export_wisdom(const Arguments& arguments) {
   if (is_file) {
     require_one(kernels, "a wisdom file");
   }
-  Groups<std::string> by_file;
+  std::map<std::string, std::vector<std::string>> by_file;
   for (const KernelInfo& kernel : kernels) {
-    by_file.add(wisdom_file_name(kernel.spec.name), kernel.spec.name);
+    by_file[wisdom_file_name(kernel.spec.name)].push_back(kernel.spec.name);
   }
   for (const auto& [file, names] : by_file) {
     if (names.size() > 1) {

@@ -46,11 +46,11 @@ std::vector<const StoredWinner*> selected(const History& history,
 /// Finds what a rollback goes back to.
 class Predecessors {
  public:
-  explicit Predecessors(const History& history) {
+  Predecessors(const History& history, const Store& store) {
     for (const StoredWinner& row : history) {
       push(stacks_[size_key(row)], row);
-      if (row.tenure.failed && !has_failed(row)) {
-        failed_[{row.version, row.device}].push_back(&row);
+      if (!failed_.contains(row.version)) {
+        failed_[row.version] = store.failed_choices(row.version);
       }
     }
   }
@@ -59,7 +59,8 @@ class Predecessors {
     const Rows& stack = stacks_.at(size_key(winner));
     const auto found = std::find_if(stack.rbegin(), stack.rend(), [&](const StoredWinner* earlier) {
       return !same_choice(earlier->tenure.result, winner.tenure.result) &&
-             !earlier->tenure.suspended && !has_failed(*earlier);
+             !earlier->tenure.suspended &&
+             !is_among(earlier->tenure.result, failed_.at(earlier->version));
     });
     return found != stack.rend() ? *found : nullptr;
   }
@@ -87,17 +88,8 @@ class Predecessors {
     stack.push_back(&row);
   }
 
-  /// At any size.
-  [[nodiscard]] bool has_failed(const StoredWinner& row) const {
-    const auto failed = failed_.find({row.version, row.device});
-    return failed != failed_.end() &&
-           std::ranges::any_of(failed->second, [&row](const StoredWinner* each) {
-             return same_choice(each->tenure.result, row.tenure.result);
-           });
-  }
-
   std::map<SizeKey, Rows> stacks_;
-  std::map<std::pair<RowId, RowId>, Rows> failed_;  // one row for each choice
+  std::map<RowId, std::vector<Choice>> failed_;  // by version
 };
 
 /// Returns whether the winner is pinned.
@@ -211,7 +203,7 @@ Changes Control::unpin(const Selection& selection) {
 
 Changes Control::rollback(const Selection& selection) {
   const History history = history_on_device(selection);
-  const Predecessors predecessors{history};
+  const Predecessors predecessors{history, store_};
   Changes made = for_each(selection, history, [&](const StoredWinner& winner, Changes& changes) {
     if (spare_a_pin(winner, changes)) {
       return;

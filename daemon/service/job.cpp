@@ -31,6 +31,18 @@ std::string check_summary(const std::vector<CheckResult>& checks) {
   return summary;
 }
 
+/// A variant has one measurement, which stands for all its launches.
+std::vector<Choice> wrong_choices(const std::vector<Measurement>& measurements) {
+  std::vector<Choice> choices;
+  for (const Measurement& each : measurements) {
+    if (each.outcome == Outcome::wrong) {
+      choices.push_back(
+          {each.parameters, each.parameters.empty() ? std::optional{each.policy} : std::nullopt});
+    }
+  }
+  return choices;
+}
+
 const Result* find_winner(const std::vector<Served>& devices, const DeviceModel& model,
                           const Size& size) {
   for (const Served& served : devices) {
@@ -244,6 +256,9 @@ void Job::apply(Turn& turn, const event::Tuned& tuned) {
     add_once(report_.notes,
              result.kernel + ": pinned sizes keep their pins; `gridtune unpin` frees them");
   }
+  if (!report_.replayed) {
+    store_.add_failed_choices(turn.shift.task().version, wrong_choices(tuned.measurements));
+  }
   publisher_.changed(result.kernel);
   drop_result(turn, result.size);
   report_.results.push_back(result);
@@ -267,7 +282,11 @@ void Job::apply(Turn& turn, const event::Counted& counted) {
 
 void Job::apply(Turn& /*turn*/, const event::Noted& noted) { add_once(report_.notes, noted.note); }
 
-void Job::apply(Turn& /*turn*/, const event::Checked& checked) {
+void Job::apply(Turn& turn, const event::Checked& checked) {
+  // A file that is only checked may have no stored version.
+  if (const RowId version = turn.shift.task().version; version != 0) {
+    store_.add_failed_choices(version, checked.wrong);
+  }
   if (!checked.device.empty()) {
     add_once(devices_, checked.device);
   }

@@ -153,6 +153,7 @@ class ShiftRunner {
           family ? check_family(task().spec, *family, task().sizes, started)
                  : check_contract({task().spec, target}, task().sizes, *bench, started);
       checked.result = std::move(findings.result);
+      checked.wrong = std::move(findings.wrong);
       WinnerCheckPlan stored{winners_on(target.device.model, shift_.incumbents), task().sizes,
                              std::move(findings.failures)};
       std::ranges::move(winners_on(target.device.model, shift_.unverified),

@@ -69,6 +69,7 @@ struct Noted {
 struct Checked {
   CheckResult result;
   std::string device;  ///< empty if the kernel did not load
+  std::vector<Choice> wrong;
 };
 
 /// Stored winners were verified again.

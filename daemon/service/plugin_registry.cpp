@@ -66,7 +66,10 @@ void PluginRegistry::upgrade() {
         "",
         [copy = pin(plugin.copy)](Worker& worker, const Cancellation& cancellation) {
           std::vector<KernelSpec> kernels = worker.inspect(*copy, cancellation);
-          std::ranges::for_each(kernels, check_spec);
+          for (KernelSpec& kernel : kernels) {
+            check_spec(kernel);
+            kernel.format_1_coverage = UINT32_MAX;  // The copy is that very build.
+          }
           return kernels;
         },
         [this, plugin](const Answer<std::vector<KernelSpec>>& kernels) {

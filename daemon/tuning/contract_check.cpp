@@ -79,19 +79,19 @@ class ContractCheck {
     return true;
   }
 
-  [[nodiscard]] CheckFindings findings() const { return {result_, failures_}; }
+  [[nodiscard]] CheckFindings findings() const { return {result_, failures_, wrong_}; }
 
  private:
   void verify_all(const Problem& problem) {
     runner_.prepare_verifiable(problem);
-    std::vector<Launch> launches;
-    for (const Candidate& candidate : enumerate_candidates(runner_.subject(), problem.size, {})) {
-      launches.push_back(candidate.launch);
-    }
+    const std::vector<Candidate> candidates =
+        enumerate_candidates(runner_.subject(), problem.size, {});
     result_.sizes.push_back(problem.size);
-    for (std::span rest{launches}; !rest.empty();) {
+    for (std::span rest{candidates}; !rest.empty();) {
       const auto batch = rest.first(std::min(rest.size(), batch_size));
-      const std::vector<Check> checks = runner_.verify(problem, batch);
+      std::vector<Launch> launches;
+      std::ranges::transform(batch, std::back_inserter(launches), &Candidate::launch);
+      const std::vector<Check> checks = runner_.verify(problem, launches);
       for (std::size_t i = 0; i < batch.size(); ++i) {
         count(checks[i], problem.size, batch[i]);
       }
@@ -99,7 +99,7 @@ class ContractCheck {
     }
   }
 
-  void count(const Check& check, const Size& size, const Launch& launch) {
+  void count(const Check& check, const Size& size, const Candidate& candidate) {
     // A plugin may turn a launch down, and a bit-exact contract rules out the inexact ones itself.
     if (check.outcome == Outcome::rejected) {
       if (!std::exchange(noted_a_refusal_, true)) {
@@ -112,7 +112,10 @@ class ContractCheck {
       result_.inexact += check.bit_identical ? 0 : 1;
       return;
     }
-    failures_.push_back({{}, size, launch, check.detail});
+    failures_.push_back({{}, size, candidate.launch, check.detail});
+    for (const Policy& policy : candidate.policies) {
+      add_once(wrong_, {{}, policy});
+    }
     const auto [cause, fresh] =
         causes_.try_emplace({check.outcome, check.advice}, result_.mistakes.size());
     if (fresh) {
@@ -129,6 +132,7 @@ class ContractCheck {
   Runner runner_;
   CheckResult result_;
   std::vector<FailedLaunch> failures_;
+  std::vector<Choice> wrong_;
   std::map<std::pair<Outcome, std::string>, std::size_t> causes_;  // indices of mistakes
   bool noted_a_refusal_ = false;
 };

@@ -8,6 +8,7 @@
 
 #include "bench.hpp"
 #include "check_result.hpp"
+#include "choice.hpp"
 #include "space.hpp"
 
 namespace gridtune {
@@ -23,6 +24,7 @@ struct FailedLaunch {
 struct CheckFindings {
   CheckResult result;
   std::vector<FailedLaunch> failures;
+  std::vector<Choice> wrong;  ///< those that give a launch which failed while the default was right
 };
 
 /// With no `sizes`, it picks them from those that the kernel declares. `started` hears of each

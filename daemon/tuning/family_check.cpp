@@ -12,6 +12,15 @@ namespace {
 
 constexpr std::size_t most_variants = 32;
 
+void label(CheckFindings& findings, const Parameters& parameters) {
+  for (FailedLaunch& failure : findings.failures) {
+    failure.parameters = parameters;
+  }
+  for (Choice& choice : findings.wrong) {
+    choice.parameters = parameters;
+  }
+}
+
 }  // namespace
 
 CheckFindings check_family(const KernelSpec& kernel, Family& family, const std::vector<Size>& sizes,
@@ -28,9 +37,7 @@ CheckFindings check_family(const KernelSpec& kernel, Family& family, const std::
   CheckFindings findings = check_contract({kernel, reference->open()}, sizes, *reference,
                                           [&](const Size& size, double) { started(size, 0); });
   CheckResult& all = findings.result;
-  for (FailedLaunch& failure : findings.failures) {
-    failure.parameters = family.parameters(traits.reference);
-  }
+  label(findings, family.parameters(traits.reference));
   std::size_t checked = 1;
   for (std::size_t done = 0; all.passed() && done < others.size();) {
     started(all.sizes.back(), static_cast<double>(done) / static_cast<double>(others.size()));
@@ -47,11 +54,15 @@ CheckFindings check_family(const KernelSpec& kernel, Family& family, const std::
       if (own.empty()) {
         continue;
       }
-      auto [found, failures] = check_contract(*subject, own, *bench, [](const Size&, double) {});
-      for (FailedLaunch& failure : failures) {
-        failure.parameters = family.parameters(built->configuration);
-        findings.failures.push_back(std::move(failure));
+      CheckFindings variant = check_contract(*subject, own, *bench, [](const Size&, double) {});
+      // The reference has passed at these sizes, so a default launch that fails blames its variant.
+      if (std::ranges::any_of(variant.failures, [](const auto& each) { return !each.launch; })) {
+        variant.wrong = {Choice{}};
       }
+      label(variant, family.parameters(built->configuration));
+      std::ranges::move(variant.failures, std::back_inserter(findings.failures));
+      std::ranges::move(variant.wrong, std::back_inserter(findings.wrong));
+      const CheckResult& found = variant.result;
       ++checked;
       all.launches += found.launches;
       all.inexact += found.inexact;

@@ -47,6 +47,24 @@ TEST_F(Evidence, ALaunchThatFailsCheckIsWithdrawnFromEverySizeAndFromImports) {
   EXPECT_THAT(home.gridtune({"history", "dot"}).out, HasSubstr("failed verification"));
 }
 
+TEST_F(Evidence, ALaunchThatFailedCheckWhileItWasNoWinnerComesBackByNoRollbackOrImport) {
+  home.json({"pin", "dot", "--size", "2^20", "--block", "512"});
+  home.json({"unpin", "dot"});
+  home.json({"export", "-o", "slow.json"});
+  home.json({"tune", "dot"});
+  ASSERT_EQ(served(dot_, n).block.x, 128U);
+  misbehave(Mischief::wrong_output, 512);
+  EXPECT_EQ(home.gridtune({"check", "dot"}).status, 1);
+  EXPECT_TRUE(refused(home.gridtune({"rollback", "dot"}), 1, "still trusted"));
+
+  Json exported = Json::parse(read_file(home.folder() / "slow.json"));
+  for (Json& result : exported.at("winners").at(0).at("results")) {
+    result.at("result").at("pinned") = true;
+  }
+  home.json({"import", home.write("pins.json", dump(exported))});
+  EXPECT_EQ(served(dot_, n).block.x, 128U);
+}
+
 TEST_F(Evidence, AServedPolicyThatFailsToBePinnedIsWithdrawn) {
   misbehave(Mischief::wrong_output, 128);
   EXPECT_EQ(home.gridtune({"pin", "dot", "--block", "128"}).status, 1);

@@ -26,6 +26,7 @@ KernelSpec spec_with(const std::string& criteria, const std::string& code = "new
   KernelSpec spec = format_1_spec(code);
   spec.criteria_hash = criteria;
   spec.format_1_code_hash = code == "new" ? "old" : "";
+  spec.format_1_coverage = 1U << 9U;
   return spec;
 }
 
@@ -207,6 +208,16 @@ TEST_F(Winners, AnImportOfFormat1JoinsTheRegisteredPlugin) {
   EXPECT_THAT(served(), ElementsAre(64));
   EXPECT_THAT(outcome.other_builds, IsEmpty());
   EXPECT_EQ(outcome.suspended, 1);
+}
+
+TEST_F(Winners, OfFormat1AreSuspendedWhereItsHashMissedSomeOfTheCode) {
+  KernelSpec missed = spec_with("strict");
+  missed.format_1_coverage = 1U << 8U;
+  import(format_1_spec(), {{1, result(1000, 64)}});
+  add(missed);
+  EXPECT_EQ(import(format_1_spec(), {{1, result(2000, 64)}}).suspended, 1);
+  EXPECT_THAT(served(), IsEmpty());
+  EXPECT_EQ(store->kernel("dot")->suspended, 2);
 }
 
 TEST_F(Winners, ImportsOfBothFormatsMeetInEitherOrder) {
