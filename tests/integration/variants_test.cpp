@@ -84,9 +84,9 @@ TEST_F(Variants, ArgumentsOfAnotherTypeAreRefused) {
   };
   EXPECT_EQ(refusal(pointer, 1), "");
   EXPECT_EQ(refusal(pointer), "k takes 2 arguments");
-  EXPECT_EQ(refusal(pointer, 1L), "k: argument 2 must be int32");
-  EXPECT_EQ(refusal(pointer, 1.F), "k: argument 2 must be int32");
-  EXPECT_EQ(refusal(1L, 1), "k: argument 1 must be float*");
+  EXPECT_EQ(refusal(pointer, 1L), "k: argument 2 must be int32, but it is the int64 1");
+  EXPECT_EQ(refusal(pointer, 1.F), "k: argument 2 must be int32, but it holds float");
+  EXPECT_EQ(refusal(1L, 1), "k: argument 1 must be float*, but it is the int64 1");
 }
 
 TEST_F(Variants, OneThatFailsAtASmallerSizeLosesWhatItHadWon) {
