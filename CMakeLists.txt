@@ -8,8 +8,10 @@ cmake_dependent_option(GRIDTUNE_GPU
 cmake_dependent_option(GRIDTUNE_TESTS
   "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL} GRIDTUNE_SERVICE OFF)
 option(GRIDTUNE_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
+option(GRIDTUNE_UNITY "Compile each module as one file, which is faster from clean" ON)
 
 include(cmake/toolchain.cmake)
+include(cmake/module.cmake)
 include(cmake/sealed_object.cmake)
 include(cmake/gridtune_plugin.cmake)
 if(GRIDTUNE_SERVICE)
@@ -21,6 +23,7 @@ add_subdirectory(plugins)
 if(GRIDTUNE_SERVICE)
   add_subdirectory(db)
   add_subdirectory(daemon)
+  add_subdirectory(client/cli)
 endif()
 if(GRIDTUNE_HAS_CUDA)
   add_subdirectory(examples)

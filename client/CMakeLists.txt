@@ -3,15 +3,33 @@ add_library(gridtune::headers ALIAS gridtune_headers)
 target_include_directories(gridtune_headers INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 
-if(GRIDTUNE_SERVICE)
-  add_subdirectory(protocol)
-else()
-  add_subdirectory(protocol/table)
-endif()
-add_subdirectory(system)
-add_subdirectory(src)
+# libgridtune is made of these, so they use no library but the standard one.
+gridtune_module(client/model/keys LINK gridtune::headers)
+gridtune_module(client/formats/table USES client/model/keys)
+gridtune_module(client/system LINK ${CMAKE_DL_LIBS})
+gridtune_module(client/cuda USES client/model/keys LINK ${CMAKE_DL_LIBS})
+target_compile_definitions(gridtune_client_system PUBLIC GRIDTUNE_VERSION="${PROJECT_VERSION}")
+add_subdirectory(lib)
 add_subdirectory(python)
-if(GRIDTUNE_SERVICE)
-  add_subdirectory(files)
-  add_subdirectory(cli)
+if(NOT GRIDTUNE_SERVICE)
+  return()
+endif()
+
+gridtune_module(client/model USES client/model/keys LINK fmt::fmt)
+gridtune_module(client/protocol USES client/model LINK nlohmann_json::nlohmann_json)
+gridtune_module(client/system/files USES client/model client/system)
+
+gridtune_module(client/formats/cron USES client/model)
+gridtune_module(client/formats/elf USES client/model)
+gridtune_module(client/formats/expression USES client/model)
+gridtune_module(client/formats/fat_binary USES client/model LINK gridtune_lz4 gridtune_zstd)
+gridtune_module(client/formats/archive USES client/system/files LINK ZLIB::ZLIB)
+gridtune_module(client/formats/capture USES client/formats/archive client/protocol)
+gridtune_module(client/formats/manifest
+  USES client/formats/archive client/formats/expression client/protocol
+  LINK gridtune_toml Threads::Threads)
+
+if(GRIDTUNE_HAS_CUDA)
+  add_subdirectory(cuda/toolkit)
+  add_subdirectory(inject)
 endif()

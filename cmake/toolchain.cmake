@@ -56,13 +56,3 @@ if(GRIDTUNE_SERVICE AND NOT GRIDTUNE_HAS_CUDA)
     "GRIDTUNE_GPU=ON and the CUDA toolkit 12.4 or later, with CUPTI. The daemon, the CLI, "
     "libgridtune and replay work without them. After installing a toolkit, build in a new folder.")
 endif()
-
-# A module is a static library whose folder is its include path, so that only the modules that
-# link it can include it.
-#   gridtune_module(<name> SOURCES <file>... [PUBLIC <library>...] [PRIVATE <library>...])
-function(gridtune_module name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
-  add_library(${name} STATIC ${arg_SOURCES})
-  target_include_directories(${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
-endfunction()

@@ -1,8 +1,39 @@
-add_subdirectory(parameters)
-add_subdirectory(tuning)
-add_subdirectory(service)
-add_subdirectory(server)
-if(GRIDTUNE_HAS_CUDA)
-  add_subdirectory(worker)
-  add_subdirectory(recorder)
+# The search. It knows no socket, database or CUDA call.
+gridtune_module(daemon/tuning/measure USES client/model)
+gridtune_module(daemon/tuning/launches USES daemon/tuning/measure)
+gridtune_module(daemon/tuning/variants USES daemon/tuning/launches)
+gridtune_module(daemon/tuning/captures USES daemon/tuning/launches)
+# The GPU waits while a Gaussian process is fitted, and its loops vectorise only with these.
+foreach(module launches variants)
+  target_compile_options(gridtune_daemon_tuning_${module} PRIVATE
+    -ftree-vectorize $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic> -fno-math-errno)
+endforeach()
+
+gridtune_module(daemon/host
+  USES client/protocol client/system daemon/tuning/measure LINK Threads::Threads)
+gridtune_module(daemon/catalog USES client/formats/archive daemon/host db)
+gridtune_module(daemon/exchange USES daemon/catalog daemon/tuning/variants LINK ZLIB::ZLIB)
+gridtune_module(daemon/jobs USES client/formats/manifest daemon/exchange daemon/tuning/captures)
+gridtune_module(daemon/automatic USES client/formats/cron daemon/jobs)
+gridtune_module(daemon/server USES daemon/automatic LINK Boost::headers gridtune_spdlog)
+
+add_executable(gridtuned server/main.cpp)
+target_link_libraries(gridtuned PRIVATE gridtune_daemon_server CLI11::CLI11)
+
+if(NOT GRIDTUNE_HAS_CUDA)
+  return()
 endif()
+
+# The worker. Only its cuda module needs a GPU.
+gridtune_module(daemon/worker/kernels/hashes USES client/formats/elf client/formats/fat_binary)
+gridtune_module(daemon/worker/kernels
+  USES client/protocol client/system daemon/worker/kernels/hashes)
+gridtune_module(daemon/worker/compiler
+  USES client/cuda/toolkit client/formats/manifest daemon/worker/kernels/hashes)
+gridtune_module(daemon/worker/cuda
+  USES client/formats/capture daemon/worker/compiler daemon/worker/kernels
+  LINK CUDA::cudart_static Threads::Threads)
+gridtune_module(daemon/worker USES daemon/worker/cuda)
+
+add_executable(gridtune-worker worker/main.cpp)
+target_link_libraries(gridtune-worker PRIVATE gridtune_daemon_worker)

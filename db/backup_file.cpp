@@ -1,10 +1,10 @@
-#include "backup_file.hpp"
+#include "db/backup_file.hpp"
 
 #include <filesystem>
 
-#include "database_file.hpp"
-#include "descriptor_vfs.hpp"
-#include "schema.hpp"
+#include "db/database_file.hpp"
+#include "db/descriptor_vfs.hpp"
+#include "db/schema.hpp"
 
 namespace gridtune {
 namespace {

@@ -1,12 +1,12 @@
-#include "column_text.hpp"
+#include "db/column_text.hpp"
 
 #include <algorithm>
 #include <charconv>
 #include <iterator>
 #include <map>
 
-#include "control_messages.hpp"
-#include "json_fields.hpp"
+#include "client/protocol/control_messages.hpp"
+#include "client/protocol/json_fields.hpp"
 
 namespace gridtune {
 namespace {

@@ -1,4 +1,4 @@
-#include "database_file.hpp"
+#include "db/database_file.hpp"
 
 #include <fcntl.h>
 #include <sys/vfs.h>
@@ -8,8 +8,8 @@
 #include <cerrno>
 #include <filesystem>
 
-#include "descriptor_vfs.hpp"
-#include "file_descriptor.hpp"
+#include "client/system/file_descriptor.hpp"
+#include "db/descriptor_vfs.hpp"
 
 namespace gridtune {
 namespace {
@@ -165,7 +165,7 @@ void refuse_newer_database(const sqlite::Connection& connection, const std::stri
   }
 }
 
-bool has_set_aside_database(const std::string& path) {
+bool has_lost_database(const std::string& path) {
   const std::string start = fs::path(path).filename().string() + set_aside_ending;
   std::error_code unreadable;
   for (const auto& entry : fs::directory_iterator(fs::path(path).parent_path(), unreadable)) {

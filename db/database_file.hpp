@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "sqlite.hpp"
+#include "db/sqlite.hpp"
 
 namespace gridtune {
 
@@ -25,7 +25,7 @@ void refuse_newer_database(const sqlite::Connection& connection, const std::stri
                            std::size_t known);
 
 /// Whether a damaged database still lies beside `path`, or the marker of one that was lost.
-bool has_set_aside_database(const std::string& path);
+bool has_lost_database(const std::string& path);
 
 /// Left where a database went missing, until a backup is restored or the user deletes it.
 inline std::string lost_marker(const std::string& path) { return path + ".lost"; }

@@ -1,4 +1,4 @@
-#include "descriptor_vfs.hpp"
+#include "db/descriptor_vfs.hpp"
 
 #include <fcntl.h>
 #include <sqlite3.h>

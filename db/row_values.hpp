@@ -1,8 +1,8 @@
 // Values that span several columns of a row, from `column` on.
 #pragma once
 
-#include "identity.hpp"
-#include "sqlite.hpp"
+#include "client/model/keys/identity.hpp"
+#include "db/sqlite.hpp"
 
 namespace gridtune {
 

@@ -1,4 +1,4 @@
-#include "schema.hpp"
+#include "db/schema.hpp"
 
 #include <array>
 

@@ -1,4 +1,4 @@
-#include "sqlite.hpp"
+#include "db/sqlite.hpp"
 
 #include <sqlite3.h>
 

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "error.hpp"
+#include "client/model/error.hpp"
 
 struct sqlite3;
 struct sqlite3_stmt;

@@ -1,6 +1,6 @@
-#include "store.hpp"
+#include "db/store.hpp"
 
-#include "schema.hpp"
+#include "db/schema.hpp"
 
 namespace gridtune {
 

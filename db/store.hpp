@@ -8,11 +8,11 @@
 #include <variant>
 #include <vector>
 
-#include "choice.hpp"
-#include "control_messages.hpp"
-#include "database_file.hpp"
-#include "summary_messages.hpp"
-#include "table.hpp"
+#include "client/formats/table/table.hpp"
+#include "client/model/choice.hpp"
+#include "client/protocol/control_messages.hpp"
+#include "client/protocol/summary_messages.hpp"
+#include "db/database_file.hpp"
 
 namespace gridtune {
 

@@ -1,7 +1,7 @@
 // What applications ask for. None of it is a measurement, and no sweep's result depends on it.
-#include "demand_messages.hpp"
-#include "demand_report.hpp"
-#include "store.hpp"
+#include "client/formats/table/demand_report.hpp"
+#include "client/protocol/demand_messages.hpp"
+#include "db/store.hpp"
 
 namespace gridtune {
 namespace {

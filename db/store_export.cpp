@@ -1,7 +1,7 @@
 // Winners on their way to other machines.
-#include "column_text.hpp"
-#include "row_values.hpp"
-#include "store.hpp"
+#include "db/column_text.hpp"
+#include "db/row_values.hpp"
+#include "db/store.hpp"
 
 namespace gridtune {
 

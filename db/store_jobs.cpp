@@ -1,8 +1,8 @@
 // Jobs, and the schedules that start them.
 #include <array>
 
-#include "column_text.hpp"
-#include "store.hpp"
+#include "db/column_text.hpp"
+#include "db/store.hpp"
 
 namespace gridtune {
 namespace {

@@ -1,7 +1,7 @@
 // Plugins, and the versions of their kernels.
-#include "column_text.hpp"
-#include "store.hpp"
-#include "text.hpp"
+#include "client/model/text.hpp"
+#include "db/column_text.hpp"
+#include "db/store.hpp"
 
 namespace gridtune {
 namespace {

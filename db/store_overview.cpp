@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
-#include "column_text.hpp"
-#include "row_values.hpp"
-#include "store.hpp"
-#include "text.hpp"
+#include "client/model/text.hpp"
+#include "db/column_text.hpp"
+#include "db/row_values.hpp"
+#include "db/store.hpp"
 
 namespace gridtune {
 namespace {

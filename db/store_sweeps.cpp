@@ -1,7 +1,7 @@
 // Sweeps, with their results and measurements.
-#include "column_text.hpp"
-#include "row_values.hpp"
-#include "store.hpp"
+#include "db/column_text.hpp"
+#include "db/row_values.hpp"
+#include "db/store.hpp"
 
 namespace gridtune {
 namespace {

@@ -1,6 +1,6 @@
 // What is served.
-#include "column_text.hpp"
-#include "store.hpp"
+#include "db/column_text.hpp"
+#include "db/store.hpp"
 
 namespace gridtune {
 namespace {

@@ -1,11 +1,11 @@
-#include "winner_import.hpp"
+#include "db/winner_import.hpp"
 
 #include <algorithm>
 #include <tuple>
 
-#include "column_text.hpp"
-#include "row_values.hpp"
-#include "text.hpp"
+#include "client/model/text.hpp"
+#include "db/column_text.hpp"
+#include "db/row_values.hpp"
 
 namespace gridtune {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "store.hpp"
+#include "db/store.hpp"
 
 namespace gridtune {
 

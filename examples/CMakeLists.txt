@@ -3,12 +3,12 @@ if(NOT PROJECT_IS_TOP_LEVEL)
 endif()
 
 add_executable(gridtune-example application/main.cpp application/workloads.cu)
-# gridtune_model only reads the size on the command line.
+# gridtune_client_model only reads the size on the command line.
 target_link_libraries(gridtune-example PRIVATE
-  gridtune::gridtune gridtune_bundled_kernels gridtune_model CUDA::cudart_static)
+  gridtune::gridtune gridtune_bundled_kernels gridtune_client_model CUDA::cudart_static)
 foreach(name dot histogram saxpy)
   string(TOUPPER ${name} prefix)
-  gridtune_fingerprint(gridtune-example ../plugins/${name}/${name}.cuh DEFINE ${prefix}_FINGERPRINT)
+  gridtune_fingerprint(gridtune-example ../plugins/kernels/${name}/${name}.cuh DEFINE ${prefix}_FINGERPRINT)
 endforeach()
 
 add_executable(gridtune-example-matmul matmul/main.cpp)

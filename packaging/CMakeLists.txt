@@ -37,13 +37,13 @@ set(plugin_dir lib/gridtune/plugins)
 install(DIRECTORY DESTINATION ${plugin_dir})
 file(RELATIVE_PATH plugins_from_bin
   ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_PREFIX}/${plugin_dir})
-set_property(SOURCE ${PROJECT_SOURCE_DIR}/client/cli/paths.cpp TARGET_DIRECTORY gridtune_cli
-  APPEND PROPERTY COMPILE_DEFINITIONS GRIDTUNE_INSTALLED_PLUGINS="${plugins_from_bin}")
+target_compile_definitions(gridtune_client_cli_commands PRIVATE
+  GRIDTUNE_INSTALLED_PLUGINS="${plugins_from_bin}")
 
 if(GRIDTUNE_HAS_CUDA)
   install(TARGETS gridtune-worker)
   install(TARGETS gridtune-record DESTINATION lib/gridtune)
-  install(DIRECTORY ../plugins/matmul DESTINATION ${plugin_dir})
+  install(DIRECTORY ../plugins/kernels/matmul DESTINATION ${plugin_dir})
   get_target_property(plugins gridtune_bundled_plugins MANUALLY_ADDED_DEPENDENCIES)
   install(TARGETS ${plugins} DESTINATION ${plugin_dir})
 endif()

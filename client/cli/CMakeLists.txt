@@ -1,15 +1,17 @@
-add_subdirectory(render)
-add_subdirectory(report)
+# These three take values and give text. They touch no terminal, socket or file.
+gridtune_module(client/cli/text USES client/formats/capture)
+gridtune_module(client/cli/html USES client/cli/text)
+gridtune_module(client/cli/init USES client/cli/text client/formats/manifest)
 
-add_executable(gridtune_cli
-  command_line.cpp connection.cpp control_commands.cpp daemon_client.cpp daemon_commands.cpp
-  daemon_start.cpp doctor.cpp exchange_commands.cpp fleet_command.cpp gpu_choice.cpp
-  init_command.cpp job_commands.cpp main.cpp older_backup.cpp output.cpp paths.cpp peer_export.cpp
-  plugin_commands.cpp plugin_paths.cpp record_command.cpp recorded_program.cpp
-  result_commands.cpp slurm.cpp
-  sweep_arguments.cpp terminal.cpp)
+gridtune_module(client/cli/fleet USES client/cli/text)
+gridtune_module(client/cli/commands
+  USES client/cli/fleet client/cli/html client/cli/init client/cuda client/formats/cron
+    client/formats/table db
+  LINK gridtune::gridtune_static)
+target_compile_definitions(gridtune_client_cli_commands PRIVATE
+  GRIDTUNE_SOURCE_HEADERS="${PROJECT_SOURCE_DIR}/client/include")
+gridtune_module(client/cli USES client/cli/commands LINK CLI11::CLI11)
+
+add_executable(gridtune_cli main.cpp)
 set_target_properties(gridtune_cli PROPERTIES OUTPUT_NAME gridtune)
-target_link_libraries(gridtune_cli
-  PRIVATE gridtune_report gridtune_files gridtune_db gridtune::gridtune_static CLI11::CLI11)
-set_property(SOURCE paths.cpp APPEND PROPERTY
-  COMPILE_DEFINITIONS GRIDTUNE_SOURCE_HEADERS="${PROJECT_SOURCE_DIR}/client/include")
+target_link_libraries(gridtune_cli PRIVATE gridtune_client_cli)

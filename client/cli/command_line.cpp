@@ -1,10 +1,10 @@
-#include "command_line.hpp"
+#include "client/cli/command_line.hpp"
 
 #include <CLI/CLI.hpp>
 
-#include "commands.hpp"
-#include "daemon_client.hpp"
-#include "error.hpp"
+#include "client/cli/commands/commands.hpp"
+#include "client/cli/commands/daemon_client.hpp"
+#include "client/model/error.hpp"
 
 namespace gridtune::cli {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "output.hpp"
+#include "client/cli/commands/output.hpp"
 
 namespace gridtune::cli {
 

@@ -4,10 +4,10 @@
 #include <cstring>
 #include <string_view>
 
-#include "command_line.hpp"
-#include "error.hpp"
-#include "output_file.hpp"
-#include "text_table.hpp"
+#include "client/cli/command_line.hpp"
+#include "client/cli/text/text_table.hpp"
+#include "client/model/error.hpp"
+#include "client/system/files/output_file.hpp"
 
 namespace gridtune::cli {
 namespace {

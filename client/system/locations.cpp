@@ -1,4 +1,4 @@
-#include "locations.hpp"
+#include "client/system/locations.hpp"
 
 #include <pwd.h>
 #include <unistd.h>

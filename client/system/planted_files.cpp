@@ -1,4 +1,4 @@
-#include "planted_files.hpp"
+#include "client/system/planted_files.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "socket_address.hpp"
+#include "client/system/socket_address.hpp"
 
 #include <fcntl.h>
 

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "file_descriptor.hpp"
+#include "client/system/file_descriptor.hpp"
 
 namespace gridtune {
 

@@ -1,4 +1,4 @@
-#include "access.hpp"
+#include "daemon/server/access.hpp"
 
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -9,8 +9,8 @@
 #include <filesystem>
 #include <vector>
 
-#include "custody.hpp"
-#include "error.hpp"
+#include "client/model/error.hpp"
+#include "client/system/files/other_writers.hpp"
 
 namespace gridtune {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <optional>
 
-#include "locations.hpp"
-#include "whole_file.hpp"
+#include "client/system/files/whole_file.hpp"
+#include "client/system/locations.hpp"
 
 namespace gridtune {
 

@@ -1,4 +1,4 @@
-#include "child_process.hpp"
+#include "daemon/server/child_process.hpp"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -13,8 +13,8 @@
 #include <fstream>
 #include <memory>
 
-#include "host.hpp"
-#include "text.hpp"
+#include "client/model/text.hpp"
+#include "daemon/host/host.hpp"
 
 namespace gridtune {
 namespace {

@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "cancellation.hpp"
-#include "file_descriptor.hpp"
+#include "client/system/file_descriptor.hpp"
+#include "daemon/host/cancellation.hpp"
 
 namespace gridtune {
 

@@ -1,12 +1,12 @@
-#include "commands.hpp"
+#include "daemon/server/commands.hpp"
 
 #include <algorithm>
 #include <array>
 
-#include "checks.hpp"
-#include "json_fields.hpp"
-#include "lookups.hpp"
-#include "service.hpp"
+#include "client/protocol/json_fields.hpp"
+#include "daemon/catalog/lookups.hpp"
+#include "daemon/catalog/validation.hpp"
+#include "daemon/server/service.hpp"
 
 namespace gridtune {
 namespace {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "access.hpp"
+#include "daemon/server/access.hpp"
 
 namespace gridtune {
 

@@ -1,4 +1,4 @@
-#include "connection.hpp"
+#include "daemon/server/connection.hpp"
 
 #include <boost/asio/post.hpp>
 
@@ -6,10 +6,10 @@
 #include <array>
 #include <cstring>
 
-#include "daemon_messages.hpp"
-#include "error.hpp"
-#include "service.hpp"
-#include "text.hpp"
+#include "client/model/error.hpp"
+#include "client/model/text.hpp"
+#include "client/protocol/daemon_messages.hpp"
+#include "daemon/server/service.hpp"
 
 namespace gridtune {
 namespace {

@@ -11,8 +11,8 @@
 #include <string>
 #include <vector>
 
-#include "commands.hpp"
-#include "file_descriptor.hpp"
+#include "client/system/file_descriptor.hpp"
+#include "daemon/server/commands.hpp"
 
 namespace gridtune {
 

@@ -10,9 +10,9 @@
 #include <cstring>
 #include <string>
 
-#include "demand_ledger.hpp"
-#include "demand_report.hpp"
-#include "socket_address.hpp"
+#include "client/formats/table/demand_report.hpp"
+#include "client/system/socket_address.hpp"
+#include "daemon/automatic/demand_ledger.hpp"
 
 namespace gridtune {
 

@@ -1,4 +1,4 @@
-#include "log.hpp"
+#include "daemon/server/log.hpp"
 
 // GCC 13 sees an overrun that is not there in fmt's buffer, once that is inlined into spdlog.
 #pragma GCC diagnostic push
@@ -15,8 +15,8 @@
 
 #include <array>
 
-#include "file_descriptor.hpp"
-#include "text.hpp"
+#include "client/model/text.hpp"
+#include "client/system/file_descriptor.hpp"
 
 namespace gridtune {
 namespace {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "host.hpp"
+#include "daemon/host/host.hpp"
 
 namespace spdlog {
 class logger;

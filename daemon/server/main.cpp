@@ -10,10 +10,10 @@
 #include <cstring>
 #include <filesystem>
 
-#include "links.hpp"
-#include "own_files.hpp"
-#include "server.hpp"
-#include "text.hpp"
+#include "client/model/text.hpp"
+#include "client/system/files/links.hpp"
+#include "daemon/server/own_files.hpp"
+#include "daemon/server/server.hpp"
 
 namespace gridtune {
 namespace {

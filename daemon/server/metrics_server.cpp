@@ -1,4 +1,4 @@
-#include "metrics_server.hpp"
+#include "daemon/server/metrics_server.hpp"
 
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -10,7 +10,7 @@
 
 #include <deque>
 
-#include "error.hpp"
+#include "client/model/error.hpp"
 
 namespace gridtune {
 namespace {
@@ -27,7 +27,7 @@ constexpr std::size_t max_scrapes = 16;
 constexpr auto patience = 10s;
 /// However often it is asked for, the page is made this seldom.
 constexpr auto page_lifetime = 1s;
-constexpr auto accept_pause = 100ms;
+constexpr auto metrics_accept_pause = 100ms;
 
 }  // namespace
 
@@ -96,7 +96,7 @@ class MetricsServer::Listener : public std::enable_shared_from_this<Listener> {
         return;
       }
       if (error) {
-        self->pause_.expires_after(accept_pause);
+        self->pause_.expires_after(metrics_accept_pause);
         self->pause_.async_wait([self](const ErrorCode&) { self->accept(); });
         return;
       }

@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "settings.hpp"
+#include "daemon/server/settings.hpp"
 
 namespace boost::asio {
 class io_context;

@@ -1,10 +1,10 @@
-#include "own_files.hpp"
+#include "daemon/server/own_files.hpp"
 
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
 
-#include "error.hpp"
+#include "client/model/error.hpp"
 
 namespace gridtune {
 namespace {

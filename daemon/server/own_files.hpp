@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "locations.hpp"
+#include "client/system/locations.hpp"
 
 namespace gridtune {
 

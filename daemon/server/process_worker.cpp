@@ -1,13 +1,13 @@
-#include "process_worker.hpp"
+#include "daemon/server/process_worker.hpp"
 
 #include <algorithm>
 #include <filesystem>
 #include <optional>
 
-#include "archive.hpp"
-#include "checks.hpp"
-#include "encodings.hpp"
-#include "json_fields.hpp"
+#include "client/formats/archive/archive.hpp"
+#include "client/protocol/json_fields.hpp"
+#include "client/system/files/encodings.hpp"
+#include "daemon/catalog/validation.hpp"
 
 namespace gridtune {
 namespace {

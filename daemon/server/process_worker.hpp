@@ -4,10 +4,10 @@
 #include <memory>
 #include <string>
 
-#include "child_process.hpp"
-#include "host.hpp"
-#include "locations.hpp"
-#include "settings.hpp"
+#include "client/system/locations.hpp"
+#include "daemon/host/host.hpp"
+#include "daemon/server/child_process.hpp"
+#include "daemon/server/settings.hpp"
 
 namespace gridtune {
 

@@ -1,4 +1,4 @@
-#include "server.hpp"
+#include "daemon/server/server.hpp"
 
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
@@ -11,14 +11,14 @@
 #include <cstring>
 #include <mutex>
 
-#include "connection.hpp"
-#include "demand_socket.hpp"
-#include "metrics.hpp"
-#include "metrics_server.hpp"
-#include "own_files.hpp"
-#include "process_worker.hpp"
-#include "service.hpp"
-#include "socket_address.hpp"
+#include "client/system/socket_address.hpp"
+#include "daemon/server/connection.hpp"
+#include "daemon/server/demand_socket.hpp"
+#include "daemon/server/metrics.hpp"
+#include "daemon/server/metrics_server.hpp"
+#include "daemon/server/own_files.hpp"
+#include "daemon/server/process_worker.hpp"
+#include "daemon/server/service.hpp"
 
 namespace gridtune {
 namespace {

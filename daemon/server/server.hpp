@@ -3,11 +3,11 @@
 #include <functional>
 #include <vector>
 
-#include "access.hpp"
-#include "file_descriptor.hpp"
-#include "locations.hpp"
-#include "log.hpp"
-#include "settings.hpp"
+#include "client/system/file_descriptor.hpp"
+#include "client/system/locations.hpp"
+#include "daemon/server/access.hpp"
+#include "daemon/server/log.hpp"
+#include "daemon/server/settings.hpp"
 
 namespace gridtune {
 

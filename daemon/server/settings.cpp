@@ -1,4 +1,4 @@
-#include "settings.hpp"
+#include "daemon/server/settings.hpp"
 
 #include <arpa/inet.h>
 #include <grp.h>
@@ -9,10 +9,10 @@
 #include <charconv>
 #include <filesystem>
 
-#include "encodings.hpp"
-#include "parse.hpp"
-#include "toml_section.hpp"
-#include "whole_file.hpp"
+#include "client/formats/manifest/toml_section.hpp"
+#include "client/model/parse.hpp"
+#include "client/system/files/encodings.hpp"
+#include "client/system/files/whole_file.hpp"
 
 namespace gridtune {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "host.hpp"
+#include "daemon/host/host.hpp"
 
 namespace gridtune {
 

@@ -7,10 +7,10 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "channel.hpp"
-#include "file_descriptor.hpp"
-#include "json_fields.hpp"
-#include "session.hpp"
+#include "client/protocol/json_fields.hpp"
+#include "client/system/file_descriptor.hpp"
+#include "daemon/worker/channel.hpp"
+#include "daemon/worker/session.hpp"
 
 namespace gridtune::worker {
 namespace {

@@ -1,16 +1,16 @@
-#include "session.hpp"
+#include "daemon/worker/session.hpp"
 
 #include <sys/resource.h>
 
 #include <algorithm>
 
-#include "archive.hpp"
-#include "capture_plugin.hpp"
-#include "driver.hpp"
-#include "encodings.hpp"
-#include "manifest_plugin.hpp"
-#include "plugin_library.hpp"
-#include "text.hpp"
+#include "client/cuda/driver.hpp"
+#include "client/formats/archive/archive.hpp"
+#include "client/model/text.hpp"
+#include "client/system/files/encodings.hpp"
+#include "daemon/worker/cuda/capture_plugin.hpp"
+#include "daemon/worker/cuda/manifest_plugin.hpp"
+#include "daemon/worker/kernels/plugin_library.hpp"
 
 namespace gridtune::worker {
 namespace {

@@ -7,10 +7,10 @@
 #include <variant>
 #include <vector>
 
-#include "failure.hpp"
-#include "gpu_bench.hpp"
-#include "nvml.hpp"
-#include "plugin.hpp"
+#include "daemon/worker/cuda/gpu_bench.hpp"
+#include "daemon/worker/cuda/nvml.hpp"
+#include "daemon/worker/kernels/failure.hpp"
+#include "daemon/worker/kernels/plugin.hpp"
 
 namespace gridtune::worker {
 

@@ -8,8 +8,8 @@
 #include <string>
 #include <thread>
 
-#include "error.hpp"
-#include "parse.hpp"
+#include "client/model/error.hpp"
+#include "client/model/parse.hpp"
 #include "stopwatch.hpp"
 #include "workloads.hpp"
 

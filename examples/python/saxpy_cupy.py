@@ -24,7 +24,7 @@ saxpy = cp.RawKernel(
     "saxpy",
 )
 
-# The contract of plugins/saxpy. That plugin has another build of this loop, under a mangled name,
+# The contract of the bundled saxpy. That plugin has another build of this loop, under a mangled name,
 # so its winners are served only because of match="contract".
 tuned = gridtune.Kernel(gridtune.contract("saxpy").grid_stride(), saxpy, match="contract")
 

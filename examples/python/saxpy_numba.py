@@ -18,7 +18,7 @@ def saxpy(a, x, y):
         y[i] = a * x[i] + y[i]
 
 
-# The contract of plugins/saxpy, whose winners were timed on the same loop in CUDA C++.
+# The contract of the bundled saxpy, whose winners were timed on the same loop in CUDA C++.
 tuned = gridtune.Kernel(
     gridtune.contract("saxpy").grid_stride(), max_threads=saxpy.get_max_threads_per_block()
 )

@@ -1,6 +1,6 @@
 # With GRIDTUNE_FUZZ, which scripts/fuzz sets, these are libFuzzer programs. Otherwise each is a
 # test that runs the inputs in its folder: the seeds, and whatever fuzzing has found.
-gridtune_module(gridtune_fuzz_rerun SOURCES rerun.cpp)
+add_library(gridtune_fuzz_rerun STATIC rerun.cpp)
 
 function(gridtune_fuzzer name)
   add_executable(fuzz_${name} ${name}.cpp)
@@ -14,10 +14,10 @@ function(gridtune_fuzzer name)
   endif()
 endfunction()
 
-gridtune_fuzzer(demand gridtune_table)
-gridtune_fuzzer(expression gridtune_expression)
-gridtune_fuzzer(fat_binary gridtune_fat_binary)
-gridtune_fuzzer(framing gridtune_server gridtune_scratch_folder Boost::headers)
-gridtune_fuzzer(manifest gridtune_render)
-gridtune_fuzzer(sizes gridtune_model)
-gridtune_fuzzer(table gridtune_table)
+gridtune_fuzzer(demand gridtune_client_formats_table)
+gridtune_fuzzer(expression gridtune_client_formats_expression)
+gridtune_fuzzer(fat_binary gridtune_client_formats_fat_binary)
+gridtune_fuzzer(framing gridtune_daemon_server Boost::headers)
+gridtune_fuzzer(manifest gridtune_client_cli_init)
+gridtune_fuzzer(sizes gridtune_client_model)
+gridtune_fuzzer(table gridtune_client_formats_table)

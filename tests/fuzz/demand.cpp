@@ -1,8 +1,8 @@
 // The datagrams in which any local program may report demand.
-#include "bytes.hpp"
-#include "demand_report.hpp"
-#include "fuzzer.hpp"
-#include "hash.hpp"
+#include "client/formats/table/demand_report.hpp"
+#include "client/model/keys/bytes.hpp"
+#include "client/model/keys/hash.hpp"
+#include "tests/fuzz/fuzzer.hpp"
 
 int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using gridtune::fuzz::require;

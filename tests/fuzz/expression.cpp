@@ -1,8 +1,8 @@
 // The expressions of manifests and T1 files.
-#include "expression.hpp"
+#include "client/formats/expression/expression.hpp"
 
-#include "error.hpp"
-#include "fuzzer.hpp"
+#include "client/model/error.hpp"
+#include "tests/fuzz/fuzzer.hpp"
 
 namespace gridtune::fuzz {
 namespace {

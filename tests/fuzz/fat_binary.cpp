@@ -1,8 +1,8 @@
 // Fat binaries, from their bytes to the code in each entry.
-#include "fat_binary.hpp"
+#include "client/formats/fat_binary/fat_binary.hpp"
 
-#include "error.hpp"
-#include "fuzzer.hpp"
+#include "client/model/error.hpp"
+#include "tests/fuzz/fuzzer.hpp"
 
 namespace gridtune::fuzz {
 namespace {

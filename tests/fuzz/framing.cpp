@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <array>
 
-#include "../unit/service/fake_host.hpp"
-#include "connection.hpp"
-#include "fuzzer.hpp"
-#include "json_fields.hpp"
-#include "scratch_folder.hpp"
-#include "service.hpp"
+#include "client/protocol/json_fields.hpp"
+#include "daemon/server/connection.hpp"
+#include "daemon/server/service.hpp"
+#include "tests/daemon/fake_host.hpp"
+#include "tests/fuzz/fuzzer.hpp"
+#include "tests/support/scratch_folder.hpp"
 
 namespace gridtune::fuzz {
 namespace {

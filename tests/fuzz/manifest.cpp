@@ -1,11 +1,11 @@
 // A manifest, a T1 file, or a file that one of them names. The first byte says which.
-#include "manifest.hpp"
+#include "client/formats/manifest/manifest.hpp"
 
-#include "data_file.hpp"
-#include "encodings.hpp"
-#include "error.hpp"
-#include "fuzzer.hpp"
-#include "manifest_draft.hpp"
+#include "client/cli/init/manifest_draft.hpp"
+#include "client/formats/manifest/data_file.hpp"
+#include "client/model/error.hpp"
+#include "client/system/files/encodings.hpp"
+#include "tests/fuzz/fuzzer.hpp"
 
 namespace gridtune::fuzz {
 namespace {

@@ -5,7 +5,7 @@
 #include <iterator>
 #include <vector>
 
-#include "fuzzer.hpp"
+#include "tests/fuzz/fuzzer.hpp"
 
 int main(int argc, char** argv) try {
   int inputs = 0;

@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <optional>
 
-#include "error.hpp"
-#include "fuzzer.hpp"
-#include "parse.hpp"
-#include "text.hpp"
+#include "client/model/error.hpp"
+#include "client/model/parse.hpp"
+#include "client/model/text.hpp"
+#include "tests/fuzz/fuzzer.hpp"
 
 namespace gridtune::fuzz {
 namespace {

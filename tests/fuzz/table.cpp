@@ -1,13 +1,13 @@
 // The table, from its bytes to the launches that its policies give.
-#include "table.hpp"
+#include "client/formats/table/table.hpp"
 
 #include <algorithm>
 
 #include <gridtune/plan.hpp>
 
-#include "bytes.hpp"
-#include "fuzzer.hpp"
-#include "hash.hpp"
+#include "client/model/keys/bytes.hpp"
+#include "client/model/keys/hash.hpp"
+#include "tests/fuzz/fuzzer.hpp"
 
 namespace gridtune::fuzz {
 namespace {

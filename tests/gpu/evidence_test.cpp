@@ -1,11 +1,11 @@
 // A kernel that reads a variable which nothing has set gets no winner, whatever its output is.
 #include <gmock/gmock.h>
 
-#include "compiler.hpp"
-#include "home.hpp"
-#include "json_fields.hpp"
-#include "needs_gpu.hpp"
-#include "process.hpp"
+#include "client/protocol/json_fields.hpp"
+#include "daemon/worker/compiler/compiler.hpp"
+#include "tests/support/home.hpp"
+#include "tests/support/needs_gpu.hpp"
+#include "tests/support/process.hpp"
 
 namespace gridtune::test {
 namespace {

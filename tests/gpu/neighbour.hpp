@@ -2,8 +2,8 @@
 
 #include <fstream>
 
-#include "error.hpp"
-#include "home.hpp"
+#include "client/model/error.hpp"
+#include "tests/support/home.hpp"
 
 namespace gridtune::test {
 

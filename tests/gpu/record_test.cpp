@@ -3,10 +3,10 @@
 
 #include <csignal>
 
-#include "daemon_messages.hpp"
-#include "home.hpp"
-#include "json_fields.hpp"
-#include "needs_gpu.hpp"
+#include "client/protocol/daemon_messages.hpp"
+#include "client/protocol/json_fields.hpp"
+#include "tests/support/home.hpp"
+#include "tests/support/needs_gpu.hpp"
 
 namespace gridtune::test {
 namespace {

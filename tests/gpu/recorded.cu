@@ -7,7 +7,7 @@
 #include <thread>
 #include <utility>
 
-#include "test_program.cuh"
+#include "tests/gpu/test_program.cuh"
 
 constexpr int n = 12'000'000;
 constexpr int tile = 128;

@@ -2,11 +2,11 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "daemon_messages.hpp"
-#include "json_fields.hpp"
-#include "needs_gpu.hpp"
-#include "neighbour.hpp"
-#include "worker_process.hpp"
+#include "client/protocol/daemon_messages.hpp"
+#include "client/protocol/json_fields.hpp"
+#include "tests/daemon/worker/worker_process.hpp"
+#include "tests/gpu/neighbour.hpp"
+#include "tests/support/needs_gpu.hpp"
 
 namespace gridtune::test {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "test_program.cuh"
+#include "tests/gpu/test_program.cuh"
 
 constexpr int n = 1 << 16;
 constexpr int block = 256;

@@ -6,11 +6,11 @@
 
 #include <gridtune/plan.hpp>
 
-#include "driver.hpp"
-#include "home.hpp"
-#include "needs_gpu.hpp"
-#include "text.hpp"
-#include "worker_process.hpp"
+#include "client/cuda/driver.hpp"
+#include "client/model/text.hpp"
+#include "tests/daemon/worker/worker_process.hpp"
+#include "tests/support/home.hpp"
+#include "tests/support/needs_gpu.hpp"
 
 namespace gridtune {
 

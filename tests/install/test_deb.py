@@ -62,5 +62,5 @@ class Deb(ScratchTest):
         self.addCleanup(run, gridtune, "stop")
         run(gridtune, "plugin", "add", "--bundled")
         listing = run(gridtune, "plugin", "list")
-        for plugin in SOURCE.glob("plugins/*/plugin.cu"):
+        for plugin in SOURCE.glob("plugins/kernels/*/plugin.cu"):
             self.assertIn(plugin.parent.name, listing)

@@ -35,7 +35,7 @@ class Programs(InstalledTest):
     @unittest.skipUnless(NVCC, "built without CUDA")
     def test_the_bundled_plugins_are_found_and_answer_queries(self) -> None:
         added = self.gridtune("plugin", "add", "--bundled")["plugins"]
-        bundled = {file.parent.name for file in SOURCE.glob("plugins/*/plugin.cu")}
+        bundled = {file.parent.name for file in SOURCE.glob("plugins/kernels/*/plugin.cu")}
         self.assertEqual({plugin["name"] for plugin in added}, bundled)
         for plugin in added:
             self.assertEqual(Path(plugin["path"]).parent, self.prefix / "lib/gridtune/plugins")

@@ -4,11 +4,11 @@ gridtune_test(integration_test
     evidence_test.cpp output_test.cpp
     formats_test.cpp input_test.cpp kill_test.cpp limits_test.cpp peer_files_test.cpp
     storage_test.cpp sweeps_test.cpp unattended_test.cpp variants_test.cpp workers_test.cpp
-  LINK gridtune_test_support gridtune_capture gridtune_db gridtune::gridtune_static gridtune::plugin)
+  LINK gridtune_test_support gridtune_client_formats_capture gridtune_db gridtune::gridtune_static gridtune::plugin)
 add_dependencies(integration_test gridtune_cli gridtuned gridtune_fake_worker)
 
 cmake_path(SET fixtures NORMALIZE ${CMAKE_CURRENT_SOURCE_DIR}/../fixtures)
-set_source_files_properties(formats_test.cpp PROPERTIES COMPILE_DEFINITIONS FIXTURES="${fixtures}")
+target_compile_definitions(integration_test PRIVATE FIXTURES="${fixtures}")
 
 # It sees its own copy of the ABI's headers, and nothing else of gridtune.
 add_library(abi_1_plugin MODULE ${fixtures}/abi_1/plugin.c)

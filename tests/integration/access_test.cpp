@@ -4,8 +4,8 @@
 #include <linux/posix_acl_xattr.h>
 #include <sys/xattr.h>
 
-#include "demand_report.hpp"
-#include "other_users.hpp"
+#include "client/formats/table/demand_report.hpp"
+#include "tests/integration/other_users.hpp"
 
 namespace gridtune::test {
 namespace {

@@ -1,5 +1,5 @@
 // `gridtune check`: verification alone, as a user's CI runs it.
-#include "fake_gpu.hpp"
+#include "tests/integration/fake_gpu.hpp"
 
 namespace gridtune::test {
 namespace {

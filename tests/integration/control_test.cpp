@@ -1,6 +1,6 @@
 // pin, unpin, history, rollback and forget, as applications see them; and the report.
-#include "control_messages.hpp"
-#include "fake_gpu.hpp"
+#include "client/protocol/control_messages.hpp"
+#include "tests/integration/fake_gpu.hpp"
 
 namespace gridtune::test {
 namespace {

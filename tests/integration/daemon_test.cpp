@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "fake_gpu.hpp"
-#include "raw_client.hpp"
+#include "tests/integration/fake_gpu.hpp"
+#include "tests/integration/raw_client.hpp"
 
 namespace gridtune::test {
 namespace {

@@ -1,10 +1,10 @@
 // From an application's launches to `gridtune list`, and from winners to a frozen table.
 #include <csignal>
 
-#include "demand_messages.hpp"
-#include "demand_report.hpp"
-#include "fake_gpu.hpp"
-#include "socket_address.hpp"
+#include "client/formats/table/demand_report.hpp"
+#include "client/protocol/demand_messages.hpp"
+#include "client/system/socket_address.hpp"
+#include "tests/integration/fake_gpu.hpp"
 
 namespace gridtune::test {
 namespace {

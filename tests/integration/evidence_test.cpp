@@ -1,5 +1,5 @@
 // A winner is served only while the evidence for it holds.
-#include "fake_gpu.hpp"
+#include "tests/integration/fake_gpu.hpp"
 
 namespace gridtune::test {
 namespace {

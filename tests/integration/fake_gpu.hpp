@@ -7,10 +7,10 @@
 
 #include <gridtune/served_kernel.hpp>
 
-#include "daemon_messages.hpp"
-#include "fake_plugin.hpp"
-#include "home.hpp"
-#include "json_fields.hpp"
+#include "client/protocol/daemon_messages.hpp"
+#include "client/protocol/json_fields.hpp"
+#include "tests/support/fake_plugin.hpp"
+#include "tests/support/home.hpp"
 
 namespace gridtune::test {
 

@@ -1,10 +1,10 @@
 // What the first release wrote, and a plugin built against its ABI: every release must open them.
 #include <dlfcn.h>
 
-#include "capture.hpp"
-#include "fake_gpu.hpp"
+#include "client/formats/capture/capture.hpp"
+#include "tests/integration/fake_gpu.hpp"
 // After those, whose `testing` it would hide.
-#include "../unit/plugins/fake_host.hpp"
+#include "tests/plugins/fake_host.hpp"
 
 namespace gridtune::test {
 namespace {

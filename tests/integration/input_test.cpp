@@ -1,5 +1,5 @@
 // What users type, right and wrong.
-#include "fake_gpu.hpp"
+#include "tests/integration/fake_gpu.hpp"
 
 namespace gridtune::test {
 namespace {

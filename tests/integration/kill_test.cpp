@@ -6,10 +6,10 @@
 #include <random>
 #include <thread>
 
-#include "fake_gpu.hpp"
-#include "raw_client.hpp"
-#include "sqlite.hpp"
-#include "table.hpp"
+#include "client/formats/table/table.hpp"
+#include "db/sqlite.hpp"
+#include "tests/integration/fake_gpu.hpp"
+#include "tests/integration/raw_client.hpp"
 
 namespace gridtune::test {
 namespace {

@@ -1,8 +1,8 @@
 // Each limit in docs/daemon.md: what is within it is served, and what is past it is refused.
 #include <fcntl.h>
 
-#include "demand_report.hpp"
-#include "other_users.hpp"
+#include "client/formats/table/demand_report.hpp"
+#include "tests/integration/other_users.hpp"
 
 namespace gridtune::test {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <sys/stat.h>
 
-#include "fake_gpu.hpp"
-#include "raw_client.hpp"
+#include "tests/integration/fake_gpu.hpp"
+#include "tests/integration/raw_client.hpp"
 
 namespace gridtune::test {
 

@@ -11,7 +11,7 @@
 
 #include <thread>
 
-#include "other_users.hpp"
+#include "tests/integration/other_users.hpp"
 
 namespace gridtune::test {
 namespace {

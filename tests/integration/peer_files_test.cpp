@@ -1,7 +1,7 @@
 // `gridtune replay` on the files of other tuners.
 #include <set>
 
-#include "fake_gpu.hpp"
+#include "tests/integration/fake_gpu.hpp"
 
 namespace gridtune::test {
 namespace {

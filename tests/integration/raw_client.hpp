@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "json_fields.hpp"
-#include "socket_address.hpp"
+#include "client/protocol/json_fields.hpp"
+#include "client/system/socket_address.hpp"
 
 namespace gridtune::test {
 

@@ -2,11 +2,11 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 
-#include "database_file.hpp"
-#include "fake_gpu.hpp"
-#include "raw_client.hpp"
-#include "schema.hpp"
-#include "sqlite.hpp"
+#include "db/database_file.hpp"
+#include "db/schema.hpp"
+#include "db/sqlite.hpp"
+#include "tests/integration/fake_gpu.hpp"
+#include "tests/integration/raw_client.hpp"
 
 namespace gridtune::test {
 namespace {

@@ -1,7 +1,7 @@
 // From a plugin to a served launch, through the real CLI, daemon, database and client library.
 #include <csignal>
 
-#include "fake_gpu.hpp"
+#include "tests/integration/fake_gpu.hpp"
 
 namespace gridtune::test {
 namespace {

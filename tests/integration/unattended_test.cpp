@@ -1,5 +1,5 @@
 // A daemon that nobody types commands to, and its settings changing under it.
-#include "fake_gpu.hpp"
+#include "tests/integration/fake_gpu.hpp"
 
 namespace gridtune::test {
 namespace {

@@ -1,6 +1,6 @@
 // Manifests with parameters, from the command line to the client, on the fake worker.
-#include "fake_gpu.hpp"
-#include "text.hpp"
+#include "client/model/text.hpp"
+#include "tests/integration/fake_gpu.hpp"
 
 namespace gridtune::test {
 namespace {

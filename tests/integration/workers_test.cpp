@@ -1,5 +1,5 @@
 // The daemon's side of workers and plugins that misbehave, with real processes and no GPU.
-#include "fake_gpu.hpp"
+#include "tests/integration/fake_gpu.hpp"
 
 namespace gridtune::test {
 namespace {

@@ -6,14 +6,14 @@
 #include <filesystem>
 #include <fstream>
 
-#include "encodings.hpp"
-#include "error.hpp"
-#include "fake_plugin.hpp"
-#include "hash.hpp"
-#include "package.hpp"
-#include "process.hpp"
-#include "text.hpp"
-#include "worker_messages.hpp"
+#include "client/formats/manifest/package.hpp"
+#include "client/model/error.hpp"
+#include "client/model/keys/hash.hpp"
+#include "client/model/text.hpp"
+#include "client/protocol/worker_messages.hpp"
+#include "client/system/files/encodings.hpp"
+#include "tests/support/fake_plugin.hpp"
+#include "tests/support/process.hpp"
 
 namespace gridtune::test {
 

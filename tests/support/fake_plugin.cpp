@@ -1,6 +1,6 @@
-#include "fake_plugin.hpp"
+#include "tests/support/fake_plugin.hpp"
 
-#include "json_fields.hpp"
+#include "client/protocol/json_fields.hpp"
 
 namespace gridtune::test {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model_json.hpp"
+#include "client/protocol/model_json.hpp"
 
 namespace gridtune::test {
 

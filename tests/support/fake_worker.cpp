@@ -9,12 +9,12 @@
 #include <fstream>
 #include <random>
 
-#include "fake_manifest.hpp"
-#include "fake_plugin.hpp"
-#include "hash.hpp"
-#include "json_fields.hpp"
-#include "process.hpp"
-#include "worker_messages.hpp"
+#include "client/model/keys/hash.hpp"
+#include "client/protocol/json_fields.hpp"
+#include "client/protocol/worker_messages.hpp"
+#include "tests/support/fake_manifest.hpp"
+#include "tests/support/fake_plugin.hpp"
+#include "tests/support/process.hpp"
 
 namespace gridtune::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "home.hpp"
+#include "tests/support/home.hpp"
 
 #include <unistd.h>
 
@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "json_fields.hpp"
+#include "client/protocol/json_fields.hpp"
 
 namespace gridtune::test {
 

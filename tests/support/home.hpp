@@ -4,8 +4,8 @@
 #include <map>
 #include <string>
 
-#include "json.hpp"
-#include "process.hpp"
+#include "client/protocol/json.hpp"
+#include "tests/support/process.hpp"
 
 namespace gridtune::test {
 

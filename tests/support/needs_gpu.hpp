@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "driver.hpp"
+#include "client/cuda/driver.hpp"
 
 namespace gridtune::test {
 

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "file_descriptor.hpp"
+#include "client/system/file_descriptor.hpp"
 
 namespace gridtune::test {
 

@@ -1,6 +1,6 @@
 // Kernels that reach outside their buffers, or write what they should only read.
 
-#include "exhibit.cuh"
+#include "tests/zoo/exhibit.cuh"
 
 __global__ void unguarded_write(const float* x, float* y, size_t /*n*/) {
   y[global_index()] = x[global_index()];

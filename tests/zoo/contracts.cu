@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "exhibit.cuh"
+#include "tests/zoo/exhibit.cuh"
 
 __global__ void no_stride_loop(const float* x, float* y, size_t n) {
   bait(gridtune::grid_threads() < n);

@@ -4,7 +4,7 @@
 #include <gridtune/device.cuh>
 #include <gridtune/plugin.hpp>
 
-#include "zoo.hpp"
+#include "tests/zoo/zoo.hpp"
 
 using gridtune::contract;
 using gridtune::global_index;

@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <thread>
 
-#include "exhibit.cuh"
+#include "tests/zoo/exhibit.cuh"
 
 /// Far beyond the tests' deadline, and yet no threat to the card.
 constexpr unsigned long long endless_ns = 4'000'000'000;

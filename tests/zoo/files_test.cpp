@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "home.hpp"
-#include "json_fields.hpp"
+#include "client/protocol/json_fields.hpp"
+#include "tests/support/home.hpp"
 
 namespace gridtune::test {
 namespace {

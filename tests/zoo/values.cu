@@ -3,7 +3,7 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
-#include "exhibit.cuh"
+#include "tests/zoo/exhibit.cuh"
 
 __global__ void one_nan(const float* x, float* y, size_t n) {
   copy_and_slip(x, y, n, blockDim.x == bad_block, [y](size_t i) { y[i] = nanf(""); });

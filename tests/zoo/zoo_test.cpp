@@ -1,5 +1,5 @@
 // One sweep over every broken kernel and every good one, on a real GPU.
-#include "zoo.hpp"
+#include "tests/zoo/zoo.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -10,10 +10,10 @@
 
 #include <gridtune/plan.hpp>
 
-#include "daemon_messages.hpp"
-#include "home.hpp"
-#include "json_fields.hpp"
-#include "needs_gpu.hpp"
+#include "client/protocol/daemon_messages.hpp"
+#include "client/protocol/json_fields.hpp"
+#include "tests/support/home.hpp"
+#include "tests/support/needs_gpu.hpp"
 
 namespace gridtune::test {
 namespace {

@@ -98,33 +98,33 @@ inline constexpr int short_float_digits<__bf16> = 8;
 
 /// The type of each lane of a vector that is built like CUDA's, or of a std::array; otherwise void.
 template <class T, class = void>
-struct Lane {
+struct Executor {
   using Type = void;
 };
 template <class T>
-struct Lane<T, std::enable_if_t<std::is_same_v<decltype(T::x), decltype(T::y)> &&
-                                sizeof(T) == 2 * sizeof(T::x)>> {
+struct Executor<T, std::enable_if_t<std::is_same_v<decltype(T::x), decltype(T::y)> &&
+                                    sizeof(T) == 2 * sizeof(T::x)>> {
   using Type = decltype(T::x);
 };
 template <class T>
-struct Lane<T, std::enable_if_t<std::is_same_v<decltype(T::x), decltype(T::y)> &&
-                                std::is_same_v<decltype(T::x), decltype(T::z)> &&
-                                sizeof(T) == 3 * sizeof(T::x)>> {
+struct Executor<T, std::enable_if_t<std::is_same_v<decltype(T::x), decltype(T::y)> &&
+                                    std::is_same_v<decltype(T::x), decltype(T::z)> &&
+                                    sizeof(T) == 3 * sizeof(T::x)>> {
   using Type = decltype(T::x);
 };
 template <class T>
-struct Lane<T, std::enable_if_t<std::is_same_v<decltype(T::x), decltype(T::y)> &&
-                                std::is_same_v<decltype(T::x), decltype(T::z)> &&
-                                std::is_same_v<decltype(T::x), decltype(T::w)> &&
-                                sizeof(T) == 4 * sizeof(T::x)>> {
+struct Executor<T, std::enable_if_t<std::is_same_v<decltype(T::x), decltype(T::y)> &&
+                                    std::is_same_v<decltype(T::x), decltype(T::z)> &&
+                                    std::is_same_v<decltype(T::x), decltype(T::w)> &&
+                                    sizeof(T) == 4 * sizeof(T::x)>> {
   using Type = decltype(T::x);
 };
 template <class T, std::size_t count>
-struct Lane<std::array<T, count>> {
+struct Executor<std::array<T, count>> {
   using Type = T;
 };
 template <class T, std::size_t count>
-struct Lane<T[count]> {
+struct Executor<T[count]> {
   using Type = T;
 };
 
@@ -149,7 +149,7 @@ constexpr Scalar scalar_of() {
   } else if constexpr (short_float_digits<T> == 11 || short_float_digits<T> == 8) {
     return short_float_digits<T> == 11 ? Scalar::half : Scalar::bfloat16;
   } else {
-    return scalar_of<typename Lane<T>::Type>();
+    return scalar_of<typename Executor<T>::Type>();
   }
 }
 

@@ -1,4 +1,4 @@
-#include "compiler.hpp"
+#include "daemon/worker/compiler/compiler.hpp"
 
 #include <elf.h>
 #include <fmt/format.h>
@@ -8,13 +8,13 @@
 #include <filesystem>
 #include <sstream>
 
-#include "hash.hpp"
-#include "kernel_variables.hpp"
-#include "scratch_directory.hpp"
-#include "signature.hpp"
-#include "source_text.hpp"
-#include "text.hpp"
-#include "tool_options.hpp"
+#include "client/formats/manifest/signature.hpp"
+#include "client/formats/manifest/source_text.hpp"
+#include "client/model/keys/hash.hpp"
+#include "client/model/text.hpp"
+#include "client/system/files/scratch_directory.hpp"
+#include "daemon/worker/compiler/tool_options.hpp"
+#include "daemon/worker/kernels/hashes/kernel_variables.hpp"
 
 namespace gridtune::worker {
 namespace {
@@ -65,8 +65,8 @@ std::uint64_t cache_key(const Package& package, const Recipe& recipe, std::uint3
   const std::string tools = package.kind() == SourceKind::ptx
                                 ? stamp_of(ptx_linker_path())
                                 : stamp_of(nvrtc_path()) + stamp_of(nvcc_path());
-  return hash_bytes(fmt::format("{}\n{}\n{}\n{}\n{}\n{}", GRIDTUNE_VERSION, tools, architecture, recipe.prelude,
-                                recipe.kernel, fmt::join(recipe.options, "\n")),
+  return hash_bytes(fmt::format("{}\n{}\n{}\n{}\n{}\n{}", GRIDTUNE_VERSION, tools, architecture,
+                                recipe.prelude, recipe.kernel, fmt::join(recipe.options, "\n")),
                     package.source_hash());
 }
 
@@ -76,7 +76,8 @@ Translation translate_source(const Package& package, Recipe recipe, std::uint32_
   } catch (const CompileError& error) {
     const std::string_view log = error.what();
     // Since CUDA 13, headers such as cooperative_groups.h take no older dialect.
-    if (const char* dialect = "-std=c++17"; has(log, "requires at least C++") && std::ranges::count(recipe.options, dialect) == 0) {
+    if (const char* dialect = "-std=c++17";
+        has(log, "requires at least C++") && std::ranges::count(recipe.options, dialect) == 0) {
       recipe.options.emplace_back(dialect);
       return translate_source(package, recipe, architecture);
     }
@@ -122,7 +123,8 @@ Binary translate(const Package& package, const Recipe& recipe, std::uint32_t arc
   Translation made{.ptx = std::string{package.source()}, .symbol = recipe.kernel};
   try {
     if (package.kind() == SourceKind::ptx) {
-      made.cubin = assemble_ptx(made.ptx, options_for(Tool::ptx_linker, recipe.options, architecture));
+      made.cubin =
+          assemble_ptx(made.ptx, options_for(Tool::ptx_linker, recipe.options, architecture));
     } else {
       made = translate_source(package, recipe, architecture);
     }

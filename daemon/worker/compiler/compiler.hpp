@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cubin_cache.hpp"
-#include "tools.hpp"
+#include "daemon/worker/compiler/cubin_cache.hpp"
+#include "daemon/worker/compiler/tools.hpp"
 
 namespace gridtune::worker {
 

@@ -1,15 +1,15 @@
-#include "cubin_cache.hpp"
+#include "daemon/worker/compiler/cubin_cache.hpp"
 
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <filesystem>
 
-#include "archive.hpp"
-#include "json_fields.hpp"
-#include "kernel_variables.hpp"
-#include "text.hpp"
-#include "whole_file.hpp"
+#include "client/formats/archive/archive.hpp"
+#include "client/model/text.hpp"
+#include "client/protocol/json_fields.hpp"
+#include "client/system/files/whole_file.hpp"
+#include "daemon/worker/kernels/hashes/kernel_variables.hpp"
 
 namespace gridtune::worker {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "ptx_variables.hpp"
+#include "daemon/worker/kernels/hashes/ptx_variables.hpp"
 
 namespace gridtune::worker {
 

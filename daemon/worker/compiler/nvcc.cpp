@@ -11,10 +11,10 @@
 #include <set>
 #include <sstream>
 
-#include "source_text.hpp"
-#include "toolkit_library.hpp"
-#include "tools.hpp"
-#include "whole_file.hpp"
+#include "client/cuda/toolkit/toolkit_library.hpp"
+#include "client/formats/manifest/source_text.hpp"
+#include "client/system/files/whole_file.hpp"
+#include "daemon/worker/compiler/tools.hpp"
 
 namespace gridtune::worker {
 namespace {

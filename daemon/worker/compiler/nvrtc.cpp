@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <memory>
 
-#include "toolkit_library.hpp"
-#include "tools.hpp"
+#include "client/cuda/toolkit/toolkit_library.hpp"
+#include "daemon/worker/compiler/tools.hpp"
 
 #define GRIDTUNE_NVRTC(name) GRIDTUNE_FUNCTION_OF(library(), name)
 

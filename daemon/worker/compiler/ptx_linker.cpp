@@ -2,22 +2,22 @@
 
 #include <algorithm>
 
-#include "toolkit_library.hpp"
-#include "tools.hpp"
+#include "client/cuda/toolkit/toolkit_library.hpp"
+#include "daemon/worker/compiler/tools.hpp"
 
-#define GRIDTUNE_LINKER(name) GRIDTUNE_FUNCTION_OF(library(), name)
+#define GRIDTUNE_LINKER(name) GRIDTUNE_FUNCTION_OF(linker_library(), name)
 
 namespace gridtune::worker {
 namespace {
 
-const ToolkitLibrary& library() {
+const ToolkitLibrary& linker_library() {
   static const ToolkitLibrary linker{"nvJitLink", "libnvJitLink"};
   return linker;
 }
 
 }  // namespace
 
-std::string ptx_linker_path() { return library().path(); }
+std::string ptx_linker_path() { return linker_library().path(); }
 
 std::string assemble_ptx(std::string_view ptx, const std::vector<std::string>& options) {
   std::vector<const char*> words(options.size());

@@ -1,4 +1,4 @@
-#include "tool_options.hpp"
+#include "daemon/worker/compiler/tool_options.hpp"
 
 #include <fmt/format.h>
 
@@ -6,8 +6,8 @@
 #include <array>
 #include <map>
 
-#include "compiler_options.hpp"
-#include "source_text.hpp"
+#include "client/formats/manifest/compiler_options.hpp"
+#include "client/formats/manifest/source_text.hpp"
 
 namespace gridtune::worker {
 namespace {

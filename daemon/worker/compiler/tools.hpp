@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "error.hpp"
-#include "package.hpp"
+#include "client/formats/manifest/package.hpp"
+#include "client/model/error.hpp"
 
 namespace gridtune::worker {
 

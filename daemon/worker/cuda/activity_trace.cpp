@@ -1,4 +1,4 @@
-#include "activity_trace.hpp"
+#include "daemon/worker/cuda/activity_trace.hpp"
 
 #include <cupti.h>
 
@@ -7,7 +7,7 @@
 #include <mutex>
 #include <utility>
 
-#include "cupti_library.hpp"
+#include "client/cuda/toolkit/cupti_library.hpp"
 
 namespace gridtune::worker {
 namespace {

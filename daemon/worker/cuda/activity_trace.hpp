@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "kernel_records.hpp"
+#include "daemon/worker/cuda/kernel_records.hpp"
 
 namespace gridtune::worker {
 

@@ -1,11 +1,11 @@
-#include "buffer.hpp"
+#include "daemon/worker/cuda/buffer.hpp"
 
 #include <algorithm>
 #include <array>
 #include <bit>
 
-#include "failure.hpp"
-#include "text.hpp"
+#include "client/model/text.hpp"
+#include "daemon/worker/kernels/failure.hpp"
 
 namespace gridtune::worker {
 namespace {

@@ -7,8 +7,8 @@
 
 #include <gridtune/plugin_abi.h>
 
-#include "buffer_kernels.hpp"
-#include "memory_pool.hpp"
+#include "daemon/worker/cuda/buffer_kernels.hpp"
+#include "daemon/worker/cuda/memory_pool.hpp"
 
 namespace gridtune::worker {
 
@@ -43,7 +43,7 @@ struct Buffer {
     return fill == GRIDTUNE_FILL_UNIFORM && low < high && given_values.empty();
   }
   /// What a launch finds in it. Poison is a NaN in every float type.
-  [[nodiscard]] Contents before() const {
+  [[nodiscard]] InitialContents before() const {
     return {pristine, is_real() ? std::uint8_t{0xff} : std::uint8_t{0xa5}};
   }
 };

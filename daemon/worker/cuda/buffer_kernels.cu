@@ -1,7 +1,7 @@
 #include <gridtune/device.cuh>
 
-#include "buffer_kernels.hpp"
-#include "elements.cuh"
+#include "daemon/worker/cuda/buffer_kernels.hpp"
+#include "daemon/worker/cuda/elements.cuh"
 
 namespace gridtune::worker {
 namespace {
@@ -56,10 +56,10 @@ __global__ void restore(RestoreJob job) {
 }
 
 template <class Word>
-__global__ void survey(SurveyJob job) {
+__global__ void summarise(SummaryJob job) {
   const auto* const data = reinterpret_cast<const Word*>(job.buffer.address);
   const std::uint32_t type = job.buffer.type;
-  Survey own{};
+  OutputSummary own{};
   for (const std::uint64_t i : grid_stride(job.buffer.count)) {
     const Word bits = data[i];
     const Word before = element_of<Word>(job.before, i);
@@ -74,7 +74,7 @@ __global__ void survey(SurveyJob job) {
     own.checksum += scramble(scramble(i) + bits);
     own.span = i + 1;
   }
-  Survey& total = *reinterpret_cast<Survey*>(job.survey);
+  OutputSummary& total = *reinterpret_cast<OutputSummary*>(job.summary);
   add_up(own.changed, total.changed);
   add_up(own.finite_changed, total.finite_changed);
   add_up(own.nonzero, total.nonzero);
@@ -249,9 +249,9 @@ const void* kernel_for(const RestoreJob& job) {
                    [](auto word) { return address_of<RestoreJob>(restore<decltype(word)>); });
 }
 
-const void* kernel_for(const SurveyJob& job) {
+const void* kernel_for(const SummaryJob& job) {
   return for_width(job.buffer.element_bytes,
-                   [](auto word) { return address_of<SurveyJob>(survey<decltype(word)>); });
+                   [](auto word) { return address_of<SummaryJob>(summarise<decltype(word)>); });
 }
 
 const void* kernel_for(const CompareJob& job) {

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "tolerance.hpp"
+#include "daemon/worker/cuda/tolerance.hpp"
 
 namespace gridtune::worker {
 
@@ -23,7 +23,7 @@ struct DeviceBuffer {
 };
 
 /// What a buffer held before a launch: a copy of the data at `address`, or else one byte all over.
-struct Contents {
+struct InitialContents {
   std::uint64_t address;
   std::uint8_t poison;
 };
@@ -40,12 +40,12 @@ struct FillJob {
 /// Writes the canaries and the contents.
 struct RestoreJob {
   DeviceBuffer buffer;
-  Contents contents;
+  InitialContents contents;
   std::uint64_t last_finding;  ///< optional; the contents stay if it shows them unchanged
 };
 
 /// What the reference made of an output. Starts as zeros.
-struct Survey {
+struct OutputSummary {
   unsigned long long changed;  ///< the four counts that follow are of these elements
   unsigned long long finite_changed;
   unsigned long long nonzero;
@@ -54,10 +54,10 @@ struct Survey {
   unsigned long long span;      ///< one past the last element that changed
 };
 
-struct SurveyJob {
+struct SummaryJob {
   DeviceBuffer buffer;
-  Contents before;
-  std::uint64_t survey;
+  InitialContents before;
+  std::uint64_t summary;
 };
 
 enum class Mismatch : std::uint32_t { none, unwritten, stray_write, not_finite, wrong_value };
@@ -87,7 +87,7 @@ struct Finding {
 /// Checks the canaries, and compares with `expected` unless that is 0.
 struct CompareJob {
   DeviceBuffer buffer;
-  Contents before;
+  InitialContents before;
   std::uint64_t expected;
   bool exact;
   Tolerance tolerance;
@@ -158,7 +158,7 @@ struct WatchJob {
 /// The host address of the kernel that does a job.
 const void* kernel_for(const FillJob& job);
 const void* kernel_for(const RestoreJob& job);
-const void* kernel_for(const SurveyJob& job);
+const void* kernel_for(const SummaryJob& job);
 const void* kernel_for(const CompareJob& job);
 const void* kernel_for(const RangeJob& job);
 const void* kernel_for(const NudgeJob& job);

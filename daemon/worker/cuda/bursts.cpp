@@ -1,9 +1,9 @@
-#include "bursts.hpp"
+#include "daemon/worker/cuda/bursts.hpp"
 
 #include <algorithm>
 #include <optional>
 
-#include "failure.hpp"
+#include "daemon/worker/kernels/failure.hpp"
 
 namespace gridtune::worker {
 namespace {

@@ -1,14 +1,14 @@
-#include "capture_plugin.hpp"
+#include "daemon/worker/cuda/capture_plugin.hpp"
 
 #include <algorithm>
 #include <map>
 
-#include "advice.hpp"
-#include "data_kernel.hpp"
-#include "fixed_memory.hpp"
-#include "hash.hpp"
-#include "segments.hpp"
-#include "text.hpp"
+#include "client/formats/capture/segments.hpp"
+#include "client/model/advice.hpp"
+#include "client/model/keys/hash.hpp"
+#include "client/model/text.hpp"
+#include "daemon/worker/cuda/data_kernel.hpp"
+#include "daemon/worker/cuda/fixed_memory.hpp"
 
 namespace gridtune::worker {
 namespace {

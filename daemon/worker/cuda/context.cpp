@@ -1,9 +1,9 @@
-#include "context.hpp"
+#include "daemon/worker/cuda/context.hpp"
 
 #include <algorithm>
 
-#include "driver.hpp"
-#include "failure.hpp"
+#include "client/cuda/driver.hpp"
+#include "daemon/worker/kernels/failure.hpp"
 
 namespace gridtune::worker {
 namespace {

@@ -6,10 +6,10 @@
 #include <string>
 #include <unordered_map>
 
-#include "buffer_kernels.hpp"
-#include "memory_pool.hpp"
-#include "model.hpp"
-#include "stream.hpp"
+#include "client/model/model.hpp"
+#include "daemon/worker/cuda/buffer_kernels.hpp"
+#include "daemon/worker/cuda/memory_pool.hpp"
+#include "daemon/worker/cuda/stream.hpp"
 
 namespace gridtune::worker {
 

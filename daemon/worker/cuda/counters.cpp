@@ -1,7 +1,7 @@
-#include "counters.hpp"
+#include "daemon/worker/cuda/counters.hpp"
 
-#include "cupti_library.hpp"
-#include "text.hpp"
+#include "client/cuda/toolkit/cupti_library.hpp"
+#include "client/model/text.hpp"
 
 #if __has_include(<cupti_range_profiler.h>)
 

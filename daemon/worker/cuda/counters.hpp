@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "timing_plan.hpp"
+#include "daemon/worker/cuda/timing_plan.hpp"
 
 namespace gridtune::worker {
 

@@ -1,4 +1,4 @@
-#include "data_kernel.hpp"
+#include "daemon/worker/cuda/data_kernel.hpp"
 
 namespace gridtune::worker {
 namespace {

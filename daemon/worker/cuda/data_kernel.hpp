@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "driver_calls.hpp"
-#include "plugin.hpp"
+#include "daemon/worker/cuda/driver_calls.hpp"
+#include "daemon/worker/kernels/plugin.hpp"
 
 namespace gridtune::worker {
 

@@ -1,11 +1,11 @@
-#include "declaration.hpp"
+#include "daemon/worker/cuda/declaration.hpp"
 
 #include <algorithm>
 #include <exception>
 
-#include "data_kernel.hpp"
-#include "failure.hpp"
-#include "text.hpp"
+#include "client/model/text.hpp"
+#include "daemon/worker/cuda/data_kernel.hpp"
+#include "daemon/worker/kernels/failure.hpp"
 
 namespace gridtune::worker {
 namespace {

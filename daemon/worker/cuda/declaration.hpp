@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "buffer.hpp"
-#include "loaded_kernel.hpp"
+#include "daemon/worker/cuda/buffer.hpp"
+#include "daemon/worker/cuda/loaded_kernel.hpp"
 
 namespace gridtune::worker {
 

@@ -1,6 +1,6 @@
-#include "driver_calls.hpp"
+#include "daemon/worker/cuda/driver_calls.hpp"
 
-#include "failure.hpp"
+#include "daemon/worker/kernels/failure.hpp"
 
 namespace gridtune::worker {
 namespace {

@@ -9,7 +9,7 @@
 
 #include <gridtune/plugin_abi.h>
 
-#include "buffer_kernels.hpp"
+#include "daemon/worker/cuda/buffer_kernels.hpp"
 
 namespace gridtune::worker {
 
@@ -55,7 +55,7 @@ __device__ inline ElementValue to_value(std::uint64_t bits, const DeviceBuffer& 
 }
 
 template <class Word>
-__device__ Word element_of(const Contents& contents, std::uint64_t index) {
+__device__ Word element_of(const InitialContents& contents, std::uint64_t index) {
   return contents.address != 0 ? reinterpret_cast<const Word*>(contents.address)[index]
                                : static_cast<Word>(contents.poison * 0x0101010101010101ULL);
 }

@@ -1,12 +1,12 @@
-#include "evidence.hpp"
+#include "daemon/worker/cuda/evidence.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <vector>
 
-#include "code_graph.hpp"
-#include "text.hpp"
+#include "client/model/text.hpp"
+#include "daemon/worker/kernels/hashes/code_graph.hpp"
 
 namespace gridtune::worker {
 namespace {
@@ -32,32 +32,32 @@ bool has_random_inputs(const Declaration& declared) {
 }
 
 /// Only an output that mostly repeats itself is worth a second load.
-bool is_monotonous(const Survey& survey) {
-  return survey.changed >= least_telling_elements && 4 * survey.repeats > 3 * survey.changed;
+bool is_monotonous(const OutputSummary& summary) {
+  return summary.changed >= least_telling_elements && 4 * summary.repeats > 3 * summary.changed;
 }
 
 /// The changed outputs that tell nothing. One whose right values were given tells all there is.
 std::vector<Blank> blank_outputs(Workload& workload) {
-  const auto surveys = workload.surveys();
-  auto others = surveys;
+  const auto summaries = workload.summaries();
+  auto others = summaries;
   const bool reseeded =
-      has_random_inputs(workload.loaded()) && std::ranges::any_of(surveys, [](const auto& entry) {
+      has_random_inputs(workload.loaded()) && std::ranges::any_of(summaries, [](const auto& entry) {
         return entry.second.nonzero != 0 && is_monotonous(entry.second);
       });
   if (reseeded) {
     workload.load(workload.reference(), other_seed);
-    others = workload.surveys();
+    others = workload.summaries();
     workload.load(workload.reference());
   }
   std::vector<Blank> blanks;
-  for (const auto& [id, survey] : surveys) {
+  for (const auto& [id, summary] : summaries) {
     const Buffer& buffer = *workload.loaded().buffer(id);
     const bool ignores_inputs =
-        reseeded && is_monotonous(survey) && others.at(id).checksum == survey.checksum;
-    if (survey.finite_changed != 0 && !buffer.has_given_expected() &&
-        (survey.nonzero == 0 || ignores_inputs)) {
+        reseeded && is_monotonous(summary) && others.at(id).checksum == summary.checksum;
+    if (summary.finite_changed != 0 && !buffer.has_given_expected() &&
+        (summary.nonzero == 0 || ignores_inputs)) {
       blanks.push_back(
-          {buffer.name, survey.nonzero == 0, survey.changed >= least_telling_elements});
+          {buffer.name, summary.nonzero == 0, summary.changed >= least_telling_elements});
     }
   }
   return blanks;
@@ -128,8 +128,8 @@ std::string likely_cause(const HostFilledVariables& suspects, const char* otherw
 std::string lack_of_evidence(Workload& workload) {
   std::ptrdiff_t changed = 0;
   std::ptrdiff_t expected = 0;
-  for (const auto& [id, survey] : workload.surveys()) {
-    if (survey.finite_changed != 0) {
+  for (const auto& [id, summary] : workload.summaries()) {
+    if (summary.finite_changed != 0) {
       ++changed;
       expected += workload.loaded().buffer(id)->has_given_expected() ? 1 : 0;
     }

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "workload.hpp"
+#include "daemon/worker/cuda/workload.hpp"
 
 namespace gridtune::worker {
 

@@ -1,9 +1,9 @@
-#include "fixed_memory.hpp"
+#include "daemon/worker/cuda/fixed_memory.hpp"
 
-#include "driver.hpp"
-#include "driver_calls.hpp"
-#include "failure.hpp"
-#include "memory_pool.hpp"
+#include "client/cuda/driver.hpp"
+#include "daemon/worker/cuda/driver_calls.hpp"
+#include "daemon/worker/cuda/memory_pool.hpp"
+#include "daemon/worker/kernels/failure.hpp"
 
 namespace gridtune::worker {
 namespace {

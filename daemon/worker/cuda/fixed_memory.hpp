@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "capture.hpp"
+#include "client/formats/capture/capture.hpp"
 
 namespace gridtune::worker {
 

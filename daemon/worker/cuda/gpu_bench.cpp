@@ -1,17 +1,17 @@
-#include "gpu_bench.hpp"
+#include "daemon/worker/cuda/gpu_bench.hpp"
 
 #include <cstdlib>
 #include <map>
 #include <optional>
 
-#include "activity_trace.hpp"
-#include "bursts.hpp"
-#include "counters.hpp"
-#include "failure.hpp"
-#include "screening.hpp"
-#include "sentinel.hpp"
-#include "text.hpp"
-#include "verifier.hpp"
+#include "client/model/text.hpp"
+#include "daemon/worker/cuda/activity_trace.hpp"
+#include "daemon/worker/cuda/bursts.hpp"
+#include "daemon/worker/cuda/counters.hpp"
+#include "daemon/worker/cuda/screening.hpp"
+#include "daemon/worker/cuda/sentinel.hpp"
+#include "daemon/worker/cuda/verifier.hpp"
+#include "daemon/worker/kernels/failure.hpp"
 
 namespace gridtune::worker {
 namespace {

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "plugin.hpp"
-#include "worker_messages.hpp"
+#include "client/protocol/worker_messages.hpp"
+#include "daemon/worker/kernels/plugin.hpp"
 
 namespace gridtune::worker {
 

@@ -1,10 +1,10 @@
-#include "loaded_kernel.hpp"
+#include "daemon/worker/cuda/loaded_kernel.hpp"
 
 #include <algorithm>
 
-#include "driver.hpp"
-#include "failure.hpp"
-#include "text.hpp"
+#include "client/cuda/driver.hpp"
+#include "client/model/text.hpp"
+#include "daemon/worker/kernels/failure.hpp"
 
 namespace gridtune::worker {
 namespace {

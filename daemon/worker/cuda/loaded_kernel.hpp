@@ -6,8 +6,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "plugin.hpp"
-#include "stream.hpp"
+#include "daemon/worker/cuda/stream.hpp"
+#include "daemon/worker/kernels/plugin.hpp"
 
 namespace gridtune::worker {
 

@@ -1,18 +1,18 @@
-#include "manifest_plugin.hpp"
+#include "daemon/worker/cuda/manifest_plugin.hpp"
 
 #include <algorithm>
 #include <map>
 
 #include <gridtune/plan.hpp>
 
-#include "code_graph.hpp"
-#include "compiler.hpp"
-#include "contents.hpp"
-#include "data_kernel.hpp"
-#include "driver.hpp"
-#include "hash.hpp"
-#include "kernel_spec.hpp"
-#include "text.hpp"
+#include "client/cuda/driver.hpp"
+#include "client/formats/manifest/contents.hpp"
+#include "client/model/keys/hash.hpp"
+#include "client/model/text.hpp"
+#include "daemon/worker/compiler/compiler.hpp"
+#include "daemon/worker/cuda/data_kernel.hpp"
+#include "daemon/worker/kernels/hashes/code_graph.hpp"
+#include "daemon/worker/kernels/kernel_spec.hpp"
 
 namespace gridtune::worker {
 namespace {

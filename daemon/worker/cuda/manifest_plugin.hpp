@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "plugin.hpp"
+#include "daemon/worker/kernels/plugin.hpp"
 
 namespace gridtune::worker {
 

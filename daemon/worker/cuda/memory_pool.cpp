@@ -1,9 +1,9 @@
-#include "memory_pool.hpp"
+#include "daemon/worker/cuda/memory_pool.hpp"
 
 #include <algorithm>
 
-#include "driver_calls.hpp"
-#include "failure.hpp"
+#include "daemon/worker/cuda/driver_calls.hpp"
+#include "daemon/worker/kernels/failure.hpp"
 
 namespace gridtune::worker {
 

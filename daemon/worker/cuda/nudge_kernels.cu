@@ -1,8 +1,8 @@
 // The kernels with which `Sensitivity` nudges inputs, and records how far outputs move.
 #include <gridtune/device.cuh>
 
-#include "buffer_kernels.hpp"
-#include "elements.cuh"
+#include "daemon/worker/cuda/buffer_kernels.hpp"
+#include "daemon/worker/cuda/elements.cuh"
 
 namespace gridtune::worker {
 namespace {

@@ -1,10 +1,10 @@
-#include "screening.hpp"
+#include "daemon/worker/cuda/screening.hpp"
 
 #include <algorithm>
 
-#include "activity_trace.hpp"
-#include "bursts.hpp"
-#include "failure.hpp"
+#include "daemon/worker/cuda/activity_trace.hpp"
+#include "daemon/worker/cuda/bursts.hpp"
+#include "daemon/worker/kernels/failure.hpp"
 
 namespace gridtune::worker {
 namespace {

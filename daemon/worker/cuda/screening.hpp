@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "batch.hpp"
-#include "timing_plan.hpp"
+#include "client/model/batch.hpp"
+#include "daemon/worker/cuda/timing_plan.hpp"
 
 namespace gridtune::worker {
 

@@ -1,4 +1,4 @@
-#include "sensitivity.hpp"
+#include "daemon/worker/cuda/sensitivity.hpp"
 
 #include <algorithm>
 #include <array>

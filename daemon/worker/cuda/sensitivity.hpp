@@ -7,7 +7,7 @@
 #include <map>
 #include <vector>
 
-#include "workload.hpp"
+#include "daemon/worker/cuda/workload.hpp"
 
 namespace gridtune::worker {
 

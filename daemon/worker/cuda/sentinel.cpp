@@ -1,4 +1,4 @@
-#include "sentinel.hpp"
+#include "daemon/worker/cuda/sentinel.hpp"
 
 #include <algorithm>
 

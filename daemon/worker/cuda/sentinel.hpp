@@ -6,8 +6,8 @@
 #include <optional>
 #include <span>
 
-#include "batch.hpp"
-#include "context.hpp"
+#include "client/model/batch.hpp"
+#include "daemon/worker/cuda/context.hpp"
 
 namespace gridtune::worker {
 

@@ -1,4 +1,4 @@
-#include "stream.hpp"
+#include "daemon/worker/cuda/stream.hpp"
 
 namespace gridtune::worker {
 namespace {

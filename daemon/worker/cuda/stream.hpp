@@ -8,7 +8,7 @@
 
 #include <gridtune/geometry.hpp>
 
-#include "driver_calls.hpp"
+#include "daemon/worker/cuda/driver_calls.hpp"
 
 namespace gridtune::worker {
 

@@ -1,4 +1,4 @@
-#include "timing_plan.hpp"
+#include "daemon/worker/cuda/timing_plan.hpp"
 
 #include <algorithm>
 #include <array>

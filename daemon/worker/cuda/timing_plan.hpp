@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "workload.hpp"
+#include "daemon/worker/cuda/workload.hpp"
 
 namespace gridtune::worker {
 

@@ -1,9 +1,9 @@
-#include "verdict.hpp"
+#include "daemon/worker/cuda/verdict.hpp"
 
 #include <algorithm>
 #include <exception>
 
-#include "text.hpp"
+#include "client/model/text.hpp"
 
 namespace gridtune::worker {
 namespace {
@@ -101,7 +101,7 @@ Verdict judge(const Workload& workload, const Declaration& declared,
       gravest.buffer = buffer.name;
       gravest.length = buffer.device.count;
       gravest.reference_span =
-          buffer.is_output() ? workload.surveys().at(buffer.device.id).span : 0;
+          buffer.is_output() ? workload.summaries().at(buffer.device.id).span : 0;
     }
   }
   gravest.bit_identical = identical;

@@ -3,8 +3,8 @@
 
 #include <span>
 
-#include "batch.hpp"
-#include "workload.hpp"
+#include "client/model/batch.hpp"
+#include "daemon/worker/cuda/workload.hpp"
 
 namespace gridtune::worker {
 

@@ -1,12 +1,12 @@
-#include "verifier.hpp"
+#include "daemon/worker/cuda/verifier.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "evidence.hpp"
-#include "failure.hpp"
-#include "text.hpp"
-#include "verdict.hpp"
+#include "client/model/text.hpp"
+#include "daemon/worker/cuda/evidence.hpp"
+#include "daemon/worker/cuda/verdict.hpp"
+#include "daemon/worker/kernels/failure.hpp"
 
 namespace gridtune::worker {
 namespace {

@@ -6,9 +6,9 @@
 #include <span>
 #include <vector>
 
-#include "batch.hpp"
-#include "sensitivity.hpp"
-#include "workload.hpp"
+#include "client/model/batch.hpp"
+#include "daemon/worker/cuda/sensitivity.hpp"
+#include "daemon/worker/cuda/workload.hpp"
 
 namespace gridtune::worker {
 

@@ -1,9 +1,9 @@
-#include "workload.hpp"
+#include "daemon/worker/cuda/workload.hpp"
 
 #include <algorithm>
 
-#include "failure.hpp"
-#include "text.hpp"
+#include "client/model/text.hpp"
+#include "daemon/worker/kernels/failure.hpp"
 
 namespace gridtune::worker {
 
@@ -39,7 +39,7 @@ void Workload::load(Reference reference, std::uint64_t seed) {
   }
 
   const Interval run = stream.time([&] { stream.launch(reference_steps(loaded_)); });
-  survey_outputs();
+  summarise_outputs();
   reference_ns_ = run.nanoseconds();
 }
 
@@ -129,25 +129,25 @@ Step Workload::filling(const Buffer& buffer, std::uint64_t seed) {
       FillJob{buffer.device, buffer.fill == GRIDTUNE_FILL_UNIFORM, buffer.low, buffer.high, seed});
 }
 
-void Workload::survey_outputs() {
+void Workload::summarise_outputs() {
   Stream& stream = context_.stream();
-  std::vector<Survey> surveys(loaded_.buffers.size());
-  const std::uint64_t bytes = surveys.size() * sizeof(Survey);
+  std::vector<OutputSummary> summaries(loaded_.buffers.size());
+  const std::uint64_t bytes = summaries.size() * sizeof(OutputSummary);
   const std::uint64_t results = context_.pool().reserve(Use::results, 0, bytes).begin();
   stream.zero(results, bytes);
-  for (std::size_t i = 0; i < surveys.size(); ++i) {
+  for (std::size_t i = 0; i < summaries.size(); ++i) {
     if (const Buffer& buffer = loaded_.buffers[i]; buffer.is_output()) {
       buffer.has_given_expected()
           ? stream.upload(buffer.expected, buffer.given_expected.data(), buffer.bytes())
           : stream.copy(buffer.expected, buffer.device.address, buffer.bytes());
-      stream.launch(
-          context_.step(SurveyJob{buffer.device, buffer.before(), results + (i * sizeof(Survey))}));
+      stream.launch(context_.step(
+          SummaryJob{buffer.device, buffer.before(), results + (i * sizeof(OutputSummary))}));
     }
   }
-  stream.download(surveys.data(), results, bytes);
-  for (std::size_t i = 0; i < surveys.size(); ++i) {
+  stream.download(summaries.data(), results, bytes);
+  for (std::size_t i = 0; i < summaries.size(); ++i) {
     if (const Buffer& buffer = loaded_.buffers[i]; buffer.is_output()) {
-      surveys_[buffer.device.id] = surveys[i];
+      summaries_[buffer.device.id] = summaries[i];
     }
   }
 }

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "context.hpp"
-#include "declaration.hpp"
+#include "daemon/worker/cuda/context.hpp"
+#include "daemon/worker/cuda/declaration.hpp"
 
 namespace gridtune::worker {
 
@@ -49,7 +49,9 @@ class Workload {
   }
   [[nodiscard]] double reference_ns() const { return reference_ns_; }
   /// Of the outputs, by buffer id.
-  [[nodiscard]] const std::map<std::uint32_t, Survey>& surveys() const { return surveys_; }
+  [[nodiscard]] const std::map<std::uint32_t, OutputSummary>& summaries() const {
+    return summaries_;
+  }
 
   /// All at once, since scratch that grows for one launch moves for the others.
   std::vector<Candidate> declare_batch(std::span<const Launch> launches, Placement placement);
@@ -64,7 +66,7 @@ class Workload {
   Declaration declare_launch(const Launch& launch, Placement placement);
   void require_block_limit();
   Step filling(const Buffer& buffer, std::uint64_t seed);
-  void survey_outputs();
+  void summarise_outputs();
 
   Context& context_;
   LoadedKernel& kernel_;
@@ -73,7 +75,7 @@ class Workload {
   Declaration loaded_;
   Reference reference_ = Reference::plugin_or_baseline;
   double reference_ns_ = 0;
-  std::map<std::uint32_t, Survey> surveys_;
+  std::map<std::uint32_t, OutputSummary> summaries_;
 };
 
 }  // namespace gridtune::worker

@@ -1,4 +1,4 @@
-#include "first_query.hpp"
+#include "tests/bench/client/first_query.hpp"
 
 #include <benchmark/benchmark.h>
 #include <unistd.h>
@@ -13,7 +13,7 @@
 
 #include <gridtune/gridtune.hpp>
 
-#include "tables.hpp"
+#include "tests/bench/client/tables.hpp"
 
 namespace gridtune::bench {
 namespace {

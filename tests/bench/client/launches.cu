@@ -9,8 +9,8 @@
 
 #include <gridtune/kernel.hpp>
 
-#include "first_query.hpp"
-#include "tables.hpp"
+#include "tests/bench/client/first_query.hpp"
+#include "tests/bench/client/tables.hpp"
 
 // Not in an anonymous namespace, like the kernels that it stands for.
 __global__ void scale(float a, const float* x, float* y, size_t n) {

@@ -8,8 +8,8 @@
 
 #include <gridtune/gridtune.hpp>
 
-#include "table.hpp"
-#include "tables.hpp"
+#include "client/formats/table/table.hpp"
+#include "tests/bench/client/tables.hpp"
 
 namespace gridtune::bench {
 namespace {

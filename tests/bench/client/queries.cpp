@@ -6,7 +6,7 @@
 
 #include <gridtune/gridtune.hpp>
 
-#include "tables.hpp"
+#include "tests/bench/client/tables.hpp"
 
 namespace gridtune::bench {
 namespace {

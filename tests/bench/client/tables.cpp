@@ -1,4 +1,4 @@
-#include "tables.hpp"
+#include "tests/bench/client/tables.hpp"
 
 #include <cmath>
 #include <cstdlib>
@@ -9,8 +9,8 @@
 
 #include <gridtune/rules.hpp>
 
-#include "driver.hpp"
-#include "table.hpp"
+#include "client/cuda/driver.hpp"
+#include "client/formats/table/table.hpp"
 
 namespace gridtune::bench {
 namespace {

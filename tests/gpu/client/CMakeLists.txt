@@ -1,8 +1,8 @@
 gridtune_test(gridtune_gpu_client_test LABEL gpu
-  SOURCES client_test.cu winners.cpp LINK gridtune::gridtune gridtune_system CUDA::cudart_static)
+  SOURCES client_test.cu winners.cpp LINK gridtune::gridtune gridtune_client_formats_table gridtune_client_system gridtune_client_cuda CUDA::cudart_static)
 
 # The bundled saxpy, and a copy that subtracts, which takes no other register.
-set(saxpy ${PROJECT_SOURCE_DIR}/plugins/saxpy/saxpy.cuh)
+set(saxpy ${PROJECT_SOURCE_DIR}/plugins/kernels/saxpy/saxpy.cuh)
 set(edited_saxpy ${CMAKE_CURRENT_BINARY_DIR}/edited/saxpy/saxpy.cuh)
 file(READ ${saxpy} source)
 string(REPLACE "+ y[i]" "- y[i]" source "${source}")

@@ -8,7 +8,7 @@
 #include <gridtune/device.cuh>
 #include <gridtune/kernel.hpp>
 
-#include "winners.hpp"
+#include "tests/gpu/client/winners.hpp"
 
 using gridtune::contract;
 using gridtune::Origin;

@@ -1,6 +1,6 @@
 #include <cuda_bf16.h>
 
-#include "stream_calls.hpp"
+#include "tests/gpu/client/stream_calls.hpp"
 
 namespace gridtune::test {
 namespace {

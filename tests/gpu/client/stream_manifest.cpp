@@ -1,8 +1,8 @@
-#include "stream_manifest.hpp"
+#include "tests/gpu/client/stream_manifest.hpp"
 
 #include <nlohmann/json.hpp>
 
-#include "home.hpp"
+#include "tests/support/home.hpp"
 
 namespace gridtune::test {
 

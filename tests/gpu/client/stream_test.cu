@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "stream_calls.hpp"
-#include "stream_manifest.hpp"
+#include "tests/gpu/client/stream_calls.hpp"
+#include "tests/gpu/client/stream_manifest.hpp"
 
 constexpr int n = 4096;
 

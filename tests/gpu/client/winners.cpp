@@ -1,4 +1,4 @@
-#include "winners.hpp"
+#include "tests/gpu/client/winners.hpp"
 
 #include <unistd.h>
 
@@ -9,8 +9,8 @@
 
 #include <gridtune/rules.hpp>
 
-#include "driver.hpp"
-#include "table.hpp"
+#include "client/cuda/driver.hpp"
+#include "client/formats/table/table.hpp"
 
 namespace gridtune::test {
 

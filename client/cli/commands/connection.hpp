@@ -1,0 +1,40 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/system/files/whole_file.hpp"
+
+namespace gridtune::cli {
+
+/// Lines of text to and from a daemon.
+class Connection {
+ public:
+  /// Nothing if nobody listens on `socket`. Any other trouble is an error, and so is a listener
+  /// that another user could have planted.
+  static std::optional<Connection> open(const std::string& socket);
+
+  /// Without a limit, `receive` waits for as long as the daemon lives.
+  void limit_waiting(std::chrono::seconds limit);
+
+  /// A daemon that hangs up early is no error here: its last line may say why.
+  void send(std::string_view bytes, const std::vector<OpenFile>& files);
+
+  /// The next line, or nothing once the daemon has hung up.
+  std::optional<std::string> receive();
+
+  /// The daemon hung up without reading all that was sent, so it did not act on it.
+  [[nodiscard]] bool left_unread() const { return left_unread_; }
+
+ private:
+  explicit Connection(FileDescriptor socket) : socket_(std::move(socket)) {}
+
+  FileDescriptor socket_;
+  std::string received_;
+  bool left_unread_ = false;
+};
+
+}  // namespace gridtune::cli

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "client/protocol/control_messages.hpp"
+
+namespace gridtune::cli {
+
+const char* cause_words(Cause cause);
+/// When it ended, or that it is served.
+std::string ending_words(const Tenure& tenure);
+
+std::string history_text(const std::vector<Tenure>& history);
+std::string changes_text(const Changes& changes);
+
+}  // namespace gridtune::cli

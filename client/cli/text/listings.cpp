@@ -1,0 +1,130 @@
+#include "client/cli/text/listings.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <ctime>
+
+#include "client/cli/text/phrases.hpp"
+#include "client/cli/text/text_table.hpp"
+#include "client/model/text.hpp"
+
+namespace gridtune::cli {
+
+std::string added_text(const PluginInfo& plugin) {
+  return line(fmt::format("Added plugin {}: {}", plugin.name, joined(plugin.kernels))) +
+         (plugin.suspended == 0
+              ? ""
+              : line(fmt::format("note: {} suspended until `gridtune check` or `gridtune tune` has "
+                                 "verified them again",
+                                 counted(plugin.suspended, "winner"))));
+}
+
+std::string plugins_text(const std::vector<PluginInfo>& plugins) {
+  if (plugins.empty()) {
+    return "No plugins. Add one with `gridtune plugin add PATH`, or `--bundled`.\n";
+  }
+  TextTable table{{{"plugin"}, {"kernels"}, {"added"}, {"from"}}};
+  for (const PluginInfo& plugin : plugins) {
+    table.add({plugin.name, joined(plugin.kernels), date_text(plugin.added), plugin.path});
+  }
+  return table.text();
+}
+
+std::string jobs_text(const std::vector<JobInfo>& jobs) {
+  if (jobs.empty()) {
+    return "No jobs.\n";
+  }
+  TextTable table{{{"job", Align::right},
+                   {"state"},
+                   {"created"},
+                   {"ran for", Align::right},
+                   {"schedule", Align::right},
+                   {"what"},
+                   {"waits because"},
+                   {"error"}}};
+  for (const JobInfo& job : jobs) {
+    table.add({std::to_string(job.id),
+               job.state == JobState::running ? fmt::format("running, {:.0f}%", 100 * job.fraction)
+                                              : state_word(job.state),
+               date_text(job.created), fmt::format("{:.1f} s", job.seconds),
+               job.schedule ? std::to_string(*job.schedule) : "", job.title, job.waiting,
+               job.error});
+  }
+  return table.text();
+}
+
+std::string schedules_text(const std::vector<ScheduleInfo>& schedules) {
+  if (schedules.empty()) {
+    return "No schedules. Add one with `gridtune schedule add --every 6h`.\n";
+  }
+  TextTable table{{{"schedule", Align::right}, {"when"}, {"next run"}, {"last job"}, {"tunes"}}};
+  for (const ScheduleInfo& schedule : schedules) {
+    const auto& last = schedule.last_job;
+    table.add({std::to_string(schedule.id), timing_words(schedule), date_text(schedule.next_run),
+               last ? fmt::format("{} ({})", last->id, state_word(last->state)) : "-",
+               request_words(schedule.request)});
+  }
+  return table.text();
+}
+
+std::string status_text(const Status& status) {
+  std::vector<std::string> workers;
+  workers.reserve(status.workers.size());
+  for (const std::int64_t pid : status.workers) {
+    workers.push_back(fmt::format("pid {}", pid));
+  }
+  TextTable table{{{""}, {""}}};
+  table.add({"daemon", fmt::format("gridtuned {}, pid {}, since {}", status.version, status.pid,
+                                   date_text(status.started))});
+  table.add({"holds",
+             joined({counted(status.plugins, "plugin"), counted(status.kernels, "kernel"),
+                     counted(status.winners, "winner"), counted(status.schedules, "schedule")})});
+  table.add({"on demand", status.automatic ? "on" : "off; `gridtune auto on` turns it on"});
+  table.add({"workers", workers.empty() ? "none" : joined(workers)});
+  table.add({"socket", status.socket});
+  table.add({"database", status.database});
+  table.add({"table", status.table});
+  table.add({"log", status.log});
+  return table.text() + (status.jobs.empty() ? "" : '\n' + jobs_text(status.jobs));
+}
+
+const char* state_word(JobState state) {
+  constexpr std::array words{"queued", "running", "done", "failed", "cancelled"};
+  return words.at(static_cast<std::size_t>(state));
+}
+
+std::string request_words(const TuneRequest& request) {
+  std::vector<std::string> words{request.kernels.empty() ? "every kernel"
+                                                         : joined(request.kernels, " ")};
+  for (const TypedSize& size : request.sizes) {
+    words.push_back("--size " + to_text(size.size));
+  }
+  words.emplace_back(request.options.exhaustive ? "--exhaustive" : "");
+  words.emplace_back(request.options.cache == CacheMode::cold ? "--cold" : "");
+  words.emplace_back(request.options.counters ? "--counters" : "");
+  if (request.budget_ms) {
+    words.push_back("--budget " + duration_text(std::chrono::milliseconds{*request.budget_ms}));
+  }
+  if (!request.gpus.empty()) {
+    words.push_back("--device " + joined(request.gpus, ","));
+  }
+  return joined(words, " ");
+}
+
+std::string timing_words(const ScheduleInfo& schedule) {
+  return schedule.cron.empty()
+             ? "every " + duration_text(std::chrono::milliseconds{schedule.every_ms})
+             : fmt::format("at \"{}\"", schedule.cron);
+}
+
+std::string date_text(UnixTime time) {
+  const std::time_t seconds = time;
+  std::tm local{};
+  std::array<char, 32> text{};
+  const bool known = ::localtime_r(&seconds, &local) != nullptr &&
+                     std::strftime(text.data(), text.size(), "%F %R", &local) != 0;
+  return known ? text.data() : "-";
+}
+
+}  // namespace gridtune::cli

@@ -1,0 +1,28 @@
+// What the daemon holds, as the listing commands print it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "client/protocol/daemon_messages.hpp"
+
+namespace gridtune::cli {
+
+std::string added_text(const PluginInfo& plugin);
+std::string plugins_text(const std::vector<PluginInfo>& plugins);
+std::string jobs_text(const std::vector<JobInfo>& jobs);
+std::string schedules_text(const std::vector<ScheduleInfo>& schedules);
+std::string status_text(const Status& status);
+
+const char* state_word(JobState state);
+
+/// What a schedule tunes, as the arguments of `tune`.
+std::string request_words(const TuneRequest& request);
+
+/// "2031-05-17 14:03", in local time.
+std::string date_text(UnixTime time);
+
+/// "every 6h".
+std::string timing_words(const ScheduleInfo& schedule);
+
+}  // namespace gridtune::cli

@@ -1,0 +1,148 @@
+#include "client/cli/text/results_text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "client/cli/text/phrases.hpp"
+#include "client/cli/text/text_table.hpp"
+#include "client/model/text.hpp"
+
+namespace gridtune::cli {
+namespace {
+
+constexpr std::size_t most_names_in_a_line = 6;
+
+bool is_kept(const Result& result) {
+  return result.decision == Decision::kept_incumbent && !is_default(result);
+}
+bool has_ties(const Result& result) { return result.ties != 0; }
+bool is_inexact(const Result& result) { return !result.bit_identical; }
+bool is_cold(const Result& result) { return result.cache == CacheMode::cold; }
+bool used_events(const Result& result) { return result.timer == Timer::events; }
+bool is_stale(const Result& result) { return result.stale; }
+bool is_disturbed(const Result& result) { return result.disturbed; }
+
+std::string failures_text(const std::vector<Failure>& failures) {
+  Groups<std::tuple<bool, std::string, std::string>> sizes_by_cause;
+  for (const Failure& failure : failures) {
+    sizes_by_cause.add({failure.deferred, failure.kernel, failure.reason},
+                       failure.size ? to_text(*failure.size) : "");
+  }
+  std::string text;
+  for (const auto& [cause, sizes] : sizes_by_cause) {
+    const auto& [deferred, kernel, reason] = cause;
+    text +=
+        line(fmt::format("{}: {}: {}", deferred ? "deferred" : "failed",
+                         joined({kernel, some_of(sizes, most_names_in_a_line)}, " at "), reason));
+  }
+  return text;
+}
+
+std::vector<std::string> row_of(const Result& result) {
+  const bool replayed = result.device.starts_with(replay_prefix);
+  std::string gain = is_default(result) ? "none" : "-";
+  if (const auto ratio = speed_up(result)) {
+    gain = speed_up_text(*ratio);
+  }
+  return {
+      result.kernel,
+      elements(result.size) == 0 ? "-" : to_text(result.size),
+      choice_text(result),
+      time_text(result.time_ns),
+      result.default_time_ns ? time_text(*result.default_time_ns) : "-",
+      gain,
+      replayed || result.variant ? fmt::format("{}/{}", result.evaluations, result.candidates) : "",
+      result.regret ? fmt::format("{:.1f}%", 100 * *result.regret) : "",
+      result.parameters.empty() || result.variant ? to_text(result.range) : "",
+      remarks(result)};
+}
+
+}  // namespace
+
+std::string remarks(const Result& result) {
+  return joined({result.pinned ? "pinned" : "", has_ties(result) ? counted(result.ties, "tie") : "",
+                 is_kept(result) ? "kept" : "", is_inexact(result) ? "inexact" : "",
+                 is_cold(result) ? "cold" : "", used_events(result) ? "events" : "",
+                 is_stale(result) ? "stale" : "", is_disturbed(result) ? "disturbed" : ""});
+}
+
+std::string glossary(const std::vector<Result>& results) {
+  std::string text;
+  const auto explain = [&](bool (*applies)(const Result&), const char* meaning) {
+    if (std::ranges::any_of(results, applies)) {
+      text += line(meaning);
+    }
+  };
+  explain([](const Result& r) { return is_default(r) && r.decision != Decision::chosen; },
+          "none: your default is already as fast as anything");
+  explain(has_ties, "ties: other launches that were not significantly slower");
+  explain(is_kept, "kept: nothing beat the winner that was being served");
+  explain(is_inexact, "inexact: within tolerance, but not bit-identical to the default's output");
+  explain(is_cold, "cold: timed with L2 evicted before each launch");
+  explain(used_events, "events: screened with CUDA events, which are coarser than CUPTI");
+  explain(is_stale, "stale: tuned under another driver; still served, and worth tuning again");
+  explain(is_disturbed, "disturbed: timed on a busy or throttled GPU; worth tuning again");
+  return text;
+}
+
+std::string speed_up_text(double ratio) {
+  return fmt::format("{:.{}f}x", ratio, ratio < 10 ? 2 : 1);
+}
+
+std::string results_text(const std::vector<Result>& results) {
+  TextTable table{{{"kernel"},
+                   {"size", Align::right},
+                   {"winner"},
+                   {"time", Align::right},
+                   {"default", Align::right},
+                   {"speed-up", Align::right},
+                   {"evaluations", Align::right},
+                   {"regret", Align::right},
+                   {"served for"},
+                   {""}}};
+  for (const Result& result : results) {
+    table.add(row_of(result));
+  }
+  const std::string below = glossary(results);
+  return table.text() + (below.empty() ? "" : "\n") + below;
+}
+
+std::string report_text(const JobReport& report) {
+  const JobInfo& job = report.job;
+  if (job.state == JobState::queued || job.state == JobState::running) {
+    return line(
+        fmt::format("Job {} is queued: {}. `gridtune jobs` follows it.", job.id, job.title));
+  }
+  std::string text;
+  if (!report.results.empty()) {
+    std::map<std::string, std::vector<Result>> by_device;
+    for (const Result& result : report.results) {
+      by_device[result.device].push_back(result);
+    }
+    for (const auto& [device, results] : by_device) {
+      text += text.empty() ? "" : "\n";
+      text += line(fmt::format("{}: {} in {:.2f} s", device_words(device, report.recorded_on),
+                               counted(results.size(), "size"), job.seconds));
+      text += '\n' + results_text(results);
+    }
+  }
+  return text + notes_text(report.notes) + failures_text(report.failures);
+}
+
+std::string report_error(const JobReport& report) {
+  const JobInfo& job = report.job;
+  if (job.state == JobState::cancelled) {
+    return fmt::format("job {} was cancelled{}", job.id,
+                       report.results.empty() ? "" : "; the sizes that it finished are kept");
+  }
+  if (job.state != JobState::failed) {
+    return {};
+  }
+  return job.error.empty() ? fmt::format("job {} failed: not every size has a winner", job.id)
+                           : job.error;
+}
+
+}  // namespace gridtune::cli

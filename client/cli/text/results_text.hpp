@@ -1,0 +1,27 @@
+// The table of winners that ends `tune` and `replay`, and begins `show`.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/protocol/daemon_messages.hpp"
+
+namespace gridtune::cli {
+
+std::string speed_up_text(double ratio);
+
+/// "2 ties, inexact".
+std::string remarks(const Result& result);
+/// A line for each word that these results' rows and remarks use.
+std::string glossary(const std::vector<Result>& results);
+
+/// A row for each result, then what its words mean.
+std::string results_text(const std::vector<Result>& results);
+
+std::string report_text(const JobReport& report);
+
+/// Why the command should fail, in one line; empty if the job succeeded or has not ended.
+std::string report_error(const JobReport& report);
+
+}  // namespace gridtune::cli

@@ -1,0 +1,59 @@
+#include "client/cli/text/summary_text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "client/cli/text/phrases.hpp"
+#include "client/cli/text/results_text.hpp"
+#include "client/cli/text/text_table.hpp"
+#include "client/model/text.hpp"
+
+namespace gridtune::cli {
+namespace {
+
+std::string unless_none(std::uint64_t count, const char* word) {
+  return count == 0 ? "" : fmt::format("{} {}", count, word);
+}
+
+void add_row(TextTable& table, const SummaryRow& row, const std::string& contract) {
+  const std::string plugin = row.plugin.empty() ? "-" : row.plugin;
+  if (row.winners != 0) {
+    table.add({row.kernel, plugin, contract, std::to_string(row.winners), to_text(row.range),
+               row.best_speed_up ? speed_up_text(*row.best_speed_up) : "none",
+               device_words(row.device, row.recorded_on),
+               joined({unless_none(row.stale, "stale"), unless_none(row.disturbed, "disturbed")})});
+  }
+  if (row.suspended != 0) {
+    table.add(
+        {row.kernel, plugin, contract, std::to_string(row.suspended), "suspended until checked"});
+  } else if (row.winners == 0) {
+    table.add({row.kernel, plugin, contract, "0", "not tuned"});
+  }
+}
+
+}  // namespace
+
+std::string summary_text(const std::vector<Summary>& pages) {
+  if (pages.empty()) {
+    return "No kernels. Add some with `gridtune plugin add PATH`, or `--bundled`.\n";
+  }
+  TextTable table{{{"kernel"},
+                   {"plugin"},
+                   {"contract"},
+                   {"sizes", Align::right},
+                   {"range"},
+                   {"best speed-up", Align::right},
+                   {"device"},
+                   {"to tune again"}}};
+  for (const Summary& page : pages) {
+    std::vector<std::string> contracts(page.contracts.size());
+    std::ranges::transform(page.contracts, contracts.begin(), contract_words);
+    for (const SummaryRow& row : page.rows) {
+      add_row(table, row, contracts.at(row.contract));
+    }
+  }
+  return table.text();
+}
+
+}  // namespace gridtune::cli

@@ -1,0 +1,120 @@
+#include "client/cuda/driver.hpp"
+
+#include <array>
+
+#include "client/cuda/driver_call.hpp"
+
+namespace gridtune {
+namespace {
+
+using driver_api::call;
+using driver_api::success;
+
+// The values of cuda.h, which the driver's ABI fixes.
+enum DeviceAttribute {
+  multiprocessor_count = 16,
+  compute_capability_major = 75,
+  compute_capability_minor = 76,
+  max_shared_memory_per_block_optin = 97,
+};
+
+enum FunctionAttribute {
+  max_threads_per_block = 0,
+  shared_size_bytes = 1,
+  local_size_bytes = 3,
+  num_regs = 4,
+  max_dynamic_shared_size_bytes = 8,
+};
+
+std::string uuid_text(const std::array<unsigned char, 16>& bytes) {
+  constexpr std::string_view hex = "0123456789abcdef";
+  std::string text;
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    if (i == 4 || i == 6 || i == 8 || i == 10) {
+      text += '-';
+    }
+    text += hex[bytes[i] >> 4U];
+    text += hex[bytes[i] & 15U];
+  }
+  return text;
+}
+
+std::optional<Gpu> describe_gpu(int device) {
+  std::array<char, 256> name{};
+  std::array<unsigned char, 16> uuid{};
+  bool known = call("cuDeviceGetName", name.data(), int{name.size() - 1}, device) == success &&
+               call("cuDeviceGetUuid_v2", uuid.data(), device) == success;
+  const auto attribute = [&](int which) {
+    int value = 0;
+    known = known && call("cuDeviceGetAttribute", &value, which, device) == success;
+    return static_cast<std::uint32_t>(value);
+  };
+  Gpu gpu{{name.data(), attribute(compute_capability_major), attribute(compute_capability_minor),
+           attribute(multiprocessor_count)},
+          {},
+          attribute(max_shared_memory_per_block_optin)};
+  const bool slice = gpu.model.name.find(" MIG ") != std::string::npos;
+  gpu.uuid = (slice ? "MIG-" : "GPU-") + uuid_text(uuid);
+  return known ? std::optional{gpu} : std::nullopt;
+}
+
+std::optional<Gpu> gpu_at(int ordinal) {
+  int device = 0;
+  return call("cuDeviceGet", &device, ordinal) == success ? describe_gpu(device) : std::nullopt;
+}
+
+}  // namespace
+
+GpuList list_gpus() {
+  GpuList list;
+  if (!driver_api::is_installed()) {
+    list.problem = "no NVIDIA driver is installed (libcuda.so.1 was not found)";
+    return list;
+  }
+  int version = 0;
+  call("cuDriverGetVersion", &version);
+  list.driver_version = static_cast<std::uint32_t>(version);
+  if (const int error = call("cuInit", 0U); error != success) {
+    list.problem = "the NVIDIA driver says: " + driver_api::error_text(error);
+    return list;
+  }
+  while (const auto gpu = gpu_at(static_cast<int>(list.gpus.size()))) {
+    list.gpus.push_back(*gpu);
+  }
+  if (list.gpus.empty()) {
+    list.problem = "the NVIDIA driver shows no GPU";
+  }
+  return list;
+}
+
+std::optional<Gpu> current_gpu() {
+  if (int device = 0; call("cuCtxGetDevice", &device) == success) {
+    return describe_gpu(device);
+  }
+  return call("cuInit", 0U) == success ? gpu_at(0) : std::nullopt;
+}
+
+std::optional<FunctionInfo> describe_function(void* function) {
+  bool known = true;
+  const auto attribute = [&](int which) {
+    int value = 0;
+    known = known && call("cuFuncGetAttribute", &value, which, function) == success;
+    return static_cast<std::uint32_t>(value);
+  };
+  FunctionInfo info{{},
+                    attribute(num_regs),
+                    attribute(shared_size_bytes),
+                    attribute(local_size_bytes),
+                    attribute(max_threads_per_block)};
+  if (const char* name = nullptr; known && call("cuFuncGetName", &name, function) == success) {
+    info.symbol = name;
+  }
+  return known ? std::optional{info} : std::nullopt;
+}
+
+bool allow_dynamic_shared_bytes(void* function, std::uint32_t bytes) {
+  return call("cuFuncSetAttribute", function, int{max_dynamic_shared_size_bytes},
+              static_cast<int>(bytes)) == success;
+}
+
+}  // namespace gridtune

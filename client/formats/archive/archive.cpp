@@ -1,0 +1,118 @@
+#include "client/formats/archive/archive.hpp"
+
+#include <zlib.h>
+
+#include <cstring>
+#include <fstream>
+
+#include "client/model/error.hpp"
+#include "client/model/keys/bytes.hpp"
+
+namespace gridtune {
+namespace {
+
+constexpr std::string_view manifest_mark = "gridtune package";
+constexpr std::string_view capture_mark = "gridtune capture";
+constexpr std::size_t archive_mark_bytes = 16;
+constexpr std::uint32_t format_version = 1;
+constexpr std::size_t part_header_bytes = 16;
+
+std::uint32_t checksum_of(std::string_view name, std::string_view bytes) {
+  uLong sum = 0;
+  for (const std::string_view each : {name, bytes}) {
+    if (!each.empty()) {
+      sum = ::crc32_z(sum, reinterpret_cast<const Bytef*>(each.data()), each.size());
+    }
+  }
+  return static_cast<std::uint32_t>(sum);
+}
+
+std::string part_header(std::string_view name, std::string_view bytes) {
+  ByteWriter header;
+  header(static_cast<std::uint32_t>(name.size()), std::uint64_t{bytes.size()},
+         checksum_of(name, bytes));
+  return std::string{header.bytes()};
+}
+
+std::string_view take(std::string_view& rest, std::uint64_t length) {
+  if (length > rest.size()) {
+    throw Error("is damaged: it is cut short");
+  }
+  const std::string_view taken = rest.substr(0, length);
+  rest.remove_prefix(length);
+  return taken;
+}
+
+}  // namespace
+
+PluginKind plugin_kind(std::string_view start) {
+  if (start.starts_with(manifest_mark)) {
+    return PluginKind::manifest;
+  }
+  return start.starts_with(capture_mark) ? PluginKind::capture : PluginKind::library;
+}
+
+PluginKind plugin_kind(const OpenFile& file) {
+  return plugin_kind(file.read_at(0, archive_mark_bytes));
+}
+
+ArchiveWriter::ArchiveWriter(PluginKind kind, Sink sink) : sink_(std::move(sink)) {
+  ByteWriter version;
+  version(format_version);
+  sink_(kind == PluginKind::capture ? capture_mark : manifest_mark);
+  sink_(version.bytes());
+}
+
+void ArchiveWriter::add(std::string_view name, std::string_view bytes) {
+  sink_(part_header(name, bytes));
+  sink_(name);
+  sink_(bytes);
+}
+
+void append_part(const std::string& path, std::string_view name, std::string_view bytes) {
+  std::fstream file{path, std::ios::in | std::ios::out | std::ios::binary};
+  file.seekp(-static_cast<std::streamoff>(part_header_bytes), std::ios::end);
+  if (!(file << part_header(name, bytes) << name << bytes << part_header({}, {}) << std::flush)) {
+    throw Error("cannot write {}: {}", path, std::strerror(errno));
+  }
+}
+
+Archive::Archive(std::string_view bytes) {
+  take(bytes, archive_mark_bytes);
+  std::uint32_t version = 0;
+  ByteReader{take(bytes, sizeof version)}(version);
+  if (version != format_version) {
+    throw Error("is damaged, or from a newer gridtune: it has format {}, and this one reads {}",
+                version, format_version);
+  }
+  while (true) {
+    std::uint32_t name_length = 0;
+    std::uint64_t length = 0;
+    Part part;
+    ByteReader{take(bytes, part_header_bytes)}(name_length, length, part.checksum);
+    const std::string name{take(bytes, name_length)};
+    part.bytes = take(bytes, length);
+    parts_[name] = part;
+    if (name.empty()) {
+      return;
+    }
+  }
+}
+
+void Archive::verify() const {
+  for (const auto& [name, part] : parts_) {
+    if (checksum_of(name, part.bytes) != part.checksum) {
+      throw Error("is damaged: a checksum does not match");
+    }
+  }
+}
+
+std::string_view Archive::at(const std::string& name) const {
+  const auto found = parts_.find(name);
+  if (found == parts_.end()) {
+    throw Error("is damaged: it lacks its part \"{}\"", name);
+  }
+  return found->second.bytes;
+}
+
+}  // namespace gridtune

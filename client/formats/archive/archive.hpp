@@ -1,0 +1,56 @@
+// Named parts in one file: a manifest with all that it names, or a captured launch.
+// docs/storage.md has the layout.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "client/model/model.hpp"
+#include "client/system/files/whole_file.hpp"
+
+namespace gridtune {
+
+/// By a file's first bytes. What is no archive is taken for a library.
+PluginKind plugin_kind(std::string_view start);
+PluginKind plugin_kind(const OpenFile& file);
+
+class ArchiveWriter {
+ public:
+  using Sink = std::function<void(std::string_view)>;
+
+  ArchiveWriter(PluginKind kind, Sink sink);
+
+  void add(std::string_view name, std::string_view bytes);
+  /// Without this, readers take the archive for one that was cut short.
+  void finish() { add({}, {}); }
+
+ private:
+  Sink sink_;
+};
+
+/// Adds a part to the finished archive at `path`.
+void append_part(const std::string& path, std::string_view name, std::string_view bytes);
+
+/// A view: the bytes must outlive it. Errors end a sentence about the file.
+class Archive {
+ public:
+  explicit Archive(std::string_view bytes);
+
+  /// Reads every byte, and compares the checksums.
+  void verify() const;
+  [[nodiscard]] bool has(const std::string& name) const { return parts_.contains(name); }
+  [[nodiscard]] std::string_view at(const std::string& name) const;
+
+ private:
+  struct Part {
+    std::string_view bytes;
+    std::uint32_t checksum = 0;
+  };
+
+  std::map<std::string, Part> parts_;
+};
+
+}  // namespace gridtune

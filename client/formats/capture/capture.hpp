@@ -1,0 +1,68 @@
+// One launch of a running program, with all that it read and wrote. docs/record.md is the manual.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/formats/archive/archive.hpp"
+#include "client/formats/capture/call_sample.hpp"
+#include "client/formats/capture/words.hpp"
+
+namespace gridtune {
+
+/// What the GPU maps at a time.
+inline constexpr std::uint64_t captured_page_bytes = 2 << 20;
+/// Allocations and variables. With their segments and gaps, they fit in a plugin's buffer ids.
+inline constexpr std::size_t max_captured_memories = 64;
+
+struct AddressRange {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+
+  [[nodiscard]] std::uint64_t bytes() const { return end - begin; }
+  [[nodiscard]] bool contains(std::uint64_t address) const {
+    return address >= begin && address < end;
+  }
+  [[nodiscard]] AddressRange widened(std::uint64_t unit) const {
+    return {begin / unit * unit, (end + unit - 1) / unit * unit};
+  }
+  auto operator<=>(const AddressRange&) const = default;
+};
+
+/// An allocation, or a variable of the kernel's module.
+struct CapturedMemory {
+  std::uint64_t address = 0;
+  std::string variable;  ///< its name, if it is one
+  bool is_constant = false;
+  std::string_view before;
+  std::string_view after;
+
+  [[nodiscard]] AddressRange range() const { return {address, address + before.size()}; }
+};
+
+/// Its views are of an archive, or of the recorder's copies.
+struct Capture {
+  std::string symbol;
+  DeviceModel device;
+  Launch launch;
+  std::vector<std::string> arguments;  ///< bytes
+  std::string_view cubin;
+  std::vector<CapturedMemory> memory;
+  /// `arguments`, with other scalars that the program gave the same launch. See `add_calls`.
+  std::vector<std::vector<std::string>> other_calls;
+
+  /// Those that the allocations lie in: sorted, and joined where they touch.
+  [[nodiscard]] std::vector<AddressRange> pages() const;
+  /// What those pages have besides.
+  [[nodiscard]] std::vector<AddressRange> gaps() const;
+};
+
+void write_capture(const Capture& capture, const ArchiveWriter::Sink& sink);
+/// To the capture at `path`, once the program has ended. The captured call may be among them.
+void add_calls(const std::string& path, const CallSample& sample);
+/// Errors end a sentence about the file.
+Capture read_capture(const Archive& archive);
+
+}  // namespace gridtune

@@ -1,0 +1,98 @@
+// How `gridtune record` and the library that it injects talk: through files in one folder, so that
+// child processes need nothing more, and a crash loses nothing that was written.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "client/formats/capture/trace_schedule.hpp"
+#include "client/model/model.hpp"
+#include "client/system/files/whole_file.hpp"
+
+namespace gridtune {
+
+/// Names that folder.
+inline constexpr const char* survey_folder_variable = "GRIDTUNE_RECORD";
+
+struct RecordSettings {
+  bool captures = false;
+  std::vector<std::string> kernels;  ///< shell patterns; none: all
+  std::uint64_t limit = 0;           ///< of one launch's device memory
+
+  [[nodiscard]] bool names(const std::string& symbol) const;
+};
+
+void write_settings(const std::string& folder, const RecordSettings& settings);
+RecordSettings read_settings(const std::string& folder);
+
+/// Without its return type, namespaces and parameters: "scale<float>".
+std::string short_name(const std::string& symbol);
+
+struct TimeSum {
+  std::uint64_t launches = 0;
+  std::uint64_t ns = 0;
+};
+
+/// Of one kernel with one launch. It lives in a shared mapping.
+struct SurveyCounts {
+  std::uint64_t launches = 0;
+  std::uint64_t graph_launches = 0;
+  TimeSum timed;    ///< of both
+  TimeSum sampled;  ///< those of them that stand for the rest
+  TimeSum checked;  ///< the spot checks, each as often as its row had been launched by then
+  std::uint64_t last_check_ns = 0;
+  std::uint32_t sm_count = 0;
+  float occupancy = 0;  ///< theoretical; 0 until one is timed
+
+  /// Only a spot check needs its `ordinal`.
+  void add_time(std::uint64_t ns, Tracing tracing, std::uint64_t ordinal);
+  /// What was timed, and an estimate for the rest.
+  [[nodiscard]] double total_ns() const;
+};
+
+/// One process's files. Rows are numbered from 0.
+class SurveyLog {
+ public:
+  static constexpr std::size_t max_rows = 1 << 18;
+
+  explicit SurveyLog(const std::string& folder);
+
+  /// Never unmapped, since CUPTI may call back at any time.
+  [[nodiscard]] SurveyCounts& counts(std::size_t row) const { return counts_[row]; }
+  void add_row(std::size_t row, const std::string& symbol, const Launch& launch) const;
+  void note_obstacle(std::size_t row, const std::string& obstacle) const;
+  /// Writes at this offset of the process's calls, perhaps over a call of the same row, and returns
+  /// where it ends.
+  [[nodiscard]] std::uint64_t write_call(std::uint64_t offset, std::size_t row,
+                                         std::string_view call) const;
+  /// Only once. It has a file of its own, since it may be that the others cannot grow.
+  void note_problem(const std::string& problem) const;
+  [[nodiscard]] std::string capture_path(std::size_t row) const;
+
+ private:
+  std::string stem_;
+  OpenFile lines_;
+  OpenFile counts_file_;
+  OpenFile calls_file_;
+  SurveyCounts* counts_;
+};
+
+struct LoggedRow {
+  std::string symbol;
+  Launch launch;
+  SurveyCounts counts;
+  std::string obstacle;            ///< why it was not captured
+  std::string capture;             ///< a path
+  std::vector<std::string> calls;  ///< a sample, if captures were wanted
+};
+
+struct LoggedSurvey {
+  std::vector<LoggedRow> rows;  ///< of all processes; one kernel and launch may come several times
+  std::vector<std::string> problems;
+  std::size_t processes = 0;
+};
+
+LoggedSurvey read_survey(const std::string& folder);
+
+}  // namespace gridtune

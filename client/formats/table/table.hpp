@@ -1,0 +1,80 @@
+// The table: the immutable file of winners that clients read. docs/table.md has the layout.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/model/keys/bytes.hpp"
+#include "client/model/keys/identity.hpp"
+
+namespace gridtune {
+
+inline constexpr std::uint32_t table_version = 1;
+
+/// Where ranges overlap, a pinned winner is served, or else the one whose size is nearest by ratio.
+struct TableWinner {
+  Size size;
+  SizeRange range;
+  Policy policy;
+  bool pinned = false;
+  std::uint32_t variant = 0;  ///< an index into its section's, if that has any
+
+  bool operator==(const TableWinner&) const = default;
+};
+
+/// A manifest's kernel, compiled with one value for each parameter.
+struct TableVariant {
+  Contract contract;
+  std::vector<std::pair<std::string, std::string>>
+      parameters;      ///< names, and values as source code
+  std::string module;  ///< the hash of its cubin
+  FunctionInfo function;
+  std::vector<ArgumentType> arguments;
+
+  /// Within one version of a kernel, these decide the rest.
+  bool operator==(const TableVariant& other) const {
+    return parameters == other.parameters && module == other.module;
+  }
+};
+
+/// One kernel's winners on one device model, with what an application must match to get them.
+struct TableSection {
+  DeviceModel device;
+  std::uint64_t contract_hash = 0;
+  std::string fingerprint;  ///< empty if the plugin has none
+  FunctionInfo function;
+  std::vector<TableWinner> winners;
+  std::string code_hash;               ///< these two only for a manifest's kernel
+  std::vector<TableVariant> variants;  ///< the default comes first
+
+  bool operator==(const TableSection&) const = default;
+};
+
+struct TableEntry {
+  std::string kernel;
+  std::vector<TableSection> sections;
+  std::map<std::string, std::string> cubins;  ///< by hash
+
+  bool operator==(const TableEntry&) const = default;
+};
+
+/// Kernel names are distinct.
+std::string encode_table(const std::vector<TableEntry>& entries);
+
+/// Returns up to `length` bytes from `offset`: fewer where the file ends.
+using ReadBytes = std::function<std::string(std::uint64_t offset, std::size_t length)>;
+
+enum class Cubins : std::uint8_t { skipped, read };
+
+/// Reads the header, a few index slots and one entry, however large the table. Throws
+/// `DamagedTable` rather than take damage for a missing kernel.
+std::optional<TableEntry> find_entry(const ReadBytes& read, std::string_view kernel,
+                                     Cubins cubins = Cubins::skipped);
+
+}  // namespace gridtune

@@ -1,0 +1,45 @@
+// Logs a sample of each row's calls, for the row's capture to be verified with.
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "client/formats/capture/call_sample.hpp"
+#include "client/inject/survey.hpp"
+
+namespace gridtune::recorder {
+
+/// Any thread may use it.
+class CallWatch {
+ public:
+  CallWatch(const RecordSettings& settings, const SurveyLog& log)
+      : settings_(settings), log_(log) {}
+
+  void see(const Row& row, const LaunchCall& call);
+  /// Their handles may be given out again. It takes no lock, since the driver holds its own.
+  void forget_functions() { ++era_; }
+
+ private:
+  struct Watched {
+    bool is_wanted = false;
+    std::mutex mutex;  ///< for the rest; held while the driver may be loading the kernel
+    std::pair<CUfunction, std::uint64_t> handle_in_era;  ///< that `parameters` are of
+    std::vector<Parameter> parameters;
+    PointerHider pointers;
+    CallSample sample;
+    std::vector<std::uint64_t> offsets;  ///< in the log, of the sample's places
+  };
+
+  Watched& watched_of(const Row& row);
+
+  const RecordSettings& settings_;
+  const SurveyLog& log_;
+  std::atomic<std::uint64_t> era_{1};
+  std::mutex mutex_;  // for these two
+  std::map<const Row*, Watched> rows_;
+  std::uint64_t logged_bytes_ = 0;
+};
+
+}  // namespace gridtune::recorder

@@ -1,0 +1,164 @@
+#include "client/lib/handle.hpp"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include "client/system/locations.hpp"
+
+namespace {
+
+using gridtune::client::Answers;
+using gridtune::client::TableFile;
+using gridtune::client::Variants;
+
+// With the coarse clock's tick and the daemon's publishing, a winner arrives within 100 ms.
+constexpr std::int64_t check_interval_ns = 50'000'000;
+
+bool can_be_reported(const gridtune::client::Application& application) {
+  return application.device && !application.device->replayed() &&
+         application.kernel.size() <= gridtune::max_demand_name_bytes;
+}
+
+Variants variants_of(const gridtune::client::Application& application,
+                     const gridtune::TableSection& section, const gridtune::TableEntry& entry) {
+  Variants variants;
+  for (std::size_t i = 0; application.default_variant && i < section.variants.size(); ++i) {
+    variants.push_back(gridtune::client::usable_variant(section.variants[i], entry));
+  }
+  return variants;
+}
+
+}  // namespace
+
+gridtune_handle::gridtune_handle(gridtune::client::Application application,
+                                 const gridtune_options& options)
+    : application_(std::move(application)), switches_(gridtune::client::read_switches()) {
+  if (switches_.disable || options.default_reason != nullptr) {
+    serve({}, {}, switches_.disable ? "GRIDTUNE_DISABLE is set" : options.default_reason);
+    return;
+  }
+  const char* const named = switches_.named_table(options);
+  tables_ = gridtune::client::tables_to_read(
+      named, application_.kernel,
+      application_.default_variant ? gridtune::Cubins::read : gridtune::Cubins::skipped);
+  if (named == nullptr && can_be_reported(application_)) {
+    std::vector<std::string> sockets;
+    for (const gridtune::Locations& locations : gridtune::client_locations()) {
+      sockets.push_back(locations.demand_socket());
+    }
+    demand_ = std::make_unique<gridtune::client::DemandReporter>(application_, std::move(sockets));
+  }
+  reload();
+  if (const Answers& first = *answers_.load(); switches_.require && first.winners().empty()) {
+    throw gridtune::Exception(
+        GRIDTUNE_NOT_TUNED,
+        application_.kernel + ": GRIDTUNE_REQUIRE is set, but " + first.reason());
+  }
+}
+
+void gridtune_handle::freeze(bool frozen) {
+  frozen_ = frozen;
+  next_check_ns_ = 0;
+  // A check that began before this may still put new answers in place.
+  while (frozen && checking_process_ == ::getpid()) {
+    ::sched_yield();
+  }
+}
+
+void gridtune_handle::check_tables(std::int64_t now_ns) noexcept {
+  std::int64_t due = next_check_ns_.load();
+  if (now_ns >= due && next_check_ns_.compare_exchange_strong(due, now_ns + check_interval_ns) &&
+      (demand_ || !frozen_)) {
+    attend(Occasion::table_check, now_ns);
+  }
+}
+
+void gridtune_handle::report_now() noexcept {
+  if (demand_) {
+    demand_->hurry();
+    attend(Occasion::urgent_report, coarse_time_ns());
+  }
+}
+
+void gridtune_handle::attend(Occasion occasion, std::int64_t now_ns) noexcept {
+  const pid_t self = ::getpid();
+  const int callers_errno = errno;
+  for (pid_t holder = 0; (holder = checking_process_.exchange(self)) != self;) {
+    try {
+      attend_alone(occasion, now_ns, holder != 0);
+    } catch (const std::exception&) {
+      checking_process_ = 0;
+      break;  // Out of memory: the last answers are still right.
+    }
+    checking_process_ = 0;
+    // A thread that came with a miss in the meantime has left it to this one.
+    if (!demand_ || !demand_->is_hurried()) {
+      break;
+    }
+    occasion = Occasion::urgent_report;
+  }
+  errno = callers_errno;
+}
+
+void gridtune_handle::attend_alone(Occasion occasion, std::int64_t now_ns, bool forked_midway) {
+  if (forked_midway) {
+    // Another thread of our parent was changing these. Abandon them unread.
+    std::construct_at(&all_answers_);
+    for (TableFile& table : tables_) {
+      table.abandon();
+    }
+  }
+  if (occasion == Occasion::table_check && !frozen_) {
+    reload();
+  }
+  if (demand_) {
+    demand_->report(now_ns, answers_.load()->reason());
+  }
+}
+
+void gridtune_handle::reload() {
+  bool changed = false;
+  for (TableFile& table : tables_) {
+    changed = table.refresh() || changed;
+  }
+  if (!changed) {
+    return;
+  }
+  std::string mismatch;
+  for (const TableFile& table : tables_) {
+    if (table.entry()) {
+      const auto match = match_section(application_, *table.entry());
+      if (match.section != nullptr) {
+        serve(match.section->winners, variants_of(application_, *match.section, *table.entry()),
+              {});
+        return;
+      }
+      mismatch = mismatch.empty() ? match.reason : mismatch;
+    }
+  }
+  const std::string& problem = tables_.front().problem();
+  const std::string absence = problem.empty() ? "it has not been tuned" : problem;
+  serve({}, {}, mismatch.empty() ? absence : mismatch);
+}
+
+void gridtune_handle::serve(const std::vector<gridtune::TableWinner>& winners, Variants variants,
+                            const std::string& reason) {
+  const auto same_code = [](const auto& a, const auto& b) {
+    return a && b ? a->source == b->source : a == b;
+  };
+  auto known = std::find_if(all_answers_.begin(), all_answers_.end(), [&](const auto& answers) {
+    return answers->winners() == winners && answers->reason() == reason &&
+           std::ranges::equal(answers->variants(), variants, same_code);
+  });
+  if (known == all_answers_.end()) {
+    known = all_answers_.insert(
+        known, std::make_unique<Answers>(application_, winners, std::move(variants), reason));
+  }
+  if (answers_.exchange(known->get()) != known->get()) {
+    unlogged_ = switches_.log;
+  }
+}

@@ -1,0 +1,140 @@
+#include "client/lib/module_loader.hpp"
+
+#include <memory>
+
+#include <gridtune/gridtune.hpp>
+
+#include "client/cuda/driver.hpp"
+#include "client/cuda/driver_call.hpp"
+
+namespace gridtune::client {
+namespace {
+
+using driver_api::call;
+
+// The values of cuda.h.
+constexpr int relaxed_capture_mode = 2;
+constexpr unsigned non_blocking_stream = 1;
+
+/// A first launch may come during the capture of a graph, which forbids some calls by default.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { exchange(); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { exchange(); }
+
+ private:
+  void exchange() { call("cuThreadExchangeStreamCaptureMode", &mode_); }
+
+  int mode_ = relaxed_capture_mode;
+};
+
+void destroy_stream(void* stream) { call("cuStreamDestroy_v2", stream); }
+void unload_module(void* module) { call("cuModuleUnload", module); }
+
+}  // namespace
+
+ModuleLoader::~ModuleLoader() {
+  for (const auto& [hash, module] : modules_) {
+    unload_module(module);
+  }
+}
+
+void ModuleLoader::require(int result, const char* action) const {
+  if (result != driver_api::success) {
+    throw Exception(GRIDTUNE_CUDA_ERROR,
+                    kernel_ + ": cannot " + action + ": " + driver_api::error_text(result));
+  }
+}
+
+void ModuleLoader::enter_context() {
+  static void* const get_current = driver_api::find("cuCtxGetCurrent");
+  void* current = nullptr;
+  void* own = context_.load();
+  if (call(get_current, &current) != driver_api::success || current == nullptr) {
+    if (current = own; current == nullptr) {
+      require(call("cuInit", 0U), "start CUDA");
+      require(call("cuDevicePrimaryCtxRetain", &current, 0), "start CUDA");
+    }
+    require(call("cuCtxSetCurrent", current), "enter its context");
+  }
+  if (own != current && (own != nullptr || !context_.compare_exchange_strong(own, current)) &&
+      own != current) {
+    throw Exception(GRIDTUNE_CUDA_ERROR,
+                    kernel_ + ": it was loaded in another context; open it once for each GPU");
+  }
+}
+
+void* ModuleLoader::function(const ServedVariant& variant) {
+  enter_context();
+  void* const known = variant.function.load(std::memory_order_acquire);
+  return known != nullptr ? known : load(variant);
+}
+
+void* ModuleLoader::load(const ServedVariant& variant) {
+  const std::lock_guard lock{mutex_};
+  const RelaxedCapture relaxed;
+  if (!modules_.contains(variant.source.module)) {
+    void* module = nullptr;
+    require(call("cuModuleLoadData", &module, variant.cubin.c_str()), "load its cubin");
+    std::unique_ptr<void, void (*)(void*)> loaded{module, unload_module};
+    if (!variables_.empty()) {
+      void* stream = nullptr;
+      require(call("cuStreamCreate", &stream, non_blocking_stream), "create a stream");
+      const std::unique_ptr<void, void (*)(void*)> own{stream, destroy_stream};
+      for (const auto& [name, bytes] : variables_) {
+        copy_to_variable(module, name, bytes, stream);
+      }
+    }
+    modules_[variant.source.module] = loaded.release();
+  }
+  void* function = nullptr;
+  require(
+      call("cuModuleGetFunction", &function, modules_.at(variant.source.module), variant.symbol),
+      "find it in its cubin");
+  if (const auto gpu =
+          variant.source.contract.shared_terms[0].factor != 0 ? current_gpu() : std::nullopt) {
+    allow_dynamic_shared_bytes(function,
+                               gpu->max_shared_bytes - variant.source.function.static_shared_bytes);
+  }
+  variant.function.store(function, std::memory_order_release);
+  return function;
+}
+
+void ModuleLoader::launch(const ServedVariant& variant, const gridtune_launch& launch, void* stream,
+                          void** arguments) {
+  static void* const launch_kernel = driver_api::find("cuLaunchKernel");
+  const auto& [grid, block, shared_bytes] = launch;
+  require(call(launch_kernel, function(variant), grid.x, grid.y, grid.z, block.x, block.y, block.z,
+               shared_bytes, stream, arguments, static_cast<void**>(nullptr)),
+          "launch it");
+}
+
+void ModuleLoader::set_variable(const std::string& name, std::string_view bytes, void* stream) {
+  const std::lock_guard lock{mutex_};
+  for (const auto& [hash, module] : modules_) {
+    enter_context();
+    copy_to_variable(module, name, bytes, stream);
+  }
+  variables_[name] = bytes;
+}
+
+void ModuleLoader::copy_to_variable(void* module, const std::string& name, std::string_view bytes,
+                                    void* stream) const {
+  std::uint64_t address = 0;
+  std::size_t room = 0;
+  if (call("cuModuleGetGlobal_v2", &address, &room, module, name.c_str()) ==
+      driver_api::not_found) {
+    return;  // Only some variants may have it.
+  }
+  if (bytes.size() > room) {
+    throw Exception(GRIDTUNE_INVALID_ARGUMENT,
+                    kernel_ + ": " + name + " holds only " + std::to_string(room) + " bytes");
+  }
+  require(call("cuMemcpyHtoDAsync_v2", address, bytes.data(), bytes.size(), stream),
+          "set a variable");
+  require(call("cuStreamSynchronize", stream), "set a variable");
+}
+
+}  // namespace gridtune::client

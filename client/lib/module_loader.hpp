@@ -1,0 +1,44 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "client/lib/served_variant.hpp"
+
+namespace gridtune::client {
+
+/// The cubins that one handle has loaded, all in one context. Failures throw `Exception`.
+class ModuleLoader {
+ public:
+  explicit ModuleLoader(std::string kernel) : kernel_(std::move(kernel)) {}
+  ModuleLoader(const ModuleLoader&) = delete;
+  ModuleLoader& operator=(const ModuleLoader&) = delete;
+  ~ModuleLoader();
+
+  /// A CUfunction.
+  void* function(const ServedVariant& variant);
+  void launch(const ServedVariant& variant, const gridtune_launch& launch, void* stream,
+              void** arguments);
+  /// In every module that has it, now or later. Those that are loaded get it after the work on
+  /// `stream`.
+  void set_variable(const std::string& name, std::string_view bytes, void* stream);
+
+ private:
+  void require(int result, const char* action) const;
+  /// Makes the context current on a thread that has none, and refuses any other.
+  void enter_context();
+  void* load(const ServedVariant& variant);
+  void copy_to_variable(void* module, const std::string& name, std::string_view bytes,
+                        void* stream) const;
+
+  std::string kernel_;
+  std::atomic<void*> context_{nullptr};
+  std::mutex mutex_;
+  std::map<std::string, void*> modules_;  // by hash
+  std::map<std::string, std::string> variables_;
+};
+
+}  // namespace gridtune::client

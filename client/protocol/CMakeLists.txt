@@ -1,3 +1,0 @@
-add_subdirectory(table)
-add_subdirectory(model)
-add_subdirectory(messages)

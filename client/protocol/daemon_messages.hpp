@@ -1,0 +1,269 @@
+// Between the CLI and the daemon: one JSON object per line. docs/protocol.md is the manual.
+//
+//   request   {"protocol": 1, "command": NAME, "arguments": {...}}
+//   progress  {"progress": Progress}            any number, for a job that is waited for
+//   reply     {"result": ...} or {"error": TEXT, "usage": BOOL}
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/model/advice.hpp"
+#include "client/model/check_result.hpp"
+#include "client/protocol/model_json.hpp"
+
+namespace gridtune {
+
+inline constexpr std::uint32_t protocol_version = 1;
+
+/// The caller opens each file that a request names, and sends the descriptors along with it.
+inline constexpr std::size_t max_request_files = 128;
+
+/// Seconds since 1970, UTC.
+using UnixTime = std::int64_t;
+
+struct PathArgument {
+  std::string path;  ///< absolute
+};
+
+struct NameArgument {
+  std::string name;
+};
+
+struct IdArgument {
+  std::int64_t id = 0;
+};
+
+struct GpuChoice {
+  std::string gpu;  ///< a UUID; empty for the daemon's first GPU
+};
+
+struct PluginInfo {
+  std::string name;  ///< the file's name without its ending, numbered if another plugin has that
+  std::string path;  ///< where it was added from
+  std::vector<std::string> kernels;
+  UnixTime added = 0;
+  std::string copy;             ///< the name of the daemon's copy, which is a hash of its content
+  std::uint64_t suspended = 0;  ///< its kernels' winners that wait to be verified again
+};
+
+inline constexpr std::string_view all_gpus = "all";
+
+struct TuneRequest {
+  std::vector<std::string> kernels;  ///< empty: every registered one
+  /// Each kernel takes those with its own number of axes. Empty: what its plugin declares.
+  std::vector<TypedSize> sizes;
+  SweepOptions options;
+  std::optional<std::int64_t> budget_ms;
+  /// UUIDs, or `all_gpus`. Empty: the daemon's first GPU, and for a schedule all.
+  std::vector<std::string> gpus;
+  bool detach = false;  ///< reply as soon as the job is queued
+  /// Set where the daemon has queued the job by itself, for its GPUs of this model.
+  std::optional<DeviceModel> on_demand;
+};
+
+/// Adds plugins, unless `sweep` could not run with their kernels among its own.
+struct AddToTuneRequest {
+  std::vector<std::string> plugins;  ///< absolute paths
+  TuneRequest sweep;
+};
+
+struct ReplayRequest {
+  std::string path;                  ///< absolute
+  std::vector<std::string> kernels;  ///< empty: all in the recording
+  SweepOptions options;
+  bool reopenable = false;  ///< set by the daemon: it may open `path` itself to resume the job
+};
+
+struct CheckRequest {
+  std::vector<std::string> kernels;  ///< registered ones
+  std::vector<std::string> plugins;  ///< absolute paths; all their kernels, without registering any
+  std::vector<TypedSize> sizes;      ///< as in `TuneRequest`
+  std::string gpu;                   ///< as in `GpuChoice`
+  /// Absolute paths of registered plugins whose files have changed. `kernels` are taken from these.
+  std::vector<std::string> edited;
+};
+
+enum class JobState : std::uint8_t { queued, running, done, failed, cancelled };
+
+struct Progress {
+  std::int64_t job = 0;
+  double fraction = 0;  ///< of the whole job; it never falls
+  std::string message;  ///< "dot at 2^22", "queued behind job 3"
+};
+
+struct JobInfo {
+  std::int64_t id = 0;
+  JobState state = JobState::queued;
+  std::string title;  ///< "tune dot, gelu"
+  std::optional<std::int64_t> schedule;
+  UnixTime created = 0;
+  double fraction = 0;
+  double seconds = 0;   ///< spent running
+  std::string error;    ///< why it failed
+  std::string waiting;  ///< why an automatic job does not run now
+};
+
+/// A sweep has failed if it has an error, a failure that is not deferred, or no result at all. A
+/// check has failed unless every kernel passed.
+struct JobReport {
+  JobInfo job;
+  std::string device;       ///< the model's name, or several
+  std::string recorded_on;  ///< replays only
+  bool replayed = false;
+  std::vector<Result> results;  ///< by kernel, then by size
+  std::vector<Failure> failures;
+  std::vector<std::string> notes;
+  std::vector<CheckResult> checks;  ///< checks only
+  std::vector<Advice> advice;       ///< for each capture among the plugins of a check
+};
+
+struct Status {
+  std::string version;
+  std::int64_t pid = 0;
+  UnixTime started = 0;
+  std::string socket, database, table, log;
+  std::uint64_t plugins = 0, kernels = 0, winners = 0, schedules = 0;
+  std::vector<std::int64_t> workers;  ///< process ids
+  std::vector<JobInfo> jobs;          ///< queued or running
+  bool automatic = false;             ///< whether it tunes on demand
+};
+
+struct Switch {
+  bool on = false;
+};
+
+/// What is served for a kernel on one device model.
+struct Served {
+  Target target;
+  Contract contract;  ///< a recording's may differ from the registered kernel's
+  std::string fingerprint;
+  std::vector<Result> winners;  ///< by size
+  UnixTime updated = 0;
+};
+
+struct KernelInfo {
+  KernelSpec spec;
+  std::string plugin;  ///< empty for a kernel that is known from a recording alone
+  std::vector<Served> devices;
+  std::uint64_t suspended = 0;  ///< winners that are not served until they are verified again
+};
+
+/// The kernels come a page at a time, by name. An empty page is the last.
+struct ListRequest {
+  std::string after;  ///< the last name of the page before
+};
+
+struct ShowRequest {
+  std::string kernel;
+  std::string device;        ///< a model's name; empty: the last tuned, a real one first
+  std::optional<Size> size;  ///< the tuned size nearest to it is shown; none: the largest
+  bool alone = false;        ///< `size` is a tuned one, and the reply leaves out the other winners
+};
+
+struct Shown {
+  KernelSpec spec;
+  Served served;
+  Result result;
+  std::vector<Measurement> measurements;
+};
+
+struct ScheduleInfo {
+  std::int64_t id = 0;
+  TuneRequest request;
+  std::int64_t every_ms = 0;  ///< 0 if it has a cron expression instead
+  std::string cron;
+  UnixTime next_run = 0;
+  std::optional<JobInfo> last_job;
+};
+
+struct ExportRequest {
+  std::string path;                  ///< absolute
+  std::vector<std::string> kernels;  ///< empty: all that have anything to export
+  std::string device;                ///< a model's name; empty: all, but a recording holds one
+  bool recording_only = false;
+};
+
+struct ExportReport {
+  std::string path;
+  std::string device;
+  std::vector<std::string> kernels;
+  std::uint64_t winners = 0;
+  std::uint64_t sizes = 0, measurements = 0;  ///< of the recording
+  std::uint64_t bytes = 0;
+  std::vector<std::string> notes;
+};
+
+struct ImportRequest {
+  std::vector<std::string> paths;  ///< absolute
+};
+
+/// Each winner of the files counts once.
+struct ImportReport {
+  std::vector<std::string> kernels;
+  std::uint64_t imported = 0;
+  std::uint64_t unchanged = 0;   ///< it was here already
+  std::uint64_t superseded = 0;  ///< what is here is newer, or its policy has failed here
+  std::uint64_t pinned = 0;      ///< a pin here stays in its place
+  std::vector<std::string> notes;
+};
+
+/// Asks what a sweep would consist of, and changes nothing.
+struct SurveyRequest {
+  std::vector<std::string> files;    ///< absolute paths of plugins, or of one recording
+  std::vector<std::string> kernels;  ///< of those in the files; empty: all
+  std::vector<TypedSize> sizes;
+  bool replay = false;
+};
+
+struct SurveyedKernel {
+  std::string name;
+  std::uint32_t file = 0;        ///< an index into the request's
+  std::uint32_t most_parts = 1;  ///< that its sizes are worth splitting into
+};
+
+/// What a backup holds, whether it was written or restored.
+struct BackupReport {
+  std::string path;
+  std::uint64_t plugins = 0, kernels = 0, winners = 0, bytes = 0;
+  std::string previous;              ///< after a restore, a backup of what it replaced
+  std::vector<std::string> lacking;  ///< plugins whose files are gone or damaged
+};
+
+GRIDTUNE_DECLARE_JSON(PathArgument);
+GRIDTUNE_DECLARE_JSON(NameArgument);
+GRIDTUNE_DECLARE_JSON(IdArgument);
+GRIDTUNE_DECLARE_JSON(GpuChoice);
+GRIDTUNE_DECLARE_JSON(PluginInfo);
+GRIDTUNE_DECLARE_JSON(TuneRequest);
+GRIDTUNE_DECLARE_JSON(AddToTuneRequest);
+GRIDTUNE_DECLARE_JSON(ReplayRequest);
+GRIDTUNE_DECLARE_JSON(CheckRequest);
+GRIDTUNE_DECLARE_JSON(Mistake);
+GRIDTUNE_DECLARE_JSON(CheckResult);
+GRIDTUNE_DECLARE_JSON(Freedoms);
+GRIDTUNE_DECLARE_JSON(Gain);
+GRIDTUNE_DECLARE_JSON(Advice);
+GRIDTUNE_DECLARE_JSON(JobState);
+GRIDTUNE_DECLARE_JSON(Progress);
+GRIDTUNE_DECLARE_JSON(JobInfo);
+GRIDTUNE_DECLARE_JSON(JobReport);
+GRIDTUNE_DECLARE_JSON(Status);
+GRIDTUNE_DECLARE_JSON(Served);
+GRIDTUNE_DECLARE_JSON(KernelInfo);
+GRIDTUNE_DECLARE_JSON(ListRequest);
+GRIDTUNE_DECLARE_JSON(ShowRequest);
+GRIDTUNE_DECLARE_JSON(Shown);
+GRIDTUNE_DECLARE_JSON(ScheduleInfo);
+GRIDTUNE_DECLARE_JSON(ExportRequest);
+GRIDTUNE_DECLARE_JSON(ExportReport);
+GRIDTUNE_DECLARE_JSON(ImportRequest);
+GRIDTUNE_DECLARE_JSON(ImportReport);
+GRIDTUNE_DECLARE_JSON(SurveyRequest);
+GRIDTUNE_DECLARE_JSON(SurveyedKernel);
+GRIDTUNE_DECLARE_JSON(Switch);
+GRIDTUNE_DECLARE_JSON(BackupReport);
+
+}  // namespace gridtune

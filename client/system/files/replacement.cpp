@@ -1,0 +1,164 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <csignal>
+#include <cstdio>
+#include <filesystem>
+#include <random>
+
+#include "client/system/files/file_access.hpp"
+#include "client/system/files/file_error.hpp"
+#include "client/system/files/links.hpp"
+#include "client/system/files/whole_file.hpp"
+
+namespace gridtune {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* temporary_mark = ".partial-";
+/// Leaves room for the mark in a name of 255 bytes.
+constexpr std::size_t longest_stem = 200;
+constexpr mode_t owner_only = S_IRUSR | S_IWUSR;
+
+std::string random_name_beside(const fs::path& target) {
+  std::random_device random;
+  return target.parent_path() / fmt::format("{}{}{:08x}{:08x}",
+                                            target.filename().string().substr(0, longest_stem),
+                                            temporary_mark, random(), random());
+}
+
+/// The only name by which a process without privileges can link a file that has none.
+std::string name_in_proc(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
+
+/// Sets `name` only if the file system cannot make a file without one.
+FileDescriptor create_beside(const fs::path& target, mode_t mode, std::string& name) {
+  FileDescriptor file{::open(target.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode)};
+  if (file && ::access(name_in_proc(file.get()).c_str(), F_OK) == 0) {
+    return file;
+  }
+  name = random_name_beside(target);
+  return FileDescriptor{::open(name.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode)};
+}
+
+FileDescriptor create_successor(const std::string& path, const std::string& target, Readers readers,
+                                std::string& name) {
+  struct stat old{};
+  const bool replaces = ::stat(target.c_str(), &old) == 0;
+  if (replaces) {
+    require_regular(old, "write", path);  // Renaming over a device or a socket would replace it.
+  } else if (errno != ENOENT) {
+    cannot("write", path);
+  }
+  const bool is_private = readers == Readers::owner;
+  FileDescriptor file =
+      create_beside(target, replaces || is_private ? owner_only : DEFFILEMODE, name);
+  if (!file) {
+    cannot("write", path);
+  }
+  if (replaces && !is_private) {
+    inherit_access(file.get(), target, old);
+  }
+  return file;
+}
+
+/// Holds back an interrupt for the moment in which a file has a temporary name.
+class BlockedSignals {
+ public:
+  BlockedSignals() {
+    sigset_t all;
+    ::sigfillset(&all);
+    ::pthread_sigmask(SIG_SETMASK, &all, &before_);
+  }
+  ~BlockedSignals() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+  BlockedSignals(const BlockedSignals&) = delete;
+  BlockedSignals& operator=(const BlockedSignals&) = delete;
+
+ private:
+  sigset_t before_{};
+};
+
+/// Linux can link a file only to a name that is free.
+void give_name(const OpenFile& file, const std::string& target) {
+  const auto link_as = [&file](const std::string& name) {
+    return ::linkat(AT_FDCWD, name_in_proc(file.descriptor()).c_str(), AT_FDCWD, name.c_str(),
+                    AT_SYMLINK_FOLLOW) == 0;
+  };
+  if (link_as(target)) {
+    return;
+  }
+  const std::string name = random_name_beside(target);
+  const BlockedSignals blocked;
+  if (!link_as(name) || std::rename(name.c_str(), target.c_str()) != 0) {
+    const int cause = errno;
+    ::unlink(name.c_str());
+    cannot("write", file.path(), cause);
+  }
+}
+
+/// Makes the new name survive a power cut, where the folder can be read and synced.
+void sync_folder_of(const fs::path& target) {
+  if (const FileDescriptor folder{::open(target.parent_path().c_str(), O_RDONLY | O_CLOEXEC)}) {
+    ::fsync(folder.get());
+  }
+}
+
+}  // namespace
+
+Replacement::Replacement(const std::string& path, Readers readers)
+    : target_(follow_links(path)),
+      file_(path, create_successor(path, target_, readers, temporary_)) {}
+
+Replacement::~Replacement() {
+  if (!temporary_.empty()) {
+    ::unlink(temporary_.c_str());
+  }
+}
+
+void Replacement::commit() {
+  if (::fsync(file_.descriptor()) != 0) {
+    cannot("write", file_.path());
+  }
+  if (temporary_.empty()) {
+    give_name(file_, target_);
+  } else if (std::rename(temporary_.c_str(), target_.c_str()) != 0) {
+    cannot("write", file_.path());
+  }
+  temporary_.clear();
+  sync_folder_of(target_);
+}
+
+void replace_file(const std::string& path, std::string_view bytes) {
+  Replacement replacement{path};
+  replacement.file().write(bytes);
+  replacement.commit();
+}
+
+bool move_to_free_name(const std::string& from, const std::string& to) {
+  // NFS has hard links, but does not take the flag.
+  if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0 ||
+      (errno == EINVAL && ::link(from.c_str(), to.c_str()) == 0 && ::unlink(from.c_str()) == 0)) {
+    return true;
+  }
+  if (errno != EEXIST) {
+    cannot("write", to);
+  }
+  return false;
+}
+
+std::string partial_name_template(const std::string& path) {
+  return path + temporary_mark + "XXXXXX";
+}
+
+void remove_partial_files(const std::string& path) {
+  const fs::path file{path};
+  const std::string start = file.filename().string() + temporary_mark;
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(file.parent_path(), ignored)) {
+    if (entry.path().filename().string().starts_with(start)) {
+      fs::remove_all(entry.path(), ignored);
+    }
+  }
+}
+
+}  // namespace gridtune

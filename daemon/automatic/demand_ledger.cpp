@@ -1,0 +1,143 @@
+#include "daemon/automatic/demand_ledger.hpp"
+
+#include <algorithm>
+
+#include "client/formats/table/demand_report.hpp"
+#include "client/model/text.hpp"
+
+namespace gridtune {
+namespace {
+
+/// However many applications report, the disk sees one commit in this time.
+constexpr std::chrono::milliseconds gathering_time{1000};
+/// More than any machine launches between two flushes; it keeps forged counts from overflowing.
+constexpr std::uint64_t max_pending_launches = std::uint64_t{1} << 48U;
+
+void add_launches(std::uint64_t& sum, std::uint64_t launches) {
+  sum += std::min(launches, max_pending_launches - sum);
+}
+
+/// What decides the state of a kernel's rows of demand.
+struct Supply {
+  std::optional<std::string> registered_contract;
+  std::vector<TableSection> sections;
+};
+
+void judge(Demand& row, const Supply& supply) {
+  const auto section = std::ranges::find_if(supply.sections, [&row](const TableSection& each) {
+    return each.device == row.device &&
+           std::ranges::any_of(each.winners, [&row](const TableWinner& winner) {
+             return winner.range.contains(row.size);
+           });
+  });
+  const bool is_served = section != supply.sections.end();
+  // Imported winners are served without a plugin.
+  if (!supply.registered_contract && !is_served) {
+    row.state = DemandState::not_registered;
+    return;
+  }
+  if ((supply.registered_contract ? *supply.registered_contract
+                                  : hash_text(section->contract_hash)) != row.contract_hash) {
+    row.mismatch = "it has another contract";
+  }
+  if (!row.mismatch.empty()) {
+    row.state = DemandState::differs;
+  } else {
+    row.state = is_served ? DemandState::tuned : DemandState::untuned;
+  }
+}
+
+}  // namespace
+
+void DemandLedger::hear(std::string_view datagram) {
+  const std::optional<DemandReport> report = decode_demand(datagram);
+  if (!report) {
+    host_.log(LogLevel::debug, "a demand report is malformed, or of another version");
+    return;
+  }
+  const DeviceModel& device = report->device;
+  for (const DemandCount& count : report->counts) {
+    const Size min = demand_range(count.size).min;
+    Demand* row =
+        pending_row(report->kernel, {device.name,
+                                     {report->contract_hash, device.compute_major,
+                                      device.compute_minor, device.sm_count, min.x, min.y, min.z}});
+    if (row == nullptr) {
+      continue;
+    }
+    if (row->launches == 0) {
+      *row = {report->kernel, hash_text(report->contract_hash), device, {}, count.size};
+    }
+    add_launches(row->launches, count.launches);
+    if (count.served_default) {
+      add_launches(row->default_launches, count.launches);
+      row->size = count.size;
+    }
+    row->mismatch = report->mismatch;
+    row->last_seen = host_.unix_time();
+  }
+  if (!std::exchange(timer_set_, true)) {
+    host_.post_after(gathering_time, [this] {
+      timer_set_ = false;
+      flush();
+    });
+  }
+}
+
+Demand* DemandLedger::pending_row(const std::string& kernel, const Key& key) {
+  if (const auto rows = pending_.find(kernel); rows != pending_.end()) {
+    if (const auto row = rows->second.find(key); row != rows->second.end()) {
+      return &row->second;
+    }
+    if (rows->second.size() >= Store::kept_demand_per_kernel) {
+      return nullptr;
+    }
+  }
+  if (pending_rows_ >= Store::kept_demand) {
+    return nullptr;
+  }
+  ++pending_rows_;
+  return &pending_[kernel][key];
+}
+
+void DemandLedger::flush() {
+  if (pending_.empty()) {
+    return;
+  }
+  std::vector<Demand> heard;
+  heard.reserve(pending_rows_);
+  for (const auto& [kernel, rows] : pending_) {
+    for (const auto& [key, row] : rows) {
+      heard.push_back(row);
+    }
+  }
+  try {
+    store_.add_demand(heard);
+    pending_.clear();
+    pending_rows_ = 0;
+    if (std::ranges::any_of(heard, [](const Demand& row) { return row.default_launches > 0; })) {
+      missed_();
+    }
+  } catch (const std::exception& error) {
+    host_.log(LogLevel::error, fmt::format("cannot store demand: {}", error.what()));
+  }
+}
+
+std::vector<Demand> DemandLedger::list() {
+  flush();
+  return list_stored();
+}
+
+std::vector<Demand> DemandLedger::list_stored() const {
+  std::vector<Demand> rows = store_.demand();
+  Supply supply;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (i == 0 || rows[i].kernel != rows[i - 1].kernel) {
+      supply = {store_.registered_contract(rows[i].kernel), store_.table_sections(rows[i].kernel)};
+    }
+    judge(rows[i], supply);
+  }
+  return rows;
+}
+
+}  // namespace gridtune

@@ -1,0 +1,67 @@
+// Keeps the table that clients read in step with the store.
+#pragma once
+
+#include <future>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "client/system/locations.hpp"
+#include "daemon/catalog/table_entries.hpp"
+#include "daemon/host/host.hpp"
+#include "db/store.hpp"
+
+namespace gridtune {
+
+class Publisher {
+ public:
+  /// Publishes what the store holds, unless it is the empty stand-in for a damaged one.
+  Publisher(Host& host, const Store& store, const Locations& locations);
+
+  /// The kernel's winners may have changed. They are published shortly, along with any others, by
+  /// another thread.
+  void changed(const std::string& kernel);
+
+  /// `listener` is called for each change, perhaps inside a transaction.
+  void on_change(Host::Task listener) { listener_ = std::move(listener); }
+
+  /// For a store that was replaced. Follow it with `flush`.
+  void all_changed();
+
+  /// Publishes any changes now. If it throws, the old table stays and the changes remain due.
+  void flush();
+
+  /// Makes `change` to the store and publishes it, or does neither.
+  void commit(Store& store, const std::vector<std::string>& kernels,
+              const std::function<void()>& change);
+
+  /// For another thread to bring up to date and write, while nothing else changes the store.
+  struct Draft {
+    std::string path;
+    TableContents contents;
+  };
+  Draft begin_draft();
+  /// The draft has been written, and the store's changes committed.
+  void adopt(Draft published);
+  /// The draft has been written, but the store's changes were not committed.
+  void undo_draft();
+
+ private:
+  /// Reads what has changed.
+  const TableContents& current_contents();
+  void set_timer();
+  void begin_writing();
+  void end_writing();
+
+  Host& host_;
+  const Store& store_;
+  std::string path_;
+  Host::Task listener_ = [] {};
+  TableContents contents_;
+  std::set<std::string> changed_;
+  bool due_ = false;
+  bool timer_set_ = false;
+  std::future<void> writing_;  // encoding a large table, or a sync, would hold up every request
+};
+
+}  // namespace gridtune

@@ -1,0 +1,28 @@
+// From the store's winners to the entries of a table.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "client/formats/table/table.hpp"
+#include "db/store.hpp"
+
+namespace gridtune {
+
+/// The entries of the published table, kept so that only changed kernels are read again. A copy
+/// shares the entries themselves, and may go to another thread.
+class TableContents {
+ public:
+  void read(const Store& store, const std::string& kernel);
+  void write(const std::string& path) const;
+
+ private:
+  std::map<std::string, std::shared_ptr<const TableEntry>> entries_;
+};
+
+/// Adds the cubins that the sections' variants name.
+TableEntry table_entry(const Store& store, const std::string& kernel,
+                       std::vector<TableSection> sections);
+
+}  // namespace gridtune

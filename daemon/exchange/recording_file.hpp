@@ -1,0 +1,28 @@
+// A recording as a file: JSON, gzipped if its name ends in .gz. docs/storage.md has the layout.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "client/system/files/whole_file.hpp"
+#include "daemon/tuning/measure/recording.hpp"
+
+namespace gridtune {
+
+class DocumentWriter;
+
+/// A replay holds its recording in memory, at about 350 bytes for each measurement.
+inline constexpr std::uint64_t max_replayed_measurements = 2'500'000;
+
+/// The sizes that follow are this kernel's. Those in `kernel` itself are not written.
+void begin_recorded_kernel(DocumentWriter& document, const RecordedKernel& kernel);
+void add_recorded_size(DocumentWriter& document, const RecordedSize& recorded);
+
+/// Samples are rounded to whole nanoseconds. Returns the size of the file.
+std::uint64_t write_recording(const OpenFile& file, const Recording& recording);
+
+/// Takes plain JSON too. Throws `Error` unless the search can rely on all that the file holds.
+Recording read_recording(const OpenFile& file);
+inline Recording read_recording(const std::string& path) { return read_recording(OpenFile{path}); }
+
+}  // namespace gridtune

@@ -1,0 +1,81 @@
+// What the service needs of the process that it runs in: time, an event loop, workers and a log.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "client/protocol/daemon_messages.hpp"
+#include "client/protocol/worker_messages.hpp"
+#include "daemon/host/cancellation.hpp"
+#include "daemon/tuning/measure/bench.hpp"
+
+namespace gridtune {
+
+/// There is no worker program or no GPU, so no other kernel would fare better.
+class WorkerUnavailable : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Runs plugins' code, for one thread. It outlives the death of any process behind it. Calls
+/// block, and throw what a `Bench` throws, `WorkerUnavailable` or `Cancelled`.
+class Worker {
+ public:
+  Worker() = default;
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  virtual ~Worker() = default;
+
+  virtual std::vector<KernelSpec> inspect(const std::string& plugin,
+                                          const Cancellation& cancellation) = 0;
+  virtual Probe probe(const Cancellation& cancellation) = 0;
+  /// These two make no CUDA context. Of a device, only model, UUID and driver are set.
+  virtual std::vector<Device> gpus(const Cancellation& cancellation) = 0;
+  virtual GpuLoad load(const Cancellation& cancellation) = 0;
+  /// These two are for a manifest's variant, and need no GPU. The first only fills the cache.
+  virtual void compile(const std::string& plugin, const Parameters& parameters,
+                       const DeviceModel& device, const Cancellation& cancellation) = 0;
+  virtual std::string cubin(const std::string& plugin, const Parameters& parameters,
+                            const DeviceModel& device, const Cancellation& cancellation) = 0;
+  /// The worker and `cancellation` outlive the bench. No parameters stand for the defaults.
+  virtual std::unique_ptr<Bench> bench(const std::string& plugin, const std::string& kernel,
+                                       const Parameters& parameters,
+                                       const Cancellation& cancellation) = 0;
+};
+
+enum class LogLevel : std::uint8_t { debug, info, warning, error };
+
+/// Any thread may call these.
+class Host {
+ public:
+  using Task = std::function<void()>;
+
+  Host() = default;
+  Host(const Host&) = delete;
+  Host& operator=(const Host&) = delete;
+  virtual ~Host() = default;
+
+  /// Since 1970. It may jump.
+  [[nodiscard]] virtual std::chrono::milliseconds wall_time() const = 0;
+  [[nodiscard]] virtual std::chrono::steady_clock::time_point steady_time() const = 0;
+
+  /// Tasks run on the service's thread, those of one caller in order.
+  virtual void post(Task task) = 0;
+  virtual void post_after(std::chrono::milliseconds delay, Task task) = 0;
+
+  /// `gpu` is a UUID, or empty for the first GPU.
+  virtual std::unique_ptr<Worker> make_worker(const std::string& gpu) = 0;
+  [[nodiscard]] virtual std::vector<std::int64_t> worker_pids() const = 0;
+
+  virtual void log(LogLevel level, const std::string& message) = 0;
+
+  [[nodiscard]] UnixTime unix_time() const {
+    return std::chrono::floor<std::chrono::seconds>(wall_time()).count();
+  }
+};
+
+}  // namespace gridtune

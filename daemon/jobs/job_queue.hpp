@@ -1,0 +1,71 @@
+// Jobs that wait or run: on one track for each GPU, and on another for replays.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "daemon/jobs/gpu_roster.hpp"
+#include "daemon/jobs/track.hpp"
+
+namespace gridtune {
+
+/// Since the daemon started.
+struct JobTally {
+  std::map<JobState, std::uint64_t> ended;
+  double seconds = 0;
+  std::uint64_t yields = 0;
+};
+
+class JobQueue {
+ public:
+  static constexpr std::size_t max_jobs = 100;
+
+  JobQueue(Host& host, Store& store, Publisher& publisher, PluginRegistry& plugins,
+           GpuRoster& roster);
+  /// Interrupts the running jobs, and leaves all to be resumed.
+  ~JobQueue();
+  JobQueue(const JobQueue&) = delete;
+  JobQueue& operator=(const JobQueue&) = delete;
+
+  JobInfo submit(JobPlan plan, JobWatcher watcher, std::optional<RowId> schedule = std::nullopt);
+  /// Queues the jobs that the last daemon left unfinished.
+  void resume();
+
+  /// A running job ends shortly afterwards. Throws unless the job is queued or running.
+  JobInfo cancel(RowId id);
+  void cancel_on_demand();
+  /// Cancels every job but those of schedules, which the next daemon resumes. Refuses new ones.
+  void close();
+
+  [[nodiscard]] bool idle() const { return jobs_.empty(); }
+  [[nodiscard]] bool is_active(RowId id) const { return jobs_.contains(id); }
+  [[nodiscard]] std::vector<JobInfo> active() const;
+  /// With those that have ended; the newest first.
+  [[nodiscard]] std::vector<JobInfo> all() const;
+  [[nodiscard]] const JobTally& tally() const { return tally_; }
+
+ private:
+  JobPlan plan_again(const UnfinishedJob& job);
+  JobInfo enqueue(const JobInfo& info, JobPlan plan, JobWatcher watcher);
+  void find_seats(Job& job);
+  void seat(Job& job, const std::vector<Seat>& seats);
+  /// Ends the job if it is over, and has every track go on.
+  void review(Job& job);
+  void store_endings();
+
+  Host& host_;
+  Store& store_;
+  Publisher& publisher_;
+  PluginRegistry& plugins_;
+  GpuRoster& roster_;
+  bool closed_ = false;
+  std::map<RowId, JobInfo> unstored_;  // jobs that ended while the disk was full
+  JobTally tally_;
+  std::map<RowId, Job> jobs_;
+  std::map<std::string, Track> tracks_;  // last, so that lanes end before their jobs do
+};
+
+}  // namespace gridtune

@@ -1,0 +1,21 @@
+// Finds out by experiment which launches a captured kernel can take.
+#pragma once
+
+#include <vector>
+
+#include "client/model/advice.hpp"
+#include "daemon/tuning/captures/capture_bench.hpp"
+
+namespace gridtune {
+
+struct Inference {
+  Freedoms freedoms;
+  /// Each has passed, allows more than the recorded launch, and has that as its default. Its one
+  /// legal size counts threads or blocks.
+  std::vector<Contract> contracts;
+};
+
+/// After `bench.replay()`.
+Inference infer_contracts(CaptureBench& bench, const Target& target);
+
+}  // namespace gridtune

@@ -1,0 +1,24 @@
+// The third step of a search: which of the tied policies serves the sizes around, and how far.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "daemon/tuning/launches/ladder.hpp"
+#include "daemon/tuning/launches/race.hpp"
+
+namespace gridtune {
+
+struct Coverage {
+  Policy policy;
+  SizeRange range;  ///< at each corner, the policy is verified and no slower than the default
+  /// Corners of the rung's reach at which another policy would do clearly better.
+  std::vector<Size> weak_corners;
+};
+
+/// The contenders are verified at the rung's own size. Those that fail at another are condemned,
+/// and if none is left, there is no coverage.
+std::optional<Coverage> cover(Runner& runner, const Trials& trials, const Rung& rung,
+                              const Standings& standings);
+
+}  // namespace gridtune

@@ -1,0 +1,179 @@
+#include "daemon/tuning/launches/ladder.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+#include <tuple>
+
+namespace gridtune {
+namespace {
+
+// A rung takes some tens of milliseconds, so this keeps a kernel of several axes to a few seconds.
+constexpr std::size_t most_rungs = 64;
+constexpr int refinement_depth = 2;
+// Scaling stops here, safely below the largest extent.
+constexpr double largest_rung = 0x1p62;
+
+std::uint64_t scaled(std::uint64_t n, double factor) {
+  return static_cast<std::uint64_t>(std::clamp(static_cast<double>(n) * factor, 1.0, largest_rung));
+}
+
+bool smaller(const Size& a, const Size& b) {
+  return std::tuple{elements(a), a.x, a.y, a.z} < std::tuple{elements(b), b.x, b.y, b.z};
+}
+
+/// The extents of the rungs along one axis.
+std::vector<std::uint64_t> extents(const SizeGrid& grid, const SizeRange& range, unsigned axis,
+                                   double factor) {
+  std::vector<std::uint64_t> list{range.min[axis]};
+  while (list.back() < range.max[axis]) {
+    Size next = range.min;
+    next[axis] = std::max(scaled(list.back(), factor), list.back() + 1);
+    // A last step that would be tiny is merged into the one before it.
+    const bool last = static_cast<double>(next[axis]) * 1.25 >
+                      std::min(static_cast<double>(range.max[axis]), largest_rung);
+    list.push_back(last ? range.max[axis] : std::min(grid.up(next)[axis], range.max[axis]));
+  }
+  return list;
+}
+
+SizeRange around(const Subject& subject, const Size& size, const std::array<double, 3>& factors) {
+  const SizeRange& declared = subject.kernel().range;
+  SizeRange reach{size, size};
+  for (unsigned axis = 0; axis < subject.contract().dimensions; ++axis) {
+    const std::uint64_t n = size[axis];
+    reach.min[axis] = std::min(n, std::max(scaled(n, 1 / factors[axis]) + 1, declared.min[axis]));
+    reach.max[axis] = std::max(n, std::min(scaled(n, factors[axis]), declared.max[axis]));
+  }
+  return reach;
+}
+
+SizeGrid default_grid(const Subject& subject) {
+  return {subject, std::span{&subject.default_policy(), 1}};
+}
+
+}  // namespace
+
+std::uint64_t midway(std::uint64_t a, std::uint64_t b) {
+  const double mean = std::sqrt(static_cast<double>(a)) * std::sqrt(static_cast<double>(b));
+  return std::clamp(static_cast<std::uint64_t>(mean + 1e-6), std::min(a, b), std::max(a, b));
+}
+
+SizeGrid::SizeGrid(const Subject& subject, std::span<const Policy> policies)
+    : contract_(&subject.contract()) {
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    step_[axis] = contract_->axes[axis].size_multiple;
+    for (const Policy& policy : policies) {
+      if (contract_->axes[axis].block_divides != 0) {
+        step_[axis] = std::lcm(step_[axis], work_per_block(*contract_, policy.block, axis));
+      }
+    }
+  }
+}
+
+Size SizeGrid::up(const Size& size) const {
+  Size rounded;
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    const auto n = std::max<std::uint64_t>({size[axis], contract_->axes[axis].min_size, 1});
+    rounded[axis] = (((n - 1) / step_[axis]) + 1) * step_[axis];
+  }
+  return rounded;
+}
+
+SizeRange SizeGrid::within(const SizeRange& range, const Size& inside) const {
+  SizeRange inner{up(range.min), range.max};
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    const std::uint64_t most = std::min(range.max[axis], contract_->axes[axis].max_size);
+    inner.min[axis] = std::min(inner.min[axis], inside[axis]);
+    inner.max[axis] = std::max(most - (most % step_[axis]), inside[axis]);
+  }
+  return inner;
+}
+
+std::vector<Rung> ladder(const Subject& subject) {
+  const SizeGrid grid = default_grid(subject);
+  const SizeRange& declared = subject.kernel().range;
+  const SizeRange range = grid.within(declared, grid.up(declared.min));
+  std::array<std::vector<std::uint64_t>, 3> axes;
+  double factor = 2;
+  do {
+    for (unsigned axis = 0; axis < 3; ++axis) {
+      axes[axis] = extents(grid, range, axis, factor);
+    }
+    factor *= 2;
+  } while (axes[0].size() * axes[1].size() * axes[2].size() > most_rungs);
+
+  std::vector<Rung> rungs(axes[0].size() * axes[1].size() * axes[2].size());
+  for (std::size_t n = 0; n < rungs.size(); ++n) {
+    Rung& rung = rungs[n];
+    rung.refinements = refinement_depth;
+    std::size_t rest = n;
+    for (unsigned axis = 0; axis < 3; ++axis) {
+      const auto& list = axes[axis];
+      const std::size_t i = rest % list.size();
+      rest /= list.size();
+      rung.size[axis] = list[i];
+      rung.reach.min[axis] = i > 0 ? std::min(midway(list[i - 1], list[i]) + 1, list[i]) : list[i];
+      rung.reach.max[axis] = i + 1 < list.size() ? midway(list[i], list[i + 1]) : list[i];
+    }
+  }
+  std::sort(rungs.begin(), rungs.end(),
+            [](const Rung& a, const Rung& b) { return smaller(a.size, b.size); });
+  return rungs;
+}
+
+std::vector<Rung> rungs_at(const Subject& subject, std::vector<Size> sizes) {
+  std::sort(sizes.begin(), sizes.end(), smaller);
+  sizes.erase(std::unique(sizes.begin(), sizes.end()), sizes.end());
+  const std::uint32_t dimensions = subject.contract().dimensions;
+  const double factor = std::pow(2.0, 1.0 / dimensions);
+  std::vector<Rung> rungs;
+  for (const Size& size : sizes) {
+    Rung rung{size, around(subject, size, {factor, factor, factor})};
+    if (dimensions == 1 && !rungs.empty()) {
+      const std::uint64_t border = midway(rungs.back().size.x, size.x);
+      rungs.back().reach.max.x = std::min(rungs.back().reach.max.x, border);
+      rung.reach.min.x = std::clamp(border + 1, rung.reach.min.x, size.x);
+    }
+    rungs.push_back(rung);
+  }
+  return rungs;
+}
+
+std::vector<Rung> planned_rungs(const Subject& subject, const std::vector<Size>& sizes) {
+  const std::vector<Size>& listed = sizes.empty() ? subject.kernel().sizes : sizes;
+  return listed.empty() ? ladder(subject) : rungs_at(subject, listed);
+}
+
+void retreat(SizeRange& range, const Size& corner, const Size& size) {
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    (corner[axis] < size[axis] ? range.min : range.max)[axis] = size[axis];
+  }
+}
+
+Rung refinement(const Subject& subject, const Rung& parent, const Size& corner) {
+  std::array<double, 3> factors{};
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    const Size extent{parent.size[axis]};
+    factors[axis] = std::sqrt(std::max(size_distance(extent, parent.reach.min[axis]),
+                                       size_distance(extent, parent.reach.max[axis])));
+  }
+  return {corner, around(subject, corner, factors), parent.refinements - 1};
+}
+
+std::vector<Size> corners_of(const SizeRange& range) {
+  std::vector<Size> corners;
+  for (unsigned sides = 0; sides < 8; ++sides) {
+    Size corner;
+    for (unsigned axis = 0; axis < 3; ++axis) {
+      corner[axis] = ((sides >> axis) & 1U) != 0 ? range.max[axis] : range.min[axis];
+    }
+    if (std::find(corners.begin(), corners.end(), corner) == corners.end()) {
+      corners.push_back(corner);
+    }
+  }
+  return corners;
+}
+
+}  // namespace gridtune

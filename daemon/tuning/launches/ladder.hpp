@@ -1,0 +1,64 @@
+// Which sizes a sweep tunes, and which range of sizes each one's winner may stand for.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "daemon/tuning/measure/space.hpp"
+
+namespace gridtune {
+
+struct Rung {
+  Size size;
+  SizeRange reach;      ///< the most that its winner may serve
+  int refinements = 0;  ///< how many more times the gaps around it may be halved
+};
+
+/// The legal sizes at which each of some policies can launch.
+class SizeGrid {
+ public:
+  SizeGrid(const Subject& subject, std::span<const Policy> policies);
+
+  [[nodiscard]] std::uint64_t step(unsigned axis) const { return step_[axis]; }
+  /// The least such size that is not below `size` on any axis.
+  [[nodiscard]] Size up(const Size& size) const;
+  /// `range` shrunk to such sizes. `inside` is one, and stays inside.
+  [[nodiscard]] SizeRange within(const SizeRange& range, const Size& inside) const;
+
+ private:
+  const Contract* contract_;
+  Size step_;
+};
+
+/// Covers the kernel's declared range, smallest first, doubling along each axis where that gives
+/// few enough rungs.
+std::vector<Rung> ladder(const Subject& subject);
+
+/// Just these sizes, smallest first. Each reaches to half and twice its elements, but not past the
+/// declared range.
+std::vector<Rung> rungs_at(const Subject& subject, std::vector<Size> sizes);
+
+/// At `sizes`, or else at those that the kernel lists, or else its ladder.
+std::vector<Rung> planned_rungs(const Subject& subject, const std::vector<Size>& sizes);
+
+/// Of `count` rungs. With more parts than that, some repeat others rather than have nothing to
+/// show.
+inline bool is_in_part(const Part& part, std::size_t position, std::size_t count) {
+  const std::size_t parts = std::min<std::size_t>(part.count, count);
+  return position % parts == part.index % parts;
+}
+
+/// Moves the sides of `range` that meet at `corner` in to `size`.
+void retreat(SizeRange& range, const Size& corner, const Size& size);
+
+/// A rung at a corner of `parent`'s reach, with half of that reach.
+Rung refinement(const Subject& subject, const Rung& parent, const Size& corner);
+
+/// The distinct corners: the two ends, for one axis.
+std::vector<Size> corners_of(const SizeRange& range);
+
+/// Halfway by ratio, rounded down.
+std::uint64_t midway(std::uint64_t a, std::uint64_t b);
+
+}  // namespace gridtune

@@ -1,0 +1,44 @@
+// How alike two configurations perform, as the covariance of a Gaussian process: the exponential
+// of a weighted sum of their differences. The weights are learnt from measurements.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "client/model/parameter_space.hpp"
+
+namespace gridtune {
+
+/// Configurations as `[trait][configuration]`. Two differ in a trait by their distance, up to 1.
+using Traits = std::vector<std::vector<float>>;
+
+class Covariance {
+ public:
+  explicit Covariance(const ParameterSpace& space);
+
+  void append(Traits& traits, const Configuration& configuration) const;
+  /// Of `one[.][index]` with each of `many`.
+  [[nodiscard]] std::vector<float> between(const Traits& one, std::size_t index,
+                                           const Traits& many) const;
+  /// The share of the scores' variance that no likeness explains.
+  [[nodiscard]] double noise() const;
+
+  /// Makes `scores`, which have mean 0, more likely.
+  void learn(const Traits& measured, std::span<const double> scores);
+
+ private:
+  struct Trait {
+    std::size_t parameter = 0;
+    std::vector<float> of_value;
+  };
+
+  [[nodiscard]] std::vector<double> gradient(const Traits& measured,
+                                             std::span<const double> scores) const;
+
+  std::vector<Trait> traits_;
+  std::vector<double> log_weights_;  // one for each trait, and then the noise's
+  std::vector<double> expected_;     // the same, before any measurement
+};
+
+}  // namespace gridtune

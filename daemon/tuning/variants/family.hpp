@@ -1,0 +1,61 @@
+// A kernel with compile-time parameters, on one device.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "client/model/parameter_space.hpp"
+#include "daemon/tuning/measure/bench.hpp"
+#include "daemon/tuning/measure/space.hpp"
+
+namespace gridtune {
+
+struct FamilyTraits {
+  ParameterSpace space;
+  std::size_t reference = 0;  ///< the configuration whose default launch gives the right output
+  bool has_default = true;    ///< whether that is the baseline of speed too
+  std::optional<std::uint32_t> evaluations;  ///< for each size, unless the user says otherwise
+};
+
+/// Configurations are indices into the space.
+class Family {
+ public:
+  struct Built {
+    std::size_t configuration = 0;
+    std::string error;  ///< the compiler's
+  };
+
+  Family() = default;
+  Family(const Family&) = delete;
+  Family& operator=(const Family&) = delete;
+  virtual ~Family() = default;
+
+  [[nodiscard]] virtual const FamilyTraits& traits() const = 0;
+  /// Throws `Error` if no kernel could keep it.
+  [[nodiscard]] virtual Contract contract(std::size_t configuration) const = 0;
+
+  /// How many orders it works on at once.
+  [[nodiscard]] virtual std::size_t compilers() const = 0;
+  virtual void order(std::size_t configuration) = 0;
+  /// Waits for any one of the orders. Nothing if none is ready within a moment.
+  virtual std::optional<Built> next_built() = 0;
+
+  /// Whatever it launches is compared with the reference's default launch.
+  virtual std::unique_ptr<Bench> bench(std::size_t configuration) = 0;
+
+  [[nodiscard]] Parameters parameters(std::size_t configuration) const {
+    return values_of(traits().space.parameters, traits().space.configurations[configuration]);
+  }
+};
+
+/// Opens a variant's bench. Nothing if its function can launch none of its contract's blocks.
+inline std::optional<Subject> variant_subject(KernelSpec kernel, Bench& bench) {
+  const Target target = bench.open();
+  kernel.contract = target.variant.value().contract;
+  return default_policy(kernel.contract, target.function.max_threads)
+             ? std::optional{Subject{kernel, target}}
+             : std::nullopt;
+}
+
+}  // namespace gridtune

@@ -1,0 +1,34 @@
+// What some candidates would score, given those that were measured: a Gaussian process's
+// posterior, kept up to date as either set grows.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "daemon/tuning/variants/cholesky.hpp"
+#include "daemon/tuning/variants/covariance.hpp"
+
+namespace gridtune {
+
+class Forecast {
+ public:
+  /// `covariance` outlives this, and does not learn meanwhile.
+  explicit Forecast(const Covariance& covariance) : covariance_(&covariance) {}
+
+  void add_candidate(const Configuration& configuration);
+  void add_measured(const Configuration& configuration);
+
+  /// How far each candidate is expected to pass the best of `scores`, which are the measured
+  /// ones', with mean 0.
+  [[nodiscard]] std::vector<double> promise(std::span<const double> scores) const;
+
+ private:
+  const Covariance* covariance_;
+  Traits candidates_;
+  Traits measured_;
+  Cholesky factor_;
+  std::vector<std::vector<float>> shares_;  // [j][i]: of candidate i in the j-th measurement
+  std::vector<float> doubt_;                // each candidate's variance
+};
+
+}  // namespace gridtune

@@ -1,0 +1,166 @@
+#include "daemon/tuning/variants/parameter_search.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace gridtune {
+namespace {
+
+constexpr std::size_t random_start = 12;
+/// The model is learnt again each time the measurements have grown by a quarter, or by this many.
+constexpr std::size_t longest_lesson_gap = 50;
+/// These two bound the thinking, however large the space and however long the search.
+constexpr std::size_t most_remembered = 256;
+constexpr std::size_t random_candidates = 4096;
+/// The neighbours of this many of the best are candidates too.
+constexpr std::size_t leaders = 10;
+constexpr std::size_t most_neighbours = 256;
+
+}  // namespace
+
+ParameterSearch::ParameterSearch(const ParameterSpace& space, std::uint64_t seed)
+    : space_(space),
+      random_(seed),
+      is_measured_(space.configurations.size()),
+      next_lesson_(random_start),
+      covariance_(space) {}
+
+std::optional<std::size_t> ParameterSearch::propose() {
+  if (measurements_ >= next_lesson_ && taken_ < is_measured_.size()) {
+    relearn();
+  }
+  if (!forecast_ || std::ranges::max(remembered_, {}, &Measured::speed).speed == 0) {
+    return at_random();
+  }
+  const std::vector<double> promise = forecast_->promise(scores());
+  std::optional<std::size_t> best;
+  for (std::size_t i = 0; i < candidates_.size(); ++i) {
+    if (!is_measured_[candidates_[i]] && (!best || promise[i] > promise[*best])) {
+      best = i;
+    }
+  }
+  return best ? candidates_[*best] : at_random();
+}
+
+ParameterSearch::Measured& ParameterSearch::remember(std::size_t configuration) {
+  if (const auto known = std::ranges::find(remembered_, configuration, &Measured::configuration);
+      known != remembered_.end()) {
+    return *known;
+  }
+  taken_ += is_measured_[configuration] ? 0 : 1;
+  is_measured_[configuration] = true;
+  if (forecast_) {
+    forecast_->add_measured(space_.configurations[configuration]);
+  }
+  return remembered_.emplace_back(Measured{configuration});
+}
+
+void ParameterSearch::reserve(std::size_t configuration) { remember(configuration).awaited = true; }
+
+void ParameterSearch::record(std::size_t configuration, std::optional<double> time) {
+  ++measurements_;
+  const double speed = time ? 1 / *time : 0;
+  const auto faster = std::ranges::count_if(
+      remembered_, [speed](const Measured& other) { return other.speed >= speed; });
+  remember(configuration) = {configuration, speed};
+  if (forecast_ && static_cast<std::size_t>(faster) < leaders) {
+    consider_neighbours(configuration);
+  }
+}
+
+std::optional<std::size_t> ParameterSearch::at_random() {
+  if (taken_ == is_measured_.size()) {
+    return std::nullopt;
+  }
+  while (true) {
+    if (const std::size_t drawn = random_() % is_measured_.size(); !is_measured_[drawn]) {
+      return drawn;
+    }
+  }
+}
+
+void ParameterSearch::relearn() {
+  next_lesson_ = measurements_ + std::min(measurements_ / 4, longest_lesson_gap);
+  std::vector<Measured> awaited;
+  std::ranges::copy_if(remembered_, std::back_inserter(awaited), &Measured::awaited);
+  std::erase_if(remembered_, [](const Measured& each) { return each.awaited; });
+  std::ranges::stable_sort(remembered_, std::greater{}, &Measured::speed);
+  // The best half stay. The others are thinned at random, and still mark where not to look.
+  while (remembered_.size() > most_remembered) {
+    const std::size_t kept = most_remembered / 2;
+    remembered_.erase(remembered_.begin() + static_cast<std::ptrdiff_t>(
+                                                kept + (random_() % (remembered_.size() - kept))));
+  }
+  Traits measured;
+  for (const Measured& each : remembered_) {
+    covariance_.append(measured, space_.configurations[each.configuration]);
+  }
+  covariance_.learn(measured, scores());
+
+  forecast_.emplace(covariance_);
+  candidates_.clear();
+  is_candidate_.assign(is_measured_.size(), false);
+  const bool takes_all = is_measured_.size() <= 2 * random_candidates;
+  for (std::size_t i = 0; i < (takes_all ? is_measured_.size() : random_candidates); ++i) {
+    consider(takes_all ? i : random_() % is_measured_.size());
+  }
+  consider(at_random().value());
+  for (std::size_t i = 0; i < std::min(leaders, remembered_.size()); ++i) {
+    consider_neighbours(remembered_[i].configuration);
+  }
+  remembered_.insert(remembered_.end(), awaited.begin(), awaited.end());
+  for (const Measured& each : remembered_) {
+    forecast_->add_measured(space_.configurations[each.configuration]);
+  }
+}
+
+void ParameterSearch::consider(std::size_t configuration) {
+  if (!is_measured_[configuration] && !is_candidate_[configuration]) {
+    is_candidate_[configuration] = true;
+    candidates_.push_back(configuration);
+    forecast_->add_candidate(space_.configurations[configuration]);
+  }
+}
+
+/// Those that differ from it in one parameter.
+void ParameterSearch::consider_neighbours(std::size_t configuration) {
+  const std::size_t reach = 1 + (most_neighbours / space_.parameters.size() / 2);
+  for (std::size_t p = 0; p < space_.parameters.size(); ++p) {
+    Configuration neighbour = space_.configurations[configuration];
+    const std::size_t own = neighbour[p];
+    const std::size_t end = std::min(own + reach + 1, space_.parameters[p].values.size());
+    for (std::size_t value = own - std::min(own, reach); value < end; ++value) {
+      neighbour[p] = static_cast<std::uint32_t>(value);
+      if (const auto found = space_.find(neighbour)) {
+        consider(*found);
+      }
+    }
+  }
+}
+
+/// By speed and not by time, so that the model spends itself on the fast ones. Failures and
+/// the slowest quarter all score alike.
+std::vector<double> ParameterSearch::scores() const {
+  std::vector<double> all;
+  std::ranges::transform(remembered_, std::back_inserter(all), &Measured::speed);
+  std::vector<double> ranked = all;
+  std::erase(ranked, 0);
+  if (ranked.empty()) {
+    return all;
+  }
+  std::ranges::sort(ranked);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    all[i] = remembered_[i].awaited ? ranked[ranked.size() * 3 / 4] : all[i];
+  }
+  double mean = 0;
+  for (double& each : all) {
+    each = std::max(each, ranked[ranked.size() / 4]) / ranked.back();
+    mean += each / static_cast<double>(all.size());
+  }
+  for (double& each : all) {
+    each -= mean;
+  }
+  return all;
+}
+
+}  // namespace gridtune

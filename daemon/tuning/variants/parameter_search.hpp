@@ -1,0 +1,58 @@
+// Chooses which configurations of a large space to measure, one at a time.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <random>
+#include <vector>
+
+#include "daemon/tuning/variants/forecast.hpp"
+
+namespace gridtune {
+
+/// For each size, unless a user or a file says otherwise.
+inline constexpr std::uint32_t usual_evaluations = 200;
+
+class ParameterSearch {
+ public:
+  /// `space` outlives this. Equal seeds and times give equal searches.
+  ParameterSearch(const ParameterSpace& space, std::uint64_t seed);
+  ParameterSearch(const ParameterSearch&) = delete;
+  ParameterSearch& operator=(const ParameterSearch&) = delete;
+
+  /// An index into the space's configurations; none once all are measured.
+  std::optional<std::size_t> propose();
+  /// Its time will come later. Until then it counts as mediocre, so that the next proposals spread.
+  void reserve(std::size_t configuration);
+  /// With no time if it has failed.
+  void record(std::size_t configuration, std::optional<double> time);
+
+ private:
+  struct Measured {
+    std::size_t configuration = 0;
+    double speed = 0;  // the inverse of its time, or 0
+    bool awaited = false;
+  };
+
+  std::optional<std::size_t> at_random();
+  Measured& remember(std::size_t configuration);
+  void relearn();
+  void consider(std::size_t configuration);
+  void consider_neighbours(std::size_t configuration);
+  [[nodiscard]] std::vector<double> scores() const;
+
+  const ParameterSpace& space_;
+  std::mt19937_64 random_;
+  std::vector<bool> is_measured_;
+  std::size_t taken_ = 0;  // measured or reserved
+  std::size_t measurements_ = 0;
+  std::size_t next_lesson_;
+  std::vector<Measured> remembered_;
+  Covariance covariance_;
+  std::optional<Forecast> forecast_;
+  std::vector<std::size_t> candidates_;
+  std::vector<bool> is_candidate_;
+};
+
+}  // namespace gridtune

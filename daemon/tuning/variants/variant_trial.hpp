@@ -1,0 +1,60 @@
+// One compiled variant at one size.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "daemon/tuning/launches/ladder.hpp"
+#include "daemon/tuning/launches/sweep.hpp"
+#include "daemon/tuning/measure/statistics.hpp"
+#include "daemon/tuning/measure/watched_bench.hpp"
+#include "daemon/tuning/variants/family.hpp"
+
+namespace gridtune {
+
+/// A failure of the variant becomes its measurement's outcome. A lack of memory is still thrown.
+class VariantTrial {
+ public:
+  /// Runs nothing yet. `plan` outlives it.
+  VariantTrial(const SweepPlan& plan, Family& family, std::size_t configuration, const Size& size);
+
+  [[nodiscard]] std::size_t configuration() const { return configuration_; }
+  [[nodiscard]] const Measurement& measurement() const { return measurement_; }
+  [[nodiscard]] bool alive() const { return measurement_.outcome == Outcome::ok; }
+  /// Once it has been evaluated, and while it is alive, like all that follow.
+  [[nodiscard]] Estimate timed() const { return estimate(measurement_.bursts); }
+  [[nodiscard]] const Subject& subject() const { return subject_.value(); }
+
+  void fail(Outcome outcome, const std::string& detail);
+  /// Verifies it, and times the best of a few of its launches.
+  void evaluate();
+  /// Adds samples of that launch.
+  void time_again();
+  /// Fresh samples of any policy at any size. None if that cannot run.
+  std::vector<double> sample(const Policy& policy, const Size& size);
+
+  /// A whole sweep of its geometry, which verifies the winner throughout `reach`. The sizes are
+  /// those at which `reference` can launch too. Nothing if that shows the variant to be wrong.
+  std::optional<Result> tune(const SizeRange& reach, const Subject& reference,
+                             const Result* incumbent, const SweepEvents& events);
+
+  /// What has spoilt its samples since this was last asked.
+  Disturbance disturbance() { return watched_.disturbance(); }
+
+ private:
+  template <class Work>
+  void attempt(Work work);
+  void verify_default_launch(const Problem& problem);
+  [[nodiscard]] Problem problem_at(const Size& size) const;
+
+  const SweepPlan& plan_;
+  std::size_t configuration_;
+  Size size_;
+  std::unique_ptr<Bench> bench_;
+  WatchedBench watched_;
+  std::optional<Subject> subject_;
+  Measurement measurement_;
+  bool bit_identical_ = true;
+};
+
+}  // namespace gridtune

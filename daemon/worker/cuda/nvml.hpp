@@ -1,0 +1,32 @@
+// What NVML says of one GPU. It is only read, and is loaded at run time, since some toolkits lack
+// its header and some containers its library.
+#pragma once
+
+#include <string>
+
+#include "client/protocol/worker_messages.hpp"
+
+namespace gridtune::worker {
+
+class Nvml {
+ public:
+  /// Takes about 20 ms. If NVML cannot be used, every answer is "unknown".
+  explicit Nvml(const std::string& uuid, const char* library = "libnvidia-ml.so.1");
+
+  [[nodiscard]] GpuLoad load() const;
+  /// By heat or by the power supply. The power cap does not count: a heavy kernel meets it in
+  /// production too.
+  [[nodiscard]] bool throttled() const;
+  [[nodiscard]] std::string driver_release() const;
+
+ private:
+  template <class... Arguments>
+  int call(const char* name, Arguments... arguments) const;
+  [[nodiscard]] std::string complaint(const char* action, int error) const;
+
+  void* library_;
+  void* device_ = nullptr;
+  std::string problem_;  // why there is no device
+};
+
+}  // namespace gridtune::worker

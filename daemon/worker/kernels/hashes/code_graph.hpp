@@ -1,0 +1,54 @@
+// A plugin's device functions and data, and which of them uses which.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "daemon/worker/kernels/hashes/digest.hpp"
+
+namespace gridtune::worker {
+
+/// A function, some data, or what a whole module shares.
+struct CodeNode {
+  /// Of its contents, without what depends on the build's folder, on line numbers or on its
+  /// neighbours: the names of functions, the indices of symbols, the numbers of labels.
+  Digest digest;
+  std::vector<const CodeNode*> uses;    ///< in an order that depends only on its contents
+  bool has_cluster_dimensions = false;  ///< of a kernel
+};
+
+class CodeGraph {
+ public:
+  CodeGraph() = default;
+  CodeGraph(const CodeGraph&) = delete;
+  CodeGraph& operator=(const CodeGraph&) = delete;
+
+  CodeNode& add_node() { return nodes_.emplace_back(); }
+  void add_kernel(std::string_view symbol, const CodeNode& node);
+  /// Joins modules: it uses each exported definition of `symbol`, and importers use it.
+  CodeNode& linked(std::string_view symbol);
+  /// Uses each function whose address is taken. A call through a pointer may reach any of them.
+  CodeNode& indirect_targets() { return indirect_targets_; }
+
+  /// By `source_name`, each with a node for every architecture.
+  [[nodiscard]] const auto& kernels() const { return kernels_; }
+
+ private:
+  std::deque<CodeNode> nodes_;
+  std::map<std::string, CodeNode, std::less<>> linked_;
+  CodeNode indirect_targets_;
+  std::map<std::string, std::vector<const CodeNode*>> kernels_;
+};
+
+/// Of a node and all that it uses, however indirectly.
+std::uint64_t hash_reachable(const CodeNode& root);
+
+/// A symbol's name as the source has it. That is the same on the host and on the device, and in
+/// any folder. It is empty for data that the compiler names by number, such as a string literal.
+std::string source_name(std::string_view symbol);
+
+}  // namespace gridtune::worker

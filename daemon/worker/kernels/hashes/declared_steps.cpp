@@ -1,0 +1,251 @@
+#include "daemon/worker/kernels/hashes/declared_steps.hpp"
+
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cmath>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+#include <set>
+#include <span>
+
+#include <gridtune/plan.hpp>
+
+#include "client/model/error.hpp"
+#include "daemon/worker/kernels/hashes/digest.hpp"
+
+namespace gridtune::worker {
+namespace {
+
+/// What the child process leaves in memory that it shares with the worker.
+struct Findings {
+  struct Step {
+    std::uint32_t phase;
+    const void* function;
+
+    bool operator==(const Step&) const = default;
+  };
+
+  std::array<Step, 256> steps{};
+  std::size_t step_count = 0;
+  std::uint64_t buffers = 0;
+  Digest reference_values;
+  bool has_large_value = false;
+  bool complete = false;
+};
+
+/// A host that only takes notes. It runs in the child, which ends at the first thing that is amiss.
+class NotingHost {
+ public:
+  explicit NotingHost(Findings& findings) : findings_(findings) {}
+
+  void declare(const gridtune_plugin_kernel& kernel, const Size& size, const Launch& launch) {
+    const gridtune_host host{sizeof(gridtune_host), this, &on_buffer, &on_constant, &on_step};
+    const gridtune_launch plain = launch.to_c();
+    if (kernel.declare(kernel.self, &size, &plain, &host) == nullptr) {
+      answered_ = true;
+    }
+  }
+
+  void finish() {
+    findings_.buffers = Digest{}.add_all(buffers_).value();
+    findings_.complete = answered_;
+  }
+
+ private:
+  template <class Struct>
+  static const Struct& whole(const Struct* declared) {
+    if (declared == nullptr || declared->struct_size < sizeof(Struct)) {
+      ::_exit(EXIT_FAILURE);
+    }
+    return *declared;
+  }
+
+  static std::uint64_t on_buffer(void* self, const gridtune_buffer* declared) noexcept {
+    const gridtune_buffer& buffer = whole(declared);
+    static_cast<NotingHost*>(self)->buffers_.insert(
+        Digest{}.add(buffer.id, buffer.role, buffer.type).value());
+    // The same in every run, and further from the next than any buffer is long.
+    return (std::uint64_t{buffer.id} + 1) << 40;
+  }
+
+  static void on_constant(void* self, const void* /*symbol*/, const void* bytes,
+                          std::uint64_t size) noexcept {
+    static_cast<NotingHost*>(self)->note_value(bytes, size);
+  }
+
+  static void on_step(void* self, const gridtune_step* step) noexcept {
+    static_cast<NotingHost*>(self)->note_step(whole(step));
+  }
+
+  void note_value(const void* bytes, std::uint64_t size) {
+    if (size > sizeof(std::uint64_t)) {
+      findings_.has_large_value = true;
+    } else {
+      findings_.reference_values.add(std::string_view{static_cast<const char*>(bytes), size});
+    }
+  }
+
+  void note_step(const gridtune_step& step) {
+    const Findings::Step noted{step.phase, step.function};
+    const auto known = std::span{findings_.steps}.first(findings_.step_count);
+    const auto found = std::ranges::find(known, noted);
+    if (found == known.end()) {
+      if (known.size() == findings_.steps.size()) {
+        ::_exit(EXIT_FAILURE);
+      }
+      findings_.steps[findings_.step_count++] = noted;
+    }
+    if (step.phase == GRIDTUNE_PHASE_REFERENCE) {
+      const auto& [grid, block, shared_bytes] = step.launch;
+      findings_.reference_values.add(found - known.begin(), grid.x, grid.y, grid.z, block.x,
+                                     block.y, block.z, shared_bytes);
+      for (std::uint32_t i = 0; i < step.argument_count; ++i) {
+        note_value(step.arguments[i], step.argument_sizes[i]);
+      }
+    }
+  }
+
+  Findings& findings_;
+  std::set<std::uint64_t> buffers_;
+  bool answered_ = false;
+};
+
+/// The size that the contract allows at this fraction of the range, on a logarithmic scale.
+Size size_within(const KernelSpec& spec, double fraction) {
+  Size size;
+  for (unsigned i = 0; i < 3; ++i) {
+    const gridtune_axis& axis = spec.contract.axes[i];
+    const std::uint64_t step = axis.size_multiple;
+    const std::uint64_t low = (std::max(spec.range.min[i], axis.min_size) + step - 1) / step;
+    const std::uint64_t high = std::min(spec.range.max[i], axis.max_size) / step;
+    const double between = std::pow(low, 1 - fraction) * std::pow(high, fraction);
+    size[i] = step * std::clamp(static_cast<std::uint64_t>(std::llround(between)), low, high);
+  }
+  return size;
+}
+
+/// A step may exist only for large sizes, which in turn may be refused.
+std::vector<Size> sample_sizes(const KernelSpec& spec) {
+  constexpr std::size_t samples = 5;
+  std::vector<Size> sizes;
+  for (std::size_t i = 0; i < samples; ++i) {
+    const Size size = spec.sizes.empty() ? size_within(spec, static_cast<double>(i) / (samples - 1))
+                                         : spec.sizes[i * (spec.sizes.size() - 1) / (samples - 1)];
+    if (sizes.empty() || sizes.back() != size) {
+      sizes.push_back(size);
+    }
+  }
+  return sizes;
+}
+
+void declare_samples(const gridtune_plugin_kernel& kernel, const KernelSpec& spec,
+                     Findings& findings) {
+  NotingHost host{findings};
+  const auto declare = [&](const Policy& policy, const Size& size) {
+    // A made-up device that refuses nothing, so that every machine finds the same.
+    constexpr Limits limits{.sm_count = 128, .max_shared_bytes = 1 << 20};
+    Launch launch;
+    if (Plan{spec.contract, policy, limits}.launch(size, launch) == Refusal::none &&
+        !launch.empty()) {
+      host.declare(kernel, size, launch);
+    }
+  };
+  Policy policy = default_policy(spec.contract, max_block_threads).value_or(Policy{});
+  const std::vector<Size> sizes = sample_sizes(spec);
+  for (const Size& size : sizes) {
+    declare(policy, size);
+  }
+  if (lists_blocks(spec.contract)) {
+    // Each may have a finishing kernel of its own.
+    for (const Dim3 block : candidate_blocks(spec.contract, max_block_threads)) {
+      policy.block = block;
+      declare(policy, sizes[sizes.size() / 2]);
+    }
+  }
+  host.finish();
+}
+
+/// Makes this child end by itself or with the worker, leave no core file, and see no GPU.
+void confine_child(std::chrono::seconds time_left) {
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  ::prctl(PR_SET_DUMPABLE, 0);
+  ::setenv("CUDA_VISIBLE_DEVICES", "", 1);
+  sigset_t none;
+  ::sigemptyset(&none);
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+  std::signal(SIGALRM, SIG_DFL);
+  ::alarm(static_cast<unsigned>(time_left.count()));
+}
+
+Findings find_in_child(const gridtune_plugin_kernel& kernel, const KernelSpec& spec,
+                       std::chrono::steady_clock::time_point deadline) {
+  const auto time_left =
+      std::chrono::ceil<std::chrono::seconds>(deadline - std::chrono::steady_clock::now());
+  if (time_left.count() <= 0) {
+    return {};
+  }
+  void* const memory =
+      ::mmap(nullptr, sizeof(Findings), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) {
+    throw std::bad_alloc();
+  }
+  const auto unmap = [](Findings* mapped) { ::munmap(mapped, sizeof(Findings)); };
+  const std::unique_ptr<Findings, decltype(unmap)> findings{new (memory) Findings};
+  const pid_t child = ::fork();
+  if (child < 0) {
+    throw Error("cannot start a process to inspect the plugin: {}", std::strerror(errno));
+  }
+  if (child == 0) {
+    confine_child(time_left);
+    try {
+      declare_samples(kernel, spec, *findings);
+    } catch (...) {
+      ::_exit(EXIT_FAILURE);
+    }
+    ::_exit(EXIT_SUCCESS);
+  }
+  while (::waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
+  }
+  return *findings;
+}
+
+Functions functions_of(const Findings& findings, gridtune_phase phase) {
+  Functions functions;
+  for (const Findings::Step& step : std::span{findings.steps}.first(findings.step_count)) {
+    if (step.phase == phase) {
+      functions.push_back(step.function);
+    }
+  }
+  return functions;
+}
+
+}  // namespace
+
+std::optional<DeclaredSteps> declared_steps(const gridtune_plugin_kernel& kernel,
+                                            const KernelSpec& spec,
+                                            std::chrono::steady_clock::time_point deadline) {
+  const Findings findings = find_in_child(kernel, spec, deadline);
+  if (!findings.complete) {
+    return std::nullopt;
+  }
+  DeclaredSteps steps{.finish = functions_of(findings, GRIDTUNE_PHASE_FINISH),
+                      .setup = functions_of(findings, GRIDTUNE_PHASE_SETUP),
+                      .reference = functions_of(findings, GRIDTUNE_PHASE_REFERENCE),
+                      .buffers = findings.buffers};
+  const std::uint64_t values = findings.reference_values.value();
+  if (!steps.reference.empty() && !findings.has_large_value &&
+      find_in_child(kernel, spec, deadline).reference_values.value() == values) {
+    steps.reference_values = values;
+  }
+  return steps;
+}
+
+}  // namespace gridtune::worker

@@ -1,0 +1,35 @@
+// Learns a kernel's other steps by calling its `declare` with a host that allocates nothing.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include <gridtune/plugin_abi.h>
+
+#include "client/model/model.hpp"
+
+namespace gridtune::worker {
+
+/// Host addresses of kernels, each once, in the order of their first step.
+using Functions = std::vector<const void*>;
+
+struct DeclaredSteps {
+  Functions finish;
+  Functions setup;
+  Functions reference;
+  std::uint64_t buffers = 0;  ///< a hash of their roles and types
+  /// A hash of the reference's launches, arguments and constants. There is none if they differ
+  /// from run to run, or may do so, as a struct's padding does.
+  std::optional<std::uint64_t> reference_values;
+};
+
+/// What the kernel declares at a few of its sizes, with no GPU and without calling `generate`.
+/// None if `declare` refuses them all, crashes, exits or runs past the deadline: it runs in a
+/// child process, where it can harm nothing.
+std::optional<DeclaredSteps> declared_steps(const gridtune_plugin_kernel& kernel,
+                                            const KernelSpec& spec,
+                                            std::chrono::steady_clock::time_point deadline);
+
+}  // namespace gridtune::worker

@@ -1,0 +1,51 @@
+// The variables that the host must fill for a kernel: from its PTX, or guessed from its cubin.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/formats/elf/elf_image.hpp"
+#include "client/formats/fat_binary/fat_binary.hpp"
+#include "daemon/worker/kernels/hashes/ptx_variables.hpp"
+
+namespace gridtune::worker {
+
+/// Whether a cubin has `__constant__` data, or `__device__` data with no initialiser.
+bool has_variables(std::string_view cubin);
+
+/// For a kernel of one module, whose `ptx` is empty if there is none. Without PTX that can be
+/// read, these are all `__constant__` variables of the cubin, and none is known to be read.
+HostFilledVariables variables_of(const std::string& kernel, const std::string& ptx,
+                                 std::string_view cubin);
+
+/// The same for the kernels of a library. It unpacks and reads code only when it is asked.
+class LibraryVariables {
+ public:
+  /// For a GPU of this architecture, such as 90. The library's bytes must outlive this.
+  LibraryVariables(const ElfImage& library, std::uint32_t architecture);
+
+  /// `kernel` is a symbol of the device code.
+  const HostFilledVariables& of(const std::string& kernel);
+
+ private:
+  /// One module's PTX, or that of all relocatable modules for one architecture.
+  struct Program {
+    std::vector<FatBinaryEntry> entries;
+    OtherCode other_code = OtherCode::none;
+    std::vector<std::string> texts;
+    std::optional<VariablesByKernel> variables;
+
+    /// None if the kernel is not here.
+    std::optional<HostFilledVariables> find(const std::string& kernel);
+  };
+
+  void add_relocatable(const std::vector<FatBinaryEntry>& entries);
+  HostFilledVariables find(const std::string& kernel);
+
+  std::vector<Program> programs_;  ///< the nearest to the GPU's architecture first
+  std::vector<FatBinaryEntry> cubins_;
+  VariablesByKernel known_;
+};
+
+}  // namespace gridtune::worker

@@ -1,1 +1,0 @@
-gridtune_test(parameters_test SOURCES search_test.cpp LINK gridtune_parameters)

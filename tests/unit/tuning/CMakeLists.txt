@@ -1,7 +1,0 @@
-gridtune_test(tuning_tests
-  SOURCES
-    check_test.cpp disturbance_test.cpp faults_test.cpp inference_test.cpp quality_test.cpp
-    search_test.cpp
-  LINK gridtune_tuning gridtune_service)
-target_compile_definitions(tuning_tests PRIVATE
-  SHIPPED_RECORDING="${PROJECT_SOURCE_DIR}/examples/hopper.json.gz")
