@@ -1,4 +1,4 @@
-// Everything that the daemon remembers. docs/storage.md describes the schema.
+// Everything that the daemon remembers. docs/internals/formats.md describes the schema.
 #pragma once
 
 #include <cstdint>

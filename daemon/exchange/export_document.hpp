@@ -1,5 +1,6 @@
 // The file that `gridtune export` writes: JSON, gzipped if its name ends in .gz, with winners, a
-// recording or both. These are the pieces that both are made of. docs/storage.md has the layout.
+// recording or both. These are the pieces that both are made of. docs/internals/formats.md has the
+// layout.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,5 @@
-// A recording as a file: JSON, gzipped if its name ends in .gz. docs/storage.md has the layout.
+// A recording as a file: JSON, gzipped if its name ends in .gz. docs/internals/formats.md has the
+// layout.
 #pragma once
 
 #include <cstdint>

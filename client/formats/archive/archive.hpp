@@ -1,5 +1,5 @@
 // Named parts in one file: a manifest with all that it names, or a captured launch.
-// docs/storage.md has the layout.
+// docs/internals/formats.md has the layout.
 #pragma once
 
 #include <cstdint>

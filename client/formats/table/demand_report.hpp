@@ -1,4 +1,4 @@
-// What an application tells the daemon, in one datagram. docs/protocol.md has the layout.
+// What an application tells the daemon, in one datagram. docs/internals/protocol.md has the layout.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// The table: the immutable file of winners that clients read. docs/table.md has the layout.
+// The table: the immutable file of winners that clients read. See docs/internals/table.md.
 #pragma once
 
 #include <cstdint>
