@@ -39,8 +39,9 @@ def flags_in(text: str) -> set[str]:
 def usages(folder: Path, *words: str) -> Iterator[Usage]:
     """That of a command, and those of all commands under it."""
     text = run(folder / words[0], *words[1:], "--help")
-    options, _, rest = text.partition("Subcommands:")
-    commands = set(re.findall(r"^  ([a-z][a-z-]*) ", rest, re.MULTILINE))
+    options, _, rest = text.partition("\nOptions:\n")[2].partition("\n\n")
+    listed = rest.partition("\nValues:\n")[0] if "[SUBCOMMAND]" in text else ""
+    commands = set(re.findall(r"^  ([a-z][a-z-]*) ", listed, re.MULTILINE))
     yield Usage(list(words), flags_in(options), commands)
     for command in commands:
         yield from usages(folder, *words, command)

@@ -37,8 +37,10 @@ std::string kernel_text(const CheckResult& check) {
                              mistake.example));
   }
   if (check.inexact != 0) {
-    text += line(fmt::format("  note: {} within tolerance, but not bit-identical to the reference",
-                             launches_words(check.inexact)));
+    text +=
+        line(fmt::format("  note: rounding differs in {}: the output is within tolerance, but "
+                         "not bit-identical to the reference",
+                         launches_words(check.inexact)));
   }
   return text + notes_text(check.notes, "  ");
 }

@@ -41,7 +41,7 @@ std::string notes_text(const std::vector<std::string>& notes, std::string_view i
 
 std::string contract_words(const Contract& contract) {
   std::vector<std::string> words{fmt::format("{}-D", contract.dimensions),
-                                 may_cap_grid(contract) ? "grid-stride" : "exact only"};
+                                 may_cap_grid(contract) ? "grid-stride" : "exact grid only"};
   const auto say = [&words](bool applies, const char* word) {
     if (applies) {
       words.emplace_back(word);
@@ -52,7 +52,7 @@ std::string contract_words(const Contract& contract) {
   say(uses_mapping(contract, GRIDTUNE_PER_BLOCK), "per block");
   say(lists_blocks(contract), "listed blocks");
   say((contract.flags & GRIDTUNE_POWERS_OF_TWO) != 0, "powers of two");
-  say((contract.flags & GRIDTUNE_BIT_EXACT) != 0, "bit-exact");
+  say((contract.flags & GRIDTUNE_BIT_EXACT) != 0, "bit-identical output");
   return joined(words);
 }
 

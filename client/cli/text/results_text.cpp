@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "client/cli/text/phrases.hpp"
@@ -19,7 +20,15 @@ bool is_kept(const Result& result) {
   return result.decision == Decision::kept_incumbent && !is_default(result);
 }
 bool has_ties(const Result& result) { return result.ties != 0; }
-bool is_inexact(const Result& result) { return !result.bit_identical; }
+bool rounding_differs(const Result& result) { return !result.bit_identical; }
+bool has_exact_grid(const Result& result) {
+  return choice_text(result).ends_with(", exact") ||
+         (result.parameters.empty() && result.default_time_ns &&
+          result.default_policy.strategy == Strategy::exact);
+}
+bool shows_evaluations(const Result& result) {
+  return result.device.starts_with(replay_prefix) || result.variant;
+}
 bool is_cold(const Result& result) { return result.cache == CacheMode::cold; }
 bool used_events(const Result& result) { return result.timer == Timer::events; }
 bool is_stale(const Result& result) { return result.stale; }
@@ -41,8 +50,27 @@ std::string failures_text(const std::vector<Failure>& failures) {
   return text;
 }
 
+/// Says what the column "default" has timed: once, or for each set of kernels if they differ.
+std::string defaults_text(const std::vector<Result>& results) {
+  std::map<std::string, std::set<std::string>> kernels_by_default;
+  for (const Result& result : results) {
+    if (result.default_time_ns) {
+      kernels_by_default[result.parameters.empty()
+                             ? fmt::format("launch ({})", to_text(result.default_policy))
+                             : "variant (each parameter at its default)"]
+          .insert(result.kernel);
+    }
+  }
+  std::string text;
+  for (const auto& [untuned, kernels] : kernels_by_default) {
+    const std::string names = some_of({kernels.begin(), kernels.end()}, most_names_in_a_line);
+    text += line(fmt::format("default{}: the time of the untuned {}",
+                             kernels_by_default.size() == 1 ? "" : " of " + names, untuned));
+  }
+  return text;
+}
+
 std::vector<std::string> row_of(const Result& result) {
-  const bool replayed = result.device.starts_with(replay_prefix);
   std::string gain = is_default(result) ? "none" : "-";
   if (const auto ratio = speed_up(result)) {
     gain = speed_up_text(*ratio);
@@ -54,8 +82,8 @@ std::vector<std::string> row_of(const Result& result) {
       time_text(result.time_ns),
       result.default_time_ns ? time_text(*result.default_time_ns) : "-",
       gain,
-      replayed || result.variant ? fmt::format("{}/{}", result.evaluations, result.candidates) : "",
-      result.regret ? fmt::format("{:.1f}%", 100 * *result.regret) : "",
+      shows_evaluations(result) ? fmt::format("{}/{}", result.evaluations, result.candidates) : "",
+      result.regret ? percent_text(*result.regret) : "",
       result.parameters.empty() || result.variant ? to_text(result.range) : "",
       remarks(result)};
 }
@@ -64,23 +92,26 @@ std::vector<std::string> row_of(const Result& result) {
 
 std::string remarks(const Result& result) {
   return joined({result.pinned ? "pinned" : "", has_ties(result) ? counted(result.ties, "tie") : "",
-                 is_kept(result) ? "kept" : "", is_inexact(result) ? "inexact" : "",
+                 is_kept(result) ? "kept" : "", rounding_differs(result) ? "rounding differs" : "",
                  is_cold(result) ? "cold" : "", used_events(result) ? "events" : "",
                  is_stale(result) ? "stale" : "", is_disturbed(result) ? "disturbed" : ""});
 }
 
 std::string glossary(const std::vector<Result>& results) {
-  std::string text;
+  std::string text = defaults_text(results);
   const auto explain = [&](bool (*applies)(const Result&), const char* meaning) {
     if (std::ranges::any_of(results, applies)) {
       text += line(meaning);
     }
   };
+  explain(has_exact_grid, "exact: a grid with just enough blocks to cover the size");
   explain([](const Result& r) { return is_default(r) && r.decision != Decision::chosen; },
           "none: your default is already as fast as anything");
   explain(has_ties, "ties: other launches that were not significantly slower");
   explain(is_kept, "kept: nothing beat the winner that was being served");
-  explain(is_inexact, "inexact: within tolerance, but not bit-identical to the default's output");
+  explain(
+      rounding_differs,
+      "rounding differs: the output is within tolerance, but not bit-identical to the default's");
   explain(is_cold, "cold: timed with L2 evicted before each launch");
   explain(used_events, "events: screened with CUDA events, which are coarser than CUPTI");
   explain(is_stale, "stale: tuned under another driver; still served, and worth tuning again");
@@ -102,11 +133,17 @@ std::string results_text(const std::vector<Result>& results) {
                    {"evaluations", Align::right},
                    {"regret", Align::right},
                    {"served for"},
-                   {""}}};
+                   {"notes"}}};
   for (const Result& result : results) {
     table.add(row_of(result));
   }
-  const std::string below = glossary(results);
+  std::string below = glossary(results);
+  if (std::ranges::any_of(results, shows_evaluations)) {
+    below += line("evaluations: how many candidates were timed, out of all");
+  }
+  if (std::ranges::any_of(results, [](const Result& r) { return r.regret.has_value(); })) {
+    below += line("regret: how much slower the winner is than the best candidate in the recording");
+  }
   return table.text() + (below.empty() ? "" : "\n") + below;
 }
 

@@ -11,9 +11,9 @@ namespace gridtune::cli {
 
 std::string speed_up_text(double ratio);
 
-/// "2 ties, inexact".
+/// The cell in the column "notes", such as "2 ties, rounding differs".
 std::string remarks(const Result& result);
-/// A line for each word that these results' rows and remarks use.
+/// The legend: what the default launch is, and a line for each term in these winners and notes.
 std::string glossary(const std::vector<Result>& results);
 
 /// A row for each result, then what its words mean.

@@ -63,7 +63,20 @@ TEST(TextTable, KeepsEscapesFromTheTerminal) {
 TEST(Report, GivesTheWinnerBothTimesTheSpeedUpAndTheRange) {
   EXPECT_EQ(results_text({winner()}),
             "kernel  size  winner                       time  default  speed-up  served for\n"
-            "dot     2^20  128 threads, 4 blocks/SM  2.00 us  10.0 us     5.00x  2^19 to 2^21\n");
+            "dot     2^20  128 threads, 4 blocks/SM  2.00 us  10.0 us     5.00x  2^19 to 2^21\n"
+            "\n"
+            "default: the time of the untuned launch (256 threads, exact)\n"
+            "exact: a grid with just enough blocks to cover the size\n");
+}
+
+TEST(Report, NamesEachKernelsDefaultWhereTheyDiffer) {
+  Result other = winner();
+  other.kernel = "gelu";
+  other.default_policy = Policy::capped(64, 2);
+  EXPECT_THAT(
+      results_text({winner(), other}),
+      AllOf(HasSubstr("default of dot: the time of the untuned launch (256 threads, exact)"),
+            HasSubstr("default of gelu: the time of the untuned launch (64 threads, 2 b")));
 }
 
 TEST(Report, ClaimsNoSpeedUpForTheDefault) {
@@ -92,7 +105,8 @@ TEST(Report, MarksEachRowAndExplainsOnce) {
   JobReport report = report_of({result, result});
   report.notes = {"two candidates crashed", "counters were denied"};
   const std::string text = report_text(report);
-  EXPECT_EQ(occurrences(text, "3 ties, kept, inexact, cold, events"), 2);
+  EXPECT_EQ(occurrences(text, "3 ties, kept, rounding differs, cold, events"), 2);
+  EXPECT_THAT(text, HasSubstr("served for    notes\n"));
   EXPECT_EQ(occurrences(text, "not bit-identical"), 1);
   EXPECT_EQ(occurrences(text, "two candidates crashed"), 1);
   EXPECT_EQ(occurrences(text, "counters were denied"), 1);
@@ -129,8 +143,9 @@ TEST(Report, LabelsAReplayWithItsCardEvaluationsAndRegret) {
   JobReport report = report_of({result});
   report.device = result.device;
   report.recorded_on = "Card";
-  EXPECT_THAT(report_text(report), AllOf(HasSubstr("replay:lab (replayed; recorded on Card)"),
-                                         HasSubstr("40/400"), HasSubstr("1.2%")));
+  EXPECT_THAT(report_text(report),
+              AllOf(HasSubstr("replay:lab (replayed; recorded on Card)"), HasSubstr("40/400"),
+                    HasSubstr("1.2%"), HasSubstr("\nregret: how much slower")));
 }
 
 TEST(ProgressLine, NeverFillsTheTerminalsWidth) {
