@@ -120,6 +120,12 @@ struct JobReport {
   std::vector<Advice> advice;       ///< for each capture among the plugins of a check
 };
 
+/// The reply to `tune_files`, which takes an `AddToTuneRequest` and also runs its sweep.
+struct TuneFilesReport {
+  std::vector<PluginInfo> added;
+  JobReport report;
+};
+
 struct Status {
   std::string version;
   std::int64_t pid = 0;
@@ -210,15 +216,15 @@ struct ImportReport {
   std::vector<std::string> notes;
 };
 
-/// Asks what a sweep would consist of, and changes nothing.
-struct SurveyRequest {
+/// For the command `survey`: asks what a sweep would consist of, and changes nothing.
+struct DryRunRequest {
   std::vector<std::string> files;    ///< absolute paths of plugins, or of one recording
   std::vector<std::string> kernels;  ///< of those in the files; empty: all
   std::vector<TypedSize> sizes;
   bool replay = false;
 };
 
-struct SurveyedKernel {
+struct PlannedKernel {
   std::string name;
   std::uint32_t file = 0;        ///< an index into the request's
   std::uint32_t most_parts = 1;  ///< that its sizes are worth splitting into
@@ -250,6 +256,7 @@ GRIDTUNE_DECLARE_JSON(JobState);
 GRIDTUNE_DECLARE_JSON(Progress);
 GRIDTUNE_DECLARE_JSON(JobInfo);
 GRIDTUNE_DECLARE_JSON(JobReport);
+GRIDTUNE_DECLARE_JSON(TuneFilesReport);
 GRIDTUNE_DECLARE_JSON(Status);
 GRIDTUNE_DECLARE_JSON(Served);
 GRIDTUNE_DECLARE_JSON(KernelInfo);
@@ -261,8 +268,8 @@ GRIDTUNE_DECLARE_JSON(ExportRequest);
 GRIDTUNE_DECLARE_JSON(ExportReport);
 GRIDTUNE_DECLARE_JSON(ImportRequest);
 GRIDTUNE_DECLARE_JSON(ImportReport);
-GRIDTUNE_DECLARE_JSON(SurveyRequest);
-GRIDTUNE_DECLARE_JSON(SurveyedKernel);
+GRIDTUNE_DECLARE_JSON(DryRunRequest);
+GRIDTUNE_DECLARE_JSON(PlannedKernel);
 GRIDTUNE_DECLARE_JSON(Switch);
 GRIDTUNE_DECLARE_JSON(BackupReport);
 

@@ -32,6 +32,7 @@ GRIDTUNE_JSON_STRUCT(JobInfo, id, state, title, schedule, created, fraction, sec
                      waiting);
 GRIDTUNE_JSON_STRUCT(JobReport, job, device, recorded_on, replayed, results, failures, notes,
                      checks, advice);
+GRIDTUNE_JSON_STRUCT(TuneFilesReport, added, report);
 GRIDTUNE_JSON_STRUCT(Status, version, pid, started, socket, database, table, log, plugins, kernels,
                      winners, schedules, workers, jobs, automatic);
 GRIDTUNE_JSON_STRUCT(Served, target, contract, fingerprint, winners, updated);
@@ -45,8 +46,8 @@ GRIDTUNE_JSON_STRUCT(ExportReport, path, device, kernels, winners, sizes, measur
                      notes);
 GRIDTUNE_JSON_STRUCT(ImportRequest, paths);
 GRIDTUNE_JSON_STRUCT(ImportReport, kernels, imported, unchanged, superseded, pinned, notes);
-GRIDTUNE_JSON_STRUCT(SurveyRequest, files, kernels, sizes, replay);
-GRIDTUNE_JSON_STRUCT(SurveyedKernel, name, file, most_parts);
+GRIDTUNE_JSON_STRUCT(DryRunRequest, files, kernels, sizes, replay);
+GRIDTUNE_JSON_STRUCT(PlannedKernel, name, file, most_parts);
 GRIDTUNE_JSON_STRUCT(Switch, on);
 GRIDTUNE_JSON_STRUCT(BackupReport, path, plugins, kernels, winners, bytes, previous, lacking);
 GRIDTUNE_JSON_STRUCT(Mistake, example, launches);

@@ -23,12 +23,12 @@ constexpr int most_doublings = 20;
 }  // namespace
 
 Autotuner::Autotuner(Host& host, Store& store, PluginRegistry& plugins, JobQueue& jobs,
-                     GpuRoster& roster, DemandLedger& demand)
+                     GpuInventory& inventory, DemandLedger& demand)
     : host_(host),
       store_(store),
       plugins_(plugins),
       jobs_(jobs),
-      roster_(roster),
+      inventory_(inventory),
       demand_(demand),
       alarm_(host, [this] { consider(); }) {}
 
@@ -67,7 +67,7 @@ void Autotuner::consider() {
   if (store_.counts().kernels == 0) {
     return;
   }
-  roster_.ask([this](const Answer<std::vector<Device>>& gpus) {
+  inventory_.ask([this](const Answer<std::vector<Device>>& gpus) {
     try {
       fill(gpus.get());
     } catch (const std::exception& error) {

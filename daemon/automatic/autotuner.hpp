@@ -15,8 +15,8 @@ namespace gridtune {
 
 class Autotuner {
  public:
-  Autotuner(Host& host, Store& store, PluginRegistry& plugins, JobQueue& jobs, GpuRoster& roster,
-            DemandLedger& demand);
+  Autotuner(Host& host, Store& store, PluginRegistry& plugins, JobQueue& jobs,
+            GpuInventory& inventory, DemandLedger& demand);
 
   /// `on_by_default` holds until someone calls `turn`.
   void configure(bool on_by_default, std::uint64_t memory_limit);
@@ -47,7 +47,7 @@ class Autotuner {
   Store& store_;
   PluginRegistry& plugins_;
   JobQueue& jobs_;
-  GpuRoster& roster_;
+  GpuInventory& inventory_;
   DemandLedger& demand_;
   bool on_by_default_ = false;
   bool stopped_ = false;

@@ -275,9 +275,10 @@ JobPlan plan_replay(const ReplayRequest& request, const OpenFile& file) {
   return plan;
 }
 
-std::vector<SurveyedKernel> surveyed(const JobPlan& plan, const std::vector<LoosePlugin>& loose,
-                                     const std::vector<std::string>& wanted) {
-  std::vector<SurveyedKernel> kernels;
+std::vector<PlannedKernel> planned_kernels(const JobPlan& plan,
+                                           const std::vector<LoosePlugin>& loose,
+                                           const std::vector<std::string>& wanted) {
+  std::vector<PlannedKernel> kernels;
   std::vector<std::string> held;
   for (const KernelTask& task : plan.kernels) {
     const std::string& name = task.spec.name;

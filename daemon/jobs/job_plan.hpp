@@ -54,8 +54,9 @@ JobPlan plan_check(const CheckRequest& request, const std::vector<LoosePlugin>& 
 JobPlan plan_replay(const ReplayRequest& request, const OpenFile& file);
 
 /// Of a plan that `plan_check` made of the `loose` plugins, or `plan_replay` of a recording.
-std::vector<SurveyedKernel> surveyed(const JobPlan& plan, const std::vector<LoosePlugin>& loose,
-                                     const std::vector<std::string>& wanted);
+std::vector<PlannedKernel> planned_kernels(const JobPlan& plan,
+                                           const std::vector<LoosePlugin>& loose,
+                                           const std::vector<std::string>& wanted);
 
 /// "tune dot, gelu".
 std::string job_title(const JobRequest& request);

@@ -34,8 +34,8 @@ std::vector<Seat> seats_for(const JobPlan& plan, const std::vector<Device>& gpus
 }  // namespace
 
 JobQueue::JobQueue(Host& host, Store& store, Publisher& publisher, PluginRegistry& plugins,
-                   GpuRoster& roster)
-    : host_(host), store_(store), publisher_(publisher), plugins_(plugins), roster_(roster) {}
+                   GpuInventory& inventory)
+    : host_(host), store_(store), publisher_(publisher), plugins_(plugins), inventory_(inventory) {}
 
 JobQueue::~JobQueue() {
   for (auto& [id, job] : jobs_) {
@@ -165,11 +165,11 @@ void JobQueue::find_seats(Job& job) {
   if (!plan.recording.empty()) {
     seat(job, {{std::string{replay_prefix}}});
   } else if (plan.gpus.size() <= 1 && std::ranges::count(plan.gpus, all_gpus) == 0) {
-    // Without the roster, which would add a start of CUDA to the most common job.
+    // Without the inventory, which would add a start of CUDA to the most common job.
     const bool named = !plan.gpus.empty() && !plan.gpus.front().empty();
-    seat(job, {{named ? plan.gpus.front() : roster_.first_if_known()}});
+    seat(job, {{named ? plan.gpus.front() : inventory_.first_if_known()}});
   } else {
-    roster_.ask([this, id = job.info().id](const Answer<std::vector<Device>>& gpus) {
+    inventory_.ask([this, id = job.info().id](const Answer<std::vector<Device>>& gpus) {
       if (const auto found = jobs_.find(id); found != jobs_.end()) {
         std::vector<Seat> seats;
         try {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/jobs/gpu_roster.hpp"
+#include "daemon/jobs/gpu_inventory.hpp"
 #include "daemon/jobs/track.hpp"
 
 namespace gridtune {
@@ -24,7 +24,7 @@ class JobQueue {
   static constexpr std::size_t max_jobs = 100;
 
   JobQueue(Host& host, Store& store, Publisher& publisher, PluginRegistry& plugins,
-           GpuRoster& roster);
+           GpuInventory& inventory);
   /// Interrupts the running jobs, and leaves all to be resumed.
   ~JobQueue();
   JobQueue(const JobQueue&) = delete;
@@ -60,7 +60,7 @@ class JobQueue {
   Store& store_;
   Publisher& publisher_;
   PluginRegistry& plugins_;
-  GpuRoster& roster_;
+  GpuInventory& inventory_;
   bool closed_ = false;
   std::map<RowId, JobInfo> unstored_;  // jobs that ended while the disk was full
   JobTally tally_;

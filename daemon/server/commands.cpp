@@ -107,17 +107,45 @@ void cancel_if_abandoned(Service& service, Caller& caller, RowId job) {
 
 void add_to_tune(const Call& call) {
   const auto request = call.arguments<AddToTuneRequest>();
-  call.service.add_to_tune(request.sweep, call.code_files(request.plugins),
-                           call.reply_later<std::vector<PluginInfo>>());
+  call.service.plan_files(
+      request.sweep, call.code_files(request.plugins),
+      [reply = call.reply_later<std::vector<PluginInfo>>()](const Answer<FilesPlan>& plan) {
+        reply(Answer<std::vector<PluginInfo>>::of([&] { return plan.get().added; }));
+      });
+}
+
+/// Queues a sweep, and replies when it has ended, or at once if it is detached.
+void submit(Service& service, Caller& caller, JobPlan plan, JobWatcher watcher) {
+  if (std::get<TuneRequest>(plan.request).detach) {
+    watcher.finished({service.jobs().submit(std::move(plan), {})});
+  } else {
+    cancel_if_abandoned(service, caller,
+                        service.jobs().submit(std::move(plan), std::move(watcher)).id);
+  }
 }
 
 void tune(const Call& call) {
-  const auto request = call.arguments<TuneRequest>();
-  if (request.detach) {
-    call.reply(JobReport{call.service.tune(request, {})});
-  } else {
-    cancel_if_abandoned(call.service, *call.caller, call.service.tune(request, call.watcher()).id);
-  }
+  Service& service = call.service;
+  submit(service, *call.caller,
+         plan_tune(call.arguments<TuneRequest>(), service.store(), service.plugins()),
+         call.watcher());
+}
+
+void tune_files(const Call& call) {
+  const auto request = call.arguments<AddToTuneRequest>();
+  call.service.plan_files(
+      request.sweep, call.code_files(request.plugins),
+      [&service = call.service, caller = call.caller,
+       watcher = call.watcher()](const Answer<FilesPlan>& plan) {
+        try {
+          const auto finished = [caller, added = plan.get().added](const JobReport& report) {
+            caller->send_reply(line_of("result", TuneFilesReport{added, report}));
+          };
+          submit(service, *caller, plan.get().job, {watcher.progressed, finished});
+        } catch (const std::exception& error) {
+          caller->send_reply(error_line(error));
+        }
+      });
 }
 
 Reply<JobInfo> wait_once_queued(const Call& call) {
@@ -159,11 +187,11 @@ void import_files(const Call& call) {
                                          call.reply_later<ImportReport>());
 }
 
-void survey(const Call& call) {
-  const auto request = call.arguments<SurveyRequest>();
-  call.service.survey(request,
-                      request.replay ? call.files(request.files) : call.code_files(request.files),
-                      call.reply_later<std::vector<SurveyedKernel>>());
+void dry_run(const Call& call) {
+  const auto request = call.arguments<DryRunRequest>();
+  call.service.dry_run(request,
+                       request.replay ? call.files(request.files) : call.code_files(request.files),
+                       call.reply_later<std::vector<PlannedKernel>>());
 }
 
 void switch_auto(const Call& call) {
@@ -202,6 +230,7 @@ const auto commands = std::to_array<Command>({
      [](const Call& c) { c.reply(c.service.plugins().remove(c.arguments<NameArgument>().name)); }},
     {"add_to_tune", Access::trusted, add_to_tune},
     {"tune", Access::trusted, tune},
+    {"tune_files", Access::trusted, tune_files},
     {"replay", Access::trusted, replay},
     {"check", Access::trusted, check},
     {"jobs", Access::anyone, [](const Call& c) { c.reply(c.service.jobs().all()); }},
@@ -243,7 +272,7 @@ const auto commands = std::to_array<Command>({
     {"export", Access::trusted, export_file<&Exchange::export_results>},
     {"export_table", Access::trusted, export_file<&Exchange::export_table>},
     {"import", Access::trusted, import_files},
-    {"survey", Access::trusted, survey},
+    {"survey", Access::trusted, dry_run},
     {"auto", Access::trusted, switch_auto},
 });
 

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "client/model/add_once.hpp"
 #include "daemon/catalog/plugin_files.hpp"
 #include "daemon/catalog/validation.hpp"
 
@@ -28,12 +29,12 @@ Service::Service(Host& host, const Locations& locations, const ServiceSettings& 
       publisher_(host_, store_, locations),
       background_(host_),
       plugins_(host_, store_, publisher_, background_, locations),
-      roster_(host_, store_),
-      jobs_(host_, store_, publisher_, plugins_, roster_),
+      inventory_(host_, store_),
+      jobs_(host_, store_, publisher_, plugins_, inventory_),
       scheduler_(host_, store_, plugins_, jobs_),
       control_(host_, store_, publisher_),
       demand_(host_, store_, [this] { autotuner_.wake_within({}); }),
-      autotuner_(host_, store_, plugins_, jobs_, roster_, demand_),
+      autotuner_(host_, store_, plugins_, jobs_, inventory_, demand_),
       exchange_(gate_, store_, publisher_),
       backups_(host_, store_, publisher_, background_, plugins_, jobs_, scheduler_, locations),
       retention_(host_, store_),
@@ -44,7 +45,7 @@ Service::Service(Host& host, const Locations& locations, const ServiceSettings& 
   publisher_.on_change([this] { autotuner_.wake_within(settling_time); });
   configure(settings);
   if (store_.has_measured_winners()) {
-    roster_.ask([](const auto&) {});  // The driver may have changed since they were tuned.
+    inventory_.ask([](const auto&) {});  // The driver may have changed since they were tuned.
   }
   jobs_.resume();
   scheduler_.start();
@@ -87,20 +88,24 @@ void Service::probe(const std::string& gpu, Reply<Probe> reply) {
       std::move(reply));
 }
 
-void Service::add_to_tune(const TuneRequest& sweep, const std::vector<OpenFile>& files,
-                          Reply<std::vector<PluginInfo>> reply) {
-  const auto could_run = [this, sweep](const std::vector<PluginInfo>& added) {
-    TuneRequest whole = sweep;
-    for (const PluginInfo& plugin : added) {
-      whole.kernels.insert(whole.kernels.end(), plugin.kernels.begin(), plugin.kernels.end());
-    }
-    plan_tune(whole, store_, plugins_);
-  };
-  plugins_.add_all(files, could_run, std::move(reply));
-}
-
-JobInfo Service::tune(const TuneRequest& request, JobWatcher watcher) {
-  return jobs_.submit(plan_tune(request, store_, plugins_), std::move(watcher));
+void Service::plan_files(TuneRequest sweep, const std::vector<OpenFile>& files,
+                         Reply<FilesPlan> reply) {
+  // Planned within the registering transaction, so that a refusal leaves nothing registered.
+  const auto plan = std::make_shared<JobPlan>();
+  plugins_.add_all(
+      files,
+      [this, plan, sweep = std::move(sweep)](const std::vector<PluginInfo>& added) mutable {
+        for (const PluginInfo& plugin : added) {
+          for (const std::string& kernel : plugin.kernels) {
+            add_once(sweep.kernels, kernel);
+          }
+        }
+        *plan = plan_tune(sweep, store_, plugins_);
+      },
+      [plan, reply = std::move(reply)](const Answer<std::vector<PluginInfo>>& added) {
+        JobPlan job = std::move(*plan);  // so that a refusal unpins the copies
+        reply(Answer<FilesPlan>::of([&] { return FilesPlan{added.get(), std::move(job)}; }));
+      });
 }
 
 void Service::replay(const ReplayRequest& request, const OpenFile& file, JobWatcher watcher,
@@ -122,16 +127,16 @@ void Service::check(const CheckRequest& request, const std::vector<OpenFile>& fi
   });
 }
 
-void Service::survey(const SurveyRequest& request, const std::vector<OpenFile>& files,
-                     Reply<std::vector<SurveyedKernel>> reply) {
-  using Kernels = std::vector<SurveyedKernel>;
+void Service::dry_run(const DryRunRequest& request, const std::vector<OpenFile>& files,
+                      Reply<std::vector<PlannedKernel>> reply) {
+  using Kernels = std::vector<PlannedKernel>;
   if (files.empty()) {
     throw UsageError("a survey needs plugins or a recording");
   }
   if (request.replay) {
     background_.run<Kernels>(
         [request, file = files.front()](const Cancellation&) {
-          return surveyed(plan_replay({file.path(), request.kernels}, file), {}, {});
+          return planned_kernels(plan_replay({file.path(), request.kernels}, file), {}, {});
         },
         std::move(reply));
     return;
@@ -139,8 +144,8 @@ void Service::survey(const SurveyRequest& request, const std::vector<OpenFile>& 
   plugins_.inspect(files, [this, request, reply = std::move(reply)](
                               const Answer<std::vector<LoosePlugin>>& loose) {
     reply(Answer<Kernels>::of([&] {
-      return surveyed(plan_check({.sizes = request.sizes}, loose.get(), store_, plugins_),
-                      loose.get(), request.kernels);
+      return planned_kernels(plan_check({.sizes = request.sizes}, loose.get(), store_, plugins_),
+                             loose.get(), request.kernels);
     }));
   });
 }
@@ -160,7 +165,7 @@ void Service::stop() {
   gate_.run(StoreAccess::writes, [this] {
     autotuner_.stop();
     watch_.stop();
-    roster_.stop();
+    inventory_.stop();
     demand_.flush();
     scheduler_.stop();
     background_.cancel();

@@ -32,6 +32,12 @@ struct ServiceSettings {
   FolderWatch::Vet vet_plugin;
 };
 
+/// Plugins that have just been registered, and a job that tunes them.
+struct FilesPlan {
+  std::vector<PluginInfo> added;
+  JobPlan job;
+};
+
 class Service {
  public:
   /// Opens the store, publishes the table, and resumes jobs and schedules.
@@ -56,16 +62,15 @@ class Service {
 
   [[nodiscard]] Status status() const;
   void probe(const std::string& gpu, Reply<Probe> reply);
-  void add_to_tune(const TuneRequest& sweep, const std::vector<OpenFile>& files,
-                   Reply<std::vector<PluginInfo>> reply);
-  JobInfo tune(const TuneRequest& request, JobWatcher watcher);
+  /// Registers the files, unless `sweep` could not run with their kernels among its own.
+  void plan_files(TuneRequest sweep, const std::vector<OpenFile>& files, Reply<FilesPlan> reply);
   /// These two reply once the files are read and the job is queued.
   void replay(const ReplayRequest& request, const OpenFile& file, JobWatcher watcher,
               Reply<JobInfo> queued);
   void check(const CheckRequest& request, const std::vector<OpenFile>& files, JobWatcher watcher,
              Reply<JobInfo> queued);
-  void survey(const SurveyRequest& request, const std::vector<OpenFile>& files,
-              Reply<std::vector<SurveyedKernel>> reply);
+  void dry_run(const DryRunRequest& request, const std::vector<OpenFile>& files,
+               Reply<std::vector<PlannedKernel>> reply);
 
   /// Throws the store's notice, the first time. Nobody reads the log of a daemon that was started
   /// on demand, and results that vanish need an explanation.
@@ -76,7 +81,8 @@ class Service {
   /// Ends all work and refuses more. It has ended once the service is `idle`.
   void stop();
   [[nodiscard]] bool idle() const {
-    return gate_.idle() && exchange_.idle() && jobs_.idle() && background_.idle() && roster_.idle();
+    return gate_.idle() && exchange_.idle() && jobs_.idle() && background_.idle() &&
+           inventory_.idle();
   }
   [[nodiscard]] bool is_starting() const { return watch_.is_catching_up(); }
   /// Whether it will start work by itself.
@@ -93,7 +99,7 @@ class Service {
   Publisher publisher_;
   BackgroundTasks background_;
   PluginRegistry plugins_;
-  GpuRoster roster_;
+  GpuInventory inventory_;
   JobQueue jobs_;
   Scheduler scheduler_;
   Control control_;

@@ -39,7 +39,11 @@ class ServiceTest : public testing::Test {
     return {[this](const Progress& each) { progress.push_back(each); },
             [this](const JobReport& report) { reports[report.job.id] = report; }};
   }
-  RowId start(const TuneRequest& request) { return service->tune(request, watcher()).id; }
+  RowId start(const TuneRequest& request) {
+    return service->jobs()
+        .submit(plan_tune(request, service->store(), service->plugins()), watcher())
+        .id;
+  }
   JobReport finish(RowId job) {
     host.run_until([&] { return reports.contains(job); });
     return reports[job];

@@ -213,9 +213,9 @@ PluginInfo plugin_remove(const std::string& name) {
   return call<PluginInfo>("plugin_remove", NameArgument{name});
 }
 
-std::vector<PluginInfo> add_to_tune(const AddToTuneRequest& request) {
-  return call<std::vector<PluginInfo>>("add_to_tune", request,
-                                       to_read_all(request.plugins, plugin_file));
+TuneFilesReport tune_files(const AddToTuneRequest& request, const OnProgress& on_progress) {
+  return call<TuneFilesReport>("tune_files", request, to_read_all(request.plugins, plugin_file),
+                               on_progress);
 }
 
 JobReport tune(const TuneRequest& request, const OnProgress& on_progress) {
@@ -230,6 +230,12 @@ JobReport check(const CheckRequest& request, const OnProgress& on_progress) {
   std::vector<std::string> paths = request.plugins;
   paths.insert(paths.end(), request.edited.begin(), request.edited.end());
   return call<JobReport>("check", request, to_read_all(paths, plugin_file), on_progress);
+}
+
+/// The protocol has one command for files that are run without being registered.
+JobReport advise(const std::string& capture, const std::string& gpu,
+                 const OnProgress& on_progress) {
+  return check({.plugins = {capture}, .gpu = gpu}, on_progress);
 }
 
 std::vector<JobInfo> jobs() { return call<std::vector<JobInfo>>("jobs"); }
@@ -288,8 +294,8 @@ ScheduleInfo schedule_remove(std::int64_t id) {
 
 Switch automatic(bool on) { return call<Switch>("auto", Switch{on}); }
 
-std::vector<SurveyedKernel> survey(const SurveyRequest& request) {
-  return call<std::vector<SurveyedKernel>>(
+std::vector<PlannedKernel> dry_run(const DryRunRequest& request) {
+  return call<std::vector<PlannedKernel>>(
       "survey", request, to_read_all(request.files, request.replay ? to_read : plugin_file));
 }
 

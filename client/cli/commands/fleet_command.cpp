@@ -80,14 +80,14 @@ void check_sbatch_option(const std::string& option) {
 }
 
 /// A registered kernel stands for the file that its plugin was added from.
-SurveyRequest survey_request(const Arguments& arguments) {
+DryRunRequest dry_run_request(const Arguments& arguments) {
   if (arguments.recording) {
     return {{absolute_path(*arguments.recording)}, arguments.names, {}, true};
   }
   const Targets targets = find_targets(arguments.names);
-  SurveyRequest request{targets.files, targets.kernels, typed_sizes(arguments)};
+  DryRunRequest request{targets.files, targets.kernels, typed_sizes(arguments)};
   if (!targets.files.empty() && !targets.kernels.empty()) {
-    for (const SurveyedKernel& kernel : ask::survey({targets.files, {}, request.sizes})) {
+    for (const PlannedKernel& kernel : ask::dry_run({targets.files, {}, request.sizes})) {
       add_once(request.kernels, kernel.name);
     }
   }
@@ -131,8 +131,8 @@ Fleet plan_fleet(const Arguments& arguments, const fs::path& folder,
   std::ranges::for_each(arguments.sbatch, check_sbatch_option);
   const auto count =
       arguments.tasks ? parse_number<std::size_t>(*arguments.tasks, "--tasks", 1) : 0;
-  const SurveyRequest request = survey_request(arguments);
-  const std::vector<SurveyedKernel> kernels = ask::survey(request);
+  const DryRunRequest request = dry_run_request(arguments);
+  const std::vector<PlannedKernel> kernels = ask::dry_run(request);
   fleet.tasks =
       split_work(kernels, count != 0 ? count : std::min(kernels.size(), default_most_tasks));
   sources = request.files;

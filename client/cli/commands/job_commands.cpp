@@ -16,7 +16,6 @@
 #include "client/cli/text/text_table.hpp"
 #include "client/formats/archive/archive.hpp"
 #include "client/formats/cron/cron.hpp"
-#include "client/model/add_once.hpp"
 #include "client/model/error.hpp"
 #include "client/model/text.hpp"
 
@@ -84,16 +83,15 @@ Output tune(const Arguments& arguments) {
   request.kernels = targets.kernels;
   const bool only_files = targets.kernels.empty() && !targets.files.empty();
   std::string added = only_files ? "" : add_again(edited_plugins(targets.kernels));
-  for (const PluginInfo& plugin : targets.files.empty()
-                                      ? std::vector<PluginInfo>{}
-                                      : ask::add_to_tune({targets.files, request})) {
-    added += added_text(plugin);
-    for (const std::string& kernel : plugin.kernels) {
-      add_once(request.kernels, kernel);
-    }
-  }
   const ProgressBar bar;
-  return job_output(ask::tune(request, std::cref(bar)), added);
+  if (targets.files.empty()) {
+    return job_output(ask::tune(request, std::cref(bar)), added);
+  }
+  const TuneFilesReport tuned = ask::tune_files({targets.files, request}, std::cref(bar));
+  for (const PluginInfo& plugin : tuned.added) {
+    added += added_text(plugin);
+  }
+  return job_output(tuned.report, added);
 }
 
 Output check(const Arguments& arguments) {

@@ -86,7 +86,7 @@ void keep(SurveyedLaunch& row, const fs::path& folder) {
 
 Advice advice_on(const std::string& capture, const std::string& gpu) {
   const ProgressBar bar;
-  const JobReport report = ask::check({.plugins = {capture}, .gpu = gpu}, std::cref(bar));
+  const JobReport report = ask::advise(capture, gpu, std::cref(bar));
   if (report.advice.empty()) {
     throw Error("{}", report_error(report));
   }

@@ -106,7 +106,7 @@ std::string task_command(const Fleet& fleet, const FleetTask& task) {
     words.push_back(fleet.inputs.front());
   }
   std::vector<std::string> adding{"gridtune", "plugin", "add"};
-  for (const SurveyedKernel& kernel : task.kernels) {
+  for (const PlannedKernel& kernel : task.kernels) {
     words.push_back(kernel.name);
     add_once(adding, fleet.inputs.at(kernel.file));
   }
@@ -115,7 +115,7 @@ std::string task_command(const Fleet& fleet, const FleetTask& task) {
 
 }  // namespace
 
-std::vector<FleetTask> split_work(const std::vector<SurveyedKernel>& kernels, std::size_t count) {
+std::vector<FleetTask> split_work(const std::vector<PlannedKernel>& kernels, std::size_t count) {
   std::vector<FleetTask> tasks;
   if (count <= kernels.size()) {
     tasks.resize(count);
@@ -136,7 +136,7 @@ std::vector<FleetTask> split_work(const std::vector<SurveyedKernel>& kernels, st
 
 std::string task_words(const FleetTask& task) {
   std::vector<std::string> words;
-  std::ranges::transform(task.kernels, std::back_inserter(words), &SurveyedKernel::name);
+  std::ranges::transform(task.kernels, std::back_inserter(words), &PlannedKernel::name);
   words.push_back(task.part.count > 1 ? "part " + part_text(task.part) : "");
   return printable(joined(words));
 }

@@ -9,12 +9,12 @@
 namespace gridtune::cli {
 
 struct FleetTask {
-  std::vector<SurveyedKernel> kernels;
+  std::vector<PlannedKernel> kernels;
   Part part;
 };
 
 /// At most `count` tasks: several kernels in each, or each kernel's sizes in several.
-std::vector<FleetTask> split_work(const std::vector<SurveyedKernel>& kernels, std::size_t count);
+std::vector<FleetTask> split_work(const std::vector<PlannedKernel>& kernels, std::size_t count);
 
 /// "dot, part 1/2".
 std::string task_words(const FleetTask& task);

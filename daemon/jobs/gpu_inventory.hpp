@@ -11,9 +11,9 @@
 
 namespace gridtune {
 
-class GpuRoster {
+class GpuInventory {
  public:
-  GpuRoster(Host& host, Store& store) : host_(host), store_(store), background_(host) {}
+  GpuInventory(Host& host, Store& store) : host_(host), store_(store), background_(host) {}
 
   /// Replies at once if it has looked lately. Each look tells the store of the driver.
   void ask(Reply<std::vector<Device>> reply);

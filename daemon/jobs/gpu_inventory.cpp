@@ -1,4 +1,4 @@
-#include "daemon/jobs/gpu_roster.hpp"
+#include "daemon/jobs/gpu_inventory.hpp"
 
 namespace gridtune {
 namespace {
@@ -9,7 +9,7 @@ constexpr std::chrono::seconds failure_trusted_for{30};
 
 }  // namespace
 
-void GpuRoster::ask(Reply<std::vector<Device>> reply) {
+void GpuInventory::ask(Reply<std::vector<Device>> reply) {
   if (last_ && host_.steady_time() < expires_) {
     reply(*last_);
     return;
@@ -23,7 +23,7 @@ void GpuRoster::ask(Reply<std::vector<Device>> reply) {
   }
 }
 
-void GpuRoster::receive(const Answer<std::vector<Device>>& gpus) {
+void GpuInventory::receive(const Answer<std::vector<Device>>& gpus) {
   last_ = gpus;
   first_.clear();
   expires_ = host_.steady_time() + failure_trusted_for;
