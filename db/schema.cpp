@@ -232,16 +232,19 @@ DROP INDEX winners_by_kernel;
 CREATE INDEX winners_by_size ON winners (kernel, device, size_x, size_y, size_z);
 CREATE INDEX own_pins ON winners (kernel, device) WHERE cause = 'pinned' AND retired IS NULL;
 
--- What has given a wrong result on any GPU here. No import or rollback serves it.
+-- What has given a wrong result on any GPU here. Nothing serves it until a check has passed there.
 CREATE TABLE failed_choices (
   kernel     INTEGER NOT NULL REFERENCES kernels,
+  criteria   TEXT NOT NULL,         -- those that it failed; '' counts as any
   parameters TEXT NOT NULL,
   policy     TEXT NOT NULL,         -- '' for every policy of this variant
-  PRIMARY KEY (kernel, parameters, policy)
+  size_x     INTEGER NOT NULL, size_y INTEGER NOT NULL, size_z INTEGER NOT NULL,
+  PRIMARY KEY (kernel, criteria, parameters, policy)
 ) STRICT;
 INSERT OR IGNORE INTO failed_choices
-  SELECT kernel, coalesce(json_extract(detail, '$.parameters'), '{}'), json_extract(detail, '$.policy')
-  FROM winners JOIN results ON results.id = result WHERE failed AND json_valid(detail);
+  SELECT kernel, '', coalesce(json_extract(detail, '$.parameters'), '{}'),
+         json_extract(detail, '$.policy'), w.size_x, w.size_y, w.size_z
+  FROM winners AS w JOIN results ON results.id = result WHERE failed AND json_valid(detail);
 
 -- Copies of what `detail` holds, so that the table and `gridtune list` need parse no JSON.
 ALTER TABLE results ADD COLUMN cap_x INTEGER;

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "client/formats/table/table.hpp"
-#include "client/model/choice.hpp"
+#include "client/model/failed_choice.hpp"
 #include "client/protocol/control_messages.hpp"
 #include "client/protocol/summary_messages.hpp"
 #include "db/database_file.hpp"
@@ -177,9 +177,15 @@ class Store {
   [[nodiscard]] std::vector<Served> unverified(RowId version, const std::string& criteria) const;
   /// Ends a winner for good: it has failed verification.
   void retire_winner(const WinnerKey& winner, UnixTime now);
-  /// Remembers what has given a wrong result, whether or not it was a winner.
-  void add_failed_choices(RowId version, const std::vector<Choice>& choices);
-  [[nodiscard]] std::vector<Choice> failed_choices(RowId version) const;
+  /// Remembers what has failed `criteria`, whether or not it was a winner, and suspends it wherever
+  /// it is served under them, on any model.
+  void add_failed_choices(RowId version, const std::string& criteria,
+                          const std::vector<FailedChoice>& choices);
+  void remove_failed_choices(RowId version, const std::string& criteria,
+                             const std::vector<FailedChoice>& choices);
+  /// With no `criteria`, those that have failed the version's own.
+  [[nodiscard]] std::vector<FailedChoice> failed_choices(
+      RowId version, const std::optional<std::string>& criteria = {}) const;
   /// Keeps a winner from being served until `confirm_winner`.
   void suspend_winner(const WinnerKey& winner);
   /// Serves a winner that has passed verification by `criteria`, if those are its kernel's.

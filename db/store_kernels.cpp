@@ -77,7 +77,7 @@ void Store::upgrade_version(const KernelSpec& spec) {
     // one size, the old version's is left behind.
     db_.run("UPDATE OR IGNORE winners SET kernel = ? WHERE kernel = ?", version, old);
     db_.run("UPDATE sweeps SET kernel = ? WHERE kernel = ?", version, old);
-    add_failed_choices(version, failed_choices(old));
+    db_.run("UPDATE OR IGNORE failed_choices SET kernel = ? WHERE kernel = ?", version, old);
     db_.run(
         "UPDATE kernels SET imported = (SELECT max(imported) FROM kernels WHERE id IN (?1, ?2)) "
         "WHERE id = ?1",

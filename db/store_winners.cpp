@@ -172,35 +172,70 @@ std::vector<Served> Store::unverified(RowId version, const std::string& criteria
 
 void Store::retire_winner(const WinnerKey& winner, UnixTime now) {
   sqlite::Transaction transaction{db_};
-  update_winner(db_, winner, "retired = ?9, failed = 1", now);
+  const DeviceModel& model = winner.device;
   auto row = db_.query(
-      "SELECT detail FROM winners AS w JOIN results ON results.id = result "
-      "WHERE (kernel, w.size_x, w.size_y, w.size_z) = (?, ?, ?, ?) AND failed",
-      winner.version, winner.size.x, winner.size.y, winner.size.z);
-  while (row.next()) {
+      fmt::format("SELECT detail, (SELECT criteria FROM kernels WHERE id = ?1) FROM results "
+                  "WHERE id = (SELECT result FROM winners WHERE {})",
+                  keyed_winner),
+      winner.version, winner.size.x, winner.size.y, winner.size.z, model.name, model.compute_major,
+      model.compute_minor, model.sm_count);
+  if (row.next()) {
     const auto failed = from_column<Result>(row.text(0));
-    add_failed_choices(winner.version, {{failed.parameters, failed.policy}});
-  }
-  transaction.commit();
-}
-
-void Store::add_failed_choices(RowId version, const std::vector<Choice>& choices) {
-  sqlite::Transaction transaction{db_};
-  for (const auto& [parameters, policy] : choices) {
-    db_.run("INSERT OR IGNORE INTO failed_choices VALUES (?, ?, ?)", version, to_column(parameters),
-            policy ? to_column(*policy) : "");
-  }
-  transaction.commit();
-}
-
-std::vector<Choice> Store::failed_choices(RowId version) const {
-  std::vector<Choice> choices;
-  auto row = db_.query("SELECT parameters, policy FROM failed_choices WHERE kernel = ?", version);
-  while (row.next()) {
-    Choice& choice = choices.emplace_back(Choice{from_column<Parameters>(row.text(0))});
-    if (!row.text(1).empty()) {
-      choice.policy = from_column<Policy>(row.text(1));
+    const std::string criteria = row.text(1);
+    row.next();
+    update_winner(db_, winner, "retired = ?9, failed = 1", now);
+    if (!model.replayed()) {
+      add_failed_choices(winner.version, criteria,
+                         {{failed.parameters, failed.policy, failed.size}});
     }
+  }
+  transaction.commit();
+}
+
+void Store::add_failed_choices(RowId version, const std::string& criteria,
+                               const std::vector<FailedChoice>& choices) {
+  sqlite::Transaction transaction{db_};
+  const std::int64_t before = db_.changes();
+  for (const auto& [parameters, policy, size] : choices) {
+    db_.run("INSERT OR IGNORE INTO failed_choices VALUES (?, ?, ?, ?, ?, ?, ?)", version, criteria,
+            to_column(parameters), policy ? to_column(*policy) : "", size.x, size.y, size.z);
+  }
+  for (const Served& served :
+       db_.changes() != before ? incumbents(version, criteria) : std::vector<Served>{}) {
+    for (const Result& winner : served.winners) {
+      if (is_among(winner, choices)) {
+        suspend_winner({version, served.target.device.model, winner.size});
+      }
+    }
+  }
+  transaction.commit();
+}
+
+void Store::remove_failed_choices(RowId version, const std::string& criteria,
+                                  const std::vector<FailedChoice>& choices) {
+  sqlite::Transaction transaction{db_};
+  for (const FailedChoice& choice : choices) {
+    db_.run(
+        "DELETE FROM failed_choices WHERE kernel = ? AND criteria IN (?, '') AND parameters = ? "
+        "AND policy = ?",
+        version, criteria, to_column(choice.parameters),
+        choice.policy ? to_column(*choice.policy) : "");
+  }
+  transaction.commit();
+}
+
+std::vector<FailedChoice> Store::failed_choices(RowId version,
+                                                const std::optional<std::string>& criteria) const {
+  std::vector<FailedChoice> choices;
+  auto row = db_.query(
+      "SELECT parameters, policy, size_x, size_y, size_z FROM failed_choices WHERE kernel = ?1 AND "
+      "criteria IN (coalesce(?2, (SELECT criteria FROM kernels WHERE id = ?1)), '') ORDER BY rowid",
+      version, criteria);
+  while (row.next()) {
+    choices.push_back(
+        {from_column<Parameters>(row.text(0)),
+         row.text(1).empty() ? std::nullopt : std::optional{from_column<Policy>(row.text(1))},
+         {row.integer(2), row.integer(3), row.integer(4)}});
   }
   return choices;
 }

@@ -236,8 +236,10 @@ WinnerImport::Merge WinnerImport::judge(const Arrival& arrival) {
   };
   const Rival* last = rivals.empty() ? nullptr : &rivals.back();
   if (last != nullptr && last->standing && is_same(*last)) {
-    if (arrival.criteria && db_.run("SELECT criteria IS NOT ? FROM winners WHERE id = ?",
-                                    arrival.criteria, last->id) != 0) {
+    // An export of format 1 does not say what it was verified by, so it lifts no suspension.
+    if (arrival.criteria && !group_.is_format_1 &&
+        db_.run("SELECT criteria IS NOT ? FROM winners WHERE id = ?", arrival.criteria, last->id) !=
+            0) {
       verified_elsewhere_.emplace_back(last->id, *arrival.criteria);
     }
     return Merge::unchanged;

@@ -46,7 +46,7 @@ class WinnerImport {
     RowId version = 0;
     std::optional<UnixTime> newest;
     std::map<CacheMode, RowId> sweeps;
-    std::optional<std::vector<Choice>> failed;
+    std::optional<std::vector<FailedChoice>> failed;
   };
   struct Arrival;
 

@@ -56,6 +56,10 @@ class Predecessors {
   }
 
   [[nodiscard]] const StoredWinner* of(const StoredWinner& winner) const {
+    // Whatever put the winner in doubt may apply to those before it too.
+    if (winner.tenure.suspended) {
+      return nullptr;
+    }
     const Rows& stack = stacks_.at(size_key(winner));
     const auto found = std::find_if(stack.rbegin(), stack.rend(), [&](const StoredWinner* earlier) {
       return !same_choice(earlier->tenure.result, winner.tenure.result) &&
@@ -89,7 +93,7 @@ class Predecessors {
   }
 
   std::map<SizeKey, Rows> stacks_;
-  std::map<RowId, std::vector<Choice>> failed_;  // by version
+  std::map<RowId, std::vector<FailedChoice>> failed_;  // by version
 };
 
 /// Returns whether the winner is pinned.

@@ -66,17 +66,14 @@ void PluginRegistry::upgrade() {
         "",
         [copy = pin(plugin.copy)](Worker& worker, const Cancellation& cancellation) {
           std::vector<KernelSpec> kernels = worker.inspect(*copy, cancellation);
-          for (KernelSpec& kernel : kernels) {
-            check_spec(kernel);
-            kernel.format_1_coverage = UINT32_MAX;  // The copy is that very build.
-          }
+          std::ranges::for_each(kernels, check_spec);
           return kernels;
         },
         [this, plugin](const Answer<std::vector<KernelSpec>>& kernels) {
           try {
             if (std::ranges::count(store_.outdated_plugins(), plugin.name) != 0) {
               publisher_.commit(store_, plugin.kernels,
-                                [&] { store_.put_plugin(plugin, plugin.copy, kernels.get()); });
+                                [&] { adopt_winners(plugin, kernels.get()); });
             }
           } catch (const std::exception& error) {
             host_.log(LogLevel::warning, fmt::format("cannot inspect the plugin {} again: {}",
@@ -84,6 +81,18 @@ void PluginRegistry::upgrade() {
           }
         });
   }
+}
+
+/// The copy is the very build that they were tuned for, whatever the old hash missed of it. That
+/// does not hold for winners that are imported later.
+void PluginRegistry::adopt_winners(const PluginInfo& plugin,
+                                   const std::vector<KernelSpec>& kernels) {
+  std::vector<KernelSpec> fully_covered = kernels;
+  for (KernelSpec& kernel : fully_covered) {
+    kernel.format_1_coverage = UINT32_MAX;
+  }
+  store_.put_plugin(plugin, plugin.copy, fully_covered);
+  store_.put_plugin(plugin, plugin.copy, kernels);
 }
 
 template <class T, class Use>

@@ -61,6 +61,7 @@ class PluginRegistry {
   /// `use` runs on the service's thread, while the copies are safe from deletion.
   template <class T, class Use>
   void inspect_and(const std::vector<OpenFile>& files, Use use, Reply<T> reply);
+  void adopt_winners(const PluginInfo& plugin, const std::vector<KernelSpec>& kernels);
   std::vector<PluginInfo> enter(const std::vector<Inspected>& all, const Approval& approve);
 
   Host& host_;

@@ -32,12 +32,13 @@ std::string check_summary(const std::vector<CheckResult>& checks) {
 }
 
 /// A variant has one measurement, which stands for all its launches.
-std::vector<Choice> wrong_choices(const std::vector<Measurement>& measurements) {
-  std::vector<Choice> choices;
-  for (const Measurement& each : measurements) {
+std::vector<FailedChoice> wrong_choices(const event::Tuned& tuned) {
+  std::vector<FailedChoice> choices;
+  for (const Measurement& each : tuned.measurements) {
     if (each.outcome == Outcome::wrong) {
-      choices.push_back(
-          {each.parameters, each.parameters.empty() ? std::optional{each.policy} : std::nullopt});
+      choices.push_back({each.parameters,
+                         each.parameters.empty() ? std::optional{each.policy} : std::nullopt,
+                         tuned.result.size});
     }
   }
   return choices;
@@ -54,14 +55,13 @@ const Result* find_winner(const std::vector<Served>& devices, const DeviceModel&
   return nullptr;
 }
 
-/// The verdicts all have one finding.
-std::string recheck_note(const std::string& kernel,
+std::string recheck_note(const std::string& kernel, WinnerVerdict::Finding finding,
                          const std::vector<const WinnerVerdict*>& verdicts) {
   const WinnerVerdict& first = *verdicts.front();
   const std::string winners = verdicts.size() == 1
                                   ? "the winner of " + to_text(first.winner.size)
                                   : fmt::format("the winners of {} sizes", verdicts.size());
-  switch (first.finding) {
+  switch (finding) {
     case WinnerVerdict::Finding::right:
       return fmt::format("{}: {} passed verification again, and will be served", kernel, winners);
     case WinnerVerdict::Finding::wrong:
@@ -134,6 +134,7 @@ const Shift& Job::begin_shift(const std::string& gpu, std::optional<std::uint64_
     } else {
       shift.incumbents = store_.incumbents(task.version, task.spec.criteria_hash);
       shift.unverified = store_.unverified(task.version, task.spec.criteria_hash);
+      shift.failed = store_.failed_choices(task.version, task.spec.criteria_hash);
       shift.finished = store_.finished_sizes(report_.job.id, task.version, work_.model_of(gpu));
       has_earlier_results_ = has_earlier_results_ || !shift.finished.empty();
     }
@@ -257,7 +258,8 @@ void Job::apply(Turn& turn, const event::Tuned& tuned) {
              result.kernel + ": pinned sizes keep their pins; `gridtune unpin` frees them");
   }
   if (!report_.replayed) {
-    store_.add_failed_choices(turn.shift.task().version, wrong_choices(tuned.measurements));
+    const KernelTask& task = turn.shift.task();
+    store_.add_failed_choices(task.version, task.spec.criteria_hash, wrong_choices(tuned));
   }
   publisher_.changed(result.kernel);
   drop_result(turn, result.size);
@@ -284,8 +286,10 @@ void Job::apply(Turn& /*turn*/, const event::Noted& noted) { add_once(report_.no
 
 void Job::apply(Turn& turn, const event::Checked& checked) {
   // A file that is only checked may have no stored version.
-  if (const RowId version = turn.shift.task().version; version != 0) {
-    store_.add_failed_choices(version, checked.wrong);
+  if (const KernelTask& task = turn.shift.task(); task.version != 0) {
+    store_.remove_failed_choices(task.version, task.spec.criteria_hash, checked.cleared);
+    store_.add_failed_choices(task.version, task.spec.criteria_hash, checked.wrong);
+    publisher_.changed(task.spec.name);
   }
   if (!checked.device.empty()) {
     add_once(devices_, checked.device);
@@ -320,46 +324,30 @@ void Job::apply(Turn& turn, const event::Rechecked& rechecked) {
       const WinnerKey key{task.version, turn.device, verdict.winner.size};
       const bool was_suspended =
           task.registered && find_winner(turn.shift.unverified, turn.device, key.size) != nullptr;
-      if (verdict.finding == Finding::wrong) {
+      Finding finding = verdict.finding;
+      if (finding == Finding::wrong && task.registered) {
         withdraw(turn, key.size);
-      } else if (verdict.finding == Finding::unprovable && task.registered) {
+      } else if (finding == Finding::wrong || finding == Finding::unprovable) {
+        finding = Finding::unprovable;
         store_.suspend_winner(key);
       } else if (verdict.finding == Finding::right && was_suspended) {
         store_.confirm_winner(key, task.spec.criteria_hash);
       } else if (!was_suspended || verdict.reason.empty()) {
         continue;
       }
-      changed[verdict.finding].push_back(&verdict);
+      changed[finding].push_back(&verdict);
     }
   });
   publisher_.changed(task.spec.name);
   for (const auto& [finding, verdicts] : changed) {
-    add_once(report_.notes, recheck_note(task.spec.name, verdicts));
+    add_once(report_.notes, recheck_note(task.spec.name, finding, verdicts));
     host_.log(LogLevel::info, fmt::format("job {}: {}", report_.job.id, report_.notes.back()));
   }
 }
 
-/// What is wrong on one model of GPU is suspect on the others, until they verify it again.
 void Job::withdraw(const Turn& turn, const Size& size) {
-  const Shift& shift = turn.shift;
-  const RowId version = shift.task().version;
-  const Result* failed = find_winner(shift.incumbents, turn.device, size);
-  failed = failed != nullptr ? failed : find_winner(shift.unverified, turn.device, size);
-  for (const Result& result : report_.results) {
-    failed = is_result_of(turn, result, size) ? &result : failed;
-  }
-  for (const auto* devices : {&shift.incumbents, &shift.unverified}) {
-    for (const Served& served : *devices) {
-      const DeviceModel& model = served.target.device.model;
-      for (const Result& winner : served.winners) {
-        if (model != turn.device && failed != nullptr && same_choice(winner, *failed)) {
-          store_.suspend_winner({version, model, winner.size});
-        }
-      }
-    }
-  }
-  store_.retire_winner({version, turn.device, size}, host_.unix_time());
-  publisher_.changed(shift.task().spec.name);
+  store_.retire_winner({turn.shift.task().version, turn.device, size}, host_.unix_time());
+  publisher_.changed(turn.shift.task().spec.name);
   drop_result(turn, size);
 }
 

@@ -101,7 +101,8 @@ KernelTask loose_task(const LoosePlugin& plugin, const KernelSpec& spec, const S
   return {.spec = spec,
           .version = store.find_version(spec).value_or(0),
           .plugin = plugin.copy,
-          .registered = current && plugin.copy->ends_with("/" + current->copy)};
+          .registered = current && current->id == store.find_version(spec) &&
+                        current->spec.criteria_hash == spec.criteria_hash};
 }
 
 /// From its plugin's file as that is now, if the request has brought one.

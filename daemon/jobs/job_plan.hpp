@@ -22,7 +22,9 @@ struct KernelTask {
   PinnedCopy plugin;
   std::shared_ptr<const RecordedKernel> recorded;
   std::shared_ptr<const PeerResults> peer;
-  bool registered = false;  ///< `plugin` is the build whose winners are served
+  /// Whether its code and criteria are the registered kernel's. A file that is only checked may
+  /// differ, and then ends no winner for good.
+  bool registered = false;
 };
 
 /// How many parts its sizes are worth splitting into.

@@ -150,10 +150,12 @@ class ShiftRunner {
       const auto started = std::bind_front(&ShiftRunner::begin_size, this);
       const auto family = family_on(target.device);
       CheckFindings findings =
-          family ? check_family(task().spec, *family, task().sizes, started)
-                 : check_contract({task().spec, target}, task().sizes, *bench, started);
+          family
+              ? check_family(task().spec, *family, task().sizes, started, shift_.failed)
+              : check_contract({task().spec, target}, task().sizes, *bench, started, shift_.failed);
       checked.result = std::move(findings.result);
       checked.wrong = std::move(findings.wrong);
+      checked.cleared = std::move(findings.cleared);
       WinnerCheckPlan stored{winners_on(target.device.model, shift_.incumbents), task().sizes,
                              std::move(findings.failures)};
       std::ranges::move(winners_on(target.device.model, shift_.unverified),
@@ -198,6 +200,7 @@ class ShiftRunner {
     check_target(sweep_plan.target);
     const Device& device = sweep_plan.target.device;
     sweep_plan.finished = shift_.finished;
+    sweep_plan.failed = shift_.failed;
     sweep_plan.incumbents = winners_on(device.model, shift_.incumbents);
     const TimePoint asked = host_.steady_time();
     const GpuLock lock = lock_gpu(device);

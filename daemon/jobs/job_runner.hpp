@@ -69,7 +69,8 @@ struct Noted {
 struct Checked {
   CheckResult result;
   std::string device;  ///< empty if the kernel did not load
-  std::vector<Choice> wrong;
+  std::vector<FailedChoice> wrong;
+  std::vector<FailedChoice> cleared;
 };
 
 /// Stored winners were verified again.
@@ -90,9 +91,10 @@ struct Shift {
   Piece piece;
   std::optional<WorkList::Duration> time;
   std::optional<std::uint64_t> memory_limit;
-  /// These three are read when the shift begins, since those before it change them.
+  /// These four are read when the shift begins, since those before it change them.
   std::vector<Served> incumbents;
   std::vector<Served> unverified;  ///< winners that have not passed the task's criteria
+  std::vector<FailedChoice> failed;
   std::vector<Size> finished;
   Cancellation cancellation;
 

@@ -249,7 +249,7 @@ TEST_F(GpuTolerance, ATighterToleranceEndsAVariantThatPassedTheLooserOne) {
   home_.write("k.toml", manifest.replace(manifest.find("0.1 }"), 3, "1e-3"));
   const Finished checked = home_.gridtune({"check", "k"});
   EXPECT_EQ(checked.status, 1);
-  EXPECT_THAT(checked.out, HasSubstr("withdrew the winner"));
+  EXPECT_THAT(checked.out, HasSubstr("suspended the winner"));
   EXPECT_THAT(served(), Not(HasSubstr("MODE=1")));
 }
 

@@ -14,11 +14,13 @@ namespace fs = std::filesystem;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-const FakeKernel dot{.name = "dot", .contract = complete(Contract{}), .sizes = {1 << 20}};
+const FakeKernel one_size_dot{.name = "dot", .contract = complete(Contract{}), .sizes = {1 << 20}};
 
 class Access : public OtherUsers {
  protected:
-  std::string plugin(const std::string& name) { return home.write(name, fake_plugin({dot})); }
+  std::string plugin(const std::string& name) {
+    return home.write(name, fake_plugin({one_size_dot}));
+  }
   [[nodiscard]] Json state() const {
     return {home.json({"list"}), home.json({"plugin", "list"}), home.json({"jobs"}),
             home.json({"schedule", "list"}), status().pid};
@@ -97,7 +99,7 @@ TEST_F(Access, AMemberOfTheGroupMayChangeThings) {
     const Finished finished = as(admin, command);
     EXPECT_EQ(finished.status, 0) << dump(command) << finished;
   }
-  EXPECT_EQ(served(dot, 1 << 20).origin, Origin::tuned);
+  EXPECT_EQ(served(one_size_dot, 1 << 20).origin, Origin::tuned);
   struct stat backup{};
   ASSERT_EQ(::stat((home.folder() / "own/backup").c_str(), &backup), 0);
   EXPECT_EQ(backup.st_uid, admin.uid);

@@ -12,8 +12,6 @@ namespace {
 namespace fs = std::filesystem;
 using testing::HasSubstr;
 
-const FakeKernel dot{.name = "dot"};
-
 class Applications : public FakeGpu {
  protected:
   Applications() { ::setenv("GRIDTUNE_HOME", home.folder().c_str(), 1); }

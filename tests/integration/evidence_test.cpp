@@ -8,7 +8,7 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 
-constexpr std::uint64_t n = 1 << 20;
+constexpr std::uint64_t tuned_size = 1 << 20;
 
 class Evidence : public FakeGpu {
  protected:
@@ -26,7 +26,9 @@ class Evidence : public FakeGpu {
     home.write(std::filesystem::directory_iterator{home.folder() / "plugins"} -> path(),
                fake_plugin({changed}));
   }
-  [[nodiscard]] Origin origin(std::uint64_t size = n) const { return served(dot_, size).origin; }
+  [[nodiscard]] Origin origin(std::uint64_t size = tuned_size) const {
+    return served(dot_, size).origin;
+  }
   [[nodiscard]] std::uint64_t suspended() const {
     return home.json({"list"}).at("kernels").at(0).at("suspended");
   }
@@ -52,7 +54,7 @@ TEST_F(Evidence, ALaunchThatFailedCheckWhileItWasNoWinnerComesBackByNoRollbackOr
   home.json({"unpin", "dot"});
   home.json({"export", "-o", "slow.json"});
   home.json({"tune", "dot"});
-  ASSERT_EQ(served(dot_, n).block.x, 128U);
+  ASSERT_EQ(served(dot_, tuned_size).block.x, 128U);
   misbehave(Mischief::wrong_output, 512);
   EXPECT_EQ(home.gridtune({"check", "dot"}).status, 1);
   EXPECT_TRUE(refused(home.gridtune({"rollback", "dot"}), 1, "still trusted"));
@@ -62,7 +64,28 @@ TEST_F(Evidence, ALaunchThatFailedCheckWhileItWasNoWinnerComesBackByNoRollbackOr
     result.at("result").at("pinned") = true;
   }
   home.json({"import", home.write("pins.json", dump(exported))});
-  EXPECT_EQ(served(dot_, n).block.x, 128U);
+  EXPECT_EQ(served(dot_, tuned_size).block.x, 128U);
+}
+
+TEST_F(Evidence, ALaunchThatFailedCheckWinsNoSweepOrPinUntilACheckPassesThere) {
+  misbehave(Mischief::wrong_output, 128);
+  EXPECT_EQ(home.gridtune({"check", "dot", "--size", "1000000"}).status, 1);
+  misbehave(Mischief::none, 0);  // as a race that seldom shows
+  EXPECT_THAT(home.gridtune({"tune", "dot"}).out, HasSubstr("have failed before"));
+  EXPECT_NE(served(dot_, tuned_size).block.x, 128U);
+  EXPECT_EQ(home.gridtune({"pin", "dot", "--block", "128"}).status, 1);
+
+  EXPECT_THAT(home.gridtune({"check", "dot"}).out, HasSubstr("1000000"));
+  home.json({"tune", "dot"});
+  EXPECT_EQ(served(dot_, tuned_size).block.x, 128U);
+}
+
+TEST_F(Evidence, ASuspendedWinnerIsNotRolledBack) {
+  home.json({"pin", "dot", "--block", "512"});
+  home.json({"unpin", "dot"});
+  misbehave(Mischief::wrong_output, 256);
+  EXPECT_EQ(home.gridtune({"check", "dot"}).status, 1);
+  EXPECT_TRUE(refused(home.gridtune({"rollback", "dot"}), 1, "still trusted"));
 }
 
 TEST_F(Evidence, AServedPolicyThatFailsToBePinnedIsWithdrawn) {
@@ -107,11 +130,12 @@ TEST_F(Evidence, WhatFailsOnOneModelIsSuspendedOnTheOthers) {
   home.json({"import", home.write("next.json", text)});
   DeviceModel next = fake_device().model;
   next.name = "Next GPU";
-  ASSERT_EQ(served(dot_, n, next).origin, Origin::tuned);
+  ASSERT_EQ(served(dot_, tuned_size, next).origin, Origin::tuned);
 
+  home.json({"pin", "dot", "--block", "512"});
   misbehave(Mischief::wrong_output, 128);
   EXPECT_EQ(home.gridtune({"check", "dot"}).status, 1);
-  EXPECT_EQ(served(dot_, n, next).origin, Origin::default_launch);
+  EXPECT_EQ(served(dot_, tuned_size, next).origin, Origin::default_launch);
   EXPECT_EQ(suspended(), 2U);
 }
 
@@ -123,11 +147,11 @@ TEST_F(Evidence, CheckAndTuneByNameUseTheEditedFile) {
   const Finished checked = home.gridtune({"check", "dot"});
   EXPECT_EQ(checked.status, 1);
   EXPECT_THAT(checked.out, AllOf(HasSubstr("0 of 1 kernel passed"), HasSubstr("has changed")));
-  EXPECT_EQ(served(dot_, n).block.x, 128U) << "the build that is registered was right";
+  EXPECT_EQ(served(dot_, tuned_size).block.x, 128U) << "the build that is registered was right";
 
   EXPECT_THAT(home.gridtune({"tune", "dot"}).out, HasSubstr("has changed"));
   EXPECT_EQ(origin(), Origin::tuned);
-  EXPECT_NE(served(dot_, n).block.x, 128U);
+  EXPECT_NE(served(dot_, tuned_size).block.x, 128U);
   EXPECT_THAT(home.gridtune({"tune"}).out, Not(HasSubstr("has changed")));
 }
 
@@ -172,6 +196,7 @@ TEST_F(EditedCriteria, SuspendTheWinnersUntilTheyPassAgain) {
               HasSubstr("1 winner suspended"));
   EXPECT_FALSE(serves_the_inexact_variant());
   EXPECT_THAT(home.gridtune({"list"}).out, HasSubstr("suspended until checked"));
+  manifest("0.25 ");  // other bytes, with the same meaning
   home.json({"check", "k"});
   EXPECT_TRUE(serves_the_inexact_variant());
 }
@@ -182,10 +207,13 @@ TEST_F(EditedCriteria, LeaveAWinnerThatStillPassesTheIncumbent) {
   EXPECT_TRUE(serves_the_inexact_variant());
 }
 
-TEST_F(EditedCriteria, EndAWinnerThatFailsThemInACheck) {
+TEST_F(EditedCriteria, SuspendAWinnerThatFailsThemInACheckUntilTheEditIsUndone) {
   manifest("0");
   EXPECT_EQ(home.gridtune({"check", "k"}).status, 1);
   EXPECT_FALSE(serves_the_inexact_variant());
+  manifest("0.5");
+  home.json({"check", "k"});
+  EXPECT_TRUE(serves_the_inexact_variant());
 }
 
 TEST_F(EditedCriteria, EndAWinnerThatFailsThemInASweepOfAnotherSize) {

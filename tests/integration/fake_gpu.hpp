@@ -14,6 +14,8 @@
 
 namespace gridtune::test {
 
+inline const FakeKernel dot{.name = "dot"};
+
 class FakeGpu : public testing::Test {
  protected:
   FakeGpu() {

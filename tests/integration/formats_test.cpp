@@ -3,7 +3,6 @@
 
 #include "client/formats/capture/capture.hpp"
 #include "tests/integration/fake_gpu.hpp"
-// After those, whose `testing` it would hide.
 #include "tests/plugins/fake_host.hpp"
 
 namespace gridtune::test {
@@ -116,7 +115,7 @@ TEST(Abi1, ThePluginDeclaresItsLaunchToTodaysHost) {
   const gridtune_plugin_kernel& kernel = *entry()->kernels[0];
   EXPECT_STREQ(kernel.contract->name, "abi_1_increment");
 
-  testing::FakeHost host;
+  plugin_test::FakeHost host;
   ASSERT_EQ(host.declare(kernel, 1000, {4, 256}), "");
   ASSERT_EQ(host.buffers.size(), 2);
   EXPECT_EQ(std::tuple(host.buffers[0].label, host.buffers[0].role, host.buffers[0].fill,
@@ -127,7 +126,7 @@ TEST(Abi1, ThePluginDeclaresItsLaunchToTodaysHost) {
   ASSERT_EQ(host.steps.size(), 1);
   EXPECT_EQ(host.steps[0].phase, GRIDTUNE_PHASE_MAIN);
   EXPECT_EQ(Launch::from_c(host.steps[0].launch), (Launch{4, 256}));
-  EXPECT_EQ(host.steps[0].argument<std::uint64_t>(1), testing::FakeHost::address_of(1));
+  EXPECT_EQ(host.steps[0].argument<std::uint64_t>(1), plugin_test::FakeHost::address_of(1));
   EXPECT_EQ(host.steps[0].argument<std::uint64_t>(2), 1000);
 }
 

@@ -17,13 +17,13 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
 
-const FakeKernel dot{.name = "dot", .contract = complete(Contract{})};
-const FakeKernel gelu{.name = "gelu", .contract = dot.contract, .best_threads = 512};
+const FakeKernel exact_dot{.name = "dot", .contract = complete(Contract{})};
+const FakeKernel gelu{.name = "gelu", .contract = exact_dot.contract, .best_threads = 512};
 
 class Storage : public FakeGpu {
  protected:
   Storage() {
-    add({dot});
+    add({exact_dot});
     home.json({"tune"});
   }
 
@@ -59,12 +59,12 @@ TEST_F(Storage, ARestoreBringsBackWinnersPluginsAndSchedulesInTheSameDaemon) {
   home.json({"schedule", "remove", "1"});
   add({gelu});
   home.json({"tune"});
-  ASSERT_EQ(served(dot, 1 << 20).origin, Origin::default_launch);
+  ASSERT_EQ(served(exact_dot, 1 << 20).origin, Origin::default_launch);
 
   fs::remove(home.folder() / "fake.so");  // so that only the backup's copy can be tuned
   const BackupReport restored = home.json({"restore", "backup"});
   EXPECT_EQ(state(), before);
-  EXPECT_EQ(served(dot, 1 << 20).origin, Origin::tuned);
+  EXPECT_EQ(served(exact_dot, 1 << 20).origin, Origin::tuned);
   EXPECT_EQ(served(gelu, 1 << 20).origin, Origin::default_launch);
   EXPECT_EQ(home.json({"tune", "dot"}).at("results").size(), 2) << "its plugin is back too";
 
@@ -129,7 +129,7 @@ TEST_F(Storage, ACorruptDatabaseIsSetAsideAndItsMessageLeadsBack) {
 
   EXPECT_TRUE(refused(home.gridtune({"list"}), 1, "`gridtune restore`"));
   EXPECT_TRUE(file("gridtune.db.corrupt-1") == damaged);
-  EXPECT_EQ(served(dot, 1 << 20).origin, Origin::tuned);
+  EXPECT_EQ(served(exact_dot, 1 << 20).origin, Origin::tuned);
   EXPECT_TRUE(refused(home.gridtune({"backup", "backup"}), 1, "nothing to back up"));
   home.json({"restore", "backup"});
   EXPECT_EQ(state(), before);
@@ -141,7 +141,7 @@ TEST_F(Storage, ADatabaseThatWasCutToNothingIsDamagedAndNotNew) {
   home.json({"stop"});
   home.write("gridtune.db", "");
   EXPECT_TRUE(refused(home.gridtune({"list"}), 1, "`gridtune restore`"));
-  EXPECT_EQ(served(dot, 1 << 20).origin, Origin::tuned);
+  EXPECT_EQ(served(exact_dot, 1 << 20).origin, Origin::tuned);
   EXPECT_FALSE(fs::is_empty(home.folder() / "plugins"));
 }
 
@@ -158,7 +158,7 @@ TEST_F(Storage, AMissingDatabaseLeavesTheBackupTheTableAndTheCopiesNightAfterNig
     home.json({"stop"});
   }
   EXPECT_TRUE(file("backup") == backup);
-  EXPECT_EQ(served(dot, 1 << 20).origin, Origin::tuned);
+  EXPECT_EQ(served(exact_dot, 1 << 20).origin, Origin::tuned);
   EXPECT_FALSE(fs::is_empty(home.folder() / "plugins"));
 
   home.json({"restore", "backup"});
@@ -173,7 +173,7 @@ TEST_F(Storage, ADatabaseThatIsDeletedUnderTheDaemonIsMissedAtOnce) {
   fs::remove(home.folder() / "gridtune.db");
   EXPECT_TRUE(refused(home.gridtune({"backup", "backup"}), 1, "was missing"));
   EXPECT_TRUE(ends(daemon));
-  EXPECT_EQ(served(dot, 1 << 20).origin, Origin::tuned);
+  EXPECT_EQ(served(exact_dot, 1 << 20).origin, Origin::tuned);
   EXPECT_EQ(home.json({"restore", "backup"}).at("winners"), 2);
 }
 
@@ -261,7 +261,7 @@ TEST_F(Storage, ABackupNamesADamagedPluginAndStillRestoresTheWinners) {
   EXPECT_THAT(home.gridtune({"backup", "backup"}).out, HasSubstr("not the files of fake"));
   home.json({"plugin", "remove", "fake"});
   EXPECT_EQ(home.json({"restore", "backup"}).at("lacking"), Json::array({"fake"}));
-  EXPECT_EQ(served(dot, 1 << 20).origin, Origin::tuned);
+  EXPECT_EQ(served(exact_dot, 1 << 20).origin, Origin::tuned);
 }
 
 TEST_F(Storage, ANewerDatabaseIsRefusedAndLeftAsItIs) {
@@ -270,7 +270,7 @@ TEST_F(Storage, ANewerDatabaseIsRefusedAndLeftAsItIs) {
   const std::string database = file("gridtune.db");
   EXPECT_TRUE(refused(home.gridtune({"list"}), 1, "newer gridtune"));
   EXPECT_TRUE(file("gridtune.db") == database);
-  EXPECT_EQ(served(dot, 1 << 20).origin, Origin::tuned);
+  EXPECT_EQ(served(exact_dot, 1 << 20).origin, Origin::tuned);
 }
 
 /// A limit on the size of its files fails the daemon's writes, as a full disk does.

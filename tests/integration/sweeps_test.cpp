@@ -10,8 +10,6 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 
-const FakeKernel dot{.name = "dot"};
-
 using Tune = FakeGpu;
 
 TEST_F(Tune, AddsAPluginByItsPathAndFindsTheFastestLaunch) {

@@ -6,8 +6,6 @@ namespace {
 
 using testing::HasSubstr;
 
-const FakeKernel dot{.name = "dot"};
-
 class Unattended : public FakeGpu {
  protected:
   Unattended() { ::setenv("GRIDTUNE_HOME", home.folder().c_str(), 1); }

@@ -10,10 +10,11 @@ using testing::HasSubstr;
 using testing::Not;
 
 /// An exact grid makes each block one candidate.
-const FakeKernel good{.name = "good", .contract = complete(Contract{}), .sizes = {1 << 20}};
+const FakeKernel one_size_good{
+    .name = "good", .contract = complete(Contract{}), .sizes = {1 << 20}};
 
 FakeKernel bad(Mischief mischief, Moment moment, std::uint32_t threads = 0) {
-  FakeKernel kernel = good;
+  FakeKernel kernel = one_size_good;
   kernel.name = "bad";
   kernel.mischief = mischief;
   kernel.mischief_at = moment;
@@ -38,12 +39,12 @@ class Workers : public FakeGpu {
 
   /// Returns the only failure of a sweep over `kernel` and then a good one.
   Failure failure_of(const FakeKernel& kernel) {
-    add({kernel, good});
+    add({kernel, one_size_good});
     const JobReport report = Json::parse(home.gridtune({"tune", "--json"}).out);
     EXPECT_EQ(report.job.state, JobState::failed);
     EXPECT_EQ(report.failures.size(), 1);
     EXPECT_EQ(served(kernel, 1 << 20).origin, Origin::default_launch);
-    EXPECT_EQ(served(good, 1 << 20).origin, Origin::tuned);
+    EXPECT_EQ(served(one_size_good, 1 << 20).origin, Origin::tuned);
     return report.failures.at(0);
   }
 };
@@ -81,7 +82,7 @@ TEST_F(Workers, AKernelThatKillsItsWorkerAsItLoadsCostsOnlyItself) {
 
 TEST_F(Workers, APluginThatDiesBabblesOrHangsAsItLoadsGetsOneError) {
   configure("launch_timeout = \"100ms\"");
-  add({good});
+  add({one_size_good});
   for (const auto& [mischief, cause] : {std::pair{Mischief::crash, "SIGKILL"},
                                         {Mischief::garbage, "makes no sense"},
                                         {Mischief::hang, "no answer within"}}) {

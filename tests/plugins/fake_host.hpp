@@ -10,7 +10,7 @@
 #include <gridtune/geometry.hpp>
 #include <gridtune/plugin_abi.h>
 
-namespace gridtune::testing {
+namespace gridtune::plugin_test {
 
 using Bytes = std::vector<unsigned char>;
 
@@ -102,4 +102,4 @@ class FakeHost {
   }
 };
 
-}  // namespace gridtune::testing
+}  // namespace gridtune::plugin_test

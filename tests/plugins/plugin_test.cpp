@@ -12,7 +12,7 @@
 
 #include "tests/plugins/fake_host.hpp"
 
-namespace gridtune::testing {
+namespace gridtune::plugin_test {
 namespace {
 
 using ::testing::ElementsAre;
@@ -352,4 +352,4 @@ INSTANTIATE_TEST_SUITE_P(All, BundledPlugin,
                          [](const auto& test) { return std::string{test.param}; });
 
 }  // namespace
-}  // namespace gridtune::testing
+}  // namespace gridtune::plugin_test

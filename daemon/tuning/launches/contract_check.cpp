@@ -114,7 +114,9 @@ class ContractCheck {
     }
     failures_.push_back({{}, size, candidate.launch, check.detail});
     for (const Policy& policy : candidate.policies) {
-      add_once(wrong_, {{}, policy});
+      if (std::ranges::count(wrong_, std::optional{policy}, &FailedChoice::policy) == 0) {
+        wrong_.push_back({{}, policy, size});
+      }
     }
     const auto [cause, fresh] =
         causes_.try_emplace({check.outcome, check.advice}, result_.mistakes.size());
@@ -132,7 +134,7 @@ class ContractCheck {
   Runner runner_;
   CheckResult result_;
   std::vector<FailedLaunch> failures_;
-  std::vector<Choice> wrong_;
+  std::vector<FailedChoice> wrong_;
   std::map<std::pair<Outcome, std::string>, std::size_t> causes_;  // indices of mistakes
   bool noted_a_refusal_ = false;
 };
@@ -140,10 +142,14 @@ class ContractCheck {
 }  // namespace
 
 CheckFindings check_contract(const Subject& subject, std::vector<Size> sizes, Bench& bench,
-                             const std::function<void(const Size&, double)>& started) {
+                             const std::function<void(const Size&, double)>& started,
+                             std::span<const FailedChoice> failed) {
   const bool named = !sizes.empty();
   if (!named) {
     sizes = telling_sizes(subject);
+    for (const FailedChoice& choice : failed) {
+      add_once(sizes, choice.size);
+    }
   }
   ContractCheck check{subject, bench};
   for (std::size_t done = 0; done < sizes.size(); ++done) {
@@ -162,6 +168,9 @@ CheckFindings check_contract(const Subject& subject, std::vector<Size> sizes, Be
                                      : "none of its declared sizes could be checked",
                                0});
   }
+  std::ranges::copy_if(failed, std::back_inserter(findings.cleared), [&](const auto& choice) {
+    return result.passed() && std::ranges::count(result.sizes, choice.size) != 0;
+  });
   return findings;
 }
 

@@ -3,11 +3,12 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "client/model/check_result.hpp"
-#include "client/model/choice.hpp"
+#include "client/model/failed_choice.hpp"
 #include "daemon/tuning/measure/bench.hpp"
 #include "daemon/tuning/measure/space.hpp"
 
@@ -24,12 +25,16 @@ struct FailedLaunch {
 struct CheckFindings {
   CheckResult result;
   std::vector<FailedLaunch> failures;
-  std::vector<Choice> wrong;  ///< those that give a launch which failed while the default was right
+  std::vector<FailedChoice>
+      wrong;  ///< those that give a launch which failed while the default was right
+  std::vector<FailedChoice> cleared;  ///< those that had failed before, and have now passed there
 };
 
-/// With no `sizes`, it picks them from those that the kernel declares. `started` hears of each
+/// With no `sizes`, it picks them from those that the kernel declares, and adds those at which
+/// choices have `failed` before. `started` hears of each
 /// size, with the fraction that is done.
 CheckFindings check_contract(const Subject& subject, std::vector<Size> sizes, Bench& bench,
-                             const std::function<void(const Size&, double)>& started);
+                             const std::function<void(const Size&, double)>& started,
+                             std::span<const FailedChoice> failed = {});
 
 }  // namespace gridtune

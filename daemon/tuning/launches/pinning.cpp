@@ -25,6 +25,7 @@ class Pinning {
         grid_(subject_, std::array{policy, subject_.default_policy()}) {}
 
   void run() {
+    runner_.condemn(plan_->failed);
     const bool listed = !plan_->sizes.empty() || !plan_->kernel.sizes.empty();
     const std::vector<Rung> rungs = planned_rungs(subject_, plan_->sizes);
     for (std::size_t done = 0; done < rungs.size(); ++done) {
@@ -50,6 +51,9 @@ class Pinning {
     Launch launch;
     if (const Refusal refusal = subject_.plan(policy_, size, launch); refusal != Refusal::none) {
       throw BenchRefusal("{}", describe(refusal));
+    }
+    if (const Check* failed = runner_.condemned(policy_)) {
+      throw BenchRefusal("{}", failed->detail);
     }
     Trials trials{runner_, size, std::span{&policy_, 1}};
     const std::size_t own = trials.find(policy_).value();

@@ -30,6 +30,7 @@ class Sweep {
         incumbents_(plan.incumbents) {}
 
   void run() {
+    runner_.condemn(plan_->failed);
     note_blocks_left_out();
     queue_rungs();
     double fraction = 0;

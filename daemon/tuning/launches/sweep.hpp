@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "client/model/model.hpp"
+#include "client/model/failed_choice.hpp"
 #include "daemon/tuning/measure/bench.hpp"
 
 namespace gridtune {
@@ -15,9 +15,10 @@ struct SweepPlan {
   Target target;            ///< from the bench's `open()`
   std::vector<Size> sizes;  ///< empty: those that the kernel declares
   SweepOptions options;
-  std::vector<Result> incumbents;  ///< what is served today for this kernel and device model
-  std::vector<Size> finished;      ///< sizes to leave out, when a sweep resumes
-  std::optional<SizeRange> reach;  ///< of the one size, in place of the usual
+  std::vector<Result> incumbents;    ///< what is served today for this kernel and device model
+  std::vector<Size> finished;        ///< sizes to leave out, when a sweep resumes
+  std::optional<SizeRange> reach;    ///< of the one size, in place of the usual
+  std::vector<FailedChoice> failed;  ///< in earlier sweeps and checks; none of them may win
 };
 
 /// A sweep reports each size as it ends, on its own thread. Every member must be set.

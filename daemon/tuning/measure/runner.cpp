@@ -226,6 +226,19 @@ void Runner::condemn(const Size& size, const Launch& launch, const Check& why) {
   condemned_.push_back({size, launch, why});
 }
 
+void Runner::condemn(std::span<const FailedChoice> failed) {
+  for (const FailedChoice& choice : failed) {
+    if (const auto launch =
+            choice.policy ? subject_->launch(*choice.policy, choice.size) : std::nullopt) {
+      const std::string detail =
+          fmt::format("{} has failed verification at size {}; `gridtune check` tries it again",
+                      to_text(*launch), to_text(choice.size));
+      condemn(choice.size, *launch, {Outcome::wrong, detail});
+      note_once("failed before", "left out launches that have failed before; for one, " + detail);
+    }
+  }
+}
+
 const Check* Runner::condemned(const Policy& policy) const {
   const auto found = std::ranges::find_if(condemned_, [&](const Condemned& entry) {
     return entry.launch.block == policy.block &&

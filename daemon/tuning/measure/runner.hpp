@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "client/model/failed_choice.hpp"
 #include "daemon/tuning/measure/bench.hpp"
 #include "daemon/tuning/measure/space.hpp"
 
@@ -62,6 +63,8 @@ class Runner {
 
   /// No policy that gives this launch at this size is trusted at any size, except the default.
   void condemn(const Size& size, const Launch& launch, const Check& why);
+  /// Condemns what has failed before. A race may pass if it is tried again, so it is not.
+  void condemn(std::span<const FailedChoice> failed);
   /// Null if the policy is trusted.
   [[nodiscard]] const Check* condemned(const Policy& policy) const;
   /// The distinct launches of those policies that are trusted, after the default's.

@@ -35,6 +35,7 @@ class FamilySweep {
         served_(plan.incumbents) {}
 
   void run() {
+    leave_out_failed_variants();
     queue_rungs();
     for (std::size_t done = 0; !queue_.empty(); ++done) {
       const Rung rung = queue_.front();
@@ -55,6 +56,20 @@ class FamilySweep {
     Rung rung;
     std::vector<std::size_t> best;
   };
+
+  void leave_out_failed_variants() {
+    for (const FailedChoice& choice : plan_.failed) {
+      const Result named{.parameters = choice.parameters};
+      if (const auto index = index_of(&named); index && *index != traits_.reference) {
+        failed_variants_.insert(*index);
+      }
+    }
+    if (!failed_variants_.empty()) {
+      events_.noted(
+          "left out variants that have failed verification before; `gridtune check` tries them "
+          "again");
+    }
+  }
 
   /// Largest first: that one gets the whole budget, and says most about the others.
   void queue_rungs() {

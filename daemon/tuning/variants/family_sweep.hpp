@@ -12,6 +12,7 @@ void run_family_sweep(const SweepPlan& plan, Family& family, const SweepEvents& 
 
 /// As `check_contract`, for the reference and a sample of the other variants.
 CheckFindings check_family(const KernelSpec& kernel, Family& family, const std::vector<Size>& sizes,
-                           const std::function<void(const Size&, double)>& started);
+                           const std::function<void(const Size&, double)>& started,
+                           std::span<const FailedChoice> failed);
 
 }  // namespace gridtune

@@ -129,6 +129,9 @@ std::optional<Result> VariantTrial::tune(const SizeRange& reach, const Subject& 
                  .yields = own.options.yields,
                  .memory_limit = own.options.memory_limit};
   own.reach = reach;
+  std::ranges::copy_if(plan_.failed, std::back_inserter(own.failed), [this](const auto& choice) {
+    return choice.parameters == measurement_.parameters;
+  });
   if (incumbent != nullptr) {
     own.incumbents = {*incumbent};
   }

@@ -171,9 +171,12 @@ class Hasher {
       return digest.add(host_code()).value();
     }
     digest.add(kernel.steps->buffers);
-    if (const DeclaredSteps& steps = *kernel.steps; !steps.reference.empty()) {
+    const DeclaredSteps& steps = *kernel.steps;
+    if (!steps.reference.empty()) {
       add_functions(digest, steps.reference);
-      digest.add(steps.reference_values ? *steps.reference_values : host_code());
+    }
+    if (!steps.reference.empty() || !steps.finish.empty()) {
+      digest.add(steps.step_values ? *steps.step_values : host_code());
     }
     return digest.value();
   }

@@ -36,7 +36,7 @@ struct Findings {
   std::array<Step, 256> steps{};
   std::size_t step_count = 0;
   std::uint64_t buffers = 0;
-  Digest reference_values;
+  Digest step_values;
   bool has_large_value = false;
   bool complete = false;
 };
@@ -89,7 +89,7 @@ class NotingHost {
     if (size > sizeof(std::uint64_t)) {
       findings_.has_large_value = true;
     } else {
-      findings_.reference_values.add(std::string_view{static_cast<const char*>(bytes), size});
+      findings_.step_values.add(std::string_view{static_cast<const char*>(bytes), size});
     }
   }
 
@@ -103,10 +103,10 @@ class NotingHost {
       }
       findings_.steps[findings_.step_count++] = noted;
     }
-    if (step.phase == GRIDTUNE_PHASE_REFERENCE) {
+    if (step.phase == GRIDTUNE_PHASE_REFERENCE || step.phase == GRIDTUNE_PHASE_FINISH) {
       const auto& [grid, block, shared_bytes] = step.launch;
-      findings_.reference_values.add(found - known.begin(), grid.x, grid.y, grid.z, block.x,
-                                     block.y, block.z, shared_bytes);
+      findings_.step_values.add(found - known.begin(), grid.x, grid.y, grid.z, block.x, block.y,
+                                block.z, shared_bytes);
       for (std::uint32_t i = 0; i < step.argument_count; ++i) {
         note_value(step.arguments[i], step.argument_sizes[i]);
       }
@@ -240,10 +240,10 @@ std::optional<DeclaredSteps> declared_steps(const gridtune_plugin_kernel& kernel
                       .setup = functions_of(findings, GRIDTUNE_PHASE_SETUP),
                       .reference = functions_of(findings, GRIDTUNE_PHASE_REFERENCE),
                       .buffers = findings.buffers};
-  const std::uint64_t values = findings.reference_values.value();
-  if (!steps.reference.empty() && !findings.has_large_value &&
-      find_in_child(kernel, spec, deadline).reference_values.value() == values) {
-    steps.reference_values = values;
+  const std::uint64_t values = findings.step_values.value();
+  if ((!steps.reference.empty() || !steps.finish.empty()) && !findings.has_large_value &&
+      find_in_child(kernel, spec, deadline).step_values.value() == values) {
+    steps.step_values = values;
   }
   return steps;
 }

@@ -20,9 +20,9 @@ struct DeclaredSteps {
   Functions setup;
   Functions reference;
   std::uint64_t buffers = 0;  ///< a hash of their roles and types
-  /// A hash of the reference's launches, arguments and constants. There is none if they differ
-  /// from run to run, or may do so, as a struct's padding does.
-  std::optional<std::uint64_t> reference_values;
+  /// A hash of the constants, and the launches and arguments of the finish and reference steps.
+  /// There is none if they differ from run to run, or may do so, as a struct's padding does.
+  std::optional<std::uint64_t> step_values;
 };
 
 /// What the kernel declares at a few of its sizes, with no GPU and without calling `generate`.
