@@ -10,9 +10,10 @@
 namespace gridtune {
 namespace {
 
-/// Each takes a few hundred MB. Beyond this, the search would also choose too much blindly.
+/// A compiler takes a few hundred MB. With more, the search would also have to propose too many
+/// variants before it has their times.
 constexpr std::size_t max_compilers = 16;
-constexpr std::chrono::milliseconds patience{50};
+constexpr std::chrono::milliseconds built_wait{50};
 
 std::size_t usable_cores() {
   cpu_set_t cores;
@@ -78,7 +79,7 @@ void CompiledFamily::order(std::size_t configuration) {
 std::optional<Family::Built> CompiledFamily::next_built() {
   cancellation_.throw_if_requested();
   std::unique_lock lock{mutex_};
-  if (!changed_.wait_for(lock, patience, [this] { return !built_.empty(); })) {
+  if (!changed_.wait_for(lock, built_wait, [this] { return !built_.empty(); })) {
     return std::nullopt;
   }
   Built first = std::move(built_.front());

@@ -15,7 +15,7 @@ class GpuInventory {
  public:
   GpuInventory(Host& host, Store& store) : host_(host), store_(store), background_(host) {}
 
-  /// Replies at once if it has looked lately. Each look tells the store of the driver.
+  /// Replies at once if the list is recent. Each new list records the driver in the store.
   void ask(Reply<std::vector<Device>> reply);
   /// The UUID of the first GPU, or nothing.
   [[nodiscard]] std::string first_if_known() const { return first_; }

@@ -1,17 +1,17 @@
-// The part of a job that lives on the service's thread: it stores what its lanes report.
+// A job's state, on the service's thread: its work items, the GPUs that hold one, and its report.
 #pragma once
 
 #include <functional>
 #include <map>
 #include <optional>
 #include <string>
+#include <tuple>
 
-#include "daemon/catalog/publisher.hpp"
-#include "daemon/jobs/job_runner.hpp"
+#include "daemon/jobs/job_sink.hpp"
 
 namespace gridtune {
 
-/// Whoever waits for a job. Either member may be empty.
+/// The client that waits for a job. Either member may be empty.
 struct JobWatcher {
   std::function<void(const Progress&)> progressed;
   std::function<void(const JobReport&)> finished;
@@ -19,69 +19,55 @@ struct JobWatcher {
 
 class Job {
  public:
-  /// `info` is that of a job that the store already has.
+  /// The store already has the job that `info` describes.
   Job(Host& host, Store& store, Publisher& publisher, JobInfo info, JobPlan plan,
       JobWatcher watcher);
 
+  [[nodiscard]] RowId id() const { return report_.job.id; }
   [[nodiscard]] JobInfo info() const;
   [[nodiscard]] const JobPlan& plan() const { return plan_; }
 
-  void seat(const std::vector<Seat>& seats) { work_ = WorkList{plan_, seats}; }
+  void split_among(const std::vector<JobGpu>& gpus) { work_ = WorkList{plan_, gpus}; }
   [[nodiscard]] bool has_work_for(const std::string& gpu) const;
-  /// No GPU works on it, and none will again.
+  /// Whether no GPU works on the job, and none will again.
   [[nodiscard]] bool is_over() const;
 
-  /// The GPU's lane may read the shift until `end_shift`.
-  const Shift& begin_shift(const std::string& gpu, std::optional<std::uint64_t> free_bytes);
-  /// If the store fails, so does the job.
-  void record(const std::string& gpu, const JobEvent& event);
-  void end_shift(const std::string& gpu, const ShiftEnd& end);
-  /// Has one lane, or all, give up. The work remains to be done.
-  void interrupt(const std::string& gpu) { turns_.at(gpu).shift.cancellation.request(); }
+  /// Gives the GPU its next item. The GPU's thread may use the sink until `end_assignment`.
+  JobSink& assign(const std::string& gpu, std::optional<std::uint64_t> free_bytes);
+  void end_assignment(const std::string& gpu, const AssignmentEnd& end);
+  /// Makes one GPU, or all, stop work on the job. Their items remain to be done.
+  void interrupt(const std::string& gpu) { running_.at(gpu).cancellation_.request(); }
   void interrupt();
 
+  /// Sends the watcher a progress message.
   void tell(const std::string& message) const;
   void wait_because(const std::string& reason) { report_.job.waiting = reason; }
   void fail(const std::string& error);
   void cancel();
-  /// Ends it for this daemon, and leaves it queued for the next.
-  void shelve();
-  /// Publishes, and returns how the job ended.
+  /// Ends the job for this daemon, and leaves it queued for the next.
+  void postpone();
+  /// Publishes the table, and returns how the job ended.
   JobInfo finish();
   /// Gives the finished job's report to its watcher.
   void report() const;
 
  private:
-  using TimePoint = std::chrono::steady_clock::time_point;
+  friend class JobSink;
 
-  /// What is kept of a shift on this side.
-  struct Turn {
-    std::string gpu;
-    Shift shift;
-    std::optional<RowId> sweep;
-    DeviceModel device;
-    std::vector<Failure> failures;  // dropped if the piece is to be done again
-  };
+  /// Kernel, device and size, which is the order of a report's results.
+  using ResultKey =
+      std::tuple<std::string, std::string, std::uint64_t, std::uint64_t, std::uint64_t>;
 
-  void apply(Turn& turn, const event::Progressed& progressed);
-  void apply(Turn& turn, const event::SweepBegan& began);
-  void apply(Turn& turn, const event::Tuned& tuned);
-  void apply(Turn& turn, const event::Failed& failed);
-  void apply(Turn& turn, const event::Withdrawn& withdrawn);
-  void apply(Turn& turn, const event::Counted& counted);
-  void apply(Turn& turn, const event::Noted& noted);
-  void apply(Turn& turn, const event::Checked& checked);
-  void apply(Turn& turn, const event::Searched& searched);
-  void apply(Turn& turn, const event::Compiled& compiled);
-  void apply(Turn& turn, const event::Advised& advised);
-  void apply(Turn& turn, const event::Rechecked& rechecked);
-  void withdraw(const Turn& turn, const Size& size);
-  void drop_result(const Turn& turn, const Size& size);
-  static bool is_result_of(const Turn& turn, const Result& result, const Size& size);
   [[nodiscard]] bool is_stopped() const {
-    return cancelled_ || shelved_ || !report_.job.error.empty();
+    return cancelled_ || postponed_ || !report_.job.error.empty();
   }
+  /// If `step` throws, as when the disk is full, the job fails.
   void attempt(const std::function<void()>& step);
+  void log(LogLevel level, const std::string& message) const;
+  void progress(const std::string& gpu, double of_item, const std::string& message);
+  /// Ignores an empty name.
+  void add_device(const std::string& name);
+  void put_result(const Result& result);
   [[nodiscard]] std::string failure_summary() const;
 
   Host& host_;
@@ -90,13 +76,14 @@ class Job {
   JobPlan plan_;
   JobWatcher watcher_;
   JobReport report_;
+  std::map<ResultKey, Result> results_;  // moved into the report at the end
   WorkList work_;
-  std::map<std::string, Turn> turns_;
+  std::map<std::string, JobSink> running_;  // by GPU
   std::vector<std::string> devices_;
-  TimePoint running_since_;  // while there are turns
+  std::chrono::steady_clock::time_point running_since_;
   bool started_ = false;
   bool cancelled_ = false;
-  bool shelved_ = false;
+  bool postponed_ = false;
   bool has_earlier_results_ = false;  // from before a restart
 };
 

@@ -42,7 +42,7 @@ std::vector<Size> sizes_for(const KernelSpec& kernel, const std::vector<TypedSiz
   return sizes;
 }
 
-/// With every axis that was typed, since their number is what is wrong.
+/// Shows every axis that was typed, even one of 1, since the number of axes is the mistake.
 std::string typed_text(const TypedSize& typed) {
   std::string text = std::to_string(typed.size.x);
   for (unsigned axis = 1; axis < std::min(typed.dimensions, 3U); ++axis) {
@@ -80,7 +80,9 @@ std::vector<std::string> matching_kernels(const std::vector<std::string>& names,
   return without_repeats(std::move(kernels));
 }
 
-KernelTask registered_task(const std::string& name, const Store& store, PluginRegistry& plugins) {
+template <class Kind>
+KernelTask registered_task(const std::string& name, const Store& store, PluginRegistry& plugins,
+                           Kind work) {
   const std::optional<KernelVersion> version = store.current_version(name);
   if (!version && store.kernel(name)) {
     throw Error("{} is known only from a recording or an import; add its plugin to run it on a GPU",
@@ -89,10 +91,9 @@ KernelTask registered_task(const std::string& name, const Store& store, PluginRe
   if (!version) {
     throw_unknown_kernel(name, store.registered_kernels());
   }
-  return {.spec = version->spec,
-          .version = version->id,
-          .plugin = plugins.pin(version->copy),
-          .registered = true};
+  work.plugin = plugins.pin(version->copy);
+  return {
+      .spec = version->spec, .version = version->id, .work = std::move(work), .registered = true};
 }
 
 /// A file that is only checked may have the code of a stored version, and so bear on its winners.
@@ -100,16 +101,16 @@ KernelTask loose_task(const LoosePlugin& plugin, const KernelSpec& spec, const S
   const std::optional<KernelVersion> current = store.current_version(spec.name);
   return {.spec = spec,
           .version = store.find_version(spec).value_or(0),
-          .plugin = plugin.copy,
+          .work = work::Check{plugin.copy},
           .registered = current && current->id == store.find_version(spec) &&
                         current->spec.criteria_hash == spec.criteria_hash};
 }
 
-/// From its plugin's file as that is now, if the request has brought one.
+/// A registered kernel to check. If the request has brought its edited file, that is used.
 KernelTask named_task(const std::string& name, const CheckRequest& request,
                       std::span<const LoosePlugin> edited, const Store& store,
                       PluginRegistry& plugins) {
-  KernelTask task = registered_task(name, store, plugins);
+  KernelTask task = registered_task(name, store, plugins, work::Check{});
   for (const PluginInfo& plugin : edited.empty() ? std::vector<PluginInfo>{} : store.plugins()) {
     const auto path = std::ranges::find(request.edited, plugin.path);
     if (path == request.edited.end() || std::ranges::count(plugin.kernels, name) == 0) {
@@ -153,6 +154,18 @@ void account_for_sizes(JobPlan& plan, const std::vector<TypedSize>& sizes) {
   }
 }
 
+/// Null for a replay.
+PinnedCopy plugin_of(const Work& work) {
+  return std::visit(
+      [](const auto& kind) -> PinnedCopy {
+        if constexpr (requires { kind.plugin; }) {
+          return kind.plugin;
+        }
+        return nullptr;
+      },
+      work);
+}
+
 void require_kernels(const ReplayRequest& request, const std::vector<std::string>& held) {
   for (const std::string& name : request.kernels) {
     if (std::ranges::count(held, name) == 0) {
@@ -167,7 +180,9 @@ void add_peer_task(JobPlan& plan, const ReplayRequest& request,
   if (request.options.part.count > 1) {
     throw UsageError("{} has one size, so it has no parts", request.path);
   }
-  plan.kernels.push_back({.spec = {peer->kernel}, .sizes = {peer->size}, .peer = peer});
+  plan.kernels.push_back({.spec = {peer->kernel},
+                          .sizes = {peer->size},
+                          .work = work::PeerReplay{peer, recording_name(request.path)}});
   plan.notes = peer->notes;
   plan.notes.emplace_back(
       "Another tuner's results have no contract, so nothing is stored or served.");
@@ -196,17 +211,20 @@ JobPlan plan_tune(const TuneRequest& request, const Store& store, PluginRegistry
   if (request.budget_ms) {
     plan.budget = std::chrono::milliseconds{*request.budget_ms};
   }
+  const std::optional<Policy>& pin = request.options.pin;
   const bool named = !request.kernels.empty();
   const auto names = named ? matching_kernels(request.kernels, store) : store.registered_kernels();
   if (names.empty()) {
     throw Error("no kernels are registered; add a plugin with `gridtune plugin add PATH`");
   }
   for (const std::string& name : names) {
-    add_task(plan, registered_task(name, store, plugins), request.sizes, named);
+    add_task(plan,
+             pin ? registered_task(name, store, plugins, work::Pin{.policy = *pin})
+                 : registered_task(name, store, plugins, work::Sweep{}),
+             request.sizes, named);
   }
   account_for_sizes(plan, request.sizes);
   for (const KernelTask& task : plan.kernels) {
-    const std::optional<Policy>& pin = request.options.pin;
     if (pin && !task.spec.parameters.empty()) {
       throw Error(
           "{} has compile-time parameters, so only its winners can be pinned; leave out --block",
@@ -229,7 +247,11 @@ JobPlan plan_check(const CheckRequest& request, const std::vector<LoosePlugin>& 
   const auto edited = std::span{loose}.last(request.edited.size());
   for (const LoosePlugin& plugin : std::span{loose}.first(loose.size() - edited.size())) {
     for (const KernelSpec& spec : plugin.kernels) {
-      add_task(plan, loose_task(plugin, spec, store), request.sizes, false);
+      KernelTask task = loose_task(plugin, spec, store);
+      if (spec.kind == PluginKind::capture) {
+        task.work = work::Advise{plugin.copy, request.gpu};
+      }
+      add_task(plan, std::move(task), request.sizes, false);
     }
   }
   for (const std::string& name : without_repeats(request.kernels)) {
@@ -250,8 +272,7 @@ JobPlan plan_replay(const ReplayRequest& request, const OpenFile& file) {
   if (request.options.pin) {
     throw UsageError("a replay pins nothing");
   }
-  JobPlan plan{
-      .request = request, .options = request.options, .recording = recording_name(request.path)};
+  JobPlan plan{.request = request, .options = request.options};
   if (const auto peer = read_peer_results(file)) {
     add_peer_task(plan, request, peer);
     return plan;
@@ -267,7 +288,8 @@ JobPlan plan_replay(const ReplayRequest& request, const OpenFile& file) {
   for (const std::string& name :
        without_repeats(request.kernels.empty() ? held : request.kernels)) {
     const RecordedKernel& kernel = *by_name.at(name);
-    KernelTask task{.spec = kernel.spec, .recorded = {recording, &kernel}};
+    KernelTask task{.spec = kernel.spec,
+                    .work = work::Replay{{recording, &kernel}, recording_name(request.path)}};
     for (const RecordedSize& recorded : kernel.sizes) {
       task.sizes.push_back(recorded.size);
     }
@@ -283,7 +305,7 @@ std::vector<PlannedKernel> planned_kernels(const JobPlan& plan,
   std::vector<std::string> held;
   for (const KernelTask& task : plan.kernels) {
     const std::string& name = task.spec.name;
-    if (task.peer) {
+    if (std::holds_alternative<work::PeerReplay>(task.work)) {
       throw Error("a fleet needs one of gridtune's own recordings; `gridtune replay` takes this");
     }
     if (std::ranges::count(held, name) != 0) {
@@ -291,7 +313,8 @@ std::vector<PlannedKernel> planned_kernels(const JobPlan& plan,
     }
     held.push_back(name);
     if (wanted.empty() || std::ranges::count(wanted, name) != 0) {
-      const auto file = std::ranges::find(loose, task.plugin, &LoosePlugin::copy) - loose.begin();
+      const auto file =
+          std::ranges::find(loose, plugin_of(task.work), &LoosePlugin::copy) - loose.begin();
       kernels.push_back({name, static_cast<std::uint32_t>(file), most_parts(task)});
     }
   }

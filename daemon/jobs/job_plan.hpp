@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "daemon/catalog/plugin_registry.hpp"
@@ -14,20 +15,60 @@
 
 namespace gridtune {
 
-/// One version of one kernel: one of `plugin`, `recorded` and `peer` is set.
+/// The kinds of work. job_runner.cpp has a runner for each.
+namespace work {
+
+/// Searches for the fastest launch, or variant, at each size.
+struct Sweep {
+  PinnedCopy plugin;
+};
+
+/// Verifies a policy that the user has chosen, and serves it.
+struct Pin {
+  PinnedCopy plugin;
+  Policy policy;
+};
+
+/// Verifies every launch that the contract allows, and times none.
+struct Check {
+  PinnedCopy plugin;
+};
+
+/// Sweeps a recording in place of a GPU.
+struct Replay {
+  std::shared_ptr<const RecordedKernel> recorded;
+  std::string recording;  ///< the NAME of its device, "replay:NAME"
+};
+
+/// Searches another tuner's results.
+struct PeerReplay {
+  std::shared_ptr<const PeerResults> results;
+  std::string recording;  ///< as in `Replay`
+};
+
+/// Infers a capture's contract, and looks for a faster launch within it.
+struct Advise {
+  PinnedCopy plugin;
+  std::string gpu;  ///< as for `Host::make_worker`
+};
+
+}  // namespace work
+
+using Work =
+    std::variant<work::Sweep, work::Pin, work::Check, work::Replay, work::PeerReplay, work::Advise>;
+
+/// One version of one kernel, and what a job does with it.
 struct KernelTask {
   KernelSpec spec;
   std::vector<Size> sizes;  ///< empty: those that the kernel declares
   RowId version = 0;
-  PinnedCopy plugin;
-  std::shared_ptr<const RecordedKernel> recorded;
-  std::shared_ptr<const PeerResults> peer;
+  Work work;
   /// Whether its code and criteria are the registered kernel's. A file that is only checked may
   /// differ, and then ends no winner for good.
   bool registered = false;
 };
 
-/// How many parts its sizes are worth splitting into.
+/// How many parts a task's sizes are worth splitting into.
 std::uint32_t most_parts(const KernelTask& task);
 
 struct JobPlan {
@@ -37,10 +78,9 @@ struct JobPlan {
   SweepOptions options;
   std::optional<std::chrono::milliseconds> budget;
   std::vector<std::string> gpus;  ///< as in `TuneRequest`
-  std::string recording;          ///< for a replay, the NAME of its device "replay:NAME"
 
-  [[nodiscard]] bool is_check() const { return std::holds_alternative<CheckRequest>(request); }
-  /// The model that the daemon queued it for, if it did.
+  [[nodiscard]] bool is_replay() const { return std::holds_alternative<ReplayRequest>(request); }
+  /// The device model that the daemon has queued the job for by itself, if it has.
   [[nodiscard]] std::optional<DeviceModel> on_demand() const {
     const auto* sweep = std::get_if<TuneRequest>(&request);
     return sweep != nullptr ? sweep->on_demand : std::nullopt;
@@ -55,7 +95,8 @@ JobPlan plan_check(const CheckRequest& request, const std::vector<LoosePlugin>& 
 /// Reads the file, which may take seconds.
 JobPlan plan_replay(const ReplayRequest& request, const OpenFile& file);
 
-/// Of a plan that `plan_check` made of the `loose` plugins, or `plan_replay` of a recording.
+/// The answer to a dry run, from a plan that `plan_check` made of the `loose` plugins, or
+/// `plan_replay` of a recording.
 std::vector<PlannedKernel> planned_kernels(const JobPlan& plan,
                                            const std::vector<LoosePlugin>& loose,
                                            const std::vector<std::string>& wanted);

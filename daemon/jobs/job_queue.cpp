@@ -8,27 +8,27 @@ namespace {
 /// A job that was running each time the daemon died may be what kills it.
 constexpr std::int64_t max_resumes = 3;
 
-/// More than any machine has GPUs or MIG slices. Past it, idle tracks are ended.
-constexpr std::size_t kept_tracks = 64;
+/// More than any machine has GPUs or MIG slices. Past it, idle GPU queues are ended.
+constexpr std::size_t kept_gpu_queues = 64;
 
-std::vector<Seat> seats_for(const JobPlan& plan, const std::vector<Device>& gpus) {
-  std::vector<Seat> seats;
+std::vector<JobGpu> usable_gpus(const JobPlan& plan, const std::vector<Device>& gpus) {
+  std::vector<JobGpu> chosen;
   if (std::ranges::count(plan.gpus, all_gpus) == 0) {
     for (const std::string& uuid : plan.gpus) {
       const auto known = std::ranges::find(gpus, uuid, &Device::uuid);
-      seats.push_back({uuid, known != gpus.end() ? std::optional{known->model} : std::nullopt});
+      chosen.push_back({uuid, known != gpus.end() ? std::optional{known->model} : std::nullopt});
     }
-    return seats;
+    return chosen;
   }
   for (const Device& gpu : gpus) {
     if (plan.on_demand().value_or(gpu.model) == gpu.model) {
-      seats.push_back({gpu.uuid, gpu.model});
+      chosen.push_back({gpu.uuid, gpu.model});
     }
   }
-  if (seats.empty()) {
+  if (chosen.empty()) {
     throw Error("this machine has no GPU for it");
   }
-  return seats;
+  return chosen;
 }
 
 }  // namespace
@@ -50,9 +50,9 @@ JobInfo JobQueue::submit(JobPlan plan, JobWatcher watcher, std::optional<RowId> 
   if (jobs_.size() >= max_jobs) {
     throw Error("the queue is full, with {} jobs; wait, or cancel some", jobs_.size());
   }
-  // An automatic job may come from within a track's own call.
-  if (tracks_.size() > kept_tracks && !plan.options.yields) {
-    std::erase_if(tracks_, [](const auto& track) { return track.second.is_idle(); });
+  // An automatic job may come from within a GPU queue's own call.
+  if (gpu_queues_.size() > kept_gpu_queues && !plan.options.yields) {
+    std::erase_if(gpu_queues_, [](const auto& queue) { return queue.second.is_idle(); });
   }
   JobInfo info{
       .title = job_title(plan.request), .schedule = schedule, .created = host_.unix_time()};
@@ -64,7 +64,7 @@ void JobQueue::resume() {
   for (UnfinishedJob& job : store_.unfinished_jobs()) {
     if (const auto* sweep = std::get_if<TuneRequest>(&job.request);
         sweep != nullptr && sweep->on_demand) {
-      job.info.state = JobState::cancelled;  // It comes again if it is still wanted.
+      job.info.state = JobState::cancelled;  // The autotuner queues it again if it is still wanted.
       store_.update_job(job.info);
       continue;
     }
@@ -126,7 +126,7 @@ void JobQueue::close() {
   closed_ = true;
   for (const JobInfo& info : active()) {
     Job& job = jobs_.at(info.id);
-    info.schedule ? job.shelve() : job.cancel();
+    info.schedule ? job.postpone() : job.cancel();
     review(job);
   }
 }
@@ -156,52 +156,52 @@ std::vector<JobInfo> JobQueue::all() const {
 JobInfo JobQueue::enqueue(const JobInfo& info, JobPlan plan, JobWatcher watcher) {
   const auto entry = jobs_.try_emplace(info.id, host_, store_, publisher_, info, std::move(plan),
                                        std::move(watcher));
-  find_seats(entry.first->second);
+  choose_gpus(entry.first->second);
   return is_active(info.id) ? jobs_.at(info.id).info() : info;
 }
 
-void JobQueue::find_seats(Job& job) {
+void JobQueue::choose_gpus(Job& job) {
   const JobPlan& plan = job.plan();
-  if (!plan.recording.empty()) {
-    seat(job, {{std::string{replay_prefix}}});
+  if (plan.is_replay()) {
+    distribute(job, {{std::string{replay_prefix}}});
   } else if (plan.gpus.size() <= 1 && std::ranges::count(plan.gpus, all_gpus) == 0) {
-    // Without the inventory, which would add a start of CUDA to the most common job.
+    // Asking the inventory would add a start of CUDA to the most common job.
     const bool named = !plan.gpus.empty() && !plan.gpus.front().empty();
-    seat(job, {{named ? plan.gpus.front() : inventory_.first_if_known()}});
+    distribute(job, {{named ? plan.gpus.front() : inventory_.first_if_known()}});
   } else {
-    inventory_.ask([this, id = job.info().id](const Answer<std::vector<Device>>& gpus) {
+    inventory_.ask([this, id = job.id()](const Answer<std::vector<Device>>& gpus) {
       if (const auto found = jobs_.find(id); found != jobs_.end()) {
-        std::vector<Seat> seats;
+        std::vector<JobGpu> chosen;
         try {
-          seats = seats_for(found->second.plan(), gpus.get());
+          chosen = usable_gpus(found->second.plan(), gpus.get());
         } catch (const std::exception& error) {
           found->second.fail(error.what());
         }
-        seat(found->second, seats);
+        distribute(found->second, chosen);
       }
     });
   }
 }
 
-void JobQueue::seat(Job& job, const std::vector<Seat>& seats) {
-  job.seat(seats);
-  const auto shift_ended = [this](Job& its, const ShiftEnd& end) {
-    tally_.yields += end.why == ShiftEnd::Why::yielded ? 1 : 0;
-    review(its);
+void JobQueue::distribute(Job& job, const std::vector<JobGpu>& chosen) {
+  job.split_among(chosen);
+  const auto item_ended = [this](Job& its_job, const AssignmentEnd& end) {
+    tally_.yields += end.why == AssignmentEnd::Why::yielded ? 1 : 0;
+    review(its_job);
   };
-  for (const Seat& each : seats) {
-    tracks_.try_emplace(each.gpu, host_, each.gpu, shift_ended).first->second.add(job);
+  for (const JobGpu& each : chosen) {
+    gpu_queues_.try_emplace(each.name, host_, each.name, item_ended).first->second.add(job);
   }
   review(job);
 }
 
 void JobQueue::review(Job& job) {
   if (job.is_over()) {
-    for (auto& [gpu, track] : tracks_) {
-      track.remove(job);
+    for (auto& [gpu, queue] : gpu_queues_) {
+      queue.remove(job);
     }
     // Out of the queue first, so that the watcher sees the daemon as it is after the job.
-    const auto node = jobs_.extract(job.info().id);
+    const auto node = jobs_.extract(job.id());
     const JobInfo ended = unstored_[node.key()] = node.mapped().finish();
     ++tally_.ended[ended.state];
     tally_.seconds += ended.seconds;
@@ -209,8 +209,8 @@ void JobQueue::review(Job& job) {
     node.mapped().report();
     plugins_.delete_unused_copies();
   }
-  for (auto& [gpu, track] : tracks_) {
-    track.advance();
+  for (auto& [gpu, queue] : gpu_queues_) {
+    queue.advance();
   }
 }
 

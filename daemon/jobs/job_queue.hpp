@@ -1,4 +1,5 @@
-// Jobs that wait or run: on one track for each GPU, and on another for replays.
+// Jobs that wait or run: each in the `GpuQueue` of every GPU that it may use. Replays have their
+// own.
 #pragma once
 
 #include <map>
@@ -8,11 +9,11 @@
 #include <vector>
 
 #include "daemon/jobs/gpu_inventory.hpp"
-#include "daemon/jobs/track.hpp"
+#include "daemon/jobs/gpu_queue.hpp"
 
 namespace gridtune {
 
-/// Since the daemon started.
+/// Totals since the daemon started.
 struct JobTally {
   std::map<JobState, std::uint64_t> ended;
   double seconds = 0;
@@ -43,16 +44,16 @@ class JobQueue {
   [[nodiscard]] bool idle() const { return jobs_.empty(); }
   [[nodiscard]] bool is_active(RowId id) const { return jobs_.contains(id); }
   [[nodiscard]] std::vector<JobInfo> active() const;
-  /// With those that have ended; the newest first.
+  /// Active and ended jobs, the newest first.
   [[nodiscard]] std::vector<JobInfo> all() const;
   [[nodiscard]] const JobTally& tally() const { return tally_; }
 
  private:
   JobPlan plan_again(const UnfinishedJob& job);
   JobInfo enqueue(const JobInfo& info, JobPlan plan, JobWatcher watcher);
-  void find_seats(Job& job);
-  void seat(Job& job, const std::vector<Seat>& seats);
-  /// Ends the job if it is over, and has every track go on.
+  void choose_gpus(Job& job);
+  void distribute(Job& job, const std::vector<JobGpu>& chosen);
+  /// Ends the job if it is over, and has every GPU take its next item.
   void review(Job& job);
   void store_endings();
 
@@ -65,7 +66,8 @@ class JobQueue {
   std::map<RowId, JobInfo> unstored_;  // jobs that ended while the disk was full
   JobTally tally_;
   std::map<RowId, Job> jobs_;
-  std::map<std::string, Track> tracks_;  // last, so that lanes end before their jobs do
+  std::map<std::string, GpuQueue>
+      gpu_queues_;  // last, so that their threads end before their jobs do
 };
 
 }  // namespace gridtune

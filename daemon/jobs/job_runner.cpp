@@ -10,8 +10,7 @@
 #include "daemon/jobs/compiled_family.hpp"
 #include "daemon/jobs/gpu_lock.hpp"
 #include "daemon/tuning/captures/advisor.hpp"
-#include "daemon/tuning/launches/contract_check.hpp"
-#include "daemon/tuning/launches/sweep.hpp"
+#include "daemon/tuning/launches/pinning.hpp"
 #include "daemon/tuning/variants/family_sweep.hpp"
 
 namespace gridtune {
@@ -38,75 +37,166 @@ void add_mistakes(const std::vector<WinnerVerdict>& verdicts, CheckResult& check
   }
 }
 
-class ShiftRunner {
+/// One `run` for each kind of work.
+class WorkRunner {
  public:
-  ShiftRunner(const Shift& shift, Worker* worker, Host& host,
-              const std::function<void(JobEvent)>& emit)
-      : shift_(shift),
-        plan_(*shift.plan),
+  WorkRunner(JobSink& sink, Worker* worker, Host& host)
+      : sink_(sink),
+        assignment_(sink.assignment()),
+        task_(assignment_.task),
+        cancellation_(sink.cancellation()),
         worker_(worker),
         host_(host),
-        cancellation_(shift.cancellation),
-        emit_(emit),
         began_(host.steady_time()) {}
 
-  ShiftEnd run() {
-    ShiftEnd end;
+  [[nodiscard]] WorkList::Duration spent() const { return host_.steady_time() - began_; }
+
+  void run(const work::Sweep& sweep) {
+    sweep_on_gpu(*sweep.plugin, [this](const SweepPlan& plan, Bench& bench, Family* family) {
+      family != nullptr ? run_family_sweep(plan, *family, sink_) : run_sweep(plan, bench, sink_);
+    });
+  }
+
+  void run(const work::Pin& pin) {
+    sweep_on_gpu(*pin.plugin, [&](const SweepPlan& plan, Bench& bench, Family* /*family*/) {
+      run_pinning(plan, pin.policy, bench, sink_);
+    });
+  }
+
+  void run(const work::Check& check) {
+    CheckFindings findings{{task_.spec.name}};
+    std::string device;
     try {
-      cancellation_.throw_if_requested();
-      progress(0, task().spec.name);
-      if (task().spec.kind == PluginKind::capture) {
-        experiment();
-      } else if (plan_.is_check()) {
-        check();
-      } else if (task().peer) {
-        replay_peer();
-      } else {
-        task().recorded ? replay() : tune();
-      }
-    } catch (const Cancelled&) {
-      end = {ShiftEnd::Why::cancelled};
-    } catch (const GpuTaken& error) {
-      end = {ShiftEnd::Why::yielded, error.what()};
+      const auto bench = worker_->bench(*check.plugin, task_.spec.name, {}, cancellation_);
+      const Target target = bench->open();
+      check_target(target);
+      const DeviceModel& model = target.device.model;
+      device = model.name;
+      const GpuLock lock = lock_gpu(target.device);
+      const auto started = std::bind_front(&JobSink::started, &sink_);
+      const auto family = family_of(*check.plugin, model);
+      findings = family
+                     ? check_family(task_.spec, *family, task_.sizes, started, assignment_.failed)
+                     : check_contract({task_.spec, target}, task_.sizes, *bench, started,
+                                      assignment_.failed);
+      WinnerCheckPlan stored{winners_on(model, assignment_.incumbents), task_.sizes,
+                             std::exchange(findings.failures, {})};
+      std::ranges::move(winners_on(model, assignment_.unverified),
+                        std::back_inserter(stored.winners));
+      add_mistakes(recheck(stored, target, *bench, family.get()), findings.result);
     } catch (const WorkerUnavailable& error) {
-      end = {ShiftEnd::Why::no_worker, error.what()};
+      throw WorkerUnavailable("a check needs a GPU, and none can be used: {}", error.what());
     } catch (const SizeUnavailable& error) {
-      emit_(event::Failed{{task().spec.name, std::nullopt, error.what(), true}});
-    } catch (const std::exception& error) {
-      emit_(event::Failed{{task().spec.name, std::nullopt, error.what()}});
+      findings.result.notes.emplace_back(error.what());
+    } catch (const Error& error) {
+      findings.result.mistakes.push_back({.example = error.what(), .launches = 0});
     }
-    end.spent = host_.steady_time() - began_;
-    return end;
+    sink_.checked(std::move(findings), std::move(device));
+  }
+
+  void run(const work::Replay& replay) {
+    ReplayBench bench{*replay.recorded, replay.recording, assignment_.options.seed};
+    SweepPlan plan{task_.spec, bench.open(), task_.sizes, assignment_.options};
+    plan.options.cache = replay.recorded->cache;
+    sink_.begin_sweep(plan, {}, std::nullopt);
+    run_sweep(plan, bench, sink_);
+  }
+
+  void run(const work::PeerReplay& replay) {
+    Result result = search_peer_results(*replay.results, assignment_.options, [this](double done) {
+      sink_.progress(done, task_.spec.name);
+    });
+    result.device = std::string{replay_prefix} + replay.recording;
+    sink_.searched(std::move(result), replay.results->device);
+  }
+
+  /// A capture needs a worker of its own, which must claim its addresses before CUDA starts.
+  void run(const work::Advise& capture) {
+    const KernelSpec& spec = task_.spec;
+    const std::unique_ptr<Worker> fresh = host_.make_worker(capture.gpu);
+    CaptureBench bench{[&](const Parameters& input) {
+                         return fresh->bench(*capture.plugin, spec.name, input, cancellation_);
+                       },
+                       spec.parameters, recorded_launch(spec)};
+    Advice advice{.kernel = spec.name, .present = bench.recorded()};
+    std::string device;
+    try {
+      const Target target = bench.open();
+      device = target.device.model.name;
+      const GpuLock lock = lock_gpu(target.device);
+      advice = advise(spec, bench, target, [&](double done) { sink_.progress(done, spec.name); });
+    } catch (const BenchError& error) {
+      advice.obstacle = error.what();
+    }
+    sink_.advised(std::move(advice), std::move(device));
   }
 
  private:
-  [[nodiscard]] const KernelTask& task() const { return shift_.task(); }
-
-  void progress(double fraction, std::string message) const {
-    emit_(event::Progressed{fraction, std::move(message)});
+  /// Calls `search(plan, bench, family)` under the GPU's lock. Suspended winners are verified again
+  /// before it, and those that it has put in doubt after it.
+  template <class Search>
+  void sweep_on_gpu(const std::string& plugin, const Search& search) {
+    const auto bench = worker_->bench(plugin, task_.spec.name, {}, cancellation_);
+    SweepPlan plan{task_.spec, bench->open(), task_.sizes, assignment_.options};
+    check_target(plan.target);
+    const DeviceModel& model = plan.target.device.model;
+    plan.incumbents = winners_on(model, assignment_.incumbents);
+    plan.finished = assignment_.finished;
+    plan.failed = assignment_.failed;
+    const GpuLock lock = lock_gpu(plan.target.device);
+    const auto family = family_of(plugin, model);
+    const auto recheck_winners = [&](std::vector<Result> winners) {
+      return recheck({.winners = std::move(winners), .options = plan.options}, plan.target, *bench,
+                     family.get());
+    };
+    for (WinnerVerdict& verdict : recheck_winners(winners_on(model, assignment_.unverified))) {
+      if (verdict.finding == WinnerVerdict::Finding::right) {
+        plan.incumbents.push_back(std::move(verdict.winner));
+      }
+    }
+    sink_.begin_sweep(plan, std::bind_front(&WorkRunner::cubin_of, this, plugin, model),
+                      deadline(family.get()));
+    search(plan, *bench, family.get());
+    recheck_winners(sink_.winners_in_doubt());
   }
 
-  void begin_size(const Size& size, double fraction) const {
-    cancellation_.throw_if_requested();
-    progress(fraction, fmt::format("{} at {}", task().spec.name, to_text(size)));
-  }
-
-  [[nodiscard]] GpuLock lock_gpu(const Device& device) const {
-    return {device.uuid, cancellation_,
-            [&] { progress(0, "waiting for another sweep on " + device.model.name); }};
-  }
-
-  [[nodiscard]] std::unique_ptr<Bench> bench_on(Worker& worker,
-                                                const Parameters& parameters = {}) const {
-    return worker.bench(*task().plugin, task().spec.name, parameters, cancellation_);
+  /// The wait for the lock does not count as time spent.
+  [[nodiscard]] GpuLock lock_gpu(const Device& device) {
+    const TimePoint asked = host_.steady_time();
+    GpuLock lock{device.uuid, cancellation_,
+                 [&] { sink_.progress(0, "waiting for another sweep on " + device.model.name); }};
+    began_ += host_.steady_time() - asked;
+    return lock;
   }
 
   /// Null unless the kernel has parameters.
-  [[nodiscard]] std::unique_ptr<CompiledFamily> family_on(const Device& device) const {
-    return task().spec.parameters.empty()
+  [[nodiscard]] std::unique_ptr<CompiledFamily> family_of(const std::string& plugin,
+                                                          const DeviceModel& model) const {
+    return task_.spec.parameters.empty()
                ? nullptr
-               : std::make_unique<CompiledFamily>(host_, *worker_, *task().plugin, device.model,
-                                                  cancellation_);
+               : std::make_unique<CompiledFamily>(host_, *worker_, plugin, model, cancellation_);
+  }
+
+  /// The job's budget overrides a manifest's time limit.
+  [[nodiscard]] std::optional<JobSink::Deadline> deadline(const CompiledFamily* family) const {
+    if (assignment_.time_limit) {
+      return began_ + *assignment_.time_limit;
+    }
+    if (family != nullptr && family->manifest().time_limit) {
+      return began_ + *family->manifest().time_limit;
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::string cubin_of(const std::string& plugin, const DeviceModel& model,
+                                     const Variant& variant) const try {
+    std::string cubin = worker_->cubin(plugin, variant.parameters, model, cancellation_);
+    if (hash_text(hash_bytes(cubin)) != variant.module) {
+      throw Error("its compiler changed during the sweep; tune it again");
+    }
+    return cubin;
+  } catch (const BenchRefusal& error) {
+    throw Error("{}", error.what());  // This fails the kernel, and not only the current size.
   }
 
   std::vector<WinnerVerdict> recheck(const WinnerCheckPlan& plan, const Target& target,
@@ -115,192 +205,43 @@ class ShiftRunner {
       return {};
     }
     std::vector<WinnerVerdict> verdicts = family != nullptr
-                                              ? check_winners(plan, task().spec, *family)
-                                              : check_winners(plan, {task().spec, target}, bench);
-    emit_(event::Rechecked{target.device.model, verdicts});
+                                              ? check_winners(plan, task_.spec, *family)
+                                              : check_winners(plan, {task_.spec, target}, bench);
+    sink_.rechecked(target.device.model, verdicts);
     return verdicts;
   }
 
-  /// In a worker of its own, which must claim the capture's addresses before CUDA starts.
-  void experiment() const {
-    const KernelSpec& spec = task().spec;
-    const std::unique_ptr<Worker> fresh = host_.make_worker(plan_.gpus.front());
-    CaptureBench bench{[&](const Parameters& input) { return bench_on(*fresh, input); },
-                       spec.parameters, recorded_launch(spec)};
-    event::Advised advised{{.kernel = spec.name, .present = bench.recorded()}};
-    try {
-      const Target target = bench.open();
-      advised.device = target.device.model.name;
-      const GpuLock lock = lock_gpu(target.device);
-      advised.advice = advise(spec, bench, target, [&](double done) { progress(done, spec.name); });
-    } catch (const BenchError& error) {
-      advised.advice.obstacle = error.what();
-    }
-    emit_(std::move(advised));
-  }
-
-  void check() const {
-    event::Checked checked{{task().spec.name}};
-    try {
-      const auto bench = bench_on(*worker_);
-      const Target target = bench->open();
-      check_target(target);
-      checked.device = target.device.model.name;
-      const GpuLock lock = lock_gpu(target.device);
-      const auto started = std::bind_front(&ShiftRunner::begin_size, this);
-      const auto family = family_on(target.device);
-      CheckFindings findings =
-          family
-              ? check_family(task().spec, *family, task().sizes, started, shift_.failed)
-              : check_contract({task().spec, target}, task().sizes, *bench, started, shift_.failed);
-      checked.result = std::move(findings.result);
-      checked.wrong = std::move(findings.wrong);
-      checked.cleared = std::move(findings.cleared);
-      WinnerCheckPlan stored{winners_on(target.device.model, shift_.incumbents), task().sizes,
-                             std::move(findings.failures)};
-      std::ranges::move(winners_on(target.device.model, shift_.unverified),
-                        std::back_inserter(stored.winners));
-      add_mistakes(recheck(stored, target, *bench, family.get()), checked.result);
-    } catch (const WorkerUnavailable& error) {
-      throw WorkerUnavailable("a check needs a GPU, and none can be used: {}", error.what());
-    } catch (const SizeUnavailable& error) {
-      checked.result.notes.emplace_back(error.what());
-    } catch (const Error& error) {
-      checked.result.mistakes.push_back({.example = error.what(), .launches = 0});
-    }
-    emit_(std::move(checked));
-  }
-
-  [[nodiscard]] SweepPlan plan_on(Bench& bench) const {
-    SweepPlan sweep_plan{task().spec, bench.open(), task().sizes, plan_.options};
-    sweep_plan.options.part = shift_.piece.part;
-    sweep_plan.options.memory_limit = shift_.memory_limit;
-    return sweep_plan;
-  }
-
-  void replay() {
-    ReplayBench bench{*task().recorded, plan_.recording, plan_.options.seed};
-    SweepPlan sweep_plan = plan_on(bench);
-    sweep_plan.options.cache = task().recorded->cache;
-    run_sweep(sweep_plan, bench, begin_sweep(sweep_plan));
-  }
-
-  void replay_peer() const {
-    Result result = search_peer_results(*task().peer, plan_.options, [this](double fraction) {
-      cancellation_.throw_if_requested();
-      progress(fraction, task().spec.name);
-    });
-    result.device = std::string{replay_prefix} + plan_.recording;
-    emit_(event::Searched{std::move(result), task().peer->device});
-  }
-
-  void tune() {
-    const auto bench = bench_on(*worker_);
-    SweepPlan sweep_plan = plan_on(*bench);
-    check_target(sweep_plan.target);
-    const Device& device = sweep_plan.target.device;
-    sweep_plan.finished = shift_.finished;
-    sweep_plan.failed = shift_.failed;
-    sweep_plan.incumbents = winners_on(device.model, shift_.incumbents);
-    const TimePoint asked = host_.steady_time();
-    const GpuLock lock = lock_gpu(device);
-    began_ += host_.steady_time() - asked;
-    const auto family = family_on(device);
-    const auto recheck_winners = [&](std::vector<Result> winners) {
-      return recheck({.winners = std::move(winners), .options = sweep_plan.options},
-                     sweep_plan.target, *bench, family.get());
-    };
-    for (WinnerVerdict& verdict : recheck_winners(winners_on(device.model, shift_.unverified))) {
-      if (verdict.finding == WinnerVerdict::Finding::right) {
-        sweep_plan.incumbents.push_back(std::move(verdict.winner));
-      }
-    }
-    SweepEvents events = begin_sweep(sweep_plan);
-    if (family && family->manifest().time_limit && !shift_.time) {
-      events.out_of_time = [this, limit = *family->manifest().time_limit] {
-        return host_.steady_time() - began_ >= limit;
-      };
-    }
-    standing_ = sweep_plan.incumbents;
-    family ? run_family_sweep(sweep_plan, *family, events) : run_sweep(sweep_plan, *bench, events);
-    // Whatever made a size fail may have undone the evidence for the winners that still stand.
-    if (size_failed_) {
-      recheck_winners(std::move(standing_));
-    }
-  }
-
-  void hand_over(const std::optional<Variant>& variant, const Device& device) const {
-    if (!variant || task().recorded) {
-      return;
-    }
-    std::string cubin =
-        worker_->cubin(*task().plugin, variant->parameters, device.model, cancellation_);
-    if (hash_text(hash_bytes(cubin)) != variant->module) {
-      throw Error("its compiler changed during the sweep; tune it again");
-    }
-    emit_(event::Compiled{variant->module, std::move(cubin)});
-  }
-
-  /// `sweep_plan` outlives the events.
-  [[nodiscard]] SweepEvents begin_sweep(const SweepPlan& sweep_plan) {
-    const Device& device = sweep_plan.target.device;
-    hand_over(sweep_plan.target.variant, device);
-    emit_(event::SweepBegan{sweep_plan.target, sweep_plan.options.cache});
-    if (!sweep_plan.target.timer_note.empty()) {
-      emit_(event::Noted{sweep_plan.target.timer_note});
-    }
-    SweepEvents events;
-    events.started = std::bind_front(&ShiftRunner::begin_size, this);
-    events.tuned = [this, &device](const Result& result,
-                                   const std::vector<Measurement>& measurements) {
-      hand_over(result.variant, device);
-      emit_(event::Tuned{with_regret(result), measurements});
-      // A pin stays in the place of a new result.
-      std::erase_if(standing_, [&result](const Result& winner) {
-        return winner.size == result.size && !winner.pinned;
-      });
-    };
-    events.failed = [this](const Failure& failure, const std::vector<Measurement>& measurements) {
-      emit_(event::Failed{failure, measurements});
-      size_failed_ = size_failed_ || !failure.deferred;
-    };
-    events.withdrawn = [this](const Size& size) {
-      emit_(event::Withdrawn{task().spec.name, size});
-      std::erase_if(standing_, [&size](const Result& winner) { return winner.size == size; });
-    };
-    events.counted = [this](const Result& result) { emit_(event::Counted{with_regret(result)}); };
-    events.noted = [this](const std::string& note) {
-      emit_(event::Noted{task().spec.name + ": " + note});
-    };
-    events.out_of_time = [this] {
-      return shift_.time && host_.steady_time() - began_ >= *shift_.time;
-    };
-    return events;
-  }
-
-  [[nodiscard]] Result with_regret(Result result) const {
-    if (task().recorded) {
-      result.regret = held_out_regret(*task().recorded, result);
-    }
-    return result;
-  }
-
-  const Shift& shift_;
-  const JobPlan& plan_;
+  JobSink& sink_;
+  const Assignment& assignment_;
+  const KernelTask& task_;
+  const Cancellation& cancellation_;
   Worker* worker_;
   Host& host_;
-  const Cancellation& cancellation_;
-  const std::function<void(JobEvent)>& emit_;
-  TimePoint began_;               // moved on by any wait for the lock
-  std::vector<Result> standing_;  // earlier winners that the sweep has not replaced or withdrawn
-  bool size_failed_ = false;
+  TimePoint began_;
 };
 
 }  // namespace
 
-ShiftEnd run_shift(const Shift& shift, Worker* worker, Host& host,
-                   const std::function<void(JobEvent)>& emit) {
-  return ShiftRunner{shift, worker, host, emit}.run();
+AssignmentEnd run_assignment(JobSink& sink, Worker* worker, Host& host) {
+  const KernelTask& task = sink.assignment().task;
+  WorkRunner runner{sink, worker, host};
+  AssignmentEnd end;
+  try {
+    sink.progress(0, task.spec.name);
+    std::visit([&runner](const auto& work) { runner.run(work); }, task.work);
+  } catch (const Cancelled&) {
+    end = {AssignmentEnd::Why::cancelled};
+  } catch (const GpuTaken& error) {
+    end = {AssignmentEnd::Why::yielded, error.what()};
+  } catch (const WorkerUnavailable& error) {
+    end = {AssignmentEnd::Why::no_worker, error.what()};
+  } catch (const SizeUnavailable& error) {
+    sink.failed({task.spec.name, std::nullopt, error.what(), true}, {});
+  } catch (const std::exception& error) {
+    sink.failed({task.spec.name, std::nullopt, error.what()}, {});
+  }
+  end.spent = runner.spent();
+  return end;
 }
 
 }  // namespace gridtune

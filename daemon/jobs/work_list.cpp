@@ -7,99 +7,100 @@ namespace {
 
 std::size_t divided_up(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
 
-/// Whole kernels while there are enough of them, since each size seeds the search of the next.
-std::deque<Piece> cut(const JobPlan& plan, std::size_t gpus) {
+/// Kernels stay whole while there are enough of them, since each size seeds the search of the next.
+std::deque<WorkItem> split_into_items(const JobPlan& plan, std::size_t gpus) {
   const bool divisible = !plan.options.pin && plan.options.part.count == 1;
-  std::deque<Piece> pieces;
+  std::deque<WorkItem> items;
   for (std::size_t kernel = 0; kernel < plan.kernels.size(); ++kernel) {
     if (!divisible) {
-      pieces.push_back({kernel, plan.options.part});
+      items.push_back({kernel, plan.options.part});
       continue;
     }
     const auto count = static_cast<std::uint32_t>(std::min<std::size_t>(
         divided_up(gpus, plan.kernels.size()), most_parts(plan.kernels[kernel])));
     for (std::uint32_t index = 0; index < count; ++index) {
-      pieces.push_back({kernel, {index, count}});
+      items.push_back({kernel, {index, count}});
     }
   }
-  return pieces;
+  return items;
 }
 
 }  // namespace
 
-WorkList::WorkList(const JobPlan& plan, const std::vector<Seat>& seats) {
-  for (const Seat& seat : seats) {
-    auto team = seat.model ? std::ranges::find(teams_, seat.model, &Team::model) : teams_.end();
-    if (team == teams_.end()) {
-      team = teams_.insert(team, {seat.model});
+WorkList::WorkList(const JobPlan& plan, const std::vector<JobGpu>& gpus) {
+  for (const JobGpu& gpu : gpus) {
+    auto group =
+        gpu.model ? std::ranges::find(groups_, gpu.model, &ModelGroup::model) : groups_.end();
+    if (group == groups_.end()) {
+      group = groups_.insert(group, {gpu.model});
     }
-    ++team->members;
-    members_[seat.gpu].team = static_cast<std::size_t>(team - teams_.begin());
+    ++group->gpus;
+    gpus_[gpu.name].group = static_cast<std::size_t>(group - groups_.begin());
   }
-  for (Team& team : teams_) {
-    team.pieces = cut(plan, team.members);
-    pieces_ += team.pieces.size();
+  for (ModelGroup& group : groups_) {
+    group.items = split_into_items(plan, group.gpus);
+    items_ += group.items.size();
   }
 }
 
 bool WorkList::has_work() const {
-  return std::ranges::any_of(teams_, [](const Team& team) { return !team.pieces.empty(); });
+  return std::ranges::any_of(groups_, [](const ModelGroup& group) { return !group.items.empty(); });
 }
 
 bool WorkList::has_work_for(const std::string& gpu) const {
-  const auto member = members_.find(gpu);
-  return member != members_.end() && !teams_[member->second.team].pieces.empty();
+  const auto state = gpus_.find(gpu);
+  return state != gpus_.end() && !groups_[state->second.group].items.empty();
 }
 
 const std::optional<DeviceModel>& WorkList::model_of(const std::string& gpu) const {
-  return teams_[members_.at(gpu).team].model;
+  return groups_[gpus_.at(gpu).group].model;
 }
 
 WorkList::Duration WorkList::time_share(const std::string& gpu, Duration budget) const {
-  const Member& member = members_.at(gpu);
-  const Team& team = teams_[member.team];
-  return (budget - member.spent) /
-         static_cast<Duration::rep>(divided_up(team.pieces.size(), team.members));
+  const GpuState& state = gpus_.at(gpu);
+  const ModelGroup& group = groups_[state.group];
+  return (budget - state.spent) /
+         static_cast<Duration::rep>(divided_up(group.items.size(), group.gpus));
 }
 
 double WorkList::fraction() const {
   auto done = static_cast<double>(finished_);
-  for (const auto& [gpu, member] : members_) {
-    done += member.progress;
+  for (const auto& [gpu, state] : gpus_) {
+    done += state.progress;
   }
-  return pieces_ == 0 ? 0 : done / static_cast<double>(pieces_);
+  return items_ == 0 ? 0 : done / static_cast<double>(items_);
 }
 
-Piece WorkList::take(const std::string& gpu) {
-  Member& member = members_.at(gpu);
-  std::deque<Piece>& pieces = teams_[member.team].pieces;
-  member.piece = pieces.front();
-  pieces.pop_front();
-  return member.piece;
+WorkItem WorkList::take(const std::string& gpu) {
+  GpuState& state = gpus_.at(gpu);
+  std::deque<WorkItem>& items = groups_[state.group].items;
+  state.item = items.front();
+  items.pop_front();
+  return state.item;
 }
 
-void WorkList::progress(const std::string& gpu, double of_piece) {
-  members_.at(gpu).progress = std::clamp(of_piece, 0.0, 1.0);
+void WorkList::progress(const std::string& gpu, double of_item) {
+  gpus_.at(gpu).progress = std::clamp(of_item, 0.0, 1.0);
 }
 
-void WorkList::put_down(const std::string& gpu, Duration spent, bool finished) {
-  Member& member = members_.at(gpu);
-  member.spent += spent;
-  member.progress = 0;
+void WorkList::release(const std::string& gpu, Duration spent, bool finished) {
+  GpuState& state = gpus_.at(gpu);
+  state.spent += spent;
+  state.progress = 0;
   if (finished) {
     ++finished_;
   } else {
-    teams_[member.team].pieces.push_front(member.piece);
+    groups_[state.group].items.push_front(state.item);
   }
 }
 
-bool WorkList::dismiss(const std::string& gpu) {
-  Team& team = teams_[members_.at(gpu).team];
-  if (team.members == 1) {
+bool WorkList::remove_gpu(const std::string& gpu) {
+  ModelGroup& group = groups_[gpus_.at(gpu).group];
+  if (group.gpus == 1) {
     return false;
   }
-  --team.members;
-  members_.erase(gpu);
+  --group.gpus;
+  gpus_.erase(gpu);
   return true;
 }
 

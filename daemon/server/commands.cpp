@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "client/model/add_once.hpp"
 #include "client/protocol/json_fields.hpp"
 #include "daemon/catalog/lookups.hpp"
 #include "daemon/catalog/validation.hpp"
@@ -28,13 +29,64 @@ std::string line_of(const char* key, const T& value) {
   return dump(json);
 }
 
-struct Call {
+/// The part of a call that lasts until its reply.
+struct Session {
   Service& service;
-  const Json& json;
   std::shared_ptr<Caller> caller;
+
+  template <class T>
+  void reply(const T& result) const {
+    caller->send_reply(line_of("result", result));
+  }
+
+  /// Calls `use(session, value)` once background work has ended. An error of either is the reply.
+  template <class T, class Use>
+  [[nodiscard]] Reply<T> then(Use use) const {
+    return [session = *this, use = std::move(use)](const Answer<T>& answer) {
+      try {
+        use(session, answer.get());
+      } catch (const std::exception& error) {
+        session.caller->send_reply(error_line(error));
+      }
+    };
+  }
+
+  template <class T>
+  [[nodiscard]] Reply<T> reply_later() const {
+    return then<T>(std::mem_fn(&Session::reply<T>));
+  }
+
+  /// Queues a job, and replies with `wrap(report)` when it has ended, or at once if it is detached.
+  /// A job that is waited for is cancelled if the caller goes.
+  template <class Wrap = std::identity>
+  void submit(JobPlan plan, const Wrap& wrap = {}) const {
+    const auto finished = [session = *this, wrap](const JobReport& report) {
+      session.reply(wrap(report));
+    };
+    if (const auto* sweep = std::get_if<TuneRequest>(&plan.request);
+        sweep != nullptr && sweep->detach) {
+      finished({service.jobs().submit(std::move(plan), {})});
+      return;
+    }
+    const auto progressed = [caller = caller](const Progress& progress) {
+      caller->send_progress(line_of("progress", progress));
+    };
+    const RowId job = service.jobs().submit(std::move(plan), {progressed, finished}).id;
+    caller->if_abandoned([&service = service, job] {
+      service.gate().run(StoreAccess::writes, [&service, job] {
+        if (service.jobs().is_active(job)) {
+          service.jobs().cancel(job);
+        }
+      });
+    });
+  }
+};
+
+struct Call : Session {
+  const Json& json;
   std::vector<FileDescriptor>& descriptors;
 
-  /// The caller opened them, so the daemon reaches no file for it that it could not reach itself.
+  /// The caller has opened the files, so it cannot use the daemon's rights to reach others.
   [[nodiscard]] std::vector<OpenFile> files(const std::vector<std::string>& paths) const {
     if (descriptors.size() != paths.size()) {
       throw UsageError("the request names {} files, and came with {} descriptors", paths.size(),
@@ -68,107 +120,63 @@ struct Call {
       throw UsageError("the request's arguments are wrong: {}", json_complaint(error));
     }
   }
-
-  template <class T>
-  void reply(const T& result) const {
-    caller->send_reply(line_of("result", result));
-  }
-
-  template <class T>
-  [[nodiscard]] Reply<T> reply_later() const {
-    return [caller = caller](const Answer<T>& answer) {
-      try {
-        caller->send_reply(line_of("result", answer.get()));
-      } catch (const std::exception& error) {
-        caller->send_reply(error_line(error));
-      }
-    };
-  }
-
-  [[nodiscard]] JobWatcher watcher() const {
-    return {[caller = caller](const Progress& progress) {
-              caller->send_progress(line_of("progress", progress));
-            },
-            [caller = caller](const JobReport& report) {
-              caller->send_reply(line_of("result", report));
-            }};
-  }
 };
 
-void cancel_if_abandoned(Service& service, Caller& caller, RowId job) {
-  caller.if_abandoned([&service, job] {
-    service.gate().run(StoreAccess::writes, [&service, job] {
-      if (service.jobs().is_active(job)) {
-        service.jobs().cancel(job);
-      }
-    });
-  });
+void tune(const Call& call) {
+  call.submit(
+      plan_tune(call.arguments<TuneRequest>(), call.service.store(), call.service.plugins()));
 }
 
+/// Registers files, unless the request's sweep could not run with their kernels among its own.
+template <bool and_tune>
 void add_to_tune(const Call& call) {
   const auto request = call.arguments<AddToTuneRequest>();
-  call.service.plan_files(
-      request.sweep, call.code_files(request.plugins),
-      [reply = call.reply_later<std::vector<PluginInfo>>()](const Answer<FilesPlan>& plan) {
-        reply(Answer<std::vector<PluginInfo>>::of([&] { return plan.get().added; }));
-      });
-}
-
-/// Queues a sweep, and replies when it has ended, or at once if it is detached.
-void submit(Service& service, Caller& caller, JobPlan plan, JobWatcher watcher) {
-  if (std::get<TuneRequest>(plan.request).detach) {
-    watcher.finished({service.jobs().submit(std::move(plan), {})});
-  } else {
-    cancel_if_abandoned(service, caller,
-                        service.jobs().submit(std::move(plan), std::move(watcher)).id);
-  }
-}
-
-void tune(const Call& call) {
-  Service& service = call.service;
-  submit(service, *call.caller,
-         plan_tune(call.arguments<TuneRequest>(), service.store(), service.plugins()),
-         call.watcher());
-}
-
-void tune_files(const Call& call) {
-  const auto request = call.arguments<AddToTuneRequest>();
-  call.service.plan_files(
-      request.sweep, call.code_files(request.plugins),
-      [&service = call.service, caller = call.caller,
-       watcher = call.watcher()](const Answer<FilesPlan>& plan) {
-        try {
-          const auto finished = [caller, added = plan.get().added](const JobReport& report) {
-            caller->send_reply(line_of("result", TuneFilesReport{added, report}));
-          };
-          submit(service, *caller, plan.get().job, {watcher.progressed, finished});
-        } catch (const std::exception& error) {
-          caller->send_reply(error_line(error));
-        }
-      });
-}
-
-Reply<JobInfo> wait_once_queued(const Call& call) {
-  return [&service = call.service, caller = call.caller](const Answer<JobInfo>& queued) {
-    try {
-      cancel_if_abandoned(service, *caller, queued.get().id);
-    } catch (const std::exception& error) {
-      caller->send_reply(error_line(error));
+  const auto plan = std::make_shared<JobPlan>();
+  // This runs within the transaction that registers them, so a refusal undoes it.
+  const auto approve = [&service = call.service, request,
+                        plan](const std::vector<PluginInfo>& added) {
+    TuneRequest sweep = request.sweep;
+    for (const PluginInfo& plugin : added) {
+      for (const std::string& kernel : plugin.kernels) {
+        add_once(sweep.kernels, kernel);
+      }
     }
+    *plan = plan_tune(sweep, service.store(), service.plugins());
   };
+  const auto proceed = [plan](const Session& session, const std::vector<PluginInfo>& added) {
+    const auto wrap = [added](const JobReport& report) { return TuneFilesReport{added, report}; };
+    and_tune ? session.submit(std::move(*plan), wrap) : session.reply(added);
+  };
+  call.service.plugins().add_all(call.code_files(request.plugins), approve,
+                                 call.then<std::vector<PluginInfo>>(proceed));
 }
 
 void replay(const Call& call) {
   auto request = call.arguments<ReplayRequest>();
   request.reopenable = call.caller->peer().owner;
-  call.service.replay(request, call.file(request.path), call.watcher(), wait_once_queued(call));
+  call.service.background().run([request, file = call.file(request.path)](
+                                    const Cancellation&) { return plan_replay(request, file); },
+                                call.then<JobPlan>([](const Session& session, const JobPlan& plan) {
+                                  session.submit(plan);
+                                }));
 }
 
 void check(const Call& call) {
   const auto request = call.arguments<CheckRequest>();
   std::vector<std::string> paths = request.plugins;
   paths.insert(paths.end(), request.edited.begin(), request.edited.end());
-  call.service.check(request, call.code_files(paths), call.watcher(), wait_once_queued(call));
+  const auto submit = [request](const Session& session, const std::vector<LoosePlugin>& loose) {
+    session.submit(plan_check(request, loose, session.service.store(), session.service.plugins()));
+  };
+  call.service.plugins().inspect(call.code_files(paths),
+                                 call.then<std::vector<LoosePlugin>>(submit));
+}
+
+void probe(const Call& call) {
+  const std::string gpu = call.arguments<GpuChoice>().gpu;
+  check_gpu_name(gpu);
+  call.service.background().run_in_worker(gpu, std::mem_fn(&Worker::probe),
+                                          call.reply_later<Probe>());
 }
 
 template <auto write>
@@ -189,9 +197,24 @@ void import_files(const Call& call) {
 
 void dry_run(const Call& call) {
   const auto request = call.arguments<DryRunRequest>();
-  call.service.dry_run(request,
-                       request.replay ? call.files(request.files) : call.code_files(request.files),
-                       call.reply_later<std::vector<PlannedKernel>>());
+  const auto files = request.replay ? call.files(request.files) : call.code_files(request.files);
+  if (files.empty()) {
+    throw UsageError("a survey needs plugins or a recording");
+  }
+  if (request.replay) {
+    call.service.background().run(
+        [request, file = files.front()](const Cancellation&) {
+          return planned_kernels(plan_replay({file.path(), request.kernels}, file), {}, {});
+        },
+        call.reply_later<std::vector<PlannedKernel>>());
+    return;
+  }
+  const auto reply = [request](const Session& session, const std::vector<LoosePlugin>& loose) {
+    const JobPlan plan = plan_check({.sizes = request.sizes}, loose, session.service.store(),
+                                    session.service.plugins());
+    session.reply(planned_kernels(plan, loose, request.kernels));
+  };
+  call.service.plugins().inspect(files, call.then<std::vector<LoosePlugin>>(reply));
 }
 
 void switch_auto(const Call& call) {
@@ -221,16 +244,15 @@ struct Command {
 const auto commands = std::to_array<Command>({
     {"status", Access::anyone, [](const Call& c) { c.reply(c.service.status()); }},
     {"stop", Access::trusted, stop},
-    {"probe", Access::trusted,
-     [](const Call& c) { c.service.probe(c.arguments<GpuChoice>().gpu, c.reply_later<Probe>()); }},
+    {"probe", Access::trusted, probe},
     {"plugin_add", Access::trusted,
      [](const Call& c) { c.service.plugins().add(c.code_file(), c.reply_later<PluginInfo>()); }},
     {"plugin_list", Access::anyone, [](const Call& c) { c.reply(c.service.store().plugins()); }},
     {"plugin_remove", Access::trusted,
      [](const Call& c) { c.reply(c.service.plugins().remove(c.arguments<NameArgument>().name)); }},
-    {"add_to_tune", Access::trusted, add_to_tune},
+    {"add_to_tune", Access::trusted, add_to_tune<false>},
     {"tune", Access::trusted, tune},
-    {"tune_files", Access::trusted, tune_files},
+    {"tune_files", Access::trusted, add_to_tune<true>},
     {"replay", Access::trusted, replay},
     {"check", Access::trusted, check},
     {"jobs", Access::anyone, [](const Call& c) { c.reply(c.service.jobs().all()); }},
@@ -328,7 +350,7 @@ void dispatch(Service& service, const Command& command, const Json& request,
   } else if (caller->peer().trusted && name != "status" && name != "stop") {
     service.report_lost_database();
   }
-  command.run({service, request["arguments"], caller, files});
+  command.run({{service, caller}, request["arguments"], files});
 }
 
 }  // namespace

@@ -4,9 +4,7 @@
 
 #include <filesystem>
 
-#include "client/model/add_once.hpp"
 #include "daemon/catalog/plugin_files.hpp"
-#include "daemon/catalog/validation.hpp"
 
 namespace gridtune {
 namespace {
@@ -78,76 +76,6 @@ Status Service::status() const {
           .workers = host_.worker_pids(),
           .jobs = jobs_.active(),
           .automatic = autotuner_.is_on()};
-}
-
-void Service::probe(const std::string& gpu, Reply<Probe> reply) {
-  check_gpu_name(gpu);
-  background_.run_in_worker<Probe>(
-      gpu,
-      [](Worker& worker, const Cancellation& cancellation) { return worker.probe(cancellation); },
-      std::move(reply));
-}
-
-void Service::plan_files(TuneRequest sweep, const std::vector<OpenFile>& files,
-                         Reply<FilesPlan> reply) {
-  // Planned within the registering transaction, so that a refusal leaves nothing registered.
-  const auto plan = std::make_shared<JobPlan>();
-  plugins_.add_all(
-      files,
-      [this, plan, sweep = std::move(sweep)](const std::vector<PluginInfo>& added) mutable {
-        for (const PluginInfo& plugin : added) {
-          for (const std::string& kernel : plugin.kernels) {
-            add_once(sweep.kernels, kernel);
-          }
-        }
-        *plan = plan_tune(sweep, store_, plugins_);
-      },
-      [plan, reply = std::move(reply)](const Answer<std::vector<PluginInfo>>& added) {
-        JobPlan job = std::move(*plan);  // so that a refusal unpins the copies
-        reply(Answer<FilesPlan>::of([&] { return FilesPlan{added.get(), std::move(job)}; }));
-      });
-}
-
-void Service::replay(const ReplayRequest& request, const OpenFile& file, JobWatcher watcher,
-                     Reply<JobInfo> queued) {
-  background_.run<JobPlan>(
-      [request, file](const Cancellation&) { return plan_replay(request, file); },
-      [this, watcher = std::move(watcher),
-       queued = std::move(queued)](const Answer<JobPlan>& plan) {
-        queued(Answer<JobInfo>::of([&] { return jobs_.submit(plan.get(), watcher); }));
-      });
-}
-
-void Service::check(const CheckRequest& request, const std::vector<OpenFile>& files,
-                    JobWatcher watcher, Reply<JobInfo> queued) {
-  plugins_.inspect(files, [this, request, watcher = std::move(watcher), queued = std::move(queued)](
-                              const Answer<std::vector<LoosePlugin>>& loose) {
-    queued(Answer<JobInfo>::of(
-        [&] { return jobs_.submit(plan_check(request, loose.get(), store_, plugins_), watcher); }));
-  });
-}
-
-void Service::dry_run(const DryRunRequest& request, const std::vector<OpenFile>& files,
-                      Reply<std::vector<PlannedKernel>> reply) {
-  using Kernels = std::vector<PlannedKernel>;
-  if (files.empty()) {
-    throw UsageError("a survey needs plugins or a recording");
-  }
-  if (request.replay) {
-    background_.run<Kernels>(
-        [request, file = files.front()](const Cancellation&) {
-          return planned_kernels(plan_replay({file.path(), request.kernels}, file), {}, {});
-        },
-        std::move(reply));
-    return;
-  }
-  plugins_.inspect(files, [this, request, reply = std::move(reply)](
-                              const Answer<std::vector<LoosePlugin>>& loose) {
-    reply(Answer<Kernels>::of([&] {
-      return planned_kernels(plan_check({.sizes = request.sizes}, loose.get(), store_, plugins_),
-                             loose.get(), request.kernels);
-    }));
-  });
 }
 
 void Service::report_lost_database() {

@@ -32,12 +32,6 @@ struct ServiceSettings {
   FolderWatch::Vet vet_plugin;
 };
 
-/// Plugins that have just been registered, and a job that tunes them.
-struct FilesPlan {
-  std::vector<PluginInfo> added;
-  JobPlan job;
-};
-
 class Service {
  public:
   /// Opens the store, publishes the table, and resumes jobs and schedules.
@@ -46,6 +40,7 @@ class Service {
 
   [[nodiscard]] const Store& store() const { return store_; }
   PluginRegistry& plugins() { return plugins_; }
+  BackgroundTasks& background() { return background_; }
   JobQueue& jobs() { return jobs_; }
   Scheduler& schedules() { return scheduler_; }
   Control& control() { return control_; }
@@ -61,16 +56,6 @@ class Service {
   }
 
   [[nodiscard]] Status status() const;
-  void probe(const std::string& gpu, Reply<Probe> reply);
-  /// Registers the files, unless `sweep` could not run with their kernels among its own.
-  void plan_files(TuneRequest sweep, const std::vector<OpenFile>& files, Reply<FilesPlan> reply);
-  /// These two reply once the files are read and the job is queued.
-  void replay(const ReplayRequest& request, const OpenFile& file, JobWatcher watcher,
-              Reply<JobInfo> queued);
-  void check(const CheckRequest& request, const std::vector<OpenFile>& files, JobWatcher watcher,
-             Reply<JobInfo> queued);
-  void dry_run(const DryRunRequest& request, const std::vector<OpenFile>& files,
-               Reply<std::vector<PlannedKernel>> reply);
 
   /// Throws the store's notice, the first time. Nobody reads the log of a daemon that was started
   /// on demand, and results that vanish need an explanation.

@@ -28,10 +28,10 @@ inline Target fake_target() {
   return target;
 }
 
-/// Called on a lane, with the kernel and the size, before a problem is prepared.
+/// Called on a GPU's thread, with the kernel and the size, before a problem is prepared.
 using PrepareHook = std::function<void(const std::string&, const Size&, const Cancellation&)>;
 
-/// What lanes see of the machine. Change all but the atomics only while no job runs.
+/// What the GPUs' threads see of the machine. Change all but the atomics only while no job runs.
 struct FakeMachine {
   PrepareHook before_prepare;
   std::vector<Device> gpus{fake_target().device};

@@ -39,10 +39,9 @@ class ServiceTest : public testing::Test {
     return {[this](const Progress& each) { progress.push_back(each); },
             [this](const JobReport& report) { reports[report.job.id] = report; }};
   }
+  RowId submit(JobPlan plan) { return service->jobs().submit(std::move(plan), watcher()).id; }
   RowId start(const TuneRequest& request) {
-    return service->jobs()
-        .submit(plan_tune(request, service->store(), service->plugins()), watcher())
-        .id;
+    return submit(plan_tune(request, service->store(), service->plugins()));
   }
   JobReport finish(RowId job) {
     host.run_until([&] { return reports.contains(job); });
@@ -50,9 +49,7 @@ class ServiceTest : public testing::Test {
   }
   JobReport tune(const TuneRequest& request) { return finish(start(request)); }
   JobReport replay(const ReplayRequest& request) {
-    return finish(await<JobInfo>([&](auto reply) {
-                    service->replay(request, OpenFile{request.path}, watcher(), reply);
-                  }).id);
+    return finish(submit(plan_replay(request, OpenFile{request.path})));
   }
   void await_progress(const std::string& text) {
     host.run_until([&] { return !progress.empty() && progress.back().message.starts_with(text); });

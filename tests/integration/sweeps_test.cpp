@@ -1,7 +1,10 @@
 // From a plugin to a served launch, through the real CLI, daemon, database and client library.
+#include <fcntl.h>
+
 #include <csignal>
 
 #include "tests/integration/fake_gpu.hpp"
+#include "tests/integration/raw_client.hpp"
 
 namespace gridtune::test {
 namespace {
@@ -11,6 +14,16 @@ using testing::HasSubstr;
 using testing::Not;
 
 using Tune = FakeGpu;
+
+TEST_F(Tune, AddToTuneRegistersAFileAndQueuesNoJob) {
+  const std::string path = home.write("blas.so", fake_plugin({dot}));
+  const FileDescriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  home.json({"list"});
+  RawClient client{home.folder()};
+  client.send(request("add_to_tune", AddToTuneRequest{{path}}), {file.get()});
+  EXPECT_EQ(client.receive().value().at("result").at(0).at("kernels"), Json({"dot"}));
+  EXPECT_THAT(jobs(), testing::IsEmpty());
+}
 
 TEST_F(Tune, AddsAPluginByItsPathAndFindsTheFastestLaunch) {
   home.write("blas.so", fake_plugin({dot}));

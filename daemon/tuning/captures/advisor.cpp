@@ -15,32 +15,27 @@ constexpr double least_speed_up = 1.05;
 /// A race may go right by chance, so the launch that is advised is verified this often again.
 constexpr std::size_t final_verifications = 4;
 
+/// One wrong launch refutes the contract, and with it what the others seemed to show.
+struct FaultlessWinner final : SweepSink {
+  void tuned(const Result& result, const std::vector<Measurement>& all) override {
+    const bool faultless = std::ranges::none_of(all, [](const Measurement& each) {
+      return each.outcome == Outcome::wrong || each.outcome == Outcome::crashed ||
+             each.outcome == Outcome::hung;
+    });
+    winner = faultless ? std::optional{result} : std::nullopt;
+  }
+
+  std::optional<Result> winner;
+};
+
 std::optional<Result> sweep(KernelSpec spec, const Contract& contract, CaptureBench& bench,
                             const Target& target) {
   spec.contract = contract;
   spec.sizes = {only_size(contract)};
   spec.range = {spec.sizes.front(), spec.sizes.front()};
-  std::optional<Result> winner;
-  bool faultless = true;
-  const auto ignore = [](const auto&...) {};
-  const SweepEvents events{.started = ignore,
-                           .tuned =
-                               [&](const Result& result, const std::vector<Measurement>& all) {
-                                 winner = result;
-                                 faultless = std::ranges::none_of(all, [](const Measurement& each) {
-                                   return each.outcome == Outcome::wrong ||
-                                          each.outcome == Outcome::crashed ||
-                                          each.outcome == Outcome::hung;
-                                 });
-                               },
-                           .failed = ignore,
-                           .withdrawn = ignore,
-                           .counted = ignore,
-                           .noted = ignore,
-                           .out_of_time = [] { return false; }};
-  run_sweep({spec, target}, bench, events);
-  // One wrong launch refutes the contract, and with it what the others seemed to show.
-  return faultless ? winner : std::nullopt;
+  FaultlessWinner sink;
+  run_sweep({spec, target}, bench, sink);
+  return sink.winner;
 }
 
 bool stays_right(CaptureBench& bench, const Launch& launch, bool& bit_identical) try {

@@ -71,7 +71,7 @@ bool AwkwardSizes::verify_at(const Policy& policy, const Size& size, bool served
     return true;
   }
   runner_->vet(problem, std::span{&policy, 1});
-  return runner_->condemned(policy) == nullptr;
+  return runner_->banned(policy) == nullptr;
 }
 
 }  // namespace gridtune

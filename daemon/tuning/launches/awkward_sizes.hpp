@@ -14,7 +14,7 @@ class AwkwardSizes {
   AwkwardSizes(Runner& runner, Runner::Note note) : runner_(&runner), note_(std::move(note)) {}
 
   /// Whether `policy` is right beside `size`, on its second stride, and at the smallest sizes,
-  /// where one missing block is too large an error to pass for rounding. If not, it is condemned.
+  /// where one missing block is too large an error to pass for rounding. If not, it is banned.
   bool verify(const Policy& policy, const Size& size, const SizeRange& range);
 
  private:

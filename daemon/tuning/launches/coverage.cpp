@@ -20,16 +20,17 @@ struct Corner {
   std::vector<std::pair<Launch, Estimate>> times;  ///< the default's first; empty if unavailable
 };
 
-class Survey {
+class RangeSearch {
  public:
-  Survey(Runner& runner, const Trials& trials, const Rung& rung, const Standings& standings)
-      : runner_(&runner), trials_(&trials), rung_(&rung), standings_(&standings) {}
+  RangeSearch(Runner& runner, const Trials& trials, const SizePoint& point,
+              const Standings& standings)
+      : runner_(&runner), trials_(&trials), point_(&point), standings_(&standings) {}
 
   std::optional<Coverage> run() {
     std::vector<Policy> launchable = standings_->contenders;
     launchable.push_back(subject().default_policy());
     const SizeGrid grid{subject(), launchable};
-    const SizeRange reach = grid.within(rung_->reach, rung_->size);
+    const SizeRange reach = grid.within(point_->reach, point_->size);
     SizeRange range = reach;
     for (int attempt = 0;; ++attempt) {
       const std::vector<const Corner*> corners = visit(range);
@@ -40,13 +41,13 @@ class Survey {
       SizeRange smaller = range;
       for (const Corner* corner : corners) {
         if (!holds(*policy, *corner)) {
-          retreat(smaller, range, corner->size, attempt > 0);
+          shrink_range(smaller, range, corner->size, attempt > 0);
         }
       }
       if (smaller == range) {
         return Coverage{*policy, range, weak_corners(*policy, reach)};
       }
-      range = grid.within(smaller, rung_->size);
+      range = grid.within(smaller, point_->size);
     }
   }
 
@@ -56,7 +57,7 @@ class Survey {
   std::vector<const Corner*> visit(const SizeRange& range) {
     std::vector<const Corner*> corners;
     for (const Size& size : corners_of(range)) {
-      if (size == rung_->size) {
+      if (size == point_->size) {
         continue;
       }
       const auto known = std::find_if(visited_.begin(), visited_.end(),
@@ -82,13 +83,13 @@ class Survey {
     return {size, {}};
   }
 
-  /// The time here, if it grows with the size.
+  /// The policy's time at `size`, if time is proportional to the number of elements.
   [[nodiscard]] double expected_ns(const Policy& policy, const Size& size) const {
     const auto i = trials_->find(policy);
     double ns = trials_->screened_ns(i && trials_->alive(*i) ? *i : Trials::baseline);
     for (unsigned axis = 0; axis < 3; ++axis) {
       ns *= static_cast<double>(std::max<std::uint64_t>(size[axis], 1)) /
-            static_cast<double>(std::max<std::uint64_t>(rung_->size[axis], 1));
+            static_cast<double>(std::max<std::uint64_t>(point_->size[axis], 1));
     }
     return ns;
   }
@@ -99,7 +100,7 @@ class Survey {
                         cache_effect(subject(), problem, prepared)};
     std::vector<Policy> policies = standings_->contenders;
     // Runners-up are not verified, so once any launch has been wrong their times mean nothing.
-    if (rung_->refinements > 0 && !effort.slow() && !runner_->saw_wrong_result()) {
+    if (point_->refinements > 0 && !effort.slow() && !runner_->saw_wrong_result()) {
       policies.insert(policies.end(), standings_->runners_up.begin(), standings_->runners_up.end());
     }
     const std::vector<Launch> launches = runner_->trusted_launches(policies, problem);
@@ -151,7 +152,7 @@ class Survey {
     std::optional<Policy> best;
     double best_lag = std::numeric_limits<double>::infinity();
     for (const Policy& policy : standings_->contenders) {
-      if (runner_->condemned(policy) != nullptr) {
+      if (runner_->banned(policy) != nullptr) {
         continue;
       }
       double lag = 1;
@@ -169,10 +170,11 @@ class Survey {
     return best;
   }
 
-  /// Moves the sides of `range` that meet at `corner` halfway to the rung's size, or all the way.
-  void retreat(SizeRange& smaller, const SizeRange& range, const Size& corner, bool fully) const {
+  /// Moves the sides of `range` that meet at `corner` halfway to the point's size, or all the way.
+  void shrink_range(SizeRange& smaller, const SizeRange& range, const Size& corner,
+                    bool fully) const {
     for (unsigned axis = 0; axis < 3; ++axis) {
-      const std::uint64_t own = rung_->size[axis];
+      const std::uint64_t own = point_->size[axis];
       if (corner[axis] < own) {
         smaller.min[axis] = fully ? own : std::min(midway(range.min[axis], own) + 1, own);
       } else if (corner[axis] > own) {
@@ -195,16 +197,16 @@ class Survey {
 
   Runner* runner_;
   const Trials* trials_;
-  const Rung* rung_;
+  const SizePoint* point_;
   const Standings* standings_;
   std::deque<Corner> visited_;
 };
 
 }  // namespace
 
-std::optional<Coverage> cover(Runner& runner, const Trials& trials, const Rung& rung,
+std::optional<Coverage> cover(Runner& runner, const Trials& trials, const SizePoint& point,
                               const Standings& standings) {
-  return Survey{runner, trials, rung, standings}.run();
+  return RangeSearch{runner, trials, point, standings}.run();
 }
 
 }  // namespace gridtune

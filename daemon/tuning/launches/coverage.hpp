@@ -12,13 +12,13 @@ namespace gridtune {
 struct Coverage {
   Policy policy;
   SizeRange range;  ///< at each corner, the policy is verified and no slower than the default
-  /// Corners of the rung's reach at which another policy would do clearly better.
+  /// Corners of the point's reach at which another policy would do clearly better.
   std::vector<Size> weak_corners;
 };
 
-/// The contenders are verified at the rung's own size. Those that fail at another are condemned,
+/// The contenders are verified at the point's own size. Those that fail at another are banned,
 /// and if none is left, there is no coverage.
-std::optional<Coverage> cover(Runner& runner, const Trials& trials, const Rung& rung,
+std::optional<Coverage> cover(Runner& runner, const Trials& trials, const SizePoint& point,
                               const Standings& standings);
 
 }  // namespace gridtune

@@ -9,21 +9,23 @@
 namespace gridtune {
 namespace {
 
-// A rung takes some tens of milliseconds, so this keeps a kernel of several axes to a few seconds.
-constexpr std::size_t most_rungs = 64;
+// A point takes some tens of milliseconds, so this keeps a kernel of several axes to a few seconds.
+constexpr std::size_t most_points = 64;
+// Each level halves the gap between sizes, and two leave a ratio of about 1.2.
 constexpr int refinement_depth = 2;
 // Scaling stops here, safely below the largest extent.
-constexpr double largest_rung = 0x1p62;
+constexpr double largest_extent = 0x1p62;
 
 std::uint64_t scaled(std::uint64_t n, double factor) {
-  return static_cast<std::uint64_t>(std::clamp(static_cast<double>(n) * factor, 1.0, largest_rung));
+  return static_cast<std::uint64_t>(
+      std::clamp(static_cast<double>(n) * factor, 1.0, largest_extent));
 }
 
 bool smaller(const Size& a, const Size& b) {
   return std::tuple{elements(a), a.x, a.y, a.z} < std::tuple{elements(b), b.x, b.y, b.z};
 }
 
-/// The extents of the rungs along one axis.
+/// The extents of the points along one axis.
 std::vector<std::uint64_t> extents(const SizeGrid& grid, const SizeRange& range, unsigned axis,
                                    double factor) {
   std::vector<std::uint64_t> list{range.min[axis]};
@@ -32,7 +34,7 @@ std::vector<std::uint64_t> extents(const SizeGrid& grid, const SizeRange& range,
     next[axis] = std::max(scaled(list.back(), factor), list.back() + 1);
     // A last step that would be tiny is merged into the one before it.
     const bool last = static_cast<double>(next[axis]) * 1.25 >
-                      std::min(static_cast<double>(range.max[axis]), largest_rung);
+                      std::min(static_cast<double>(range.max[axis]), largest_extent);
     list.push_back(last ? range.max[axis] : std::min(grid.up(next)[axis], range.max[axis]));
   }
   return list;
@@ -91,7 +93,7 @@ SizeRange SizeGrid::within(const SizeRange& range, const Size& inside) const {
   return inner;
 }
 
-std::vector<Rung> ladder(const Subject& subject) {
+std::vector<SizePoint> ladder(const Subject& subject) {
   const SizeGrid grid = default_grid(subject);
   const SizeRange& declared = subject.kernel().range;
   const SizeRange range = grid.within(declared, grid.up(declared.min));
@@ -102,57 +104,57 @@ std::vector<Rung> ladder(const Subject& subject) {
       axes[axis] = extents(grid, range, axis, factor);
     }
     factor *= 2;
-  } while (axes[0].size() * axes[1].size() * axes[2].size() > most_rungs);
+  } while (axes[0].size() * axes[1].size() * axes[2].size() > most_points);
 
-  std::vector<Rung> rungs(axes[0].size() * axes[1].size() * axes[2].size());
-  for (std::size_t n = 0; n < rungs.size(); ++n) {
-    Rung& rung = rungs[n];
-    rung.refinements = refinement_depth;
+  std::vector<SizePoint> points(axes[0].size() * axes[1].size() * axes[2].size());
+  for (std::size_t n = 0; n < points.size(); ++n) {
+    SizePoint& point = points[n];
+    point.refinements = refinement_depth;
     std::size_t rest = n;
     for (unsigned axis = 0; axis < 3; ++axis) {
       const auto& list = axes[axis];
       const std::size_t i = rest % list.size();
       rest /= list.size();
-      rung.size[axis] = list[i];
-      rung.reach.min[axis] = i > 0 ? std::min(midway(list[i - 1], list[i]) + 1, list[i]) : list[i];
-      rung.reach.max[axis] = i + 1 < list.size() ? midway(list[i], list[i + 1]) : list[i];
+      point.size[axis] = list[i];
+      point.reach.min[axis] = i > 0 ? std::min(midway(list[i - 1], list[i]) + 1, list[i]) : list[i];
+      point.reach.max[axis] = i + 1 < list.size() ? midway(list[i], list[i + 1]) : list[i];
     }
   }
-  std::sort(rungs.begin(), rungs.end(),
-            [](const Rung& a, const Rung& b) { return smaller(a.size, b.size); });
-  return rungs;
+  std::sort(points.begin(), points.end(),
+            [](const SizePoint& a, const SizePoint& b) { return smaller(a.size, b.size); });
+  return points;
 }
 
-std::vector<Rung> rungs_at(const Subject& subject, std::vector<Size> sizes) {
+std::vector<SizePoint> points_at(const Subject& subject, std::vector<Size> sizes) {
   std::sort(sizes.begin(), sizes.end(), smaller);
   sizes.erase(std::unique(sizes.begin(), sizes.end()), sizes.end());
   const std::uint32_t dimensions = subject.contract().dimensions;
   const double factor = std::pow(2.0, 1.0 / dimensions);
-  std::vector<Rung> rungs;
+  std::vector<SizePoint> points;
   for (const Size& size : sizes) {
-    Rung rung{size, around(subject, size, {factor, factor, factor})};
-    if (dimensions == 1 && !rungs.empty()) {
-      const std::uint64_t border = midway(rungs.back().size.x, size.x);
-      rungs.back().reach.max.x = std::min(rungs.back().reach.max.x, border);
-      rung.reach.min.x = std::clamp(border + 1, rung.reach.min.x, size.x);
+    SizePoint point{size, around(subject, size, {factor, factor, factor})};
+    if (dimensions == 1 && !points.empty()) {
+      const std::uint64_t border = midway(points.back().size.x, size.x);
+      points.back().reach.max.x = std::min(points.back().reach.max.x, border);
+      point.reach.min.x = std::clamp(border + 1, point.reach.min.x, size.x);
     }
-    rungs.push_back(rung);
+    points.push_back(point);
   }
-  return rungs;
+  return points;
 }
 
-std::vector<Rung> planned_rungs(const Subject& subject, const std::vector<Size>& sizes) {
+std::vector<SizePoint> planned_sizes(const Subject& subject, const std::vector<Size>& sizes) {
   const std::vector<Size>& listed = sizes.empty() ? subject.kernel().sizes : sizes;
-  return listed.empty() ? ladder(subject) : rungs_at(subject, listed);
+  return listed.empty() ? ladder(subject) : points_at(subject, listed);
 }
 
-void retreat(SizeRange& range, const Size& corner, const Size& size) {
+void shrink_range(SizeRange& range, const Size& corner, const Size& size) {
   for (unsigned axis = 0; axis < 3; ++axis) {
     (corner[axis] < size[axis] ? range.min : range.max)[axis] = size[axis];
   }
 }
 
-Rung refinement(const Subject& subject, const Rung& parent, const Size& corner) {
+SizePoint refinement(const Subject& subject, const SizePoint& parent, const Size& corner) {
   std::array<double, 3> factors{};
   for (unsigned axis = 0; axis < 3; ++axis) {
     const Size extent{parent.size[axis]};

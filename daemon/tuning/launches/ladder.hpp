@@ -9,9 +9,10 @@
 
 namespace gridtune {
 
-struct Rung {
+/// A size to tune.
+struct SizePoint {
   Size size;
-  SizeRange reach;      ///< the most that its winner may serve
+  SizeRange reach;      ///< the widest range that its winner may serve
   int refinements = 0;  ///< how many more times the gaps around it may be halved
 };
 
@@ -32,28 +33,21 @@ class SizeGrid {
 };
 
 /// Covers the kernel's declared range, smallest first, doubling along each axis where that gives
-/// few enough rungs.
-std::vector<Rung> ladder(const Subject& subject);
+/// few enough points.
+std::vector<SizePoint> ladder(const Subject& subject);
 
 /// Just these sizes, smallest first. Each reaches to half and twice its elements, but not past the
 /// declared range.
-std::vector<Rung> rungs_at(const Subject& subject, std::vector<Size> sizes);
+std::vector<SizePoint> points_at(const Subject& subject, std::vector<Size> sizes);
 
 /// At `sizes`, or else at those that the kernel lists, or else its ladder.
-std::vector<Rung> planned_rungs(const Subject& subject, const std::vector<Size>& sizes);
-
-/// Of `count` rungs. With more parts than that, some repeat others rather than have nothing to
-/// show.
-inline bool is_in_part(const Part& part, std::size_t position, std::size_t count) {
-  const std::size_t parts = std::min<std::size_t>(part.count, count);
-  return position % parts == part.index % parts;
-}
+std::vector<SizePoint> planned_sizes(const Subject& subject, const std::vector<Size>& sizes);
 
 /// Moves the sides of `range` that meet at `corner` in to `size`.
-void retreat(SizeRange& range, const Size& corner, const Size& size);
+void shrink_range(SizeRange& range, const Size& corner, const Size& size);
 
-/// A rung at a corner of `parent`'s reach, with half of that reach.
-Rung refinement(const Subject& subject, const Rung& parent, const Size& corner);
+/// A point at a corner of `parent`'s reach, with half of that reach.
+SizePoint refinement(const Subject& subject, const SizePoint& parent, const Size& corner);
 
 /// The distinct corners: the two ends, for one axis.
 std::vector<Size> corners_of(const SizeRange& range);

@@ -5,7 +5,7 @@
 
 #include "client/model/text.hpp"
 #include "daemon/tuning/launches/awkward_sizes.hpp"
-#include "daemon/tuning/launches/ladder.hpp"
+#include "daemon/tuning/launches/size_loop.hpp"
 #include "daemon/tuning/measure/trials.hpp"
 
 namespace gridtune {
@@ -13,46 +13,47 @@ namespace {
 
 constexpr double most_blocks_per_sm = 1e6;
 
-class Pinning {
+class Pinning final : public SizeLoop {
  public:
-  Pinning(const SweepPlan& plan, const Policy& policy, Bench& bench, const SweepEvents& events)
-      : plan_(&plan),
+  Pinning(const SweepPlan& plan, const Policy& policy, Bench& bench, SweepSink& sink)
+      : SizeLoop(plan, sink),
         policy_(policy),
-        events_(&events),
         subject_(plan.kernel, plan.target),
         runner_(subject_, bench, plan.options, ignore_note),
-        awkward_sizes_(runner_, events.noted),
-        grid_(subject_, std::array{policy, subject_.default_policy()}) {}
-
-  void run() {
-    runner_.condemn(plan_->failed);
-    const bool listed = !plan_->sizes.empty() || !plan_->kernel.sizes.empty();
-    const std::vector<Rung> rungs = planned_rungs(subject_, plan_->sizes);
-    for (std::size_t done = 0; done < rungs.size(); ++done) {
-      const Size size = listed ? rungs[done].size : grid_.up(rungs[done].size);
-      events_->started(size, static_cast<double>(done) / static_cast<double>(rungs.size()));
-      try {
-        vouch(size, grid_.within(rungs[done].reach, size));
-      } catch (const SizeUnavailable& error) {
-        events_->failed({plan_->kernel.name, size, error.what(), true}, {});
-      } catch (const BenchRefusal& error) {
-        return refuse(size, error);
-      } catch (const KernelIsBroken& error) {
-        return refuse(size, error);
-      }
+        awkward_sizes_(runner_, std::bind_front(&SweepSink::noted, &sink)) {
+    runner_.ban(plan.failed);
+    const SizeGrid grid{subject_, std::array{policy, subject_.default_policy()}};
+    const bool listed = !plan.sizes.empty() || !plan.kernel.sizes.empty();
+    for (const SizePoint& point : planned_sizes(subject_, plan.sizes)) {
+      const Size size = listed ? point.size : grid.up(point.size);
+      queue_.push_back({size, grid.within(point.reach, size)});
     }
-    for (const auto& [result, measurements] : vouched_) {
-      events_->tuned(result, measurements);
+  }
+
+  void report_results() {
+    for (const auto& [result, measurements] : verified_) {
+      sink_.tuned(result, measurements);
     }
   }
 
  private:
-  void vouch(const Size& size, SizeRange range) {
+  /// A pin holds for all its sizes or for none, so no budget cuts it short.
+  [[nodiscard]] bool out_of_time() const override { return false; }
+
+  void tune(const SizePoint& point) override try {
+    verify_and_time(point.size, point.reach);
+  } catch (const BenchRefusal& error) {
+    refuse(error);
+  } catch (const KernelIsBroken& error) {
+    refuse(error);
+  }
+
+  void verify_and_time(const Size& size, SizeRange range) {
     Launch launch;
     if (const Refusal refusal = subject_.plan(policy_, size, launch); refusal != Refusal::none) {
       throw BenchRefusal("{}", describe(refusal));
     }
-    if (const Check* failed = runner_.condemned(policy_)) {
+    if (const Check* failed = runner_.banned(policy_)) {
       throw BenchRefusal("{}", failed->detail);
     }
     Trials trials{runner_, size, std::span{&policy_, 1}};
@@ -68,17 +69,17 @@ class Pinning {
     }
     for (const Size& corner : corners_of(range)) {
       if (!verify_corner(corner)) {
-        retreat(range, corner, size);
+        shrink_range(range, corner, size);
       }
     }
     awkward_sizes_.verify(policy_, size, range);
-    if (const Check* failed = runner_.condemned(policy_)) {
+    if (const Check* failed = runner_.banned(policy_)) {
       throw BenchRefusal("{}", failed->detail);
     }
     Result result = trials.result_of(policy_, range);
     result.decision = Decision::chosen;
     result.pinned = true;
-    vouched_.emplace_back(std::move(result), trials.measurements());
+    verified_.emplace_back(std::move(result), trials.measurements());
   }
 
   /// Returns whether that size could be tried.
@@ -95,20 +96,15 @@ class Pinning {
     }
   }
 
-  void refuse(const Size& size, const Error& why) const {
-    events_->failed({plan_->kernel.name, size,
-                     fmt::format("{} cannot be pinned: {}", to_text(policy_), why.what())},
-                    {});
+  [[noreturn]] void refuse(const Error& why) const {
+    throw KernelIsBroken("{} cannot be pinned: {}", to_text(policy_), why.what());
   }
 
-  const SweepPlan* plan_;
   Policy policy_;
-  const SweepEvents* events_;
   Subject subject_;
   Runner runner_;
   AwkwardSizes awkward_sizes_;
-  SizeGrid grid_;
-  std::vector<std::pair<Result, std::vector<Measurement>>> vouched_;
+  std::vector<std::pair<Result, std::vector<Measurement>>> verified_;
 };
 
 }  // namespace
@@ -135,9 +131,10 @@ std::string policy_problem(const KernelSpec& kernel, const Policy& policy) {
   return "";
 }
 
-void run_pinning(const SweepPlan& plan, const Policy& policy, Bench& bench,
-                 const SweepEvents& events) {
-  Pinning{plan, policy, bench, events}.run();
+void run_pinning(const SweepPlan& plan, const Policy& policy, Bench& bench, SweepSink& sink) {
+  if (Pinning pinning{plan, policy, bench, sink}; pinning.run()) {
+    pinning.report_results();
+  }
 }
 
 }  // namespace gridtune

@@ -10,7 +10,6 @@ std::string policy_problem(const KernelSpec& kernel, const Policy& policy);
 
 /// Reports a pinned result for each of the plan's sizes, or for the whole declared range. If the
 /// policy fails at any of them, it reports that failure alone.
-void run_pinning(const SweepPlan& plan, const Policy& policy, Bench& bench,
-                 const SweepEvents& events);
+void run_pinning(const SweepPlan& plan, const Policy& policy, Bench& bench, SweepSink& sink);
 
 }  // namespace gridtune

@@ -16,9 +16,9 @@ constexpr Margin over_default{0.008, 15};
 // The same launch moves by about this when its buffers land on other pages.
 constexpr Margin over_incumbent{0.02, 40};
 // CUPTI times launches of many blocks up to 11% too slow, and short ones to within about 0.2 us.
-constexpr Margin screening_doubt{0.15, 250};
+constexpr Margin screening_error{0.15, 250};
 // How far one burst sample can be from the truth.
-constexpr Margin heat_doubt{0.025, 40};
+constexpr Margin one_burst_error{0.025, 40};
 
 /// Launches of one kind of grid scale alike with the size.
 enum class GridKind : std::uint8_t { one_wave, several_waves, exact };
@@ -40,33 +40,34 @@ class Race {
       : trials_(&trials),
         rivals_(rivals),
         effort_(trials.effort()),
-        incumbent_(living(rivals.incumbent)),
-        neighbour_(living(rivals.neighbour)) {}
+        incumbent_(find_alive(rivals.incumbent)),
+        neighbour_(find_alive(rivals.neighbour)) {}
 
-  void run_heat() {
-    Indices heat = with_holders(heat_entrants());
-    std::erase_if(heat, [this](std::size_t i) { return trials_->burst_samples(i) != 0; });
-    trials_->burst(heat, 1);
+  void run_first_round() {
+    Indices first = with_default_and_incumbent(first_round());
+    std::erase_if(first, [this](std::size_t i) { return trials_->burst_samples(i) != 0; });
+    trials_->burst(first, 1);
   }
 
   void run_final(const std::function<bool()>& out_of_time) {
-    Indices field = trials_->ranking_by_bursts();
-    if (field.empty()) {
+    Indices finalists = trials_->ranking_by_bursts();
+    if (finalists.empty()) {
       return;
     }
-    const double best = trials_->timed(field.front()).ns;
-    std::erase_if(field,
-                  [&](std::size_t i) { return trials_->timed(i).ns > best + heat_doubt.of(best); });
+    const double best = trials_->timed(finalists.front()).ns;
+    std::erase_if(finalists, [&](std::size_t i) {
+      return trials_->timed(i).ns > best + one_burst_error.of(best);
+    });
     const bool neighbour_is_near =
-        neighbour_ && std::find(field.begin(), field.end(), *neighbour_) != field.end();
-    field.resize(std::min(field.size(), effort_.finalists()));
+        neighbour_ && std::find(finalists.begin(), finalists.end(), *neighbour_) != finalists.end();
+    finalists.resize(std::min(finalists.size(), effort_.finalists()));
     if (neighbour_is_near) {
-      add_once(field, *neighbour_);
+      add_once(finalists, *neighbour_);
     }
-    field = with_holders(field);
-    for (int step = 0; step < effort_.most_steps() && field.size() > 1; ++step) {
-      trials_->burst(field, effort_.rounds_per_step());
-      field = out_of_time() ? Indices{} : undecided(field);
+    finalists = with_default_and_incumbent(finalists);
+    for (int step = 0; step < effort_.most_steps() && finalists.size() > 1; ++step) {
+      trials_->burst(finalists, effort_.rounds_per_step());
+      finalists = out_of_time() ? Indices{} : undecided(finalists);
     }
   }
 
@@ -97,8 +98,9 @@ class Race {
       standings.decision = Decision::default_is_best;
     }
     if (incumbent_ && trials_->alive(*incumbent_)) {
-      std::erase_if(standings.contenders,
-                    [this](const Policy& policy) { return !unseats(*trials_->find(policy)); });
+      std::erase_if(standings.contenders, [this](const Policy& policy) {
+        return !beats_incumbent(*trials_->find(policy));
+      });
     }
     if (standings.contenders.empty()) {
       standings.contenders = {*rivals_.incumbent};
@@ -113,29 +115,29 @@ class Race {
   }
 
  private:
-  [[nodiscard]] std::optional<std::size_t> living(const std::optional<Policy>& policy) const {
+  [[nodiscard]] std::optional<std::size_t> find_alive(const std::optional<Policy>& policy) const {
     const auto i = policy ? trials_->find(*policy) : std::nullopt;
     return i && trials_->alive(*i) ? i : std::nullopt;
   }
 
-  [[nodiscard]] Indices with_holders(Indices field) const {
-    add_once(field, Trials::baseline);
+  [[nodiscard]] Indices with_default_and_incumbent(Indices finalists) const {
+    add_once(finalists, Trials::baseline);
     if (incumbent_) {
-      add_once(field, *incumbent_);
+      add_once(finalists, *incumbent_);
     }
-    return field;
+    return finalists;
   }
 
-  /// The best by screening. Its bias grows with the number of blocks, so the best of each octave
-  /// of that number enter too.
-  [[nodiscard]] Indices heat_entrants() const {
+  /// The best launches by screening. Screening's bias grows with the number of blocks, so the best
+  /// of each octave of that number enter too.
+  [[nodiscard]] Indices first_round() const {
     const Indices ranking = trials_->ranking();
-    const std::size_t places = effort_.heat_size();
+    const std::size_t places = effort_.first_round_size();
     std::multiset<std::uint64_t> octaves;
     Indices entrants;
     for (const std::size_t i : ranking) {
       const double best = trials_->screened_ns(ranking.front());
-      if (trials_->screened_ns(i) > best + screening_doubt.of(best)) {
+      if (trials_->screened_ns(i) > best + screening_error.of(best)) {
         break;
       }
       const std::uint64_t octave = std::bit_width(trials_->launch(i).blocks());
@@ -149,28 +151,28 @@ class Race {
   }
 
   /// The leader, and those that are neither clearly slower nor known to tie with it.
-  [[nodiscard]] Indices undecided(Indices field) const {
-    std::erase_if(field, [this](std::size_t i) { return !trials_->alive(i); });
-    if (field.empty()) {
-      return field;
+  [[nodiscard]] Indices undecided(Indices finalists) const {
+    std::erase_if(finalists, [this](std::size_t i) { return !trials_->alive(i); });
+    if (finalists.empty()) {
+      return finalists;
     }
     const std::size_t leader = *std::min_element(
-        field.begin(), field.end(),
+        finalists.begin(), finalists.end(),
         [this](auto a, auto b) { return trials_->timed(a).ns < trials_->timed(b).ns; });
     const Estimate best = trials_->timed(leader);
-    std::erase_if(field, [&](std::size_t i) {
+    std::erase_if(finalists, [&](std::size_t i) {
       const Estimate other = trials_->timed(i);
       Margin margin = i == Trials::baseline ? over_default : tie;
       margin = i == incumbent_ ? over_incumbent : margin;
       return i != leader && (significantly_faster(best, other, margin) ||
                              error_between(best, other) < tie.of(best.ns));
     });
-    return field;
+    return finalists;
   }
 
   /// Samples from one graph and one state of L2 agree with each other better than with the truth.
   /// So a gain over the incumbent must show again in each of several fresh duels.
-  [[nodiscard]] bool unseats(std::size_t challenger) const {
+  [[nodiscard]] bool beats_incumbent(std::size_t challenger) const {
     if (!significantly_faster(trials_->timed(challenger), trials_->timed(*incumbent_),
                               over_incumbent)) {
       return false;
@@ -230,7 +232,7 @@ class Race {
 
 Standings race(Trials& trials, const Rivals& rivals, const std::function<bool()>& out_of_time) {
   Race race{trials, rivals};
-  race.run_heat();
+  race.run_first_round();
   race.run_final(out_of_time);
   return race.standings();
 }

@@ -2,55 +2,32 @@
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
-#include <limits>
 
 #include "client/model/text.hpp"
 #include "daemon/tuning/launches/awkward_sizes.hpp"
 #include "daemon/tuning/launches/coverage.hpp"
-#include "daemon/tuning/launches/pinning.hpp"
 #include "daemon/tuning/launches/screening.hpp"
+#include "daemon/tuning/launches/size_loop.hpp"
 #include "daemon/tuning/measure/watched_bench.hpp"
 
 namespace gridtune {
 namespace {
 
-// Each attempt condemns its finalists. A kernel that fails this often fails under any launch.
+// Each attempt bans its finalists. A kernel that fails this often fails under any launch.
 constexpr int most_attempts = 8;
 
-class Sweep {
+class Sweep final : public SizeLoop {
  public:
-  Sweep(const SweepPlan& plan, const Subject& subject, Bench& bench, const SweepEvents& events)
-      : plan_(&plan),
+  Sweep(const SweepPlan& plan, const Subject& subject, Bench& bench, SweepSink& sink)
+      : SizeLoop(plan, sink),
         subject_(&subject),
         bench_(&bench),
-        events_(&events),
-        runner_(subject, bench, plan.options, events.noted),
-        awkward_sizes_(runner_, events.noted),
-        incumbents_(plan.incumbents) {}
-
-  void run() {
-    runner_.condemn(plan_->failed);
+        runner_(subject, bench, plan.options, std::bind_front(&SweepSink::noted, &sink)),
+        awkward_sizes_(runner_, std::bind_front(&SweepSink::noted, &sink)),
+        incumbents_(plan.incumbents) {
+    runner_.ban(plan.failed);
     note_blocks_left_out();
-    queue_rungs();
-    double fraction = 0;
-    for (std::size_t done = 0; !queue_.empty(); ++done) {
-      const Rung rung = queue_.front();
-      if (done > 0 && events_->out_of_time()) {
-        defer_the_rest();
-        break;
-      }
-      fraction =
-          std::max(fraction, static_cast<double>(done) / static_cast<double>(done + queue_.size()));
-      queue_.pop_front();
-      events_->started(rung.size, fraction);
-      if (!tune(rung)) {
-        return;
-      }
-    }
-    if (plan_->options.counters) {
-      collect_counters();
-    }
+    queue_sizes();
   }
 
  private:
@@ -58,53 +35,54 @@ class Sweep {
     const FunctionInfo& function = subject_->target().function;
     if (candidate_blocks(subject_->contract(), max_block_threads).size() >
         subject_->blocks().size()) {
-      events_->noted(fmt::format(
+      sink_.noted(fmt::format(
           "left out blocks above {} threads, the most that the function can launch with its {} "
           "registers per thread or its __launch_bounds__",
           function.max_threads, function.registers));
     }
   }
 
-  void queue_rungs() {
-    std::vector<Rung> rungs = plan_->reach ? std::vector{Rung{plan_->sizes.at(0), *plan_->reach}}
-                                           : planned_rungs(*subject_, plan_->sizes);
-    for (const Rung& rung : rungs) {
-      planned_.push_back(rung.size);
+  void queue_sizes() {
+    std::vector<SizePoint> points = plan_.reach
+                                        ? std::vector{SizePoint{plan_.sizes.at(0), *plan_.reach}}
+                                        : planned_sizes(*subject_, plan_.sizes);
+    for (const SizePoint& point : points) {
+      planned_.push_back(point.size);
     }
-    const std::vector<Rung> added =
-        take_in_incumbents(rungs, plan_->sizes.empty() && plan_->kernel.sizes.empty());
-    const Part& part = plan_->options.part;
-    const auto queue = [&](const Rung& rung, std::size_t position) {
-      if (is_in_part(part, position, rungs.size()) &&
-          std::ranges::count(plan_->finished, rung.size) == 0) {
-        queue_.push_back(rung);
+    const std::vector<SizePoint> added =
+        take_in_incumbents(points, plan_.sizes.empty() && plan_.kernel.sizes.empty());
+    const auto queue = [&](const SizePoint& point, std::size_t position) {
+      if (is_wanted(point.size, position, points.size())) {
+        queue_.push_back(point);
       }
     };
-    for (std::size_t i = 0; i < rungs.size(); ++i) {
-      queue(rungs[i], i);
+    for (std::size_t i = 0; i < points.size(); ++i) {
+      queue(points[i], i);
     }
-    // By a rule that gives every part the same answer, whenever it starts.
-    for (const Rung& rung : added) {
-      const auto nearest = std::ranges::min_element(
-          rungs, {}, [&](const Rung& other) { return size_distance(other.size, rung.size); });
-      queue(rung, static_cast<std::size_t>(nearest - rungs.begin()));
+    // An added size goes with its nearest planned one, so all parts agree whenever they start.
+    for (const SizePoint& point : added) {
+      const auto nearest = std::ranges::min_element(points, {}, [&](const SizePoint& other) {
+        return size_distance(other.size, point.size);
+      });
+      queue(point, static_cast<std::size_t>(nearest - points.begin()));
     }
-    refinements_left_ = (rungs.size() + part.count - 1) / part.count;
+    const std::uint32_t parts = plan_.options.part.count;
+    refinements_left_ = (points.size() + parts - 1) / parts;
   }
 
   /// A size that is tuned again keeps its reach. A sweep of the whole range also renews what
-  /// earlier ones added to the ladder: those rungs are returned.
-  std::vector<Rung> take_in_incumbents(std::vector<Rung>& rungs, bool whole_range) {
-    std::vector<Rung> added;
-    for (const Result& incumbent : plan_->incumbents) {
-      const auto same = std::ranges::find(rungs, incumbent.size, &Rung::size);
-      if (same != rungs.end() && !whole_range) {
+  /// earlier ones added to the ladder: those points are returned.
+  std::vector<SizePoint> take_in_incumbents(std::vector<SizePoint>& points, bool whole_range) {
+    std::vector<SizePoint> added;
+    for (const Result& incumbent : plan_.incumbents) {
+      const auto same = std::ranges::find(points, incumbent.size, &SizePoint::size);
+      if (same != points.end() && !whole_range) {
         for (unsigned axis = 0; axis < 3; ++axis) {
           same->reach.min[axis] = std::min(same->reach.min[axis], incumbent.range.min[axis]);
           same->reach.max[axis] = std::max(same->reach.max[axis], incumbent.range.max[axis]);
         }
-      } else if (same == rungs.end() && whole_range &&
-                 plan_->kernel.range.contains(incumbent.size)) {
+      } else if (same == points.end() && whole_range &&
+                 plan_.kernel.range.contains(incumbent.size)) {
         added.push_back({incumbent.size, incumbent.range});
         planned_.push_back(incumbent.size);
       }
@@ -112,65 +90,48 @@ class Sweep {
     return added;
   }
 
-  void defer_the_rest() const {
-    for (const Rung& rung : queue_) {
-      events_->failed({plan_->kernel.name, rung.size, "the budget ran out", true}, {});
-    }
+  [[nodiscard]] std::vector<Measurement> measurements() const override {
+    return trials_ ? trials_->measurements() : std::vector<Measurement>{};
   }
 
-  /// Returns whether the sweep can go on.
-  bool tune(const Rung& rung) {
-    const Rivals rivals = rivals_at(rung.size);
+  void tune(const SizePoint& point) override {
+    const Rivals rivals = rivals_at(point.size);
     std::vector<Policy> seeds;
     for (const auto& seed : {rivals.incumbent, rivals.neighbour}) {
       if (seed) {
         seeds.push_back(*seed);
       }
     }
-    std::optional<Trials> trials;
-    const auto fail = [&](const Error& error, bool deferred) {
-      events_->failed({plan_->kernel.name, rung.size, error.what(), deferred},
-                      trials ? trials->measurements() : std::vector<Measurement>{});
-    };
+    trials_.reset();
     try {
-      bench_->disturbance();  // What spoilt a size that failed is no concern of this one.
-      trials.emplace(runner_, rung.size, seeds);
-      Result result = search(*trials, rung, rivals, seeds);
+      bench_->disturbance();  // Clears any disturbance left over from a size that failed.
+      trials_.emplace(runner_, point.size, seeds);
+      Result result = search(*trials_, point, rivals, seeds);
       if (const Disturbance seen = bench_->disturbance(); seen != Disturbance::none) {
         keep_from_incumbents(result, seen);
       }
       results_.push_back(std::move(result));
-    } catch (const SizeUnavailable& error) {
-      fail(error, true);
-      withdraw_condemned(incumbents_);
-      withdraw_condemned(results_);
-      return true;
-    } catch (const BenchRefusal& error) {
-      fail(error, false);
-      // The same refusal twice running is about the plugin, and not about the size.
-      return std::exchange(last_refusal_, error.what()) != error.what();
-    } catch (const KernelIsBroken& error) {
-      fail(error, false);
-      return false;
+    } catch (const SizeUnavailable&) {
+      withdraw_banned(incumbents_);
+      withdraw_banned(results_);
+      throw;
     }
-    withdraw_condemned(incumbents_);
-    events_->tuned(results_.back(), trials->measurements());
-    std::erase_if(incumbents_, [&](const Result& earlier) { return earlier.size == rung.size; });
-    tuned_rungs_.push_back(rung);
-    withdraw_condemned(results_);
-    return true;
+    withdraw_banned(incumbents_);
+    report_winner(results_.back());
+    std::erase_if(incumbents_, [&](const Result& earlier) { return earlier.size == point.size; });
+    withdraw_banned(results_);
   }
 
   /// A winner from disturbed samples is better than none, but displaces no other. Throws
   /// `SizeUnavailable` if its size has one.
   void keep_from_incumbents(Result& result, Disturbance seen) {
     if (!std::exchange(warned_, true)) {
-      events_->noted(
+      sink_.noted(
           fmt::format("{}, so timings are disturbed and replace no winner; tune again when it is "
                       "quiet",
                       describe(seen)));
     }
-    withdraw_condemned(incumbents_);
+    withdraw_banned(incumbents_);
     if (served_winner(incumbents_, result.size) != nullptr) {
       throw SizeUnavailable("{}, so the winner stays", describe(seen));
     }
@@ -182,31 +143,23 @@ class Sweep {
     result.disturbed = true;
   }
 
-  /// A policy that has failed at one size may fail between the checked sizes of any range. This
-  /// follows no failed size: when every launch fails, the launches are not what is wrong.
-  void withdraw_condemned(std::vector<Result>& winners) {
-    const auto withdraw = [this](const Result& winner) {
-      if (runner_.condemned(winner.policy) == nullptr) {
-        return false;
+  /// A policy that has failed at one size may fail between the checked sizes of any range. This is
+  /// not called after a failed size: when every launch fails, the kernel is at fault.
+  void withdraw_banned(std::vector<Result>& winners) {
+    std::erase_if(winners, [this](const Result& winner) {
+      const bool failed = runner_.banned(winner.policy) != nullptr;
+      if (failed) {
+        withdraw(winner, to_text(winner.policy));
       }
-      events_->withdrawn(winner.size);
-      events_->noted(fmt::format("withdrew {} from the sizes that it had won, since it has failed",
-                                 to_text(winner.policy)));
-      const auto rung = std::find_if(tuned_rungs_.begin(), tuned_rungs_.end(),
-                                     [&](const Rung& tuned) { return tuned.size == winner.size; });
-      if (rung != tuned_rungs_.end()) {
-        queue_.push_back(*rung);
-      }
-      return true;
-    };
-    std::erase_if(winners, withdraw);
+      return failed;
+    });
   }
 
   [[nodiscard]] Rivals rivals_at(const Size& size) const {
     Rivals rivals;
     const Result* served = served_winner(incumbents_, size);
     // A winner of the other cache mode has no claim on this one.
-    if (served != nullptr && served->cache == plan_->options.cache) {
+    if (served != nullptr && served->cache == plan_.options.cache) {
       rivals.incumbent = served->policy;
     }
     const auto nearest =
@@ -219,25 +172,26 @@ class Sweep {
     return rivals;
   }
 
-  Result search(Trials& trials, const Rung& rung, const Rivals& rivals,
+  Result search(Trials& trials, const SizePoint& point, const Rivals& rivals,
                 std::span<const Policy> seeds) {
-    const ScreeningLimits limits{std::max(plan_->options.max_evaluations.value_or(UINT32_MAX), 1U),
-                                 events_->out_of_time};
+    const auto out_of_time = [this] { return sink_.out_of_time(); };
+    const ScreeningLimits limits{std::max(plan_.options.max_evaluations.value_or(UINT32_MAX), 1U),
+                                 out_of_time};
     for (int attempt = 0; attempt < most_attempts; ++attempt) {
       if (attempt == 1) {
         // A round size hides a missing guard from the default, but not from other blocks.
-        awkward_sizes_.verify(subject_->default_policy(), rung.size, rung.reach);
+        awkward_sizes_.verify(subject_->default_policy(), point.size, point.reach);
       }
       if (trials.needs_early_verification()) {
         trials.verify(trials.ranking());
       }
-      if (plan_->options.exhaustive) {
+      if (plan_.options.exhaustive) {
         screen_everything(trials, limits);
       } else if (attempt < 2) {
         screen_promising(trials, seeds, limits);
       }
       const bool trusting = !trials.needs_early_verification();
-      Standings standings = race(trials, rivals, events_->out_of_time);
+      Standings standings = race(trials, rivals, out_of_time);
       trials.verify(finalists_to_verify(trials, standings));
       if (trusting && trials.needs_early_verification()) {
         continue;  // Wrong launches have led the search so far.
@@ -247,16 +201,16 @@ class Sweep {
         const auto i = trials.find(policy);
         return !i || !trials.alive(*i);
       });
-      if (const auto coverage = verified_coverage(trials, rung, standings)) {
-        refine(rung, coverage->weak_corners);
+      if (const auto coverage = verified_coverage(trials, point, standings)) {
+        refine(point, coverage->weak_corners);
         return result_of(trials, standings, *coverage);
       }
     }
     throw KernelIsBroken("every finalist failed; for one, {}", first_failure(trials));
   }
 
-  /// Once in a sweep, a launch with another block joins them: a default that is wrong in a way
-  /// that depends on its block can only be seen from there.
+  /// At the first size, a launch with another block than the default's is verified too. Only that
+  /// can show a default whose output is wrong in a way that depends on its block.
   Indices finalists_to_verify(const Trials& trials, const Standings& standings) const {
     Indices indices;
     for (const Policy& policy : standings.contenders) {
@@ -290,11 +244,11 @@ class Sweep {
     }
   }
 
-  std::optional<Coverage> verified_coverage(const Trials& trials, const Rung& rung,
+  std::optional<Coverage> verified_coverage(const Trials& trials, const SizePoint& point,
                                             Standings& standings) {
     while (!standings.contenders.empty()) {
-      auto coverage = cover(runner_, trials, rung, standings);
-      if (!coverage || awkward_sizes_.verify(coverage->policy, rung.size, coverage->range)) {
+      auto coverage = cover(runner_, trials, point, standings);
+      if (!coverage || awkward_sizes_.verify(coverage->policy, point.size, coverage->range)) {
         return coverage;
       }
       std::erase(standings.contenders, coverage->policy);
@@ -302,16 +256,16 @@ class Sweep {
     return std::nullopt;
   }
 
-  void refine(const Rung& rung, const std::vector<Size>& weak_corners) {
+  void refine(const SizePoint& point, const std::vector<Size>& weak_corners) {
     for (const Size& corner : weak_corners) {
-      const double too_near = std::pow(size_distance(rung.size, corner), 0.25);
+      const double too_near = std::pow(size_distance(point.size, corner), 0.25);
       const bool taken = std::any_of(planned_.begin(), planned_.end(), [&](const Size& size) {
         return size_distance(size, corner) <= too_near;
       });
-      if (rung.refinements > 0 && refinements_left_ > 0 && !taken) {
+      if (point.refinements > 0 && refinements_left_ > 0 && !taken) {
         --refinements_left_;
         planned_.push_back(corner);
-        queue_.push_back(refinement(*subject_, rung, corner));
+        queue_.push_back(refinement(*subject_, point, corner));
       }
     }
   }
@@ -321,7 +275,7 @@ class Sweep {
     Result result = trials.result_of(coverage.policy, coverage.range);
     result.decision = standings.decision;
     result.ties = standings.ties;
-    result.exhaustive = plan_->options.exhaustive && is_complete(trials);
+    result.exhaustive = plan_.options.exhaustive && is_complete(trials);
     return result;
   }
 
@@ -332,34 +286,25 @@ class Sweep {
            });
   }
 
-  /// Last of all, since a worker that has read counters can no longer be trusted to time.
-  void collect_counters() {
-    try {
-      for (Result& result : results_) {
-        const Problem problem = runner_.problem(result.size);
-        const auto counters = bench_->count(problem, std::array{result.launch, problem.baseline});
-        result.counters = counters.at(0);
-        result.default_counters = counters.at(1);
-        events_->counted(result);
-      }
-    } catch (const BenchError& error) {
-      events_->noted(fmt::format("no counters: {}", error.what()));
+  void collect_counters() override {
+    for (Result& result : results_) {
+      const Problem problem = runner_.problem(result.size);
+      const auto counters = bench_->count(problem, std::array{result.launch, problem.baseline});
+      result.counters = counters.at(0);
+      result.default_counters = counters.at(1);
+      sink_.counted(result);
     }
   }
 
-  const SweepPlan* plan_;
   const Subject* subject_;
   Bench* bench_;
-  const SweepEvents* events_;
   Runner runner_;
   AwkwardSizes awkward_sizes_;
   std::vector<Result> incumbents_;  // those that are still served
-  std::deque<Rung> queue_;
-  std::vector<Rung> tuned_rungs_;
+  std::optional<Trials> trials_;    // of the current size
   std::vector<Size> planned_;
   std::size_t refinements_left_ = 0;
   std::vector<Result> results_;
-  std::string last_refusal_;
   bool warned_ = false;
 };
 
@@ -378,14 +323,10 @@ std::string size_problem(const KernelSpec& kernel, const Size& size) {
   return launch.empty() ? "there is no work to time" : "";
 }
 
-void run_sweep(const SweepPlan& plan, Bench& bench, const SweepEvents& events) {
-  if (plan.options.pin) {
-    run_pinning(plan, *plan.options.pin, bench, events);
-    return;
-  }
+void run_sweep(const SweepPlan& plan, Bench& bench, SweepSink& sink) {
   const Subject subject{plan.kernel, plan.target};
   WatchedBench watched{bench, plan.options.yields};
-  Sweep{plan, subject, watched, events}.run();
+  Sweep{plan, subject, watched, sink}.run();
 }
 
 }  // namespace gridtune

@@ -1,7 +1,6 @@
 // One search for one kernel on one bench, over some sizes.
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
@@ -17,30 +16,33 @@ struct SweepPlan {
   SweepOptions options;
   std::vector<Result> incumbents;    ///< what is served today for this kernel and device model
   std::vector<Size> finished;        ///< sizes to leave out, when a sweep resumes
-  std::optional<SizeRange> reach;    ///< of the one size, in place of the usual
+  std::optional<SizeRange> reach;    ///< for a plan of one size: the range that it may serve
   std::vector<FailedChoice> failed;  ///< in earlier sweeps and checks; none of them may win
 };
 
-/// A sweep reports each size as it ends, on its own thread. Every member must be set.
-struct SweepEvents {
-  std::function<void(const Size& size, double fraction)> started;
+/// Receives a sweep's events as they happen, on the sweep's thread. This base ignores them all.
+class SweepSink {
+ public:
+  virtual ~SweepSink() = default;
+
+  virtual void started(const Size& /*size*/, double /*fraction*/) {}
   /// The result replaces the winner of exactly its size.
-  std::function<void(const Result&, const std::vector<Measurement>&)> tuned;
-  std::function<void(const Failure&, const std::vector<Measurement>&)> failed;
-  /// The winner of this size, from this sweep or an earlier one, has a policy that failed
-  /// elsewhere.
-  std::function<void(const Size& size)> withdrawn;
+  virtual void tuned(const Result& /*result*/, const std::vector<Measurement>& /*measurements*/) {}
+  virtual void failed(const Failure& /*failure*/,
+                      const std::vector<Measurement>& /*measurements*/) {}
+  /// The winner of this size, from this sweep or an earlier one, has failed at another size.
+  virtual void withdrawn(const Size& /*size*/) {}
   /// An earlier result again, now with its counters.
-  std::function<void(const Result&)> counted;
+  virtual void counted(const Result& /*result*/) {}
   /// A sentence about the kernel as a whole.
-  std::function<void(const std::string&)> noted;
-  /// Once true, the size in hand ends with the best so far, and the rest are deferred.
-  std::function<bool()> out_of_time;
+  virtual void noted(const std::string& /*note*/) {}
+  /// Once true, the current size ends with the best so far, and the rest are deferred.
+  [[nodiscard]] virtual bool out_of_time() const { return false; }
 };
 
 /// Why `size` cannot be tuned whatever the device, as a sentence; empty if it can.
 std::string size_problem(const KernelSpec& kernel, const Size& size);
 
-void run_sweep(const SweepPlan& plan, Bench& bench, const SweepEvents& events);
+void run_sweep(const SweepPlan& plan, Bench& bench, SweepSink& sink);
 
 }  // namespace gridtune

@@ -45,7 +45,7 @@ class BenchRefusal : public BenchError {
   using BenchError::BenchError;
 };
 
-/// A sweep that `yields` was disturbed. The size in hand is dropped, and can be tuned later.
+/// A sweep that `yields` was disturbed. The current size is dropped, and can be tuned later.
 class GpuTaken : public Error {
  public:
   using Error::Error;

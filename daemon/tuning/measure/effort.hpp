@@ -25,7 +25,7 @@ class Effort {
         warm_ups_(cache != CacheEffect::none && !slow() ? 1 : 0),
         settles_(cache == CacheEffect::settling) {}
 
-  /// Launches this long repeat to a fraction of a percent, and every one is felt.
+  /// Launches this long repeat to a fraction of a percent, and each costs noticeable time.
   [[nodiscard]] bool slow() const { return best_ns_ > 2 * ms; }
 
   [[nodiscard]] std::uint32_t warm_ups() const { return warm_ups_; }
@@ -53,7 +53,7 @@ class Effort {
   }
 
   /// How many of the best screened launches get a burst.
-  [[nodiscard]] std::size_t heat_size() const {
+  [[nodiscard]] std::size_t first_round_size() const {
     const double budget = std::clamp(40 * best_ns_, 5 * ms, 40 * ms);
     const double cost = ((burst({}, best_ns_).launches + warm_ups_) * best_ns_) + graph_build_ns;
     return static_cast<std::size_t>(std::clamp(budget / cost, 4.0, 48.0));

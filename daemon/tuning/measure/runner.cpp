@@ -188,23 +188,23 @@ std::optional<Check> Runner::known_to_fault(const Problem& problem, const Launch
 }
 
 void Runner::vet(const Problem& problem, std::span<const Policy> policies) {
-  if (!condemn_failures(problem, policies)) {
+  if (!ban_failures(problem, policies)) {
     return;
   }
   std::vector<Policy> all;
   for (const Candidate& candidate : enumerate_candidates(*subject_, problem.size, {})) {
     all.insert(all.end(), candidate.policies.begin(), candidate.policies.end());
   }
-  condemn_failures(problem, all);
+  ban_failures(problem, all);
 }
 
-bool Runner::condemn_failures(const Problem& problem, std::span<const Policy> policies) {
+bool Runner::ban_failures(const Problem& problem, std::span<const Policy> policies) {
   std::vector<Launch> launches = trusted_launches(policies, problem);
   launches.erase(launches.begin());
   const std::vector<Check> checks = verify(problem, launches);
   for (std::size_t i = 0; i < launches.size(); ++i) {
     if (checks[i].outcome != Outcome::ok) {
-      condemn(problem.size, launches[i], checks[i]);
+      ban(problem.size, launches[i], checks[i]);
     }
   }
   return std::ranges::count(checks, Outcome::wrong, &Check::outcome) != 0;
@@ -215,37 +215,36 @@ std::vector<Launch> Runner::trusted_launches(std::span<const Policy> policies,
   std::vector<Launch> launches{problem.baseline};
   for (const Policy& policy : policies) {
     const auto launch = subject_->launch(policy, problem.size);
-    if (launch && condemned(policy) == nullptr && std::ranges::count(launches, *launch) == 0) {
+    if (launch && banned(policy) == nullptr && std::ranges::count(launches, *launch) == 0) {
       launches.push_back(*launch);
     }
   }
   return launches;
 }
 
-void Runner::condemn(const Size& size, const Launch& launch, const Check& why) {
-  condemned_.push_back({size, launch, why});
+void Runner::ban(const Size& size, const Launch& launch, const Check& why) {
+  banned_.push_back({size, launch, why});
 }
 
-void Runner::condemn(std::span<const FailedChoice> failed) {
+void Runner::ban(std::span<const FailedChoice> failed) {
   for (const FailedChoice& choice : failed) {
     if (const auto launch =
             choice.policy ? subject_->launch(*choice.policy, choice.size) : std::nullopt) {
       const std::string detail =
           fmt::format("{} has failed verification at size {}; `gridtune check` tries it again",
                       to_text(*launch), to_text(choice.size));
-      condemn(choice.size, *launch, {Outcome::wrong, detail});
+      ban(choice.size, *launch, {Outcome::wrong, detail});
       note_once("failed before", "left out launches that have failed before; for one, " + detail);
     }
   }
 }
 
-const Check* Runner::condemned(const Policy& policy) const {
-  const auto found = std::ranges::find_if(condemned_, [&](const Condemned& entry) {
+const Check* Runner::banned(const Policy& policy) const {
+  const auto found = std::ranges::find_if(banned_, [&](const Ban& entry) {
     return entry.launch.block == policy.block &&
            subject_->launch(policy, entry.size) == entry.launch;
   });
-  return found != condemned_.end() && policy != subject_->default_policy() ? &found->check
-                                                                           : nullptr;
+  return found != banned_.end() && policy != subject_->default_policy() ? &found->check : nullptr;
 }
 
 void Runner::note_once(const std::string& kind, const std::string& text) {

@@ -57,16 +57,16 @@ class Runner {
                             std::uint32_t rounds);
   std::vector<Check> verify(const Problem& problem, std::span<const Launch> launches);
 
-  /// Verifies the policies at a size other than the one being tuned, and condemns those that fail.
+  /// Verifies the policies at a size other than the one being tuned, and bans those that fail.
   /// A size at which one is wrong tends to show up others, so all candidates are then tried there.
   void vet(const Problem& problem, std::span<const Policy> policies);
 
   /// No policy that gives this launch at this size is trusted at any size, except the default.
-  void condemn(const Size& size, const Launch& launch, const Check& why);
-  /// Condemns what has failed before. A race may pass if it is tried again, so it is not.
-  void condemn(std::span<const FailedChoice> failed);
+  void ban(const Size& size, const Launch& launch, const Check& why);
+  /// Bans what has failed before. A race may pass if it is tried again, so it is not.
+  void ban(std::span<const FailedChoice> failed);
   /// Null if the policy is trusted.
-  [[nodiscard]] const Check* condemned(const Policy& policy) const;
+  [[nodiscard]] const Check* banned(const Policy& policy) const;
   /// The distinct launches of those policies that are trusted, after the default's.
   [[nodiscard]] std::vector<Launch> trusted_launches(std::span<const Policy> policies,
                                                      const Problem& problem) const;
@@ -79,7 +79,7 @@ class Runner {
   std::vector<Answer> isolate(const Problem& problem, std::span<const Item> items, Call call);
 
   /// Returns whether any was wrong.
-  bool condemn_failures(const Problem& problem, std::span<const Policy> policies);
+  bool ban_failures(const Problem& problem, std::span<const Policy> policies);
   Check blame(const Problem& problem, const Launch& launch, const BenchFault& fault);
   Check judge(const Problem& problem, const Launch& launch, const Verdict& verdict);
   /// For a launch with a wrong output: whether it is capped, and right without its cap.
@@ -99,7 +99,7 @@ class Runner {
     bool passed = false;
   };
 
-  struct Condemned {
+  struct Ban {
     Size size;
     Launch launch;
     Check check;
@@ -110,7 +110,7 @@ class Runner {
   SweepOptions options_;
   Note note_;
   std::set<std::string> noted_;
-  std::vector<Condemned> condemned_;
+  std::vector<Ban> banned_;
   std::vector<Fault> faults_;
   std::vector<Control> controls_;
   std::size_t survivors_ = 0;

@@ -29,6 +29,7 @@ Indices fastest_first(std::size_t count, Time time_of) {
 
 CacheEffect cache_effect(const Subject& subject, const Problem& problem, const Prepared& prepared) {
   const std::uint64_t l2 = subject.target().device.l2_bytes;
+  // Beyond four times L2, too little of the data stays cached to favour the next launch.
   if (problem.cache == CacheMode::cold || prepared.bytes > 4 * l2) {
     return CacheEffect::none;
   }
@@ -59,7 +60,7 @@ Effort Trials::effort() const {
 
 std::vector<Policy> Trials::policies(std::size_t i) const {
   std::vector<Policy> trusted = trials_[i].policies;
-  std::erase_if(trusted, [&](const Policy& p) { return runner_->condemned(p) != nullptr; });
+  std::erase_if(trusted, [&](const Policy& p) { return runner_->banned(p) != nullptr; });
   return trusted;
 }
 
@@ -67,7 +68,7 @@ std::optional<std::size_t> Trials::find(const Policy& policy) const {
   for (std::size_t i = 0; i < size(); ++i) {
     const auto& policies = trials_[i].policies;
     if (std::find(policies.begin(), policies.end(), policy) != policies.end()) {
-      return runner_->condemned(policy) == nullptr ? std::optional{i} : std::nullopt;
+      return runner_->banned(policy) == nullptr ? std::optional{i} : std::nullopt;
     }
   }
   return std::nullopt;
@@ -77,7 +78,7 @@ bool Trials::failed(std::size_t i) const {
   const Trial& trial = trials_[i];
   return trial.record.outcome != Outcome::ok ||
          std::all_of(trial.policies.begin(), trial.policies.end(),
-                     [&](const Policy& policy) { return runner_->condemned(policy) != nullptr; });
+                     [&](const Policy& policy) { return runner_->banned(policy) != nullptr; });
 }
 
 bool Trials::alive(std::size_t i) const {
@@ -202,7 +203,7 @@ void Trials::fail(std::size_t i, const Check& check) {
   trials_[i].record.outcome = check.outcome;
   trials_[i].record.detail = check.detail;
   if (check.outcome != Outcome::untimed && check.outcome != Outcome::rejected) {
-    runner_->condemn(problem_.size, launch(i), check);
+    runner_->ban(problem_.size, launch(i), check);
   }
 }
 
@@ -233,7 +234,7 @@ std::vector<Measurement> Trials::measurements() const {
     }
     Measurement& record = all.emplace_back(trials_[i].record);
     if (record.outcome == Outcome::ok && failed(i)) {
-      const Check& elsewhere = *runner_->condemned(record.policy);
+      const Check& elsewhere = *runner_->banned(record.policy);
       record.outcome = elsewhere.outcome;
       record.detail = elsewhere.detail;
     }

@@ -13,7 +13,7 @@ namespace gridtune {
 
 using Indices = std::vector<std::size_t>;
 
-/// The least sample of each.
+/// Two launches timed side by side: the least sample of each.
 struct Duel {
   double challenger_ns = 0;
   double holder_ns = 0;
@@ -40,11 +40,11 @@ class Trials {
 
   [[nodiscard]] bool tried(std::size_t i) const { return trials_[i].tried; }
   [[nodiscard]] std::size_t evaluations() const { return evaluations_; }
-  /// Timed, and with no failure so far.
+  /// Whether the launch has been timed, and has not failed so far.
   [[nodiscard]] bool alive(std::size_t i) const;
   /// Infinite unless alive.
   [[nodiscard]] double screened_ns(std::size_t i) const;
-  /// The living, fastest first by screening.
+  /// The launches that are alive, fastest first by screening.
   [[nodiscard]] Indices ranking() const;
   /// Those of them that have bursts, fastest first by these.
   [[nodiscard]] Indices ranking_by_bursts() const;
@@ -66,7 +66,7 @@ class Trials {
 
   /// What has been measured of a policy that has bursts, as the winner of `range`.
   [[nodiscard]] Result result_of(const Policy& policy, const SizeRange& range) const;
-  /// Of every launch that was tried.
+  /// The measurement of every launch that was tried.
   [[nodiscard]] std::vector<Measurement> measurements() const;
 
  private:

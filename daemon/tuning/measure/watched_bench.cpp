@@ -6,8 +6,9 @@
 namespace gridtune {
 namespace {
 
+/// Enough to outlast a brief disturbance, without stalling on a GPU that is never quiet.
 constexpr int most_retries = 3;
-/// A neighbour waits for the request in hand, which takes twice as long beside it.
+/// Another program must wait for the current request, which takes twice as long beside it.
 constexpr double longest_request_ns = 100e6;
 
 }  // namespace

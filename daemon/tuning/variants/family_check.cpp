@@ -11,6 +11,7 @@
 namespace gridtune {
 namespace {
 
+/// Each variant costs a compilation, so a check takes a sample.
 constexpr std::size_t most_variants = 32;
 
 void label(CheckFindings& findings, const Parameters& parameters) {

@@ -8,7 +8,7 @@ namespace gridtune {
 
 /// As `run_sweep`, but over variants first and then over the best one's geometry. `plan.target` is
 /// the reference's. A result's measurements are one for each variant.
-void run_family_sweep(const SweepPlan& plan, Family& family, const SweepEvents& events);
+void run_family_sweep(const SweepPlan& plan, Family& family, SweepSink& sink);
 
 /// As `check_contract`, for the reference and a sample of the other variants.
 CheckFindings check_family(const KernelSpec& kernel, Family& family, const std::vector<Size>& sizes,

@@ -13,6 +13,32 @@ namespace {
 /// Enough to find about the right geometry. The finalists get a whole sweep.
 constexpr std::size_t launches_per_variant = 24;
 
+/// Keeps the outcome of the sweep of one variant's launches, and passes the rest on to the sweep of
+/// variants.
+struct LaunchSweepSink final : SweepSink {
+  LaunchSweepSink(SweepSink& outer_sink, const Result* served)
+      : outer(outer_sink), incumbent(served) {}
+
+  void tuned(const Result& result, const std::vector<Measurement>& /*all*/) override {
+    winner = result;
+  }
+  void failed(const Failure& why, const std::vector<Measurement>& /*all*/) override {
+    failure = why;
+  }
+  void withdrawn(const Size& /*size*/) override {
+    if (incumbent != nullptr) {
+      outer.withdrawn(incumbent->size);
+    }
+  }
+  void noted(const std::string& note) override { outer.noted(note); }
+  [[nodiscard]] bool out_of_time() const override { return outer.out_of_time(); }
+
+  SweepSink& outer;
+  const Result* incumbent;
+  std::optional<Result> winner;
+  std::optional<Failure> failure;
+};
+
 }  // namespace
 
 VariantTrial::VariantTrial(const SweepPlan& plan, Family& family, std::size_t configuration,
@@ -123,7 +149,7 @@ std::vector<double> VariantTrial::sample(const Policy& policy, const Size& size)
 }
 
 std::optional<Result> VariantTrial::tune(const SizeRange& reach, const Subject& reference,
-                                         const Result* incumbent, const SweepEvents& events) {
+                                         const Result* incumbent, SweepSink& sink) {
   SweepPlan own{subject().kernel(), subject().target(), {size_}, plan_.options};
   own.options = {.cache = own.options.cache,
                  .yields = own.options.yields,
@@ -142,20 +168,10 @@ std::optional<Result> VariantTrial::tune(const SizeRange& reach, const Subject& 
     axis.min_size = std::max(axis.min_size, reference.contract().axes[i].min_size);
   }
 
-  std::optional<Result> winner;
-  std::optional<Failure> failure;
-  SweepEvents heard = events;
-  heard.started = [](const Size& /*size*/, double /*fraction*/) {};
-  heard.tuned = [&winner](const Result& result, const auto& /*measurements*/) { winner = result; };
-  heard.failed = [&failure](const Failure& failed, const auto& /*measurements*/) {
-    failure = failed;
-  };
-  heard.withdrawn = [&](const Size& /*size*/) {
-    if (incumbent != nullptr) {
-      events.withdrawn(incumbent->size);
-    }
-  };
-  run_sweep(own, *bench_, heard);
+  LaunchSweepSink swept{sink, incumbent};
+  run_sweep(own, *bench_, swept);
+  const std::optional<Failure>& failure = swept.failure;
+  std::optional<Result> winner = std::move(swept.winner);
   if (failure && failure->deferred) {
     throw SizeUnavailable("{}", failure->reason);
   }

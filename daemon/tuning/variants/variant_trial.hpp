@@ -21,14 +21,14 @@ class VariantTrial {
   [[nodiscard]] std::size_t configuration() const { return configuration_; }
   [[nodiscard]] const Measurement& measurement() const { return measurement_; }
   [[nodiscard]] bool alive() const { return measurement_.outcome == Outcome::ok; }
-  /// Once it has been evaluated, and while it is alive, like all that follow.
+  /// These two, and sampling and tuning, need a variant that is evaluated and alive.
   [[nodiscard]] Estimate timed() const { return estimate(measurement_.bursts); }
   [[nodiscard]] const Subject& subject() const { return subject_.value(); }
 
   void fail(Outcome outcome, const std::string& detail);
-  /// Verifies it, and times the best of a few of its launches.
+  /// Verifies the variant, and times the best of a few of its launches.
   void evaluate();
-  /// Adds samples of that launch.
+  /// Adds samples of the best launch that `evaluate` found.
   void time_again();
   /// Fresh samples of any policy at any size. None if that cannot run.
   std::vector<double> sample(const Policy& policy, const Size& size);
@@ -36,7 +36,7 @@ class VariantTrial {
   /// A whole sweep of its geometry, which verifies the winner throughout `reach`. The sizes are
   /// those at which `reference` can launch too. Nothing if that shows the variant to be wrong.
   std::optional<Result> tune(const SizeRange& reach, const Subject& reference,
-                             const Result* incumbent, const SweepEvents& events);
+                             const Result* incumbent, SweepSink& sink);
 
   /// What has spoilt its samples since this was last asked.
   Disturbance disturbance() { return watched_.disturbance(); }

@@ -30,10 +30,10 @@ class WinnerCheck {
     }
     // A policy that has failed at one size may fail between the checked sizes of any range.
     for (WinnerVerdict& verdict : verdicts) {
-      const Check* condemned = runner_.condemned(verdict.winner.policy);
-      if (verdict.finding != Finding::wrong && (condemned != nullptr || variant_is_wrong_)) {
+      const Check* banned = runner_.banned(verdict.winner.policy);
+      if (verdict.finding != Finding::wrong && (banned != nullptr || variant_is_wrong_)) {
         verdict.finding = Finding::wrong;
-        verdict.reason = condemned != nullptr ? condemned->detail : broken_;
+        verdict.reason = banned != nullptr ? banned->detail : broken_;
       }
     }
     return verdicts;

@@ -128,8 +128,7 @@ TEST_F(ServiceTest, ASweepWaitsForTheLockOnItsGpu) {
 
 TEST_F(ServiceTest, ACheckWaitsForTheLockOnItsGpu) {
   std::optional<GpuLock> held{std::in_place, fake_target().device.uuid, Cancellation{}, [] {}};
-  const RowId job =
-      await<JobInfo>([&](auto reply) { service->check({{"dot"}}, {}, watcher(), reply); }).id;
+  const RowId job = submit(plan_check({{"dot"}}, {}, service->store(), service->plugins()));
   await_progress("waiting for another sweep");
   held.reset();
   EXPECT_TRUE(finish(job).checks.at(0).passed());

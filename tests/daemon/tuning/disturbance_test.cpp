@@ -58,7 +58,7 @@ TEST(Disturbances, ALastingOneWarnsAndTheIncumbentStays) {
     DisturbedBench gpu{2, INT_MAX, kind};
     const Swept swept = sweep(gpu.bench, after_a_quiet_sweep({big, (1 << 22) + 4096}));
     EXPECT_THAT(swept.results, IsEmpty());
-    EXPECT_THAT(swept.withdrawn, IsEmpty());
+    EXPECT_THAT(swept.withdrawals, IsEmpty());
     ASSERT_EQ(swept.failures.size(), 2U);
     EXPECT_TRUE(swept.failures[0].deferred);
     EXPECT_THAT(swept.failures[0].reason, HasSubstr(words));

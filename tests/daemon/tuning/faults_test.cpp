@@ -113,7 +113,7 @@ TEST(Faults, APolicyThatFailsAtOneSizeLosesTheOthersThatItHadWon) {
   plan.incumbents = {{.size = 1 << 26, .policy = Policy::capped(384, 4)}};
   const Swept swept = sweep(bench, plan);
   EXPECT_EQ(swept.results.at(0).policy, Policy::capped(384, 4));
-  EXPECT_THAT(swept.withdrawn, testing::UnorderedElementsAre(1 << 20, 1 << 26));
+  EXPECT_THAT(swept.withdrawals, testing::UnorderedElementsAre(1 << 20, 1 << 26));
   EXPECT_EQ(swept.results.back().size, Size(1 << 20));
   EXPECT_NE(swept.results.back().policy, Policy::capped(384, 4));
 }
@@ -126,7 +126,7 @@ TEST(Faults, AnIncumbentThatFailsAtItsOwnSizeIsWithdrawnAndNotJustReplaced) {
   SweepPlan plan = plan_for(strided, {big});
   plan.incumbents = {{.size = big, .range = {big, big}, .policy = Policy::capped(384, 4)}};
   const Swept swept = sweep(bench, plan);
-  EXPECT_THAT(swept.withdrawn, ElementsAre(big));
+  EXPECT_THAT(swept.withdrawals, ElementsAre(big));
   EXPECT_EQ(swept.results.size(), 1U);
 }
 
@@ -202,7 +202,7 @@ TEST(Faults, WhenEveryCandidateFailsThePreviousWinnerStays) {
   plan.incumbents = {{.size = big, .range = {big, big}, .policy = Policy::exact(384)}};
   const Swept swept = sweep(bench, plan);
   EXPECT_THAT(swept.results, IsEmpty());
-  EXPECT_THAT(swept.withdrawn, IsEmpty());
+  EXPECT_THAT(swept.withdrawals, IsEmpty());
   EXPECT_FALSE(swept.failures.at(0).deferred);
 }
 

@@ -7,7 +7,7 @@
 #include <random>
 #include <vector>
 
-#include "daemon/tuning/launches/sweep.hpp"
+#include "daemon/tuning/launches/pinning.hpp"
 
 namespace gridtune {
 
@@ -131,12 +131,25 @@ class ModelBench final : public Bench {
   std::normal_distribution<> normal_;
 };
 
-struct Swept {
+struct Swept final : SweepSink {
+  void tuned(const Result& result, const std::vector<Measurement>& measured) override {
+    results.push_back(result);
+    measurements.push_back(measured);
+  }
+  void failed(const Failure& failure, const std::vector<Measurement>& /*measured*/) override {
+    failures.push_back(failure);
+  }
+  void withdrawn(const Size& size) override { withdrawals.push_back(size); }
+  void counted(const Result& result) override { with_counters.push_back(result); }
+  void noted(const std::string& note) override { notes.push_back(note); }
+  [[nodiscard]] bool out_of_time() const override { return late; }
+
+  bool late = false;
   std::vector<Result> results;
   std::vector<std::vector<Measurement>> measurements;  ///< of each result
   std::vector<Failure> failures;
-  std::vector<Size> withdrawn;
-  std::vector<Result> counted;
+  std::vector<Size> withdrawals;
+  std::vector<Result> with_counters;
   std::vector<std::string> notes;
 };
 
@@ -147,17 +160,9 @@ inline SweepPlan plan_for(const Contract& declared, std::vector<Size> sizes) {
 inline Swept sweep(Bench& bench, SweepPlan plan, bool out_of_time = false) {
   Swept swept;
   plan.target = bench.open();
-  run_sweep(plan, bench,
-            {[](const Size&, double) {},
-             [&](const Result& result, const std::vector<Measurement>& measurements) {
-               swept.results.push_back(result);
-               swept.measurements.push_back(measurements);
-             },
-             [&](const Failure& failure, const auto&) { swept.failures.push_back(failure); },
-             [&](const Size& size) { swept.withdrawn.push_back(size); },
-             [&](const Result& result) { swept.counted.push_back(result); },
-             [&](const std::string& note) { swept.notes.push_back(note); },
-             [out_of_time] { return out_of_time; }});
+  swept.late = out_of_time;
+  plan.options.pin ? run_pinning(plan, *plan.options.pin, bench, swept)
+                   : run_sweep(plan, bench, swept);
   return swept;
 }
 

@@ -161,7 +161,7 @@ TEST(Search, CountersAreOptional) {
   ModelBench bench;
   SweepPlan plan = plan_for(strided, {big});
   plan.options.counters = true;
-  const Result counted = sweep(bench, plan).counted.at(0);
+  const Result counted = sweep(bench, plan).with_counters.at(0);
   EXPECT_EQ(counted.counters->sm_throughput, 384);
   EXPECT_EQ(counted.default_counters->sm_throughput, 256);
   bench.counters_allowed = false;

@@ -1,4 +1,4 @@
-#include "daemon/tuning/variants/variant_field.hpp"
+#include "daemon/tuning/variants/variant_search.hpp"
 
 #include <algorithm>
 
@@ -8,28 +8,28 @@
 namespace gridtune {
 namespace {
 
-/// A variant that cannot launch at this size costs no evaluation, but some thinking.
+/// A variant that cannot launch at this size costs no evaluation, but a proposal takes CPU time.
 constexpr std::size_t most_skips_per_evaluation = 20;
 
 }  // namespace
 
-VariantField::VariantField(const SweepPlan& plan, Family& family,
-                           const FailedVariants& failed_variants, const Size& size)
+VariantSearch::VariantSearch(const SweepPlan& plan, Family& family,
+                             const FailedVariants& failed_variants, const Size& size)
     : plan_(plan),
       family_(family),
       failed_variants_(failed_variants),
       size_(size),
       search_(family.traits().space, plan.options.seed) {}
 
-void VariantField::explore(std::span<const std::size_t> seeds, std::size_t evaluations,
-                           const std::function<void(double)>& progressed,
-                           const std::function<bool()>& out_of_time) {
+void VariantSearch::explore(std::span<const std::size_t> seeds, std::size_t evaluations,
+                            const std::function<void(double)>& progressed,
+                            const std::function<bool()>& out_of_time) {
   const std::size_t reference = family_.traits().reference;
   entered_.insert(reference);
   search_.reserve(reference);
   const std::size_t first_seed = seeds.empty() ? reference : seeds.front();
-  // To the very end: some variants take ten times as long to compile, and nobody waits for the
-  // last.
+  // More variants are ordered than will be evaluated: some take ten times as long to compile as
+  // others, and the search does not wait for those.
   const auto keep_compilers_busy = [&] {
     while (awaited_.size() < std::min(family_.compilers(), evaluations - 1) &&
            entered_.size() < most_skips_per_evaluation * evaluations) {
@@ -63,7 +63,7 @@ void VariantField::explore(std::span<const std::size_t> seeds, std::size_t evalu
   }
 }
 
-void VariantField::enter(std::size_t configuration) {
+void VariantSearch::enter(std::size_t configuration) {
   if (!entered_.insert(configuration).second) {
     return;
   }
@@ -76,7 +76,7 @@ void VariantField::enter(std::size_t configuration) {
   family_.order(configuration);
 }
 
-bool VariantField::can_launch(std::size_t configuration) const {
+bool VariantSearch::can_launch(std::size_t configuration) const {
   KernelSpec variant;
   try {
     variant.contract = family_.contract(configuration);
@@ -86,7 +86,7 @@ bool VariantField::can_launch(std::size_t configuration) const {
   return size_problem(variant, size_).empty();
 }
 
-void VariantField::evaluate(const Family::Built& built) {
+void VariantSearch::evaluate(const Family::Built& built) {
   VariantTrial& trial =
       trials_.try_emplace(built.configuration, plan_, family_, built.configuration, size_)
           .first->second;
@@ -95,23 +95,23 @@ void VariantField::evaluate(const Family::Built& built) {
                  trial.alive() ? std::optional{trial.timed().ns} : std::nullopt);
 }
 
-VariantTrial* VariantField::find(std::size_t configuration) {
+VariantTrial* VariantSearch::find(std::size_t configuration) {
   const auto found = trials_.find(configuration);
   return found != trials_.end() && found->second.alive() ? &found->second : nullptr;
 }
 
-std::vector<VariantTrial*> VariantField::ranking() {
-  std::vector<VariantTrial*> living;
+std::vector<VariantTrial*> VariantSearch::ranking() {
+  std::vector<VariantTrial*> alive;
   for (auto& [configuration, trial] : trials_) {
     if (trial.alive() && !trial.measurement().bursts.empty()) {
-      living.push_back(&trial);
+      alive.push_back(&trial);
     }
   }
-  std::ranges::stable_sort(living, {}, [](const VariantTrial* trial) { return trial->timed().ns; });
-  return living;
+  std::ranges::stable_sort(alive, {}, [](const VariantTrial* trial) { return trial->timed().ns; });
+  return alive;
 }
 
-std::vector<Measurement> VariantField::measurements() const {
+std::vector<Measurement> VariantSearch::measurements() const {
   std::vector<Measurement> all;
   all.reserve(trials_.size());
   for (const auto& [configuration, trial] : trials_) {
@@ -122,7 +122,7 @@ std::vector<Measurement> VariantField::measurements() const {
   return all;
 }
 
-Disturbance VariantField::disturbance() {
+Disturbance VariantSearch::disturbance() {
   Disturbance seen = Disturbance::none;
   for (auto& [configuration, trial] : trials_) {
     seen = std::max(seen, trial.disturbance());

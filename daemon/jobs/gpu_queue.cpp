@@ -1,7 +1,8 @@
-#include "daemon/jobs/track.hpp"
+#include "daemon/jobs/gpu_queue.hpp"
 
 #include <algorithm>
 
+#include "daemon/jobs/job_runner.hpp"
 #include "daemon/tuning/measure/watched_bench.hpp"
 
 namespace gridtune {
@@ -11,8 +12,8 @@ using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 
 /// NVML's utilisation changes no faster than this.
-constexpr milliseconds look_interval = 250ms;
-/// A program that works in bursts makes the GPU seem idle between them.
+constexpr milliseconds poll_interval = 250ms;
+/// The pause after a yield doubles, since a program that works in bursts leaves idle gaps.
 constexpr milliseconds first_back_off = 1s;
 constexpr milliseconds longest_back_off = 1min;
 
@@ -26,7 +27,7 @@ int urgency(const Job& job) {
   return job.plan().on_demand() ? 1 : 0;
 }
 
-/// Empty if it is idle.
+/// Empty if the GPU is idle.
 std::string why_not_idle(const GpuLoad& load) {
   if (!load.utilisation) {
     return "the GPU is not known to be idle: " + load.problem;
@@ -40,13 +41,13 @@ std::string why_not_idle(const GpuLoad& load) {
 
 }  // namespace
 
-Track::Track(Host& host, std::string gpu, ShiftEnded shift_ended)
+GpuQueue::GpuQueue(Host& host, std::string gpu, ItemEnded item_ended)
     : host_(host),
       gpu_(std::move(gpu)),
-      shift_ended_(std::move(shift_ended)),
+      item_ended_(std::move(item_ended)),
       alarm_(host, [this] { advance(); }) {}
 
-void Track::add(Job& job) {
+void GpuQueue::add(Job& job) {
   if (!yields(job)) {
     const auto ahead = std::find_if(jobs_.rbegin(), jobs_.rend(),
                                     [](const Job* other) { return !yields(*other); });
@@ -60,7 +61,7 @@ void Track::add(Job& job) {
   jobs_.push_back(&job);
 }
 
-Job* Track::next() const {
+Job* GpuQueue::next() const {
   Job* first = nullptr;
   for (Job* job : jobs_) {
     if (job->has_work_for(gpu_) && (first == nullptr || urgency(*job) > urgency(*first))) {
@@ -70,8 +71,8 @@ Job* Track::next() const {
   return first;
 }
 
-void Track::advance() {
-  if (running_ != nullptr || looking_) {
+void GpuQueue::advance() {
+  if (running_ != nullptr || polling_) {
     return;
   }
   Job* job = next();
@@ -87,43 +88,40 @@ void Track::advance() {
     end_worker();
   }
   if (job != nullptr) {
-    const auto wait = std::chrono::ceil<milliseconds>(next_look_ - host_.steady_time());
-    wait > 0ms ? alarm_.ring_within(wait) : look();
+    const auto wait = std::chrono::ceil<milliseconds>(next_poll_ - host_.steady_time());
+    wait > 0ms ? alarm_.ring_within(wait) : poll_load();
   }
 }
 
-void Track::run(Job& job) {
+void GpuQueue::run(Job& job) {
   const bool knows_memory = idle_ && idle_->free_bytes != 0;
-  const Shift& shift =
-      job.begin_shift(gpu_, knows_memory ? std::optional{idle_->free_bytes} : std::nullopt);
+  JobSink& sink = job.assign(gpu_, knows_memory ? std::optional{idle_->free_bytes} : std::nullopt);
   running_ = &job;
   has_worker_ = has_context_ = true;
-  executor_.post([this, &job, &shift] {
-    const ShiftEnd end =
-        run_shift(shift, gpu_ == replay_prefix ? nullptr : &worker(), host_, [&](JobEvent event) {
-          host_.post([this, &job, event = std::move(event)] { job.record(gpu_, event); });
-        });
-    host_.post([this, &job, end] { end_shift(job, end); });
+  executor_.post([this, &job, &sink] {
+    const AssignmentEnd end =
+        run_assignment(sink, gpu_ == replay_prefix ? nullptr : &worker(), host_);
+    host_.post([this, &job, end] { end_item(job, end); });
   });
 }
 
-void Track::end_shift(Job& job, const ShiftEnd& end) {
+void GpuQueue::end_item(Job& job, const AssignmentEnd& end) {
   running_ = nullptr;
-  if (end.why == ShiftEnd::Why::finished) {
+  if (end.why == AssignmentEnd::Why::finished) {
     back_off_ = 0ms;
   } else {
     idle_.reset();
   }
-  if (end.why == ShiftEnd::Why::yielded) {
+  if (end.why == AssignmentEnd::Why::yielded) {
     back_off_ = std::clamp(2 * back_off_, first_back_off, longest_back_off);
     pause(back_off_);
   }
-  job.end_shift(gpu_, end);
-  shift_ended_(job, end);
+  job.end_assignment(gpu_, end);
+  item_ended_(job, end);
 }
 
-void Track::look() {
-  looking_ = has_worker_ = true;
+void GpuQueue::poll_load() {
+  polling_ = has_worker_ = true;
   executor_.post([this] {
     GpuLoad load;
     try {
@@ -131,12 +129,12 @@ void Track::look() {
     } catch (const std::exception& error) {
       load.problem = error.what();
     }
-    host_.post([this, load] { judge(load); });
+    host_.post([this, load] { receive_load(load); });
   });
 }
 
-void Track::judge(const GpuLoad& load) {
-  looking_ = false;
+void GpuQueue::receive_load(const GpuLoad& load) {
+  polling_ = false;
   const std::string reason = why_not_idle(load);
   for (Job* job : jobs_) {
     if (yields(*job)) {
@@ -146,7 +144,7 @@ void Track::judge(const GpuLoad& load) {
   if (reason.empty()) {
     idle_ = load;
   } else if (load.utilisation) {
-    pause(look_interval);
+    pause(poll_interval);
   } else {
     pause(longest_back_off);
     end_worker();
@@ -154,16 +152,16 @@ void Track::judge(const GpuLoad& load) {
   advance();
 }
 
-void Track::pause(milliseconds time) { next_look_ = host_.steady_time() + time; }
+void GpuQueue::pause(milliseconds time) { next_poll_ = host_.steady_time() + time; }
 
-void Track::end_worker() {
+void GpuQueue::end_worker() {
   has_context_ = false;
   if (std::exchange(has_worker_, false)) {
     executor_.post([this] { worker_.reset(); });
   }
 }
 
-Worker& Track::worker() {
+Worker& GpuQueue::worker() {
   if (!worker_) {
     worker_ = host_.make_worker(gpu_);
   }

@@ -15,11 +15,11 @@ namespace gridtune {
 /// Variants that have failed for good, at whatever size.
 using FailedVariants = std::set<std::size_t>;
 
-class VariantField {
+class VariantSearch {
  public:
-  /// All three outlive it.
-  VariantField(const SweepPlan& plan, Family& family, const FailedVariants& failed_variants,
-               const Size& size);
+  /// The plan, the family and the failed variants outlive the search.
+  VariantSearch(const SweepPlan& plan, Family& family, const FailedVariants& failed_variants,
+                const Size& size);
 
   /// Evaluates the reference, the `seeds` and then what the search proposes, up to `evaluations`
   /// in all, and the first seed without fail. The compilers stay ahead of the GPU. Throws
@@ -30,7 +30,7 @@ class VariantField {
 
   /// Null if it was not evaluated, or has failed.
   VariantTrial* find(std::size_t configuration);
-  /// The living, fastest first.
+  /// The variants that have not failed, fastest first.
   std::vector<VariantTrial*> ranking();
   [[nodiscard]] const std::map<std::size_t, VariantTrial>& trials() const { return trials_; }
   [[nodiscard]] std::vector<Measurement> measurements() const;

@@ -1,0 +1,248 @@
+#include "daemon/jobs/job_sink.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "client/model/add_once.hpp"
+#include "client/model/text.hpp"
+#include "daemon/jobs/job.hpp"
+
+namespace gridtune {
+namespace {
+
+using Finding = WinnerVerdict::Finding;
+
+/// A variant has one measurement, which stands for all its launches.
+std::vector<FailedChoice> wrong_choices(const Size& size,
+                                        const std::vector<Measurement>& measurements) {
+  std::vector<FailedChoice> choices;
+  for (const Measurement& each : measurements) {
+    if (each.outcome == Outcome::wrong) {
+      choices.push_back({each.parameters,
+                         each.parameters.empty() ? std::optional{each.policy} : std::nullopt,
+                         size});
+    }
+  }
+  return choices;
+}
+
+bool has_winner(const std::vector<Served>& devices, const DeviceModel& model, const Size& size) {
+  return std::ranges::any_of(devices, [&](const Served& served) {
+    return served.target.device.model == model &&
+           std::ranges::count(served.winners, size, &Result::size) != 0;
+  });
+}
+
+std::string recheck_note(const std::string& kernel, Finding finding,
+                         const std::vector<const WinnerVerdict*>& verdicts) {
+  const WinnerVerdict& first = *verdicts.front();
+  const std::string winners = verdicts.size() == 1
+                                  ? "the winner of " + to_text(first.winner.size)
+                                  : fmt::format("the winners of {} sizes", verdicts.size());
+  switch (finding) {
+    case Finding::right:
+      return fmt::format("{}: {} passed verification again, and will be served", kernel, winners);
+    case Finding::wrong:
+      return fmt::format("{}: withdrew {}, since {}", kernel, winners, first.reason);
+    case Finding::unprovable:
+      return fmt::format("{0}: suspended {1} until `gridtune check {0}` passes, since {2}", kernel,
+                         winners, first.reason);
+    default:
+      return fmt::format("{}: {} could not be verified, and will stay suspended: {}", kernel,
+                         winners, first.reason);
+  }
+}
+
+}  // namespace
+
+std::string failure_text(const Failure& failure) {
+  return fmt::format("{}{}: {}", failure.kernel,
+                     failure.size ? " at " + to_text(*failure.size) : "", failure.reason);
+}
+
+JobSink::JobSink(Job& job, Assignment assignment)
+    : job_(job),
+      host_(job.host_),
+      store_(job.store_),
+      publisher_(job.publisher_),
+      assignment_(std::move(assignment)) {}
+
+void JobSink::post(std::function<void()> step) {
+  host_.post([this, step = std::move(step)] {
+    if (job_.report_.job.error.empty()) {
+      job_.attempt(step);
+    }
+  });
+}
+
+void JobSink::progress(double fraction, std::string message) {
+  cancellation_.throw_if_requested();
+  post([this, fraction, message = std::move(message)] {
+    job_.progress(assignment_.gpu, fraction, message);
+  });
+}
+
+void JobSink::begin_sweep(const SweepPlan& plan, CubinSource cubins,
+                          std::optional<Deadline> deadline) {
+  cubins_ = std::move(cubins);
+  deadline_ = deadline;
+  standing_ = plan.incumbents;
+  store_cubin(plan.target.variant);
+  post([this, target = plan.target, cache = plan.options.cache] {
+    device_ = target.device.model;
+    job_.add_device(device_.name);
+    job_.report_.recorded_on = target.device.recorded_on;
+    store_.atomically([&] {
+      store_.note_driver(target.device);
+      sweep_ = store_.begin_sweep(job_.id(), task().version, target, cache, host_.unix_time());
+    });
+    if (!target.timer_note.empty()) {
+      add_once(job_.report_.notes, target.timer_note);
+    }
+  });
+}
+
+void JobSink::started(const Size& size, double fraction) {
+  progress(fraction, fmt::format("{} at {}", task().spec.name, to_text(size)));
+}
+
+void JobSink::tuned(const Result& result, const std::vector<Measurement>& measurements) {
+  store_cubin(result.variant);
+  // A pin stays in the place of a new result.
+  std::erase_if(standing_, [&result](const Result& winner) {
+    return winner.size == result.size && !winner.pinned;
+  });
+  post([this, result = with_regret(result), measurements] {
+    if (!store_.add_result(sweep_.value(), result, measurements, host_.unix_time(),
+                           task().spec.criteria_hash)) {
+      add_once(job_.report_.notes,
+               result.kernel + ": pinned sizes keep their pins; `gridtune unpin` frees them");
+    }
+    if (!job_.report_.replayed) {
+      store_.add_failed_choices(task().version, task().spec.criteria_hash,
+                                wrong_choices(result.size, measurements));
+    }
+    publisher_.changed(result.kernel);
+    job_.put_result(result);
+  });
+}
+
+void JobSink::failed(const Failure& failure, const std::vector<Measurement>& measurements) {
+  size_failed_ = size_failed_ || !failure.deferred;
+  post([this, failure, measurements] {
+    failures_.push_back(failure);
+    job_.log(LogLevel::warning, failure_text(failure));
+    if (sweep_) {
+      store_.add_failure(*sweep_, failure, measurements, host_.unix_time());
+    }
+  });
+}
+
+void JobSink::withdrawn(const Size& size) {
+  std::erase_if(standing_, [&size](const Result& winner) { return winner.size == size; });
+  post([this, size] { withdraw(size); });
+}
+
+void JobSink::counted(const Result& result) {
+  post([this, result = with_regret(result)] {
+    store_.amend_result(sweep_.value(), result);
+    job_.put_result(result);
+  });
+}
+
+void JobSink::noted(const std::string& note) {
+  post([this, note] { add_once(job_.report_.notes, task().spec.name + ": " + note); });
+}
+
+bool JobSink::out_of_time() const { return deadline_ && host_.steady_time() >= *deadline_; }
+
+std::vector<Result> JobSink::winners_in_doubt() const {
+  return size_failed_ ? standing_ : std::vector<Result>{};
+}
+
+void JobSink::checked(CheckFindings findings, std::string device) {
+  post([this, findings = std::move(findings), device = std::move(device)] {
+    // A file that is only checked may have no stored version.
+    if (task().version != 0) {
+      store_.remove_failed_choices(task().version, task().spec.criteria_hash, findings.cleared);
+      store_.add_failed_choices(task().version, task().spec.criteria_hash, findings.wrong);
+      publisher_.changed(task().spec.name);
+    }
+    job_.add_device(device);
+    job_.report_.checks.push_back(findings.result);
+  });
+}
+
+void JobSink::advised(Advice advice, std::string device) {
+  post([this, advice = std::move(advice), device = std::move(device)] {
+    job_.add_device(device);
+    job_.report_.advice.push_back(advice);
+  });
+}
+
+void JobSink::searched(Result result, std::string recorded_on) {
+  post([this, result = std::move(result), recorded_on = std::move(recorded_on)] {
+    job_.add_device(result.device);
+    job_.report_.recorded_on = recorded_on;
+    job_.put_result(result);
+  });
+}
+
+void JobSink::rechecked(const DeviceModel& device, std::vector<WinnerVerdict> verdicts) {
+  post([this, device, verdicts = std::move(verdicts)] {
+    device_ = device;
+    apply_verdicts(verdicts);
+  });
+}
+
+void JobSink::store_cubin(const std::optional<Variant>& variant) {
+  if (variant && cubins_) {
+    post([this, hash = variant->module, cubin = cubins_(*variant)] {
+      store_.put_module(hash, cubin);
+    });
+  }
+}
+
+Result JobSink::with_regret(Result result) const {
+  if (const auto* replay = std::get_if<work::Replay>(&task().work)) {
+    result.regret = held_out_regret(*replay->recorded, result);
+  }
+  return result;
+}
+
+void JobSink::withdraw(const Size& size) {
+  store_.retire_winner({task().version, device_, size}, host_.unix_time());
+  publisher_.changed(task().spec.name);
+  job_.results_.erase({task().spec.name, device_.name, size.x, size.y, size.z});
+}
+
+void JobSink::apply_verdicts(const std::vector<WinnerVerdict>& verdicts) {
+  std::map<Finding, std::vector<const WinnerVerdict*>> changed;
+  store_.atomically([&] {
+    for (const WinnerVerdict& verdict : verdicts) {
+      const WinnerKey key{task().version, device_, verdict.winner.size};
+      const bool was_suspended =
+          task().registered && has_winner(assignment_.unverified, device_, key.size);
+      Finding finding = verdict.finding;
+      if (finding == Finding::wrong && task().registered) {
+        withdraw(key.size);
+      } else if (finding == Finding::wrong || finding == Finding::unprovable) {
+        finding = Finding::unprovable;
+        store_.suspend_winner(key);
+      } else if (finding == Finding::right && was_suspended) {
+        store_.confirm_winner(key, task().spec.criteria_hash);
+      } else if (!was_suspended || verdict.reason.empty()) {
+        continue;
+      }
+      changed[finding].push_back(&verdict);
+    }
+  });
+  publisher_.changed(task().spec.name);
+  for (const auto& [finding, alike] : changed) {
+    const std::string note = recheck_note(task().spec.name, finding, alike);
+    add_once(job_.report_.notes, note);
+    job_.log(LogLevel::info, note);
+  }
+}
+
+}  // namespace gridtune
