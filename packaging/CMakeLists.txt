@@ -50,13 +50,24 @@ endif()
 
 install(DIRECTORY systemd/system systemd/user DESTINATION lib/systemd)
 install(FILES systemd/gridtune.conf DESTINATION lib/sysusers.d)
-install(FILES man/gridtune.1 man/gridtuned.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(DIRECTORY ../docs/ TYPE DOC FILES_MATCHING PATTERN *.md)
+
+set(made ${CMAKE_CURRENT_BINARY_DIR})
+set(manuals gridtune.1 gridtuned.1 gridtune.bash gridtune.zsh)
+add_executable(generate_manuals generate_manuals.cpp)
+target_link_libraries(generate_manuals PRIVATE gridtune_client_cli)
+# It runs once, for milliseconds, and CLI11 is slow to optimise.
+target_compile_options(generate_manuals PRIVATE -O0)
+set_target_properties(generate_manuals PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${made})
+add_custom_command(OUTPUT ${manuals} COMMAND generate_manuals DEPENDS generate_manuals
+  COMMENT "Generating the man pages and shell completions")
+add_custom_target(gridtune_manuals ALL DEPENDS ${manuals})
+install(FILES ${made}/gridtune.1 ${made}/gridtuned.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 foreach(program gridtune gridtuned)
-  install(FILES completion/gridtune.bash
+  install(FILES ${made}/gridtune.bash
     DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME ${program})
 endforeach()
-install(FILES completion/gridtune.zsh
+install(FILES ${made}/gridtune.zsh
   DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions RENAME _gridtune)
 
 if(PROJECT_IS_TOP_LEVEL)

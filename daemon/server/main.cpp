@@ -1,5 +1,4 @@
 // gridtuned: takes the lock that makes it the only daemon of its folder, and serves.
-#include <CLI/CLI.hpp>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/socket.h>
@@ -12,6 +11,7 @@
 
 #include "client/model/text.hpp"
 #include "client/system/files/links.hpp"
+#include "daemon/server/options.hpp"
 #include "daemon/server/own_files.hpp"
 #include "daemon/server/server.hpp"
 
@@ -19,13 +19,6 @@ namespace gridtune {
 namespace {
 
 namespace fs = std::filesystem;
-
-struct Options {
-  bool system = false;
-  bool on_demand = false;
-  int ready_fd = -1;
-  pid_t ends_with = 0;
-};
 
 /// Tells whoever started the daemon how that went. Only the first call does anything.
 void announce(FileDescriptor& ready, const std::string& line) {
@@ -77,7 +70,7 @@ void grow_descriptor_table(const FileDescriptor& any) {
   const FileDescriptor last{::fcntl(any.get(), F_DUPFD_CLOEXEC, highest_usual)};
 }
 
-int run(const Options& options, FileDescriptor& ready) {
+int run(const DaemonOptions& options, FileDescriptor& ready) {
   // GRIDTUNE_HOME stands in for the machine-wide paths too.
   const Locations locations = options.system ? client_locations().back() : user_locations();
   const Settings settings = load_settings(locations.settings);
@@ -120,20 +113,12 @@ int run(const Options& options, FileDescriptor& ready) {
 }
 
 int parse_and_run(int argc, char** argv, FileDescriptor& ready) {
-  Options options;
-  CLI::App app{"The gridtune daemon. It runs in the foreground.", "gridtuned"};
-  app.set_version_flag("--version", "gridtuned " GRIDTUNE_VERSION);
-  app.add_flag("--system", options.system, "Serve the whole machine, from /var/lib/gridtune");
-  app.add_flag("--on-demand", options.on_demand, "Exit when idle, and log to the file only");
-  app.add_option("--ready-fd", options.ready_fd,
-                 "Write \"ready\", \"busy\" or an error to this descriptor, and close it")
-      ->check(CLI::NonNegativeNumber);
-  app.add_option("--ends-with", options.ends_with, "Stop when this process has ended")
-      ->check(CLI::PositiveNumber);
+  DaemonOptions options;
+  const auto app = daemon_command_line(options);
   try {
-    app.parse(argc, argv);
+    app->parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
+    return app->exit(error) == 0 ? 0 : 2;
   }
   if (options.ready_fd >= 0 && ::fcntl(options.ready_fd, F_GETFD) < 0) {
     throw Error("--ready-fd {} is not an open descriptor", options.ready_fd);

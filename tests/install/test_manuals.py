@@ -56,12 +56,41 @@ class Manuals(InstalledTest):
         for words, flags, commands in self.usages:
             with self.subTest(words):
                 page = (self.prefix / f"share/man/man1/{words[0]}.1").read_text()
-                sections = re.split(r'^\.S[HS] "?', page.replace("\\-", "-"), flags=re.MULTILINE)
+                plain = re.sub(r"\\f[BIR]", " ", page.replace("\\-", "-"))
+                sections = re.split(r'^\.S[HS] "?', plain, flags=re.MULTILINE)
                 titles = ("OPTIONS", " ".join(words))
                 found = [section for section in sections if section.startswith(titles)]
                 self.assertEqual(flags - flags_in("".join(found)), set())
                 for command in commands:
                     self.assertIn(f'.SS "{" ".join(words)} {command}', page)
+
+    def test_the_man_pages_have_the_sections_that_end_the_help(self) -> None:
+        for program, section, fact in (
+            ("gridtune", "VALUES", "1920x1080"),
+            ("gridtune", "ENVIRONMENT", "NO_COLOR"),
+            ("gridtune", "EXIT STATUS", "2 for wrong usage"),
+            ("gridtune", "EXAMPLES", "gridtune record \\-\\-tune"),
+            ("gridtuned", "SIGNALS", "SIGHUP"),
+            ("gridtuned", "SETTINGS", "keep_measurements"),
+            ("gridtuned", "FILES", "/run/gridtune/socket"),
+        ):
+            with self.subTest(section):
+                page = (self.prefix / f"share/man/man1/{program}.1").read_text()
+                self.assertIn(fact, page.partition(f".SH {section}\n")[2].partition(".SH ")[0])
+
+    def test_bash_offers_files_and_choices_only_where_they_belong(self) -> None:
+        script = self.prefix / "share/bash-completion/completions/gridtune"
+        bash = ("bash", "-c", "compopt() { echo files; }" + BASH, "bash", script, "gridtune")
+        for typed, offered in (
+            ("tune", "files"),
+            ("--json plugin add", "files"),
+            ("report -o", "files"),
+            ("tune --size", ""),
+            ("show", ""),
+            ("auto", "on off"),
+        ):
+            with self.subTest(typed):
+                self.assertEqual(run(*bash, *typed.split(), "").strip(), offered)
 
     def test_bash_offers_each_command_and_flag(self) -> None:
         for words, flags, commands in self.usages:
