@@ -116,7 +116,7 @@ def _number_packer(scalar: _Scalar, lanes: int) -> Packer:
 
 
 def packer(name: str, size: int) -> Packer:
-    """It raises TypeError, OverflowError or struct.error for a value that does not suit."""
+    """The packer raises TypeError, OverflowError or struct.error for an unsuitable value."""
     element = name.removesuffix("*")
     scalar, lanes = _lanes(element)
     if name.endswith("*"):

@@ -18,7 +18,7 @@ _MAX_UINT64 = 2**64 - 1
 
 @dataclass(frozen=True)
 class Axis:
-    """How one axis of the size is shared out. Begin with `per_thread()` or one of its kin."""
+    """How one axis of the size maps to threads. Begin with `per_thread()` or the like."""
 
     # In the order of gridtune_axis.
     _mapping: int
@@ -193,7 +193,7 @@ def contract(name: str) -> Contract:
 
 
 def to_struct(declared: Contract) -> _abi.Contract:
-    """A fresh copy, without the name."""
+    """A fresh copy of the contract's C struct, without the name."""
     return _abi.Contract.from_buffer_copy(declared._struct)
 
 

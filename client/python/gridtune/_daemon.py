@@ -16,7 +16,7 @@ from ._values import MAX_EXTENT, Extents, extents, text, whole
 
 Name = str | os.PathLike[str]
 
-# Each look starts a process, and a sweep takes seconds.
+# Each poll starts a process, and a sweep takes seconds.
 _POLL_SECONDS = 0.1
 
 
@@ -67,7 +67,7 @@ class Daemon:
         raise CommandError(reply["error"])
 
     def jobs(self) -> list[Job]:
-        """Newest first."""
+        """Lists the jobs, newest first."""
         return [decode(Job, job) for job in self._ask(["jobs"])["jobs"]]
 
     def wait(self, job: Job | int, timeout: float | None = None) -> Job:
@@ -85,7 +85,7 @@ class Daemon:
             time.sleep(_POLL_SECONDS)
 
     def cancel(self, job: Job | int) -> Job:
-        """Finished sizes are kept."""
+        """Cancels a job. Finished sizes are kept."""
         return decode(Job, self._ask(["cancel"], [str(_job_id(job))])["job"])
 
     def results(self, kernel: str | None = None) -> list[Result]:

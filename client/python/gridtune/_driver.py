@@ -8,7 +8,7 @@ from typing import Any
 
 from ._errors import CudaError
 
-# What a kernel may use without opting in.
+# The shared bytes that a kernel may use without opting in.
 PLAIN_SHARED_BYTES = 48 * 1024
 
 # The values of cuda.h, which the driver's ABI fixes.

@@ -1,15 +1,10 @@
 """The package's exceptions. A bad argument raises TypeError or ValueError instead."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from ._records import Sweep
+from ._records import Sweep
 
 
 class Error(Exception):
-    """The base of the others."""
+    """The base class of the package's exceptions."""
 
 
 class ContractError(Error):

@@ -9,9 +9,8 @@ from . import _abi
 from ._contract import Contract, to_struct
 from ._driver import Device
 from ._library import library
-from ._values import Triple, text, whole
+from ._values import Strategy, Triple, text, whole
 
-Strategy = Literal["exact", "grid-stride"]
 Origin = Literal["default", "tuned", "nearest", "pinned"]
 
 # A fixed grid strides too, and is reported so by the `gridtune` program.
@@ -46,7 +45,7 @@ def launch_of(answer: _abi.Answer) -> Launch:
 
 
 class Handle:
-    """It closes when the last reference goes, so never under another thread's query."""
+    """A handle that closes with its last reference, so never during another thread's query."""
 
     def __init__(
         self,

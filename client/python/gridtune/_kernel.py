@@ -17,7 +17,7 @@ _MAX_BLOCK_THREADS = 1024
 
 
 class RawKernel(Protocol):
-    """CuPy's. Reading `kernel` compiles it for the current device."""
+    """CuPy's RawKernel. Reading `kernel` compiles it for the current device."""
 
     @property
     def kernel(self) -> Any: ...

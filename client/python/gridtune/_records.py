@@ -9,8 +9,7 @@ import typing
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
-from ._handle import Strategy
-from ._values import ParameterValue, Triple
+from ._values import ParameterValue, Strategy, Triple
 
 Record = TypeVar("Record")
 

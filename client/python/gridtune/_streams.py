@@ -15,7 +15,7 @@ _EVENT_WITHOUT_TIMING = 2
 
 
 def handle_of(stream: Any) -> int:
-    """Of a stream of CuPy, PyTorch or Numba, or of an address. The null stream is `LEGACY`."""
+    """The handle of a CuPy, PyTorch or Numba stream, or of an address; `LEGACY` if null."""
     if hasattr(stream, "__cuda_stream__"):
         return int(stream.__cuda_stream__()[1]) or LEGACY
     for name in ("ptr", "cuda_stream"):
@@ -37,7 +37,7 @@ def stream_of(array: Any, interface: Interface) -> int | None:
 
 
 def current_streams() -> list[int]:
-    """Those that memory of unknown origin may be used on. Numba has no current stream."""
+    """The streams that memory of unknown origin may be used on. Numba has no current one."""
     streams = [LEGACY]
     if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
         streams.append(handle_of(torch.cuda.current_stream()))

@@ -3,12 +3,13 @@
 import operator
 import os
 from collections.abc import Sequence
-from typing import SupportsIndex
+from typing import Literal, SupportsIndex
 
 Triple = tuple[int, int, int]
 Extents = SupportsIndex | Sequence[SupportsIndex]
 
 ParameterValue = bool | int | float | str
+Strategy = Literal["exact", "grid-stride"]
 
 MAX_UINT32 = 2**32 - 1
 MAX_EXTENT = 2**63 - 1
