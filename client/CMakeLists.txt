@@ -16,7 +16,7 @@ if(NOT GRIDTUNE_SERVICE)
 endif()
 
 gridtune_module(client/model USES client/model/keys LINK fmt::fmt)
-gridtune_module(client/protocol USES client/model LINK nlohmann_json::nlohmann_json)
+gridtune_module(client/protocol USES client/model LINK Boost::headers nlohmann_json::nlohmann_json)
 gridtune_module(client/system/files USES client/model client/system)
 
 gridtune_module(client/formats/cron USES client/model)

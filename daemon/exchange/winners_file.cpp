@@ -2,7 +2,7 @@
 
 #include "client/model/keys/hash.hpp"
 #include "client/model/text.hpp"
-#include "client/system/files/encodings.hpp"
+#include "client/protocol/hex.hpp"
 #include "daemon/catalog/validation.hpp"
 #include "daemon/tuning/launches/pinning.hpp"
 

@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "client/formats/archive/archive.hpp"
+#include "client/protocol/hex.hpp"
 #include "client/protocol/json_fields.hpp"
-#include "client/system/files/encodings.hpp"
 #include "daemon/catalog/validation.hpp"
 
 namespace gridtune {

@@ -128,7 +128,8 @@ Settings load_settings(const std::string& path) {
   if (std::error_code unreadable; fs::status(path, unreadable).type() == fs::file_type::not_found) {
     return settings;
   }
-  const toml::table table = parse_toml(plain_text(OpenFile{path}.read(max_settings_bytes)), path);
+  const toml::table table =
+      parse_toml(plain_text(OpenFile{path}.read(max_settings_bytes), path), path);
   for (const auto& [key, value] : table) {
     try {
       apply(settings, key.str(), value, fs::path(path).parent_path());

@@ -7,7 +7,7 @@
 #include "client/cuda/driver.hpp"
 #include "client/formats/archive/archive.hpp"
 #include "client/model/text.hpp"
-#include "client/system/files/encodings.hpp"
+#include "client/protocol/hex.hpp"
 #include "daemon/worker/cuda/capture_plugin.hpp"
 #include "daemon/worker/cuda/manifest_plugin.hpp"
 #include "daemon/worker/kernels/plugin_library.hpp"

@@ -11,11 +11,13 @@ namespace gridtune::fuzz {
 namespace {
 
 void run(std::string_view bytes) try {
-  const std::string text = plain_text(bytes);
   if (bytes.starts_with('\x93')) {
     require(read_data_file(std::string{bytes}, find_type("half").value()).size() % 2 == 0,
             "data is whole elements");
-  } else if (bytes.starts_with('/') || bytes.starts_with('.')) {
+    return;
+  }
+  const std::string text = plain_text(std::string{bytes}, "k");
+  if (bytes.starts_with('/') || bytes.starts_with('.')) {
     for (const Signature& kernel :
          bytes.starts_with('/') ? cuda_signatures(text) : ptx_signatures(text)) {
       require(!cli::draft_manifest(kernel, "k.cu").empty(), "any kernel has a draft");

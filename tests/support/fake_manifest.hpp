@@ -10,8 +10,8 @@
 #include "client/model/error.hpp"
 #include "client/model/keys/hash.hpp"
 #include "client/model/text.hpp"
+#include "client/protocol/hex.hpp"
 #include "client/protocol/worker_messages.hpp"
-#include "client/system/files/encodings.hpp"
 #include "tests/support/fake_plugin.hpp"
 #include "tests/support/process.hpp"
 

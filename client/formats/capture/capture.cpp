@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
+#include "client/protocol/hex.hpp"
 #include "client/protocol/json_fields.hpp"
 #include "client/protocol/model_json.hpp"
-#include "client/system/files/encodings.hpp"
 
 namespace gridtune {
 namespace {
 
-/// No process has device memory outside these.
+/// The bounds of the addresses at which a process can have device memory.
 constexpr AddressRange possible_addresses{std::uint64_t{1} << 28U, std::uint64_t{1} << 57U};
 
 std::string part_name(const char* moment, std::size_t number) {

@@ -11,7 +11,6 @@
 #include "client/formats/manifest/source_text.hpp"
 #include "client/model/error.hpp"
 #include "client/model/text.hpp"
-#include "client/system/files/encodings.hpp"
 
 namespace gridtune {
 namespace {
@@ -173,13 +172,15 @@ std::string converted(const NumpyArray& array, const ElementType& type) {
   return values;
 }
 
-/// Only the name tells UTF-16 without a byte order mark from small 16-bit integers.
-bool is_unmarked_utf16(std::string_view bytes, std::string_view name) {
+/// A file that is named as text is text if it can be printed, however short it is. Only the name
+/// tells UTF-16 without a byte order mark from small 16-bit integers.
+bool is_named_text(std::string_view bytes, std::string_view name) {
+  const std::string start{bytes.substr(0, 4096)};
   return (has_ending(name, ".txt") || has_ending(name, ".csv") || has_ending(name, ".tsv")) &&
-         is_text(plain_text(bytes.substr(0, 4096)));
+         (is_printable(bytes) || is_text("\xff\xfe" + start) || is_text("\xfe\xff" + start));
 }
 
-/// Bytes may be text. Integers may be any file at all, if its name says so.
+/// A buffer of bytes may hold text. A buffer of integers may hold any file whose name ends in .raw.
 void require_raw_values(std::string_view bytes, const ElementType& type, std::string_view name) {
   if (is_large_file_pointer(bytes)) {
     throw Error("only points to a large file; fetch that with `git lfs pull` or `git annex get`");
@@ -188,7 +189,7 @@ void require_raw_values(std::string_view bytes, const ElementType& type, std::st
     return;
   }
   auto format = binary_format(bytes);
-  if (!format && type.scalar_bytes > 1 && (is_text(bytes) || is_unmarked_utf16(bytes, name))) {
+  if (!format && type.scalar_bytes > 1 && (is_text(bytes) || is_named_text(bytes, name))) {
     format = "text";
   }
   if (format) {

@@ -17,7 +17,7 @@ struct Scalar {
   std::array<std::string_view, 7> names;  ///< the first is ours; the second begins CUDA's vectors
 };
 
-/// By gridtune_type.
+/// Indexed by gridtune_type.
 constexpr auto scalars = std::to_array<Scalar>({
     {1, {"uint8", "uchar", "uint8_t", "unsigned char", "bool"}},
     {1, {"int8", "char", "int8_t", "signed char"}},

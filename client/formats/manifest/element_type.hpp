@@ -19,12 +19,12 @@ struct ElementType {
   std::uint32_t lanes = 1;
 
   [[nodiscard]] std::uint32_t bytes() const { return scalar_bytes * lanes; }
-  /// As in CUDA, where a float4 has 16 and a float3 has 4.
+  /// The alignment is CUDA's: 16 bytes for a float4, and 4 for a float3.
   [[nodiscard]] std::uint32_t alignment() const;
   [[nodiscard]] bool is_real() const { return scalar >= GRIDTUNE_F16; }
 };
 
-/// By its name in C++, CUDA, NumPy or T1.
+/// Finds a type by its name in C++, CUDA, NumPy or T1.
 std::optional<ElementType> find_type(std::string_view name);
 
 /// Writes one lane. Throws `Error` if the type cannot hold the value, even rounded if it is real.

@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 
+#include "client/model/error.hpp"
 #include "client/system/files/encodings.hpp"
 
 namespace gridtune {
@@ -19,7 +20,7 @@ struct Format {
   std::string_view name;
   std::string_view mark;
   std::size_t offset = 0;
-  /// For a mark so short that raw values may begin with it.
+  /// A further test, for a mark so short that raw values may begin with it.
   bool (*confirms)(std::string_view bytes) = nullptr;
 };
 
@@ -43,7 +44,7 @@ bool is_gzip(std::string_view bytes) {
          (system < 20 || system == 255) && bytes.size() >= 18;
 }
 
-/// The protocol's number, an opcode that can come first, and the one that comes last.
+/// A pickle has its protocol's number, then an opcode that can come first, and ends with STOP.
 bool is_pickle(std::string_view bytes) {
   return has_one_of(bytes, 1, "\2\3\4\5") && has_one_of(bytes, 2, "\x95\x8a(]}c") &&
          bytes.ends_with('.');
@@ -102,14 +103,14 @@ constexpr auto formats = std::to_array<Format>({
     {"a program or a cubin", "\177ELF"},
 });
 
-/// Raw values show a control character long before this.
+/// The bytes that `is_text` looks at. Raw values show a control character long before this.
 constexpr std::size_t sample_bytes = 1 << 16;
 
 bool is_control(unsigned char c) { return c < ' ' && (c < '\t' || c > '\r') && c != '\x1a'; }
 
 /// The bytes that are numbers or lie between numbers, or 0 if there is no list of numbers.
 std::size_t numeric_bytes(std::string_view text) {
-  constexpr std::string_view separators = " \t\n,;|[](){}\"";
+  constexpr std::string_view separators = " \t\r\n,;|[](){}\"";
   std::size_t others = 0;
   bool has_number = false;
   for (std::size_t at = 0; (at = text.find_first_not_of(separators, at)) < text.size();) {
@@ -125,11 +126,22 @@ std::size_t numeric_bytes(std::string_view text) {
   return has_number ? text.size() - others : 0;
 }
 
+/// The start of a file, decoded only if it is marked as UTF-16. Empty if it has a control
+/// character.
+std::string printable_start(std::string_view bytes) try {
+  const std::string sample{bytes.substr(bytes.starts_with("\xef\xbb\xbf") ? 3 : 0, sample_bytes)};
+  const std::string text = has_utf16_mark(sample) ? plain_text(sample, "") : sample;
+  return std::ranges::any_of(text, is_control) ? "" : text;
+} catch (const Error&) {
+  return "";  // raw values that begin like the mark
+}
+
 }  // namespace
 
+bool is_printable(std::string_view bytes) { return !printable_start(bytes).empty(); }
+
 bool is_large_file_pointer(std::string_view bytes) {
-  const std::string start = plain_text(bytes.substr(0, 128));
-  return start.starts_with("version https://git-lfs.") || start.starts_with("/annex/objects/");
+  return bytes.starts_with("version https://git-lfs.") || bytes.starts_with("/annex/objects/");
 }
 
 std::optional<std::string_view> binary_format(std::string_view bytes) {
@@ -141,14 +153,8 @@ std::optional<std::string_view> binary_format(std::string_view bytes) {
 }
 
 bool is_text(std::string_view bytes) {
-  const std::string_view sample = bytes.substr(0, sample_bytes);
-  // Without its byte order mark, UTF-16 is the same as small 16-bit integers.
-  const bool is_wide = sample.starts_with("\xff\xfe") || sample.starts_with("\xfe\xff");
-  if (!is_wide && std::ranges::any_of(sample, is_control)) {
-    return false;
-  }
-  const std::string text = plain_text(sample);
-  if (text.empty() || std::ranges::any_of(text, is_control)) {
+  const std::string text = printable_start(bytes);
+  if (text.empty()) {
     return false;
   }
   // The lengths are those below which a few raw values might pass each test by chance.
@@ -157,7 +163,7 @@ bool is_text(std::string_view bytes) {
   const auto beyond_ascii = static_cast<std::size_t>(
       std::ranges::count_if(text, [](unsigned char c) { return c > 0x7e; }));
   const bool is_line = beyond_ascii == 0 && text.size() >= 4 && text.ends_with('\n');
-  const bool is_prose = 8 * beyond_ascii <= text.size() && text.size() >= 24 &&
+  const bool is_prose = 8 * (beyond_ascii + 2) <= text.size() && text.size() >= 24 &&
                         std::set<char>{text.begin(), text.end()}.size() >= 12;
   return is_table || is_line || is_prose;
 }

@@ -12,7 +12,11 @@ bool is_large_file_pointer(std::string_view bytes);
 /// The archive, image or array format that the bytes have, such as "a gzip file".
 std::optional<std::string_view> binary_format(std::string_view bytes);
 
-/// Printable bytes are not enough for this, since the float 0.7 is "333?" and 0.54 is "q=\n?".
+/// Whether the file begins with no control character: as bytes, or as UTF-16 if it has that mark.
+bool is_printable(std::string_view bytes);
+
+/// Whether the bytes look like text. Being printable is not enough, since the float 0.7 is "333?"
+/// and 0.54 is "q=\n?".
 bool is_text(std::string_view bytes);
 
 }  // namespace gridtune

@@ -15,7 +15,7 @@
 
 namespace gridtune {
 
-/// What a buffer holds. With none of these, the usual random values.
+/// The initial contents of a buffer. If none of these is set, it gets the usual random values.
 struct Contents {
   std::optional<Expression> formula;                       ///< of the index `i`, or a constant
   std::optional<std::pair<Expression, Expression>> range;  ///< random values in [first, second)
@@ -37,7 +37,7 @@ struct Argument {
   std::uint32_t alignment = 0;
   bool restored = false;
 
-  /// As a kernel's parameter.
+  /// The argument's alignment as a kernel parameter.
   [[nodiscard]] std::uint32_t passed_alignment() const;
   [[nodiscard]] ArgumentType passed_type() const;
 };
@@ -50,7 +50,7 @@ struct AxisTerms {
   std::optional<Expression> multiple_of;
 };
 
-/// The names that an expression may use. Each has those before it, except the last two.
+/// The names that an expression may use. Each scope includes those before it, except the last two.
 enum class Scope : std::uint8_t {
   parameters,
   block,   ///< also the size and the block
@@ -96,16 +96,16 @@ struct Manifest {
   double relative_tolerance = -1;  ///< as in `gridtune_plugin_kernel`
   double absolute_tolerance = 0;
 
-  /// What contradicts itself or has two meanings. `pack` refuses it; a stored package still opens.
+  /// Errors for keys that conflict or are ambiguous. `pack` refuses these; a stored package opens.
   std::vector<std::string> faults;
 
-  /// Once the parameters and axes are set. Names that are out of scope are empty.
+  /// The names of a scope, once the parameters and axes are set. Those out of scope are empty.
   [[nodiscard]] std::vector<std::string> names(Scope scope) const;
-  /// For those names. `i` is the last.
+  /// The values of those names, in the same order. `i` is the last.
   [[nodiscard]] Value::List values(const Configuration& configuration, const Size& size = {},
                                    const Launch& launch = {}) const;
 
-  /// Completed. Throws `Error` if no kernel could keep it.
+  /// A variant's contract, with its defaults filled in. Throws `Error` if no kernel could keep it.
   [[nodiscard]] Contract contract(const Configuration& configuration) const;
 
   /// The arguments, fields and constants that have contents.
@@ -122,7 +122,7 @@ struct Manifest {
 /// returns whether `wanted` is allowed.
 bool choose_reference(Manifest& manifest, const Configuration& wanted, const Place& place);
 
-/// All that the restrictions allow, in rising order. Throws `Error` past the limits.
+/// All configurations that the restrictions allow, in rising order. Throws `Error` past the limits.
 ParameterSpace enumerate_space(const Manifest& manifest);
 
 /// `file` only names it in errors. The text is plain, as from `plain_text`.

@@ -8,7 +8,7 @@ namespace gridtune {
 namespace {
 
 constexpr std::size_t max_configurations = 1'000'000;
-/// A few seconds.
+/// The limit on the work of listing configurations, which is a few seconds.
 constexpr std::uint64_t max_steps = 300'000'000;
 
 /// Depth first. Each restriction is tested as soon as its parameters have values, which prunes
@@ -30,7 +30,7 @@ class Enumeration {
       while (depth > 0 && !restriction.uses(order_[depth - 1])) {
         --depth;
       }
-      // Never ahead of one that is written before it, which may guard a division.
+      // A restriction is never tested ahead of an earlier one, which may guard a division.
       last_depth_ = std::max(last_depth_, depth);
       tests_[last_depth_].push_back(&restriction);
     }

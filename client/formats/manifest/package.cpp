@@ -154,7 +154,7 @@ Recipe Package::recipe(const Configuration& configuration) const {
   return recipe;
 }
 
-/// Of all that a winner rests on. Sizes and fills may change without withdrawing any.
+/// Hashes all that a winner depends on. Sizes and fills may change without withdrawing a winner.
 std::uint64_t Package::code_hash() const {
   const Recipe usual = recipe(manifest_.reference);
   std::vector<std::string> words{manifest_.kernel, usual.prelude, usual.kernel};
@@ -180,7 +180,7 @@ std::uint64_t Package::code_hash() const {
   return hash_bytes(fmt::format("{}", fmt::join(words, "\n")), source_hash_);
 }
 
-/// Of what an output is compared with, and how closely.
+/// Hashes the expected outputs and the tolerances.
 std::uint64_t Package::criteria_hash() const {
   std::uint64_t hash =
       hash_bytes(fmt::format("{} {} {}", manifest_.relative_tolerance, manifest_.absolute_tolerance,

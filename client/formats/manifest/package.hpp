@@ -30,7 +30,7 @@ struct Header {
   std::string_view text;
 };
 
-/// A view: the bytes must outlive it.
+/// Reads a package in place, so the bytes must outlive it.
 class Package {
  public:
   explicit Package(std::string_view bytes);
@@ -40,7 +40,7 @@ class Package {
   [[nodiscard]] SourceKind kind() const { return source_kind(manifest_.source); }
   [[nodiscard]] std::string_view source() const { return source_; }
   [[nodiscard]] const std::vector<Header>& headers() const { return headers_; }
-  /// Of the source and headers.
+  /// The hash of the source and its headers.
   [[nodiscard]] std::uint64_t source_hash() const { return source_hash_; }
   /// The values of a buffer's file, in the buffer's type.
   [[nodiscard]] std::string_view data(const Argument& buffer, const Contents& contents) const;
@@ -74,7 +74,7 @@ using FileReader = std::function<std::string(const std::string& path)>;
 std::string pack(const std::string& path, const FileReader& read,
                  const std::vector<std::string>& usual_folders = {});
 
-/// What `pack` and `Package` agree on.
+/// The names of a package's parts, which `pack` writes and `Package` reads.
 namespace package_parts {
 
 bool is_t1_path(std::string_view path);

@@ -5,8 +5,8 @@
 
 #include "client/formats/manifest/data_file.hpp"
 #include "client/formats/manifest/package.hpp"
-#include "client/formats/manifest/rehearsal.hpp"
 #include "client/formats/manifest/source_text.hpp"
+#include "client/formats/manifest/validation.hpp"
 #include "client/model/error.hpp"
 #include "client/model/text.hpp"
 #include "client/system/files/encodings.hpp"
@@ -37,7 +37,7 @@ class Packer {
       : folder_(fs::canonical(fs::absolute(path).parent_path())),
         read_(read),
         archive_(PluginKind::manifest, [this](std::string_view part) { bytes_ += part; }) {
-    const std::string text = plain_text(read(path));
+    const std::string text = plain_text(read(path), path.filename().native());
     manifest_ = package_parts::read_manifest(text, path.filename());
     archive_.add("name", path.filename().string());
     archive_.add("manifest", text);
@@ -70,10 +70,14 @@ class Packer {
     return *found;
   }
 
+  [[nodiscard]] std::string text_of(const fs::path& file) const {
+    return plain_text(read_(file), file.native());
+  }
+
   void add_source(const fs::path& file) {
     const SourceKind kind = source_kind(manifest_.source);
     if (kind != SourceKind::cuda) {
-      archive_.add("source", kind == SourceKind::ptx ? plain_text(read_(file)) : read_(file));
+      archive_.add("source", kind == SourceKind::ptx ? text_of(file) : read_(file));
       return;
     }
     std::string first_lines;
@@ -99,10 +103,11 @@ class Packer {
     return names;
   }
 
-  /// Its #include lines name the package's headers, and the compiler's messages the user's file.
-  /// Its own definition of a parameter gets another name, or every variant would be that one.
+  /// Rewrites a source file so that its #include lines name the package's headers, and the
+  /// compiler's messages name the user's file. The file's own #define of a parameter is renamed, or
+  /// every variant would get that one value.
   std::string self_contained(const fs::path& file) {
-    std::string text = plain_text(read_(file));
+    std::string text = text_of(file);
     const std::string code = without_comments(text);
     const std::set<std::string> given = given_macros(code);
     for (std::size_t end = code.size(); end > 0;) {
@@ -124,7 +129,7 @@ class Packer {
     return fmt::format("#line 1 \"{}\"\n{}\n", label, text);
   }
 
-  /// It is hashed, so it must not depend on where a project or gridtune lies.
+  /// The name is hashed with the code, so it must not depend on where a project or gridtune lies.
   [[nodiscard]] std::string shortest_name(const fs::path& file) const {
     const std::string relative = file.lexically_relative(folder_);
     return relative.starts_with("../") ? file.filename().string() : relative;
@@ -187,7 +192,7 @@ class Packer {
 std::string pack(const std::string& path, const FileReader& read,
                  const std::vector<std::string>& usual_folders) {
   std::string bytes = Packer{path, read}.pack(usual_folders);
-  rehearse(Package{bytes});
+  validate_package(Package{bytes});
   return bytes;
 }
 

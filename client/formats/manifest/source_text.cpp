@@ -8,7 +8,7 @@ namespace {
 
 bool is_word_character(unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }
 
-/// Of the token that `text` begins with. A quote ends with its line at the latest.
+/// The length of the token that `text` begins with. A quote ends with its line at the latest.
 std::size_t token_length(std::string_view text) {
   if (is_word_character(text[0])) {
     return static_cast<std::size_t>(std::ranges::find_if_not(text, is_word_character) -

@@ -22,7 +22,7 @@ std::vector<std::size_t> word_positions(std::string_view text, std::string_view 
 
 std::set<std::string, std::less<>> identifiers_in(const std::string& text);
 
-/// In any case of letters, as Windows may leave a file's name.
+/// Ignores case, since Windows may leave a file's name in capitals.
 bool has_ending(std::string_view text, std::string_view ending);
 
 }  // namespace gridtune

@@ -45,7 +45,7 @@ struct Field {
     return std::move(*found);
   }
 
-  /// What is no list counts as a list of one.
+  /// A value that is no list counts as a list of one.
   [[nodiscard]] std::vector<Field> list(const std::string& key) const {
     const auto found = find(key);
     if (found && !found->json->is_array()) {
@@ -70,7 +70,7 @@ struct Field {
     return found ? found->text() : usual;
   }
 
-  /// In any case of letters.
+  /// Compares without regard to case.
   [[nodiscard]] bool says(const std::string& key, std::string_view word) const {
     const auto found = find(key);
     return found && found->source().size() == word.size() && has_ending(found->source(), word);
@@ -204,8 +204,8 @@ class T1Reader {
     }
   }
 
-  /// Of the parameter that was added last. Published files have defaults that are not among the
-  /// values, which count as missing.
+  /// The default of the parameter that was added last. Published files have defaults that are not
+  /// among the values, which count as missing.
   std::uint32_t default_of(const Field& parameter, const Value& first) {
     const std::vector<ParameterValue>& allowed = made_.parameters.back().values;
     const auto named = parameter.find("Default");

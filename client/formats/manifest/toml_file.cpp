@@ -1,4 +1,4 @@
-// Our own manifests.
+// Reads gridtune's own TOML manifests.
 #include <algorithm>
 
 #include "client/formats/manifest/manifest.hpp"
@@ -11,7 +11,7 @@
 namespace gridtune {
 namespace {
 
-/// Half of a plugin's buffer ids. The reference's scratch has the others.
+/// The most buffers: half of a plugin's buffer ids, since the reference outputs take the others.
 constexpr std::size_t max_buffers = 128;
 
 const std::initializer_list<std::string_view> top_keys{

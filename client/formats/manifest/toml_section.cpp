@@ -9,6 +9,11 @@
 #include "client/model/error.hpp"
 
 namespace gridtune {
+namespace {
+
+bool is_beyond_ascii(unsigned char byte) { return byte > 0x7f; }
+
+}  // namespace
 
 Place TomlValue::place() const {
   return key_.empty() ? file_ : fmt::format("{}:{}: {}", file_, node_->source().begin.line, key_);
@@ -114,8 +119,22 @@ TomlValue TomlValue::at(const std::string& key) const {
 }
 
 toml::table parse_toml(const std::string& text, const std::string& file) {
+  // toml++ has undefined behaviour where it asks whether a letter such as é is white space. It asks
+  // outside strings and comments, where "?" is an error too, so a copy in ASCII is parsed first.
+  // It also asks after a backslash in a multi-line string, so there the copy gets a control
+  // character.
+  std::string ascii = text;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (is_beyond_ascii(text[i])) {
+      const std::size_t before = text.find_last_not_of(" \t\n", i - 1);
+      const bool continues_line = i > 0 && before < i && text[before] == '\\' &&
+                                  std::count(&text[before], &text[i], '\n') > 0;
+      ascii[i] = continues_line ? '\1' : '?';
+    }
+  }
   try {
-    return toml::parse(text);
+    toml::table table = toml::parse(ascii);
+    return ascii == text ? std::move(table) : toml::parse(text);
   } catch (const toml::parse_error& error) {
     const auto number = error.source().begin.line;
     std::istringstream lines{text};
@@ -127,7 +146,10 @@ toml::table parse_toml(const std::string& text, const std::string& file) {
     if (line.find('=') != std::string::npos) {
       std::istringstream{line.substr(0, line.find('='))} >> key;
     }
-    throw Error("{}:{}: {}{}", file, number, key.empty() ? "" : key + ": ", error.description());
+    throw Error("{}:{}: {}{}{}", file, number, key.empty() ? "" : key + ": ", error.description(),
+                std::ranges::any_of(line, is_beyond_ascii)
+                    ? "; characters beyond ASCII must be in quotes, and not follow a backslash"
+                    : "");
   }
 }
 

@@ -8,7 +8,14 @@
 #include <vector>
 
 #include "client/formats/expression/expression.hpp"
-#include "client/formats/manifest/toml.hpp"
+
+// toml++ asserts that a key follows "[" before it reports that none does. Its option TOML_ASSERT
+// turns such assertions off, but under NDEBUG it ignores that and has Clang assume them instead.
+#pragma push_macro("NDEBUG")
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_assert(true)
+#include <toml++/toml.h>
+#pragma pop_macro("NDEBUG")
 
 namespace gridtune {
 
@@ -33,11 +40,11 @@ class TomlValue {
   [[nodiscard]] Expression expression(std::span<const std::string> names = {}) const;
   /// The index of its text among `words`.
   [[nodiscard]] std::size_t choice(std::initializer_list<std::string_view> words) const;
-  /// What is no list counts as a list of one.
+  /// A value that is no list counts as a list of one.
   [[nodiscard]] std::vector<TomlValue> items(std::size_t least = 0,
                                              std::size_t most = SIZE_MAX) const;
 
-  /// Of a table, in the order of the file.
+  /// A table's keys and values, in the order of the file.
   [[nodiscard]] std::vector<std::pair<std::string, TomlValue>> entries() const;
   /// Throws if the table has any other key.
   void allow_only(std::initializer_list<std::string_view> keys) const;
@@ -50,6 +57,7 @@ class TomlValue {
   std::string key_;
 };
 
+/// `text` is UTF-8, as from `plain_text`. `file` names it in errors.
 toml::table parse_toml(const std::string& text, const std::string& file);
 
 }  // namespace gridtune

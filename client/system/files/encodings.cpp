@@ -2,18 +2,21 @@
 
 #include <iconv.h>
 
-#include <charconv>
-#include <optional>
+#include <algorithm>
 
 #include "client/model/error.hpp"
 
 namespace gridtune {
-namespace {
 
-std::optional<std::string> as_utf8(std::string bytes, const char* encoding) {
+bool has_utf16_mark(std::string_view bytes) {
+  return bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
+}
+
+std::string plain_text(std::string bytes, std::string_view file) {
+  const char* encoding = has_utf16_mark(bytes) ? "UTF-16" : "UTF-8";
   iconv_t converter = ::iconv_open("UTF-8", encoding);
   if (converter == reinterpret_cast<iconv_t>(-1)) {
-    return std::nullopt;
+    throw Error("{}: this system's iconv cannot read {}; save the file as UTF-8", file, encoding);
   }
   std::string text(2 * bytes.size(), '\0');
   char* from = bytes.data();
@@ -23,21 +26,12 @@ std::optional<std::string> as_utf8(std::string bytes, const char* encoding) {
   ::iconv(converter, &from, &unread, &to, &room);
   ::iconv_close(converter);
   text.resize(text.size() - room);
-  return unread == 0 ? std::optional{std::move(text)} : std::nullopt;
-}
-
-std::string decoded(const std::string& bytes) {
-  const bool big = bytes.starts_with("\xfe\xff") || (bytes.size() > 1 && bytes[0] == '\0');
-  const bool little = bytes.starts_with("\xff\xfe") || (bytes.size() > 1 && bytes[1] == '\0');
-  const char* wide = big ? "UTF-16BE" : "UTF-16LE";
-  auto text = as_utf8(bytes, big || little ? wide : "UTF-8");
-  return text ? std::move(*text) : as_utf8(bytes, "ISO-8859-1").value_or(bytes);
-}
-
-}  // namespace
-
-std::string plain_text(std::string_view bytes) {
-  const std::string text = decoded(std::string{bytes});
+  // Zero bytes may only end the text, as they do in PTX that was dumped from NVRTC.
+  const auto end = std::ranges::find(text, '\0');
+  if (unread != 0 || std::any_of(end, text.end(), [](char c) { return c != '\0'; })) {
+    throw Error("{}:{}: this is not {} text; save the file as UTF-8", file,
+                1 + std::count(text.begin(), end, '\n'), encoding);
+  }
   std::string plain;
   plain.reserve(text.size());
   for (std::size_t i = text.starts_with("\xef\xbb\xbf") ? 3 : 0; i < text.size(); ++i) {
@@ -46,30 +40,6 @@ std::string plain_text(std::string_view bytes) {
     }
   }
   return plain;
-}
-
-std::string to_hex(std::string_view bytes) {
-  constexpr std::string_view alphabet = "0123456789abcdef";
-  std::string digits;
-  digits.reserve(2 * bytes.size());
-  for (const unsigned char byte : bytes) {
-    digits += alphabet[byte >> 4U];
-    digits += alphabet[byte & 15U];
-  }
-  return digits;
-}
-
-std::string from_hex(std::string_view digits) {
-  std::string bytes;
-  for (; !digits.empty(); digits.remove_prefix(2)) {
-    unsigned char byte = 0;
-    if (digits.size() < 2 ||
-        std::from_chars(&digits[0], &digits[1] + 1, byte, 16).ptr != &digits[1] + 1) {
-      throw Error("bytes are not pairs of hex digits");
-    }
-    bytes += static_cast<char>(byte);
-  }
-  return bytes;
 }
 
 }  // namespace gridtune

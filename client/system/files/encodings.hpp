@@ -5,12 +5,11 @@
 
 namespace gridtune {
 
-/// A text file however it was saved, as UTF-8 with line feeds. It may have a byte order mark, be
-/// UTF-16 or Latin-1, and end its lines in any way.
-std::string plain_text(std::string_view bytes);
+/// Whether the bytes begin with the byte order mark of UTF-16, as Windows writes it.
+bool has_utf16_mark(std::string_view bytes);
 
-/// Two digits for each byte. Reading throws `Error` for any other text.
-std::string to_hex(std::string_view bytes);
-std::string from_hex(std::string_view digits);
+/// The text of a file in UTF-8, or in UTF-16 with its mark, as UTF-8 with no mark and with line
+/// feeds. Any other bytes are an `Error` that names `file` and the line.
+std::string plain_text(std::string bytes, std::string_view file);
 
 }  // namespace gridtune

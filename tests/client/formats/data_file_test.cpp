@@ -121,6 +121,17 @@ TEST(DataFiles, TextIsOnlyDataToBytes) {
   }
 }
 
+TEST(DataFiles, APrintableFileThatIsNamedAsTextIsRefusedAtAnyLength) {
+  for (const char* name : {"x.txt", "x.CSV", "x.tsv"}) {
+    for (const std::string& text : {"0x1 0x2 0x3 0x44"s, "1234"s, "7"s, "\xff\xfe\x37\0"s}) {
+      EXPECT_THAT(refusal_as("int32", text, name), StartsWith("is text")) << text;
+    }
+    const std::string raw = raw_values<std::int32_t>({1, 2, 65, 0});
+    EXPECT_EQ(read_as("int32", raw, name), raw);
+  }
+  EXPECT_EQ(read_as("int32", "1234"), "1234");
+}
+
 TEST(DataFiles, OtherFormatsAreRefusedByName) {
   const std::string tensors = R"({"x":{"dtype":"F32","shape":[1],"data_offsets":[0,4]}})";
   for (const auto& [bytes, format] : std::vector<std::pair<std::string, const char*>>{

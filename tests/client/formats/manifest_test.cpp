@@ -57,9 +57,30 @@ TEST_F(Manifests, MeanTheSameHoweverTheyWereSaved) {
   }
   folder_.write("k.cu",
                 "\xef\xbb\xbf__global__ void k(float* y, int n) { y[TILE] = 0; }  // BLOCK\r\n");
-  for (const std::string& text : {"\xef\xbb\xbf" + windows, wide, plain + "# caf\xe9\n"}) {
+  for (const std::string& text : {"\xef\xbb\xbf" + windows, wide, plain + "# café\n"}) {
     EXPECT_EQ(packed(text).spec().code_hash, hash);
   }
+}
+
+TEST_F(Manifests, AnotherEncodingIsRefusedByFileAndLine) {
+  const auto refusal = [this](const std::string& text) { return error_of([&] { packed(text); }); };
+  const std::string advice = " text; save the file as UTF-8";
+  EXPECT_EQ(refusal(plain + "# caf\xe9\n"), "k.toml:5: this is not UTF-8" + advice);
+  EXPECT_EQ(refusal({'a', 0, '=', 0, '1', 0}), "k.toml:1: this is not UTF-8" + advice);
+  EXPECT_EQ(refusal("\xff\xfe#"), "k.toml:1: this is not UTF-16" + advice);
+  folder_.write("k.cu", "\n// \xa9 2020\n");
+  EXPECT_THAT(refusal(plain), testing::EndsWith("/k.cu:2: this is not UTF-8" + advice));
+}
+
+TEST_F(Manifests, InputThatTripsTheTomlLibraryIsAnError) {
+  for (const char* line : {"é = 1", "name = é", "name = 1é", "[é]", "name = \"\"\"\\é\"\"\"",
+                           "name = \"\"\"\\\n é\"\"\""}) {
+    EXPECT_THAT(error_of([&] { packed(plain + line); }), testing::HasSubstr("beyond ASCII"));
+  }
+  for (const char* line : {"[=", "[[.a]]", "[\n", "name = [}"}) {
+    EXPECT_THAT(error_of([&] { packed(plain + line); }), testing::StartsWith("k.toml:5: "));
+  }
+  EXPECT_EQ(packed(plain + "name = 'größe' # é").spec().name, "größe");
 }
 
 TEST_F(Manifests, AnErrorGivesFileLineAndKey) {

@@ -1,4 +1,4 @@
-#include "client/formats/manifest/rehearsal.hpp"
+#include "client/formats/manifest/validation.hpp"
 
 #include <algorithm>
 #include <array>
@@ -9,7 +9,7 @@
 namespace gridtune {
 namespace {
 
-/// Of a formula's first elements, beside its last. A sweep checks them all as it computes them.
+/// How many of a formula's first elements are checked, beside its last. A sweep checks them all.
 constexpr std::uint64_t elements_tried = 4096;
 
 void check_names(const Package& package) {
@@ -80,7 +80,7 @@ void check_values_at_some_size(const Package& package, const std::vector<Size>& 
   throw Error("{}", first_error);
 }
 
-/// Those that are listed, or the ends of the ladder and its steps along the diagonal.
+/// The sizes to check: those listed, or the ends of the range and its steps along the diagonal.
 std::vector<Size> sizes_of(const Manifest& manifest) {
   if (!manifest.sizes.empty()) {
     return manifest.sizes;
@@ -98,7 +98,7 @@ std::vector<Size> sizes_of(const Manifest& manifest) {
 
 }  // namespace
 
-void rehearse(const Package& package) {
+void validate_package(const Package& package) {
   const Manifest& manifest = package.manifest();
   if (!manifest.faults.empty()) {
     throw Error("{}", manifest.faults.front());
