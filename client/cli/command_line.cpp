@@ -175,7 +175,7 @@ class CommandLine {
     option(tuning, "--seed", "K", arguments_.seed, "Seed for the first variants of a search");
     tuning.add_flag("--detach", arguments_.detach, "Queue the job and return");
 
-    CLI::App& recording = add(app_, "record", record, "Profile or tune the kernels of any program",
+    CLI::App& recording = add(app_, "record", record, "Time or tune the kernels of any program",
                               "Lists an unmodified program's kernels by GPU time, on standard "
                               "error.\nThe exit status is the program's.");
     add_names(recording, "PROGRAM", "After --, with its arguments");

@@ -64,7 +64,7 @@ Output check(const Arguments& arguments);
 Output pin_policy(const Arguments& arguments);
 Output replay(const Arguments& arguments);
 Output record(const Arguments& arguments);
-/// For `tune` with captures.
+/// Runs `tune` where its arguments are captures.
 Output advise(const std::vector<std::string>& captures, const std::string& gpu);
 Output schedule_add(const Arguments& arguments);
 Output schedule_list(const Arguments& arguments);

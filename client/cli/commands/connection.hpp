@@ -13,8 +13,8 @@ namespace gridtune::cli {
 /// Lines of text to and from a daemon.
 class Connection {
  public:
-  /// Nothing if nobody listens on `socket`. Any other trouble is an error, and so is a listener
-  /// that another user could have planted.
+  /// Returns nothing if nobody listens on `socket`. Throws on any other failure, and if another
+  /// user could have planted the listener.
   static std::optional<Connection> open(const std::string& socket);
 
   /// Without a limit, `receive` waits for as long as the daemon lives.
@@ -26,7 +26,7 @@ class Connection {
   /// The next line, or nothing once the daemon has hung up.
   std::optional<std::string> receive();
 
-  /// The daemon hung up without reading all that was sent, so it did not act on it.
+  /// Whether the daemon hung up without reading the whole request, and so did not act on it.
   [[nodiscard]] bool left_unread() const { return left_unread_; }
 
  private:

@@ -45,7 +45,7 @@ Output report(const Arguments& arguments) {
   const std::string path = absolute_path(arguments.file);
   const std::string page = report_page(
       {host_name(), std::time(nullptr), ask::list(), ask::demand(), ask::show, ask::history});
-  ask::write_beside_daemon(path, page);
+  ask::write_output_file(path, page);
   return output(line(fmt::format("Wrote {} ({} bytes).", path, page.size())),
                 Written{path, page.size()});
 }

@@ -18,13 +18,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// For all but jobs and files, which may be of any size. Far above any real answer.
+/// The timeout of a request, far above any real answer. Jobs and file transfers have none.
 constexpr std::chrono::seconds answer_limit{120};
 
-/// The daemon was on its way out, as an idle one may be at any moment.
-class Unheard : public Error {
+/// Thrown if the daemon was shutting down, as an idle one may be at any moment.
+class RequestNotRead : public Error {
  public:
-  Unheard() : Error("the daemon ended before it read the request; try again") {}
+  RequestNotRead() : Error("the daemon ended before it read the request; try again") {}
 };
 
 struct Destination {
@@ -49,7 +49,7 @@ Connection connect() {
   return std::move(*connection);
 }
 
-/// By name too, since a link may lead to a file that the daemon has yet to create.
+/// Paths are compared too, since a link may lead to a file that the daemon has yet to create.
 bool same_file(const fs::path& one, const fs::path& other) {
   std::error_code missing;
   return fs::equivalent(one, other, missing) ||
@@ -57,8 +57,9 @@ bool same_file(const fs::path& one, const fs::path& other) {
           fs::equivalent(one.parent_path(), other.parent_path(), missing));
 }
 
-/// Even to read: closing any descriptor of the database would cost the daemon its locks.
-std::string not_own(const std::string& path, const fs::path& target) {
+/// The daemon's files are refused even for reading: it would get the descriptor, and closing any
+/// descriptor of the database drops its POSIX locks.
+std::string unless_daemon_file(const std::string& path, const fs::path& target) {
   const Locations& own = locations();
   const std::string name = target.filename();
   const std::string set_aside =
@@ -72,9 +73,11 @@ std::string not_own(const std::string& path, const fs::path& target) {
   return path;
 }
 
-std::string to_write(const std::string& path) { return not_own(path, follow_links(path)); }
+std::string to_write(const std::string& path) {
+  return unless_daemon_file(path, follow_links(path));
+}
 
-OpenFile to_read(const std::string& path) { return OpenFile{not_own(path, path)}; }
+OpenFile to_read(const std::string& path) { return OpenFile{unless_daemon_file(path, path)}; }
 
 /// The machine-wide daemon cannot see who could overwrite the parts of a package.
 OpenFile to_pack(const std::string& path) {
@@ -133,7 +136,7 @@ Reply exchange(Connection& connection, const char* command, const Json& argument
     cannot_read_answer(error);
   }
   if (connection.left_unread()) {
-    throw Unheard{};
+    throw RequestNotRead{};
   }
   throw Error("the daemon ended before it answered; see {}", locations().log());
 }
@@ -147,7 +150,7 @@ Reply call(const char* command, const Json& arguments = Json::object(),
   };
   try {
     return attempt();
-  } catch (const Unheard&) {
+  } catch (const RequestNotRead&) {
     return attempt();
   }
 }
@@ -166,7 +169,7 @@ void use_system_daemon() { destination() = {client_locations().back(), true}; }
 
 const Locations& locations() { return destination().locations; }
 
-void write_beside_daemon(const std::string& path, const std::string& bytes) {
+void write_output_file(const std::string& path, const std::string& bytes) {
   write_output(to_write(path), bytes);
 }
 
@@ -182,7 +185,7 @@ std::optional<Status> status_if_running() try {
     return std::nullopt;
   }
   return exchange<Status>(*connection, "status", Json::object());
-} catch (const Unheard&) {
+} catch (const RequestNotRead&) {
   return std::nullopt;
 }
 
@@ -195,7 +198,7 @@ bool stop() try {
   while (connection->receive()) {
   }
   return true;
-} catch (const Unheard&) {
+} catch (const RequestNotRead&) {
   return true;
 }
 

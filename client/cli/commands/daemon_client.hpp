@@ -23,10 +23,10 @@ using OnProgress = std::function<void(const Progress&)>;
 void use_system_daemon();
 const Locations& locations();
 
-/// Writes an `OutputFile`, unless it is one of the daemon's own.
-void write_beside_daemon(const std::string& path, const std::string& bytes);
+/// Writes an `OutputFile`. Throws if the path is one of the daemon's own files.
+void write_output_file(const std::string& path, const std::string& bytes);
 
-/// Unless it is one of the daemon's own.
+/// Opens a file for reading. Throws if it is one of the daemon's own files.
 OpenFile file_to_read(const std::string& path);
 /// A plugin as the daemon gets it: a manifest comes with all the files that it names.
 OpenFile plugin_file(const std::string& path);
@@ -48,7 +48,7 @@ JobReport advise(const std::string& capture, const std::string& gpu, const OnPro
 std::vector<JobInfo> jobs();
 JobInfo cancel(std::int64_t id);
 std::vector<KernelInfo> list();
-/// All pages.
+/// Fetches every page of the summary.
 std::vector<Summary> summary();
 std::vector<Demand> demand();
 KernelInfo kernel(const std::string& name);

@@ -1,4 +1,4 @@
-// Commands about the daemon itself, and all that it holds.
+// Commands about the daemon itself and its stored data.
 #include <fmt/core.h>
 
 #include "client/cli/commands/commands.hpp"

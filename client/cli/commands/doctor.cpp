@@ -63,7 +63,7 @@ Check check_daemon(const Status& status) {
   return {"daemon", Health::ok, detail};
 }
 
-/// A daemon does not start on a broken file, so one that runs vouches for what it read.
+/// A daemon does not start on a broken settings file, so a running daemon's settings were valid.
 Check check_settings(const std::string& path, const Status& status) {
   struct stat file{};
   if (::stat(path.c_str(), &file) != 0) {

@@ -45,7 +45,7 @@ std::string as_lines(const std::vector<std::string>& lines) {
   return text;
 }
 
-/// As they were typed, once they are known to parse.
+/// The sweep's options as they were typed, after checking that they parse.
 std::vector<std::string> sweep_flags(const Arguments& arguments) {
   static_cast<void>(sweep_request(arguments));
   std::vector<std::string> flags;
@@ -153,8 +153,8 @@ std::vector<std::string> new_paths(const fs::path& folder) {
   return paths;
 }
 
-/// Copies, so that every task, and a rerun, has the same build. Only the user may read the copies,
-/// since an original may be guarded by its folder, and a package is made of many.
+/// Plugins are copied so that every task, and a rerun, has the same build. Only the user may read
+/// the copies: an original may be protected by its folder, and a package holds many files.
 void fill_folder(const Fleet& fleet, const std::vector<std::string>& sources,
                  const Arguments& arguments, const FleetReport& report) {
   const fs::path folder = fleet.folder;

@@ -12,14 +12,15 @@ namespace gridtune::cli {
 /// Whether `typed` has the form of an ordinal or a UUID, rather than of a model's name.
 bool names_a_gpu(std::string_view typed);
 
-/// By its ordinal, or by the start of its UUID.
+/// Finds a GPU by its ordinal, or by the start of its UUID.
 Gpu find_gpu(const GpuList& list, std::string_view typed);
 
 /// The UUID to tune on. It is empty, and the driver is not started, where the daemon's first GPU
 /// is also the caller's.
 std::string gpu_to_tune_on(const std::string& typed);
 
-/// The same for several, or "all". Empty if none was typed and the daemon sees the caller's GPUs.
+/// The UUIDs of several GPUs, or "all". Empty if none was typed and the daemon sees the caller's
+/// GPUs.
 std::vector<std::string> gpus_to_tune_on(const std::vector<std::string>& typed);
 
 /// The model of the GPU that `typed` names; any other text is a model's name already.

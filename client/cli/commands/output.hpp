@@ -1,4 +1,4 @@
-// What a command hands back, and the JSON documents that are the CLI's own.
+// The result of a command, and the JSON documents that only the CLI defines.
 #pragma once
 
 #include <functional>
@@ -16,9 +16,10 @@ struct Output {
   std::string text;  ///< printable already
   std::function<void(Json&)> write_json;
   std::vector<std::string> errors;  ///< a line each; any makes the command fail
-  /// Of a program that the command has run. That has standard output, so the text goes to stderr.
+  /// The exit status of a program that the command ran. That program has standard output, so `text`
+  /// goes to stderr.
   std::optional<int> program_status;
-  /// Where the command knows better than a search for --json, which may be that program's.
+  /// Overrides the search of argv for --json, which may be an argument of the recorded program.
   std::optional<bool> as_json;
 };
 
@@ -49,7 +50,7 @@ struct JobList {
   std::vector<JobInfo> jobs;
 };
 
-/// Not the bare job, whose own key "error" would read as the command's.
+/// Wraps the job, whose own key "error" would otherwise read as the command's.
 struct Cancelled {
   JobInfo job;
 };

@@ -4,7 +4,7 @@
 
 #include "client/model/error.hpp"
 
-// From the program's folder. The install rules define it where they put programs elsewhere.
+// The plugins' path from the program's folder. The install rules define it for other layouts.
 #ifndef GRIDTUNE_INSTALLED_PLUGINS
 #define GRIDTUNE_INSTALLED_PLUGINS "../lib/gridtune/plugins"
 #endif

@@ -15,10 +15,11 @@ std::filesystem::path bundled_folder();
 /// What `gridtune record` injects into a program.
 std::filesystem::path recorder_library();
 
-/// Has <gridtune/device.cuh>, which a manifest's source may include.
+/// The include folder with <gridtune/device.cuh>, which a manifest's source may include.
 std::filesystem::path header_folder();
 
-/// The daemon has another working folder. A link keeps its own name, which names a plugin.
+/// Makes a path absolute, since the daemon has another working folder. A link is not resolved,
+/// because its name is the plugin's name.
 std::string absolute_path(const std::string& typed);
 
 /// The folder's *.so and *.toml files, by name; none if it cannot be read.

@@ -16,7 +16,7 @@
 namespace gridtune::cli {
 namespace {
 
-/// Those with winners on the chosen device, or else on any real one.
+/// The kernels with winners on the chosen device, or else on any real one.
 std::vector<KernelInfo> kernels_to_export(const Arguments& arguments) {
   std::vector<KernelInfo> kernels =
       arguments.names.empty() ? ask::list() : std::vector<KernelInfo>{};
@@ -70,7 +70,7 @@ Output export_t4(const Arguments& arguments) {
                             .sizes = 1,
                             .measurements = shown.measurements.size(),
                             .bytes = text.size()};
-  ask::write_beside_daemon(report.path, text);
+  ask::write_output_file(report.path, text);
   return output(line(fmt::format("Wrote {}: {} of {} at {} on {}.", report.path,
                                  counted(report.measurements, "measurement"), request.kernel,
                                  to_text(shown.result.size), request.device)),
@@ -99,7 +99,7 @@ Output export_wisdom(const Arguments& arguments) {
   }
   for (const KernelInfo& kernel : kernels) {
     const std::string text = wisdom_text(kernel.spec.name, kernel.devices);
-    ask::write_beside_daemon(
+    ask::write_output_file(
         is_file ? report.path : report.path + "/" + wisdom_file_name(kernel.spec.name), text);
     report.kernels.push_back(kernel.spec.name);
     report.bytes += text.size();

@@ -30,11 +30,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Without --kernel, only this many kernels are tuned, each with at least this share of the GPU
+/// time: each costs a sweep, and a gain in a lighter one would hardly show in the program.
 constexpr std::size_t heaviest_kernels = 8;
 constexpr double least_share = 0.01;
 constexpr std::size_t longest_file_stem = 60;
 
-/// Where captures are to stay; empty if they are not.
+/// The folder in which captures are kept; empty if they are discarded.
 std::string capture_folder(const Arguments& arguments) {
   const bool kept_anyway = !arguments.kernels.empty() && !arguments.tune;
   if (arguments.file.empty() && !kept_anyway) {
@@ -45,7 +47,8 @@ std::string capture_folder(const Arguments& arguments) {
   return folder;
 }
 
-/// Leaves a capture or an obstacle on the rows that are wanted, and neither on the others.
+/// Gives each row that is to be tuned a capture or the reason that it has none, and clears the
+/// rest.
 void choose_rows(SurveyReport& report, const RecordSettings& settings) {
   std::map<std::string, double> shares;
   for (const SurveyedLaunch& row : report.kernels) {
@@ -72,7 +75,7 @@ void choose_rows(SurveyReport& report, const RecordSettings& settings) {
   }
 }
 
-/// Under a name that is free, so that no other run's capture is lost.
+/// Keeps a capture under an unused name, so that no other run's capture is overwritten.
 void keep(SurveyedLaunch& row, const fs::path& folder) {
   std::string stem = row.kernel.substr(0, std::min(row.kernel.find('<'), longest_file_stem));
   std::ranges::replace_if(stem, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');

@@ -26,8 +26,8 @@
 namespace gridtune::cli {
 namespace {
 
-/// The device that a query speaks for, and what is known of the kernel there.
-struct Standpoint {
+/// The device that a query is about, and the kernel's stored results on it.
+struct QueryTarget {
   std::optional<Gpu> gpu;
   const Served* served = nullptr;
   std::string no_gpu;  ///< why there is none
@@ -40,7 +40,7 @@ std::string suspension_words(const KernelInfo& kernel) {
       kernel.spec.name, kernel.suspended == 1 ? "it" : "them");
 }
 
-Standpoint standpoint_of(const KernelInfo& kernel, const std::string& typed) {
+QueryTarget query_target_of(const KernelInfo& kernel, const std::string& typed) {
   if (!typed.empty() && !names_a_gpu(typed)) {
     std::vector<std::string> known;
     for (const Served& served : kernel.devices) {
@@ -60,13 +60,13 @@ Standpoint standpoint_of(const KernelInfo& kernel, const std::string& typed) {
   if (typed.empty() && gpus.gpus.empty()) {
     return {.no_gpu = gpus.problem};
   }
-  Standpoint standpoint{find_gpu(gpus, typed.empty() ? "0" : typed)};
+  QueryTarget query_target{find_gpu(gpus, typed.empty() ? "0" : typed)};
   for (const Served& served : kernel.devices) {
-    if (served.target.device.model == standpoint.gpu->model) {
-      standpoint.served = &served;
+    if (served.target.device.model == query_target.gpu->model) {
+      query_target.served = &served;
     }
   }
-  return standpoint;
+  return query_target;
 }
 
 /// Reads the tables that an application would, but by name, so that it does not count as demand.
@@ -100,18 +100,18 @@ Client open_unreported(const Identity& kernel, gridtune_options options) {
   return Client{kernel, options};
 }
 
-/// Through libgridtune, as an application would open it.
+/// Opens the kernel through libgridtune, as an application would.
 template <class Client, class Identity>
-Client open_client(const Identity& kernel, const Standpoint& standpoint) {
+Client open_client(const Identity& kernel, const QueryTarget& query_target) {
   gridtune_options options{};
   gridtune_device device{};
-  if (const auto& gpu = standpoint.gpu) {
+  if (const auto& gpu = query_target.gpu) {
     device = {gpu->model.name.c_str(), gpu->model.compute_major, gpu->model.compute_minor,
               gpu->model.sm_count, gpu->max_shared_bytes};
     options.device = &device;
   }
-  if (standpoint.served != nullptr) {
-    options.max_threads = standpoint.served->target.function.max_threads;
+  if (query_target.served != nullptr) {
+    options.max_threads = query_target.served->target.function.max_threads;
   }
   return open_unreported<Client>(kernel, options);
 }
@@ -122,14 +122,14 @@ struct Reply {
   Parameters parameters;
 };
 
-Reply ask_library(const KernelSpec& spec, Contract contract, const Standpoint& standpoint,
+Reply ask_library(const KernelSpec& spec, Contract contract, const QueryTarget& query_target,
                   const Size& size) {
-  if (spec.parameters.empty() || standpoint.served == nullptr) {
+  if (spec.parameters.empty() || query_target.served == nullptr) {
     contract.name = spec.name.c_str();
-    const auto handle = open_client<Handle>(contract, standpoint);
+    const auto handle = open_client<Handle>(contract, query_target);
     return {handle.query(size), handle.explain()};
   }
-  const auto kernel = open_client<ServedKernel>(spec.name, standpoint);
+  const auto kernel = open_client<ServedKernel>(spec.name, query_target);
   const VariantAnswer answer = kernel.query(size);
   Reply reply{answer, kernel.explain()};
   for (const std::string& name : spec.parameters) {
@@ -141,25 +141,25 @@ Reply ask_library(const KernelSpec& spec, Contract contract, const Standpoint& s
   return reply;
 }
 
-std::string why_default(const KernelInfo& kernel, const Standpoint& standpoint,
+std::string why_default(const KernelInfo& kernel, const QueryTarget& query_target,
                         const std::string& explanation) {
   if (kernel.suspended != 0 && kernel.devices.empty()) {
     return suspension_words(kernel);
   }
-  std::string reason = standpoint.gpu ? explanation : "there is no GPU: " + standpoint.no_gpu;
+  std::string reason = query_target.gpu ? explanation : "there is no GPU: " + query_target.no_gpu;
   if (reason.empty()) {
     reason = "no winner is verified for this size";
-  } else if (standpoint.served == nullptr && !kernel.devices.empty()) {
+  } else if (query_target.served == nullptr && !kernel.devices.empty()) {
     reason += fmt::format("; --device \"{}\" has results",
                           kernel.devices.front().target.device.model.name);
   }
   return kernel.suspended == 0 ? reason : reason + "; " + suspension_words(kernel);
 }
 
-std::string answer_text(const QueryAnswer& answer, const Standpoint& standpoint) {
+std::string answer_text(const QueryAnswer& answer, const QueryTarget& query_target) {
   std::string heading = fmt::format("{} at {}", answer.kernel, to_text(answer.size));
   if (answer.device) {
-    const Served* served = standpoint.served;
+    const Served* served = query_target.served;
     heading += " on " + device_words(*answer.device,
                                      served != nullptr ? served->target.device.recorded_on : "");
   }
@@ -179,13 +179,13 @@ std::string answer_text(const QueryAnswer& answer, const Standpoint& standpoint)
 Output query(const Arguments& arguments) {
   const TypedSize size = parse_size(arguments.size.value());
   const KernelInfo kernel = ask::kernel(arguments.name);
-  const Standpoint standpoint = standpoint_of(kernel, arguments.device);
-  const bool replayed = standpoint.gpu && standpoint.gpu->model.replayed();
-  const Contract& contract = replayed ? standpoint.served->contract : kernel.spec.contract;
+  const QueryTarget query_target = query_target_of(kernel, arguments.device);
+  const bool replayed = query_target.gpu && query_target.gpu->model.replayed();
+  const Contract& contract = replayed ? query_target.served->contract : kernel.spec.contract;
   require_axes(kernel.spec.name, contract, size);
 
   const auto [got, explanation, parameters] =
-      ask_library(kernel.spec, contract, standpoint, size.size);
+      ask_library(kernel.spec, contract, query_target, size.size);
   QueryAnswer answer{.kernel = kernel.spec.name,
                      .size = size.size,
                      .replayed = replayed,
@@ -195,13 +195,13 @@ Output query(const Arguments& arguments) {
                      .strategy = strategy_word(got.strategy),
                      .origin = to_string(got.origin),
                      .parameters = parameters};
-  if (standpoint.gpu) {
-    answer.device = standpoint.gpu->model.name;
+  if (query_target.gpu) {
+    answer.device = query_target.gpu->model.name;
   }
   if (got.origin == Origin::default_launch && !got.empty()) {
-    answer.note = why_default(kernel, standpoint, explanation);
+    answer.note = why_default(kernel, query_target, explanation);
   }
-  return output(answer_text(answer, standpoint), answer);
+  return output(answer_text(answer, query_target), answer);
 }
 
 Output list(const Arguments& arguments) {

@@ -7,7 +7,7 @@
 
 namespace gridtune::cli {
 
-/// Of standard output: colour on a terminal without NO_COLOR, and Unicode in a UTF-8 locale.
+/// The style of standard output: colour on a terminal without NO_COLOR, Unicode in a UTF-8 locale.
 Style output_style();
 
 /// Draws on standard error if that is a terminal, and leaves no trace, even after Ctrl-C.

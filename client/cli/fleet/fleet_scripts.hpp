@@ -32,7 +32,7 @@ struct Fleet {
 std::string task_script(const Fleet& fleet);
 std::string merge_script(const Fleet& fleet);
 
-/// Quoted for a shell where they need it, and joined.
+/// Joins words into a shell command, quoting those that need it.
 std::string shell_words(const std::vector<std::string>& words);
 
 }  // namespace gridtune::cli

@@ -18,8 +18,8 @@
 namespace gridtune::cli {
 namespace {
 
-// Every winner has a row. What takes a request to the daemon, or hundreds of elements, is bounded,
-// so that the page is quick to make and to open however many winners there are.
+// Every winner has a row. Parts that cost a request to the daemon, or hundreds of elements, are
+// limited in number, so that the page is quick to make and to open however many winners there are.
 constexpr std::size_t most_full_sections = 100;
 constexpr std::size_t most_heat_maps = 200;
 constexpr std::uint32_t most_changed_sizes = 50;
@@ -77,8 +77,8 @@ std::vector<Entry> ranked_entries(const ReportSource& source) {
   return entries;
 }
 
-/// The entries that have a full section take turns. Each starts with the winner that has a gain to
-/// show, and a map that is well filled.
+/// Shares the heat maps round-robin among the entries with a full section. Within an entry, winners
+/// with a larger gain and more measurements come first.
 void share_heat_maps(std::vector<Entry>& entries) {
   const std::size_t full = std::min(entries.size(), most_full_sections);
   std::vector<std::size_t> shares(full);
@@ -102,7 +102,7 @@ void share_heat_maps(std::vector<Entry>& entries) {
   }
 }
 
-/// Replayed results count in none of these.
+/// The totals at the top of the page. Replayed results are left out.
 Html totals(const std::vector<Entry>& entries) {
   Savings all;
   std::size_t winners = 0;
@@ -186,7 +186,7 @@ Html sweeps(const ReportSource& source, const Entry& entry) {
   return list;
 }
 
-/// A size's first winner is no news if it still stands.
+/// The table of winners that have changed. A size that still has its first winner is left out.
 Html history(const ReportSource& source, const Entry& entry) {
   std::vector<Tenure> tenures = source.history({.kernel = entry.spec->name,
                                                 .device = entry.device().model.name,

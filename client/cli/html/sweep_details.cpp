@@ -11,7 +11,7 @@
 namespace gridtune::cli {
 namespace {
 
-/// As ratios to the best time. The classes h0 to h6 go with them, and h7 is slower still.
+/// The upper limits of the shades h0 to h6, as ratios to the best time. h7 is slower still.
 constexpr std::array shade_limits{1.03, 1.1, 1.2, 1.35, 1.6, 2.0, 4.0};
 constexpr std::size_t most_launches_per_reason = 6;
 

@@ -67,7 +67,7 @@ KernelTraits traits_of(const Signature& kernel) {
     const bool loops = has("for") || has("while");
     traits.strides.at(axis) =
         loops && (has(std::string{"gridDim . "} + "xyz"[axis]) || has("grid_stride"));
-    // Failing a guard, the first integer that is left and is named like a size.
+    // With no bounds guard, take the first unused integer that is named like a size.
     for (const SignatureParameter& parameter : kernel.parameters) {
       if (traits.extents[axis].empty() && is_integer(parameter) &&
           (kernel.body.empty() || names_a_size(parameter.name)) &&

@@ -12,7 +12,7 @@
 namespace gridtune::cli {
 namespace {
 
-/// A JSON string is a TOML one too.
+/// Quotes text for TOML, which accepts JSON's strings.
 std::string quoted(const std::string& text) { return dump(text); }
 
 class Draft {

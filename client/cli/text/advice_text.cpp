@@ -13,8 +13,10 @@ namespace gridtune::cli {
 namespace {
 
 constexpr std::array axis_letters{'x', 'y', 'z'};
+/// The advice warns if the program's and the replay's times differ by this factor plus
+/// `tracing_ns`, since the gain in the program may then differ too.
 constexpr double unlike_time = 1.5;
-/// What a lone, traced launch may take beyond one of a burst.
+/// The overhead that a single traced launch may have over a launch within a burst.
 constexpr double tracing_ns = 2000;
 
 std::string sides_source(Dim3 sides, const char* open, const char* close) {
@@ -78,7 +80,7 @@ std::string gain_text(const SurveyedLaunch& row) {
          '\n';
 }
 
-/// What the verification of a row's gain has left open.
+/// The cases that the verification of a row's gain did not cover.
 std::string caveats(const SurveyedLaunch& row, const std::vector<SurveyedLaunch>& all) {
   const Advice& advice = row.advice.value();
   const std::string name = table_name(row.kernel);

@@ -21,7 +21,7 @@ struct Shade {
   double below = 0;  ///< as a ratio to the best time
 };
 
-/// Finest near the best, where the choice is made.
+/// The shades are finest near the best time, where the choice is made.
 constexpr std::array<Shade, 5> shades{{{"##", "██", 92, "within 3%", 1.03},
                                        {"**", "▓▓", 32, "10%", 1.10},
                                        {"++", "▒▒", 33, "30%", 1.30},

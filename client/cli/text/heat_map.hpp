@@ -6,7 +6,7 @@
 
 namespace gridtune::cli {
 
-/// What the output may use. Glyphs alone carry all of the meaning.
+/// The terminal features that output may use. The glyphs carry the meaning without colour too.
 struct Style {
   bool colour = false;
   bool unicode = false;

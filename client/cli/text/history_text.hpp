@@ -8,7 +8,7 @@
 namespace gridtune::cli {
 
 const char* cause_words(Cause cause);
-/// When it ended, or that it is served.
+/// The date on which a winner was replaced, or a word that says it is still served.
 std::string ending_words(const Tenure& tenure);
 
 std::string history_text(const std::vector<Tenure>& history);

@@ -1,4 +1,4 @@
-// What the daemon holds, as the listing commands print it.
+// The text of the commands that list plugins, jobs, schedules and the daemon's status.
 #pragma once
 
 #include <string>

@@ -12,7 +12,8 @@ namespace {
 
 constexpr double ns_per_ms = 1e6;
 
-/// Those tuners know only parameters. So what a contract leaves open gets Kernel Tuner's names.
+/// Other tuners know only parameters, so the block and grid become parameters under Kernel Tuner's
+/// names.
 Parameters configuration(Parameters parameters, const Contract& contract, const Policy& policy) {
   constexpr std::array names{"block_size_x", "block_size_y", "block_size_z"};
   const std::vector<Dim3> blocks = candidate_blocks(contract, max_block_threads);

@@ -14,7 +14,7 @@ std::string t4_results(const Shown& shown);
 /// The winners on these devices, as a wisdom file of Kernel Launcher whose key is the kernel's
 /// name.
 std::string wisdom_text(const std::string& kernel, const std::vector<Served>& devices);
-/// As Kernel Launcher looks for it.
+/// The file name under which Kernel Launcher looks for a kernel's wisdom.
 std::string wisdom_file_name(std::string kernel);
 
 }  // namespace gridtune::cli

@@ -12,7 +12,7 @@
 
 namespace gridtune::cli {
 
-/// Empty items are left out.
+/// Joins the items that are not empty.
 std::string joined(const std::vector<std::string>& items, std::string_view separator = ", ");
 
 /// "a, b, c and 4 more", where there are more than `limit`.
@@ -27,7 +27,7 @@ std::string percent_text(double share);
 /// A kernel's name, cut to fit a column: a template's may have thousands of characters.
 std::string table_name(const std::string& kernel);
 
-/// A line for each.
+/// A line "note: ..." for each note.
 std::string notes_text(const std::vector<std::string>& notes, std::string_view indent = "");
 
 /// "1-D, grid-stride, powers of two".
@@ -39,7 +39,7 @@ std::string device_words(const std::string& model, const std::string& recorded_o
 /// "crashed", or "gave a wrong result".
 const char* outcome_words(Outcome outcome);
 
-/// Its parameters, or else its launch.
+/// A candidate's parameters, or its launch if it has none.
 std::string candidate_words(const Measurement& measured);
 
 /// For a command that gives a user's daemon lasting work: how to have it survive a reboot.

@@ -17,7 +17,7 @@ namespace {
 
 /// Every block of whole warps in one dimension has its row.
 constexpr std::size_t most_rows = 32;
-/// With the labels and the best times, these fit in 100 columns.
+/// This many columns, with the labels and the best times, fit in 100 characters.
 constexpr std::size_t most_caps = 14;
 constexpr double never = std::numeric_limits<double>::infinity();
 

@@ -9,7 +9,7 @@
 
 namespace gridtune::cli {
 
-/// Of at least one value.
+/// `values` must not be empty.
 double median(std::vector<double> values);
 
 enum class CellKind : std::uint8_t { no_launch, not_measured, failed, timed };

@@ -30,7 +30,7 @@ class TextTable {
   std::vector<std::vector<std::string>> rows_;
 };
 
-/// Of printable UTF-8, taking each character as one column.
+/// The width of printable UTF-8, taking each character as one column.
 std::size_t text_width(std::string_view text);
 
 /// The first `width` characters of printable UTF-8.

@@ -13,7 +13,7 @@
 
 namespace gridtune {
 
-/// By a file's first bytes. What is no archive is taken for a library.
+/// Tells the kind from a file's first bytes. A file that is no archive is taken for a library.
 PluginKind plugin_kind(std::string_view start);
 PluginKind plugin_kind(const OpenFile& file);
 
@@ -24,7 +24,7 @@ class ArchiveWriter {
   ArchiveWriter(PluginKind kind, Sink sink);
 
   void add(std::string_view name, std::string_view bytes);
-  /// Without this, readers take the archive for one that was cut short.
+  /// Writes the end marker, without which readers take the archive for a truncated one.
   void finish() { add({}, {}); }
 
  private:
@@ -34,7 +34,7 @@ class ArchiveWriter {
 /// Adds a part to the finished archive at `path`.
 void append_part(const std::string& path, std::string_view name, std::string_view bytes);
 
-/// A view: the bytes must outlive it. Errors end a sentence about the file.
+/// Reads an archive in place, so the bytes must outlive it. Errors read as "FILE <message>".
 class Archive {
  public:
   explicit Archive(std::string_view bytes);

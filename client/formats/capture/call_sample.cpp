@@ -15,7 +15,7 @@ std::size_t padded(std::size_t bytes) {
   return (bytes + pointer_bytes - 1) / pointer_bytes * pointer_bytes;
 }
 
-/// Plus the number of a word. No memory is there.
+/// A hidden pointer becomes this plus the index of a word. No memory has such an address.
 constexpr std::uint64_t hidden_pointer = 0xfff7'9d1d'7a5e'0000;
 
 bool is_hidden(std::uint64_t word) { return word - hidden_pointer <= UINT16_MAX; }
@@ -100,7 +100,7 @@ std::optional<std::size_t> CallSample::offer(std::string_view call) {
   if (calls_.size() <= capacity) {
     return calls_.size() - 1;
   }
-  // Of equals the newest goes, so a counter keeps taking the same place.
+  // Among equal calls the newest is evicted, so a counter keeps overwriting the same slot.
   const std::vector<Worth> worths = worths_of(calls_);
   const auto place =
       capacity -

@@ -15,8 +15,8 @@ namespace gridtune {
 /// A call: the arguments' bytes, each padded to whole 64-bit words.
 std::string packed_call(std::span<const std::string> arguments);
 
-/// Makes calls comparable, in any process: of a pointer it keeps only which word of the call is the
-/// first to point to the same place.
+/// Makes calls comparable across processes: each pointer is replaced by the index of the first word
+/// of the call that has the same address.
 class PointerHider {
  public:
   /// `is_pointer` is asked only about a word that has changed, and was no pointer in the last call.
@@ -35,7 +35,7 @@ std::optional<std::vector<std::string>> with_scalars_of(std::string_view call,
 /// those in which a word that seldom changes has a value of its own, and then the first.
 class CallSample {
  public:
-  /// Each costs an upload of all memory for every verification.
+  /// The sample is small because each call costs an upload of all memory at every verification.
   static constexpr std::size_t capacity = 12;
 
   /// Returns the call's place in `calls()`, if it has just got one.

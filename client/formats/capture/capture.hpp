@@ -12,9 +12,10 @@
 
 namespace gridtune {
 
-/// What the GPU maps at a time.
+/// The granularity at which the GPU maps memory.
 inline constexpr std::uint64_t captured_page_bytes = 2 << 20;
-/// Allocations and variables. With their segments and gaps, they fit in a plugin's buffer ids.
+/// The most allocations and variables. With their segments and gaps, they fit a plugin's buffer
+/// ids.
 inline constexpr std::size_t max_captured_memories = 64;
 
 struct AddressRange {
@@ -42,7 +43,7 @@ struct CapturedMemory {
   [[nodiscard]] AddressRange range() const { return {address, address + before.size()}; }
 };
 
-/// Its views are of an archive, or of the recorder's copies.
+/// A captured launch. Its views point into an archive, or into the recorder's copies.
 struct Capture {
   std::string symbol;
   DeviceModel device;
@@ -53,16 +54,17 @@ struct Capture {
   /// `arguments`, with other scalars that the program gave the same launch. See `add_calls`.
   std::vector<std::vector<std::string>> other_calls;
 
-  /// Those that the allocations lie in: sorted, and joined where they touch.
+  /// The pages that the allocations lie in: sorted, and joined where they touch.
   [[nodiscard]] std::vector<AddressRange> pages() const;
-  /// What those pages have besides.
+  /// The parts of those pages that belong to no allocation.
   [[nodiscard]] std::vector<AddressRange> gaps() const;
 };
 
 void write_capture(const Capture& capture, const ArchiveWriter::Sink& sink);
-/// To the capture at `path`, once the program has ended. The captured call may be among them.
+/// Adds sampled calls to the capture at `path` after the program has ended. The captured call may
+/// be among them.
 void add_calls(const std::string& path, const CallSample& sample);
-/// Errors end a sentence about the file.
+/// Errors read as "FILE <message>".
 Capture read_capture(const Archive& archive);
 
 }  // namespace gridtune

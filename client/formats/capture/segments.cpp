@@ -20,7 +20,8 @@ constexpr double widest_spread = 100;
 /// Below this, a 32-bit word is taken for a count or an index. As a float it would be under 1e-28.
 constexpr std::uint32_t least_large_word = 1U << 28U;
 
-/// Random bits have any exponent, and integers none. Zeros say nothing either way.
+/// Real data has moderate exponents, where random bits have any and integers none. Zeros are
+/// ignored, and one other value in 21 is allowed.
 template <class Real>
 bool looks_real(std::string_view bytes, std::uint64_t address) {
   if (bytes.size() % sizeof(Real) != 0 || address % sizeof(Real) != 0) {
@@ -67,8 +68,8 @@ bool is_of_one_scale(std::string_view bytes) {
   return majority >= 0;
 }
 
-/// A tolerance would ignore the low one of each pair. Its exponent is near the high one's, which
-/// happens by chance in one float of 14.
+/// Detects pairs of 16-bit floats: read as one float, a tolerance would ignore the low one. Its
+/// exponent is near the high one's, which happens by chance in one float of 14.
 bool looks_like_16_bit_pairs(std::string_view bytes) {
   std::size_t pairs = 0;
   std::size_t alike = 0;
@@ -106,7 +107,7 @@ gridtune_type type_to_compare(const Segment& segment) {
   return exact ? GRIDTUNE_U32 : segment.type;
 }
 
-/// Where the arguments point, and which does.
+/// The addresses that the arguments point to, each with the argument that points there.
 std::map<std::uint64_t, std::size_t> targets_in(const Capture& capture, const AddressRange& range) {
   std::map<std::uint64_t, std::size_t> targets;
   for (std::size_t i = 0; i < capture.arguments.size(); ++i) {
@@ -166,7 +167,7 @@ std::vector<Segment> segments_of(const Capture& capture) {
 
 std::string scrambled(const Capture& capture, const Segment& segment) {
   std::mt19937_64 random{segment.address};
-  // Of either sign and many sizes, so that a clamp or a threshold has work to do.
+  // New values have either sign and many magnitudes, so that clamps and thresholds take effect.
   const auto real = [&random](std::size_t /*index*/) {
     const std::uint64_t bits = random();
     return std::ldexp((static_cast<double>(bits >> 11U) * 0x1p-52) - 1,

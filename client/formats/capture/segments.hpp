@@ -7,8 +7,8 @@
 
 namespace gridtune {
 
-/// From where one argument points to where the next does, since a pool puts many arrays into one
-/// allocation. Or a whole `__device__` variable.
+/// One presumed array. It runs from where one argument points to where the next does, since a pool
+/// puts many arrays into one allocation. A `__device__` variable is one segment.
 struct Segment {
   std::string name;
   std::uint64_t address = 0;
@@ -18,13 +18,13 @@ struct Segment {
   gridtune_type type = GRIDTUNE_U8;      ///< f32 or f64 only if its values look it
   gridtune_type compared = GRIDTUNE_U8;  ///< the same, or else integers, which have no tolerance
 
-  /// Of the type that is compared.
+  /// The number of elements, counted in the type that is compared.
   [[nodiscard]] std::uint64_t elements() const;
 };
 
 std::vector<Segment> segments_of(const Capture& capture);
 
-/// Other values of the kind that the segment has, the same each time. Pointers stay.
+/// Deterministic new contents of the segment's own type. Pointers in it are kept.
 std::string scrambled(const Capture& capture, const Segment& segment);
 
 }  // namespace gridtune

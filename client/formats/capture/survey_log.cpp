@@ -25,7 +25,8 @@ constexpr std::string_view counts_ending = ".counts";
 constexpr std::string_view calls_ending = ".calls";
 constexpr std::string_view problem_ending = ".problem";
 
-/// Fewer may be just the edge of a sample, and all from the start of their row.
+/// The least samples for a row's estimate. Fewer may be the edge of one run of traced launches, all
+/// from the start of their row.
 constexpr std::uint64_t least_sample = 32;
 /// A spot check stands for many launches, so one far above the last is believed only by the next.
 constexpr std::uint64_t most_growth = 16;
@@ -33,7 +34,7 @@ constexpr std::uint64_t most_growth = 16;
 /// Far above the 32 KB that a kernel's parameters may have.
 constexpr std::uint64_t longest_call = 1 << 20;
 
-/// Before each call's bytes.
+/// The header before each call's bytes.
 struct CallHeader {
   std::uint64_t row = 0;
   std::uint64_t bytes = 0;

@@ -12,7 +12,7 @@
 
 namespace gridtune {
 
-/// Names that folder.
+/// The environment variable that names the folder.
 inline constexpr const char* survey_folder_variable = "GRIDTUNE_RECORD";
 
 struct RecordSettings {
@@ -26,7 +26,7 @@ struct RecordSettings {
 void write_settings(const std::string& folder, const RecordSettings& settings);
 RecordSettings read_settings(const std::string& folder);
 
-/// Without its return type, namespaces and parameters: "scale<float>".
+/// A symbol without its return type, namespaces and parameters: "scale<float>".
 std::string short_name(const std::string& symbol);
 
 struct TimeSum {
@@ -34,7 +34,7 @@ struct TimeSum {
   std::uint64_t ns = 0;
 };
 
-/// Of one kernel with one launch. It lives in a shared mapping.
+/// The counts and times of one kernel with one launch. They live in a shared mapping.
 struct SurveyCounts {
   std::uint64_t launches = 0;
   std::uint64_t graph_launches = 0;
@@ -47,7 +47,7 @@ struct SurveyCounts {
 
   /// Only a spot check needs its `ordinal`.
   void add_time(std::uint64_t ns, Tracing tracing, std::uint64_t ordinal);
-  /// What was timed, and an estimate for the rest.
+  /// The measured time, plus an estimate for the launches that were not timed.
   [[nodiscard]] double total_ns() const;
 };
 
@@ -58,7 +58,7 @@ class SurveyLog {
 
   explicit SurveyLog(const std::string& folder);
 
-  /// Never unmapped, since CUPTI may call back at any time.
+  /// The counts are never unmapped, since CUPTI may call back at any time.
   [[nodiscard]] SurveyCounts& counts(std::size_t row) const { return counts_[row]; }
   void add_row(std::size_t row, const std::string& symbol, const Launch& launch) const;
   void note_obstacle(std::size_t row, const std::string& obstacle) const;
@@ -66,7 +66,8 @@ class SurveyLog {
   /// where it ends.
   [[nodiscard]] std::uint64_t write_call(std::uint64_t offset, std::size_t row,
                                          std::string_view call) const;
-  /// Only once. It has a file of its own, since it may be that the others cannot grow.
+  /// Records the first problem only, in a file of its own, since the other files may be unable to
+  /// grow.
   void note_problem(const std::string& problem) const;
   [[nodiscard]] std::string capture_path(std::size_t row) const;
 

@@ -5,13 +5,17 @@
 namespace gridtune {
 namespace {
 
-/// With its share of switching and of buffers, a record costs about 1 us, or 0.4% of this.
+/// Tracing is limited to one launch per this time. With its share of switching and of buffers, a
+/// record costs about 1 us, which is 0.4% of that.
 constexpr std::chrono::microseconds time_per_trace{250};
 constexpr double most_credit = 2048;
-/// Switching costs as much as a few launches, so it is not done for fewer than this.
+/// Tracing of all launches starts only with credit for this many, since switching it on costs as
+/// much as a few launches.
 constexpr double least_credit = 16;
+/// Denser launches are timed in runs of this many. With `mean_gap`, that is one launch in 65.
 constexpr int sample_length = 128;
-/// Gaps vary by half of this, lest they keep step with a loop of the program.
+/// The gaps between traced runs vary by half of this, so that they do not align with a loop of the
+/// program.
 constexpr int mean_gap = 8192;
 
 }  // namespace

@@ -15,8 +15,8 @@ enum class Tracing : std::uint8_t {
   as_a_spot_check,  ///< it stands for those of a row that the samples have missed
 };
 
-/// Whether a row's launch is traced even between samples. One is, each time that their number has
-/// doubled. They are offset from the powers of two, lest they keep step with a loop of the program.
+/// Whether a row's launch is traced even between samples: one is, each time that their number has
+/// doubled. They are offset from the powers of two, so as not to align with a loop of the program.
 constexpr bool is_spot_check(std::uint64_t ordinal) {
   return ordinal == std::bit_floor(ordinal) + std::bit_width(ordinal);
 }
@@ -25,7 +25,7 @@ constexpr bool is_spot_check(std::uint64_t ordinal) {
 /// a sample that began at a certain time would tend to fall among long kernels.
 class TraceSchedule {
  public:
-  /// For `launches` that begin now. `unseen` others have gone untraced since the last call.
+  /// Decides for `launches` that begin now. `unseen` others have gone untraced since the last call.
   Tracing next(std::chrono::duration<double> since_last_call, int unseen, int launches);
 
  private:

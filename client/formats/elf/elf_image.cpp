@@ -22,7 +22,7 @@ std::string_view slice(std::string_view bytes, std::uint64_t offset, std::uint64
   return bytes.substr(offset, size);
 }
 
-/// By copy, since an embedded image need not be aligned.
+/// Reads by copying, since an embedded image need not be aligned.
 template <class T>
 std::vector<T> read_array(std::string_view bytes, std::uint64_t offset, std::uint64_t count) {
   if (count == 0) {

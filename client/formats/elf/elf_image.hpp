@@ -40,7 +40,7 @@ struct ElfRelocation {
 /// Empty unless the section is of type SHT_REL or SHT_RELA.
 std::vector<ElfRelocation> relocations_in(const ElfSection& section);
 
-/// A view: the bytes must outlive it, and may go on past the image's end.
+/// Reads an image in place. The bytes must outlive it, and may go on past the image's end.
 class ElfImage {
  public:
   /// Throws an `Error` that ends a sentence about the file, such as "is truncated".
@@ -50,7 +50,7 @@ class ElfImage {
   [[nodiscard]] std::uint16_t type() const { return type_; }
   [[nodiscard]] std::uint16_t machine() const { return machine_; }
   [[nodiscard]] const std::vector<ElfSection>& sections() const { return sections_; }
-  /// Null if there is none.
+  /// Returns null if there is no such section.
   [[nodiscard]] const ElfSection* section(std::string_view name) const;
   /// The functions that are defined in the table of this type: SHT_SYMTAB or SHT_DYNSYM.
   [[nodiscard]] std::vector<ElfSymbol> functions(std::uint32_t table_type) const;

@@ -28,7 +28,7 @@ class Evaluation {
   }
 
  private:
-  /// Whatever is done with a list next takes a step for each of its items.
+  /// A list is charged one step per item, since whatever uses it next will take that many.
   void spend(const Value& value) {
     if (++steps_ > max_steps) {
       throw Error("it takes more than the limit of {} steps", max_steps);

@@ -38,7 +38,7 @@ class Expression {
   [[nodiscard]] std::uint64_t count(Values values, std::uint64_t least, std::uint64_t most) const;
   [[nodiscard]] double real(Values values) const;
 
-  /// With the names in `unknowns` left open. These may only be added and multiplied.
+  /// Evaluates to a polynomial in the names in `unknowns`, which may only be added and multiplied.
   [[nodiscard]] Formula polynomial(Values values,
                                    const std::map<std::size_t, Formula>& unknowns) const;
 

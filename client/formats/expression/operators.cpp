@@ -17,7 +17,7 @@ std::int64_t narrowed(Wide number) {
 }
 
 std::int64_t whole_power(std::int64_t base, std::int64_t exponent) {
-  // Only 0, 1 and -1 get further than this, and then parity is all that counts.
+  // Only 0, 1 and -1 survive a larger exponent, and then only its parity matters.
   exponent = std::min(exponent, 64 + (exponent % 2));
   std::int64_t product = 1;
   while (exponent-- > 0) {

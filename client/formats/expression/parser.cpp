@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t max_length = 8192;
 constexpr std::size_t max_depth = 100;
-/// A chained comparison copies its middle, so the length alone does not bound this.
+/// A chained comparison copies its middle operand, so the text's length does not bound the nodes.
 constexpr std::size_t max_nodes = 2 * max_length;
 
 struct Spelling {
@@ -22,7 +22,7 @@ struct Spelling {
   int level;  ///< a higher one binds more tightly
 };
 
-/// The longer of two that begin alike comes first.
+/// Of two operators that begin alike, the longer comes first.
 constexpr auto spellings = std::to_array<Spelling>({
     {"<<", Operator::shift_left, 3},
     {">>", Operator::shift_right, 3},
@@ -321,7 +321,8 @@ class Parser {
   std::size_t nesting_ = 0;
 };
 
-/// After parsing, since a comprehension's item comes before the name that it uses.
+/// Names are resolved after parsing, since a comprehension's item comes before the name that it
+/// uses.
 void bind(Node& node, std::span<const std::string> names, std::vector<std::string>& loops) {
   if (node.kind == Kind::comprehension) {
     bind(node.children[1], names, loops);

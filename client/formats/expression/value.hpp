@@ -1,4 +1,4 @@
-// What an expression gives. Numbers, truth and order are Python's, but integers have 64 bits.
+// The value of an expression. Numbers, truth and order are Python's, but integers have 64 bits.
 #pragma once
 
 #include <compare>

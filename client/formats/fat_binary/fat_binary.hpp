@@ -37,7 +37,7 @@ struct FatBinaries {
 /// Lists the entries of fat binaries that lie one after another, as in the sections above.
 FatBinaries read_fat_binaries(std::string_view bytes);
 
-/// Far above the largest module of NVIDIA's own libraries.
+/// The limit on an unpacked entry, far above the largest module of NVIDIA's own libraries.
 inline constexpr std::uint64_t max_unpacked_bytes = std::uint64_t{1} << 30;
 
 /// The cubin, or the text of the PTX. Throws `Error` if the entry is damaged, is stored in an

@@ -17,7 +17,7 @@ constexpr std::size_t slot_bytes = 20 + checksum_bytes;
 constexpr std::uint32_t max_entry_bytes = 16U << 20U;
 constexpr std::uint32_t max_cubin_bytes = 256U << 20U;
 
-/// Of the open-addressed index. A length of zero marks an empty one.
+/// A slot of the open-addressed index. A length of zero marks an empty one.
 struct Slot {
   std::uint64_t name_hash = 0;
   std::uint64_t offset = 0;

@@ -37,7 +37,7 @@ struct TableVariant {
   FunctionInfo function;
   std::vector<ArgumentType> arguments;
 
-  /// Within one version of a kernel, these decide the rest.
+  /// Within one version of a kernel, the parameters decide the other fields.
   bool operator==(const TableVariant& other) const {
     return parameters == other.parameters && module == other.module;
   }
