@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include <sstream>
 #include <tuple>
 
 #include "client/cli/html/report_style.hpp"
@@ -178,7 +179,10 @@ Html sweeps(const ReportSource& source, const Entry& entry) {
     }
     list += first == 0 ? rows : html("<div class=far>{}</div>", rows);
   }
-  list += html("<p class=terms>{}</p>", glossary(winners));
+  std::istringstream legend{glossary(winners)};
+  for (std::string meaning; std::getline(legend, meaning);) {
+    list += html("<div class=legend>{}</div>", meaning);
+  }
   if (!entry.detailed.empty() && entry.detailed.size() < winners.size()) {
     list +=
         html("<p class=dim><code>gridtune show</code> draws the sizes that have no map here.</p>");

@@ -16,7 +16,7 @@ body { margin: 0 auto; padding: 24px; max-width: 920px; background: var(--page);
   font: 15px/1.5 system-ui, sans-serif; font-variant-numeric: tabular-nums; overflow-wrap: anywhere; }
 h1 { margin: 0; } h2 { margin: 48px 0 0; } h3, h4 { margin: 20px 0 6px; font-size: 15px; }
 a { color: var(--accent); } code { font-size: 13px; }
-.dim, .legend, .terms, caption, th { color: var(--dim); } .dim { margin: 4px 0 12px; }
+.dim, .legend, caption, th { color: var(--dim); } .dim { margin: 4px 0 12px; }
 .replayed { padding: 8px 12px; border-left: 4px solid var(--bad); background: var(--panel); }
 .tiles { display: flex; flex-wrap: wrap; gap: 12px; margin: 20px 0; }
 .tiles p { flex: 1 0 140px; margin: 0; padding: 12px 16px; background: var(--panel);
@@ -39,7 +39,7 @@ details, .row { border-top: 1px solid var(--rule); } details > div { padding: 0 
 :where(.heat td, .legend i) { min-width: 34px; padding: 0; background: var(--panel);
   text-align: center; font-weight: 700; }
 .heat .none { background: none; } .heat .failed { color: var(--bad); }
-.legend, .terms { font-size: 12px; } .terms { white-space: pre-line; }
+.legend { font-size: 12px; }
 .legend i { display: inline-block; min-width: 14px; height: 10px; margin: 0 3px 0 6px; }
 .h0 { background: var(--h0); color: var(--page); }
 .h1 { background: var(--h1); color: var(--page); }

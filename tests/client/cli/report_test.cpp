@@ -55,6 +55,7 @@ TEST(ReportPage, RanksByTimeSavedAndPutsReplaysLast) {
   EXPECT_THAT(page, HasSubstr("<b>1.00 s</b>GPU time saved"));
   EXPECT_THAT(page, HasSubstr("<b>10.0x</b>best speed-up"));
   EXPECT_THAT(page, HasSubstr("never served to a real GPU"));
+  EXPECT_THAT(page, HasSubstr(">default: the time of the untuned launch (256 threads, exact)<"));
 }
 
 std::size_t count_of(const std::string& page, const std::string& part) {
