@@ -21,12 +21,6 @@ constexpr float exploration = 1.0F;
 // 1% and 5% matters and that between 3x and 4x does not.
 constexpr double resolution = 0.04;
 
-void add_scaled(std::vector<float>& sum, float factor, const std::vector<float>& row) {
-  for (std::size_t i = 0; i < sum.size(); ++i) {
-    sum[i] += factor * row[i];
-  }
-}
-
 /// Slowdowns with a mean of 0 and a deviation of 1; a failure counts as the worst.
 std::vector<float> scores_of(std::span<const double> times) {
   const double best = *std::min_element(times.begin(), times.end());
@@ -53,10 +47,10 @@ std::vector<float> scores_of(std::span<const double> times) {
 Surrogate::Surrogate(std::vector<std::vector<float>> features)
     : features_(std::move(features)),
       is_taken_(features_.front().size()),
-      variance_(features_.front().size(), 1.0F) {}
+      posterior_{.variances = std::vector(is_taken_.size(), 1.0F)} {}
 
 void Surrogate::take(std::size_t point) {
-  std::vector<float> row(variance_.size());
+  std::vector<float> row(is_taken_.size());
   for (const std::vector<float>& feature : features_) {
     const float own = feature[point];
     for (std::size_t i = 0; i < row.size(); ++i) {
@@ -67,25 +61,22 @@ void Surrogate::take(std::size_t point) {
   for (float& value : row) {
     value = 1 / (1 + value);
   }
-  for (const std::vector<float>& earlier : rows_) {
-    add_scaled(row, -earlier[point], earlier);
-  }
-  const float pivot = std::sqrt(std::max(variance_[point], 0.0F) + noise);
-  for (std::size_t i = 0; i < row.size(); ++i) {
-    row[i] /= pivot;
-    variance_[i] -= row[i] * row[i];
-  }
-  rows_.push_back(std::move(row));
-  pivots_.push_back(pivot);
+  // Each observed point is a candidate too, so the posterior has its row of the Cholesky factor.
+  std::vector<double> factor_row(taken_.size() + 1);
+  std::ranges::transform(posterior_.rows, factor_row.begin(),
+                         [point](const std::vector<float>& earlier) { return earlier[point]; });
+  pivots_.push_back(std::sqrt(std::max(posterior_.variances[point], 0.0F) + noise));
+  factor_row.back() = pivots_.back();
+  posterior_.observe(std::move(row), factor_row);
   taken_.push_back(point);
   is_taken_[point] = true;
 }
 
 std::vector<float> Surrogate::predict(std::span<const double> times) const {
   const std::vector<float> scores = scores_of(times);
-  std::vector<float> mean(variance_.size(), pessimism);
+  std::vector<float> mean(is_taken_.size(), pessimism);
   for (std::size_t j = 0; j < scores.size(); ++j) {
-    add_scaled(mean, (scores[j] - mean[taken_[j]]) / pivots_[j], rows_[j]);
+    add_scaled(mean, posterior_.rows[j], (scores[j] - mean[taken_[j]]) / pivots_[j]);
   }
   return mean;
 }
@@ -97,9 +88,10 @@ std::vector<std::size_t> Surrogate::propose(std::span<const double> times, std::
     std::optional<std::size_t> next;
     float lowest = std::numeric_limits<float>::infinity();
     for (std::size_t i = 0; i < mean.size(); ++i) {
-      const float hope = mean[i] - (exploration * std::sqrt(std::max(variance_[i], 0.0F)));
-      if (hope < lowest && !is_taken_[i]) {
-        lowest = hope;
+      const float lower_bound =
+          mean[i] - (exploration * std::sqrt(std::max(posterior_.variances[i], 0.0F)));
+      if (lower_bound < lowest && !is_taken_[i]) {
+        lowest = lower_bound;
         next = i;
       }
     }

@@ -4,6 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "daemon/tuning/launches/posterior.hpp"
+
 namespace gridtune {
 
 /// Guesses which untimed candidates are worth timing: a Gaussian process over a fixed set of
@@ -18,7 +20,7 @@ class Surrogate {
   [[nodiscard]] const std::vector<std::size_t>& taken() const { return taken_; }
 
   /// Takes and returns up to `count` more points. `times` belong to `taken()`, with infinity for a
-  /// failure. Each point taken lowers the doubt around it, which spreads out a batch.
+  /// failure. Each point taken lowers the variance around it, which spreads out a batch.
   std::vector<std::size_t> propose(std::span<const double> times, std::size_t count);
 
  private:
@@ -27,9 +29,8 @@ class Surrogate {
   std::vector<std::vector<float>> features_;
   std::vector<std::size_t> taken_;
   std::vector<bool> is_taken_;
-  std::vector<std::vector<float>> rows_;  // rows_[j][i]: point i on the direction of taken point j
-  std::vector<float> pivots_;
-  std::vector<float> variance_;
+  Posterior posterior_;
+  std::vector<float> pivots_;  // the diagonal of the Cholesky factor
 };
 
 }  // namespace gridtune

@@ -7,6 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "daemon/tuning/launches/posterior.hpp"
+
 namespace gridtune {
 
 /// The lower factor L of a covariance matrix that grows by one row and column at a time.
@@ -52,16 +54,6 @@ class Cholesky {
       of_factor.push_back(std::move(next));
     }
     return whole;
-  }
-
-  /// As far as the shorter of the two goes.
-  template <class T>
-  static void add_scaled(std::vector<T>& sum, const std::vector<T>& term, double factor) {
-    const std::size_t length = std::min(sum.size(), term.size());
-    const auto scale = static_cast<T>(factor);
-    for (std::size_t i = 0; i < length; ++i) {
-      sum[i] += scale * term[i];
-    }
   }
 
  private:

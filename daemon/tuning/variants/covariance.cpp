@@ -20,56 +20,56 @@ float difference(float a, float b) { return std::min(std::abs(a - b), 1.F); }
 
 /// Which value it is; where it lies among the others; and, since hardware cares, whether it is a
 /// power of two.
-std::vector<std::vector<float>> traits_of(const Parameter& parameter) {
+std::vector<std::vector<float>> parameter_features(const Parameter& parameter) {
   const std::size_t count = parameter.values.size();
   std::vector<float> identity;
   std::vector<float> place;
-  std::vector<float> roundness;
+  std::vector<float> power_of_two;
   for (const ParameterValue& value : parameter.values) {
     const auto* whole = std::get_if<std::int64_t>(&value);
     identity.push_back(static_cast<float>(identity.size()));
     place.push_back(std::holds_alternative<std::string>(value)
                         ? 0
                         : identity.back() / static_cast<float>(count));
-    roundness.push_back(
+    power_of_two.push_back(
         whole != nullptr && std::has_single_bit(static_cast<std::uint64_t>(*whole)) ? 1 : 0);
   }
-  std::vector<std::vector<float>> traits{identity};
+  std::vector<std::vector<float>> features{identity};
   if (count > 2) {
-    traits.push_back(place);
-    traits.push_back(roundness);
+    features.push_back(place);
+    features.push_back(power_of_two);
   }
-  std::erase_if(traits, [](const std::vector<float>& trait) {
-    return std::ranges::adjacent_find(trait, std::not_equal_to{}) == trait.end();
+  std::erase_if(features, [](const std::vector<float>& feature) {
+    return std::ranges::adjacent_find(feature, std::not_equal_to{}) == feature.end();
   });
-  return traits;
+  return features;
 }
 
 }  // namespace
 
 Covariance::Covariance(const ParameterSpace& space) {
   for (std::size_t i = 0; i < space.parameters.size(); ++i) {
-    const auto traits = traits_of(space.parameters[i]);
-    for (const std::vector<float>& trait : traits) {
-      traits_.push_back({i, trait});
-      expected_.push_back(std::log(expected_weight / static_cast<double>(traits.size())));
+    const auto features = parameter_features(space.parameters[i]);
+    for (const std::vector<float>& feature : features) {
+      features_.push_back({i, feature});
+      expected_.push_back(std::log(expected_weight / static_cast<double>(features.size())));
     }
   }
   expected_.push_back(std::log(expected_noise));
   log_weights_ = expected_;
 }
 
-void Covariance::append(Traits& traits, const Configuration& configuration) const {
-  traits.resize(traits_.size());
-  for (std::size_t t = 0; t < traits_.size(); ++t) {
-    traits[t].push_back(traits_[t].of_value[configuration[traits_[t].parameter]]);
+void Covariance::append(Features& features, const Configuration& configuration) const {
+  features.resize(features_.size());
+  for (std::size_t t = 0; t < features_.size(); ++t) {
+    features[t].push_back(features_[t].of_value[configuration[features_[t].parameter]]);
   }
 }
 
-std::vector<float> Covariance::between(const Traits& one, std::size_t index,
-                                       const Traits& many) const {
+std::vector<float> Covariance::between(const Features& one, std::size_t index,
+                                       const Features& many) const {
   std::vector<float> all(many.front().size());
-  for (std::size_t t = 0; t < traits_.size(); ++t) {
+  for (std::size_t t = 0; t < features_.size(); ++t) {
     const auto weight = static_cast<float>(std::exp(log_weights_[t]));
     const float own = one[t][index];
     for (std::size_t i = 0; i < all.size(); ++i) {
@@ -85,7 +85,7 @@ std::vector<float> Covariance::between(const Traits& one, std::size_t index,
 double Covariance::noise() const { return std::exp(log_weights_.back()); }
 
 /// Of the logarithm of the scores' likelihood times the weights' prior.
-std::vector<double> Covariance::gradient(const Traits& measured,
+std::vector<double> Covariance::gradient(const Features& measured,
                                          std::span<const double> scores) const {
   const std::size_t count = scores.size();
   std::vector<std::vector<float>> covariance;
@@ -94,25 +94,25 @@ std::vector<double> Covariance::gradient(const Traits& measured,
     factor.grow(covariance.emplace_back(between(measured, i, measured)), 1 + noise());
   }
   const auto inverse = factor.inverse();
-  std::vector<double> pull(count);
+  std::vector<double> alpha(count);
   for (std::size_t i = 0; i < count; ++i) {
     for (std::size_t j = 0; j < count; ++j) {
-      pull[i] += inverse[std::max(i, j)][std::min(i, j)] * scores[j];
+      alpha[i] += inverse[std::max(i, j)][std::min(i, j)] * scores[j];
     }
   }
   // The variance of the process is the one that fits best.
   const double variance =
-      std::max(std::inner_product(pull.begin(), pull.end(), scores.begin(), 0.0) /
+      std::max(std::inner_product(alpha.begin(), alpha.end(), scores.begin(), 0.0) /
                    static_cast<double>(count),
                1e-9);
 
   std::vector<double> slopes(log_weights_.size());
   for (std::size_t i = 0; i < count; ++i) {
-    slopes.back() += ((pull[i] * pull[i] / variance) - inverse[i][i]) / 2;
+    slopes.back() += ((alpha[i] * alpha[i] / variance) - inverse[i][i]) / 2;
     for (std::size_t j = 0; j < i; ++j) {
-      const double strain = ((pull[i] * pull[j] / variance) - inverse[i][j]) * covariance[i][j];
-      for (std::size_t t = 0; t < traits_.size(); ++t) {
-        slopes[t] -= strain * difference(measured[t][i], measured[t][j]);
+      const double term = ((alpha[i] * alpha[j] / variance) - inverse[i][j]) * covariance[i][j];
+      for (std::size_t t = 0; t < features_.size(); ++t) {
+        slopes[t] -= term * difference(measured[t][i], measured[t][j]);
       }
     }
   }
@@ -124,7 +124,7 @@ std::vector<double> Covariance::gradient(const Traits& measured,
 }
 
 /// By Rprop: each weight has its own step, which shrinks when it has overshot.
-void Covariance::learn(const Traits& measured, std::span<const double> scores) {
+void Covariance::learn(const Features& measured, std::span<const double> scores) {
   std::vector<double> steps(log_weights_.size());
   for (int round = 0; round < learning_steps; ++round) {
     const std::vector<double> slopes = gradient(measured, scores);

@@ -10,34 +10,35 @@
 
 namespace gridtune {
 
-/// Configurations as `[trait][configuration]`. Two differ in a trait by their distance, up to 1.
-using Traits = std::vector<std::vector<float>>;
+/// Configurations as `[feature][configuration]`. Two differ in a feature by their distance, up
+/// to 1.
+using Features = std::vector<std::vector<float>>;
 
 class Covariance {
  public:
   explicit Covariance(const ParameterSpace& space);
 
-  void append(Traits& traits, const Configuration& configuration) const;
+  void append(Features& features, const Configuration& configuration) const;
   /// Of `one[.][index]` with each of `many`.
-  [[nodiscard]] std::vector<float> between(const Traits& one, std::size_t index,
-                                           const Traits& many) const;
+  [[nodiscard]] std::vector<float> between(const Features& one, std::size_t index,
+                                           const Features& many) const;
   /// The share of the scores' variance that no likeness explains.
   [[nodiscard]] double noise() const;
 
   /// Makes `scores`, which have mean 0, more likely.
-  void learn(const Traits& measured, std::span<const double> scores);
+  void learn(const Features& measured, std::span<const double> scores);
 
  private:
-  struct Trait {
+  struct Feature {
     std::size_t parameter = 0;
     std::vector<float> of_value;
   };
 
-  [[nodiscard]] std::vector<double> gradient(const Traits& measured,
+  [[nodiscard]] std::vector<double> gradient(const Features& measured,
                                              std::span<const double> scores) const;
 
-  std::vector<Trait> traits_;
-  std::vector<double> log_weights_;  // one for each trait, and then the noise's
+  std::vector<Feature> features_;
+  std::vector<double> log_weights_;  // one for each feature, and then the noise's
   std::vector<double> expected_;     // the same, before any measurement
 };
 

@@ -20,15 +20,14 @@ class Forecast {
 
   /// How far each candidate is expected to pass the best of `scores`, which are the measured
   /// ones', with mean 0.
-  [[nodiscard]] std::vector<double> promise(std::span<const double> scores) const;
+  [[nodiscard]] std::vector<double> expected_improvement(std::span<const double> scores) const;
 
  private:
   const Covariance* covariance_;
-  Traits candidates_;
-  Traits measured_;
+  Features candidates_;
+  Features measured_;
   Cholesky factor_;
-  std::vector<std::vector<float>> shares_;  // [j][i]: of candidate i in the j-th measurement
-  std::vector<float> doubt_;                // each candidate's variance
+  Posterior posterior_;
 };
 
 }  // namespace gridtune

@@ -8,9 +8,9 @@ namespace {
 
 constexpr std::size_t random_start = 12;
 /// The model is learnt again each time the measurements have grown by a quarter, or by this many.
-constexpr std::size_t longest_lesson_gap = 50;
+constexpr std::size_t longest_refit_gap = 50;
 /// These two bound the thinking, however large the space and however long the search.
-constexpr std::size_t most_remembered = 256;
+constexpr std::size_t max_observations = 256;
 constexpr std::size_t random_candidates = 4096;
 /// The neighbours of this many of the best are candidates too.
 constexpr std::size_t leaders = 10;
@@ -22,29 +22,29 @@ ParameterSearch::ParameterSearch(const ParameterSpace& space, std::uint64_t seed
     : space_(space),
       random_(seed),
       is_measured_(space.configurations.size()),
-      next_lesson_(random_start),
+      next_refit_(random_start),
       covariance_(space) {}
 
 std::optional<std::size_t> ParameterSearch::propose() {
-  if (measurements_ >= next_lesson_ && taken_ < is_measured_.size()) {
-    relearn();
+  if (measurements_ >= next_refit_ && taken_ < is_measured_.size()) {
+    refit();
   }
-  if (!forecast_ || std::ranges::max(remembered_, {}, &Measured::speed).speed == 0) {
+  if (!forecast_ || std::ranges::max(observations_, {}, &Measured::speed).speed == 0) {
     return at_random();
   }
-  const std::vector<double> promise = forecast_->promise(scores());
+  const std::vector<double> gains = forecast_->expected_improvement(scores());
   std::optional<std::size_t> best;
   for (std::size_t i = 0; i < candidates_.size(); ++i) {
-    if (!is_measured_[candidates_[i]] && (!best || promise[i] > promise[*best])) {
+    if (!is_measured_[candidates_[i]] && (!best || gains[i] > gains[*best])) {
       best = i;
     }
   }
   return best ? candidates_[*best] : at_random();
 }
 
-ParameterSearch::Measured& ParameterSearch::remember(std::size_t configuration) {
-  if (const auto known = std::ranges::find(remembered_, configuration, &Measured::configuration);
-      known != remembered_.end()) {
+ParameterSearch::Measured& ParameterSearch::observation_of(std::size_t configuration) {
+  if (const auto known = std::ranges::find(observations_, configuration, &Measured::configuration);
+      known != observations_.end()) {
     return *known;
   }
   taken_ += is_measured_[configuration] ? 0 : 1;
@@ -52,17 +52,19 @@ ParameterSearch::Measured& ParameterSearch::remember(std::size_t configuration) 
   if (forecast_) {
     forecast_->add_measured(space_.configurations[configuration]);
   }
-  return remembered_.emplace_back(Measured{configuration});
+  return observations_.emplace_back(Measured{configuration});
 }
 
-void ParameterSearch::reserve(std::size_t configuration) { remember(configuration).awaited = true; }
+void ParameterSearch::reserve(std::size_t configuration) {
+  observation_of(configuration).pending = true;
+}
 
 void ParameterSearch::record(std::size_t configuration, std::optional<double> time) {
   ++measurements_;
   const double speed = time ? 1 / *time : 0;
   const auto faster = std::ranges::count_if(
-      remembered_, [speed](const Measured& other) { return other.speed >= speed; });
-  remember(configuration) = {configuration, speed};
+      observations_, [speed](const Measured& other) { return other.speed >= speed; });
+  observation_of(configuration) = {configuration, speed};
   if (forecast_ && static_cast<std::size_t>(faster) < leaders) {
     consider_neighbours(configuration);
   }
@@ -79,20 +81,21 @@ std::optional<std::size_t> ParameterSearch::at_random() {
   }
 }
 
-void ParameterSearch::relearn() {
-  next_lesson_ = measurements_ + std::min(measurements_ / 4, longest_lesson_gap);
-  std::vector<Measured> awaited;
-  std::ranges::copy_if(remembered_, std::back_inserter(awaited), &Measured::awaited);
-  std::erase_if(remembered_, [](const Measured& each) { return each.awaited; });
-  std::ranges::stable_sort(remembered_, std::greater{}, &Measured::speed);
+void ParameterSearch::refit() {
+  next_refit_ = measurements_ + std::min(measurements_ / 4, longest_refit_gap);
+  std::vector<Measured> pending;
+  std::ranges::copy_if(observations_, std::back_inserter(pending), &Measured::pending);
+  std::erase_if(observations_, [](const Measured& each) { return each.pending; });
+  std::ranges::stable_sort(observations_, std::greater{}, &Measured::speed);
   // The best half stay. The others are thinned at random, and still mark where not to look.
-  while (remembered_.size() > most_remembered) {
-    const std::size_t kept = most_remembered / 2;
-    remembered_.erase(remembered_.begin() + static_cast<std::ptrdiff_t>(
-                                                kept + (random_() % (remembered_.size() - kept))));
+  while (observations_.size() > max_observations) {
+    const std::size_t kept = max_observations / 2;
+    observations_.erase(
+        observations_.begin() +
+        static_cast<std::ptrdiff_t>(kept + (random_() % (observations_.size() - kept))));
   }
-  Traits measured;
-  for (const Measured& each : remembered_) {
+  Features measured;
+  for (const Measured& each : observations_) {
     covariance_.append(measured, space_.configurations[each.configuration]);
   }
   covariance_.learn(measured, scores());
@@ -105,11 +108,11 @@ void ParameterSearch::relearn() {
     consider(takes_all ? i : random_() % is_measured_.size());
   }
   consider(at_random().value());
-  for (std::size_t i = 0; i < std::min(leaders, remembered_.size()); ++i) {
-    consider_neighbours(remembered_[i].configuration);
+  for (std::size_t i = 0; i < std::min(leaders, observations_.size()); ++i) {
+    consider_neighbours(observations_[i].configuration);
   }
-  remembered_.insert(remembered_.end(), awaited.begin(), awaited.end());
-  for (const Measured& each : remembered_) {
+  observations_.insert(observations_.end(), pending.begin(), pending.end());
+  for (const Measured& each : observations_) {
     forecast_->add_measured(space_.configurations[each.configuration]);
   }
 }
@@ -142,7 +145,7 @@ void ParameterSearch::consider_neighbours(std::size_t configuration) {
 /// the slowest quarter all score alike.
 std::vector<double> ParameterSearch::scores() const {
   std::vector<double> all;
-  std::ranges::transform(remembered_, std::back_inserter(all), &Measured::speed);
+  std::ranges::transform(observations_, std::back_inserter(all), &Measured::speed);
   std::vector<double> ranked = all;
   std::erase(ranked, 0);
   if (ranked.empty()) {
@@ -150,7 +153,7 @@ std::vector<double> ParameterSearch::scores() const {
   }
   std::ranges::sort(ranked);
   for (std::size_t i = 0; i < all.size(); ++i) {
-    all[i] = remembered_[i].awaited ? ranked[ranked.size() * 3 / 4] : all[i];
+    all[i] = observations_[i].pending ? ranked[ranked.size() * 3 / 4] : all[i];
   }
   double mean = 0;
   for (double& each : all) {

@@ -32,12 +32,12 @@ class ParameterSearch {
   struct Measured {
     std::size_t configuration = 0;
     double speed = 0;  // the inverse of its time, or 0
-    bool awaited = false;
+    bool pending = false;
   };
 
   std::optional<std::size_t> at_random();
-  Measured& remember(std::size_t configuration);
-  void relearn();
+  Measured& observation_of(std::size_t configuration);
+  void refit();
   void consider(std::size_t configuration);
   void consider_neighbours(std::size_t configuration);
   [[nodiscard]] std::vector<double> scores() const;
@@ -47,8 +47,8 @@ class ParameterSearch {
   std::vector<bool> is_measured_;
   std::size_t taken_ = 0;  // measured or reserved
   std::size_t measurements_ = 0;
-  std::size_t next_lesson_;
-  std::vector<Measured> remembered_;
+  std::size_t next_refit_;
+  std::vector<Measured> observations_;
   Covariance covariance_;
   std::optional<Forecast> forecast_;
   std::vector<std::size_t> candidates_;
