@@ -5,11 +5,16 @@
 namespace gridtune {
 
 TableEntry table_entry(const Store& store, const std::string& kernel,
-                       std::vector<TableSection> sections) {
+                       std::vector<TableSection> sections, const TableEntry& earlier) {
   TableEntry entry{kernel, std::move(sections)};
   for (const TableSection& section : entry.sections) {
     for (const TableVariant& variant : section.variants) {
-      entry.cubins[variant.module] = store.module(variant.module);
+      if (std::string& cubin = entry.cubins[variant.module]; cubin.empty()) {
+        const auto known = earlier.cubins.find(variant.module);
+        cubin = known != earlier.cubins.end() && !known->second.empty()
+                    ? known->second
+                    : store.module(variant.module);
+      }
     }
   }
   return entry;
@@ -19,8 +24,10 @@ void TableContents::read(const Store& store, const std::string& kernel) {
   if (std::vector<TableSection> sections = store.table_sections(kernel); sections.empty()) {
     entries_.erase(kernel);
   } else {
-    entries_[kernel] =
-        std::make_shared<const TableEntry>(table_entry(store, kernel, std::move(sections)));
+    const TableEntry none;
+    const auto earlier = entries_.find(kernel);
+    entries_[kernel] = std::make_shared<const TableEntry>(table_entry(
+        store, kernel, std::move(sections), earlier != entries_.end() ? *earlier->second : none));
   }
 }
 

@@ -21,8 +21,9 @@ class TableContents {
   std::map<std::string, std::shared_ptr<const TableEntry>> entries_;
 };
 
-/// Adds the cubins that the sections' variants name.
+/// Makes an entry with the cubins that the sections' variants name. A cubin is named by its hash,
+/// so one that the `earlier` entry has is not read from the store again.
 TableEntry table_entry(const Store& store, const std::string& kernel,
-                       std::vector<TableSection> sections);
+                       std::vector<TableSection> sections, const TableEntry& earlier = {});
 
 }  // namespace gridtune

@@ -5,8 +5,10 @@
 
 namespace gridtune {
 
-ExportScope::ExportScope(const Store& store, const ExportRequest& request, std::string where)
-    : store_(store), request_(request), where_(std::move(where)) {
+ExportScope::ExportScope(const Store& store, const ExportRequest& request, const char* any_device)
+    : store_(store),
+      request_(request),
+      where_(request.device.empty() ? any_device : " on \"" + request.device + "\"") {
   for (const std::string& name : request.kernels) {
     require_known(store, name);
   }

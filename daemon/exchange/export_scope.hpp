@@ -12,7 +12,7 @@ namespace gridtune {
 class ExportScope {
  public:
   /// `where` follows "no winners" in an error. Throws if a named kernel is unknown.
-  ExportScope(const Store& store, const ExportRequest& request, std::string where);
+  ExportScope(const Store& store, const ExportRequest& request, const char* any_device);
 
   [[nodiscard]] const std::set<std::string>& kernels() const { return kernels_; }
   /// For each of them in turn. Throws if one that is named has no winners.

@@ -58,8 +58,7 @@ class ExportWriter {
   }
 
   void write_winners() {
-    const std::string& device = request_.device;
-    ExportScope scope{store_, request_, device.empty() ? "" : " on \"" + device + "\""};
+    ExportScope scope{store_, request_, ""};
     WinnersWriter writer{document_};
     for (const std::string& name : scope.kernels()) {
       const auto begin = [&](const ExportSubject& subject) {
@@ -67,7 +66,7 @@ class ExportWriter {
         kernels_.insert(name);
         devices_.insert(subject.target.device.model.name);
       };
-      store_.each_portable_winner(name, device, begin, [&](const PortableWinner& winner) {
+      store_.each_portable_winner(name, request_.device, begin, [&](const PortableWinner& winner) {
         cancellation_.throw_if_requested();
         writer.add(winner);
         ++report_.winners;

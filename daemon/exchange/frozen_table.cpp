@@ -11,8 +11,7 @@
 namespace gridtune {
 
 ExportReport write_table(const Store& store, const ExportRequest& request, const OpenFile& file) {
-  ExportScope scope{store, request,
-                    request.device.empty() ? " on a GPU" : " on \"" + request.device + "\""};
+  ExportScope scope{store, request, " on a GPU"};
   std::vector<TableEntry> entries;
   for (const std::string& name : scope.kernels()) {
     std::vector<TableSection> sections = store.table_sections(name);
