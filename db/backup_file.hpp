@@ -1,10 +1,11 @@
 // A backup is one file: a snapshot of the database, with a further table for the plugins' copies.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
+
+#include "client/protocol/backup_messages.hpp"
 
 namespace gridtune {
 
@@ -24,13 +25,6 @@ void add_plugin_copies(int backup, const ReadCopy& read_copy);
 /// Checks the backup at `path`, and moves the copies out of it, which leaves a plain database.
 /// One that is plain already is accepted too.
 void unpack_backup(const std::string& path, const WriteCopy& write_copy);
-
-/// What would be lost if one backup took the place of an older one.
-struct BackupLoss {
-  std::uint64_t winners = 0;  ///< that the newer one's database has never had
-  std::uint64_t copies = 0;   ///< of plugins that the newer one needs and lacks
-  bool everything = false;    ///< the newer one has no winners, or no kernels, unlike the older
-};
 
 /// Nothing is lost if `older` is no backup that can be read.
 BackupLoss compare_backups(int older, int newer);

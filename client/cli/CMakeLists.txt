@@ -6,7 +6,7 @@ gridtune_module(client/cli/init USES client/cli/text client/formats/manifest)
 gridtune_module(client/cli/fleet USES client/cli/text)
 gridtune_module(client/cli/commands
   USES client/cli/fleet client/cli/html client/cli/init client/cuda client/formats/cron
-    client/formats/table db
+    client/formats/table
   LINK gridtune::gridtune_static)
 target_compile_definitions(gridtune_client_cli_commands PRIVATE
   GRIDTUNE_SOURCE_HEADERS="${PROJECT_SOURCE_DIR}/client/include")

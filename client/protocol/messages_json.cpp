@@ -1,3 +1,4 @@
+#include "client/protocol/backup_messages.hpp"
 #include "client/protocol/control_messages.hpp"
 #include "client/protocol/daemon_messages.hpp"
 #include "client/protocol/demand_messages.hpp"
@@ -49,6 +50,7 @@ GRIDTUNE_JSON_STRUCT(ImportReport, kernels, imported, unchanged, superseded, pin
 GRIDTUNE_JSON_STRUCT(DryRunRequest, files, kernels, sizes, replay);
 GRIDTUNE_JSON_STRUCT(PlannedKernel, name, file, most_parts);
 GRIDTUNE_JSON_STRUCT(Switch, on);
+GRIDTUNE_JSON_STRUCT(BackupLoss, winners, copies, everything);
 GRIDTUNE_JSON_STRUCT(BackupReport, path, plugins, kernels, winners, bytes, previous, lacking);
 GRIDTUNE_JSON_STRUCT(Mistake, example, launches);
 GRIDTUNE_JSON_STRUCT(Freedoms, block_with_threads_kept, block_with_grid_kept, capped_grid);

@@ -2,12 +2,11 @@
 
 #include <fcntl.h>
 
-#include <cstdlib>
-#include <cstring>
 #include <filesystem>
 #include <set>
 
 #include "client/system/files/file_error.hpp"
+#include "client/system/files/scratch_directory.hpp"
 #include "daemon/catalog/plugin_files.hpp"
 #include "daemon/catalog/validation.hpp"
 #include "db/backup_file.hpp"
@@ -18,29 +17,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string scratch_stem(const Locations& locations) { return locations.folder + "/backup"; }
-
-/// Where a backup is unpacked and migrated. SQLite keeps files of its own beside a database.
-class ScratchDatabase {
- public:
-  explicit ScratchDatabase(const Locations& locations)
-      : folder_(partial_name_template(scratch_stem(locations))) {
-    if (::mkdtemp(folder_.data()) == nullptr) {
-      throw Error("cannot write in {}: {}", locations.folder, std::strerror(errno));
-    }
-  }
-  ~ScratchDatabase() {
-    std::error_code ignored;
-    fs::remove_all(folder_, ignored);
-  }
-  ScratchDatabase(const ScratchDatabase&) = delete;
-  ScratchDatabase& operator=(const ScratchDatabase&) = delete;
-
-  [[nodiscard]] std::string path() const { return folder_ + "/gridtune.db"; }
-
- private:
-  std::string folder_;
-};
+/// A backup is unpacked and migrated in a folder with this stem, since SQLite keeps files of its
+/// own beside a database.
+constexpr const char* scratch_stem = "backup";
 
 BackupReport report_on(const OpenFile& file, const Store& store, std::uint64_t bytes,
                        const std::function<bool(const std::string&)>& has_copy) {
@@ -130,7 +109,8 @@ std::string free_name_for_previous(const Locations& locations) {
 }  // namespace
 
 struct Backups::Unpacked {
-  std::shared_ptr<const ScratchDatabase> database;
+  std::shared_ptr<const ScratchDirectory> folder;
+  std::string database;
   BackupReport report;
 };
 
@@ -144,7 +124,7 @@ Backups::Backups(Host& host, Store& store, Publisher& publisher, BackgroundTasks
       jobs_(jobs),
       scheduler_(scheduler),
       locations_(std::move(locations)) {
-  remove_partial_files(scratch_stem(locations_));
+  remove_partial_files(locations_.folder + "/" + scratch_stem);
 }
 
 void Backups::write(const OpenFile& file, Reply<BackupReport> reply) {
@@ -170,6 +150,14 @@ void Backups::write(const OpenFile& file, Reply<BackupReport> reply) {
   plugins_.keep_copies();
 }
 
+void Backups::compare(const OpenFile& older, const OpenFile& newer, Reply<BackupLoss> reply) {
+  background_.run<BackupLoss>(
+      [older, newer](const Cancellation&) {
+        return compare_backups(older.descriptor(), newer.descriptor());
+      },
+      std::move(reply));
+}
+
 void Backups::restore(const OpenFile& file, Reply<BackupReport> reply) {
   require_no_jobs();
   background_.run<Unpacked>(
@@ -183,13 +171,15 @@ void Backups::restore(const OpenFile& file, Reply<BackupReport> reply) {
 }
 
 Backups::Unpacked Backups::unpack(const OpenFile& file, const Locations& locations) {
-  const auto scratch = std::make_shared<const ScratchDatabase>(locations);
-  Replacement copy{scratch->path(), Readers::owner};
+  const auto scratch =
+      std::make_shared<const ScratchDirectory>(locations.folder, partial_stem(scratch_stem));
+  const std::string database = scratch->path() + "/gridtune.db";
+  Replacement copy{database, Readers::owner};
   const std::uint64_t bytes = file.copy_to(copy.file());
   copy.commit();
   try {
     std::set<std::string> copies;
-    unpack_backup(scratch->path(), [&](const std::string& name, const auto& read_pieces) {
+    unpack_backup(database, [&](const std::string& name, const auto& read_pieces) {
       const auto write = [&read_pieces](const OpenFile& plugin) {
         read_pieces([&plugin](std::string_view piece) { plugin.write(piece); });
       };
@@ -198,19 +188,19 @@ Backups::Unpacked Backups::unpack(const OpenFile& file, const Locations& locatio
       }
       copies.insert(name);
     });
-    Store store{scratch->path()};
+    Store store{database};
     prepare_for_service(store);
     // One that the backup lacks may be here still.
     const auto has_copy = [&](const std::string& name) {
       return copies.contains(name) || open_plugin_copy(locations.plugins(), name);
     };
-    return {scratch, report_on(file, store, bytes, has_copy)};
+    return {scratch, database, report_on(file, store, bytes, has_copy)};
   } catch (const sqlite::Corrupt&) {
     throw Error("cannot restore {}: it is truncated or damaged, or is not a gridtune backup",
                 file.path());
   } catch (const Error& error) {
     throw Error("cannot restore {}: {}", file.path(),
-                replace_all(error.what(), scratch->path(), file.path()));
+                replace_all(error.what(), database, file.path()));
   }
 }
 
@@ -224,7 +214,7 @@ BackupReport Backups::install(const Unpacked& unpacked) {
     BackupWriter{locations_, previous.file()}.finish();
     previous.commit();
   }
-  store_.replace_with(unpacked.database->path());
+  store_.replace_with(unpacked.database);
   std::error_code left;
   fs::remove(lost_marker(locations_.database()), left);
   host_.log(LogLevel::info, "restored " + report.path);

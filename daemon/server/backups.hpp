@@ -1,6 +1,7 @@
 // Backing up and restoring the database and the plugins' copies, while the daemon runs.
 #pragma once
 
+#include "client/protocol/backup_messages.hpp"
 #include "daemon/automatic/scheduler.hpp"
 #include "daemon/jobs/job_queue.hpp"
 
@@ -13,6 +14,9 @@ class Backups {
 
   /// Jobs go on meanwhile.
   void write(const OpenFile& file, Reply<BackupReport> reply);
+
+  /// Finds what would be lost if the backup `newer` replaced `older`. Neither file is changed.
+  void compare(const OpenFile& older, const OpenFile& newer, Reply<BackupLoss> reply);
 
   /// Puts the backup in the store's place, and keeps a backup of what it replaces. If the file is
   /// bad, or a job is queued or running, nothing changes.

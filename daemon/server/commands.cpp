@@ -287,6 +287,12 @@ const auto commands = std::to_array<Command>({
        c.service.backups().write(c.file(c.arguments<PathArgument>().path),
                                  c.reply_later<BackupReport>());
      }},
+    {"compare_backups", Access::trusted,
+     [](const Call& c) {
+       const std::string path = c.arguments<PathArgument>().path;
+       const std::vector<OpenFile> files = c.files({path, path});
+       c.service.backups().compare(files[0], files[1], c.reply_later<BackupLoss>());
+     }},
     {"restore", Access::trusted,
      [](const Call& c) {
        c.service.backups().restore(c.code_file(), c.reply_later<BackupReport>());

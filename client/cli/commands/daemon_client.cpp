@@ -317,7 +317,9 @@ ExportReport export_table(const ExportRequest& request) {
 BackupReport backup(const std::string& path) {
   OutputFile output{to_write(path), Readers::owner};
   auto report = call<BackupReport>("backup", PathArgument{path}, {output.file()});
-  report.previous = protect_older_backup(output);
+  report.previous = protect_older_backup(output, [&](const OpenFile& older, const OpenFile& newer) {
+    return call<BackupLoss>("compare_backups", PathArgument{path}, {older, newer});
+  });
   output.commit();
   return report;
 }

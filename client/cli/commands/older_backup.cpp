@@ -4,16 +4,15 @@
 
 #include "client/model/error.hpp"
 #include "client/system/files/links.hpp"
-#include "db/backup_file.hpp"
 
 namespace gridtune::cli {
 
-std::string protect_older_backup(const OutputFile& backup) {
+std::string protect_older_backup(const OutputFile& backup, const CompareBackups& compare) {
   const std::string& path = backup.file().path();
   if (backup.is_stream() || ::access(path.c_str(), R_OK) != 0) {
     return {};
   }
-  const BackupLoss loss = compare_backups(OpenFile{path}.descriptor(), backup.file().descriptor());
+  const BackupLoss loss = compare(OpenFile{path}, backup.file());
   if (loss.everything) {
     throw Error(
         "there is nothing to back up: the daemon has no results, unlike the backup {0}, which "

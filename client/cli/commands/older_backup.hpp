@@ -1,15 +1,19 @@
 // A nightly backup must not destroy the last good one after the daemon has lost its data.
 #pragma once
 
+#include <functional>
 #include <string>
 
+#include "client/protocol/backup_messages.hpp"
 #include "client/system/files/output_file.hpp"
 
 namespace gridtune::cli {
 
-/// Call it before the finished `backup` is committed. Throws if that is empty and would replace a
-/// backup that is not. Moves one that holds anything else that would be lost, and returns its new
-/// name; otherwise returns nothing.
-std::string protect_older_backup(const OutputFile& backup);
+using CompareBackups = std::function<BackupLoss(const OpenFile& older, const OpenFile& newer)>;
+
+/// Call this before the finished `backup` is committed. It throws if an empty backup would replace
+/// one that is not empty. If anything else would be lost, it moves the older backup aside and
+/// returns its new name; otherwise it returns an empty string.
+std::string protect_older_backup(const OutputFile& backup, const CompareBackups& compare);
 
 }  // namespace gridtune::cli
