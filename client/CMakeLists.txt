@@ -17,7 +17,8 @@ endif()
 
 gridtune_module(client/model USES client/model/keys LINK fmt::fmt)
 gridtune_module(client/protocol USES client/model LINK Boost::headers nlohmann_json::nlohmann_json)
-gridtune_module(client/system/files USES client/model client/system)
+gridtune_module(client/system/process USES client/model client/system)
+gridtune_module(client/system/files USES client/system/process)
 
 gridtune_module(client/formats/cron USES client/model)
 gridtune_module(client/formats/elf USES client/model)
@@ -33,3 +34,5 @@ if(GRIDTUNE_HAS_CUDA)
   add_subdirectory(cuda/toolkit)
   add_subdirectory(inject)
 endif()
+
+add_subdirectory(cli)

@@ -25,7 +25,8 @@ if(NOT GRIDTUNE_HAS_CUDA)
 endif()
 
 # The worker. Only its cuda module needs a GPU.
-gridtune_module(daemon/worker/kernels/hashes USES client/formats/elf client/formats/fat_binary)
+gridtune_module(daemon/worker/kernels/hashes
+  USES client/formats/elf client/formats/fat_binary client/system/process)
 gridtune_module(daemon/worker/kernels
   USES client/protocol client/system daemon/worker/kernels/hashes)
 gridtune_module(daemon/worker/compiler

@@ -1,7 +1,5 @@
 #include "daemon/server/child_process.hpp"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -11,9 +9,9 @@
 #include <csignal>
 #include <cstring>
 #include <fstream>
-#include <memory>
 
 #include "client/model/text.hpp"
+#include "client/system/process/process.hpp"
 #include "daemon/host/host.hpp"
 
 namespace gridtune {
@@ -28,54 +26,23 @@ constexpr milliseconds grace{1000};
 /// A batch of a few thousand launches with a hundred samples each is far below this.
 constexpr std::size_t max_reply_bytes = 32 << 20;
 
-std::vector<std::string> environment_for(const std::string& gpu) {
-  const std::string visible = "CUDA_VISIBLE_DEVICES=";
-  std::vector<std::string> variables;
-  for (char** variable = environ; *variable != nullptr; ++variable) {
-    if (gpu.empty() || !std::string_view{*variable}.starts_with(visible)) {
-      variables.emplace_back(*variable);
-    }
+pid_t start_worker_process(const ChildCommand& command, int socket) {
+  std::vector<std::string> changes;
+  if (!command.gpu.empty()) {
+    changes.push_back("CUDA_VISIBLE_DEVICES=" + command.gpu);
   }
-  if (!gpu.empty()) {
-    variables.push_back(visible + gpu);
-  }
-  return variables;
-}
-
-pid_t spawn(const ChildCommand& command, int socket) {
-  posix_spawn_file_actions_t files;
-  ::posix_spawn_file_actions_init(&files);
-  const std::unique_ptr<posix_spawn_file_actions_t, int (*)(posix_spawn_file_actions_t*)>
-      free_files{&files, ::posix_spawn_file_actions_destroy};
-  ::posix_spawn_file_actions_adddup2(&files, socket, worker_socket_fd);
-  // Asio and spdlog open theirs without O_CLOEXEC.
-  ::posix_spawn_file_actions_addclosefrom_np(&files, worker_socket_fd + 1);
-  ::posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  ::posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, command.log.c_str(),
-                                     O_WRONLY | O_APPEND | O_CREAT, 0600);
-  ::posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
-
-  posix_spawnattr_t attributes;
-  ::posix_spawnattr_init(&attributes);
-  const std::unique_ptr<posix_spawnattr_t, int (*)(posix_spawnattr_t*)> free_attributes{
-      &attributes, ::posix_spawnattr_destroy};
-  sigset_t all;
-  ::sigfillset(&all);
-  ::posix_spawnattr_setsigdefault(&attributes, &all);
-  // In the daemon's process group, it would die of the daemon's Ctrl-C and a kernel be blamed.
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
-
-  std::vector<std::string> variables = environment_for(command.gpu);
-  std::vector<char*> environment(variables.size() + 1);
-  std::ranges::transform(variables, environment.begin(), [](auto& text) { return text.data(); });
-  std::string program = command.program;
-  const std::array<char*, 2> arguments{program.data(), nullptr};
-  pid_t pid = 0;
-  if (const int code = ::posix_spawn(&pid, program.c_str(), &files, &attributes, arguments.data(),
-                                     environment.data())) {
-    throw WorkerUnavailable("cannot start the worker {}: {}", program, std::strerror(code));
-  }
-  return pid;
+  return start_process(
+      {.words = {command.program},
+       .environment = environment_with(changes),
+       .redirections = {{worker_socket_fd, socket},
+                        {STDIN_FILENO, "/dev/null"},
+                        {STDOUT_FILENO, command.log, O_WRONLY | O_APPEND | O_CREAT},
+                        {STDERR_FILENO, STDOUT_FILENO}},
+       .closes_descriptors = true,  // Asio and spdlog open theirs without O_CLOEXEC.
+       // In the daemon's group, a worker would die of its Ctrl-C, and a kernel would be blamed.
+       .group = ProcessGroup::new_group,
+       .resets_signals = true},
+      "start the worker");
 }
 
 /// When memory runs out, Linux then kills the worker, and not the daemon or an application.
@@ -106,13 +73,13 @@ std::vector<std::int64_t> ChildList::pids() const {
 }
 
 ChildProcess::ChildProcess(const ChildCommand& command, ChildList& list) : list_(list) {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw WorkerUnavailable("cannot make a socket for a worker: {}", std::strerror(errno));
+  try {
+    ConnectedEnds ends = make_socket_pair("for a worker");
+    pid_ = start_worker_process(command, ends.child.get());
+    socket_ = std::move(ends.parent);
+  } catch (const Error& error) {
+    throw WorkerUnavailable("{}", error.what());
   }
-  socket_ = FileDescriptor{ends[0]};
-  const FileDescriptor theirs{ends[1]};
-  pid_ = spawn(command, theirs.get());
   offer_to_oom_killer(pid_);
   list_.add(pid_);
 }
@@ -197,8 +164,7 @@ std::string ChildProcess::kill() {
   // A process that is already exiting keeps its own status.
   const pid_t pid = std::exchange(pid_, 0);
   ::kill(pid, SIGKILL);
-  int status = 0;
-  TEMP_FAILURE_RETRY(::waitpid(pid, &status, 0));
+  const int status = wait_for_process(pid);
   list_.remove(pid);
   if (!WIFSIGNALED(status)) {
     return fmt::format("exited with status {}", WEXITSTATUS(status));

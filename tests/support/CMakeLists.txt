@@ -1,5 +1,5 @@
 add_library(gridtune_test_support STATIC fake_plugin.cpp home.cpp process.cpp)
-target_link_libraries(gridtune_test_support PUBLIC gridtune_client_protocol gridtune_client_system gridtune_client_cuda)
+target_link_libraries(gridtune_test_support PUBLIC gridtune_client_protocol gridtune_client_system_process gridtune_client_cuda)
 gridtune_compile_together(gridtune_test_support)
 
 add_executable(gridtune_fake_worker fake_worker.cpp)

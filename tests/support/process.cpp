@@ -1,28 +1,18 @@
 #include "tests/support/process.hpp"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 
 #include <chrono>
 #include <csignal>
 #include <fstream>
 #include <sstream>
-#include <system_error>
 #include <thread>
 #include <utility>
 
+#include "client/system/process/process.hpp"
+
 namespace gridtune::test {
 namespace {
-
-std::vector<char*> pointers_to(Words& words) {
-  std::vector<char*> pointers(words.size() + 1);
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    pointers[i] = words[i].data();
-  }
-  return pointers;
-}
 
 std::string contents(const FileDescriptor& file) {
   return read_file("/proc/self/fd/" + std::to_string(file.get()));
@@ -67,20 +57,14 @@ std::ostream& operator<<(std::ostream& stream, const Finished& finished) {
 }
 
 Process::Process(Words command, Words environment, const std::filesystem::path& folder)
-    : out_(::memfd_create("stdout", MFD_CLOEXEC)), err_(::memfd_create("stderr", MFD_CLOEXEC)) {
-  posix_spawn_file_actions_t actions;
-  ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_adddup2(&actions, out_.get(), STDOUT_FILENO);
-  ::posix_spawn_file_actions_adddup2(&actions, err_.get(), STDERR_FILENO);
-  ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  ::posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
-  const int error = ::posix_spawn(&pid_, command.at(0).c_str(), &actions, nullptr,
-                                  pointers_to(command).data(), pointers_to(environment).data());
-  ::posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) {
-    throw std::system_error(error, std::generic_category(), "cannot start " + command[0]);
-  }
-}
+    : out_(::memfd_create("stdout", MFD_CLOEXEC)),
+      err_(::memfd_create("stderr", MFD_CLOEXEC)),
+      pid_(start_process({.words = std::move(command),
+                          .environment = std::move(environment),
+                          .folder = folder,
+                          .redirections = {{STDOUT_FILENO, out_.get()},
+                                           {STDERR_FILENO, err_.get()},
+                                           {STDIN_FILENO, "/dev/null"}}})) {}
 
 Process::Process(Process&& other) noexcept
     : out_(std::move(other.out_)),
@@ -90,7 +74,7 @@ Process::Process(Process&& other) noexcept
 Process::~Process() {
   if (pid_ != 0) {
     signal(SIGKILL);
-    ::waitpid(pid_, nullptr, 0);
+    wait_for_process(pid_);
   }
 }
 
@@ -101,12 +85,11 @@ void Process::signal(int number) const {
 }
 
 Finished Process::wait() {
-  int status = 0;
-  if (pid_ == 0 || ::waitpid(std::exchange(pid_, 0), &status, 0) < 0) {
+  const int status = pid_ == 0 ? -1 : wait_for_process(std::exchange(pid_, 0));
+  if (status < 0) {
     throw std::logic_error("the process was waited for already");
   }
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), contents(out_),
-          contents(err_)};
+  return {shell_status(status), contents(out_), contents(err_)};
 }
 
 }  // namespace gridtune::test

@@ -1,20 +1,14 @@
 #include "client/cli/commands/daemon_start.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
-#include <sys/wait.h>
 
-#include <array>
-#include <cerrno>
-#include <csignal>
-#include <cstring>
 #include <thread>
 #include <vector>
 
 #include "client/cli/commands/paths.hpp"
 #include "client/cli/fleet/slurm.hpp"
 #include "client/model/error.hpp"
+#include "client/system/process/process.hpp"
 
 namespace gridtune::cli {
 namespace {
@@ -28,85 +22,44 @@ constexpr std::chrono::milliseconds start_limit = 60s;
 constexpr auto busy_limit = 10s;
 constexpr auto busy_pause = 20ms;
 
-/// The daemon outlives this command, so it keeps nothing of it: no terminal, folder or signal
-/// state, and no pipe whose reader would wait for it.
-class Detachment {
- public:
-  explicit Detachment(int ready_pipe) {
-    ::posix_spawn_file_actions_init(&actions_);
-    ::posix_spawn_file_actions_adddup2(&actions_, ready_pipe, ready_fd);
-    for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-      ::posix_spawn_file_actions_addopen(&actions_, fd, "/dev/null", O_RDWR, 0);
-    }
-    ::posix_spawn_file_actions_addclosefrom_np(&actions_, ready_fd + 1);
-    ::posix_spawn_file_actions_addchdir_np(&actions_, "/");
-
-    ::posix_spawnattr_init(&attributes_);
-    sigset_t signals;
-    ::sigemptyset(&signals);
-    ::posix_spawnattr_setsigmask(&attributes_, &signals);
-    ::sigfillset(&signals);
-    ::posix_spawnattr_setsigdefault(&attributes_, &signals);
-    ::posix_spawnattr_setflags(&attributes_,
-                               POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-  }
-  Detachment(const Detachment&) = delete;
-  Detachment& operator=(const Detachment&) = delete;
-  ~Detachment() {
-    ::posix_spawnattr_destroy(&attributes_);
-    ::posix_spawn_file_actions_destroy(&actions_);
-  }
-
-  [[nodiscard]] const posix_spawn_file_actions_t* actions() const { return &actions_; }
-  [[nodiscard]] const posix_spawnattr_t* attributes() const { return &attributes_; }
-
- private:
-  posix_spawn_file_actions_t actions_{};
-  posix_spawnattr_t attributes_{};
-};
-
 /// The daemon serves later callers too, so this caller's view of the GPUs must not become its own,
 /// unless that is a Slurm job's.
 std::vector<std::string> daemon_environment(const Locations& locations) {
-  std::vector<std::string> variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view variable = *entry;
-    if (variable.starts_with("GRIDTUNE_HOME=") && variable != "GRIDTUNE_HOME=") {
-      variables.push_back("GRIDTUNE_HOME=" + locations.folder);
-    } else if (!slurm_job().empty() || (!variable.starts_with("CUDA_VISIBLE_DEVICES=") &&
-                                        !variable.starts_with("CUDA_DEVICE_ORDER="))) {
-      variables.emplace_back(variable);
-    }
+  std::vector<std::string> changes;
+  if (const char* home = std::getenv("GRIDTUNE_HOME"); home != nullptr && *home != '\0') {
+    changes.push_back("GRIDTUNE_HOME=" + locations.folder);
   }
-  return variables;
+  if (slurm_job().empty()) {
+    changes.insert(changes.end(), {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"});
+  }
+  return environment_with(changes);
 }
 
-std::vector<char*> pointers_to(std::vector<std::string>& strings) {
-  std::vector<char*> pointers(strings.size() + 1);
-  for (std::size_t i = 0; i < strings.size(); ++i) {
-    pointers[i] = strings[i].data();
-  }
-  return pointers;
-}
-
-pid_t spawn(const Locations& locations, const FileDescriptor& ready_pipe) {
-  std::vector<std::string> arguments{program_folder() / "gridtuned", "--on-demand", "--ready-fd",
-                                     std::to_string(ready_fd)};
+/// The daemon outlives this command, so it keeps nothing of it: no terminal, folder or signal
+/// state, and no pipe whose reader would wait for it.
+pid_t spawn(const Locations& locations, FileDescriptor ready_pipe) {
+  std::vector<std::string> words{program_folder() / "gridtuned", "--on-demand", "--ready-fd",
+                                 std::to_string(ready_fd)};
   if (const pid_t step = slurm_step_process(); step != 0) {
-    arguments.insert(arguments.end(), {"--ends-with", std::to_string(step)});
+    words.insert(words.end(), {"--ends-with", std::to_string(step)});
   }
-  std::vector<std::string> environment = daemon_environment(locations);
-  const Detachment detachment{ready_pipe.get()};
-  pid_t pid = 0;
-  if (const int error =
-          ::posix_spawn(&pid, arguments[0].c_str(), detachment.actions(), detachment.attributes(),
-                        pointers_to(arguments).data(), pointers_to(environment).data())) {
-    throw Error("cannot start {}: {}", arguments[0], std::strerror(error));
-  }
-  return pid;
+  sigset_t none;
+  ::sigemptyset(&none);
+  return start_process({.words = words,
+                        .environment = daemon_environment(locations),
+                        .folder = "/",
+                        .redirections = {{ready_fd, ready_pipe.get()},
+                                         {STDIN_FILENO, "/dev/null", O_RDWR},
+                                         {STDOUT_FILENO, "/dev/null", O_RDWR},
+                                         {STDERR_FILENO, "/dev/null", O_RDWR}},
+                        .closes_descriptors = true,
+                        .group = ProcessGroup::new_session,
+                        .resets_signals = true,
+                        .signal_mask = none},
+                       "start");
 }
 
-/// Empty if the daemon ends without a word.
+/// The line that the daemon writes once it has started or failed; empty if it ends without one.
 std::string first_line(const FileDescriptor& pipe, const Locations& locations) {
   std::string line;
   pollfd readable{pipe.get(), POLLIN, 0};
@@ -122,17 +75,13 @@ std::string first_line(const FileDescriptor& pipe, const Locations& locations) {
 
 /// Returns false if another daemon holds the lock.
 bool start(const Locations& locations) {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
-    throw Error("cannot make a pipe to start the daemon: {}", std::strerror(errno));
-  }
-  const FileDescriptor reader{ends[0]};
-  const pid_t pid = spawn(locations, FileDescriptor{ends[1]});
-  const std::string word = first_line(reader, locations);
+  ConnectedEnds pipe = make_pipe("to start the daemon");
+  const pid_t pid = spawn(locations, std::move(pipe.child));
+  const std::string word = first_line(pipe.parent, locations);
   if (word == "ready") {
     return true;
   }
-  ::waitpid(pid, nullptr, 0);
+  wait_for_process(pid);
   if (word == "busy") {
     return false;
   }

@@ -1,24 +1,21 @@
 #include "client/cli/commands/recorded_program.hpp"
 
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <csignal>
-#include <cstring>
 
 #include "client/cli/commands/paths.hpp"
 #include "client/formats/capture/survey_log.hpp"
 #include "client/model/error.hpp"
+#include "client/system/process/process.hpp"
 
 namespace gridtune::cli {
 namespace {
 
 constexpr const char* injection_variable = "CUDA_INJECTION64_PATH";
 
-std::vector<std::string> environment_with(const std::string& folder) {
+std::vector<std::string> recording_environment(const std::string& folder) {
   if (const char* other = std::getenv(injection_variable); other != nullptr && *other != '\0') {
     throw Error("{} names another tool already, and a program takes only one", injection_variable);
   }
@@ -28,22 +25,8 @@ std::vector<std::string> environment_with(const std::string& folder) {
         "toolkit installed",
         recorder_library().string());
   }
-  std::vector<std::string> variables{
-      fmt::format("{}={}", injection_variable, recorder_library().string()),
-      fmt::format("{}={}", survey_folder_variable, folder)};
-  for (char** variable = environ; *variable != nullptr; ++variable) {
-    const std::string_view name{*variable, std::strcspn(*variable, "=")};
-    if (name != injection_variable && name != survey_folder_variable) {
-      variables.emplace_back(*variable);
-    }
-  }
-  return variables;
-}
-
-std::vector<char*> argv_of(std::vector<std::string>& texts) {
-  std::vector<char*> pointers(texts.size() + 1);
-  std::ranges::transform(texts, pointers.begin(), [](std::string& text) { return text.data(); });
-  return pointers;
+  return environment_with({fmt::format("{}={}", injection_variable, recorder_library().string()),
+                           fmt::format("{}={}", survey_folder_variable, folder)});
 }
 
 /// While it lasts, these signals wait to be taken, so that the survey outlives a Ctrl-C.
@@ -76,8 +59,7 @@ class HeldSignals {
         ::kill(child, info.si_signo);
       }
     }
-    constexpr int by_signal = 128;
-    return WIFSIGNALED(status) ? by_signal + WTERMSIG(status) : WEXITSTATUS(status);
+    return shell_status(status);
   }
 
  private:
@@ -89,27 +71,13 @@ class HeldSignals {
 
 int run_recorded(const std::vector<std::string>& words, const std::string& folder,
                  bool quiet_stdout) {
-  std::vector<std::string> arguments = words;
-  std::vector<std::string> variables = environment_with(folder);
-  const HeldSignals signals;
-  posix_spawn_file_actions_t files;
-  posix_spawnattr_t attributes;
-  ::posix_spawn_file_actions_init(&files);
-  ::posix_spawnattr_init(&attributes);
+  ProcessSpec program{.words = words, .environment = recording_environment(folder)};
   if (quiet_stdout) {
-    ::posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
+    program.redirections = {{STDOUT_FILENO, STDERR_FILENO}};
   }
-  ::posix_spawnattr_setsigmask(&attributes, &signals.before());
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  pid_t child = 0;
-  const int error = ::posix_spawnp(&child, words.front().c_str(), &files, &attributes,
-                                   argv_of(arguments).data(), argv_of(variables).data());
-  ::posix_spawnattr_destroy(&attributes);
-  ::posix_spawn_file_actions_destroy(&files);
-  if (error != 0) {
-    throw Error("cannot run {}: {}", words.front(), std::strerror(error));
-  }
-  return signals.wait_for(child);
+  const HeldSignals signals;
+  program.signal_mask = signals.before();
+  return signals.wait_for(start_process(std::move(program)));
 }
 
 }  // namespace gridtune::cli

@@ -1,7 +1,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <csignal>
 #include <cstdio>
 #include <filesystem>
 #include <random>
@@ -10,20 +9,21 @@
 #include "client/system/files/file_error.hpp"
 #include "client/system/files/links.hpp"
 #include "client/system/files/whole_file.hpp"
+#include "client/system/process/process.hpp"
 
 namespace gridtune {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* temporary_mark = ".partial-";
+constexpr const char* temporary_mark = ".partial";
 /// Leaves room for the mark in a name of 255 bytes.
 constexpr std::size_t longest_stem = 200;
 constexpr mode_t owner_only = S_IRUSR | S_IWUSR;
 
 std::string random_name_beside(const fs::path& target) {
   std::random_device random;
-  return target.parent_path() / fmt::format("{}{}{:08x}{:08x}",
+  return target.parent_path() / fmt::format("{}{}-{:08x}{:08x}",
                                             target.filename().string().substr(0, longest_stem),
                                             temporary_mark, random(), random());
 }
@@ -62,22 +62,6 @@ FileDescriptor create_successor(const std::string& path, const std::string& targ
   return file;
 }
 
-/// Holds back an interrupt for the moment in which a file has a temporary name.
-class BlockedSignals {
- public:
-  BlockedSignals() {
-    sigset_t all;
-    ::sigfillset(&all);
-    ::pthread_sigmask(SIG_SETMASK, &all, &before_);
-  }
-  ~BlockedSignals() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-  BlockedSignals(const BlockedSignals&) = delete;
-  BlockedSignals& operator=(const BlockedSignals&) = delete;
-
- private:
-  sigset_t before_{};
-};
-
 /// Linux can link a file only to a name that is free.
 void give_name(const OpenFile& file, const std::string& target) {
   const auto link_as = [&file](const std::string& name) {
@@ -88,7 +72,7 @@ void give_name(const OpenFile& file, const std::string& target) {
     return;
   }
   const std::string name = random_name_beside(target);
-  const BlockedSignals blocked;
+  const BlockedSignals blocked;  // An interrupt would leave the temporary name behind.
   if (!link_as(name) || std::rename(name.c_str(), target.c_str()) != 0) {
     const int cause = errno;
     ::unlink(name.c_str());
@@ -146,13 +130,11 @@ bool move_to_free_name(const std::string& from, const std::string& to) {
   return false;
 }
 
-std::string partial_name_template(const std::string& path) {
-  return path + temporary_mark + "XXXXXX";
-}
+std::string partial_stem(const std::string& name) { return name + temporary_mark; }
 
 void remove_partial_files(const std::string& path) {
   const fs::path file{path};
-  const std::string start = file.filename().string() + temporary_mark;
+  const std::string start = partial_stem(file.filename()) + "-";
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(file.parent_path(), ignored)) {
     if (entry.path().filename().string().starts_with(start)) {

@@ -85,10 +85,10 @@ void replace_file(const std::string& path, std::string_view bytes);
 /// Renames a file, unless `to` is taken. Only one process succeeds.
 bool move_to_free_name(const std::string& from, const std::string& to);
 
-/// For `mkstemp` or `mkdtemp`: the name of something that is on its way to `path`.
-std::string partial_name_template(const std::string& path);
+/// The stem for a `ScratchDirectory` that `remove_partial_files` finds under `name`.
+std::string partial_stem(const std::string& name);
 
-/// Removes all with such a name, as a process that died may have left them.
+/// Removes the temporary files and folders for `path` that a process left when it died.
 void remove_partial_files(const std::string& path);
 
 }  // namespace gridtune

@@ -1,6 +1,4 @@
 // For a file that NVRTC cannot take, because it has host code or the host's headers in it.
-#include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,6 +12,7 @@
 #include "client/cuda/toolkit/toolkit_library.hpp"
 #include "client/formats/manifest/source_text.hpp"
 #include "client/system/files/whole_file.hpp"
+#include "client/system/process/process.hpp"
 #include "daemon/worker/compiler/tools.hpp"
 
 namespace gridtune::worker {
@@ -31,22 +30,15 @@ void write(const fs::path& path, std::string_view text) {
   }
 }
 
-/// In `folder`, with its output in the file "log" there. Returns whether it succeeded.
-bool run(std::vector<std::string> words, const std::string& folder) {
-  posix_spawn_file_actions_t files;
-  ::posix_spawn_file_actions_init(&files);
-  ::posix_spawn_file_actions_addchdir_np(&files, folder.c_str());
-  ::posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "log", O_WRONLY | O_CREAT, 0600);
-  ::posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
-  ::posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-  std::vector<char*> arguments(words.size() + 1);
-  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
-  pid_t pid = 0;
-  const int error = ::posix_spawn(&pid, arguments[0], &files, nullptr, arguments.data(), environ);
-  ::posix_spawn_file_actions_destroy(&files);
-  int status = 0;
-  if (error != 0 || TEMP_FAILURE_RETRY(::waitpid(pid, &status, 0)) < 0 || !WIFEXITED(status)) {
-    throw Error("cannot run {}: {}", words[0], error != 0 ? std::strerror(error) : "it was killed");
+/// Runs a program in `folder`, with its output in the file "log". Returns whether it succeeded.
+bool run(const std::vector<std::string>& words, const std::string& folder) {
+  const int status = wait_for_process(start_process(
+      {.words = words,
+       .folder = folder,
+       .redirections = {{STDOUT_FILENO, "log", O_WRONLY | O_CREAT}, {STDERR_FILENO, STDOUT_FILENO}},
+       .closes_descriptors = true}));
+  if (!WIFEXITED(status)) {
+    throw Error("cannot run {}: it was killed", words[0]);
   }
   return WEXITSTATUS(status) == 0;
 }

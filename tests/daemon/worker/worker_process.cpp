@@ -1,52 +1,20 @@
 #include "tests/daemon/worker/worker_process.hpp"
 
-#include <spawn.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-
-#include <algorithm>
-#include <array>
 #include <csignal>
 
 #include "client/protocol/json_fields.hpp"
+#include "client/system/process/process.hpp"
 #include "tests/support/process.hpp"
 
 namespace gridtune::test {
 
-WorkerProcess::WorkerProcess(std::vector<std::string> variables) {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw Error("cannot make a socket pair");
-  }
-  socket_ = FileDescriptor{ends[0]};
-  const FileDescriptor theirs{ends[1]};
+WorkerProcess::WorkerProcess(const std::vector<std::string>& variables) {
+  ConnectedEnds ends = make_socket_pair("for a worker");
+  socket_ = std::move(ends.parent);
   channel_ = worker::Channel::adopt(socket_.get());
-
-  std::vector<char*> environment;
-  environment.reserve(variables.size());
-  for (std::string& variable : variables) {
-    environment.push_back(variable.data());
-  }
-  for (char** variable = environ; *variable != nullptr; ++variable) {
-    const std::string_view inherited{*variable};
-    const std::string_view name = inherited.substr(0, inherited.find('=') + 1);
-    if (std::ranges::none_of(variables, [name](auto& own) { return own.starts_with(name); })) {
-      environment.push_back(*variable);
-    }
-  }
-  environment.push_back(nullptr);
-
-  std::string program = built("bin/gridtune-worker");
-  const std::array<char*, 2> arguments{program.data(), nullptr};
-  posix_spawn_file_actions_t files;
-  ::posix_spawn_file_actions_init(&files);
-  ::posix_spawn_file_actions_adddup2(&files, theirs.get(), worker_socket_fd);
-  const int error =
-      ::posix_spawn(&pid_, program.c_str(), &files, nullptr, arguments.data(), environment.data());
-  ::posix_spawn_file_actions_destroy(&files);
-  if (error != 0) {
-    throw Error("cannot start {}", program);
-  }
+  pid_ = start_process({.words = {built("bin/gridtune-worker")},
+                        .environment = environment_with(variables),
+                        .redirections = {{worker_socket_fd, ends.child.get()}}});
 }
 
 WorkerProcess::~WorkerProcess() {
@@ -102,11 +70,7 @@ int WorkerProcess::hang_up() {
 }
 
 int WorkerProcess::wait() {
-  int status = 0;
-  if (pid_ != 0) {
-    ::waitpid(std::exchange(pid_, 0), &status, 0);
-  }
-  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  return pid_ == 0 ? 0 : shell_status(wait_for_process(std::exchange(pid_, 0)));
 }
 
 Json WorkerProcess::receive() {

@@ -16,7 +16,7 @@ namespace gridtune::test {
 class WorkerProcess {
  public:
   /// `variables`, as NAME=VALUE, override this process's environment.
-  explicit WorkerProcess(std::vector<std::string> variables = {});
+  explicit WorkerProcess(const std::vector<std::string>& variables = {});
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   ~WorkerProcess();

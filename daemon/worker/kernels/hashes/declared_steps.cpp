@@ -2,12 +2,10 @@
 
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <cmath>
 #include <csignal>
 #include <cstdlib>
@@ -19,6 +17,7 @@
 #include <gridtune/plan.hpp>
 
 #include "client/model/error.hpp"
+#include "client/system/process/process.hpp"
 #include "daemon/worker/kernels/hashes/digest.hpp"
 
 namespace gridtune::worker {
@@ -199,21 +198,10 @@ Findings find_in_child(const gridtune_plugin_kernel& kernel, const KernelSpec& s
   }
   const auto unmap = [](Findings* mapped) { ::munmap(mapped, sizeof(Findings)); };
   const std::unique_ptr<Findings, decltype(unmap)> findings{new (memory) Findings};
-  const pid_t child = ::fork();
-  if (child < 0) {
-    throw Error("cannot start a process to inspect the plugin: {}", std::strerror(errno));
-  }
-  if (child == 0) {
+  wait_for_process(fork_process("to inspect the plugin", [&] {
     confine_child(time_left);
-    try {
-      declare_samples(kernel, spec, *findings);
-    } catch (...) {
-      ::_exit(EXIT_FAILURE);
-    }
-    ::_exit(EXIT_SUCCESS);
-  }
-  while (::waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
-  }
+    declare_samples(kernel, spec, *findings);
+  }));
   return *findings;
 }
 
