@@ -16,10 +16,10 @@ using ReadCopy = std::function<void(const std::string& name, const TakePiece& ta
 using WriteCopy = std::function<void(const std::string& name,
                                      const std::function<void(const TakePiece&)>& read_pieces)>;
 
-/// The first half of a backup, written to an empty file that is open to read and write. It needs no
-/// other disk space. Any thread may call it, while a store has `database` open.
+/// Copies the database to `backup`, an empty file that is open to read and write. It needs no other
+/// disk space. Any thread may call it, while a store has `database` open.
 void write_snapshot(const std::string& database, int backup);
-/// The second half, which leaves the database alone.
+/// Completes a snapshot with the plugins' copies. It does not touch the live database.
 void add_plugin_copies(int backup, const ReadCopy& read_copy);
 
 /// Checks the backup at `path`, and moves the copies out of it, which leaves a plain database.

@@ -23,7 +23,7 @@ constexpr const char* set_aside_ending = ".corrupt-";
 /// daemon, so it is done only once damage has been seen.
 constexpr std::uintmax_t always_checked_bytes = 32 << 20;
 
-/// SQLite would let anyone read it. Its journals get the mode of the database.
+/// Creates the database's file, which SQLite would let anyone read. Its journals get the same mode.
 void create_private(const std::string& path) {
   if (std::error_code missing; !fs::exists(path, missing)) {
     const FileDescriptor file{::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)};
@@ -81,7 +81,8 @@ sqlite::Connection open_and_migrate(const std::string& path,
                                    application_id, migrations.size()));
     transaction.commit();
   }
-  // Only now, so that a migration may rebuild a table that others refer to.
+  // Foreign keys are enforced only now, so that a migration may rebuild a table that others refer
+  // to.
   connection.execute("PRAGMA foreign_keys = ON");
   return connection;
 }
@@ -130,7 +131,7 @@ OpenDatabase open_database(const std::string& path, std::span<const char* const>
   }
 }
 
-// WAL needs shared memory, which these do not keep coherent.
+// WAL needs shared memory, which these file systems do not keep coherent.
 bool on_network_file_system(const std::string& path) {
   constexpr std::array<std::uint32_t, 11> remote{
       0x6969,      // NFS

@@ -22,7 +22,7 @@ namespace {
 constexpr std::string_view prefix = "/proc/self/fd/";
 
 thread_local int write_error = 0;
-/// Takes all other names.
+/// SQLite's own VFS, which opens all other names.
 std::atomic<sqlite3_vfs*> ordinary = nullptr;
 
 struct File {
@@ -32,7 +32,8 @@ struct File {
 
 int descriptor_of(sqlite3_file* file) { return reinterpret_cast<File*>(file)->descriptor; }
 
-/// Also for the names of its journals, to which SQLite adds an ending.
+/// Returns the descriptor in a database's name, or in its journal's, to which SQLite adds an
+/// ending.
 std::optional<int> named_descriptor(const char* name) {
   const std::string_view text = name != nullptr ? name : "";
   if (!text.starts_with(prefix) || text.find('/', prefix.size()) != std::string_view::npos) {
@@ -131,7 +132,7 @@ int delete_file(sqlite3_vfs* /*vfs*/, const char* name, int sync_folder) {
   return named_descriptor(name) ? SQLITE_OK : ordinary.load()->xDelete(ordinary, name, sync_folder);
 }
 
-/// The ordinary one resolves links, which would turn a descriptor's name into its file's.
+/// The ordinary VFS resolves links, which would turn a descriptor's name into its file's.
 int full_name(sqlite3_vfs* /*vfs*/, const char* name, int room, char* full) {
   if (!named_descriptor(name)) {
     return ordinary.load()->xFullPathname(ordinary, name, room, full);
@@ -140,7 +141,7 @@ int full_name(sqlite3_vfs* /*vfs*/, const char* name, int room, char* full) {
   return SQLITE_OK;
 }
 
-/// As the default, since `VACUUM INTO` and `ATTACH` use the VFS of their connection.
+/// Installs this VFS as the default, since `VACUUM INTO` and `ATTACH` use that of their connection.
 void install() {
   [[maybe_unused]] static const int installed = [] {
     ordinary = sqlite3_vfs_find(nullptr);

@@ -8,7 +8,7 @@
 namespace gridtune::sqlite {
 namespace {
 
-/// The daemon is the only writer, so this waits only for someone's `sqlite3` shell or backup.
+/// The daemon is the only writer, so it waits only for someone's `sqlite3` shell or backup.
 constexpr int busy_timeout_ms = 2000;
 
 void check(sqlite3* connection, int code) {

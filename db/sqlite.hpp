@@ -22,7 +22,8 @@ class Corrupt : public Error {
   using Error::Error;
 };
 
-/// Left beside a database once damage is seen in it, so that the next start checks it in full.
+/// Names the file that is left beside a database once damage is seen in it, so that the next start
+/// checks it in full.
 inline std::string suspect_marker(const std::string& path) { return path + ".suspect"; }
 
 struct Blob {
@@ -31,10 +32,11 @@ struct Blob {
 
 using StatementHandle = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
 
-/// Must not outlive its connection.
+/// A prepared statement, which must not outlive its connection.
 class Statement {
  public:
-  /// Takes `spare`, a prepared form of `sql`, unless that is null, and leaves its own there.
+  /// Reuses `spare`, a prepared form of `sql`, unless that is null. The destructor puts the
+  /// statement back there.
   Statement(sqlite3* connection, std::string_view sql, StatementHandle& spare);
   Statement(Statement&&) noexcept = default;
   Statement& operator=(Statement&&) = delete;
@@ -88,10 +90,10 @@ class Connection {
   /// has been moved or deleted.
   [[nodiscard]] std::optional<Connection> open_another() const;
 
-  /// Any number of statements, without parameters.
+  /// Runs any number of statements, without parameters.
   void execute(const std::string& sql) const;
 
-  /// Grows with each row that this connection inserts, updates or deletes.
+  /// A count that grows with each row that this connection inserts, updates or deletes.
   [[nodiscard]] std::int64_t changes() const;
 
   /// Replaces all that this database holds, in one transaction.
@@ -124,10 +126,10 @@ class Connection {
   mutable std::map<std::string, StatementHandle, std::less<>> spares_;
 };
 
-/// Rolls back unless committed. One inside another is part of the outer one.
+/// A transaction rolls back unless it is committed. A nested one is part of the outer one.
 class Transaction {
  public:
-  /// One that reads sees the database as it was at its first query, and keeps no writer waiting.
+  /// A read transaction sees the database as it was at its first query, and blocks no writer.
   enum class Kind : std::uint8_t { writes, reads };
 
   explicit Transaction(const Connection& connection, Kind kind = Kind::writes);

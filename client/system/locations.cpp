@@ -33,7 +33,7 @@ std::string xdg_folder(const char* name, const char* under_home) {
   return (folder.starts_with('/') ? folder : home_folder() + under_home) + "/gridtune";
 }
 
-/// Not XDG_RUNTIME_DIR: cron jobs lack it, and would miss the daemon of a login.
+/// The socket is not in XDG_RUNTIME_DIR: cron jobs lack that, and would miss the daemon of a login.
 Locations on_this_host(const std::string& job) {
   const std::string folder = xdg_folder("XDG_STATE_HOME", "/.local/state") + "/" + host_name() +
                              (job.empty() ? "" : "/job-" + job);

@@ -17,19 +17,19 @@ struct Locations {
   [[nodiscard]] std::string lock() const { return folder + "/lock"; }
   [[nodiscard]] std::string plugins() const { return folder + "/plugins"; }
   [[nodiscard]] std::string cubins() const { return folder + "/cubins"; }
-  /// Beside the table, so that one folder gives a container all that applications need.
+  /// This lies beside the table, so that one folder gives a container all that applications need.
   [[nodiscard]] std::string demand_socket() const { return folder + "/demand"; }
 };
 
-/// Never empty.
+/// Returns "host" for a machine with no name.
 std::string host_name();
 
 /// The id of the Slurm job that this process is part of, or nothing.
 std::string slurm_job();
 
-/// Absolute paths, all in `GRIDTUNE_HOME` if that is set. Otherwise XDG's, with a folder for each
-/// host, so that nodes that share a home folder never share a live database, and in that a
-/// folder for each Slurm job.
+/// The locations of the user's own daemon, as absolute paths. They are all in `GRIDTUNE_HOME` if
+/// that is set. Otherwise they are XDG's, with a folder for each host, so that nodes that share a
+/// home folder never share a live database, and in that a folder for each Slurm job.
 Locations user_locations();
 
 Locations system_locations();

@@ -20,7 +20,7 @@ constexpr int max_links = 40;  // as in Linux
   throw std::system_error(error, std::generic_category(), "cannot see who may change " + path);
 }
 
-struct stat look_at(const fs::path& path) {
+struct stat lstat_or_throw(const fs::path& path) {
   struct stat info{};
   if (::lstat(path.c_str(), &info) != 0) {
     cannot_see(path, errno);
@@ -30,7 +30,7 @@ struct stat look_at(const fs::path& path) {
 
 bool is_ours(const struct stat& info) { return info.st_uid == 0 || info.st_uid == ::geteuid(); }
 
-/// Whoever set up this container or machine put it there, no matter who owns it.
+/// A mount point was put there by whoever set up the container or machine, no matter who owns it.
 bool is_mount_point(const std::string& path) {
   struct statx info{};
   return ::statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, 0, &info) == 0 &&
@@ -39,11 +39,11 @@ bool is_mount_point(const std::string& path) {
 
 }  // namespace
 
-std::vector<PathStep> way_to(const std::string& path) {
+std::vector<PathStep> resolve_path(const std::string& path) {
   const fs::path whole = path;
   std::deque<fs::path> names(whole.begin(), whole.end());
   fs::path folder = "/";
-  std::vector<PathStep> steps{{folder, look_at(folder), 0}};
+  std::vector<PathStep> steps{{folder, lstat_or_throw(folder), 0}};
   for (int links = 0; !names.empty();) {
     const fs::path name = std::move(names.front());
     names.pop_front();
@@ -51,7 +51,7 @@ std::vector<PathStep> way_to(const std::string& path) {
       folder = name == "/" ? name : folder.parent_path();
     } else if (!name.empty() && name != ".") {
       const fs::path entry = folder / name;
-      steps.push_back({entry, look_at(entry), look_at(folder).st_mode});
+      steps.push_back({entry, lstat_or_throw(entry), lstat_or_throw(folder).st_mode});
       if (!S_ISLNK(steps.back().info.st_mode)) {
         folder = entry;
       } else if (++links > max_links) {
@@ -66,7 +66,7 @@ std::vector<PathStep> way_to(const std::string& path) {
 }
 
 bool may_be_planted(const std::string& path) {
-  return std::ranges::any_of(way_to(path), [](const PathStep& step) {
+  return std::ranges::any_of(resolve_path(path), [](const PathStep& step) {
     const bool sticky = (step.folder_mode & S_ISVTX) != 0;
     return (step.folder_mode & S_IWOTH) != 0 && !(sticky && is_ours(step.info)) &&
            !is_mount_point(step.path);

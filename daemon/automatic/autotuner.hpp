@@ -1,4 +1,4 @@
-// Tuning on demand: keeps one job queued for each GPU while anything is wanted.
+// Tuning on demand: keeps one job queued for each GPU while anything is worth tuning.
 #pragma once
 
 #include <chrono>
@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "daemon/automatic/demand_ledger.hpp"
-#include "daemon/automatic/wants.hpp"
+#include "daemon/automatic/tuning_tasks.hpp"
 #include "daemon/host/alarm.hpp"
 #include "daemon/jobs/job_queue.hpp"
 
@@ -18,14 +18,14 @@ class Autotuner {
   Autotuner(Host& host, Store& store, PluginRegistry& plugins, JobQueue& jobs,
             GpuInventory& inventory, DemandLedger& demand);
 
-  /// `on_by_default` holds until someone calls `turn`.
+  /// `on_by_default` holds until someone calls `set_on`.
   void configure(bool on_by_default, std::uint64_t memory_limit);
   [[nodiscard]] bool is_on() const;
-  /// It is remembered across restarts. Turning it off cancels its jobs.
-  void turn(bool on);
+  /// The switch is stored, so it outlasts a restart. Turning it off cancels the jobs on demand.
+  void set_on(bool on);
 
-  /// Something that it goes by has changed.
-  void wake_within(std::chrono::milliseconds time) { alarm_.ring_within(time); }
+  /// Call this when demand, winners or plugins have changed.
+  void wake_within(std::chrono::milliseconds time) { alarm_.expire_within(time); }
   void stop();
 
  private:
@@ -37,10 +37,10 @@ class Autotuner {
     bool did_not_fit = false;
   };
 
-  /// Asks for the GPUs, if need be, and then fills the queue.
-  void consider();
-  void fill(const std::vector<Device>& gpus);
-  void submit(Want want);
+  /// Lists the GPUs, if need be, and then fills the queue.
+  void refresh();
+  void fill_queue(const std::vector<Device>& gpus);
+  void submit(TuningTask task);
   void end(const std::string& key, bool succeeded);
 
   Host& host_;
@@ -52,9 +52,9 @@ class Autotuner {
   bool on_by_default_ = false;
   bool stopped_ = false;
   std::uint64_t memory_limit_ = 0;
-  std::map<std::string, DeviceModel> in_hand_;  // by a want's key, as the next is
+  std::map<std::string, DeviceModel> active_;  // by a task's key, like `attempts_`
   std::map<std::string, Attempts> attempts_;
-  std::string complaint_;  // the last that was logged
+  std::string last_error_;  // so that a lasting error is logged once
   Alarm alarm_;
 };
 

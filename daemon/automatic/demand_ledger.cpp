@@ -9,34 +9,34 @@ namespace gridtune {
 namespace {
 
 /// However many applications report, the disk sees one commit in this time.
-constexpr std::chrono::milliseconds gathering_time{1000};
-/// More than any machine launches between two flushes; it keeps forged counts from overflowing.
+constexpr std::chrono::milliseconds flush_delay{1000};
+/// This cap keeps forged counts from overflowing. No machine launches so many between two flushes.
 constexpr std::uint64_t max_pending_launches = std::uint64_t{1} << 48U;
 
 void add_launches(std::uint64_t& sum, std::uint64_t launches) {
   sum += std::min(launches, max_pending_launches - sum);
 }
 
-/// What decides the state of a kernel's rows of demand.
-struct Supply {
+/// The registration and winners of a kernel, which decide the state of its rows of demand.
+struct KernelState {
   std::optional<std::string> registered_contract;
   std::vector<TableSection> sections;
 };
 
-void judge(Demand& row, const Supply& supply) {
-  const auto section = std::ranges::find_if(supply.sections, [&row](const TableSection& each) {
+void set_state(Demand& row, const KernelState& kernel) {
+  const auto section = std::ranges::find_if(kernel.sections, [&row](const TableSection& each) {
     return each.device == row.device &&
            std::ranges::any_of(each.winners, [&row](const TableWinner& winner) {
              return winner.range.contains(row.size);
            });
   });
-  const bool is_served = section != supply.sections.end();
+  const bool is_served = section != kernel.sections.end();
   // Imported winners are served without a plugin.
-  if (!supply.registered_contract && !is_served) {
+  if (!kernel.registered_contract && !is_served) {
     row.state = DemandState::not_registered;
     return;
   }
-  if ((supply.registered_contract ? *supply.registered_contract
+  if ((kernel.registered_contract ? *kernel.registered_contract
                                   : hash_text(section->contract_hash)) != row.contract_hash) {
     row.mismatch = "it has another contract";
   }
@@ -49,7 +49,7 @@ void judge(Demand& row, const Supply& supply) {
 
 }  // namespace
 
-void DemandLedger::hear(std::string_view datagram) {
+void DemandLedger::receive(std::string_view datagram) {
   const std::optional<DemandReport> report = decode_demand(datagram);
   if (!report) {
     host_.log(LogLevel::debug, "a demand report is malformed, or of another version");
@@ -77,7 +77,7 @@ void DemandLedger::hear(std::string_view datagram) {
     row->last_seen = host_.unix_time();
   }
   if (!std::exchange(timer_set_, true)) {
-    host_.post_after(gathering_time, [this] {
+    host_.post_after(flush_delay, [this] {
       timer_set_ = false;
       flush();
     });
@@ -104,18 +104,18 @@ void DemandLedger::flush() {
   if (pending_.empty()) {
     return;
   }
-  std::vector<Demand> heard;
-  heard.reserve(pending_rows_);
+  std::vector<Demand> batch;
+  batch.reserve(pending_rows_);
   for (const auto& [kernel, rows] : pending_) {
     for (const auto& [key, row] : rows) {
-      heard.push_back(row);
+      batch.push_back(row);
     }
   }
   try {
-    store_.add_demand(heard);
+    store_.add_demand(batch);
     pending_.clear();
     pending_rows_ = 0;
-    if (std::ranges::any_of(heard, [](const Demand& row) { return row.default_launches > 0; })) {
+    if (std::ranges::any_of(batch, [](const Demand& row) { return row.default_launches > 0; })) {
       missed_();
     }
   } catch (const std::exception& error) {
@@ -130,12 +130,12 @@ std::vector<Demand> DemandLedger::list() {
 
 std::vector<Demand> DemandLedger::list_stored() const {
   std::vector<Demand> rows = store_.demand();
-  Supply supply;
+  KernelState kernel;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     if (i == 0 || rows[i].kernel != rows[i - 1].kernel) {
-      supply = {store_.registered_contract(rows[i].kernel), store_.table_sections(rows[i].kernel)};
+      kernel = {store_.registered_contract(rows[i].kernel), store_.table_sections(rows[i].kernel)};
     }
-    judge(rows[i], supply);
+    set_state(rows[i], kernel);
   }
   return rows;
 }

@@ -1,4 +1,4 @@
-// What applications report: gathered in memory, stored in batches, and judged when it is listed.
+// The launch counts that applications report. They are gathered in memory and stored in batches.
 #pragma once
 
 #include <array>
@@ -20,21 +20,22 @@ class DemandLedger {
   DemandLedger(Host& host, Store& store, Host::Task missed)
       : host_(host), store_(store), missed_(std::move(missed)) {}
 
-  /// Anyone may have sent it. What is malformed, or past the store's limits, is dropped.
-  void hear(std::string_view datagram);
+  /// Any user may have sent the report. One that is malformed, or past the store's limits, is
+  /// dropped.
+  void receive(std::string_view datagram);
 
-  /// Stores what was heard. A failure is logged, and the counts wait for the next flush.
+  /// Stores the pending counts. A failure is logged, and they wait for the next flush.
   void flush();
 
   [[nodiscard]] std::vector<Demand> list();
-  /// Without what was heard since the last flush; it writes nothing.
+  /// Like `list`, but leaves out the pending counts, so that it writes nothing.
   [[nodiscard]] std::vector<Demand> list_stored() const;
 
  private:
   /// The device's name, and then the contract's hash, the device's numbers and the least size.
   using Key = std::tuple<std::string, std::array<std::uint64_t, 7>>;
 
-  /// Null if there is no room for another.
+  /// Returns null if there is no room for another row.
   Demand* pending_row(const std::string& kernel, const Key& key);
 
   Host& host_;

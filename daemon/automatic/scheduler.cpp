@@ -16,8 +16,8 @@ constexpr std::uint64_t max_schedules = 1000;
 /// Timers do not count the time that a machine is suspended, or follow a clock that is set.
 constexpr milliseconds longest_wait = std::chrono::minutes{1};
 
-/// In milliseconds since 1970. An interval keeps the rhythm of `last`, a run that is not after
-/// `now`.
+/// Returns the time of the next run, in milliseconds since 1970. An interval keeps the rhythm of
+/// `last`, a run that is not after `now`.
 std::int64_t run_after(std::int64_t now, const ScheduleInfo& schedule, std::int64_t last) {
   if (!schedule.cron.empty()) {
     const std::chrono::sys_seconds time{std::chrono::seconds{now / 1000}};
@@ -46,9 +46,11 @@ void Scheduler::start() {
   }
 }
 
-void Scheduler::wake_within(milliseconds time) { alarm_.ring_within(std::min(time, longest_wait)); }
+void Scheduler::wake_within(milliseconds time) {
+  alarm_.expire_within(std::min(time, longest_wait));
+}
 
-void Scheduler::stop() { alarm_.silence(); }
+void Scheduler::stop() { alarm_.disable(); }
 
 ScheduleInfo Scheduler::add(const ScheduleInfo& wanted) {
   const std::int64_t every_ms = wanted.every_ms;

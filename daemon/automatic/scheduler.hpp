@@ -13,14 +13,14 @@ class Scheduler {
  public:
   Scheduler(Host& host, Store& store, PluginRegistry& plugins, JobQueue& jobs);
 
-  /// Queues what is due, once however many times were missed, and keeps doing so.
+  /// Queues each schedule that is due, once however many runs were missed, and keeps doing so.
   void start();
   void stop();
 
-  /// Takes the request, and either an interval, which first ends that long from now, or a cron
+  /// A schedule has either an interval, whose first run is one interval from now, or a cron
   /// expression.
   ScheduleInfo add(const ScheduleInfo& wanted);
-  /// A job that it has queued goes on.
+  /// A job that the schedule has queued already goes on.
   ScheduleInfo remove(RowId id);
   [[nodiscard]] std::vector<ScheduleInfo> list() const;
 

@@ -27,7 +27,7 @@ void FolderWatch::configure(std::vector<std::string> folders, Vet vet) {
 
 void FolderWatch::stop() {
   folders_.clear();
-  alarm_.silence();
+  alarm_.disable();
 }
 
 FolderWatch::Scan FolderWatch::scan(const std::vector<std::string>& folders) {
@@ -60,7 +60,7 @@ void FolderWatch::look() {
     host_.post([this, found = scan(folders)] {
       looking_ = false;
       if (!folders_.empty()) {
-        alarm_.ring_within(look_interval);
+        alarm_.expire_within(look_interval);
         compare(found);
       }
     });
@@ -75,7 +75,7 @@ void FolderWatch::compare(const Scan& found) {
     }
   }
   std::erase_if(handled_, [&found](const auto& file) { return !found.files.contains(file.first); });
-  // Another plugin may have had its kernels' names.
+  // A refused file is tried again when the plugins change: another may have had its kernels' names.
   std::erase_if(refused_, [this](const auto& file) {
     if (store_.counts().plugins >= file.second) {
       return false;
@@ -85,7 +85,7 @@ void FolderWatch::compare(const Scan& found) {
   });
   const bool first_look = std::exchange(first_look_, false);
   for (const auto& [path, stamp] : found.files) {
-    // One that has changed since the last look may still be being written.
+    // A file that has changed since the last scan may still be being written.
     if (const auto earlier = before.files.find(path);
         !first_look && (earlier == before.files.end() || earlier->second != stamp)) {
       continue;

@@ -15,7 +15,7 @@ namespace gridtune {
 
 class FolderWatch {
  public:
-  /// Throws to refuse a file. It may be empty.
+  /// A check that throws to refuse a file. The function may be empty.
   using Vet = std::function<void(const OpenFile&)>;
 
   FolderWatch(Host& host, const Store& store, PluginRegistry& plugins);
@@ -24,7 +24,7 @@ class FolderWatch {
   void configure(std::vector<std::string> folders, Vet vet);
   void stop();
   [[nodiscard]] bool is_watching() const { return !folders_.empty(); }
-  /// Whether it has yet to add what was in the folders when it was configured.
+  /// Whether any plugin that was in the folders at `configure` has yet to be added.
   [[nodiscard]] bool is_catching_up() const {
     return is_watching() && (first_look_ || loading_ > 0);
   }
@@ -54,7 +54,7 @@ class FolderWatch {
   Vet vet_;
   Scan last_;
   std::map<std::string, Stamp> handled_;
-  std::map<std::string, std::uint64_t> refused_;  // with the number of plugins at the time
+  std::map<std::string, std::uint64_t> refused_;  // with the number of plugins at the refusal
   bool first_look_ = false;
   int loading_ = 0;
   bool looking_ = false;

@@ -8,7 +8,7 @@
 namespace gridtune {
 namespace {
 
-/// Kernels and winners together. Each is a kilobyte or two of JSON.
+/// A page has this many kernels and winners together. Each is a kilobyte or two of JSON.
 constexpr int page_items = 32;
 /// A kernel's summary is some 200 bytes.
 constexpr int kernels_per_summary = 256;

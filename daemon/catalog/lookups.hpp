@@ -1,4 +1,5 @@
-// Questions that the store alone answers. Each throws, saying what there is, if nothing matches.
+// Queries that need only the store. If nothing matches, each throws an error that lists what
+// exists.
 #pragma once
 
 #include <string>
@@ -8,7 +9,7 @@
 
 namespace gridtune {
 
-/// One page, small enough that other requests hardly wait for it.
+/// Returns one page of kernels, small enough that other requests hardly wait for it.
 std::vector<KernelInfo> list_kernels(const Store& store, const ListRequest& request);
 Summary summarise_kernels(const Store& store, const ListRequest& request);
 void require_known(const Store& store, const std::string& name);
@@ -17,7 +18,7 @@ bool is_served(const KernelInfo& kernel, const DeviceModel& model, const Size& s
 
 Shown show_result(const Store& store, const ShowRequest& request);
 
-/// For a kernel that has winners, none of which is served.
+/// The error for a kernel that has winners, none of which is served.
 Error all_suspended(const std::string& kernel);
 
 }  // namespace gridtune

@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Far above a library with device code for every architecture.
+/// This limit is far above a library with device code for every architecture.
 constexpr std::size_t max_plugin_bytes = 1 << 30;
 
 }  // namespace

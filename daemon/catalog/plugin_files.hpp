@@ -14,11 +14,11 @@ std::string write_plugin_copy(const std::string& folder, const OpenFile& file);
 /// `write` fills the copy. Returns false, and keeps nothing, if `name` is not that content's.
 [[nodiscard]] bool restore_plugin_copy(const std::string& folder, const std::string& name,
                                        const std::function<void(const OpenFile&)>& write);
-/// Nothing if there is no such copy, or if it is damaged.
+/// Returns nothing if there is no such copy, or if it is damaged.
 std::optional<OpenFile> open_plugin_copy(const std::string& folder, const std::string& name);
 [[nodiscard]] bool has_plugin_copies(const std::string& folder);
 
-/// GRIDTUNE_HOME may be a folder whose "plugins" holds the user's own files too.
+/// Tells the daemon's copies from a user's own files, which GRIDTUNE_HOME/plugins may hold too.
 bool is_copy_name(const std::string& name);
 
 }  // namespace gridtune

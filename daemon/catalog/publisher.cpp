@@ -8,7 +8,7 @@ namespace gridtune {
 namespace {
 
 /// Sizes can finish milliseconds apart, each table costs a sync, and clients look every 50 ms.
-constexpr std::chrono::milliseconds gathering_time{20};
+constexpr std::chrono::milliseconds publishing_delay{20};
 
 }  // namespace
 
@@ -66,7 +66,7 @@ void Publisher::commit(Store& store, const std::vector<std::string>& kernels,
     });
   } catch (const std::exception&) {
     if (made) {
-      mark();  // What was rolled back has been read.
+      mark();  // The cached entries hold changes that were rolled back.
     }
     throw;
   }
@@ -100,7 +100,7 @@ const TableContents& Publisher::current_contents() {
 
 void Publisher::set_timer() {
   if (!std::exchange(timer_set_, true)) {
-    host_.post_after(gathering_time, [this] {
+    host_.post_after(publishing_delay, [this] {
       timer_set_ = false;
       begin_writing();
     });

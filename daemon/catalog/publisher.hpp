@@ -25,7 +25,7 @@ class Publisher {
   /// `listener` is called for each change, perhaps inside a transaction.
   void on_change(Host::Task listener) { listener_ = std::move(listener); }
 
-  /// For a store that was replaced. Follow it with `flush`.
+  /// Marks every kernel as changed, after a restore. Follow it with `flush`.
   void all_changed();
 
   /// Publishes any changes now. If it throws, the old table stays and the changes remain due.
@@ -35,19 +35,20 @@ class Publisher {
   void commit(Store& store, const std::vector<std::string>& kernels,
               const std::function<void()>& change);
 
-  /// For another thread to bring up to date and write, while nothing else changes the store.
+  /// A copy of the table, for another thread to update and write while nothing else changes the
+  /// store.
   struct Draft {
     std::string path;
     TableContents contents;
   };
   Draft begin_draft();
-  /// The draft has been written, and the store's changes committed.
+  /// Call this once the draft has been written, and the store's changes committed.
   void adopt(Draft published);
-  /// The draft has been written, but the store's changes were not committed.
+  /// Call this if the draft has been written, but the store's changes were rolled back.
   void undo_draft();
 
  private:
-  /// Reads what has changed.
+  /// Reads the changed kernels from the store first.
   const TableContents& current_contents();
   void set_timer();
   void begin_writing();

@@ -15,7 +15,7 @@ class Retention {
     host_.post([this] { prune_after(0); });
   }
 
-  /// With none, nothing is ever deleted.
+  /// Sets how long measurements are kept. With no time, none is ever deleted.
   void keep_for(std::optional<std::chrono::milliseconds> time) { kept_for_ = time; }
 
  private:

@@ -9,7 +9,7 @@
 
 namespace gridtune {
 
-/// In rising order.
+/// Each level allows those before it.
 enum class StoreAccess : std::uint8_t { none, reads, writes };
 
 class StoreGate final : public Host {
@@ -17,7 +17,7 @@ class StoreGate final : public Host {
   StoreGate(Host& host, Task before_closing)
       : host_(host), before_closing_(std::move(before_closing)) {}
 
-  /// Its tasks run whether or not the gate is closed.
+  /// The underlying host, whose tasks run whether or not the gate is closed.
   [[nodiscard]] Host& ungated() const { return host_; }
 
   /// Until `open`, the service's thread may do no more than `allowed` with the store.
@@ -27,7 +27,7 @@ class StoreGate final : public Host {
   [[nodiscard]] bool is_closed() const { return !allows(StoreAccess::writes); }
   [[nodiscard]] bool idle() const { return !is_closed() && waiting_.empty(); }
 
-  /// Runs `task` now if it may, or else after those that wait already.
+  /// Runs `task` now if its `access` is allowed, or else after the tasks that wait already.
   void run(StoreAccess access, Task task);
 
   [[nodiscard]] std::chrono::milliseconds wall_time() const override { return host_.wall_time(); }
@@ -48,7 +48,7 @@ class StoreGate final : public Host {
 
  private:
   Task gated(Task task);
-  /// One waiting task a turn, so that requests are answered in between.
+  /// Posts the waiting tasks one at a time, so that requests are answered in between.
   void resume();
 
   Host& host_;

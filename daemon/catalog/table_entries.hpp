@@ -1,4 +1,4 @@
-// From the store's winners to the entries of a table.
+// Makes the entries of a table from the store's winners.
 #pragma once
 
 #include <map>

@@ -8,7 +8,7 @@
 namespace gridtune {
 namespace {
 
-constexpr std::size_t listed_names = 12;  // what still reads as one line
+constexpr std::size_t listed_names = 12;  // as many as fit on one line
 constexpr std::size_t max_gpu_name = 90;  // a MIG name in its long form has under 60
 
 }  // namespace

@@ -35,7 +35,7 @@ ImportReport with_notes(ImportOutcome outcome) {
   return std::move(outcome.report);
 }
 
-/// What an import's thread hands back, even if it fails.
+/// The state that an import's thread hands back, even if it fails.
 struct ImportState {
   Publisher::Draft draft;
   bool is_published = false;
@@ -109,7 +109,8 @@ void Exchange::import_results(const std::vector<OpenFile>& files,
         state->draft.contents.read(store, kernel);
       }
       state->counts = store.counts();
-      // Before the commit, so that a table that cannot be written undoes the import.
+      // Publishing comes before the commit, so that a table that cannot be written undoes the
+      // import.
       state->draft.contents.write(state->draft.path);
       state->is_published = true;
     });

@@ -1,4 +1,4 @@
-// Results leaving for other machines, and arriving from them. The work is done on other threads.
+// Exports and imports of results. They run on threads of their own.
 #pragma once
 
 #include <vector>
@@ -11,7 +11,7 @@
 
 namespace gridtune {
 
-/// Call it only while the gate is open.
+/// Its functions may be called only while the store's gate is open.
 class Exchange {
  public:
   Exchange(StoreGate& gate, Store& store, Publisher& publisher)
@@ -21,23 +21,24 @@ class Exchange {
         exports_(gate.ungated()),
         imports_(gate.ungated()) {}
 
-  /// The served winners, and the latest exhaustive results as a recording.
+  /// Exports the served winners, and the latest exhaustive results as a recording.
   void export_results(const ExportRequest& request, const OpenFile& file,
                       Reply<ExportReport> reply);
   void export_table(const ExportRequest& request, const OpenFile& file, Reply<ExportReport> reply);
-  /// All the files, or none. `vet` sees those with code in them, on another thread, and may throw.
+  /// Imports all the files, or none. `vet` is called on another thread for each file that holds
+  /// code, and may throw.
   void import_results(const std::vector<OpenFile>& files, std::function<void(const OpenFile&)> vet,
                       Reply<ImportReport> reply);
 
-  /// Of these and all later calls.
+  /// Cancels the pending exports and imports, and all later ones.
   void cancel();
   [[nodiscard]] bool idle() const { return exports_.idle() && imports_.idle(); }
 
  private:
   using Export = std::function<ExportReport(const Store&, const Cancellation&)>;
 
-  /// Calls `work(store, cancellation)` on the thread of `errands`. The gate is closed meanwhile to
-  /// whatever would conflict with its `access`.
+  /// Calls `work(store, cancellation)` on the thread of `background`. The gate is closed meanwhile
+  /// to whatever would conflict with its `access`.
   template <class T, class Work>
   void with_store(BackgroundTasks& background, StoreAccess access, Work work, Reply<T> reply);
   void run_export(Export write, Reply<ExportReport> reply);
@@ -45,7 +46,7 @@ class Exchange {
   StoreGate& gate_;
   Store& store_;
   Publisher& publisher_;
-  // Apart, so that the gate is never closed for an import that waits behind an export.
+  // Two threads, so that the gate is never closed for an import that waits behind an export.
   BackgroundTasks exports_;
   BackgroundTasks imports_;
 };

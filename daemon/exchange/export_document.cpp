@@ -235,7 +235,7 @@ class GroupReader {
   bool has_other_list_ = false;
   std::size_t groups_ = 0;  // begun so far
   std::map<std::size_t, std::vector<std::uint8_t>> late_subjects_;
-  // Of the group in hand.
+  // These three describe the group that is being read.
   Json subject_ = Json::object();
   std::size_t items_ = 0;
   bool is_late_ = false;

@@ -17,7 +17,8 @@
 
 namespace gridtune {
 
-/// Holds about a mebibyte at a time. Write all groups of one list before those of the next.
+/// Writes an export, buffering about a mebibyte. Write all groups of one list before the next
+/// list's.
 class DocumentWriter {
  public:
   explicit DocumentWriter(OpenFile file);
@@ -31,7 +32,7 @@ class DocumentWriter {
   std::uint64_t finish();
 
  private:
-  /// Returns false if `key` is the document's last already.
+  /// Opens the document's member `key`. Returns false if that member is open already.
   bool enter_part(std::string_view key, const char* opening, const char* ending);
   void flush_if_full();
   void write(std::string_view bytes);
@@ -45,38 +46,39 @@ class DocumentWriter {
   std::uint64_t bytes_ = 0;
 };
 
-/// What to take from one list of a document. Its keys may come in any order.
+/// The handlers for one list of a document. The document's keys may come in any order.
 struct GroupHandlers {
   std::string list;
   std::vector<std::string> subject;  ///< a group's keys that its items depend on
   std::string items;
   std::string other_list;
-  std::string only_other_list;  ///< the error for a document that has only that
+  std::string only_other_list;  ///< the error for a document that has only `other_list`
 
-  /// What these two throw is reported as damage in the group's kernel.
+  /// An exception from `begin` or `item` is reported as damage in the group's kernel.
   std::function<void(const Json& subject)> begin;
   std::function<void(const Json& item)> item;
   std::function<void()> item_done;
   std::function<void(const std::string& hash, const Json& hex)> module;  ///< may be empty
 };
 
-/// Holds one item at a time. Errors, those of the handlers too, begin with "cannot VERB PATH".
+/// Reads a document with one item in memory at a time. Errors, those of the handlers too, begin
+/// with "cannot VERB PATH".
 void read_document(const OpenFile& file, const char* verb, const GroupHandlers& handlers);
 
 /// Whether the name of the format is near the start of the file.
 bool starts_like_export(const OpenFile& file);
 
-/// Throws if it is empty.
+/// Returns the list under `key`. Throws if that is empty.
 const Json::array_t& read_list(const Json& object, const char* key);
 
 Measurement read_row(const Json& row, const KernelSpec& spec, const Target& target,
                      const Size& size);
 
-/// Throws if it is refused.
+/// Returns the policy's launch at `size`. Throws if the contract or the device refuses it.
 Launch required_launch(const Contract& contract, const Policy& policy, const Target& target,
                        const Size& size);
 
-/// An object for one kernel on one device, to add keys to.
+/// Makes the head of a group: an object for one kernel on one device, to add keys to.
 Json write_subject(const KernelSpec& spec, Target target);
 void read_subject(const Json& json, KernelSpec& spec, Target& target);
 

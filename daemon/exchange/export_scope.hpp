@@ -1,4 +1,5 @@
-// Which kernels an export of winners covers, and what to say of those that have none to give.
+// Chooses the kernels that an export of winners covers, and words the errors and notes for those
+// that have none.
 #pragma once
 
 #include <set>
@@ -11,13 +12,14 @@ namespace gridtune {
 
 class ExportScope {
  public:
-  /// `where` follows "no winners" in an error. Throws if a named kernel is unknown.
+  /// `any_device` follows "no winners" in an error if the request names no device. Throws if a
+  /// named kernel is unknown.
   ExportScope(const Store& store, const ExportRequest& request, const char* any_device);
 
   [[nodiscard]] const std::set<std::string>& kernels() const { return kernels_; }
-  /// For each of them in turn. Throws if one that is named has no winners.
+  /// Call this for each of the kernels. Throws if one that the request names has no winners.
   void note(const std::string& kernel, bool has_winners);
-  /// Throws if none had any. Returns the export's notes.
+  /// Throws if no kernel had winners. Returns the export's notes.
   [[nodiscard]] std::vector<std::string> finish() const;
 
  private:
@@ -30,10 +32,10 @@ class ExportScope {
   std::vector<std::string> suspended_kernels_;
 };
 
-/// "not served until `gridtune check dot` has verified them".
+/// Words such as "not served until `gridtune check dot` has verified them".
 std::string until_checked(const std::vector<std::string>& kernels);
 
-/// "1 winner" or "3 winners".
+/// Returns "1 winner" or "3 winners".
 std::string winners_words(std::uint64_t count);
 
 }  // namespace gridtune

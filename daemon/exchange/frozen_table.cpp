@@ -19,7 +19,7 @@ ExportReport write_table(const Store& store, const ExportRequest& request, const
       return request.device.empty() ? section.device.replayed()
                                     : section.device.name != request.device;
     });
-    // So that equal winners give equal bytes, whichever came first.
+    // Sections are sorted so that equal winners give equal bytes, whichever came first.
     std::ranges::sort(sections, {}, [](const TableSection& section) {
       return std::tie(section.device.name, section.device.sm_count, section.contract_hash);
     });

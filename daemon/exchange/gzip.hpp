@@ -17,8 +17,8 @@ inline bool is_gzip(std::string_view bytes) { return bytes.starts_with("\x1f\x8b
 
 using ZlibStream = std::unique_ptr<z_stream_s, void (*)(z_stream_s*)>;
 
-/// Each call returns the next bytes of the file. Equal input gives equal output: the header holds
-/// no time.
+/// Compresses to gzip. Each call returns the next bytes of the file. Equal input gives equal
+/// output: the header holds no time.
 class Deflater {
  public:
   Deflater();
@@ -53,7 +53,7 @@ class FileText {
   FileText(const FileText&) = delete;
   FileText& operator=(const FileText&) = delete;
 
-  /// Empty at the end.
+  /// Returns the next piece, which is empty at the end of the file.
   std::string next();
 
  private:
@@ -63,7 +63,7 @@ class FileText {
   std::uint64_t offset_ = 0;
   std::optional<Inflater> inflater_;
   std::string packed_;
-  std::string_view unread_;  // of `packed_`
+  std::string_view unread_;  // the rest of `packed_`
 };
 
 inline std::string gzip(std::string_view bytes) { return Deflater{}.finish(bytes); }

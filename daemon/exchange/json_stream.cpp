@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t max_value_bytes = 64 << 20;
 constexpr std::size_t max_depth = 32;
 
-/// The JSON library reads from the buffer directly, so what it throws passes through.
+/// A stream over a file's text. The JSON library reads it directly, so exceptions pass through.
 class FileBuffer final : public std::streambuf {
  public:
   explicit FileBuffer(const OpenFile& file) : text_(file) {}
@@ -63,7 +63,7 @@ class Events {
 
   static bool parse_error(std::size_t /*at*/, const std::string& /*token*/,
                           const Json::exception& error) {
-    // What it last read may be most of the file.
+    // The library's message quotes its last token, which may be most of the file.
     const std::string complaint = json_complaint(error);
     throw JsonSyntaxError("it is truncated or damaged: {}",
                           complaint.substr(0, complaint.find("; last read")));

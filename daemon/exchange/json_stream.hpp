@@ -22,10 +22,10 @@ enum class JsonStep : std::uint8_t {
 };
 
 struct JsonVisitor {
-  /// Decides, for the document and for each value inside one that is entered.
+  /// Decides what to do with the document, and with each value inside one that is entered.
   std::function<JsonStep(const JsonPath&, Json::value_t)> begin;
   std::function<void(const JsonPath&, Json)> take;
-  /// At the end of a list or an object that was entered. It may be empty.
+  /// Called at the end of a list or an object that was entered. The function may be empty.
   std::function<void(const JsonPath&)> leave;
 };
 

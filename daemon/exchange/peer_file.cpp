@@ -15,7 +15,7 @@
 namespace gridtune {
 namespace {
 
-/// Room for half a million configurations with 32 samples each.
+/// This limit leaves room for half a million configurations with 32 samples each.
 constexpr std::size_t max_text_bytes = 512 << 20;
 /// Older caches give a failure the time 1e20.
 constexpr double longest_time = 1e19;
@@ -39,7 +39,8 @@ void blank_non_numbers(std::string& text) {
   }
 }
 
-/// They are most of a file. A cache has their mean already; T4's become one.
+/// Drops an entry's samples, which are most of a file. A cache has their mean already; a T4 file's
+/// samples are replaced by theirs.
 void reduce_samples(Json& entry) {
   const Json::json_pointer place{"/times/runtimes"};
   if (!entry.contains(place)) {
@@ -139,7 +140,7 @@ Entry t4_entry(const Json& json, const std::string& usual_unit) {
   return entry;
 }
 
-/// Of a configuration that is there twice, the later counts.
+/// If a configuration is in the file twice, the later entry counts.
 void fill_space(PeerResults& results, const std::vector<std::string>& names,
                 const std::vector<Entry>& entries) {
   std::vector<Configuration> all(entries.size());
@@ -170,7 +171,7 @@ void fill_space(PeerResults& results, const std::vector<std::string>& names,
   }
 }
 
-/// Kernel Tuner also allows the name of a parameter there.
+/// Kernel Tuner also allows the name of a parameter as a problem size.
 Size problem_size(const Json& json) {
   const Json axes = json.is_array() ? json : Json::array({json});
   const auto is_extent = [](const Json& axis) {

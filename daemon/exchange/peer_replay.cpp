@@ -10,7 +10,7 @@
 namespace gridtune {
 namespace {
 
-/// By Kernel Tuner's names for its sides; zeros if it has none of them.
+/// Reads a block's shape from Kernel Tuner's parameters for its sides; zeros if there are none.
 Dim3 block_of(const Parameters& parameters) {
   constexpr std::array names{"block_size_x", "block_size_y", "block_size_z"};
   std::array<std::uint32_t, 3> sides{1, 1, 1};

@@ -15,7 +15,7 @@ class DocumentWriter;
 /// A replay holds its recording in memory, at about 350 bytes for each measurement.
 inline constexpr std::uint64_t max_replayed_measurements = 2'500'000;
 
-/// The sizes that follow are this kernel's. Those in `kernel` itself are not written.
+/// Starts a kernel, whose sizes `add_recorded_size` adds. The sizes in `kernel` are not written.
 void begin_recorded_kernel(DocumentWriter& document, const RecordedKernel& kernel);
 void add_recorded_size(DocumentWriter& document, const RecordedSize& recorded);
 

@@ -38,7 +38,7 @@ void check_winner(const ExportSubject& subject, const PortableWinner& winner) {
 
 PortableWinner read_winner(const ExportSubject& subject, const Json& item) {
   PortableWinner winner{.result = read_required<Result>(item, "result")};
-  winner.result.stale = false;  // That depends on this machine's driver.
+  winner.result.stale = false;  // Staleness depends on this machine's driver.
   winner.decided = read_required<UnixTime>(item, "decided");
   try {
     check_winner(subject, winner);

@@ -1,4 +1,4 @@
-// The winners in an export.
+// Writes and reads the winners in an export.
 #pragma once
 
 #include <functional>
@@ -15,7 +15,7 @@ class WinnersWriter {
  public:
   explicit WinnersWriter(DocumentWriter& document) : document_(document) {}
 
-  /// The winners that follow are of this subject.
+  /// Starts the winners of one kernel on one device.
   void begin(const ExportSubject& subject);
   void add(const PortableWinner& winner);
   /// Adds the cubins that the winners name.

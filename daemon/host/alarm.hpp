@@ -7,28 +7,28 @@
 
 namespace gridtune {
 
-/// A timer on the service's thread. However often it is set, it rings once, at the earliest time.
+/// A timer on the service's thread. However often it is set, it expires once, at the earliest time.
 class Alarm {
  public:
-  Alarm(Host& host, Host::Task ring) : host_(host), ring_(std::move(ring)) {}
+  Alarm(Host& host, Host::Task on_expiry) : host_(host), on_expiry_(std::move(on_expiry)) {}
 
-  void ring_within(std::chrono::milliseconds wait) {
+  void expire_within(std::chrono::milliseconds wait) {
     const TimePoint time = host_.steady_time() + wait;
-    if (silenced_ || (due_ && *due_ <= time)) {
+    if (disabled_ || (due_ && *due_ <= time)) {
       return;
     }
     due_ = std::make_shared<TimePoint>(time);
     host_.post_after(wait, [this, due = std::weak_ptr{due_}] {
       if (!due.expired()) {
         due_.reset();
-        ring_();
+        on_expiry_();
       }
     });
   }
 
-  /// For good.
-  void silence() {
-    silenced_ = true;
+  /// Cancels the timer, and makes later calls to `expire_within` do nothing.
+  void disable() {
+    disabled_ = true;
     due_.reset();
   }
 
@@ -36,9 +36,9 @@ class Alarm {
   using TimePoint = std::chrono::steady_clock::time_point;
 
   Host& host_;
-  Host::Task ring_;
-  std::shared_ptr<TimePoint> due_;  // a timer counts only while this is the one that it was set for
-  bool silenced_ = false;
+  Host::Task on_expiry_;
+  std::shared_ptr<TimePoint> due_;  // a posted task runs only while its own time is still here
+  bool disabled_ = false;
 };
 
 }  // namespace gridtune

@@ -13,7 +13,7 @@
 
 namespace gridtune {
 
-/// What some work returned, or what it threw.
+/// The value that a task returned, or the exception that it threw.
 template <class T>
 class Answer {
  public:
@@ -41,7 +41,7 @@ class Answer {
   std::exception_ptr error_;
 };
 
-/// Called once, on the service's thread.
+/// A reply is called once, on the service's thread.
 template <class T>
 using Reply = std::function<void(const Answer<T>&)>;
 
@@ -52,7 +52,7 @@ class BackgroundTasks {
   BackgroundTasks(const BackgroundTasks&) = delete;
   BackgroundTasks& operator=(const BackgroundTasks&) = delete;
 
-  /// Calls `work(cancellation)` on the errands' lane.
+  /// Calls `work(cancellation)` on the background thread, after the tasks before it.
   template <class T, class Work>
   void run(Work work, Reply<T> reply) {
     ++pending_;
@@ -80,7 +80,7 @@ class BackgroundTasks {
     executor_.post([worker] { worker->reset(); });
   }
 
-  /// Of these and all later errands.
+  /// Cancels the pending tasks and all later ones.
   void cancel() { cancellation_.request(); }
   [[nodiscard]] bool idle() const { return pending_ == 0; }
 

@@ -38,7 +38,7 @@ class Cancellation {
     }
   }
 
-  /// Readable from the request on.
+  /// The descriptor becomes readable at the request, and stays so.
   [[nodiscard]] int descriptor() const { return event_.get(); }
 
  private:

@@ -12,7 +12,7 @@ namespace gridtune {
 class Executor {
  public:
   Executor();
-  /// Runs the remaining tasks first.
+  /// Runs the remaining tasks, and then joins the thread.
   ~Executor();
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
@@ -21,7 +21,7 @@ class Executor {
   void post(std::function<void()> task);
 
  private:
-  /// Empty once the lane is closed and nothing is left.
+  /// Waits for the next task. Returns an empty one once the executor is closed and none is left.
   std::function<void()> take();
 
   std::mutex mutex_;

@@ -6,7 +6,7 @@ namespace gridtune {
 namespace {
 
 constexpr std::chrono::milliseconds trimming_interval{250};
-/// Left alone, glibc raises this threshold to 64 MiB, and keeps that much for each thread.
+/// By default, glibc raises its trim threshold to 64 MiB, and keeps that much for each thread.
 constexpr int kept_bytes = 2 << 20;
 
 }  // namespace
@@ -18,6 +18,6 @@ MemoryTrimmer::MemoryTrimmer(Host& host) : alarm_(host, trim_memory) {
   ::mallopt(M_MMAP_THRESHOLD, kept_bytes);
 }
 
-void MemoryTrimmer::trim_soon() { alarm_.ring_within(trimming_interval); }
+void MemoryTrimmer::trim_soon() { alarm_.expire_within(trimming_interval); }
 
 }  // namespace gridtune

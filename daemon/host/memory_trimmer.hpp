@@ -5,7 +5,7 @@
 
 namespace gridtune {
 
-/// Any thread may call it.
+/// Trims the heap now. Any thread may call it.
 void trim_memory();
 
 class MemoryTrimmer {

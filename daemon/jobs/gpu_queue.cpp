@@ -89,7 +89,7 @@ void GpuQueue::advance() {
   }
   if (job != nullptr) {
     const auto wait = std::chrono::ceil<milliseconds>(next_poll_ - host_.steady_time());
-    wait > 0ms ? alarm_.ring_within(wait) : poll_load();
+    wait > 0ms ? alarm_.expire_within(wait) : poll_load();
   }
 }
 

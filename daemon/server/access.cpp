@@ -27,8 +27,9 @@ bool has_supplementary_group(int socket, gid_t group) {
 
 bool is_owner(uid_t uid) { return uid == 0 || uid == ::geteuid(); }
 
-/// Only the folder itself, since users do keep their homes under shared or group-writable ones.
-std::string exposure_of_users_folder(const std::string& folder) {
+/// Says how others could write to a user's folder. Its parents are not checked, since users do keep
+/// their homes under shared or group-writable ones.
+std::string unsafe_access_to_users_folder(const std::string& folder) {
   struct stat info{};
   if (::stat(folder.c_str(), &info) != 0) {
     throw Error("cannot use the folder {}: {}", folder, std::strerror(errno));
@@ -54,12 +55,13 @@ Peer identify_peer(int socket, const AccessRules& rules) {
 }
 
 void check_code_file(const OpenFile& file, const Peer& peer) {
-  // A sealed one is a package that the caller has made, and the CLI has looked at its parts.
+  // A sealed file is a package that the caller has made, and the CLI has checked its parts.
   if (!peer.rules.machine_wide || file.is_sealed()) {
     return;
   }
   const std::string& path = file.path();
-  if (const std::string how = exposure(path, {{::geteuid(), peer.uid}, peer.rules.admin_group});
+  if (const std::string how =
+          unsafe_write_access(path, {{::geteuid(), peer.uid}, peer.rules.admin_group});
       !how.empty()) {
     throw Error("the machine-wide daemon refuses {}, since other users could overwrite it: {}",
                 path, how);
@@ -74,7 +76,7 @@ void check_code_file(const OpenFile& file, const Peer& peer) {
 
 void check_own_files(const Locations& locations, const AccessRules& rules) {
   if (!rules.machine_wide) {
-    if (const std::string how = exposure_of_users_folder(locations.folder); !how.empty()) {
+    if (const std::string how = unsafe_access_to_users_folder(locations.folder); !how.empty()) {
       throw Error("other users could plant files in {}: {}; set GRIDTUNE_HOME to a folder of yours",
                   locations.folder, how);
     }
@@ -85,7 +87,8 @@ void check_own_files(const Locations& locations, const AccessRules& rules) {
     paths.push_back(locations.settings);  // It names the worker program.
   }
   for (const std::string& path : paths) {
-    if (const std::string how = exposure(path, {{::geteuid()}, rules.admin_group}); !how.empty()) {
+    if (const std::string how = unsafe_write_access(path, {{::geteuid()}, rules.admin_group});
+        !how.empty()) {
       throw Error("other users could change {}: {}", path, how);
     }
   }

@@ -47,7 +47,8 @@ void writing_to(const OpenFile& file, const std::function<void()>& write) {
   }
 }
 
-/// Written straight to the caller's file, since the disk of the daemon's folder may be full.
+/// Writes a backup straight to the caller's file, since the disk of the daemon's folder may be
+/// full.
 class BackupWriter {
  public:
   /// Takes the snapshot.
@@ -86,7 +87,7 @@ class BackupWriter {
   OpenFile file_;
 };
 
-/// Migrates it, and reads all that the daemon will read before it can answer a request.
+/// Migrates a restored store, and reads all that the daemon must read before it can answer.
 void prepare_for_service(Store& store) {
   for (const std::string& name : store.known_kernels()) {
     static_cast<void>(store.kernel(name));
@@ -190,7 +191,7 @@ Backups::Unpacked Backups::unpack(const OpenFile& file, const Locations& locatio
     });
     Store store{database};
     prepare_for_service(store);
-    // One that the backup lacks may be here still.
+    // A copy that the backup lacks may still be in the daemon's folder.
     const auto has_copy = [&](const std::string& name) {
       return copies.contains(name) || open_plugin_copy(locations.plugins(), name);
     };
@@ -207,7 +208,8 @@ Backups::Unpacked Backups::unpack(const OpenFile& file, const Locations& locatio
 BackupReport Backups::install(const Unpacked& unpacked) {
   require_no_jobs();
   BackupReport report = unpacked.report;
-  // On this thread, so that no change falls between that backup and the restore.
+  // The old store is backed up on this thread, so that no change falls between that and the
+  // restore.
   if (!store_.is_new()) {
     report.previous = free_name_for_previous(locations_);
     Replacement previous{report.previous, Readers::owner};

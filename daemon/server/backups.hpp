@@ -12,7 +12,7 @@ class Backups {
   Backups(Host& host, Store& store, Publisher& publisher, BackgroundTasks& background,
           PluginRegistry& plugins, JobQueue& jobs, Scheduler& scheduler, Locations locations);
 
-  /// Jobs go on meanwhile.
+  /// Writes a backup to `file`, while jobs go on.
   void write(const OpenFile& file, Reply<BackupReport> reply);
 
   /// Finds what would be lost if the backup `newer` replaced `older`. Neither file is changed.

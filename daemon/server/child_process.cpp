@@ -20,7 +20,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using std::chrono::milliseconds;
 
-/// Time to finish a batch or to exit. Killing a process in mid-kernel is unsafe under MPS.
+/// A worker gets this long to finish a batch or exit: killing it in mid-kernel is unsafe under MPS.
 constexpr milliseconds grace{1000};
 
 /// A batch of a few thousand launches with a hundred samples each is far below this.
@@ -86,7 +86,7 @@ ChildProcess::ChildProcess(const ChildCommand& command, ChildList& list) : list_
 
 ChildProcess::~ChildProcess() {
   if (pid_ != 0) {
-    // Its end of the socket closes when it exits.
+    // The worker's end of the socket closes when it exits.
     ::shutdown(socket_.get(), SHUT_WR);
     pollfd closed{socket_.get(), POLLRDHUP, 0};
     TEMP_FAILURE_RETRY(::poll(&closed, 1, static_cast<int>(grace.count())));

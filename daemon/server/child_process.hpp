@@ -29,15 +29,15 @@ class ChildList {
 
 struct ChildCommand {
   std::string program;
-  std::string log;  ///< takes its stdout and stderr
-  std::string gpu;  ///< its CUDA_VISIBLE_DEVICES, unless empty
+  std::string log;  ///< the file for the worker's stdout and stderr
+  std::string gpu;  ///< the worker's CUDA_VISIBLE_DEVICES, unless empty
 };
 
 class ChildProcess {
  public:
   /// Throws `WorkerUnavailable`.
   ChildProcess(const ChildCommand& command, ChildList& list);
-  /// Asks it to exit, kills it if it lingers, and reaps it.
+  /// Asks the worker to exit, kills it if it lingers, and reaps it.
   ~ChildProcess();
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
@@ -47,10 +47,10 @@ class ChildProcess {
   std::string exchange(std::string line, std::chrono::milliseconds time_limit,
                        const Cancellation& cancellation);
 
-  /// Whether it can take a request: it has neither died nor spoken out of turn.
+  /// Whether the worker can take a request: it is alive, and has sent nothing unasked.
   [[nodiscard]] bool ready() const;
 
-  /// Ends it now. Returns how it ended, as in "was killed by SIGSEGV".
+  /// Kills the worker now. Returns how it ended, as in "was killed by SIGSEGV".
   std::string kill();
 
  private:

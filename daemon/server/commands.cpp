@@ -219,7 +219,7 @@ void dry_run(const Call& call) {
 
 void switch_auto(const Call& call) {
   const auto wanted = call.arguments<Switch>();
-  call.service.autotuner().turn(wanted.on);
+  call.service.autotuner().set_on(wanted.on);
   call.reply(wanted);
 }
 

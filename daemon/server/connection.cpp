@@ -23,11 +23,11 @@ constexpr std::size_t chunk_bytes = 16 << 10;
 /// Progress is dropped past this, and no request is served while a reply is unsent.
 constexpr std::size_t max_unsent_progress_bytes = 16 << 10;
 
-/// Of the replies that clients are slow to read, on all connections.
+/// The limit on the replies that clients are slow to read, summed over all connections.
 constexpr std::size_t max_total_output_bytes = 32 << 20;
 
-/// Below the usual limit of 1024 descriptors. Other users cannot take the last places, and none of
-/// them can take all the rest.
+/// Connections stay below the usual limit of 1024 descriptors. The reserved ones are for trusted
+/// users, and no other user can take all the rest.
 constexpr std::size_t max_connections = 768;
 constexpr std::size_t reserved_connections = 64;
 constexpr std::size_t max_connections_per_user = 512;
@@ -36,7 +36,7 @@ constexpr std::size_t max_connections_per_user = 512;
 
 Connection::Connection(Socket socket, Clients& clients)
     : socket_(std::move(socket)),
-      patience_(socket_.get_executor()),
+      timer_(socket_.get_executor()),
       clients_(clients),
       peer_(identify_peer(socket_.native_handle(), clients.rules)) {}
 
@@ -163,7 +163,7 @@ void Connection::serve_next() {
       input_.shrink_to_fit();
     }
     serving_ = true;
-    patience_.cancel();
+    timer_.cancel();
     run_command(clients_.service, line, shared_from_this());
   } else if (ended_) {
     close();
@@ -198,7 +198,7 @@ void Connection::write() {
   }
 }
 
-/// Those that have waited longest go first. They get no error, since half a reply is on its way.
+/// The clients that have waited longest go first. They get no error, since half a reply is sent.
 void Connection::drop_slow_readers() {
   std::vector<std::shared_ptr<Connection>> slow;
   std::size_t total = 0;
@@ -208,7 +208,7 @@ void Connection::drop_slow_readers() {
       total += other->output_.size();
     }
   }
-  std::ranges::sort(slow, {}, [](const auto& other) { return other->patience_.expiry(); });
+  std::ranges::sort(slow, {}, [](const auto& other) { return other->timer_.expiry(); });
   for (auto oldest = slow.begin(); total > max_total_output_bytes; ++oldest) {
     total -= (*oldest)->output_.size();
     (*oldest)->close();
@@ -217,11 +217,11 @@ void Connection::drop_slow_readers() {
 
 void Connection::await_client() {
   if (socket_.is_open()) {
-    patience_.expires_after(clients_.patience);
-    patience_.async_wait([self = shared_from_this()](const ErrorCode& cancelled) {
+    timer_.expires_after(clients_.timeout);
+    timer_.async_wait([self = shared_from_this()](const ErrorCode& cancelled) {
       if (!cancelled && !self->serving_) {
         self->refuse(
-            Error("no whole request came within {}", duration_text(self->clients_.patience)));
+            Error("no whole request came within {}", duration_text(self->clients_.timeout)));
       }
     });
   }
@@ -239,7 +239,7 @@ void Connection::close() {
   abandon();
   ErrorCode ignored;
   static_cast<void>(socket_.close(ignored));
-  patience_.cancel();
+  timer_.cancel();
   clients_.open.erase(self);
 }
 

@@ -18,14 +18,14 @@ namespace gridtune {
 
 class Connection;
 
-/// What the connections of one server share.
+/// The state that the connections of one server share.
 struct Clients {
   Service& service;
   AccessRules rules;
-  /// For a client to send a whole request, or to read a whole reply.
-  std::chrono::milliseconds patience;
+  /// How long a client may take to send a whole request, or to read a whole reply.
+  std::chrono::milliseconds timeout;
   std::set<std::shared_ptr<Connection>> open;
-  /// Those who asked the daemon to stop, and wait for end-of-file.
+  /// The sockets of the clients that asked the daemon to stop, and wait for end-of-file.
   std::vector<FileDescriptor> stoppers;
 };
 
@@ -61,13 +61,13 @@ class Connection final : public Caller, public std::enable_shared_from_this<Conn
   void close();
 
   Socket socket_;
-  boost::asio::steady_timer patience_;
+  boost::asio::steady_timer timer_;
   Clients& clients_;
   Peer peer_;
   std::vector<FileDescriptor> files_;
   std::string input_;
   std::string output_;
-  std::size_t sent_ = 0;  // of `output_`
+  std::size_t sent_ = 0;  // how much of `output_` is sent
   std::function<void()> abandoned_;
   bool serving_ = false;  // a request awaits its reply
   bool blocked_ = false;  // the socket takes no more output for now

@@ -37,7 +37,7 @@ class DemandSocket {
   DemandSocket(const DemandSocket&) = delete;
   DemandSocket& operator=(const DemandSocket&) = delete;
 
-  /// A sender forgets what the queue has taken, so refuse more and then read the rest.
+  /// Refuses further reports, and reads the queued ones, whose senders will not repeat them.
   void finish() {
     ::shutdown(socket_.native_handle(), SHUT_RD);
     drain();
@@ -45,8 +45,9 @@ class DemandSocket {
   }
 
  private:
-  /// More than a usual queue holds, yet few enough that a flood leaves requests their turn.
-  static constexpr int reports_per_turn = 1024;
+  /// A batch is more than a usual queue holds, but bounded so that a flood does not starve
+  /// requests.
+  static constexpr int reports_per_batch = 1024;
 
   void await_reports() {
     socket_.async_wait(boost::asio::socket_base::wait_read,
@@ -59,13 +60,13 @@ class DemandSocket {
   }
 
   void drain() {
-    for (int i = 0; i < reports_per_turn; ++i) {
+    for (int i = 0; i < reports_per_batch; ++i) {
       const ssize_t got =
           ::recv(socket_.native_handle(), buffer_.data(), buffer_.size(), MSG_DONTWAIT);
       if (got <= 0) {
         return;
       }
-      ledger_.hear({buffer_.data(), static_cast<std::size_t>(got)});
+      ledger_.receive({buffer_.data(), static_cast<std::size_t>(got)});
     }
   }
 
@@ -80,7 +81,7 @@ class DemandSocket {
   std::string path_;
   DemandLedger& ledger_;
   boost::asio::local::datagram_protocol::socket socket_;
-  std::array<char, max_demand_report_bytes + 1> buffer_{};  // so that a longer one is seen to be
+  std::array<char, max_demand_report_bytes + 1> buffer_{};  // one more, to detect a longer report
 };
 
 }  // namespace gridtune

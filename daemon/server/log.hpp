@@ -17,7 +17,7 @@ class Log {
   Log(const std::string& path, LogLevel level, bool also_to_stderr);
 
   void set_level(LogLevel level) const;
-  /// Always one line, whatever names and paths `message` quotes.
+  /// Writes exactly one line, whatever names and paths `message` quotes.
   void write(LogLevel level, const std::string& message) const;
 
  private:

@@ -10,7 +10,7 @@
 namespace gridtune {
 namespace {
 
-/// By their labels, as they are written.
+/// A metric's values, by the text of their labels.
 using Samples = std::map<std::string, double>;
 
 std::string label(std::string_view name, const std::string& value) {

@@ -6,7 +6,7 @@
 
 namespace gridtune {
 
-/// In Prometheus's text format. docs/operations.md lists the metrics.
+/// Returns the metrics in Prometheus's text format. docs/operations.md lists them.
 std::string metrics_text(Service& service);
 
 }  // namespace gridtune

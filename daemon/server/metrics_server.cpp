@@ -22,10 +22,11 @@ using ErrorCode = boost::system::error_code;
 using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
-/// Past this, the oldest is dropped, so that silent connections cannot keep a scraper out.
+/// Past this many connections, the oldest is dropped, so that silent ones cannot keep a scraper
+/// out.
 constexpr std::size_t max_scrapes = 16;
 constexpr auto patience = 10s;
-/// However often it is asked for, the page is made this seldom.
+/// The page is cached for this long, so that scrapes cannot keep the service busy.
 constexpr auto page_lifetime = 1s;
 constexpr auto metrics_accept_pause = 100ms;
 

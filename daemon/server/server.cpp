@@ -30,12 +30,12 @@ using std::chrono::milliseconds;
 
 /// Accepting fails when descriptors run out, and would fail again at once.
 constexpr milliseconds accept_pause{100};
-/// Bounded, so that a flood of connections leaves requests their turn.
-constexpr int accepts_per_turn = 128;
-/// For clients to read their last replies.
-constexpr milliseconds farewell_time{1000};
+/// A batch is bounded, so that a flood of connections does not starve requests.
+constexpr int accepts_per_batch = 128;
+/// At a stop, clients get this long to read their last replies.
+constexpr milliseconds last_reply_time{1000};
 constexpr milliseconds liveness_interval{1000};
-/// Less than the CLI and systemd wait for.
+/// The start is cut short before the CLI and systemd give up on it.
 constexpr milliseconds longest_start{30'000};
 
 class EventLoop final : public Host {
@@ -45,7 +45,7 @@ class EventLoop final : public Host {
 
   asio::io_context& context() { return context_; }
 
-  /// For the workers that are made from now on.
+  /// The settings apply to the workers that are made from now on.
   void configure(const Settings& settings) {
     const std::lock_guard lock{mutex_};
     settings_ = settings;
@@ -143,9 +143,10 @@ class Listener {
     });
   }
 
-  /// With one a turn, the last of a crowd would wait for as many requests of others.
+  /// Accepts a batch. With one accept for each handler, the last of many clients would wait for as
+  /// many requests of others.
   void accept_waiting() {
-    for (int i = 0; i < accepts_per_turn; ++i) {
+    for (int i = 0; i < accepts_per_batch; ++i) {
       ErrorCode none;
       Connection::Socket socket = acceptor_.accept(none);
       if (none) {
@@ -198,7 +199,7 @@ class Server {
     watch();
   }
 
-  /// So that the command that started the daemon finds the watched plugins as they now are.
+  /// Loads the watched plugins, so that the command that started the daemon finds them up to date.
   void finish_starting() {
     const Clock::time_point deadline = Clock::now() + longest_start;
     while (service_.is_starting() && stop_reason_ == nullptr && Clock::now() < deadline) {
@@ -231,13 +232,13 @@ class Server {
     for (const auto& connection : std::set(clients_.open)) {
       connection->finish();
     }
-    // The signal wait may have ended, and the loop must not run dry while lanes still work.
+    // The signal wait may have ended, and the loop must keep running while other threads work.
     const auto busy = asio::make_work_guard(loop_.context());
     loop_.context().restart();
     while (!service_.idle()) {
       loop_.step();
     }
-    const Clock::time_point deadline = Clock::now() + farewell_time;
+    const Clock::time_point deadline = Clock::now() + last_reply_time;
     while (!clients_.open.empty() && Clock::now() < deadline) {
       loop_.step(deadline);
     }
@@ -287,7 +288,7 @@ class Server {
     }
   }
 
-  /// All or nothing.
+  /// Applies all of the new settings, or none.
   void reload() {
     try {
       const Settings settings = load_settings(locations_.settings);
@@ -298,7 +299,7 @@ class Server {
       loop_.configure(settings);
       service_.configure(service_settings(settings, rules));
       clients_.rules = rules;
-      clients_.patience = settings.client_timeout;
+      clients_.timeout = settings.client_timeout;
       idle_exit_ = settings.idle_exit;
       log_.write(LogLevel::info, "reloaded " + locations_.settings);
     } catch (const std::exception& error) {
@@ -306,10 +307,10 @@ class Server {
     }
   }
 
-  /// If that fails, the old address stays.
+  /// If the new address cannot be opened, the old one stays.
   void serve_metrics(const std::optional<ListenAddress>& address) {
     const auto open = [this](const std::optional<ListenAddress>& at) {
-      metrics_.reset();  // First, since the new address may have the same port.
+      metrics_.reset();  // The old server goes first: the new one may need its port.
       if (at) {
         metrics_.emplace(loop_.context(), *at, [this] { return metrics_text(service_); });
       }

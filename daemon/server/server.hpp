@@ -14,7 +14,7 @@ namespace gridtune {
 /// What ends the daemon, besides a signal or a client.
 struct Lifetime {
   bool ends_when_idle = false;
-  pid_t ends_with = 0;  ///< a process, or 0
+  pid_t ends_with = 0;  ///< a process whose end stops the daemon, or 0
 };
 
 /// Serves until it is told to stop or its lifetime ends, and reads its settings again on SIGHUP.

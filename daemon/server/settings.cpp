@@ -67,7 +67,7 @@ std::vector<std::string> parse_folders(const toml::node& value, const fs::path& 
   return folders;
 }
 
-/// 9400, "9400", "0.0.0.0:9400" or "[::1]:9400".
+/// Takes 9400, "9400", "0.0.0.0:9400" or "[::1]:9400".
 ListenAddress parse_address(const toml::node& value) {
   const auto number = value.value_exact<std::int64_t>();
   const std::string text = number ? std::to_string(*number) : text_of(value, "127.0.0.1:9464");

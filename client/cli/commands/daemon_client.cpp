@@ -81,7 +81,8 @@ OpenFile to_read(const std::string& path) { return OpenFile{unless_daemon_file(p
 
 /// The machine-wide daemon cannot see who could overwrite the parts of a package.
 OpenFile to_pack(const std::string& path) {
-  const std::string how = destination().machine_wide ? exposure(path, {{::geteuid()}}) : "";
+  const std::string how =
+      destination().machine_wide ? unsafe_write_access(path, {{::geteuid()}}) : "";
   if (!how.empty()) {
     throw Error("the machine-wide daemon refuses {}, since other users could overwrite it: {}",
                 path, how);

@@ -13,15 +13,15 @@
 namespace gridtune {
 namespace {
 
-/// With one, the group's bits are a mask over what any number of users and groups are granted.
+/// With an ACL, the group's bits are a mask over what any number of users and groups are granted.
 bool has_acl(const std::string& path) {
   return ::lgetxattr(path.c_str(), "system.posix_acl_access", nullptr, 0) > 0;
 }
 
-std::string exposure_of(const PathStep& step, bool is_last, const Keepers& keepers) {
+std::string unsafe_access_to(const PathStep& step, bool is_last, const AllowedWriters& allowed) {
   const std::string& path = step.path;
   const mode_t mode = step.info.st_mode;
-  if (step.info.st_uid != 0 && std::ranges::count(keepers.users, step.info.st_uid) == 0) {
+  if (step.info.st_uid != 0 && std::ranges::count(allowed.users, step.info.st_uid) == 0) {
     return fmt::format("{} belongs to {}", path, user_name(step.info.st_uid));
   }
   // In a sticky folder, others may add entries but not replace the next one on the way.
@@ -31,7 +31,7 @@ std::string exposure_of(const PathStep& step, bool is_last, const Keepers& keepe
   if ((mode & S_IWOTH) != 0) {
     return fmt::format("anyone may write to {} (`chmod o-w` ends that)", path);
   }
-  if ((mode & S_IWGRP) != 0 && (step.info.st_gid != keepers.group || has_acl(step.path))) {
+  if ((mode & S_IWGRP) != 0 && (step.info.st_gid != allowed.group || has_acl(step.path))) {
     return fmt::format("its group or ACL lets others write to {} (`chmod g-w` ends that)", path);
   }
   return "";
@@ -39,10 +39,10 @@ std::string exposure_of(const PathStep& step, bool is_last, const Keepers& keepe
 
 }  // namespace
 
-std::string exposure(const std::string& path, const Keepers& keepers) {
-  const std::vector<PathStep> steps = way_to(path);
+std::string unsafe_write_access(const std::string& path, const AllowedWriters& allowed) {
+  const std::vector<PathStep> steps = resolve_path(path);
   for (const PathStep& step : steps) {
-    if (std::string how = exposure_of(step, &step == &steps.back(), keepers); !how.empty()) {
+    if (std::string how = unsafe_access_to(step, &step == &steps.back(), allowed); !how.empty()) {
       return how;
     }
   }

@@ -9,17 +9,17 @@
 
 namespace gridtune {
 
-/// Those who may change a file. Root always may.
-struct Keepers {
+/// The users and the group that may change a file. Root always may.
+struct AllowedWriters {
   std::vector<uid_t> users;
   std::optional<gid_t> group;
 };
 
-/// How anyone else could change what `path` leads to, with the remedy; empty if nobody could. It
-/// looks at the file, and at every folder and link on the way. Throws if one cannot be seen.
-std::string exposure(const std::string& path, const Keepers& keepers);
+/// Says how anyone else could change what `path` leads to, with the remedy; empty if nobody could.
+/// It checks the file, and every folder and link on the way. Throws if one cannot be seen.
+std::string unsafe_write_access(const std::string& path, const AllowedWriters& allowed);
 
-/// "alice", or "user 1234" for one that has no name.
+/// Returns "alice", or "user 1234" for a user with no name.
 std::string user_name(uid_t uid);
 
 }  // namespace gridtune

@@ -25,7 +25,7 @@ bool is_open_as(const struct stat& file, int descriptor) {
          open.st_ino == file.st_ino;
 }
 
-/// Shares the offset that the shell has set up. Not open if `target` is no standard stream.
+/// Duplicates the standard stream that `target` is, if any, to share the offset that the shell set.
 FileDescriptor share_standard_stream(const struct stat& target) {
   FileDescriptor shared;
   for (const int stream : {STDERR_FILENO, STDOUT_FILENO}) {
@@ -40,7 +40,8 @@ FileDescriptor share_standard_stream(const struct stat& target) {
   return shared;
 }
 
-/// Not open if `path` leads to a file that is to be replaced, or to nothing.
+/// Opens a pipe or device. The result is not open if `path` leads to a file that is to be replaced,
+/// or to nothing.
 FileDescriptor open_stream(const std::string& path, Readers readers) {
   const fs::path end = follow_links(path);
   struct stat target{};

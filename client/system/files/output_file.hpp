@@ -17,7 +17,7 @@ class OutputFile {
   /// Waits for a named pipe to have a reader.
   explicit OutputFile(const std::string& path, Readers readers = Readers::usual);
 
-  /// Always a regular file. For a pipe or device, it is a temporary one in TMPDIR.
+  /// The file to write to, which is always regular. For a pipe or device, it is a spool in TMPDIR.
   [[nodiscard]] const OpenFile& file() const;
   [[nodiscard]] bool is_stream() const { return spool_.has_value(); }
   void commit();

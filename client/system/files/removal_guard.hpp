@@ -18,7 +18,7 @@ class RemovalGuard {
   RemovalGuard(const RemovalGuard&) = delete;
   RemovalGuard& operator=(const RemovalGuard&) = delete;
 
-  /// Nothing will be removed.
+  /// After this call, the guard removes nothing.
   void dismiss() const;
 
  private:
@@ -26,7 +26,7 @@ class RemovalGuard {
   FileDescriptor socket_;
 };
 
-/// With all that is in them. What cannot be removed stays.
+/// Removes files, and folders with their contents. What cannot be removed stays.
 void remove_paths(const std::vector<std::string>& paths);
 
 }  // namespace gridtune

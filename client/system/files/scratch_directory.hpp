@@ -10,7 +10,7 @@
 
 namespace gridtune {
 
-/// A new folder that only its owner can enter. It goes with all that is in it.
+/// A new folder that only its owner can enter. The destructor removes it with its contents.
 class ScratchDirectory {
  public:
   ScratchDirectory(const std::filesystem::path& parent, const std::string& stem)

@@ -17,7 +17,7 @@ namespace gridtune {
 /// A regular file that this process or another has opened. Copies share the descriptor.
 class OpenFile {
  public:
-  /// To read. Refuses all but a regular file, so that a FIFO cannot block the daemon.
+  /// Opens a file to read. Refuses all but a regular file, so that a FIFO cannot block the daemon.
   explicit OpenFile(const std::string& path);
   /// `path` only names the file; it is never opened.
   OpenFile(std::string path, FileDescriptor descriptor);
@@ -33,7 +33,7 @@ class OpenFile {
   [[nodiscard]] std::uint64_t size() const;
 
   [[nodiscard]] std::string read(std::size_t max_bytes) const;
-  /// Short only at the end of the file.
+  /// Returns fewer than `length` bytes only at the end of the file.
   [[nodiscard]] std::string read_at(std::uint64_t offset, std::size_t length) const;
   /// Past the process's limit on a file's size, these throw and raise no SIGXFSZ.
   void write(std::string_view bytes) const;
@@ -50,7 +50,7 @@ class OpenFile {
 /// Throws "cannot `verb` `path`" unless `info` is of a regular file.
 void require_regular(const struct stat& info, const char* verb, const std::string& path);
 
-/// To a descriptor of any kind. `path` names it in errors.
+/// Writes to a descriptor of any kind. `path` names it in errors.
 void write_all(int descriptor, std::string_view bytes, const std::string& path);
 
 /// Who may read a new file.

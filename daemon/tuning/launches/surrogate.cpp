@@ -10,12 +10,12 @@
 namespace gridtune {
 namespace {
 
-// Of the prior variance: what one screening sample gets wrong, and what the features miss.
+// The noise, as a share of the prior variance: a screening sample's error, and what features miss.
 constexpr float noise = 0.03F;
 // Where nothing is known, a launch is expected to be this many deviations worse than those seen.
 // The far corners of a space are slow, and so also costly to look at.
 constexpr float pessimism = 1.0F;
-// Standard deviations of optimism about each guess.
+// Points are chosen by their mean less this many standard deviations: a lower confidence bound.
 constexpr float exploration = 1.0F;
 // Slowdowns are modelled on a log scale that resolves this much, since the difference between
 // 1% and 5% matters and that between 3x and 4x does not.

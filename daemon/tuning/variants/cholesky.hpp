@@ -14,7 +14,7 @@ namespace gridtune {
 /// The lower factor L of a covariance matrix that grows by one row and column at a time.
 class Cholesky {
  public:
-  /// `covariances` are with all earlier points, and perhaps more.
+  /// Adds a point. `covariances` starts with its covariances with all earlier points.
   void grow(std::span<const float> covariances, double variance) {
     std::vector<double> row = solve(covariances);
     const double rest = variance - std::inner_product(row.begin(), row.end(), row.begin(), 0.0);
@@ -37,7 +37,7 @@ class Cholesky {
     return x;
   }
 
-  /// Of the covariance matrix; only its lower triangle.
+  /// Returns the lower triangle of the covariance matrix's inverse.
   [[nodiscard]] std::vector<std::vector<double>> inverse() const {
     std::vector<std::vector<double>> of_factor;
     std::vector<std::vector<double>> whole;

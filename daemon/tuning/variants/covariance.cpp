@@ -11,15 +11,15 @@ namespace {
 
 constexpr double expected_weight = 0.25;
 constexpr double expected_noise = 0.02;
-/// Of a weight's logarithm about its expectation.
+/// The prior variance of a weight's logarithm.
 constexpr double prior_variance = 1.5;
 constexpr int learning_steps = 12;
 constexpr double first_step = 0.4;
 
 float difference(float a, float b) { return std::min(std::abs(a - b), 1.F); }
 
-/// Which value it is; where it lies among the others; and, since hardware cares, whether it is a
-/// power of two.
+/// A parameter's features: which value it has; where that lies among the others; and, since
+/// hardware cares, whether it is a power of two.
 std::vector<std::vector<float>> parameter_features(const Parameter& parameter) {
   const std::size_t count = parameter.values.size();
   std::vector<float> identity;
@@ -84,7 +84,7 @@ std::vector<float> Covariance::between(const Features& one, std::size_t index,
 
 double Covariance::noise() const { return std::exp(log_weights_.back()); }
 
-/// Of the logarithm of the scores' likelihood times the weights' prior.
+/// The gradient of the log posterior: the scores' likelihood times the weights' prior.
 std::vector<double> Covariance::gradient(const Features& measured,
                                          std::span<const double> scores) const {
   const std::size_t count = scores.size();
@@ -123,7 +123,7 @@ std::vector<double> Covariance::gradient(const Features& measured,
   return slopes;
 }
 
-/// By Rprop: each weight has its own step, which shrinks when it has overshot.
+/// Uses Rprop: each weight has its own step, which shrinks when it has overshot.
 void Covariance::learn(const Features& measured, std::span<const double> scores) {
   std::vector<double> steps(log_weights_.size());
   for (int round = 0; round < learning_steps; ++round) {

@@ -19,13 +19,13 @@ class Covariance {
   explicit Covariance(const ParameterSpace& space);
 
   void append(Features& features, const Configuration& configuration) const;
-  /// Of `one[.][index]` with each of `many`.
+  /// Returns the covariance of configuration `index` of `one` with each of `many`.
   [[nodiscard]] std::vector<float> between(const Features& one, std::size_t index,
                                            const Features& many) const;
-  /// The share of the scores' variance that no likeness explains.
+  /// The share of the scores' variance that the features do not explain.
   [[nodiscard]] double noise() const;
 
-  /// Makes `scores`, which have mean 0, more likely.
+  /// Fits the weights so that `scores`, which have mean 0, become more likely.
   void learn(const Features& measured, std::span<const double> scores);
 
  private:
@@ -39,7 +39,7 @@ class Covariance {
 
   std::vector<Feature> features_;
   std::vector<double> log_weights_;  // one for each feature, and then the noise's
-  std::vector<double> expected_;     // the same, before any measurement
+  std::vector<double> expected_;     // the prior means of those
 };
 
 }  // namespace gridtune

@@ -1,4 +1,4 @@
-// What some candidates would score, given those that were measured: a Gaussian process's
+// Predicts the scores of candidate configurations from the measured ones: a Gaussian process's
 // posterior, kept up to date as either set grows.
 #pragma once
 
@@ -18,8 +18,8 @@ class Forecast {
   void add_candidate(const Configuration& configuration);
   void add_measured(const Configuration& configuration);
 
-  /// How far each candidate is expected to pass the best of `scores`, which are the measured
-  /// ones', with mean 0.
+  /// How far each candidate is expected to pass the best of `scores`, which belong to the measured
+  /// configurations and have mean 0.
   [[nodiscard]] std::vector<double> expected_improvement(std::span<const double> scores) const;
 
  private:

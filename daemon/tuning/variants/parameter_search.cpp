@@ -6,10 +6,11 @@
 namespace gridtune {
 namespace {
 
+/// This many configurations are drawn at random, so that the first fit has something to go by.
 constexpr std::size_t random_start = 12;
-/// The model is learnt again each time the measurements have grown by a quarter, or by this many.
+/// The model is fitted again each time the measurements have grown by a quarter, or by this many.
 constexpr std::size_t longest_refit_gap = 50;
-/// These two bound the thinking, however large the space and however long the search.
+/// These two bound the cost of a proposal, however large the space and however long the search.
 constexpr std::size_t max_observations = 256;
 constexpr std::size_t random_candidates = 4096;
 /// The neighbours of this many of the best are candidates too.
@@ -125,7 +126,7 @@ void ParameterSearch::consider(std::size_t configuration) {
   }
 }
 
-/// Those that differ from it in one parameter.
+/// Makes candidates of the configurations that differ from this one in one parameter.
 void ParameterSearch::consider_neighbours(std::size_t configuration) {
   const std::size_t reach = 1 + (most_neighbours / space_.parameters.size() / 2);
   for (std::size_t p = 0; p < space_.parameters.size(); ++p) {
@@ -141,8 +142,8 @@ void ParameterSearch::consider_neighbours(std::size_t configuration) {
   }
 }
 
-/// By speed and not by time, so that the model spends itself on the fast ones. Failures and
-/// the slowest quarter all score alike.
+/// Scores are speeds and not times, so that the model resolves the fast configurations best.
+/// Failures and the slowest quarter all score alike.
 std::vector<double> ParameterSearch::scores() const {
   std::vector<double> all;
   std::ranges::transform(observations_, std::back_inserter(all), &Measured::speed);

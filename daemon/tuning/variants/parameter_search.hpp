@@ -11,7 +11,7 @@
 
 namespace gridtune {
 
-/// For each size, unless a user or a file says otherwise.
+/// How many configurations are measured for each size, unless a user or a file says otherwise.
 inline constexpr std::uint32_t usual_evaluations = 200;
 
 class ParameterSearch {
@@ -21,11 +21,12 @@ class ParameterSearch {
   ParameterSearch(const ParameterSearch&) = delete;
   ParameterSearch& operator=(const ParameterSearch&) = delete;
 
-  /// An index into the space's configurations; none once all are measured.
+  /// Returns the index of the next configuration to measure; none once all are measured.
   std::optional<std::size_t> propose();
-  /// Its time will come later. Until then it counts as mediocre, so that the next proposals spread.
+  /// Marks a configuration whose time will come later. Until then it counts as mediocre, so that
+  /// the next proposals spread out.
   void reserve(std::size_t configuration);
-  /// With no time if it has failed.
+  /// Records a configuration's time, or no time if it has failed.
   void record(std::size_t configuration, std::optional<double> time);
 
  private:

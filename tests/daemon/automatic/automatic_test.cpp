@@ -20,7 +20,7 @@ class Automatic : public ServiceTest {
   void ask_for(Size size, std::uint64_t launches = 1, const std::string& kernel = "dot",
                const DeviceModel& model = fake_target().device.model) {
     const Contract contract = service->store().current_version("dot")->spec.contract;
-    service->demand().hear(
+    service->demand().receive(
         encode_demand({kernel, contract_hash(contract), model, "", {{size, launches, true}}}));
   }
 
@@ -63,12 +63,12 @@ TEST_F(Automatic, IsOnInAMachineWideDaemonAndRemembersBeingSwitched) {
   EXPECT_THAT(titles(), IsEmpty());
   EXPECT_FALSE(service->has_duties());
 
-  service->autotuner().turn(true);
+  service->autotuner().set_on(true);
   restart({.auto_memory = 1 << 30});
   EXPECT_TRUE(service->has_duties());
   await_winners(1);
 
-  service->autotuner().turn(false);
+  service->autotuner().set_on(false);
   restart(settings);
   EXPECT_FALSE(service->status().automatic);
 }
@@ -215,7 +215,7 @@ TEST_F(Automatic, APersonsJobGoesAheadOfOneThatWaitsOrRuns) {
   EXPECT_EQ(tune(request_for({"dot"})).job.state, JobState::done);
   EXPECT_THAT(service->jobs().active(), SizeIs(1));
 
-  service->autotuner().turn(false);
+  service->autotuner().set_on(false);
   settle();
   EXPECT_EQ(service->store().job(1)->state, JobState::cancelled);
 }
