@@ -4,9 +4,11 @@ gridtune_module(daemon/tuning/launches USES daemon/tuning/measure)
 gridtune_module(daemon/tuning/variants USES daemon/tuning/launches)
 gridtune_module(daemon/tuning/captures USES daemon/tuning/launches)
 # The GPU waits while a Gaussian process is fitted, and its loops vectorise only with these.
+# Unaligned, their speed varies by a fifth with where they happen to lie.
 foreach(module launches variants)
   target_compile_options(gridtune_daemon_tuning_${module} PRIVATE
-    -ftree-vectorize $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic> -fno-math-errno)
+    -ftree-vectorize $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic> -fno-math-errno
+    -falign-loops=64)
 endforeach()
 
 gridtune_module(daemon/host
