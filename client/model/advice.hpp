@@ -4,14 +4,10 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include <gridtune/contract.hpp>
 
 namespace gridtune {
-
-/// Begins the name of a capture's parameter that stands for other arguments, and not for memory.
-inline constexpr std::string_view other_call_prefix = "call ";
 
 /// What may change without changing the output.
 struct Freedoms {

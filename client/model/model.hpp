@@ -45,6 +45,14 @@ inline bool leaves_geometry_open(const Contract& contract) {
 
 enum class PluginKind : std::uint8_t { library, manifest, capture };
 
+/// How a replay of a capture differs from the recorded launch. By default it does not.
+struct CaptureInput {
+  std::vector<std::string> scrambled;  ///< the segments of memory whose contents are scrambled
+  std::optional<std::uint32_t> call;   ///< the index of the other call whose arguments are used
+
+  auto operator<=>(const CaptureInput&) const = default;
+};
+
 /// A kernel as its plugin declares it. Name, contract and code hash identify one version of it.
 struct KernelSpec {
   std::string name;
@@ -64,6 +72,8 @@ struct KernelSpec {
   /// Bit M is set if format 1's code hash covered all that this build runs on a GPU of compute
   /// capability M.x. Elsewhere, an equal hash does not show that the kernel is unchanged.
   std::uint32_t format_1_coverage = 0;
+  /// A capture's other inputs. Each has either one scrambled segment or one other call.
+  std::vector<CaptureInput> capture_inputs;
 };
 
 /// A manifest's kernel, compiled with one value for each parameter.

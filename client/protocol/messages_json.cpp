@@ -12,7 +12,7 @@ GRIDTUNE_JSON_ENUM(WorkerCommand, "inspect", "probe", "open", "prepare", "screen
 GRIDTUNE_JSON_ENUM(WorkerErrorKind, "failed", "no-gpu", "out-of-memory", "fault", "fault-outside",
                    "unlucky");
 GRIDTUNE_JSON_STRUCT(WorkerRequest, protocol, command, plugin, kernel, problem, launches, bursts,
-                     warm_ups, rounds, parameters, cache, architecture);
+                     warm_ups, rounds, parameters, cache, architecture, capture_input);
 GRIDTUNE_JSON_STRUCT(Compiled, cubin);
 GRIDTUNE_JSON_STRUCT(Probe, device, cupti_problem);
 GRIDTUNE_JSON_STRUCT(GpuLoad, utilisation, throttled, free_bytes, problem);

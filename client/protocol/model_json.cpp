@@ -128,8 +128,24 @@ GRIDTUNE_JSON_STRUCT(FunctionInfo, symbol, registers, static_shared_bytes, local
                      max_threads);
 GRIDTUNE_JSON_STRUCT(ArgumentType, name, bytes);
 GRIDTUNE_JSON_STRUCT(Variant, parameters, contract, module, function, arguments);
-GRIDTUNE_JSON_STRUCT(KernelSpec, name, contract, code_hash, fingerprint, range, sizes, kind,
-                     parameters, criteria_hash, format_1_code_hash, format_1_coverage);
+GRIDTUNE_JSON_STRUCT(CaptureInput, scrambled, call);
+
+#define GRIDTUNE_SPEC_FIELDS(FIELD)                                                      \
+  NLOHMANN_JSON_PASTE(FIELD, name, contract, code_hash, fingerprint, range, sizes, kind, \
+                      parameters, criteria_hash, format_1_code_hash, format_1_coverage)
+
+void to_json(Json& json, const KernelSpec& value) {
+  GRIDTUNE_SPEC_FIELDS(GRIDTUNE_WRITE_FIELD)
+  if (!value.capture_inputs.empty()) {
+    json["capture_inputs"] = value.capture_inputs;
+  }
+}
+
+void from_json(const Json& json, KernelSpec& value) {
+  GRIDTUNE_SPEC_FIELDS(GRIDTUNE_READ_FIELD)
+  read_field(json, "capture_inputs", value.capture_inputs);
+}
+
 GRIDTUNE_JSON_STRUCT(Device, model, uuid, driver_version, l2_bytes, threads_per_sm,
                      shared_bytes_per_sm, max_shared_bytes, recorded_on, driver_release);
 GRIDTUNE_JSON_STRUCT(Target, device, function, resident_blocks, timer, timer_note, variant);

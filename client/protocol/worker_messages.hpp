@@ -46,6 +46,7 @@ struct WorkerRequest {
   Parameters parameters;           ///< of the kernel's variant; none: its default
   std::string cache;               ///< a folder for compiled variants
   std::uint32_t architecture = 0;  ///< such as 90
+  CaptureInput capture_input;
 };
 
 struct Compiled {
@@ -72,7 +73,7 @@ enum class WorkerErrorKind : std::uint8_t {
   out_of_memory,  ///< the problem does not fit; the worker goes on
   fault,          ///< the CUDA context is ruined; the worker exits
   fault_outside,  ///< the same, but only once the buffers were flush against an unmapped page
-  unlucky,        ///< another process, with another layout of its addresses, may do better
+  address_taken,  ///< a capture's address is in use; another process may find it free
 };
 
 /// A reply is {"result": ...} or {"error": WorkerError}.

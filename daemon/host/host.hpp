@@ -33,23 +33,26 @@ class Worker {
   virtual std::vector<KernelSpec> inspect(const std::string& plugin,
                                           const Cancellation& cancellation) = 0;
   virtual Probe probe(const Cancellation& cancellation) = 0;
-  /// These two make no CUDA context. Of a device, only model, UUID and driver are set.
+  /// `gpus` and `load` make no CUDA context. Only a device's model, UUID and driver are set.
   virtual std::vector<Device> gpus(const Cancellation& cancellation) = 0;
   virtual GpuLoad load(const Cancellation& cancellation) = 0;
-  /// These two are for a manifest's variant, and need no GPU. The first only fills the cache.
+  /// `compile` and `cubin` build a manifest's variant, with no GPU. `compile` only fills the cache.
   virtual void compile(const std::string& plugin, const Parameters& parameters,
                        const DeviceModel& device, const Cancellation& cancellation) = 0;
   virtual std::string cubin(const std::string& plugin, const Parameters& parameters,
                             const DeviceModel& device, const Cancellation& cancellation) = 0;
-  /// The worker and `cancellation` outlive the bench. No parameters stand for the defaults.
+  /// The worker and `cancellation` must outlive a bench. Empty `parameters` mean the defaults.
   virtual std::unique_ptr<Bench> bench(const std::string& plugin, const std::string& kernel,
                                        const Parameters& parameters,
                                        const Cancellation& cancellation) = 0;
+  virtual std::unique_ptr<Bench> capture_bench(const std::string& capture,
+                                               const std::string& kernel, const CaptureInput& input,
+                                               const Cancellation& cancellation) = 0;
 };
 
 enum class LogLevel : std::uint8_t { debug, info, warning, error };
 
-/// Any thread may call these.
+/// All methods are thread-safe.
 class Host {
  public:
   using Task = std::function<void()>;
@@ -59,7 +62,7 @@ class Host {
   Host& operator=(const Host&) = delete;
   virtual ~Host() = default;
 
-  /// Since 1970. It may jump.
+  /// The time since 1970, which may jump.
   [[nodiscard]] virtual std::chrono::milliseconds wall_time() const = 0;
   [[nodiscard]] virtual std::chrono::steady_clock::time_point steady_time() const = 0;
 

@@ -114,10 +114,10 @@ class WorkRunner {
   void run(const work::Advise& capture) {
     const KernelSpec& spec = task_.spec;
     const std::unique_ptr<Worker> fresh = host_.make_worker(capture.gpu);
-    CaptureBench bench{[&](const Parameters& input) {
-                         return fresh->bench(*capture.plugin, spec.name, input, cancellation_);
-                       },
-                       spec.parameters, recorded_launch(spec)};
+    const auto open = [&](const CaptureInput& input) {
+      return fresh->capture_bench(*capture.plugin, spec.name, input, cancellation_);
+    };
+    CaptureBench bench{open, spec.capture_inputs, recorded_launch(spec)};
     Advice advice{.kernel = spec.name, .present = bench.recorded()};
     std::string device;
     try {

@@ -22,11 +22,12 @@ constexpr milliseconds process_start = 3s;
 constexpr milliseconds cuda_start = 2min;
 /// The worst geometry of a kernel has been measured at 28 times its best.
 constexpr double slowest_candidate = 50;
-/// For one variant.
+/// For one variant to compile.
 constexpr milliseconds compilation = 10min;
 /// The Range Profiler replays each launch once for each pass.
 constexpr double counter_passes = 16;
 
+/// Each new process has another random address layout, in which a capture may fit.
 constexpr int most_tries = 4;
 
 std::string worker_beside_daemon() {
@@ -78,6 +79,9 @@ class ProcessWorker final : public Worker {
   std::unique_ptr<Bench> bench(const std::string& plugin, const std::string& kernel,
                                const Parameters& parameters,
                                const Cancellation& cancellation) override;
+  std::unique_ptr<Bench> capture_bench(const std::string& capture, const std::string& kernel,
+                                       const CaptureInput& input,
+                                       const Cancellation& cancellation) override;
 
   /// The answer is due within the launch timeout plus `allowance`.
   template <class T>
@@ -99,9 +103,9 @@ class ProcessWorker final : public Worker {
       }
       reply.at("error").get_to(error);
     } catch (const std::exception& garbage) {
-      blame("the worker's reply makes no sense: " + json_complaint(garbage));
+      fail_and_kill("the worker's reply makes no sense: " + json_complaint(garbage));
     }
-    if (error.kind == WorkerErrorKind::unlucky && tries > 1) {
+    if (error.kind == WorkerErrorKind::address_taken && tries > 1) {
       retire();
       return ask<T>(std::move(request), allowance, cancellation, tries - 1);
     }
@@ -111,7 +115,7 @@ class ProcessWorker final : public Worker {
   [[nodiscard]] bool running() const { return process_ && process_->ready(); }
   void retire() { process_.reset(); }
 
-  [[noreturn]] void blame(const std::string& detail, bool outside = false) {
+  [[noreturn]] void fail_and_kill(const std::string& detail, bool outside = false) {
     process_->kill();
     throw BenchFault(Outcome::crashed, detail, outside);
   }
@@ -145,14 +149,14 @@ class ProcessWorker final : public Worker {
   [[noreturn]] void raise(const WorkerError& error) {
     switch (error.kind) {
       case WorkerErrorKind::failed:
-      case WorkerErrorKind::unlucky:
+      case WorkerErrorKind::address_taken:
         throw BenchRefusal("{}", error.message);
       case WorkerErrorKind::out_of_memory:
         throw SizeUnavailable("{}", error.message);
       case WorkerErrorKind::no_gpu:
         throw WorkerUnavailable("{}", error.message);
       default:
-        blame(error.message, error.kind == WorkerErrorKind::fault_outside);
+        fail_and_kill(error.message, error.kind == WorkerErrorKind::fault_outside);
     }
   }
 
@@ -166,14 +170,10 @@ class ProcessWorker final : public Worker {
 
 class WorkerBench final : public Bench {
  public:
-  WorkerBench(ProcessWorker& worker, std::string plugin, std::string kernel, Parameters parameters,
-              const Cancellation& cancellation)
-      : worker_(worker),
-        plugin_(std::move(plugin)),
-        kernel_(std::move(kernel)),
-        parameters_(std::move(parameters)),
-        cancellation_(cancellation) {}
-  ~WorkerBench() override { leave_counters(); }
+  /// `subject` names the plugin, the kernel, and its variant or input.
+  WorkerBench(ProcessWorker& worker, WorkerRequest subject, const Cancellation& cancellation)
+      : worker_(worker), subject_(std::move(subject)), cancellation_(cancellation) {}
+  ~WorkerBench() override { retire_if_profiled(); }
 
   Target open() override {
     return worker_.ask<Target>(named({.command = WorkerCommand::open}), cuda_start, cancellation_);
@@ -227,15 +227,16 @@ class WorkerBench final : public Bench {
   }
 
   [[nodiscard]] WorkerRequest named(WorkerRequest request) const {
-    request.plugin = plugin_;
-    request.kernel = kernel_;
-    request.parameters = parameters_;
+    request.plugin = subject_.plugin;
+    request.kernel = subject_.kernel;
+    request.parameters = subject_.parameters;
+    request.capture_input = subject_.capture_input;
     return request;
   }
 
-  /// A process that has run the Range Profiler no longer times truly.
-  void leave_counters() {
-    if (std::exchange(counted_, false)) {
+  /// A process that has run the Range Profiler no longer gives accurate times.
+  void retire_if_profiled() {
+    if (std::exchange(profiled_, false)) {
       worker_.retire();
     }
   }
@@ -244,9 +245,9 @@ class WorkerBench final : public Bench {
   T ask(const WorkerRequest& request, double launches) {
     const bool counting = request.command == WorkerCommand::count;
     if (!counting) {
-      leave_counters();
+      retire_if_profiled();
     }
-    counted_ = counting;
+    profiled_ = counting;
     // A new process starts CUDA first, so that a hang in the batch is still noticed early.
     if (!worker_.running()) {
       open();
@@ -263,7 +264,7 @@ class WorkerBench final : public Bench {
   std::vector<T> ask_each(const WorkerRequest& request, std::size_t items, double runs_of_each) {
     auto answers = ask<std::vector<T>>(request, static_cast<double>(items) * runs_of_each);
     if (answers.size() != items) {
-      worker_.blame(
+      worker_.fail_and_kill(
           fmt::format("the worker gave {} answers for {} launches", answers.size(), items));
     }
     return answers;
@@ -281,20 +282,29 @@ class WorkerBench final : public Bench {
   }
 
   ProcessWorker& worker_;
-  std::string plugin_;
-  std::string kernel_;
-  Parameters parameters_;
+  WorkerRequest subject_;
   const Cancellation& cancellation_;
-  // The longest so far of both, since a sweep returns to earlier problems.
+  // Both are the longest seen so far, since a sweep returns to earlier problems.
   double baseline_ns_ = 0;
   milliseconds preparing_{0};
-  bool counted_ = false;
+  bool profiled_ = false;
 };
 
 std::unique_ptr<Bench> ProcessWorker::bench(const std::string& plugin, const std::string& kernel,
                                             const Parameters& parameters,
                                             const Cancellation& cancellation) {
-  return std::make_unique<WorkerBench>(*this, plugin, kernel, parameters, cancellation);
+  return std::make_unique<WorkerBench>(
+      *this, WorkerRequest{.plugin = plugin, .kernel = kernel, .parameters = parameters},
+      cancellation);
+}
+
+std::unique_ptr<Bench> ProcessWorker::capture_bench(const std::string& capture,
+                                                    const std::string& kernel,
+                                                    const CaptureInput& input,
+                                                    const Cancellation& cancellation) {
+  return std::make_unique<WorkerBench>(
+      *this, WorkerRequest{.plugin = capture, .kernel = kernel, .capture_input = input},
+      cancellation);
 }
 
 }  // namespace

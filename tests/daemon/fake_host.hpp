@@ -148,6 +148,10 @@ class FakeWorker final : public Worker {
     }
     return std::make_unique<FakeBench>(kernel, gpu_, machine_, cancellation);
   }
+  std::unique_ptr<Bench> capture_bench(const std::string&, const std::string&, const CaptureInput&,
+                                       const Cancellation&) override {
+    throw BenchRefusal("it replays no capture");
+  }
 
  private:
   std::string gpu_;

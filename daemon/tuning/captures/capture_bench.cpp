@@ -7,13 +7,13 @@
 
 namespace gridtune {
 
-CaptureBench::CaptureBench(Opener open, std::vector<std::string> parameters, const Launch& recorded)
-    : open_(std::move(open)), parameters_(std::move(parameters)), problem_{.baseline = recorded} {
+CaptureBench::CaptureBench(Opener open, std::vector<CaptureInput> others, const Launch& recorded)
+    : open_(std::move(open)), others_(std::move(others)), problem_{.baseline = recorded} {
   inputs_.push_back(open_({}));
 }
 
-bool CaptureBench::add_input(const Parameters& parameters) try {
-  std::unique_ptr<Bench> input = open_(parameters);
+bool CaptureBench::add_input(const CaptureInput& described) try {
+  std::unique_ptr<Bench> input = open_(described);
   if (input->prepare(problem_).baseline.flaw != Flaw::none) {
     return false;
   }
@@ -36,16 +36,13 @@ void CaptureBench::replay(Advice& advice) {
     verdict.flaw = flaw;
     throw Error("its replay does not reproduce the recorded output: it {}", symptom_of(verdict));
   }
-  Parameters scrambled;
-  std::vector<std::string> calls;
-  for (const std::string& name : parameters_) {
-    if (name.starts_with(other_call_prefix)) {
-      calls.push_back(name);
-    } else if (add_input({{name, true}})) {
-      scrambled[name] = true;
+  std::vector<std::string> scrambled;
+  for (const CaptureInput& input : others_) {
+    if (!input.call && add_input(input)) {
+      scrambled.insert(scrambled.end(), input.scrambled.begin(), input.scrambled.end());
     }
   }
-  if (scrambled.size() > 1 && !add_input(scrambled)) {
+  if (scrambled.size() > 1 && !add_input({scrambled})) {
     scrambled.clear();
   }
   if (flaw == Flaw::no_output && inputs_.size() == 1) {
@@ -53,10 +50,11 @@ void CaptureBench::replay(Advice& advice) {
   }
   advice.inputs = static_cast<std::uint32_t>(inputs_.size());
   // Uniform data, such as a field's first state, would hide what other scalars make of a launch.
-  for (const std::string& call : calls) {
-    Parameters both = scrambled;
-    both[call] = true;
-    if (add_input(both) || (!scrambled.empty() && add_input({{call, true}}))) {
+  for (const CaptureInput& input : others_) {
+    if (!input.call) {
+      continue;
+    }
+    if (add_input({scrambled, input.call}) || (!scrambled.empty() && add_input(input))) {
       ++advice.other_calls;
     } else {
       ++advice.unfit_calls;
@@ -87,20 +85,20 @@ std::vector<Verdict> CaptureBench::verify(const Problem& /*problem*/,
                                           std::span<const Launch> launches) {
   std::vector<Verdict> verdicts(launches.size(), prepared_.baseline);
   for (const std::unique_ptr<Bench>& input : inputs_) {
-    std::vector<Launch> standing;
-    std::vector<Verdict*> theirs;
+    std::vector<Launch> passing;
+    std::vector<Verdict*> their_verdicts;
     for (std::size_t i = 0; i < launches.size(); ++i) {
       if (verdicts[i].flaw == Flaw::none && launches[i] != recorded()) {
-        standing.push_back(launches[i]);
-        theirs.push_back(&verdicts[i]);
+        passing.push_back(launches[i]);
+        their_verdicts.push_back(&verdicts[i]);
       }
     }
     const std::vector<Verdict> found =
-        standing.empty() ? std::vector<Verdict>{} : input->verify(problem_, standing);
+        passing.empty() ? std::vector<Verdict>{} : input->verify(problem_, passing);
     for (std::size_t i = 0; i < found.size(); ++i) {
-      const bool identical = theirs[i]->bit_identical && found[i].bit_identical;
-      *theirs[i] = found[i];
-      theirs[i]->bit_identical = identical;
+      const bool identical = their_verdicts[i]->bit_identical && found[i].bit_identical;
+      *their_verdicts[i] = found[i];
+      their_verdicts[i]->bit_identical = identical;
     }
   }
   return verdicts;

@@ -10,15 +10,15 @@
 
 namespace gridtune {
 
-/// A capture on all of its inputs. It times on the recorded one, and verifies on each. Some have a
-/// part scrambled, so that skipped work shows even where an output was right beforehand. Others
-/// have the scalars of the program's other calls.
+/// A bench that times a capture on its recorded input, and verifies it on several. Some inputs have
+/// a segment of memory scrambled, so that skipped work shows even where an output was right
+/// beforehand. Others have the scalar arguments of the program's other calls.
 class CaptureBench final : public Bench {
  public:
-  /// Opens the input with these of the capture's parameters; with none, the recorded one.
-  using Opener = std::function<std::unique_ptr<Bench>(const Parameters&)>;
+  using Opener = std::function<std::unique_ptr<Bench>(const CaptureInput&)>;
 
-  CaptureBench(Opener open, std::vector<std::string> parameters, const Launch& recorded);
+  /// `others` are the `KernelSpec::capture_inputs`.
+  CaptureBench(Opener open, std::vector<CaptureInput> others, const Launch& recorded);
 
   /// Adds the other inputs that the recorded launch itself can take, and counts them in `advice`.
   /// Throws `Error` unless it reproduces the recorded output, and changes something on some input.
@@ -36,12 +36,12 @@ class CaptureBench final : public Bench {
   Disturbance disturbance() override { return inputs_.front()->disturbance(); }
 
  private:
-  /// Returns whether the recorded launch can take it.
-  bool add_input(const Parameters& parameters);
+  /// Keeps the input, and returns true, if the recorded launch passes verification on it.
+  bool add_input(const CaptureInput& described);
   [[nodiscard]] Problem recorded_problem(const Problem& asked) const;
 
   Opener open_;
-  std::vector<std::string> parameters_;
+  std::vector<CaptureInput> others_;
   std::vector<std::unique_ptr<Bench>> inputs_;
   Problem problem_;
   Prepared prepared_;

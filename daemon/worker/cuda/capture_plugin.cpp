@@ -4,7 +4,6 @@
 #include <map>
 
 #include "client/formats/capture/segments.hpp"
-#include "client/model/advice.hpp"
 #include "client/model/keys/hash.hpp"
 #include "client/model/text.hpp"
 #include "daemon/worker/cuda/data_kernel.hpp"
@@ -19,8 +18,6 @@ constexpr std::size_t most_scrambled_segments = 8;
 /// read past the end of an array shows in a minimum, a maximum or a sum.
 constexpr double recorded_gap_byte = 0xa5;
 constexpr double scrambled_gap_byte = 0x7f;
-
-std::string call_name(std::size_t number) { return fmt::format("{}{}", other_call_prefix, number); }
 
 /// How a replay differs from the recorded launch.
 struct Input {
@@ -113,9 +110,11 @@ class CapturePlugin final : public Plugin {
     std::ranges::stable_sort(largest, std::greater{},
                              [](const Segment* each) { return each->before.size(); });
     largest.resize(std::min(largest.size(), most_scrambled_segments));
-    std::ranges::transform(largest, std::back_inserter(spec.parameters), &Segment::name);
-    for (std::size_t i = 0; i < capture_.other_calls.size(); ++i) {
-      spec.parameters.push_back(call_name(i));
+    for (const Segment* segment : largest) {
+      spec.capture_inputs.push_back({.scrambled = {segment->name}});
+    }
+    for (std::uint32_t i = 0; i < capture_.other_calls.size(); ++i) {
+      spec.capture_inputs.push_back({.call = i});
     }
     add(std::move(spec));
   }
@@ -134,19 +133,16 @@ class CapturePlugin final : public Plugin {
       module_.emplace(capture_.cubin);
     }
     return kernels_
-        .try_emplace(request.parameters, specs().front(), capture_, segments_, *module_,
-                     input_for(request.parameters))
+        .try_emplace(request.capture_input, specs().front(), capture_, segments_, *module_,
+                     input_for(request.capture_input))
         .first->second.handle();
   }
 
  private:
-  Input input_for(const Parameters& named) {
-    Input input{&capture_.arguments};
-    for (std::size_t i = 0; i < capture_.other_calls.size(); ++i) {
-      input.arguments = named.contains(call_name(i)) ? &capture_.other_calls[i] : input.arguments;
-    }
+  Input input_for(const CaptureInput& wanted) {
+    Input input{wanted.call ? &capture_.other_calls.at(*wanted.call) : &capture_.arguments};
     for (const Segment& segment : segments_) {
-      if (named.contains(segment.name)) {
+      if (std::ranges::count(wanted.scrambled, segment.name) != 0) {
         std::string& bytes = scrambled_[&segment];
         if (bytes.empty()) {
           bytes = scrambled(capture_, segment);
@@ -163,7 +159,7 @@ class CapturePlugin final : public Plugin {
   FixedMemory memory_;
   std::optional<Module> module_;
   std::map<const Segment*, std::string> scrambled_;
-  std::map<Parameters, CapturedKernel> kernels_;
+  std::map<CaptureInput, CapturedKernel> kernels_;
 };
 
 }  // namespace

@@ -46,7 +46,7 @@ void FixedMemory::reserve() {
 
 void FixedMemory::map() {
   if (reserve(); !unreserved_.empty()) {
-    throw RequestFailure(WorkerErrorKind::unlucky,
+    throw RequestFailure(WorkerErrorKind::address_taken,
                          "the driver would not give the worker the program's address {:#x}",
                          unreserved_.front().begin);
   }

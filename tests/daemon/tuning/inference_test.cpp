@@ -73,20 +73,21 @@ class ModelInput final : public Bench {
   bool strides_;
 };
 
-Advice advice_on(const std::function<Rule(const Parameters&)>& rule_of,
-                 const std::vector<std::string>& parameters, bool strides, const Launch& present) {
-  CaptureBench bench{[&](const Parameters& input) {
+Advice advice_on(const std::function<Rule(const CaptureInput&)>& rule_of,
+                 const std::vector<CaptureInput>& others, bool strides, const Launch& present) {
+  CaptureBench bench{[&](const CaptureInput& input) {
                        return std::make_unique<ModelInput>(rule_of(input), strides);
                      },
-                     parameters, present};
+                     others, present};
   return advise({"k"}, bench, bench.open(), [](double) {});
 }
 
 /// The recorded input, and perhaps one that is scrambled.
 Advice advice_on(const std::vector<Rule>& inputs, bool strides = false,
                  const Launch& present = as_recorded) {
-  return advice_on([&inputs](const Parameters& input) { return inputs.at(input.size()); },
-                   std::vector<std::string>(inputs.size() - 1, "y"), strides, present);
+  return advice_on(
+      [&inputs](const CaptureInput& input) { return inputs.at(input.scrambled.size()); },
+      std::vector(inputs.size() - 1, CaptureInput{{"y"}}), strides, present);
 }
 
 TEST(Inference, AnElementWiseKernelKeepsItsThreads) {
@@ -148,18 +149,21 @@ TEST(Inference, NorIsItWhereThereIsOnlyAWordForEachWarp) {
 }
 
 TEST(Inference, ALaunchMustSuitTheProgramsOtherCallsEvenWhereItsDataHidesTheFault) {
-  const auto rule_of = [](const Parameters& input) -> Rule {
-    const bool is_scrambled = input.contains("x") && input.contains("y");
-    if (input.contains("indices") || input.contains("call 0") ||
-        (input.contains("call 1") && is_scrambled)) {
+  const auto rule_of = [](const CaptureInput& input) -> Rule {
+    const auto scrambles = [&](const char* name) {
+      return std::ranges::count(input.scrambled, name) != 0;
+    };
+    const bool is_scrambled = scrambles("x") && scrambles("y");
+    if (scrambles("indices") || input.call == 0U || (input.call == 1U && is_scrambled)) {
       return [](const Launch&) { return false; };
     }
-    const std::uint32_t widest = input.contains("call 2") && is_scrambled ? 256 : 1024;
+    const std::uint32_t widest = input.call == 2U && is_scrambled ? 256 : 1024;
     return
         [widest](const Launch& launch) { return covers_all(launch) && launch.block.x <= widest; };
   };
   const Advice advice =
-      advice_on(rule_of, {"x", "indices", "y", "call 0", "call 1", "call 2"}, false, as_recorded);
+      advice_on(rule_of, {{{"x"}}, {{"indices"}}, {{"y"}}, {.call = 0}, {.call = 1}, {.call = 2}},
+                false, as_recorded);
   EXPECT_EQ(advice.gain.value().launch, (Launch{items / 256, 256}));
   EXPECT_EQ(advice.inputs, 4U);
   EXPECT_EQ(advice.other_calls, 2U);
