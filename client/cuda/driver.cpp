@@ -2,12 +2,11 @@
 
 #include <array>
 
-#include "client/cuda/driver_call.hpp"
+#include "client/cuda/driver_prototypes.hpp"
 
 namespace gridtune {
 namespace {
 
-using driver_api::call;
 using driver_api::success;
 
 // The values of cuda.h, which the driver's ABI fixes.
@@ -42,11 +41,12 @@ std::string uuid_text(const std::array<unsigned char, 16>& bytes) {
 std::optional<Gpu> describe_gpu(int device) {
   std::array<char, 256> name{};
   std::array<unsigned char, 16> uuid{};
-  bool known = call("cuDeviceGetName", name.data(), int{name.size() - 1}, device) == success &&
-               call("cuDeviceGetUuid_v2", uuid.data(), device) == success;
+  bool known =
+      GRIDTUNE_DRIVER(cuDeviceGetName, name.data(), int{name.size() - 1}, device) == success &&
+      GRIDTUNE_DRIVER(cuDeviceGetUuid_v2, uuid.data(), device) == success;
   const auto attribute = [&](int which) {
     int value = 0;
-    known = known && call("cuDeviceGetAttribute", &value, which, device) == success;
+    known = known && GRIDTUNE_DRIVER(cuDeviceGetAttribute, &value, which, device) == success;
     return static_cast<std::uint32_t>(value);
   };
   Gpu gpu{{name.data(), attribute(compute_capability_major), attribute(compute_capability_minor),
@@ -60,7 +60,8 @@ std::optional<Gpu> describe_gpu(int device) {
 
 std::optional<Gpu> gpu_at(int ordinal) {
   int device = 0;
-  return call("cuDeviceGet", &device, ordinal) == success ? describe_gpu(device) : std::nullopt;
+  return GRIDTUNE_DRIVER(cuDeviceGet, &device, ordinal) == success ? describe_gpu(device)
+                                                                   : std::nullopt;
 }
 
 }  // namespace
@@ -72,9 +73,9 @@ GpuList list_gpus() {
     return list;
   }
   int version = 0;
-  call("cuDriverGetVersion", &version);
+  GRIDTUNE_DRIVER(cuDriverGetVersion, &version);
   list.driver_version = static_cast<std::uint32_t>(version);
-  if (const int error = call("cuInit", 0U); error != success) {
+  if (const int error = GRIDTUNE_DRIVER(cuInit, 0U); error != success) {
     list.problem = "the NVIDIA driver says: " + driver_api::error_text(error);
     return list;
   }
@@ -88,17 +89,17 @@ GpuList list_gpus() {
 }
 
 std::optional<Gpu> current_gpu() {
-  if (int device = 0; call("cuCtxGetDevice", &device) == success) {
+  if (int device = 0; GRIDTUNE_DRIVER(cuCtxGetDevice, &device) == success) {
     return describe_gpu(device);
   }
-  return call("cuInit", 0U) == success ? gpu_at(0) : std::nullopt;
+  return GRIDTUNE_DRIVER(cuInit, 0U) == success ? gpu_at(0) : std::nullopt;
 }
 
 std::optional<FunctionInfo> describe_function(void* function) {
   bool known = true;
   const auto attribute = [&](int which) {
     int value = 0;
-    known = known && call("cuFuncGetAttribute", &value, which, function) == success;
+    known = known && GRIDTUNE_DRIVER(cuFuncGetAttribute, &value, which, function) == success;
     return static_cast<std::uint32_t>(value);
   };
   FunctionInfo info{{},
@@ -106,15 +107,16 @@ std::optional<FunctionInfo> describe_function(void* function) {
                     attribute(shared_size_bytes),
                     attribute(local_size_bytes),
                     attribute(max_threads_per_block)};
-  if (const char* name = nullptr; known && call("cuFuncGetName", &name, function) == success) {
+  if (const char* name = nullptr;
+      known && GRIDTUNE_DRIVER(cuFuncGetName, &name, function) == success) {
     info.symbol = name;
   }
   return known ? std::optional{info} : std::nullopt;
 }
 
 bool allow_dynamic_shared_bytes(void* function, std::uint32_t bytes) {
-  return call("cuFuncSetAttribute", function, int{max_dynamic_shared_size_bytes},
-              static_cast<int>(bytes)) == success;
+  return GRIDTUNE_DRIVER(cuFuncSetAttribute, function, max_dynamic_shared_size_bytes,
+                         static_cast<int>(bytes)) == success;
 }
 
 }  // namespace gridtune

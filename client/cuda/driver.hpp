@@ -1,5 +1,4 @@
-// The few questions that clients and the CLI ask the CUDA driver. It is loaded at run time, so
-// both build without the toolkit and start without a driver.
+// Describes GPUs and functions through the CUDA driver. This needs no toolkit to build.
 #pragma once
 
 #include <cstdint>

@@ -20,9 +20,9 @@ void CallWatch::see(const Row& row, const LaunchCall& call) {
   }
   const std::lock_guard own_lock{watched.mutex};
   // Two modules may have different kernels of one name.
-  if (const std::pair now{call.handle, era_.load()}; watched.handle_in_era != now) {
+  if (const std::pair now{call.handle, generation_.load()}; watched.handle_and_generation != now) {
     watched.parameters = call.parameters();
-    watched.handle_in_era = now;
+    watched.handle_and_generation = now;
   }
   const auto arguments = call.arguments(watched.parameters);
   if (!arguments) {

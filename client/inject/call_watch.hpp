@@ -11,21 +11,21 @@
 
 namespace gridtune::recorder {
 
-/// Any thread may use it.
+/// All methods are thread-safe.
 class CallWatch {
  public:
   CallWatch(const RecordSettings& settings, const SurveyLog& log)
       : settings_(settings), log_(log) {}
 
   void see(const Row& row, const LaunchCall& call);
-  /// Their handles may be given out again. It takes no lock, since the driver holds its own.
-  void forget_functions() { ++era_; }
+  /// Call this when function handles may be reused. It takes no lock, as the driver holds its own.
+  void forget_functions() { ++generation_; }
 
  private:
   struct Watched {
     bool is_wanted = false;
     std::mutex mutex;  ///< for the rest; held while the driver may be loading the kernel
-    std::pair<CUfunction, std::uint64_t> handle_in_era;  ///< that `parameters` are of
+    std::pair<CUfunction, std::uint64_t> handle_and_generation;  ///< that `parameters` are of
     std::vector<Parameter> parameters;
     PointerHider pointers;
     CallSample sample;
@@ -36,7 +36,7 @@ class CallWatch {
 
   const RecordSettings& settings_;
   const SurveyLog& log_;
-  std::atomic<std::uint64_t> era_{1};
+  std::atomic<std::uint64_t> generation_{1};
   std::mutex mutex_;  // for these two
   std::map<const Row*, Watched> rows_;
   std::uint64_t logged_bytes_ = 0;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "client/inject/checked_driver.hpp"
+#include "client/inject/own_calls.hpp"
 
 namespace gridtune::recorder {
 namespace {
@@ -47,14 +47,14 @@ void Capturer::note_ipc_memory(std::uint64_t address, bool exists) {
 }
 
 void Capturer::before(const Row& row, std::uint64_t ordinal, const LaunchCall& call) {
-  // A launch that found no room tries again ever more seldom, as its time adds up.
+  // A launch that found no room is tried again each time that its count doubles.
   if (!std::has_single_bit(ordinal)) {
     return;
   }
   std::unique_lock lock{mutex_};
   // Waiting for the GPU would spoil a graph that is being captured.
   if (open_graphs_ > 0 || settled_.contains(&row) || !settings_.names(row.symbol) ||
-      !shelf_.is_worth_a_snapshot(row)) {
+      !budget_.is_worth_a_snapshot(row)) {
     return;
   }
   try {
@@ -66,7 +66,7 @@ void Capturer::before(const Row& row, std::uint64_t ordinal, const LaunchCall& c
     give_up(row, error.what());
     return;
   }
-  in_hand_ = &row;
+  current_row_ = &row;
   is_capturing = true;
   lock.release();
 }
@@ -80,29 +80,29 @@ void Capturer::after(bool launched) {
     if (!launched) {
       throw Error("its launch failed");
     }
-    keep_if_there_is_room(*in_hand_, *snapshot_);
+    keep_if_there_is_room(*current_row_, *snapshot_);
   } catch (const std::exception& error) {
-    give_up(*in_hand_, error.what());
+    give_up(*current_row_, error.what());
   }
   snapshot_.reset();
 }
 
 void Capturer::keep_if_there_is_room(const Row& row, Snapshot& snapshot) {
   const Capture& capture = snapshot.finish();
-  const std::vector<const Row*> losers = shelf_.crowded_out_by(row, snapshot.bytes());
-  if (std::ranges::count(losers, &row) != 0) {
-    shelf_.drop(row);
+  const std::vector<const Row*> evicted = budget_.evicted_by(row, snapshot.bytes());
+  if (std::ranges::count(evicted, &row) != 0) {
+    budget_.drop(row);
     return;
   }
   Replacement file{log_.capture_path(row.number), Readers::owner};
   write_capture(capture, [&file](std::string_view part) { file.file().write(part); });
   file.commit();
-  shelf_.add(row, snapshot.bytes());
+  budget_.add(row, snapshot.bytes());
   settled_.insert(&row);
-  for (const Row* loser : losers) {
-    ::unlink(log_.capture_path(loser->number).c_str());
-    shelf_.drop(*loser);
-    settled_.erase(loser);
+  for (const Row* each : evicted) {
+    ::unlink(log_.capture_path(each->number).c_str());
+    budget_.drop(*each);
+    settled_.erase(each);
   }
 }
 

@@ -9,14 +9,14 @@
 #include <string>
 
 #include "client/inject/call_watch.hpp"
-#include "client/inject/capture_shelf.hpp"
+#include "client/inject/capture_budget.hpp"
 #include "client/inject/snapshot.hpp"
 #include "client/inject/survey.hpp"
 #include "client/inject/tracer.hpp"
 
 namespace gridtune::recorder {
 
-/// Any thread may use it.
+/// All methods are thread-safe.
 class Capturer {
  public:
   Capturer(RecordSettings settings, const SurveyLog& log, Survey& survey, Tracer& tracer,
@@ -24,19 +24,19 @@ class Capturer {
       : settings_(std::move(settings)),
         log_(log),
         open_graphs_(open_graphs),
-        shelf_(settings_.limit, survey, tracer) {}
+        budget_(settings_.limit, survey, tracer) {}
 
   void note_cubin(std::string_view cubin);
   void note_texture(std::uint64_t handle, bool exists);
   void note_ipc_memory(std::uint64_t address, bool exists);
-  /// Of every launch, even one that goes into a graph.
+  /// Call this for every launch, even one that goes into a graph.
   void note_call(const Row& row, const LaunchCall& call) { calls_.see(row, call); }
   void forget_functions() { calls_.forget_functions(); }
 
-  /// Around the `ordinal`th launch of a row, on one thread.
+  /// Call these around the `ordinal`th launch of a row, on one thread.
   void before(const Row& row, std::uint64_t ordinal, const LaunchCall& call);
   void after(bool launched);
-  /// Returns once no launch is between those two. Call it after opening a graph.
+  /// Returns once no launch is between `before` and `after`. Call it after opening a graph.
   void await_capture() { const std::lock_guard lock{mutex_}; }
 
  private:
@@ -60,10 +60,10 @@ class Capturer {
 
   std::mutex mutex_;  // for the rest; held from `before` to `after`
   std::set<const Row*> settled_;
-  CaptureShelf shelf_;
+  CaptureBudget budget_;
   GpuWait wait_;
   std::optional<Snapshot> snapshot_;
-  const Row* in_hand_ = nullptr;
+  const Row* current_row_ = nullptr;
 };
 
 }  // namespace gridtune::recorder

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "client/inject/checked_driver.hpp"
+#include "client/inject/own_calls.hpp"
 
 namespace gridtune::recorder {
 
@@ -13,7 +13,7 @@ void GpuWait::operator()(std::chrono::seconds deadline, const char* what) {
   CUcontext context = nullptr;
   require(GRIDTUNE_DRIVER(cuCtxGetCurrent, &context), "find its context");
   std::packaged_task<CUresult()> wait{[context] {
-    is_inside = true;
+    is_in_recorder = true;
     GRIDTUNE_DRIVER(cuCtxSetCurrent, context);
     return GRIDTUNE_DRIVER(cuCtxSynchronize);
   }};

@@ -9,7 +9,7 @@
 
 #include "client/cuda/toolkit/cupti_library.hpp"
 #include "client/inject/capturer.hpp"
-#include "client/inject/checked_driver.hpp"
+#include "client/inject/own_calls.hpp"
 
 namespace gridtune::recorder {
 namespace {
@@ -33,7 +33,8 @@ enum class Call : std::uint8_t {
   ipc_closed,
 };
 
-/// By name, since each has ids of its own for later versions and for per-thread streams.
+/// Calls are matched by name, since each has ids of its own for later versions and for per-thread
+/// streams.
 Call call_named(std::string_view name) {
   static const std::map<std::string_view, Call> calls{
       {"cuLaunchKernel", Call::launch},
@@ -217,7 +218,7 @@ class Recorder {
       capturer_->after(succeeded);
     }
     if (row != nullptr && !succeeded) {
-      survey_.take_back(*row);
+      survey_.uncount(*row);
     }
   }
 
@@ -231,7 +232,7 @@ class Recorder {
   }
 
   void note(const std::exception& error) noexcept try {
-    if (!has_complained_.exchange(true)) {
+    if (!has_noted_problem_.exchange(true)) {
       log_.note_problem(error.what());
     }
   } catch (const std::exception&) {
@@ -245,10 +246,10 @@ class Recorder {
   std::atomic<int> open_graphs_{0};
   std::optional<Capturer> capturer_;
   std::array<KnownCall, CUPTI_DRIVER_TRACE_CBID_SIZE> calls_{};
-  std::atomic<bool> has_complained_{false};
+  std::atomic<bool> has_noted_problem_{false};
 };
 
-/// Never destroyed: the driver calls back until the process ends.
+/// The recorder is never destroyed: the driver calls back until the process ends.
 Recorder* recorder = nullptr;
 
 void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id,
@@ -256,13 +257,13 @@ void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_Cal
   if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
     recorder->guarded(
         [&] { recorder->on_resource(id, *static_cast<const CUpti_ResourceData*>(data)); });
-  } else if (!std::exchange(is_inside, true)) {
+  } else if (!std::exchange(is_in_recorder, true)) {
     const auto& call = *static_cast<const CUpti_CallbackData*>(data);
     recorder->guarded([&] {
       call.callbackSite == CUPTI_API_ENTER ? recorder->on_entry(id, call)
                                            : recorder->on_exit(id, call);
     });
-    is_inside = false;
+    is_in_recorder = false;
   }
 }
 

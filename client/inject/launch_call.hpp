@@ -14,13 +14,13 @@ namespace gridtune::recorder {
 
 enum class LaunchApi : std::uint8_t { plain, cooperative, extended };
 
-/// One of a kernel's.
+/// Where one of a kernel's parameters lies among its packed arguments.
 struct Parameter {
   std::size_t offset = 0;
   std::size_t size = 0;
 };
 
-/// Valid during the call.
+/// The pointers in a `LaunchCall` are valid only during the driver's call.
 struct LaunchCall {
   /// `fields` are CUPTI's parameters of that function.
   LaunchCall(LaunchApi api, bool per_thread_stream, const void* fields);
@@ -28,7 +28,7 @@ struct LaunchCall {
   /// The handle may be a CUkernel.
   [[nodiscard]] CUfunction function() const;
   [[nodiscard]] std::vector<Parameter> parameters() const;
-  /// The bytes of each, unless the call lacks some.
+  /// Returns the bytes of each argument, or nothing if the call lacks some.
   [[nodiscard]] std::optional<std::vector<std::string>> arguments(
       const std::vector<Parameter>& parameters) const;
   [[nodiscard]] bool goes_into_a_graph() const;

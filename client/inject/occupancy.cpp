@@ -1,6 +1,6 @@
 #include "client/inject/occupancy.hpp"
 
-#include "client/inject/checked_driver.hpp"
+#include "client/inject/own_calls.hpp"
 
 namespace gridtune::recorder {
 

@@ -9,7 +9,7 @@
 
 namespace gridtune::recorder {
 
-/// By the toolkit's calculator, since a kernel in a graph comes with no handle to ask about.
+/// Uses the toolkit's calculator, since a kernel in a graph has no handle to ask the driver about.
 class OccupancyCalculator {
  public:
   /// Asks the driver about every device.

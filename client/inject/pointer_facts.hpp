@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "client/inject/checked_driver.hpp"
+#include "client/inject/own_calls.hpp"
 
 namespace gridtune::recorder {
 

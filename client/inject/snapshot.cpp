@@ -12,6 +12,8 @@ namespace {
 /// A word in memory is asked about only if it lies this near to an address that is known.
 constexpr std::uint64_t vicinity = std::uint64_t{1} << 39U;
 
+/// A snapshot stalls the program, and a kernel may be waiting for the host. So the waits for the
+/// GPU's earlier work and for the launch itself have deadlines.
 constexpr std::chrono::seconds longest_queue{60};
 constexpr std::chrono::seconds longest_launch{3};
 

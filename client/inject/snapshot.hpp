@@ -12,22 +12,22 @@
 
 namespace gridtune::recorder {
 
-/// What the program has made that a replay could not.
+/// The program's handles that a replay could not recreate.
 struct ForeignHandles {
   std::set<std::uint64_t> textures;  ///< and surfaces
   std::set<std::uint64_t> ipc_memory;
 };
 
-/// Whatever stands in the way is thrown as an `Error` that completes "it cannot be replayed: ".
+/// If a launch cannot be captured, the `Error`'s message completes "it cannot be replayed: ".
 class Snapshot {
  public:
-  /// Waits for the GPU. `cubin` outlives it.
+  /// Waits for the GPU. `cubin` must outlive the snapshot.
   Snapshot(const LaunchCall& call, const std::string& symbol, std::string_view cubin,
            ForeignHandles foreign, std::uint64_t limit, GpuWait& wait);
 
-  /// After the launch; waits for it.
+  /// Call this after the launch. It waits for the kernel, and copies the memory again.
   const Capture& finish();
-  /// Of the cubin and the copies of memory, which are nearly all of a capture's file.
+  /// The size of the cubin and the copies of memory, which are nearly all of a capture's file.
   [[nodiscard]] std::uint64_t bytes() const;
 
  private:

@@ -38,7 +38,7 @@ const Row& Survey::row_of(const LaunchCall& call, const char* symbol,
   return row;
 }
 
-void Survey::take_back(const Row& row) {
+void Survey::uncount(const Row& row) {
   const std::lock_guard lock{mutex_};
   --log_.counts(row.number).launches;
 }

@@ -23,22 +23,22 @@ struct Row {
   Launch launch;
 };
 
-/// Any thread may use it. It never calls CUPTI, which calls it.
+/// All methods are thread-safe. CUPTI calls them, so they never call CUPTI.
 class Survey {
  public:
   explicit Survey(const SurveyLog& log) : log_(log) {}
 
   /// `symbol` is read only for a handle that is new.
   const Row& row_of(const LaunchCall& call, const char* symbol);
-  /// The same, and that row's launches with this one.
+  /// Counts a launch. Returns its row, and the row's launches including this one.
   std::pair<const Row&, std::uint64_t> count(const LaunchCall& call, const char* symbol);
-  /// For a launch that has failed.
-  void take_back(const Row& row);
+  /// Subtracts a launch that has failed.
+  void uncount(const Row& row);
   /// Returns the graph's launches so far.
   std::uint64_t count_graph(const void* graph);
   /// The launch with this correlation id is being traced. `graph` is null for a kernel's.
   void expect(std::uint32_t correlation, const void* graph, Tracing tracing, std::uint64_t ordinal);
-  /// Their handles may be given out again.
+  /// Call these when the driver may reuse the handles.
   void forget_functions();
   void forget_graph(const void* graph);
 
@@ -64,7 +64,7 @@ class Survey {
     bool arrived = false;
   };
 
-  /// It calls the driver, and so CUPTI: the mutex must be free.
+  /// This calls the driver, and so CUPTI: the mutex must be unlocked.
   void describe_devices();
   const Row& row_of(const LaunchCall& call, const char* symbol, std::unique_lock<std::mutex>& lock);
   const Row& named_row(const std::string& symbol, const Launch& launch);

@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 
 /// A graph's cost grows with its kernels, which are not known beforehand.
 constexpr int launches_per_graph = 16;
-/// The first few of each kind are always traced, so that none lacks a time.
+/// The first launches of each row or graph are always traced, so that none lacks a time.
 constexpr std::uint64_t always_traced = 4;
 constexpr int launches_per_rest = 64;
 constexpr auto between_flushes = 200ms;
@@ -23,7 +23,7 @@ thread_local bool is_holder = false;
 Tracing Tracer::before_launch(std::uint64_t ordinal, bool is_graph) {
   const int launches = is_graph ? launches_per_graph : 1;
   if (const int unseen = unseen_.load(std::memory_order_relaxed);
-      rests_.load(std::memory_order_relaxed) && unseen < launches_per_rest &&
+      paused_.load(std::memory_order_relaxed) && unseen < launches_per_rest &&
       ordinal > always_traced && !is_spot_check(ordinal)) {
     unseen_.store(unseen + launches, std::memory_order_relaxed);
     return Tracing::off;
@@ -44,10 +44,10 @@ Tracing Tracer::decide(std::uint64_t ordinal, int launches) {
     tracing = Tracing::for_itself;
   }
   if (ordinal == 1) {
-    has_news_ = true;
+    has_unflushed_ = true;
   }
   const bool wanted = tracing != Tracing::off;
-  rests_ = !wanted;
+  paused_ = !wanted;
   if (std::exchange(enabled_, wanted) != wanted) {
     wanted ? GRIDTUNE_CUPTI_CALL(cuptiActivityEnable, worker::record_kind)
            : GRIDTUNE_CUPTI_CALL(cuptiActivityDisable, worker::record_kind);
@@ -63,14 +63,14 @@ void Tracer::after_launch() {
 }
 
 void Tracer::after_wait() {
-  rests_ = false;  // What follows may be few launches, and long ones.
-  if (has_news_ || Clock::now() - last_flush_.load() > between_flushes) {
+  paused_ = false;  // What follows may be few launches, and long ones.
+  if (has_unflushed_ || Clock::now() - last_flush_.load() > between_flushes) {
     flush();
   }
 }
 
 void Tracer::flush() {
-  has_news_ = false;
+  has_unflushed_ = false;
   last_flush_ = Clock::now();
   GRIDTUNE_CUPTI_CALL(cuptiActivityFlushAll, 0);
 }

@@ -17,14 +17,14 @@ namespace gridtune::recorder {
 
 class Tracer {
  public:
-  /// Around a launch, of a kernel or of a graph, that is the `ordinal`th of its kind.
+  /// Call these around the `ordinal`th launch of a row or of a graph.
   Tracing before_launch(std::uint64_t ordinal, bool is_graph);
   void after_launch();
-  /// After the program has waited for the GPU. It hands over records if that is worth its cost, so
-  /// that a crash loses little.
+  /// Call this after the program has waited for the GPU. It flushes records if that is worth the
+  /// cost, so that a crash loses little.
   void after_wait();
   void flush();
-  /// Also hands over the records of kernels that have not ended.
+  /// Also flushes the records of kernels that have not ended.
   void flush_at_exit();
 
  private:
@@ -32,15 +32,15 @@ class Tracer {
 
   Tracing decide(std::uint64_t ordinal, int launches);
 
-  /// While it rests, launches pass untraced with no look at the clock. Threads may miscount them.
-  std::atomic<bool> rests_{false};
+  /// While set, launches pass untraced with no look at the clock. Threads may miscount them.
+  std::atomic<bool> paused_{false};
   std::atomic<int> unseen_{0};
   std::mutex mutex_;  // for the next four
   TraceSchedule schedule_;
   Clock::time_point last_decision_;
   bool enabled_ = false;
   int holders_ = 0;  // launches under way, which another thread must not deprive of their record
-  std::atomic<bool> has_news_{false};
+  std::atomic<bool> has_unflushed_{false};
   std::atomic<Clock::time_point> last_flush_{Clock::time_point{}};
 };
 

@@ -50,10 +50,10 @@ Answers::Answers(const Application& application, std::vector<TableWinner> winner
   by_cell_.resize(index_.cell_count());
   along_x_.resize(index_.along_x().count());
   for (std::size_t cell = 0; cell < by_cell_.size(); ++cell) {
-    if (const std::uint32_t owner = index_.owner(cell); owner != SizeIndex::contested) {
+    if (const std::uint32_t owner = index_.owner(cell); owner != SizeIndex::ambiguous) {
       by_cell_[cell] = served_by(owner);
       if (contract.dimensions == 1) {
-        along_x_[cell] = {choice_of_[owner]->stretch, own_sizes_[owner].x};
+        along_x_[cell] = {choice_of_[owner]->direct_range, own_sizes_[owner].x};
       }
     }
   }
@@ -87,18 +87,18 @@ void Answers::make_choices(const Application& application) {
 
 Answers::Choice::Choice(const Application& application, const ServedVariant* code,
                         const Policy& policy, Origins origins)
-    : stretch{.origins = origins},
+    : direct_range{.origins = origins},
       plan(code != nullptr ? code->source.contract : application.contract, policy,
            limits_for(application, code)),
       variant(code) {
-  stretch.answer.strategy = static_cast<std::uint32_t>(policy.strategy);
+  direct_range.answer.strategy = static_cast<std::uint32_t>(policy.strategy);
   const std::array axes{plan.plain_axis(0), plan.plain_axis(1), plan.plain_axis(2)};
   const Size least{axes[0].first, axes[1].first, axes[2].first};
   const bool has_parameters = code != nullptr && code->parameter_count != 0;
   if (!has_parameters && !shared_bytes_depend_on_size(application.contract) &&
-      answer(least, false, stretch.answer) == Refusal::none) {
-    stretch.axes = axes;
-    stretch.budget = plan.budget();
+      answer(least, false, direct_range.answer) == Refusal::none) {
+    direct_range.axes = axes;
+    direct_range.budget = plan.budget();
   }
 }
 
@@ -106,7 +106,8 @@ Refusal Answers::Choice::answer(const Size& size, bool is_own_size, gridtune_ans
   Launch launch;
   const Refusal refusal = plan.launch(size, launch);
   if (refusal == Refusal::none) {
-    answer = {launch.to_c(), stretch.answer.strategy, stretch.origins[is_own_size ? 0 : 1]};
+    answer = {launch.to_c(), direct_range.answer.strategy,
+              direct_range.origins[is_own_size ? 0 : 1]};
   }
   return refusal;
 }
@@ -132,7 +133,7 @@ Refusal Answers::answer_with(Served winner, const Size& size, gridtune_answer& a
   // sizes, and an application must not come to depend on the table for them.
   const bool has_reference =
       !asks_default_ || fallback.answer(size, false, answer) == Refusal::none;
-  const bool wins = has_reference && ((winner.answer_in_stretch(size, answer)) ||
+  const bool wins = has_reference && ((winner.answer_in_direct_range(size, answer)) ||
                                       winner.choice->answer(size, size == *winner.own_size,
                                                             answer) == Refusal::none);
   if (variant != nullptr) {

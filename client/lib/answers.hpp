@@ -30,26 +30,26 @@ class Answers {
   Refusal answer(const Size& size, gridtune_answer& answer,
                  const ServedVariant** variant = nullptr) const;
 
-  /// The same for most sizes of a kernel with one axis, in a few instructions; false for the rest,
-  /// which may leave anything in `answer`.
+  /// A fast `answer` for most sizes of a kernel with one axis. It returns false for the other
+  /// sizes, and may then leave anything in `answer`.
   bool answer_directly(std::uint64_t x, gridtune_answer& answer) const {
-    const auto& [stretch, own_extent] = along_x_[index_.along_x().find(x)];
-    if (!stretch.axes[0].holds(x)) [[unlikely]] {
+    const auto& [direct_range, own_extent] = along_x_[index_.along_x().find(x)];
+    if (!direct_range.axes[0].holds(x)) [[unlikely]] {
       return false;
     }
-    answer = stretch.answer;
-    answer.launch.grid.x = stretch.axes[0].blocks(x);
-    answer.origin = stretch.origins[x == own_extent ? 0 : 1];
+    answer = direct_range.answer;
+    answer.launch.grid.x = direct_range.axes[0].blocks(x);
+    answer.origin = direct_range.origins[x == own_extent ? 0 : 1];
     return true;
   }
 
-  /// And of a kernel with several.
+  /// The fast `answer` for a kernel with several axes.
   bool answer_directly(const Size& size, gridtune_answer& answer) const {
     const Served& known = by_cell_[index_.cell_of(size)];
     if (known.choice == nullptr) [[unlikely]] {
       return answer_by_search(size.x, size.y, size.z, answer);
     }
-    return known.answer_in_stretch(size, answer);
+    return known.answer_in_direct_range(size, answer);
   }
 
   [[nodiscard]] const std::vector<TableWinner>& winners() const { return winners_; }
@@ -59,21 +59,21 @@ class Answers {
  private:
   using Origins = std::array<std::uint32_t, 2>;  // at a winner's own size, and at any other
 
-  /// The sizes at which a policy's answers differ in their grid and origin alone, if there are any.
-  struct Stretch {
+  /// A range of sizes, perhaps empty, in which a policy's answers differ only in grid and origin.
+  struct DirectRange {
     std::array<PlainAxis, 3> axes;
     std::uint64_t budget = 0;
     Origins origins{};
     gridtune_answer answer{};
   };
 
-  /// A policy and its variant. Winners that have the same share one, which keeps it in the cache.
+  /// A policy and its variant. Winners with an equal choice share it, which keeps it in the cache.
   struct Choice {
     Choice(const Application& application, const ServedVariant* code, const Policy& policy,
            Origins origins);
     Refusal answer(const Size& size, bool is_own_size, gridtune_answer& answer) const;
 
-    Stretch stretch;
+    DirectRange direct_range;
     Plan plan;
     const ServedVariant* variant;
   };
@@ -83,17 +83,17 @@ class Answers {
     const Choice* choice = nullptr;
     const Size* own_size = nullptr;
 
-    bool answer_in_stretch(const Size& size, gridtune_answer& answer) const {
-      const Stretch& stretch = choice->stretch;
-      const auto& [x, y, z] = stretch.axes;
-      answer = stretch.answer;
+    bool answer_in_direct_range(const Size& size, gridtune_answer& answer) const {
+      const DirectRange& direct_range = choice->direct_range;
+      const auto& [x, y, z] = direct_range.axes;
+      answer = direct_range.answer;
       gridtune_dim3& grid = answer.launch.grid;
       grid.x = x.blocks(size.x);
       grid.y = y.blocks(size.y);
       grid.z = z.blocks(size.z);
-      answer.origin = stretch.origins[size == *own_size ? 0 : 1];
+      answer.origin = direct_range.origins[size == *own_size ? 0 : 1];
       return x.holds(size.x) && y.holds(size.y) && z.holds(size.z) &&
-             std::uint64_t{grid.x} * grid.y * grid.z <= stretch.budget;
+             std::uint64_t{grid.x} * grid.y * grid.z <= direct_range.budget;
     }
   };
 
@@ -111,12 +111,12 @@ class Answers {
   std::vector<TableWinner> winners_;
   Variants variants_;
   std::deque<Choice> choices_;
-  // These two are of each winner, and then of the default.
+  // These two vectors have an entry for each winner, and then one for the default.
   std::vector<const Choice*> choice_of_;
   std::vector<Size> own_sizes_;
-  // These two are copies that each save a load. A contested cell has no choice and no stretch.
+  // These two vectors are copies that each save a load. An ambiguous cell has no choice or range.
   std::vector<Served> by_cell_;
-  std::vector<std::pair<Stretch, std::uint64_t>> along_x_;  // with the winner's own extent
+  std::vector<std::pair<DirectRange, std::uint64_t>> along_x_;  // with the winner's own extent
   bool asks_default_ = false;
   SizeIndex index_;
   std::string reason_;

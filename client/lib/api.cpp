@@ -11,7 +11,7 @@
 #include "client/lib/handle.hpp"
 #include "client/lib/open_handles.hpp"
 
-// The library has both versions of these, whichever default stream it is built with.
+// The library exports both versions of these functions, whichever default stream it is built with.
 #undef gridtune_launch_variant
 #undef gridtune_set_variable
 
@@ -100,7 +100,8 @@ std::uint64_t most_blocks(const client::Application& application, const Size& si
   return cut && most > contract.block_limit / 2 ? contract.block_limit : most;
 }
 
-/// Kept apart, so that the usual query needs few registers and no size in memory.
+/// The slow path is a function of its own, so that the usual query needs few registers and no size
+/// in memory.
 [[gnu::noinline]] gridtune_status query_in_general(
     gridtune_handle& handle, uint64_t x, uint64_t y, uint64_t z, gridtune_answer& answer,
     const client::ServedVariant** variant = nullptr) {

@@ -135,7 +135,8 @@ Application describe_by_name(const std::string& name, const gridtune_options& op
   const std::optional<Gpu> gpu = chosen_gpu(options);
   const Switches switches = read_switches();
   std::string problem = gpu ? "" : "there is no GPU";
-  for (TableFile& table : tables_to_read(switches.named_table(options), name, Cubins::read)) {
+  for (TableFile& table :
+       tables_to_read(switches.named_table(options), client_locations(), name, Cubins::read)) {
     table.refresh();
     problem = problem.empty() ? table.problem() : problem;
     if (!gpu || !table.entry()) {

@@ -23,7 +23,7 @@ struct Application {
   Limits limits;
   Policy fallback;  ///< the default policy
   std::uint32_t device_shared_bytes = Limits{}.max_shared_bytes;
-  /// These two only if it was opened by name.
+  /// The next two fields are set only for a kernel that was opened by name.
   std::string code_hash;
   std::shared_ptr<const ServedVariant> default_variant;
 };
@@ -33,10 +33,12 @@ struct Application {
 Application describe_application(const gridtune_contract& contract,
                                  const gridtune_options& options);
 
-/// The same for a manifest's kernel, whose contract and code are in a table. Throws if none has it.
+/// Describes a manifest's kernel, whose contract and code are in a table. Throws if no table has
+/// it.
 Application describe_by_name(const std::string& name, const gridtune_options& options);
 
-/// With a completed contract; null if the entry lacks its cubin, or no kernel could keep that.
+/// Completes the variant's contract. Returns null if the entry lacks its cubin, or if the contract
+/// is impossible.
 std::shared_ptr<const ServedVariant> usable_variant(TableVariant variant, const TableEntry& entry);
 
 /// Begins the reason of a kernel that has winners, but is not the one that they were tuned for.
@@ -44,7 +46,7 @@ inline constexpr std::string_view mismatch_prefix = "it differs from the kernel 
 
 struct Match {
   const TableSection* section = nullptr;
-  std::string reason;  ///< why there is none
+  std::string reason;  ///< why there is no section
 };
 
 Match match_section(const Application& application, const TableEntry& entry);

@@ -11,13 +11,14 @@ namespace {
 // Rare sizes are counted exactly, and a million launches to about 2%.
 constexpr std::uint64_t exact_launches = 512;
 constexpr std::uint32_t sample_weight = 1024;
-// Bounds what a query pays once the table is crowded. The step leaves a run of neighbours.
+// Bounds what a query pays once the hash table is nearly full. The step skips adjacent slots.
 constexpr std::uint32_t max_probes = 8;
 constexpr std::uint32_t probe_step = 97;
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local std::uint64_t random_state = 0;
 
-/// Random, so that a loop over a few sizes cannot keep step with it. The mean is `sample_weight`.
+/// The gap between samples is random, so that a loop over a few sizes cannot keep step with it. Its
+/// mean is `sample_weight`.
 std::int32_t draw_gap() {
   random_state = (random_state * 6364136223846793005U) + 1442695040888963407U;  // Knuth's MMIX
   return static_cast<std::int32_t>(1 + ((random_state >> 32U) % ((2 * sample_weight) - 1)));

@@ -12,7 +12,7 @@
 namespace gridtune::client {
 namespace {
 
-// Counts only rank what to tune, so they are in no hurry.
+// Counts only rank what to tune, so they can be reported seldom.
 constexpr std::int64_t report_interval_ns = 10'000'000'000;
 constexpr std::int64_t first_back_off_ns = 100'000'000;
 
@@ -29,7 +29,7 @@ void DemandReporter::report(std::int64_t now_ns, const std::string& reason) {
     back_off_ns_ = 0;
   }
   const bool on_time = now_ns >= next_report_ns_;
-  if (!hurried_.exchange(false) && !on_time) {
+  if (!urgent_.exchange(false) && !on_time) {
     return;
   }
   if (counter_.report([&](const auto& counts) { return send(counts, reason); })) {

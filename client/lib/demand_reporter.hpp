@@ -13,7 +13,7 @@
 namespace gridtune::client {
 
 /// Decides when a handle's counts go to a daemon, and sends them without ever waiting. Apart from
-/// `counter`, `hurry` and `is_hurried`, it is for one caller at a time.
+/// `counter`, `mark_urgent` and `is_urgent`, it is for one caller at a time.
 class DemandReporter {
  public:
   /// `application` has a device. The first of `sockets` that is trusted and takes a report gets it.
@@ -21,8 +21,8 @@ class DemandReporter {
 
   DemandCounter& counter() { return counter_; }
   /// Makes the next report due at once.
-  void hurry() { hurried_ = true; }
-  [[nodiscard]] bool is_hurried() const { return hurried_; }
+  void mark_urgent() { urgent_ = true; }
+  [[nodiscard]] bool is_urgent() const { return urgent_; }
 
   /// Sends if a report is due. `reason` is that of the present answers.
   void report(std::int64_t now_ns, const std::string& reason);
@@ -33,10 +33,10 @@ class DemandReporter {
   DemandCounter counter_;
   const DemandReport heading_;
   const std::vector<std::string> sockets_;
-  std::atomic<bool> hurried_{false};
+  std::atomic<bool> urgent_{false};
   pid_t owner_;
   std::int64_t next_report_ns_ = 0;
-  std::int64_t back_off_ns_ = 0;  // zero unless the last report found no taker
+  std::int64_t back_off_ns_ = 0;  // zero unless no daemon took the last report
 };
 
 }  // namespace gridtune::client

@@ -42,12 +42,15 @@ gridtune_handle::gridtune_handle(gridtune::client::Application application,
     return;
   }
   const char* const named = switches_.named_table(options);
+  const auto daemons =
+      named == nullptr ? gridtune::client_locations() : std::vector<gridtune::Locations>{};
   tables_ = gridtune::client::tables_to_read(
-      named, application_.kernel,
+      named, daemons, application_.kernel,
       application_.default_variant ? gridtune::Cubins::read : gridtune::Cubins::skipped);
   if (named == nullptr && can_be_reported(application_)) {
     std::vector<std::string> sockets;
-    for (const gridtune::Locations& locations : gridtune::client_locations()) {
+    sockets.reserve(daemons.size());
+    for (const gridtune::Locations& locations : daemons) {
       sockets.push_back(locations.demand_socket());
     }
     demand_ = std::make_unique<gridtune::client::DemandReporter>(application_, std::move(sockets));
@@ -73,46 +76,47 @@ void gridtune_handle::check_tables(std::int64_t now_ns) noexcept {
   std::int64_t due = next_check_ns_.load();
   if (now_ns >= due && next_check_ns_.compare_exchange_strong(due, now_ns + check_interval_ns) &&
       (demand_ || !frozen_)) {
-    attend(Occasion::table_check, now_ns);
+    refresh(Trigger::table_check, now_ns);
   }
 }
 
 void gridtune_handle::report_now() noexcept {
   if (demand_) {
-    demand_->hurry();
-    attend(Occasion::urgent_report, coarse_time_ns());
+    demand_->mark_urgent();
+    refresh(Trigger::urgent_report, coarse_time_ns());
   }
 }
 
-void gridtune_handle::attend(Occasion occasion, std::int64_t now_ns) noexcept {
+void gridtune_handle::refresh(Trigger trigger, std::int64_t now_ns) noexcept {
   const pid_t self = ::getpid();
   const int callers_errno = errno;
   for (pid_t holder = 0; (holder = checking_process_.exchange(self)) != self;) {
     try {
-      attend_alone(occasion, now_ns, holder != 0);
+      refresh_exclusively(trigger, now_ns, holder != 0);
     } catch (const std::exception&) {
       checking_process_ = 0;
       break;  // Out of memory: the last answers are still right.
     }
     checking_process_ = 0;
-    // A thread that came with a miss in the meantime has left it to this one.
-    if (!demand_ || !demand_->is_hurried()) {
+    // A thread that had a miss in the meantime has left its report to this thread.
+    if (!demand_ || !demand_->is_urgent()) {
       break;
     }
-    occasion = Occasion::urgent_report;
+    trigger = Trigger::urgent_report;
   }
   errno = callers_errno;
 }
 
-void gridtune_handle::attend_alone(Occasion occasion, std::int64_t now_ns, bool forked_midway) {
+void gridtune_handle::refresh_exclusively(Trigger trigger, std::int64_t now_ns,
+                                          bool forked_midway) {
   if (forked_midway) {
-    // Another thread of our parent was changing these. Abandon them unread.
+    // Another thread of the parent process was changing these members. Abandon them unread.
     std::construct_at(&all_answers_);
     for (TableFile& table : tables_) {
       table.abandon();
     }
   }
-  if (occasion == Occasion::table_check && !frozen_) {
+  if (trigger == Trigger::table_check && !frozen_) {
     reload();
   }
   if (demand_) {

@@ -30,9 +30,9 @@ struct gridtune_handle {
     return *answers_.load(std::memory_order_acquire);
   }
 
-  /// A whole query, for most sizes; false if there is more to do. `Extents` is a `Size`, or x
-  /// alone. The clock is read last, so that the processor overlaps it with the lookup's chain of
-  /// loads.
+  /// The fast path of a query. It returns false if the slow path is needed. `Extents` is a `Size`,
+  /// or x alone. The clock is read last, so that the processor overlaps it with the lookup's chain
+  /// of loads.
   template <class Extents>
   bool query_directly(Extents size, gridtune_answer& answer) {
     if (switches_.log || !answers_.load(std::memory_order_acquire)->answer_directly(size, answer) ||
@@ -49,7 +49,7 @@ struct gridtune_handle {
     }
   }
 
-  /// Sends all that is unreported, or leaves that to a thread that is attending to the handle.
+  /// Sends all unreported counts, or leaves that to a thread that is already in `refresh`.
   void report_now() noexcept;
 
   /// Whether the caller's answer is the first from these answers, and is to be logged.
@@ -64,7 +64,7 @@ struct gridtune_handle {
   [[nodiscard]] const gridtune::client::Application& application() const { return application_; }
 
  private:
-  enum class Occasion : std::uint8_t { table_check, urgent_report };
+  enum class Trigger : std::uint8_t { table_check, urgent_report };
 
   static std::int64_t coarse_time_ns() {
     timespec now;
@@ -73,9 +73,9 @@ struct gridtune_handle {
   }
 
   void check_tables(std::int64_t now_ns) noexcept;
-  /// Reads tables and reports demand, unless another thread is at it.
-  void attend(Occasion occasion, std::int64_t now_ns) noexcept;
-  void attend_alone(Occasion occasion, std::int64_t now_ns, bool forked_midway);
+  /// Reads tables and reports demand, unless another thread is doing so.
+  void refresh(Trigger trigger, std::int64_t now_ns) noexcept;
+  void refresh_exclusively(Trigger trigger, std::int64_t now_ns, bool forked_midway);
   void reload();
   void serve(const std::vector<gridtune::TableWinner>& winners, gridtune::client::Variants variants,
              const std::string& reason);

@@ -5,12 +5,10 @@
 #include <gridtune/gridtune.hpp>
 
 #include "client/cuda/driver.hpp"
-#include "client/cuda/driver_call.hpp"
+#include "client/cuda/driver_prototypes.hpp"
 
 namespace gridtune::client {
 namespace {
-
-using driver_api::call;
 
 // The values of cuda.h.
 constexpr int relaxed_capture_mode = 2;
@@ -25,13 +23,13 @@ class RelaxedCapture {
   ~RelaxedCapture() { exchange(); }
 
  private:
-  void exchange() { call("cuThreadExchangeStreamCaptureMode", &mode_); }
+  void exchange() { GRIDTUNE_DRIVER(cuThreadExchangeStreamCaptureMode, &mode_); }
 
   int mode_ = relaxed_capture_mode;
 };
 
-void destroy_stream(void* stream) { call("cuStreamDestroy_v2", stream); }
-void unload_module(void* module) { call("cuModuleUnload", module); }
+void destroy_stream(void* stream) { GRIDTUNE_DRIVER(cuStreamDestroy_v2, stream); }
+void unload_module(void* module) { GRIDTUNE_DRIVER(cuModuleUnload, module); }
 
 }  // namespace
 
@@ -49,15 +47,14 @@ void ModuleLoader::require(int result, const char* action) const {
 }
 
 void ModuleLoader::enter_context() {
-  static void* const get_current = driver_api::find("cuCtxGetCurrent");
   void* current = nullptr;
   void* own = context_.load();
-  if (call(get_current, &current) != driver_api::success || current == nullptr) {
+  if (GRIDTUNE_DRIVER(cuCtxGetCurrent, &current) != driver_api::success || current == nullptr) {
     if (current = own; current == nullptr) {
-      require(call("cuInit", 0U), "start CUDA");
-      require(call("cuDevicePrimaryCtxRetain", &current, 0), "start CUDA");
+      require(GRIDTUNE_DRIVER(cuInit, 0U), "start CUDA");
+      require(GRIDTUNE_DRIVER(cuDevicePrimaryCtxRetain, &current, 0), "start CUDA");
     }
-    require(call("cuCtxSetCurrent", current), "enter its context");
+    require(GRIDTUNE_DRIVER(cuCtxSetCurrent, current), "enter its context");
   }
   if (own != current && (own != nullptr || !context_.compare_exchange_strong(own, current)) &&
       own != current) {
@@ -77,11 +74,11 @@ void* ModuleLoader::load(const ServedVariant& variant) {
   const RelaxedCapture relaxed;
   if (!modules_.contains(variant.source.module)) {
     void* module = nullptr;
-    require(call("cuModuleLoadData", &module, variant.cubin.c_str()), "load its cubin");
+    require(GRIDTUNE_DRIVER(cuModuleLoadData, &module, variant.cubin.c_str()), "load its cubin");
     std::unique_ptr<void, void (*)(void*)> loaded{module, unload_module};
     if (!variables_.empty()) {
       void* stream = nullptr;
-      require(call("cuStreamCreate", &stream, non_blocking_stream), "create a stream");
+      require(GRIDTUNE_DRIVER(cuStreamCreate, &stream, non_blocking_stream), "create a stream");
       const std::unique_ptr<void, void (*)(void*)> own{stream, destroy_stream};
       for (const auto& [name, bytes] : variables_) {
         copy_to_variable(module, name, bytes, stream);
@@ -90,9 +87,9 @@ void* ModuleLoader::load(const ServedVariant& variant) {
     modules_[variant.source.module] = loaded.release();
   }
   void* function = nullptr;
-  require(
-      call("cuModuleGetFunction", &function, modules_.at(variant.source.module), variant.symbol),
-      "find it in its cubin");
+  require(GRIDTUNE_DRIVER(cuModuleGetFunction, &function, modules_.at(variant.source.module),
+                          variant.symbol),
+          "find it in its cubin");
   if (const auto gpu =
           variant.source.contract.shared_terms[0].factor != 0 ? current_gpu() : std::nullopt) {
     allow_dynamic_shared_bytes(function,
@@ -104,10 +101,9 @@ void* ModuleLoader::load(const ServedVariant& variant) {
 
 void ModuleLoader::launch(const ServedVariant& variant, const gridtune_launch& launch, void* stream,
                           void** arguments) {
-  static void* const launch_kernel = driver_api::find("cuLaunchKernel");
   const auto& [grid, block, shared_bytes] = launch;
-  require(call(launch_kernel, function(variant), grid.x, grid.y, grid.z, block.x, block.y, block.z,
-               shared_bytes, stream, arguments, static_cast<void**>(nullptr)),
+  require(GRIDTUNE_DRIVER(cuLaunchKernel, function(variant), grid.x, grid.y, grid.z, block.x,
+                          block.y, block.z, shared_bytes, stream, arguments, nullptr),
           "launch it");
 }
 
@@ -124,7 +120,7 @@ void ModuleLoader::copy_to_variable(void* module, const std::string& name, std::
                                     void* stream) const {
   std::uint64_t address = 0;
   std::size_t room = 0;
-  if (call("cuModuleGetGlobal_v2", &address, &room, module, name.c_str()) ==
+  if (GRIDTUNE_DRIVER(cuModuleGetGlobal_v2, &address, &room, module, name.c_str()) ==
       driver_api::not_found) {
     return;  // Only some variants may have it.
   }
@@ -132,9 +128,9 @@ void ModuleLoader::copy_to_variable(void* module, const std::string& name, std::
     throw Exception(GRIDTUNE_INVALID_ARGUMENT,
                     kernel_ + ": " + name + " holds only " + std::to_string(room) + " bytes");
   }
-  require(call("cuMemcpyHtoDAsync_v2", address, bytes.data(), bytes.size(), stream),
+  require(GRIDTUNE_DRIVER(cuMemcpyHtoDAsync_v2, address, bytes.data(), bytes.size(), stream),
           "set a variable");
-  require(call("cuStreamSynchronize", stream), "set a variable");
+  require(GRIDTUNE_DRIVER(cuStreamSynchronize, stream), "set a variable");
 }
 
 }  // namespace gridtune::client

@@ -18,12 +18,12 @@ class ModuleLoader {
   ModuleLoader& operator=(const ModuleLoader&) = delete;
   ~ModuleLoader();
 
-  /// A CUfunction.
+  /// Returns the variant's CUfunction, and loads it on first use.
   void* function(const ServedVariant& variant);
   void launch(const ServedVariant& variant, const gridtune_launch& launch, void* stream,
               void** arguments);
-  /// In every module that has it, now or later. Those that are loaded get it after the work on
-  /// `stream`.
+  /// Sets a variable in every module that has it, including those that are loaded later. A loaded
+  /// module gets the value after the work on `stream`.
   void set_variable(const std::string& name, std::string_view bytes, void* stream);
 
  private:

@@ -8,7 +8,7 @@
 namespace gridtune::client {
 namespace {
 
-// Some 200 MB of handles. Any more work as usual, but report nothing at exit.
+// This many handles take some 200 MB. Further handles work as usual, but report nothing at exit.
 constexpr std::size_t max_open_handles = 4096;
 
 constinit std::array<std::atomic<gridtune_handle*>, max_open_handles> open_handles{};

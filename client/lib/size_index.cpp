@@ -50,9 +50,9 @@ std::vector<std::uint64_t> interval_ends(std::span<const TableWinner> winners, u
 }  // namespace
 
 SizeIndex::SizeIndex(std::span<const TableWinner> winners, unsigned dimensions)
-    : winners_(winners), dimensions_(dimensions), owners_{contested} {
+    : winners_(winners), dimensions_(dimensions), owners_{ambiguous} {
   make_grid();
-  if (std::ranges::find(owners_, contested) == owners_.end()) {
+  if (std::ranges::find(owners_, ambiguous) == owners_.end()) {
     return;
   }
   for (std::size_t first = 0; first < winners.size(); first += SizeTree::max_winners) {
@@ -115,8 +115,8 @@ void SizeIndex::claim_cells(std::uint32_t winner) {
 /// nearer at every corner of a cell is nearer throughout.
 std::uint32_t SizeIndex::owner_of(const SizeRange& cell, std::uint32_t holder,
                                   std::uint32_t claimant) const {
-  if (holder == contested || holder == winners_.size()) {
-    return holder == contested ? contested : claimant;
+  if (holder == ambiguous || holder == winners_.size()) {
+    return holder == ambiguous ? ambiguous : claimant;
   }
   const unsigned corners = 1U << dimensions_;
   unsigned won = 0;
@@ -126,7 +126,7 @@ std::uint32_t SizeIndex::owner_of(const SizeRange& cell, std::uint32_t holder,
       size[axis] = ((corner >> axis) & 1U) != 0 ? cell.max[axis] : cell.min[axis];
     }
     if (rounding_decides(winners_[claimant], winners_[holder], size)) {
-      return contested;
+      return ambiguous;
     }
     if (rank(winners_[claimant], size) < rank(winners_[holder], size)) {
       ++won;
@@ -135,7 +135,7 @@ std::uint32_t SizeIndex::owner_of(const SizeRange& cell, std::uint32_t holder,
   if (won == 0) {
     return holder;
   }
-  return won == corners ? claimant : contested;
+  return won == corners ? claimant : ambiguous;
 }
 
 std::uint32_t SizeIndex::search_all_trees(const Size& size) const {

@@ -17,12 +17,12 @@ namespace gridtune::client {
 /// is one cell.
 class SizeIndex {
  public:
-  static constexpr std::uint32_t contested = UINT32_MAX;
+  static constexpr std::uint32_t ambiguous = UINT32_MAX;
 
   /// `winners` outlive this.
   SizeIndex(std::span<const TableWinner> winners, unsigned dimensions);
 
-  /// For a size in a contested cell: the winner's position, or the number of winners if no range
+  /// For a size in a ambiguous cell: the winner's position, or the number of winners if no range
   /// holds the size.
   [[nodiscard]] std::uint32_t search(const Size& size) const {
     return trees_.size() == 1 ? trees_.front().find(size) : search_all_trees(size);
@@ -36,11 +36,11 @@ class SizeIndex {
   [[nodiscard]] std::size_t cell_count() const { return owners_.size(); }
   /// With one dimension, these are the cells.
   [[nodiscard]] const Intervals& along_x() const { return axes_[0]; }
-  /// The same throughout a cell, or `contested`.
+  /// The winner that is served throughout a cell, or `ambiguous`.
   [[nodiscard]] std::uint32_t owner(std::size_t cell) const { return owners_[cell]; }
 
  private:
-  /// Leaves the one contested cell if a grid would be slow to build or to search.
+  /// Leaves a single ambiguous cell if a grid would be slow to build or to search.
   void make_grid();
   void claim_cells(std::uint32_t winner);
   [[nodiscard]] std::uint32_t owner_of(const SizeRange& cell, std::uint32_t holder,
@@ -53,7 +53,7 @@ class SizeIndex {
   std::size_t layer_cells_ = 1;
   std::vector<std::uint32_t> owners_;  // of each cell, x first
   std::array<Intervals, 3> axes_;
-  std::vector<SizeTree> trees_;  // if any cell is contested: one for each run of `max_winners`
+  std::vector<SizeTree> trees_;  // if any cell is ambiguous: one for each run of `max_winners`
 };
 
 }  // namespace gridtune::client

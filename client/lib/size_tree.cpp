@@ -10,7 +10,7 @@ namespace gridtune::client {
 namespace {
 
 // A grid has at most this many cells for each leaf below it. More would save a level now and then,
-// but crowd the cache.
+// but overflow the cache.
 constexpr std::uint64_t cells_per_leaf = 8;
 // Scores that are fewer units in the last place apart may be ordered otherwise than their ranks.
 constexpr std::int32_t score_rounding = 32;

@@ -1,4 +1,4 @@
-// The environment's say in what a handle serves. Read once, when it is opened.
+// The environment variables that affect what a handle serves. They are read when it is opened.
 #pragma once
 
 #include <string>

@@ -10,7 +10,6 @@
 #include <utility>
 
 #include "client/system/file_descriptor.hpp"
-#include "client/system/locations.hpp"
 #include "client/system/planted_files.hpp"
 
 namespace gridtune::client {
@@ -27,8 +26,8 @@ std::string read_at(const FileDescriptor& file, std::uint64_t offset, std::size_
   return bytes;
 }
 
-/// The application may change its working folder later.
-std::string anchored(const std::string& path) {
+/// Makes a path absolute, since the application may change its working folder later.
+std::string absolute_path(const std::string& path) {
   std::error_code error;
   const std::string absolute = std::filesystem::absolute(path, error);
   return error ? path : absolute;
@@ -37,7 +36,7 @@ std::string anchored(const std::string& path) {
 }  // namespace
 
 TableFile::TableFile(const std::string& path, Source source, std::string kernel, Cubins cubins)
-    : path_(anchored(path)), source_(source), kernel_(std::move(kernel)), cubins_(cubins) {}
+    : path_(absolute_path(path)), source_(source), kernel_(std::move(kernel)), cubins_(cubins) {}
 
 TableFile::Stamp TableFile::current_stamp() const {
   struct stat status{};
@@ -63,7 +62,7 @@ bool TableFile::refresh() {
     problem_ = error.code() == std::errc::no_such_file_or_directory
                    ? "it has not been tuned: there is no table at " + path_
                    : "the table " + path_ + " cannot be read: " + error.code().message();
-    // Running out of descriptors, say, passes without the file changing.
+    // An error such as a lack of descriptors can pass without the file changing.
     if (stamp != Stamp{}) {
       stamp_.reset();
     }
@@ -93,12 +92,13 @@ void TableFile::read() {
       kernel_, cubins_);
 }
 
-std::vector<TableFile> tables_to_read(const char* named, const std::string& kernel, Cubins cubins) {
+std::vector<TableFile> tables_to_read(const char* named, std::span<const Locations> daemons,
+                                      const std::string& kernel, Cubins cubins) {
   if (named != nullptr) {
     return {{named, TableFile::Source::named, kernel, cubins}};
   }
   std::vector<TableFile> tables;
-  for (const Locations& locations : client_locations()) {
+  for (const Locations& locations : daemons) {
     tables.emplace_back(locations.table(), TableFile::Source::found, kernel, cubins);
   }
   return tables;

@@ -3,10 +3,12 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "client/formats/table/table.hpp"
+#include "client/system/locations.hpp"
 
 namespace gridtune::client {
 
@@ -14,7 +16,7 @@ namespace gridtune::client {
 /// that truncating it cannot raise SIGBUS, and no descriptor is held, so that forks are safe.
 class TableFile {
  public:
-  /// The user answers for a table that is named. One that is found must not be suspect.
+  /// A table that the user names is trusted. One that is found must be safe from other users.
   enum class Source : std::uint8_t { named, found };
 
   TableFile(const std::string& path, Source source, std::string kernel, Cubins cubins);
@@ -46,7 +48,8 @@ class TableFile {
   std::string problem_;
 };
 
-/// The one that is `named`, unless that is null; else those of the daemons, the user's first.
-std::vector<TableFile> tables_to_read(const char* named, const std::string& kernel, Cubins cubins);
+/// Returns the `named` table, or if that is null, the tables of `daemons`.
+std::vector<TableFile> tables_to_read(const char* named, std::span<const Locations> daemons,
+                                      const std::string& kernel, Cubins cubins);
 
 }  // namespace gridtune::client

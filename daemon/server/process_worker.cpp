@@ -78,10 +78,15 @@ class ProcessWorker final : public Worker {
 
   std::unique_ptr<Bench> bench(const std::string& plugin, const std::string& kernel,
                                const Parameters& parameters,
-                               const Cancellation& cancellation) override;
+                               const Cancellation& cancellation) override {
+    return bench_for({.plugin = plugin, .kernel = kernel, .parameters = parameters}, cancellation);
+  }
+
   std::unique_ptr<Bench> capture_bench(const std::string& capture, const std::string& kernel,
                                        const CaptureInput& input,
-                                       const Cancellation& cancellation) override;
+                                       const Cancellation& cancellation) override {
+    return bench_for({.plugin = capture, .kernel = kernel, .capture_input = input}, cancellation);
+  }
 
   /// The answer is due within the launch timeout plus `allowance`.
   template <class T>
@@ -121,6 +126,8 @@ class ProcessWorker final : public Worker {
   }
 
  private:
+  std::unique_ptr<Bench> bench_for(WorkerRequest subject, const Cancellation& cancellation);
+
   Compiled ask_compiler(WorkerCommand command, const std::string& plugin,
                         const Parameters& parameters, const DeviceModel& device,
                         const Cancellation& cancellation) {
@@ -290,21 +297,9 @@ class WorkerBench final : public Bench {
   bool profiled_ = false;
 };
 
-std::unique_ptr<Bench> ProcessWorker::bench(const std::string& plugin, const std::string& kernel,
-                                            const Parameters& parameters,
-                                            const Cancellation& cancellation) {
-  return std::make_unique<WorkerBench>(
-      *this, WorkerRequest{.plugin = plugin, .kernel = kernel, .parameters = parameters},
-      cancellation);
-}
-
-std::unique_ptr<Bench> ProcessWorker::capture_bench(const std::string& capture,
-                                                    const std::string& kernel,
-                                                    const CaptureInput& input,
-                                                    const Cancellation& cancellation) {
-  return std::make_unique<WorkerBench>(
-      *this, WorkerRequest{.plugin = capture, .kernel = kernel, .capture_input = input},
-      cancellation);
+std::unique_ptr<Bench> ProcessWorker::bench_for(WorkerRequest subject,
+                                                const Cancellation& cancellation) {
+  return std::make_unique<WorkerBench>(*this, std::move(subject), cancellation);
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ void discard_standard_output() {
 WorkerRequest parse_request(const std::string& line) {
   try {
     const Json json = Json::parse(line);
-    // First and by itself, since another version's requests may not parse.
+    // The version is checked first, since another version's requests may not parse.
     std::uint32_t protocol = worker_protocol_version;
     read_field(json, "protocol", protocol);
     if (protocol != worker_protocol_version) {

@@ -63,27 +63,12 @@ Reply Session::answer(const WorkerRequest& request) {
     case WorkerCommand::disturbance:
       return disturbance();
     default:
-      return answer_for_kernel(request);
+      break;
   }
-}
-
-Reply Session::answer_for_kernel(const WorkerRequest& request) {
-  const PluginKernel target = kernel(request);
-  const Problem& problem = request.problem;
-  switch (request.command) {
-    case WorkerCommand::prepare:
-      return gpu().prepare(target, problem);
-    case WorkerCommand::screen:
-      return gpu().screen(target, problem, request.launches, request.warm_ups, request.rounds);
-    case WorkerCommand::burst:
-      return gpu().burst(target, problem, request.bursts, request.rounds);
-    case WorkerCommand::verify:
-      return gpu().verify(target, problem, request.launches);
-    case WorkerCommand::count:
-      return gpu().count(target, problem, request.launches);
-    default:
-      return with_driver_release(gpu().open(target));
-  }
+  // A capture must reserve its addresses before `gpu()` creates the context.
+  const Kernel& target = kernel(request);
+  return request.command == WorkerCommand::open ? with_driver_release(gpu().open(target))
+                                                : gpu().run(target, request);
 }
 
 Plugin& Session::plugin(const std::string& path) {
@@ -112,7 +97,7 @@ Compiled Session::compile(const WorkerRequest& request) {
   return {wanted ? to_hex(cubin) : ""};
 }
 
-PluginKernel Session::kernel(const WorkerRequest& request) {
+const Kernel& Session::kernel(const WorkerRequest& request) {
   Plugin& source = plugin(request.plugin);
   const std::vector<KernelSpec>& specs = source.specs();
   const auto found = std::ranges::find(specs, request.kernel, &KernelSpec::name);
@@ -120,7 +105,7 @@ PluginKernel Session::kernel(const WorkerRequest& request) {
     throw Error("{} has no kernel \"{}\"", printable(request.plugin), printable(request.kernel));
   }
   source.before_context();
-  if (source.is_crowded()) {
+  if (source.should_unload()) {
     gpu().forget_kernels();
     source.unload();
   }
@@ -158,7 +143,7 @@ std::vector<Device> Session::devices() {
 }
 
 Disturbance Session::disturbance() {
-  if (gpu().sees_neighbour()) {
+  if (gpu().is_contended()) {
     return Disturbance::other_program;
   }
   return nvml().get().throttled() ? Disturbance::throttled : Disturbance::none;

@@ -4,7 +4,6 @@
 #include <map>
 #include <memory>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "daemon/worker/cuda/gpu_bench.hpp"
@@ -14,20 +13,15 @@
 
 namespace gridtune::worker {
 
-using Reply = std::variant<WorkerError, std::vector<KernelSpec>, Probe, Target, Prepared,
-                           std::vector<Timing>, std::vector<Verdict>, std::vector<Counters>,
-                           Disturbance, std::vector<Device>, GpuLoad, Compiled>;
-
 /// Answers requests. It loads each plugin once, and starts CUDA when a request first needs it.
 class Session {
  public:
   Reply answer(const WorkerRequest& request);
 
  private:
-  Reply answer_for_kernel(const WorkerRequest& request);
   Plugin& plugin(const std::string& path);
   Compiled compile(const WorkerRequest& request);
-  PluginKernel kernel(const WorkerRequest& request);
+  const Kernel& kernel(const WorkerRequest& request);
   GpuBench& gpu();
   /// NVML starts on a thread of its own, while CUDA does.
   const std::shared_future<Nvml>& nvml();

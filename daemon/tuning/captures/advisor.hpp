@@ -10,7 +10,7 @@ namespace gridtune {
 /// The launch that a capture's `spec` stands for.
 Launch recorded_launch(const KernelSpec& spec);
 
-/// Replays a capture, infers its contracts and sweeps them. What stands in the way is reported.
+/// Replays a capture, infers its contracts and sweeps them. A failure is reported in the advice.
 Advice advise(const KernelSpec& spec, CaptureBench& bench, const Target& target,
               const std::function<void(double fraction)>& progressed);
 

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t most_probes = 24;
 /// A grid that strides is swept up to this many blocks on each SM.
-constexpr std::uint64_t roomy_blocks_per_sm = 64;
+constexpr std::uint64_t ample_blocks_per_sm = 64;
 /// A block is timed alone only if the whole grid takes no longer than this.
 constexpr double lone_block_ns = 2e6;
 constexpr double telling_slowdown = 1.2;
@@ -148,7 +148,7 @@ class Experiments {
     return passed == 0 ? recorded_.block[axis] : chain[passed - 1].block[axis];
   }
 
-  /// Evenly spread over the contract's blocks.
+  /// Returns launches that are evenly spread over the contract's blocks.
   [[nodiscard]] std::vector<Launch> probes(const Contract& contract) const {
     const std::vector<Dim3> blocks = candidate_blocks(contract, limits_.max_threads);
     std::vector<Launch> launches;
@@ -203,13 +203,13 @@ class Experiments {
                                     with_blocks(axis, few)}) &&
                           conserves_work(axis);
     }
-    const std::uint64_t roomy = roomy_blocks_per_sm * limits_.sm_count;
+    const std::uint64_t ample = ample_blocks_per_sm * limits_.sm_count;
     // A grid of one block may stride too, but only a larger one can show that.
-    if ((strides_[0] || recorded_.blocks() == 1) && recorded_.blocks() < roomy) {
-      const std::uint64_t blocks = roomy * recorded_.grid.x / recorded_.blocks();
+    if ((strides_[0] || recorded_.blocks() == 1) && recorded_.blocks() < ample) {
+      const std::uint64_t blocks = ample * recorded_.grid.x / recorded_.blocks();
       if (all_pass({with_blocks(0, recorded_.grid.x + 1), with_blocks(0, 2ULL * recorded_.grid.x),
                     with_blocks(0, blocks)})) {
-        roomy_grid_x_ = blocks;
+        ample_grid_x_ = blocks;
         strides_[0] = strides_[0] || is_slower(recorded_, with_blocks(0, limits_.sm_count));
       }
     }
@@ -224,7 +224,8 @@ class Experiments {
                      recorded_);
   }
 
-  /// The same for a short block on the same grid: it must take longer over one block's work.
+  /// Like `conserves_work`, for a short block on the same grid: it must take longer over one
+  /// block's work.
   bool block_conserves_work(unsigned axis, std::uint32_t side) {
     const Launch lone{1, recorded_.block, recorded_.shared_bytes};
     Launch shorter = lone;
@@ -248,9 +249,9 @@ class Experiments {
       grid[axis] = strides_.at(axis) ? recorded_.grid[axis] : 0;
     }
     contract = contract.default_grid(grid.x, grid.y, grid.z);
-    if (strides_[0] && roomy_grid_x_ != 0) {
+    if (strides_[0] && ample_grid_x_ != 0) {
       contract.axes[0].min_size = contract.axes[0].max_size =
-          roomy_grid_x_ * work_per_block(contract, recorded_.block, 0);
+          ample_grid_x_ * work_per_block(contract, recorded_.block, 0);
     }
   }
 
@@ -258,7 +259,7 @@ class Experiments {
   Launch recorded_;
   Limits limits_;
   std::array<bool, 3> strides_{};
-  std::uint64_t roomy_grid_x_ = 0;  // a larger grid than the recorded one, if that has passed
+  std::uint64_t ample_grid_x_ = 0;  // a larger grid than the recorded one, if that has passed
 };
 
 }  // namespace

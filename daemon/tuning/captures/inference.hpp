@@ -10,12 +10,12 @@ namespace gridtune {
 
 struct Inference {
   Freedoms freedoms;
-  /// Each has passed, allows more than the recorded launch, and has that as its default. Its one
-  /// legal size counts threads or blocks.
+  /// Each contract has passed its experiments, allows more than the recorded launch, and has that
+  /// launch as its default. Its one legal size counts threads or blocks.
   std::vector<Contract> contracts;
 };
 
-/// After `bench.replay()`.
+/// Call `bench.replay()` first.
 Inference infer_contracts(CaptureBench& bench, const Target& target);
 
 }  // namespace gridtune

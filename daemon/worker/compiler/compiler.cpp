@@ -54,7 +54,7 @@ Recipe spelt_for(Tool tool, Recipe recipe, std::uint32_t architecture) {
   return recipe;
 }
 
-/// Another build of a tool has another length or time.
+/// Identifies a tool's build by its file's length and time.
 std::string stamp_of(const std::string& tool) {
   struct stat info{};
   ::stat(tool.c_str(), &info);

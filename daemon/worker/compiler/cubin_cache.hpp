@@ -19,12 +19,12 @@ struct Binary {
 
 class CubinCache {
  public:
-  /// With an empty name, nothing is kept.
+  /// If `folder` is empty, nothing is cached.
   explicit CubinCache(std::string folder) : folder_(std::move(folder)) {}
 
-  /// Nothing if it is not there, or is damaged.
+  /// Returns nothing if the entry is missing or damaged.
   [[nodiscard]] std::optional<Binary> find(std::uint64_t key) const;
-  /// A full disk only costs the next reader a compilation.
+  /// A failure to write is ignored: it only costs the next reader a compilation.
   void keep(std::uint64_t key, const Binary& binary) const;
   /// Deletes what was used longest ago, until at most `bytes` are left.
   void trim(std::uint64_t bytes) const;

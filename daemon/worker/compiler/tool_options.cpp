@@ -58,7 +58,7 @@ std::string for_ptx_linker(const std::string& name, const std::string& value) {
   return spellings.contains(name) ? spellings.at(name) : "";
 }
 
-/// Empty if the tool has no use for it.
+/// Returns an empty string if the tool has no use for the option.
 std::string spelling_for(Tool tool, const CompilerOption& option) {
   constexpr std::array only_nvcc{"expt-relaxed-constexpr", "extended-lambda"};
   constexpr std::array only_nvrtc{"device-as-default-execution-space", "device-int128"};

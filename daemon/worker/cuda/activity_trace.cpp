@@ -12,7 +12,7 @@
 namespace gridtune::worker {
 namespace {
 
-/// Some 500 records, which is a usual batch; CUPTI asks for more as it needs them.
+/// A buffer holds some 500 records, which is a usual batch. CUPTI asks for more as it needs them.
 constexpr std::size_t buffer_bytes = std::size_t{120} * 1024;
 
 using RecordBuffer = std::unique_ptr<std::uint8_t, void (*)(void*)>;
@@ -65,7 +65,8 @@ Trace collect() {
 
 std::string attach_tracer() {
   try {
-    // Only to learn of another tool: taking its activity buffers would break both.
+    // Subscribing shows whether another tool uses CUPTI: taking its activity buffers would break
+    // both.
     CUpti_SubscriberHandle subscriber = nullptr;
     GRIDTUNE_CUPTI_CALL(cuptiSubscribe, &subscriber, &ignore_callback, nullptr);
     GRIDTUNE_CUPTI_CALL(cuptiActivityRegisterCallbacks, &lend_buffer, &take_buffer);

@@ -8,7 +8,7 @@
 
 namespace gridtune::worker {
 
-/// Once, before any trace. Returns why CUPTI cannot be used and the remedy; empty if it can.
+/// Call this once, before any trace. Returns why CUPTI cannot be used and the remedy, or nothing.
 std::string attach_tracer();
 
 /// Records the kernels that `run` launches and waits for. Outside of it, CUPTI slows nothing.

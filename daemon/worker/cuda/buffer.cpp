@@ -49,19 +49,15 @@ constexpr std::uint32_t usual_alignment = 32;
 /// More than any GPU has, and far from overflowing.
 constexpr std::uint64_t max_buffer_bytes = std::uint64_t{1} << 40U;
 
-const char* buffer_problem(const gridtune_buffer& buffer) {
+const char* buffer_problem(const BufferSpec& buffer) {
   if (buffer.id >= id_limit) {
     return "has an id of 256 or more";
-  }
-  if (buffer.type >= element_types.size() || buffer.role > GRIDTUNE_SCRATCH ||
-      buffer.fill > GRIDTUNE_FILL_HOST) {
-    return "has an unknown type, role or fill";
   }
   if (buffer.alignment != 0 &&
       (!std::has_single_bit(buffer.alignment) || buffer.alignment > canary_bytes)) {
     return "has an alignment that is not a power of two up to 4096";
   }
-  if (buffer.fill == GRIDTUNE_FILL_HOST && buffer.generate == nullptr) {
+  if (buffer.fill == GRIDTUNE_FILL_HOST && !buffer.generate) {
     return "is filled on the host, but has no function for that";
   }
   if (buffer.fill == GRIDTUNE_FILL_UNIFORM && !(buffer.low <= buffer.high)) {
@@ -90,9 +86,13 @@ void place_between_canaries(Buffer& buffer, Placement placement, MemoryPool& poo
 
 }  // namespace
 
-Buffer read_buffer(const gridtune_buffer& declared) {
-  const bool named = declared.name != nullptr && *declared.name != '\0';
-  Buffer buffer{named ? declared.name : fmt::format("buffer {}", declared.id)};
+Buffer read_buffer(const BufferSpec& declared) {
+  Buffer buffer{.name = declared.name,
+                .role = declared.role,
+                .given_values = declared.contents,
+                .given_expected = declared.expected,
+                .given_address = declared.address,
+                .restore_each_launch = declared.restore_each_launch};
   if (const char* problem = buffer_problem(declared)) {
     throw Error("the plugin's buffer \"{}\" {}", printable(buffer.name), problem);
   }
@@ -103,12 +103,10 @@ Buffer read_buffer(const gridtune_buffer& declared) {
                          printable(buffer.name), declared.count);
   }
   buffer.device = {0, declared.count, declared.type, type.bytes, declared.id, 0, 0};
-  buffer.role = static_cast<gridtune_role>(declared.role);
   buffer.alignment =
       std::max(declared.alignment != 0 ? declared.alignment : usual_alignment, type.bytes);
-  buffer.restore_each_launch = declared.restore_each_launch != 0;
   if (buffer.role != GRIDTUNE_OUT) {
-    buffer.fill = static_cast<gridtune_fill>(declared.fill);
+    buffer.fill = declared.fill;
     buffer.low = declared.low;
     buffer.high = buffer.fill == GRIDTUNE_FILL_CONSTANT ? 0 : declared.high;
   }

@@ -5,10 +5,9 @@
 #include <memory>
 #include <string>
 
-#include <gridtune/plugin_abi.h>
-
 #include "daemon/worker/cuda/buffer_kernels.hpp"
 #include "daemon/worker/cuda/memory_pool.hpp"
+#include "daemon/worker/kernels/kernel.hpp"
 
 namespace gridtune::worker {
 
@@ -26,7 +25,7 @@ struct Buffer {
   double low = 0;
   double high = 0;
   std::shared_ptr<std::byte[]> host_values;
-  std::string_view given_values;  ///< these three are a `DataBuffer`'s
+  std::string_view given_values;  ///< see `BufferSpec` for these three
   std::string_view given_expected;
   std::uint64_t given_address = 0;
   bool restore_each_launch = false;
@@ -48,8 +47,8 @@ struct Buffer {
   }
 };
 
-/// Checks a plugin's description, and fills in the usual values.
-Buffer read_buffer(const gridtune_buffer& declared);
+/// Checks a kernel's description of a buffer, and fills in the defaults.
+Buffer read_buffer(const BufferSpec& declared);
 
 /// Sets the buffer's addresses. Both placements share their memory.
 void place(Buffer& buffer, Placement placement, MemoryPool& pool);

@@ -8,7 +8,7 @@
 namespace gridtune::worker {
 namespace {
 
-/// Far more than a sample needs; a graph this long already takes a good part of a second to build.
+/// This is far more than a sample needs, and a graph this long takes much of a second to build.
 constexpr std::uint32_t max_burst_launches = 65'536;
 
 /// The first launch of a graph takes the host several times as long as later ones.
@@ -58,7 +58,7 @@ class Sampler {
           std::uint32_t launches, bool slow)
       : stream_(stream), prologue_(std::move(prologue)), steps_(steps), launches_(launches) {
     if (slow && !prologue_.empty()) {
-      // Its events go around each launch. Building a graph shows whether the driver will take it.
+      // This burst is timed launch by launch. The graph only shows whether the driver accepts it.
       static_cast<void>(Graph{stream, steps, 1});
       return;
     }
@@ -72,7 +72,7 @@ class Sampler {
 
   /// Runs the whole burst untimed, which takes no longer than a pause for its first launch would.
   /// Returns whether it could.
-  bool rehearse() {
+  bool warm_up() {
     rehearsed_ = whole_ && !prologues_;
     if (rehearsed_) {
       whole_->launch(stream_);
@@ -96,7 +96,7 @@ class Sampler {
     }
   }
 
-  /// Once the stream has been synchronised.
+  /// Call this once the stream has been synchronised.
   [[nodiscard]] Timing timing() const {
     Timing timing;
     for (const Sample& sample : samples_) {
@@ -149,7 +149,7 @@ std::vector<Timing> time_bursts(Workload& workload, const TimingPlan& plan,
     // The first round starts here, so that the device runs one graph while the next is built.
     const std::uint32_t warm_ups = bursts[i].warm_ups;
     batch.warm_up(i, warm_ups - std::min(warm_ups, bursts[i].launches));
-    if (warm_ups > 0 && !samplers[i]->rehearse()) {
+    if (warm_ups > 0 && !samplers[i]->warm_up()) {
       batch.warm_up(i, std::min(warm_ups, bursts[i].launches));
     }
     samplers[i]->enqueue_sample(stopwatch);

@@ -6,69 +6,74 @@
 #include "client/formats/capture/segments.hpp"
 #include "client/model/keys/hash.hpp"
 #include "client/model/text.hpp"
-#include "daemon/worker/cuda/data_kernel.hpp"
 #include "daemon/worker/cuda/fixed_memory.hpp"
+#include "daemon/worker/cuda/module.hpp"
 
 namespace gridtune::worker {
 namespace {
 
-/// Each costs an upload of all memory for every verification.
+/// Each scrambled input costs an upload of all memory for every verification.
 constexpr std::size_t most_scrambled_segments = 8;
-/// What lies between the allocations. As floats these are just below zero, and huge, so that a
+/// The bytes between allocations. As floats they are just below zero, and huge, so that a
 /// read past the end of an array shows in a minimum, a maximum or a sum.
 constexpr double recorded_gap_byte = 0xa5;
 constexpr double scrambled_gap_byte = 0x7f;
 
-/// How a replay differs from the recorded launch.
+/// The data that a `CaptureInput` names.
 struct Input {
   const std::vector<std::string>* arguments = nullptr;
   std::map<const Segment*, std::string_view> scrambled;
 };
 
-class CapturedKernel final : public DataKernel {
+class CapturedKernel final : public Kernel {
  public:
   CapturedKernel(KernelSpec spec, const Capture& capture, const std::vector<Segment>& segments,
                  const Module& module, Input input)
-      : DataKernel(std::move(spec), module.function(capture.symbol)),
+      : Kernel(std::move(spec)),
+        function_(module.function(capture.symbol)),
         capture_(capture),
         segments_(segments),
         module_(module),
         input_(std::move(input)) {}
 
- private:
-  void declare(const gridtune_host& host, const Size& /*size*/, const Launch& launch) override {
+  [[nodiscard]] std::vector<Instance> instances() const override { return {{function_}}; }
+
+  void declare(Declarer& declarer, const Size& /*size*/, const Launch& launch) const override {
     std::uint32_t id = 0;
-    const auto add = [&](DataBuffer buffer, const char* name, gridtune_role role) {
-      buffer.struct_size = sizeof(gridtune_buffer);
+    const auto add = [&](BufferSpec buffer) {
       buffer.id = id++;
-      buffer.name = name;
-      buffer.role = role;
       buffer.fill = GRIDTUNE_FILL_CONSTANT;
       buffer.low = input_.scrambled.empty() ? recorded_gap_byte : scrambled_gap_byte;
-      host.buffer(host.self, &buffer);
+      declarer.add_buffer(buffer);
     };
     for (const Segment& segment : segments_) {
-      add(buffer_for(segment), segment.name.c_str(), GRIDTUNE_INOUT);
+      add(buffer_for(segment));
     }
     for (const AddressRange& gap : capture_.gaps()) {
-      add({{.type = GRIDTUNE_U8, .count = gap.bytes()}, {}, {}, gap.begin},
-          "memory between the allocations", GRIDTUNE_IN);
+      add({.name = "memory between the allocations", .count = gap.bytes(), .address = gap.begin});
     }
     for (const CapturedMemory& memory : capture_.memory) {
       if (memory.is_constant) {
-        set_variable(host, variable(memory.variable), memory.before);
+        declarer.set_variable(variable(memory.variable), memory.before);
       }
     }
-    add_step(host, GRIDTUNE_PHASE_MAIN, function(), launch, *input_.arguments);
+    const std::vector<std::string_view> arguments{input_.arguments->begin(),
+                                                  input_.arguments->end()};
+    declarer.add_step(GRIDTUNE_PHASE_MAIN, function_, launch, arguments);
   }
 
-  [[nodiscard]] DataBuffer buffer_for(const Segment& segment) const {
+ private:
+  [[nodiscard]] BufferSpec buffer_for(const Segment& segment) const {
     const bool is_recorded = input_.scrambled.empty() && input_.arguments == &capture_.arguments;
     const auto found = input_.scrambled.find(&segment);
-    return {{.type = segment.compared, .count = segment.elements()},
-            found != input_.scrambled.end() ? found->second : segment.before,
-            is_recorded ? segment.after : std::string_view{},
-            segment.variable.empty() ? segment.address : variable(segment.variable).address};
+    return {
+        .name = segment.name,
+        .type = segment.compared,
+        .role = GRIDTUNE_INOUT,
+        .count = segment.elements(),
+        .contents = found != input_.scrambled.end() ? found->second : segment.before,
+        .expected = is_recorded ? segment.after : std::string_view{},
+        .address = segment.variable.empty() ? segment.address : variable(segment.variable).address};
   }
 
   [[nodiscard]] Variable variable(const std::string& name) const {
@@ -79,6 +84,7 @@ class CapturedKernel final : public DataKernel {
     return *found;
   }
 
+  CUfunction function_;
   const Capture& capture_;
   const std::vector<Segment>& segments_;
   const Module& module_;
@@ -122,8 +128,8 @@ class CapturePlugin final : public Plugin {
   void inspect(const WorkerRequest& /*request*/) override { archive_.verify(); }
   void before_context() override { memory_.reserve(); }
 
-  PluginKernel kernel(std::size_t /*index*/, const WorkerRequest& request,
-                      const DeviceModel& device) override {
+  const Kernel& kernel(std::size_t /*index*/, const WorkerRequest& request,
+                       const DeviceModel& device) override {
     if (device.compute_major != capture_.device.compute_major) {
       throw Error("it was captured on {}, whose code does not run on {}", capture_.device.name,
                   device.name);
@@ -135,7 +141,7 @@ class CapturePlugin final : public Plugin {
     return kernels_
         .try_emplace(request.capture_input, specs().front(), capture_, segments_, *module_,
                      input_for(request.capture_input))
-        .first->second.handle();
+        .first->second;
   }
 
  private:

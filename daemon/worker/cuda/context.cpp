@@ -26,7 +26,13 @@ Device open_device() {
                          "cannot start CUDA {}.{} on the GPU: {}", CUDART_VERSION / 1000,
                          CUDART_VERSION % 1000 / 10, cudaGetErrorString(result));
   }
-  // By the code that clients use, since they look their winners up by this model.
+  // This is the newest of the driver's functions that the worker calls.
+  if (driver_api::find("cuFuncGetParamInfo") == nullptr) {
+    throw RequestFailure(
+        WorkerErrorKind::no_gpu,
+        "the NVIDIA driver lacks cuFuncGetParamInfo; install one for CUDA 12.4 or later");
+  }
+  // Clients look their winners up by this model, so the worker asks for it as they do.
   const std::optional<Gpu> gpu = current_gpu();
   if (!gpu) {
     throw RequestFailure(WorkerErrorKind::no_gpu, "the NVIDIA driver cannot describe the GPU");

@@ -23,7 +23,7 @@ namespace {
 
 using Image = std::vector<std::uint8_t>;
 
-/// In the order of the fields of `Counters`. CUPTI takes them as mutable.
+/// The metrics, in the order of the fields of `Counters`. CUPTI takes them as mutable.
 std::array<const char*, 4> metrics{
     "dram__throughput.avg.pct_of_peak_sustained_elapsed",
     "sm__throughput.avg.pct_of_peak_sustained_elapsed",
@@ -31,7 +31,7 @@ std::array<const char*, 4> metrics{
     "lts__t_sector_hit_rate.pct",
 };
 
-/// Finds its function beforehand, since a destructor must not throw.
+/// A deleter that looks its CUPTI function up beforehand, since a destructor must not throw.
 struct HostCloser {
   decltype(&cuptiProfilerHostDeinitialize) close =
       GRIDTUNE_CUPTI_FUNCTION(cuptiProfilerHostDeinitialize);
@@ -206,7 +206,7 @@ const char* remedy(CUptiResult result) {
 std::vector<Counters> read_counters(Workload& workload, const TimingPlan& plan,
                                     std::span<const Launch> launches) try {
   CUcontext context = nullptr;
-  check(driver().current_context(&context), "find the CUDA context");
+  check(GRIDTUNE_DRIVER(cuCtxGetCurrent, &context), "find the CUDA context");
   GRIDTUNE_CUPTI_PARAMS(CUpti_Profiler_Initialize_Params, initialise);
   GRIDTUNE_CUPTI_CALL(cuptiProfilerInitialize, &initialise);
   const MetricEvaluator evaluator{context};

@@ -8,7 +8,8 @@
 
 namespace gridtune::worker {
 
-/// Of each launch's main kernel. If counters are denied or busy, the `Error` gives the remedy.
+/// Reads the counters of each launch's main kernel. If they are denied or busy, the `Error` gives
+/// the remedy.
 std::vector<Counters> read_counters(Workload& workload, const TimingPlan& plan,
                                     std::span<const Launch> launches);
 

@@ -1,39 +1,21 @@
 #include "daemon/worker/cuda/declaration.hpp"
 
 #include <algorithm>
-#include <exception>
 
 #include "client/model/text.hpp"
-#include "daemon/worker/cuda/data_kernel.hpp"
 #include "daemon/worker/kernels/failure.hpp"
 
 namespace gridtune::worker {
 namespace {
 
-template <class Struct>
-const Struct& whole(const Struct* declared) {
-  if (declared == nullptr || declared->struct_size < sizeof(Struct)) {
-    throw Error(
-        "the plugin passes a buffer or step that is null or whose struct_size is too small");
-  }
-  return *declared;
-}
-
-/// The worker's side of `gridtune_host`.
-class Recorder {
+class DeclarationBuilder final : public Declarer {
  public:
-  Recorder(LoadedKernel& kernel, const Placer& placer) : kernel_(kernel), placer_(placer) {}
+  DeclarationBuilder(LoadedKernel& kernel, const Placer& placer)
+      : kernel_(kernel), placer_(placer) {}
 
-  Declaration record(const Size& size, const Launch& launch) {
-    const gridtune_host host{sizeof(gridtune_host), this, &on_buffer, &on_constant, &on_step};
-    const gridtune_launch plain = launch.to_c();
-    const char* refusal = kernel_.abi().declare(kernel_.abi().self, &size, &plain, &host);
-    if (failure_) {
-      std::rethrow_exception(failure_);
-    }
-    if (refusal != nullptr) {
-      throw Rejection("{}", printable(refusal));
-    }
+  Declaration build(const Size& size, const Launch& launch) {
+    declared_.buffers.reserve(4);  // Most kernels have no more, and a sweep declares thousands.
+    kernel_.source().declare(*this, size, launch);
     if (main_steps_ != 1) {
       throw Error("the plugin declares {} main steps, and must declare one", main_steps_);
     }
@@ -41,65 +23,34 @@ class Recorder {
     return std::move(declared_);
   }
 
- private:
-  /// No exception may pass through the plugin, so the first one waits until it has returned.
-  template <class Call>
-  static void guarded(void* self, Call call) noexcept {
-    auto& recorder = *static_cast<Recorder*>(self);
-    try {
-      if (!recorder.failure_) {
-        call(recorder);
-      }
-    } catch (...) {
-      recorder.failure_ = std::current_exception();
-    }
-  }
-
-  static std::uint64_t on_buffer(void* self, const gridtune_buffer* buffer) {
-    std::uint64_t address = 0;
-    guarded(self, [&](Recorder& recorder) { address = recorder.add(whole(buffer)); });
-    return address;
-  }
-
-  static void on_constant(void* self, const void* symbol, const void* bytes, std::uint64_t size) {
-    guarded(self, [&](Recorder& recorder) {
-      const std::uint64_t address = recorder.kernel_.variable(symbol, size);
-      recorder.declared_.constants.push_back({address, {static_cast<const char*>(bytes), size}});
-    });
-  }
-
-  static void on_step(void* self, const gridtune_step* step) {
-    guarded(self, [&](Recorder& recorder) { recorder.add(whole(step)); });
-  }
-
-  std::uint64_t add(const gridtune_buffer& described) {
-    Buffer buffer = read_buffer(described);
-    if (const Buffer* known = declared_.buffer(described.id)) {
+  std::uint64_t add_buffer(const BufferSpec& spec) override {
+    Buffer buffer = read_buffer(spec);
+    if (const Buffer* known = declared_.buffer(spec.id)) {
       if (known->bytes() != buffer.bytes() || known->role != buffer.role) {
         throw Error("the plugin's buffers \"{}\" and \"{}\" differ, but have the same id",
                     printable(known->name), printable(buffer.name));
       }
       return known->device.address;
     }
-    if (kernel_.is_data()) {
-      const auto& data = static_cast<const DataBuffer&>(described);
-      buffer.given_values = data.contents;
-      buffer.given_expected = data.expected;
-      buffer.given_address = data.address;
-    }
     if (placer_(buffer) && buffer.fill == GRIDTUNE_FILL_HOST) {
       buffer.host_values = std::make_shared<std::byte[]>(buffer.bytes());
-      described.generate(described.generate_context, buffer.host_values.get());
+      spec.generate(buffer.host_values.get());
     }
     return declared_.buffers.emplace_back(std::move(buffer)).device.address;
   }
 
-  void add(const gridtune_step& described) {
-    if (described.phase != GRIDTUNE_PHASE_MAIN && Launch::from_c(described.launch).empty()) {
-      return;
+  void set_variable(const Variable& variable, std::string_view bytes) override {
+    if (bytes.size() > variable.bytes) {
+      throw Error("the plugin copies {} bytes to a device variable of {}", bytes.size(),
+                  variable.bytes);
     }
-    Step step = kernel_.step(described);
-    switch (described.phase) {
+    declared_.constants.push_back({variable.address, std::string{bytes}});
+  }
+
+  void add_step(gridtune_phase phase, CUfunction function, const Launch& launch,
+                std::span<const std::string_view> arguments) override {
+    Step step = kernel_.step(function, launch, arguments);
+    switch (phase) {
       case GRIDTUNE_PHASE_MAIN:
         declared_.steps.insert(declared_.steps.begin(), std::move(step));
         ++main_steps_;
@@ -113,16 +64,14 @@ class Recorder {
       case GRIDTUNE_PHASE_REFERENCE:
         declared_.reference.push_back(std::move(step));
         break;
-      default:
-        throw Error("the plugin declares a step of the unknown phase {}", described.phase);
     }
   }
 
+ private:
   LoadedKernel& kernel_;
   const Placer& placer_;
   Declaration declared_;
   unsigned main_steps_ = 0;
-  std::exception_ptr failure_;
 };
 
 }  // namespace
@@ -138,7 +87,7 @@ Declaration declare(LoadedKernel& kernel, const Size& size, const Launch& launch
   if (launch.blocks() == 0 || launch.block.volume() == 0) {
     throw Rejection("the launch has no threads");
   }
-  return Recorder{kernel, placer}.record(size, launch);
+  return DeclarationBuilder{kernel, placer}.build(size, launch);
 }
 
 }  // namespace gridtune::worker

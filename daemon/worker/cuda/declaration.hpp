@@ -1,4 +1,4 @@
-// What a plugin's `declare` says for one size and launch, copied into the worker's own values.
+// What `Kernel::declare` says for one size and launch, copied into the worker's own values.
 #pragma once
 
 #include <cstdint>
@@ -27,14 +27,14 @@ struct Declaration {
   std::vector<Step> setup;
   std::vector<Step> reference;
 
-  /// Null if there is none.
+  /// Returns null if no buffer has this id.
   [[nodiscard]] const Buffer* buffer(std::uint32_t id) const;
 };
 
 /// Gives a buffer its addresses, and returns whether its host values are wanted, if it has any.
 using Placer = std::function<bool(Buffer&)>;
 
-/// Throws a `Rejection` if the plugin or the function's limits rule this launch out.
+/// Throws a `Rejection` if the kernel or the function's limits rule this launch out.
 Declaration declare(LoadedKernel& kernel, const Size& size, const Launch& launch,
                     const Placer& placer);
 

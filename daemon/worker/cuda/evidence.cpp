@@ -6,16 +6,17 @@
 #include <vector>
 
 #include "client/model/text.hpp"
+#include "daemon/worker/cuda/module.hpp"
 #include "daemon/worker/kernels/hashes/code_graph.hpp"
 
 namespace gridtune::worker {
 namespace {
 
-/// Fewer elements may be the same for any input by their nature, as the largest of many bytes is.
-constexpr std::uint64_t least_telling_elements = 32;
+/// A shorter output may rightly be the same for any input, as the largest of many bytes is.
+constexpr std::uint64_t least_informative_elements = 32;
 constexpr std::uint64_t other_seed = 1;
 
-struct Blank {
+struct UninformativeOutput {
   std::string name;
   bool zeros = false;  ///< otherwise it is the same for other inputs
   bool large = false;
@@ -33,11 +34,12 @@ bool has_random_inputs(const Declaration& declared) {
 
 /// Only an output that mostly repeats itself is worth a second load.
 bool is_monotonous(const OutputSummary& summary) {
-  return summary.changed >= least_telling_elements && 4 * summary.repeats > 3 * summary.changed;
+  return summary.changed >= least_informative_elements && 4 * summary.repeats > 3 * summary.changed;
 }
 
-/// The changed outputs that tell nothing. One whose right values were given tells all there is.
-std::vector<Blank> blank_outputs(Workload& workload) {
+/// Returns the changed outputs that could not show a wrong launch. An output whose expected values
+/// were given is never among them.
+std::vector<UninformativeOutput> uninformative_outputs(Workload& workload) {
   const auto summaries = workload.summaries();
   auto others = summaries;
   const bool reseeded =
@@ -49,7 +51,7 @@ std::vector<Blank> blank_outputs(Workload& workload) {
     others = workload.summaries();
     workload.load(workload.reference());
   }
-  std::vector<Blank> blanks;
+  std::vector<UninformativeOutput> blanks;
   for (const auto& [id, summary] : summaries) {
     const Buffer& buffer = *workload.loaded().buffer(id);
     const bool ignores_inputs =
@@ -57,7 +59,7 @@ std::vector<Blank> blank_outputs(Workload& workload) {
     if (summary.finite_changed != 0 && !buffer.has_given_expected() &&
         (summary.nonzero == 0 || ignores_inputs)) {
       blanks.push_back(
-          {buffer.name, summary.nonzero == 0, summary.changed >= least_telling_elements});
+          {buffer.name, summary.nonzero == 0, summary.changed >= least_informative_elements});
     }
   }
   return blanks;
@@ -81,7 +83,7 @@ bool holds_only_zeros(const Variable& variable) {
 /// A plugin may also fill a variable with its own CUDA calls, which only the contents show.
 bool is_unset(const std::string& symbol, const Step& step, const Declaration& declared) {
   CUmodule module = nullptr;
-  check(driver().function_module(&module, step.function), "find the kernel's module");
+  check(GRIDTUNE_DRIVER(cuFuncGetModule, &module, step.function), "find the kernel's module");
   const std::optional<Variable> variable = find_variable(module, symbol);
   return variable &&
          std::ranges::count(declared.constants, variable->address, &Constant::address) == 0 &&
@@ -135,7 +137,8 @@ std::string lack_of_evidence(Workload& workload) {
     }
   }
   // A capture holds what its program really computed.
-  if (changed != 0 && (expected == changed || workload.kernel().kind() == PluginKind::capture)) {
+  if (changed != 0 &&
+      (expected == changed || workload.kernel().source().spec().kind == PluginKind::capture)) {
     return "";
   }
   HostFilledVariables unset = unset_variables(workload);
@@ -149,15 +152,16 @@ std::string lack_of_evidence(Workload& workload) {
                         "an output that the kernel adds to must be inout and zeroed(), and the "
                         "inputs must be filled with values that suit the kernel");
   }
-  const std::vector<Blank> blanks = blank_outputs(workload);
+  const std::vector<UninformativeOutput> blanks = uninformative_outputs(workload);
   // Zeros are all that a kernel like memset has to write, and a side output may well be zeros. But
   // neither is believed of a kernel that has no PTX, beside constant data that is still zeros.
   const bool has_suspects = !unset.empty();
   const bool all_blank =
       std::ssize(blanks) == changed &&
       (has_suspects || std::ranges::any_of(workload.loaded().buffers, &Buffer::is_input));
-  const auto blank = std::ranges::find_if(
-      blanks, [&](const Blank& each) { return all_blank || (has_suspects && each.large); });
+  const auto blank = std::ranges::find_if(blanks, [&](const UninformativeOutput& each) {
+    return all_blank || (has_suspects && each.large);
+  });
   if (blank == blanks.end()) {
     return "";
   }

@@ -8,8 +8,8 @@
 
 namespace gridtune::worker {
 
-/// What is amiss with the output of the loaded workload, and the likely cause; empty if nothing
-/// is. This may load the workload again.
+/// Returns why the loaded workload's output cannot verify a launch, and the likely cause, or
+/// nothing if it can. This may load the workload again.
 std::string lack_of_evidence(Workload& workload);
 
 }  // namespace gridtune::worker

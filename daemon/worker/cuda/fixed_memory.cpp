@@ -1,7 +1,7 @@
 #include "daemon/worker/cuda/fixed_memory.hpp"
 
 #include "client/cuda/driver.hpp"
-#include "daemon/worker/cuda/driver_calls.hpp"
+#include "daemon/worker/cuda/errors.hpp"
 #include "daemon/worker/cuda/memory_pool.hpp"
 #include "daemon/worker/kernels/failure.hpp"
 
@@ -16,11 +16,12 @@ constexpr std::uint64_t widest_gap = 8 * unit;
 
 bool try_to_reserve(const AddressRange& range) {
   CUdeviceptr got = 0;
-  if (driver().reserve_addresses(&got, range.bytes(), 0, range.begin, 0) != CUDA_SUCCESS) {
+  if (GRIDTUNE_DRIVER(cuMemAddressReserve, &got, range.bytes(), 0, range.begin, 0) !=
+      CUDA_SUCCESS) {
     return false;
   }
   if (got != range.begin) {
-    driver().free_addresses(got, range.bytes());
+    GRIDTUNE_DRIVER(cuMemAddressFree, got, range.bytes());
   }
   return got == range.begin;
 }

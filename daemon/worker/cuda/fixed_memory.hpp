@@ -14,9 +14,11 @@ class FixedMemory {
   /// `pages` are sorted, and do not touch.
   explicit FixedMemory(std::vector<AddressRange> pages);
 
-  /// Starts the driver. It comes before the context, whose own memory could land on the addresses.
+  /// Starts the driver and reserves the addresses. Call this before the context is made, whose own
+  /// memory could land on them.
   void reserve();
-  /// In the current context. Calling either again does nothing.
+  /// Maps memory at the addresses, in the current context. Calling either method again does
+  /// nothing.
   void map();
 
  private:

@@ -7,9 +7,9 @@
 #include "client/model/text.hpp"
 #include "daemon/worker/cuda/activity_trace.hpp"
 #include "daemon/worker/cuda/bursts.hpp"
+#include "daemon/worker/cuda/contention_detector.hpp"
 #include "daemon/worker/cuda/counters.hpp"
 #include "daemon/worker/cuda/screening.hpp"
-#include "daemon/worker/cuda/sentinel.hpp"
 #include "daemon/worker/cuda/verifier.hpp"
 #include "daemon/worker/kernels/failure.hpp"
 
@@ -53,16 +53,16 @@ struct PreparedProblem {
 
 struct GpuBench::State {
   Context context;
-  Sentinel sentinel{context};
+  ContentionDetector contention{context};
   std::string cupti_problem = start_timer();
-  std::map<const gridtune_plugin_kernel*, LoadedKernel> kernels;
+  std::map<const Kernel*, LoadedKernel> kernels;
   std::optional<PreparedProblem> current;
 
-  LoadedKernel& load(const PluginKernel& kernel) {
-    return kernels.try_emplace(kernel.abi, kernel, context.device()).first->second;
+  LoadedKernel& load(const Kernel& kernel) {
+    return kernels.try_emplace(&kernel, kernel, context.device()).first->second;
   }
 
-  PreparedProblem& prepare(const PluginKernel& kernel, const Problem& problem) {
+  PreparedProblem& prepare(const Kernel& kernel, const Problem& problem) {
     LoadedKernel& loaded = load(kernel);
     if (!current || &current->workload.kernel() != &loaded ||
         current->workload.size() != problem.size ||
@@ -72,27 +72,25 @@ struct GpuBench::State {
     return *current;
   }
 
-  /// The pool may be full of what earlier problems needed, so a lack of memory gets a second try.
-  template <class Work>
-  auto with_problem(const PluginKernel& kernel, const Problem& problem, Work work) {
-    context.pool().limit_to(problem.memory_limit);
-    for (bool retried = false;; retried = true) {
-      try {
-        context.stream().recycle_events();
-        return work(prepare(kernel, problem));
-      } catch (const RequestFailure& failure) {
-        current.reset();
-        if (failure.kind() != WorkerErrorKind::out_of_memory) {
-          throw;
-        }
-        context.pool().clear();
-        if (retried) {
-          throw;
-        }
-      } catch (...) {
-        current.reset();  // It may have been left halfway through a refill.
-        throw;
+  Reply answer(const WorkerRequest& request, PreparedProblem& ready) {
+    const CacheMode cache = request.problem.cache;
+    switch (request.command) {
+      case WorkerCommand::screen:
+        return (cupti_problem.empty() ? screen_with_cupti : screen_with_events)(
+            ready.workload, ready.timing_plan(cache), request.launches, request.warm_ups,
+            request.rounds);
+      case WorkerCommand::burst: {
+        auto timings =
+            time_bursts(ready.workload, ready.timing_plan(cache), request.bursts, request.rounds);
+        contention.consider(request.bursts, timings);
+        return timings;
       }
+      case WorkerCommand::verify:
+        return ready.verifier.verify(request.launches);
+      case WorkerCommand::count:
+        return read_counters(ready.workload, {.cold = cache == CacheMode::cold}, request.launches);
+      default:
+        return ready.verifier.prepared();
     }
   }
 };
@@ -102,56 +100,47 @@ GpuBench::~GpuBench() = default;
 
 Probe GpuBench::probe() const { return {state_->context.device(), state_->cupti_problem}; }
 
-Target GpuBench::open(const PluginKernel& kernel) {
+Target GpuBench::open(const Kernel& kernel) {
   const LoadedKernel& loaded = state_->load(kernel);
   Target target{
       state_->context.device(), loaded.info(),
       loaded.resident_blocks(), state_->cupti_problem.empty() ? Timer::cupti : Timer::events,
-      state_->cupti_problem,    kernel.variant};
+      state_->cupti_problem,    kernel.variant()};
   if (target.variant) {
     target.variant->function = target.function;
   }
   return target;
 }
 
-Prepared GpuBench::prepare(const PluginKernel& kernel, const Problem& problem) {
-  try {
-    return state_->with_problem(kernel, problem,
-                                [](PreparedProblem& ready) { return ready.verifier.prepared(); });
-  } catch (const Rejection& rejection) {
-    return {{.flaw = Flaw::rejected, .bit_identical = false, .message = rejection.what()}};
+/// The pool may be full of what earlier problems needed, so a lack of memory gets a second try.
+Reply GpuBench::run(const Kernel& kernel, const WorkerRequest& request) {
+  Context& context = state_->context;
+  context.pool().limit_to(request.problem.memory_limit);
+  for (bool retried = false;; retried = true) {
+    try {
+      context.stream().recycle_events();
+      return state_->answer(request, state_->prepare(kernel, request.problem));
+    } catch (const RequestFailure& failure) {
+      state_->current.reset();
+      if (failure.kind() != WorkerErrorKind::out_of_memory) {
+        throw;
+      }
+      context.pool().clear();
+      if (retried) {
+        throw;
+      }
+    } catch (const Rejection& rejection) {
+      state_->current.reset();
+      if (request.command != WorkerCommand::prepare) {
+        throw;
+      }
+      return Prepared{
+          {.flaw = Flaw::rejected, .bit_identical = false, .message = rejection.what()}};
+    } catch (...) {
+      state_->current.reset();  // It may have been left halfway through a refill.
+      throw;
+    }
   }
-}
-
-std::vector<Timing> GpuBench::screen(const PluginKernel& kernel, const Problem& problem,
-                                     std::span<const Launch> launches, std::uint32_t warm_ups,
-                                     std::uint32_t rounds) {
-  const auto screener = state_->cupti_problem.empty() ? screen_with_cupti : screen_with_events;
-  return state_->with_problem(kernel, problem, [&](PreparedProblem& ready) {
-    return screener(ready.workload, ready.timing_plan(problem.cache), launches, warm_ups, rounds);
-  });
-}
-
-std::vector<Timing> GpuBench::burst(const PluginKernel& kernel, const Problem& problem,
-                                    std::span<const Burst> bursts, std::uint32_t rounds) {
-  return state_->with_problem(kernel, problem, [&](PreparedProblem& ready) {
-    auto timings = time_bursts(ready.workload, ready.timing_plan(problem.cache), bursts, rounds);
-    state_->sentinel.consider(bursts, timings);
-    return timings;
-  });
-}
-
-std::vector<Verdict> GpuBench::verify(const PluginKernel& kernel, const Problem& problem,
-                                      std::span<const Launch> launches) {
-  return state_->with_problem(
-      kernel, problem, [&](PreparedProblem& ready) { return ready.verifier.verify(launches); });
-}
-
-std::vector<Counters> GpuBench::count(const PluginKernel& kernel, const Problem& problem,
-                                      std::span<const Launch> launches) {
-  return state_->with_problem(kernel, problem, [&](PreparedProblem& ready) {
-    return read_counters(ready.workload, {.cold = problem.cache == CacheMode::cold}, launches);
-  });
 }
 
 void GpuBench::forget_kernels() {
@@ -159,6 +148,6 @@ void GpuBench::forget_kernels() {
   state_->kernels.clear();
 }
 
-bool GpuBench::sees_neighbour() { return state_->sentinel.sees_neighbour(); }
+bool GpuBench::is_contended() { return state_->contention.is_contended(); }
 
 }  // namespace gridtune::worker

@@ -2,15 +2,18 @@
 #pragma once
 
 #include <memory>
-#include <span>
+#include <variant>
 #include <vector>
 
 #include "client/protocol/worker_messages.hpp"
-#include "daemon/worker/kernels/plugin.hpp"
+#include "daemon/worker/kernels/kernel.hpp"
 
 namespace gridtune::worker {
 
-/// Every call prepares its problem, unless that is the one from the call before.
+using Reply = std::variant<WorkerError, std::vector<KernelSpec>, Probe, Target, Prepared,
+                           std::vector<Timing>, std::vector<Verdict>, std::vector<Counters>,
+                           Disturbance, std::vector<Device>, GpuLoad, Compiled>;
+
 class GpuBench {
  public:
   /// Starts CUDA, or throws `no_gpu`.
@@ -20,21 +23,14 @@ class GpuBench {
   ~GpuBench();
 
   [[nodiscard]] Probe probe() const;
-  Target open(const PluginKernel& kernel);
-  Prepared prepare(const PluginKernel& kernel, const Problem& problem);
-  std::vector<Timing> screen(const PluginKernel& kernel, const Problem& problem,
-                             std::span<const Launch> launches, std::uint32_t warm_ups,
-                             std::uint32_t rounds);
-  std::vector<Timing> burst(const PluginKernel& kernel, const Problem& problem,
-                            std::span<const Burst> bursts, std::uint32_t rounds);
-  std::vector<Verdict> verify(const PluginKernel& kernel, const Problem& problem,
-                              std::span<const Launch> launches);
-  std::vector<Counters> count(const PluginKernel& kernel, const Problem& problem,
-                              std::span<const Launch> launches);
-  /// Before their plugin unloads them.
+  Target open(const Kernel& kernel);
+  /// Answers prepare, screen, burst, verify and count. Each prepares its problem first, unless that
+  /// is the problem of the request before.
+  Reply run(const Kernel& kernel, const WorkerRequest& request);
+  /// Call this before a plugin unloads its kernels.
   void forget_kernels();
   /// Whether another program is computing on the GPU.
-  bool sees_neighbour();
+  bool is_contended();
 
  private:
   struct State;

@@ -1,4 +1,4 @@
-// A plugin's kernel in the current context, with the other functions that its steps name.
+// A kernel, with what the driver says of its functions and of the others that its steps launch.
 #pragma once
 
 #include <cstdint>
@@ -7,29 +7,26 @@
 #include <vector>
 
 #include "daemon/worker/cuda/stream.hpp"
-#include "daemon/worker/kernels/plugin.hpp"
+#include "daemon/worker/kernels/kernel.hpp"
 
 namespace gridtune::worker {
 
 class LoadedKernel {
  public:
-  LoadedKernel(const PluginKernel& source, const Device& device);
+  LoadedKernel(const Kernel& source, const Device& device);
 
-  [[nodiscard]] const gridtune_plugin_kernel& abi() const { return *source_.abi; }
-  [[nodiscard]] const Contract& contract() const { return source_.spec->contract; }
-  [[nodiscard]] PluginKind kind() const { return source_.spec->kind; }
-  /// Whether it is a `DataKernel`.
-  [[nodiscard]] bool is_data() const { return kind() != PluginKind::library; }
-  /// What the host must fill for the function of a step.
-  [[nodiscard]] HostFilledVariables variables_of(const Step& step) const;
+  [[nodiscard]] const Kernel& source() const { return source_; }
+  [[nodiscard]] const Contract& contract() const { return source_.spec().contract; }
+  /// The variables that the host must fill for the function of a step.
+  [[nodiscard]] HostFilledVariables variables_of(const Step& step) const {
+    return source_.variables(functions_.at(step.function).info.symbol);
+  }
   [[nodiscard]] const FunctionInfo& info() const { return info_; }
   /// See `Target::resident_blocks`.
   [[nodiscard]] const std::vector<std::uint32_t>& resident_blocks() const { return resident_; }
 
   /// Arguments that do not fit the function are an `Error`; a launch that does not, a `Rejection`.
-  Step step(const gridtune_step& declared);
-  /// The device address of a variable that must have room for `bytes`.
-  [[nodiscard]] std::uint64_t variable(const void* symbol, std::uint64_t bytes) const;
+  Step step(CUfunction handle, const Launch& launch, std::span<const std::string_view> arguments);
 
  private:
   struct Function {
@@ -39,13 +36,12 @@ class LoadedKernel {
     bool opted_in = false;
   };
 
-  Function& function(const void* host_address);
-  Function& instance_for(std::uint32_t threads);
+  Function& function(CUfunction handle);
   void opt_in(Function& function) const;
 
-  PluginKernel source_;
+  const Kernel& source_;
   std::uint32_t max_shared_bytes_;
-  std::unordered_map<const void*, Function> functions_;
+  std::unordered_map<CUfunction, Function> functions_;
   FunctionInfo info_;
   std::vector<std::uint32_t> resident_;
 };

@@ -10,7 +10,7 @@
 #include "client/model/keys/hash.hpp"
 #include "client/model/text.hpp"
 #include "daemon/worker/compiler/compiler.hpp"
-#include "daemon/worker/cuda/data_kernel.hpp"
+#include "daemon/worker/cuda/module.hpp"
 #include "daemon/worker/kernels/hashes/code_graph.hpp"
 #include "daemon/worker/kernels/kernel_spec.hpp"
 
@@ -26,16 +26,17 @@ constexpr std::uint32_t reference_scratch_ids = 128;
 /// Turns a manifest's arguments into bytes for one launch, and declares their buffers.
 class ArgumentPacker {
  public:
-  ArgumentPacker(const Package& package, HostValues& host_values, const gridtune_host& host,
+  ArgumentPacker(const Package& package, HostValues& host_values, Declarer& declarer,
                  Value::List values, bool is_reference)
       : package_(package),
         host_values_(host_values),
-        host_(host),
+        declarer_(declarer),
         values_(std::move(values)),
         is_reference_(is_reference) {}
 
   std::vector<std::string> arguments() {
     std::vector<std::string> packed;
+    packed.reserve(package_.manifest().arguments.size());
     for (const Argument& argument : package_.manifest().arguments) {
       packed.push_back(bytes_of(argument));
     }
@@ -77,29 +78,28 @@ class ArgumentPacker {
   }
 
   std::uint64_t declare(const Argument& argument) {
-    DataBuffer buffer{};
-    buffer.struct_size = sizeof(gridtune_buffer);
+    BufferSpec buffer;
     buffer.id = next_id_++ +
                 (is_reference_ && argument.role == GRIDTUNE_SCRATCH ? reference_scratch_ids : 0);
-    buffer.name = argument.name.c_str();
+    buffer.name = argument.name;
     buffer.type = argument.type.scalar;
     buffer.role = argument.role.value();
     buffer.count = length_of(package_, argument, values_) * argument.type.lanes;
     buffer.alignment = argument.alignment;
-    buffer.restore_each_launch = argument.restored ? 1 : 0;
+    buffer.restore_each_launch = argument.restored;
     choose_fill(argument, buffer);
     if (argument.expected) {
       buffer.expected = host_values_.of(argument, *argument.expected, values_);
     }
-    return host_.buffer(host_.self, &buffer);
+    return declarer_.add_buffer(buffer);
   }
 
-  /// On the device, where it can be.
-  void choose_fill(const Argument& argument, DataBuffer& buffer) {
+  /// A buffer is filled on the device where that is possible, and otherwise from the host.
+  void choose_fill(const Argument& argument, BufferSpec& buffer) {
     const Contents& fill = argument.fill;
-    const bool has_twin =
+    const bool is_also_constant =
         std::ranges::count(package_.manifest().constants, argument.name, &Argument::name) != 0;
-    if (has_twin || !fill.file.empty() ||
+    if (is_also_constant || !fill.file.empty() ||
         (fill.formula && fill.formula->uses(values_.size() - 1)) ||
         is_too_wide_for_device(argument)) {
       if (argument.role == GRIDTUNE_SCRATCH) {
@@ -120,82 +120,82 @@ class ArgumentPacker {
 
   const Package& package_;
   HostValues& host_values_;
-  const gridtune_host& host_;
+  Declarer& declarer_;
   Value::List values_;
   bool is_reference_;
   std::uint32_t next_id_ = 0;
 };
 
-class VariantKernel final : public DataKernel {
+class VariantKernel final : public Kernel {
  public:
-  struct Code {
-    std::unique_ptr<Module> module;
-    Binary binary;
-  };
-
   /// `reference` is null for the reference itself.
   VariantKernel(const Package& package, HostValues& host_values, KernelSpec spec,
-                Configuration configuration, Code code, const VariantKernel* reference,
+                Configuration configuration, Binary binary, const VariantKernel* reference,
                 const DeviceModel& device)
-      : DataKernel(std::move(spec), code.module->function(code.binary.symbol),
-                   package.manifest().relative_tolerance, package.manifest().absolute_tolerance),
+      : Kernel(std::move(spec)),
+        binary_(std::move(binary)),
+        module_(binary_.cubin),
+        function_(module_.function(binary_.symbol)),
         package_(package),
         host_values_(host_values),
         configuration_(std::move(configuration)),
-        module_(std::move(code.module)),
-        cubin_(std::move(code.binary.cubin)),
-        variables_(std::move(code.binary.variables)),
         reference_(reference),
-        limits_{device.sm_count, describe_function(function()).value().max_threads,
-                UINT32_MAX - 1} {
+        limits_{device.sm_count, describe_function(function_).value().max_threads, UINT32_MAX - 1} {
     const Manifest& manifest = package.manifest();
-    check_arguments(manifest, parameter_sizes(function()));
+    check_arguments(manifest, parameter_sizes(function_));
     variant_ = {values_of(manifest.parameters, configuration_), this->spec().contract,
-                hash_text(hash_bytes(cubin_))};
+                hash_text(hash_bytes(binary_.cubin))};
     std::ranges::transform(manifest.arguments, std::back_inserter(variant_.arguments),
                            &Argument::passed_type);
   }
 
-  [[nodiscard]] const Variant& variant() const { return variant_; }
-  [[nodiscard]] const std::string& cubin() const { return cubin_; }
-  [[nodiscard]] const HostFilledVariables& variables() const { return variables_; }
+  [[nodiscard]] const std::string& cubin() const { return binary_.cubin; }
+  [[nodiscard]] std::optional<Variant> variant() const override { return variant_; }
+  [[nodiscard]] std::vector<Instance> instances() const override { return {{function_}}; }
+  [[nodiscard]] DeclaredTolerance tolerance() const override {
+    return {package_.manifest().relative_tolerance, package_.manifest().absolute_tolerance};
+  }
+  [[nodiscard]] HostFilledVariables variables(const std::string& /*symbol*/) const override {
+    return binary_.variables;
+  }
 
- private:
-  void declare(const gridtune_host& host, const Size& size, const Launch& launch) override {
-    add(host, GRIDTUNE_PHASE_MAIN, size, launch);
+  void declare(Declarer& declarer, const Size& size, const Launch& launch) const override {
+    add(declarer, GRIDTUNE_PHASE_MAIN, size, launch);
     if (reference_ != nullptr) {
-      reference_->add(host, GRIDTUNE_PHASE_REFERENCE, size, reference_->default_launch(size));
+      reference_->add(declarer, GRIDTUNE_PHASE_REFERENCE, size, reference_->default_launch(size));
     }
   }
 
-  void add(const gridtune_host& host, gridtune_phase phase, const Size& size,
-           const Launch& launch) const {
+ private:
+  void add(Declarer& declarer, gridtune_phase phase, const Size& size, const Launch& launch) const {
     const Manifest& manifest = package_.manifest();
-    ArgumentPacker packer{package_, host_values_, host,
+    ArgumentPacker packer{package_, host_values_, declarer,
                           manifest.values(configuration_, size, launch),
                           phase == GRIDTUNE_PHASE_REFERENCE};
     for (const Argument& constant : manifest.constants) {
       if (const auto variable = find_variable(constant.name)) {
-        set_variable(host, *variable, packer.contents_of(constant));
+        declarer.set_variable(*variable, packer.contents_of(constant));
       } else if (manifest.parameters.empty()) {  // Otherwise only some variants may have it.
         throw Error("{}: the kernel's module has no variable \"{}\"", constant.place,
                     constant.name);
       }
     }
-    add_step(host, phase, function(), launch, packer.arguments());
+    const std::vector<std::string> packed = packer.arguments();
+    declarer.add_step(phase, function_, launch,
+                      std::vector<std::string_view>{packed.begin(), packed.end()});
   }
 
   /// A variable in a namespace has a mangled symbol, so it is also found by its own name, if no
   /// other that the kernel needs has the same.
   [[nodiscard]] std::optional<Variable> find_variable(const std::string& name) const {
-    if (const auto found = module_->variable(name)) {
+    if (const auto found = module_.variable(name)) {
       return found;
     }
     const auto matches = [&](const HostFilledVariable& each) {
       return ("::" + source_name(each.symbol)).ends_with("::" + name);
     };
-    return std::ranges::count_if(variables_, matches) == 1
-               ? module_->variable(std::ranges::find_if(variables_, matches)->symbol)
+    return std::ranges::count_if(binary_.variables, matches) == 1
+               ? module_.variable(std::ranges::find_if(binary_.variables, matches)->symbol)
                : std::nullopt;
   }
 
@@ -210,12 +210,12 @@ class VariantKernel final : public DataKernel {
     return launch;
   }
 
+  Binary binary_;
+  Module module_;
+  CUfunction function_;
   const Package& package_;
   HostValues& host_values_;
   Configuration configuration_;
-  std::unique_ptr<Module> module_;
-  std::string cubin_;
-  HostFilledVariables variables_;
   const VariantKernel* reference_;
   Limits limits_;
   Variant variant_;
@@ -243,13 +243,9 @@ class ManifestPlugin final : public Plugin {
     }
   }
 
-  PluginKernel kernel(std::size_t /*index*/, const WorkerRequest& request,
-                      const DeviceModel& device) override {
-    const VariantKernel& found = variant(configuration(request), request.cache, device);
-    PluginKernel kernel = found.handle();
-    kernel.variant = found.variant();
-    kernel.variables = [&found](const std::string& /*symbol*/) { return found.variables(); };
-    return kernel;
+  const Kernel& kernel(std::size_t /*index*/, const WorkerRequest& request,
+                       const DeviceModel& device) override {
+    return variant(configuration(request), request.cache, device);
   }
 
   std::string cubin(const WorkerRequest& request) override {
@@ -261,7 +257,9 @@ class ManifestPlugin final : public Plugin {
         .cubin;
   }
 
-  [[nodiscard]] bool is_crowded() const override { return variants_.size() > most_loaded_variants; }
+  [[nodiscard]] bool should_unload() const override {
+    return variants_.size() > most_loaded_variants;
+  }
   void unload() override { variants_.clear(); }
 
  private:
@@ -286,12 +284,10 @@ class ManifestPlugin final : public Plugin {
         configuration != manifest.reference ? &variant(manifest.reference, cache, device) : nullptr;
     KernelSpec spec = specs().front();
     spec.contract = manifest.contract(configuration);
-    VariantKernel::Code code{
-        .binary = compile(package_, configuration, device.architecture(), CubinCache{cache})};
-    code.module = std::make_unique<Module>(code.binary.cubin);
+    Binary binary = compile(package_, configuration, device.architecture(), CubinCache{cache});
     return variants_
         .try_emplace(configuration, package_, host_values_, std::move(spec), configuration,
-                     std::move(code), reference, device)
+                     std::move(binary), reference, device)
         .first->second;
   }
 

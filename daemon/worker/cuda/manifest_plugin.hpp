@@ -6,7 +6,8 @@
 
 namespace gridtune::worker {
 
-/// From a package. Each variant is a kernel whose reference is the default variant's launch.
+/// `path` is a manifest's package. Each variant is a kernel whose reference is the default
+/// variant's launch.
 std::unique_ptr<Plugin> load_manifest_plugin(const std::string& path);
 
 }  // namespace gridtune::worker

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "daemon/worker/cuda/driver_calls.hpp"
+#include "daemon/worker/cuda/errors.hpp"
 #include "daemon/worker/kernels/failure.hpp"
 
 namespace gridtune::worker {
@@ -25,38 +25,40 @@ std::string allocating(std::uint64_t bytes) {
 void map_memory(std::uint64_t address, std::uint64_t bytes) {
   const CUmemAllocationProp properties = on_the_device();
   CUmemGenericAllocationHandle memory = 0;
-  check(driver().create_memory(&memory, bytes, &properties, 0), allocating(bytes));
-  const CUresult mapped = driver().map(address, bytes, 0, memory, 0);
-  driver().release_memory(memory);  // The mapping keeps it alive.
+  check(GRIDTUNE_DRIVER(cuMemCreate, &memory, bytes, &properties, 0), allocating(bytes));
+  const CUresult mapped = GRIDTUNE_DRIVER(cuMemMap, address, bytes, 0, memory, 0);
+  GRIDTUNE_DRIVER(cuMemRelease, memory);  // The mapping keeps it alive.
   check(mapped, allocating(bytes));
   const CUmemAccessDesc access{properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
-  if (const CUresult result = driver().set_access(address, bytes, &access, 1);
+  if (const CUresult result = GRIDTUNE_DRIVER(cuMemSetAccess, address, bytes, &access, 1);
       result != CUDA_SUCCESS) {
-    driver().unmap(address, bytes);
+    GRIDTUNE_DRIVER(cuMemUnmap, address, bytes);
     check(result, allocating(bytes));
   }
 }
 
 Region::Region(std::uint64_t least_bytes) {
   const CUmemAllocationProp properties = on_the_device();
-  check(driver().granularity(&page_, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM),
+  check(GRIDTUNE_DRIVER(cuMemGetAllocationGranularity, &page_, &properties,
+                        CU_MEM_ALLOC_GRANULARITY_MINIMUM),
         "use the GPU's virtual memory");
   bytes_ = (std::max<std::uint64_t>(least_bytes, 1) + page_ - 1) / page_ * page_;
   CUdeviceptr reserved = 0;
-  check(driver().reserve_addresses(&reserved, bytes_ + (2 * page_), 0, 0, 0), allocating(bytes_));
+  check(GRIDTUNE_DRIVER(cuMemAddressReserve, &reserved, bytes_ + (2 * page_), 0, 0, 0),
+        allocating(bytes_));
   reserved_ = reserved;
   try {
     map_memory(begin(), bytes_);
   } catch (const Error&) {
-    driver().free_addresses(reserved_, bytes_ + (2 * page_));
+    GRIDTUNE_DRIVER(cuMemAddressFree, reserved_, bytes_ + (2 * page_));
     throw;
   }
 }
 
 Region::~Region() {
   cudaDeviceSynchronize();  // Unlike cudaFree, unmapping does not wait for kernels.
-  driver().unmap(begin(), bytes_);
-  driver().free_addresses(reserved_, bytes_ + (2 * page_));
+  GRIDTUNE_DRIVER(cuMemUnmap, begin(), bytes_);
+  GRIDTUNE_DRIVER(cuMemAddressFree, reserved_, bytes_ + (2 * page_));
 }
 
 const Region& MemoryPool::reserve(Use use, std::uint32_t id, std::uint64_t bytes) {

@@ -49,7 +49,7 @@ class MemoryPool {
   /// Changes whenever addresses are lost.
   [[nodiscard]] std::uint64_t generation() const { return generation_; }
   void clear();
-  /// Growing past this is a lack of memory.
+  /// An allocation past this limit fails as out of memory.
   void limit_to(std::optional<std::uint64_t> bytes) { limit_ = bytes; }
 
  private:

@@ -10,12 +10,12 @@ namespace gridtune::worker {
 
 class Nvml {
  public:
-  /// Takes about 20 ms. If NVML cannot be used, every answer is "unknown".
+  /// Starting NVML takes about 20 ms. If it cannot be used, every answer is "unknown".
   explicit Nvml(const std::string& uuid, const char* library = "libnvidia-ml.so.1");
 
   [[nodiscard]] GpuLoad load() const;
-  /// By heat or by the power supply. The power cap does not count: a heavy kernel meets it in
-  /// production too.
+  /// Whether heat or the power supply slows the clocks. The power cap does not count: a heavy
+  /// kernel meets it in production too.
   [[nodiscard]] bool throttled() const;
   [[nodiscard]] std::string driver_release() const;
 

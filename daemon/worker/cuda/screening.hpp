@@ -13,7 +13,7 @@ std::vector<Timing> screen_with_cupti(Workload& workload, const TimingPlan& plan
                                       std::span<const Launch> launches, std::uint32_t warm_ups,
                                       std::uint32_t rounds);
 
-/// By short bursts.
+/// Times short bursts between events, where CUPTI cannot be used.
 std::vector<Timing> screen_with_events(Workload& workload, const TimingPlan& plan,
                                        std::span<const Launch> launches, std::uint32_t warm_ups,
                                        std::uint32_t rounds);

@@ -11,7 +11,8 @@ namespace {
 /// The rounds of each `refine`. A few explain most errors. After 16, the chance that an element's
 /// random nudges have all but cancelled in every one is too small to be met among 10^7 elements.
 constexpr std::array stage_rounds{6, 10};
-/// Twice as many as of any nudge, so that a race is seldom taken for sensitivity.
+/// The reference runs unnudged twice as often as with any nudge, so that a race is seldom taken for
+/// sensitivity.
 constexpr int unnudged_runs = 2;
 /// A slow reference gets fewer rounds, so that the worker is not taken for hung.
 constexpr double most_stage_ns = 2e9;

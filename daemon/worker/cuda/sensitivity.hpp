@@ -11,7 +11,7 @@
 
 namespace gridtune::worker {
 
-/// It costs some dozens of launches, so nothing is measured until a comparison needs it.
+/// Measuring costs some dozens of launches, so it waits until a comparison needs it.
 class Sensitivity {
  public:
   explicit Sensitivity(Workload& workload) : workload_(workload) {}
@@ -22,7 +22,7 @@ class Sensitivity {
   /// The device address of an output's `Movement`s; 0 until they are measured.
   [[nodiscard]] std::uint64_t movements(const Buffer& output) const;
   [[nodiscard]] Movement movement(const Buffer& output, std::uint64_t index) const;
-  /// As in `Tolerance`.
+  /// See `Tolerance::race_ratio`.
   [[nodiscard]] double race_ratio(const Buffer& output) const;
 
  private:
@@ -50,7 +50,7 @@ class Sensitivity {
   void prepare_outputs(const Declaration& declared);
   void probe(const Declaration& declared, const Group& group);
   void run(const Declaration& declared, const Group& group, double relative, bool mirrored);
-  /// Of the run that has just ended. `field` is an offset in `Movement`.
+  /// Records the movements of the run that has just ended. `field` is an offset in `Movement`.
   void record(const Declaration& declared, std::size_t field, const Group* weighed, bool is_noise);
 
   Workload& workload_;

@@ -23,8 +23,8 @@ CUgraphNode append_node(CUgraph graph, CUgraphNode last, const Step& step) {
                                            block.z,       shared_bytes, arguments.data()};
   CUgraphNode node = nullptr;
   const bool first = last == nullptr;
-  check_launch(
-      driver().add_kernel_node(&node, graph, first ? nullptr : &last, first ? 0 : 1, &parameters));
+  check_launch(GRIDTUNE_DRIVER(cuGraphAddKernelNode, &node, graph, first ? nullptr : &last,
+                               first ? 0 : 1, &parameters));
   return node;
 }
 
@@ -44,9 +44,9 @@ Stream::Stream() {
 
 void Stream::launch(const Step& step) {
   const auto& [grid, block, shared_bytes] = step.launch;
-  check_launch(driver().launch_kernel(step.function, grid.x, grid.y, grid.z, block.x, block.y,
-                                      block.z, shared_bytes, get(), argument_pointers(step).data(),
-                                      nullptr));
+  check_launch(GRIDTUNE_DRIVER(cuLaunchKernel, step.function, grid.x, grid.y, grid.z, block.x,
+                               block.y, block.z, shared_bytes, get(),
+                               argument_pointers(step).data(), nullptr));
   ++kernels_;
 }
 

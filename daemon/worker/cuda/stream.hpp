@@ -8,7 +8,7 @@
 
 #include <gridtune/geometry.hpp>
 
-#include "daemon/worker/cuda/driver_calls.hpp"
+#include "daemon/worker/cuda/errors.hpp"
 
 namespace gridtune::worker {
 

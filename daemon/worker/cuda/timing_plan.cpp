@@ -7,12 +7,13 @@
 namespace gridtune::worker {
 namespace {
 
-/// Events around one launch are noisy, so two times must be this far apart on both counts.
-constexpr double telling_ratio = 1.25;
-constexpr double telling_gap_ns = 2000;
+/// Events around one launch are noisy, so two times count as different only if both their ratio and
+/// their difference reach these values.
+constexpr double least_ratio = 1.25;
+constexpr double least_gap_ns = 2000;
 constexpr int trials = 3;
 
-/// One launch, with the in-out buffers as the fill left them, or as the reference did.
+/// Times one launch, with the in-out buffers as the fill left them, or as the reference did.
 Interval time_from(Workload& workload, const Declaration& declared, bool from_result) {
   Context& context = workload.context();
   Stream& stream = context.stream();
@@ -52,7 +53,7 @@ bool needs_restoring(Workload& workload, const TimingPlan& plan) {
     return std::ranges::min(intervals, {}, &Interval::nanoseconds).nanoseconds();
   };
   const auto [low, high] = std::minmax({fastest(runs[0]), fastest(runs[1])});
-  return high > low * telling_ratio && high - low > telling_gap_ns;
+  return high > low * least_ratio && high - low > least_gap_ns;
 }
 
 TimedBatch::TimedBatch(Workload& workload, const TimingPlan& plan, std::span<const Launch> launches)

@@ -13,12 +13,13 @@ struct TimingPlan {
   bool restore_inouts = false;  ///< all of them, and not only those that ask for it
   double baseline_ns = 0;
 
-  /// Events around a single launch are then exact enough, and extra launches are dear.
+  /// For a slow kernel, events around a single launch are exact enough, and extra launches are
+  /// costly.
   [[nodiscard]] bool slow() const { return baseline_ns >= 1e6; }
 };
 
-/// Whether a launch's time depends on what the last one left in place, as a sort's does. It costs
-/// a few launches, so a slow kernel is assumed to.
+/// Whether a launch's time depends on what the last launch left in place, as a sort's does. The
+/// test costs a few launches, so a slow kernel is assumed to need restoring.
 bool needs_restoring(Workload& workload, const TimingPlan& plan);
 
 /// Launches that are declared for timing, on restored buffers in the aligned placement.

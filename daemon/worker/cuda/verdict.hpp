@@ -8,7 +8,7 @@
 
 namespace gridtune::worker {
 
-/// `findings` has one entry for each of `declared.buffers`. The gravest flaw is reported: a
+/// `findings` has one entry for each of `declared.buffers`. The worst flaw is reported: a
 /// damaged canary, then a changed input, then an output, unless the plugin checks those itself.
 Verdict judge(const Workload& workload, const Declaration& declared,
               std::span<const Finding> findings);

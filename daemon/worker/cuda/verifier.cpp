@@ -15,7 +15,7 @@ bool is_bit_exact(const Workload& workload) {
   return (workload.kernel().contract().flags & GRIDTUNE_BIT_EXACT) != 0;
 }
 
-bool has_plugin_check(const Workload& workload) { return workload.kernel().abi().check != nullptr; }
+bool has_plugin_check(const Workload& workload) { return workload.kernel().source().has_check(); }
 
 Verdict rejected(std::string message) {
   return {.flaw = Flaw::rejected, .bit_identical = false, .message = std::move(message)};
@@ -95,7 +95,8 @@ Verdict Verifier::verify_baseline(Workload::Reference reference) {
   return verdict;
 }
 
-/// Its canaries and inputs may have suffered, and its outputs may differ from given ones.
+/// The reference may have damaged its canaries or inputs, and its outputs may differ from given
+/// ones.
 Verifier::Comparison Verifier::examine_reference() {
   const Declaration& declared = workload_.loaded();
   const std::size_t count = declared.buffers.size();
@@ -253,11 +254,11 @@ Verifier::Comparison Verifier::compare(const Declaration& declared,
 }
 
 Tolerance Verifier::tolerance_of(const Buffer& output) const {
-  const gridtune_plugin_kernel& kernel = workload_.kernel().abi();
+  const auto [relative, absolute] = workload_.kernel().source().tolerance();
   const Precision precision = precision_of(output);
-  const bool is_declared = kernel.relative_tolerance >= 0;
-  return {kernel.absolute_tolerance,
-          is_declared ? kernel.relative_tolerance : precision.usual,
+  const bool is_declared = relative >= 0;
+  return {absolute,
+          is_declared ? relative : precision.usual,
           precision.usual,
           precision.least_scale,
           is_declared ? 1 : precision.least_share,

@@ -18,7 +18,7 @@ namespace {
 /// For all calls of a plugin's `declare` together. By default the daemon waits 13 s for the answer.
 constexpr std::chrono::seconds declare_time_limit{8};
 
-struct Kernel {
+struct DeclaredKernel {
   const gridtune_plugin_kernel* abi;
   Functions functions;
   std::optional<DeclaredSteps> steps;
@@ -28,10 +28,11 @@ struct Kernel {
 /// might be.
 class Hasher {
  public:
-  Hasher(const ElfImage& library, std::uint64_t base_address, const std::vector<Kernel>& kernels)
+  Hasher(const ElfImage& library, std::uint64_t base_address,
+         const std::vector<DeclaredKernel>& kernels)
       : library_(library), base_address_(base_address), device_(library), format_1_(library) {
     std::set<std::uint64_t> stubs;
-    for (const Kernel& kernel : kernels) {
+    for (const DeclaredKernel& kernel : kernels) {
       const DeclaredSteps steps = kernel.steps.value_or(DeclaredSteps{});
       for (const Functions& functions :
            {kernel.functions, steps.finish, steps.setup, steps.reference}) {
@@ -52,7 +53,7 @@ class Hasher {
     undeclared_kernels_ = hash_names(names);
   }
 
-  KernelHashes hashes(const Kernel& kernel) {
+  KernelHashes hashes(const DeclaredKernel& kernel) {
     return {code(kernel), criteria(kernel), format_1_.hash(stubs_of(kernel.functions)),
             format_1_coverage(kernel)};
   }
@@ -123,7 +124,7 @@ class Hasher {
     }
   }
 
-  std::uint64_t code(const Kernel& kernel) {
+  std::uint64_t code(const DeclaredKernel& kernel) {
     // Sorted, since the order in which instances are listed means nothing.
     std::multiset<std::uint64_t> instances;
     const std::uint32_t* threads = kernel.abi->function_threads;
@@ -140,7 +141,7 @@ class Hasher {
     return digest.value();
   }
 
-  [[nodiscard]] std::uint32_t format_1_coverage(const Kernel& kernel) const {
+  [[nodiscard]] std::uint32_t format_1_coverage(const DeclaredKernel& kernel) const {
     if (!kernel.steps || !kernel.steps->finish.empty()) {
       return 0;
     }
@@ -158,7 +159,7 @@ class Hasher {
     return coverage;
   }
 
-  std::uint64_t criteria(const Kernel& kernel) {
+  std::uint64_t criteria(const DeclaredKernel& kernel) {
     const gridtune_plugin_kernel& abi = *kernel.abi;
     Digest digest;
     digest.add(std::bit_cast<std::uint64_t>(abi.relative_tolerance),
@@ -199,7 +200,7 @@ std::vector<KernelHashes> hash_kernels(const ElfImage& library, std::uint64_t ba
                                        std::span<const gridtune_plugin_kernel* const> kernels,
                                        std::span<const KernelSpec> specs) {
   const auto deadline = std::chrono::steady_clock::now() + declare_time_limit;
-  std::vector<Kernel> declared;
+  std::vector<DeclaredKernel> declared;
   declared.reserve(kernels.size());
   for (std::size_t i = 0; i < kernels.size(); ++i) {
     const gridtune_plugin_kernel& abi = *kernels[i];
@@ -209,7 +210,7 @@ std::vector<KernelHashes> hash_kernels(const ElfImage& library, std::uint64_t ba
   Hasher hasher{library, base_address, declared};
   std::vector<KernelHashes> hashes;
   hashes.reserve(declared.size());
-  for (const Kernel& kernel : declared) {
+  for (const DeclaredKernel& kernel : declared) {
     hashes.push_back(hasher.hashes(kernel));
   }
   return hashes;

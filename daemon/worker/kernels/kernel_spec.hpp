@@ -6,11 +6,11 @@
 
 namespace gridtune::worker {
 
-/// That its name is fit to show, and its contract allows its sizes. Errors are as below.
+/// Checks that the name is fit to show, and that the contract allows the sizes. Error messages
+/// complete a sentence that begins with the plugin's path.
 void check_kernel_spec(const KernelSpec& spec);
 
-/// Checks what a plugin says of one kernel, and gives all of it but the hashes. Errors end a
-/// sentence about the plugin.
+/// Reads and checks what a plugin says of one kernel. The hashes are left empty.
 KernelSpec read_kernel_spec(const gridtune_plugin_kernel* kernel);
 
 }  // namespace gridtune::worker

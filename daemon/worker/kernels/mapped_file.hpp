@@ -7,7 +7,7 @@
 
 namespace gridtune::worker {
 
-/// A regular file, read-only. Errors end a sentence about the file.
+/// A regular file, mapped read-only. Error messages complete a sentence that begins with its path.
 class MappedFile {
  public:
   explicit MappedFile(std::string path);

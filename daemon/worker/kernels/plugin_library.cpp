@@ -106,15 +106,13 @@ void PluginLibrary::inspect(const WorkerRequest& /*request*/) {
   }
 }
 
-PluginKernel PluginLibrary::kernel(std::size_t index, const WorkerRequest& /*request*/,
-                                   const DeviceModel& device) {
+const Kernel& PluginLibrary::kernel(std::size_t index, const WorkerRequest& /*request*/,
+                                    const DeviceModel& device) {
   if (!variables_) {
     variables_.emplace(ElfImage{bytes()}, device.architecture());
   }
-  return {.plugin = abi_,
-          .abi = abi_->kernels[index],
-          .spec = &specs()[index],
-          .variables = [&all = *variables_](const std::string& symbol) { return all.of(symbol); }};
+  return kernels_.try_emplace(index, specs()[index], *abi_, *abi_->kernels[index], *variables_)
+      .first->second;
 }
 
 }  // namespace gridtune::worker

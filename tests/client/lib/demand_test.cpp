@@ -171,7 +171,7 @@ TEST_F(Reports, RetriesBackOffAndCountsWaitTenSeconds) {
   demand.counter().count(8, true);
   demand.report(0, "");
   for (int miss = 0; miss < 9; ++miss) {
-    demand.hurry();
+    demand.mark_urgent();
     demand.report(0, "");
   }
   demand.report(100 * ms, "");
@@ -242,11 +242,11 @@ TEST_F(Reports, AFullQueueNeitherBlocksNorLosesCounts) {
   constexpr std::uint64_t launches = 2000;  // a queue usually holds 10 or 512
   for (std::uint64_t i = 0; i < launches; ++i) {
     demand.counter().count(1 << (i % 8), true);
-    demand.hurry();
+    demand.mark_urgent();
     demand.report(0, "");
   }
   Counts counts = received();
-  demand.hurry();
+  demand.mark_urgent();
   demand.report(0, "");
   std::ranges::copy(received(), std::back_inserter(counts));
   EXPECT_EQ(launches_of(counts), launches);

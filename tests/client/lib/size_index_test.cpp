@@ -86,7 +86,7 @@ class SizeIndexes : public testing::Test {
       const Size size = random_size(winners, layout, axes);
       const Result* expected = served_winner(winners, size);
       const std::uint32_t owner = index.owner(index.cell_of(size));
-      ASSERT_EQ(owner != client::SizeIndex::contested ? owner : index.search(size),
+      ASSERT_EQ(owner != client::SizeIndex::ambiguous ? owner : index.search(size),
                 expected != nullptr ? expected - winners.data() : winners.size())
           << size.x << 'x' << size.y << 'x' << size.z;
     }

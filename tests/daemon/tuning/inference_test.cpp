@@ -90,6 +90,12 @@ Advice advice_on(const std::vector<Rule>& inputs, bool strides = false,
       std::vector(inputs.size() - 1, CaptureInput{{"y"}}), strides, present);
 }
 
+TEST(CaptureInputs, AreInTheJsonOfACaptureOnly) {
+  EXPECT_FALSE(Json(KernelSpec{}).contains("capture_inputs"));
+  const KernelSpec spec{.capture_inputs = {{{"x"}}, {.call = 0}}};
+  EXPECT_EQ(Json(spec).get<KernelSpec>().capture_inputs, spec.capture_inputs);
+}
+
 TEST(Inference, AnElementWiseKernelKeepsItsThreads) {
   const Advice advice = advice_on({covers_all});
   EXPECT_EQ(dump(advice.freedoms), dump(Freedoms{.block_with_threads_kept = true}));

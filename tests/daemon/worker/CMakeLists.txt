@@ -3,8 +3,8 @@ target_link_libraries(gridtune_worker_process PUBLIC gridtune_daemon_worker grid
 add_dependencies(gridtune_worker_process gridtune-worker gridtune_bundled_plugins)
 
 gridtune_test(gridtune_worker_test
-  SOURCES fat_binary_test.cpp hashes_test.cpp nvml_test.cpp source_test.cpp tolerance_test.cpp
-    variables_test.cpp worker_test.cpp
+  SOURCES abi_kernel_test.cpp fat_binary_test.cpp hashes_test.cpp nvml_test.cpp source_test.cpp
+    tolerance_test.cpp variables_test.cpp worker_test.cpp
   LINK gridtune_worker_process)
 add_dependencies(gridtune_worker_test gridtune_cli gridtuned gridtune-record)
 

@@ -14,8 +14,8 @@ namespace gridtune::worker {
 
 /// A function, some data, or what a whole module shares.
 struct CodeNode {
-  /// Of its contents, without what depends on the build's folder, on line numbers or on its
-  /// neighbours: the names of functions, the indices of symbols, the numbers of labels.
+  /// A hash of the node's contents, without what depends on the build's folder, on line numbers or
+  /// on its neighbours: the names of functions, the indices of symbols, the numbers of labels.
   Digest digest;
   std::vector<const CodeNode*> uses;    ///< in an order that depends only on its contents
   bool has_cluster_dimensions = false;  ///< of a kernel
@@ -34,7 +34,7 @@ class CodeGraph {
   /// Uses each function whose address is taken. A call through a pointer may reach any of them.
   CodeNode& indirect_targets() { return indirect_targets_; }
 
-  /// By `source_name`, each with a node for every architecture.
+  /// The kernels by `source_name`, each with a node for every architecture.
   [[nodiscard]] const auto& kernels() const { return kernels_; }
 
  private:
@@ -44,7 +44,7 @@ class CodeGraph {
   std::map<std::string, std::vector<const CodeNode*>> kernels_;
 };
 
-/// Of a node and all that it uses, however indirectly.
+/// Hashes a node and all that it uses, however indirectly.
 std::uint64_t hash_reachable(const CodeNode& root);
 
 /// A symbol's name as the source has it. That is the same on the host and on the device, and in

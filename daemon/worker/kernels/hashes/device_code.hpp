@@ -13,7 +13,7 @@
 
 namespace gridtune::worker {
 
-/// 90 for "90a".
+/// Returns the entry's architecture without its suffix: 90 for "90a".
 std::uint32_t architecture_of(const FatBinaryEntry& entry);
 
 /// A kernel's PTX or machine code for one architecture.
@@ -31,13 +31,14 @@ class DeviceCode {
   explicit DeviceCode(const ElfImage& library);
 
   [[nodiscard]] std::set<std::string> kernels() const;
-  /// Of a kernel and all that it uses, for every architecture. It also covers whatever in the
-  /// library could not be read, since a part of the kernel may be there.
+  /// Hashes a kernel and all that it uses, for every architecture. The hash also covers whatever in
+  /// the library could not be read, since a part of the kernel may be there.
   [[nodiscard]] std::uint64_t hash(const std::string& kernel) const;
   [[nodiscard]] std::uint64_t hash_of_all_kernels() const { return all_kernels_; }
-  /// For a kernel that is not among `kernels()`.
+  /// This hash stands in for that of a kernel that is not among `kernels()`.
   [[nodiscard]] std::uint64_t hash_of_everything() const { return everything_; }
-  /// None if some of the library could not be read, since the list might then lack one.
+  /// Returns no builds if some of the library could not be read, since the list might then lack
+  /// one.
   [[nodiscard]] std::vector<KernelBuild> builds(const std::string& kernel) const;
 
  private:

@@ -18,7 +18,7 @@ class Format1Hash {
   /// The library's bytes must outlive this.
   explicit Format1Hash(const ElfImage& library);
 
-  /// For the kernels whose host stubs lie at these addresses of the library.
+  /// Hashes the kernels whose host stubs lie at these addresses of the library.
   [[nodiscard]] std::uint64_t hash(std::span<const std::uint64_t> stubs) const;
   /// Bit M is set if any GPU of compute capability M.x runs machine code of this kernel that the
   /// hash has read. None is set for a kernel with cluster dimensions, which the hash misses.

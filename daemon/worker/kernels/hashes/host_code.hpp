@@ -14,7 +14,7 @@ namespace gridtune::worker {
 /// Kernels' names by the addresses of their host stubs in the library.
 using StubNames = std::map<std::uint64_t, std::set<std::string>>;
 
-/// From the symbol tables, for those of `stubs` that they name as one of `kernels`.
+/// Names those of `stubs` that the symbol tables list as one of `kernels`.
 StubNames names_from_symbols(const ElfImage& library, const std::set<std::uint64_t>& stubs,
                              const std::set<std::string>& kernels);
 
@@ -23,7 +23,7 @@ StubNames names_from_symbols(const ElfImage& library, const std::set<std::uint64
 StubNames names_from_registration(const ElfImage& library, const std::set<std::uint64_t>& stubs,
                                   const std::set<std::string>& kernels);
 
-/// Of the library's machine code and data, without its device code, its debugging information,
+/// Hashes the library's machine code and data, without its device code, its debugging information,
 /// the hashes of paths that nvcc puts in names, and the strings in `left_out`.
 std::uint64_t hash_host_code(const ElfImage& library, const std::set<std::string>& left_out);
 

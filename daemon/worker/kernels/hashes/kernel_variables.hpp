@@ -19,10 +19,11 @@ bool has_variables(std::string_view cubin);
 HostFilledVariables variables_of(const std::string& kernel, const std::string& ptx,
                                  std::string_view cubin);
 
-/// The same for the kernels of a library. It unpacks and reads code only when it is asked.
+/// Finds the host-filled variables of a library's kernels. It unpacks and reads code only on
+/// demand.
 class LibraryVariables {
  public:
-  /// For a GPU of this architecture, such as 90. The library's bytes must outlive this.
+  /// `architecture` is the GPU's, such as 90. The library's bytes must outlive this object.
   LibraryVariables(const ElfImage& library, std::uint32_t architecture);
 
   /// `kernel` is a symbol of the device code.
@@ -36,7 +37,7 @@ class LibraryVariables {
     std::vector<std::string> texts;
     std::optional<VariablesByKernel> variables;
 
-    /// None if the kernel is not here.
+    /// Returns nothing if the kernel is not in this program.
     std::optional<HostFilledVariables> find(const std::string& kernel);
   };
 

@@ -1,4 +1,4 @@
-#include "client/inject/capture_shelf.hpp"
+#include "client/inject/capture_budget.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -7,11 +7,13 @@
 namespace gridtune::recorder {
 namespace {
 
+/// One kernel with many geometries must not take the places of all other kernels.
 constexpr std::size_t most_per_kernel = 4;
 constexpr std::size_t most_captures = 48;
-/// All of a process's captures together, in limits of one.
+/// A process's captures may together take this many times the memory limit of one launch.
 constexpr std::uint64_t disk_in_limits = 8;
-/// A snapshot stalls the program, so a launch must beat its rival by this factor to get one.
+/// A snapshot stalls the program, so once the budget is full, a row gets one only if it has this
+/// many times the GPU time of a row that it would evict.
 constexpr double margin = 2;
 
 double threads_of(const Row& row) {
@@ -20,40 +22,41 @@ double threads_of(const Row& row) {
 
 }  // namespace
 
-bool CaptureShelf::is_worth_a_snapshot(const Row& row) {
+bool CaptureBudget::is_worth_a_snapshot(const Row& row) {
   const std::uint64_t bytes = last_bytes_[row.symbol];
-  if (left_over_with({&row, bytes}).empty()) {
+  if (without_room({&row, bytes}).empty()) {
     return true;
   }
   const double weight = weigh(row);
   if (weight == 0) {
-    // This may be the row's only launch, so it is tried. Each trial in vain raises the bar.
+    // The row has no time yet, and this may be its only launch. Each kernel gets one trial. After
+    // that, a new geometry needs `margin` times the threads of the kernel's largest evicted one.
     return tried_.insert(row.symbol).second ||
            threads_of(row) > margin * largest_dropped_[row.symbol];
   }
-  return std::ranges::count(left_over_with({&row, bytes, weight / margin}), &row) == 0;
+  return std::ranges::count(without_room({&row, bytes, weight / margin}), &row) == 0;
 }
 
-std::vector<const Row*> CaptureShelf::crowded_out_by(const Row& row, std::uint64_t bytes) {
+std::vector<const Row*> CaptureBudget::evicted_by(const Row& row, std::uint64_t bytes) {
   last_bytes_[row.symbol] = bytes;
-  if (left_over_with({&row, bytes}).empty()) {
+  if (without_room({&row, bytes}).empty()) {
     return {};
   }
   const double weight = weigh(row);
-  return left_over_with({&row, bytes, weight > 0 ? weight : HUGE_VAL});
+  return without_room({&row, bytes, weight > 0 ? weight : HUGE_VAL});
 }
 
-void CaptureShelf::drop(const Row& row) {
+void CaptureBudget::drop(const Row& row) {
   double& largest = largest_dropped_[row.symbol];
   largest = std::max(largest, threads_of(row));
   std::erase_if(entries_, [&row](const Entry& each) { return each.row == &row; });
 }
 
-std::vector<const Row*> CaptureShelf::left_over_with(const Entry& newcomer) const {
+std::vector<const Row*> CaptureBudget::without_room(const Entry& newcomer) const {
   std::vector<Entry> all{newcomer};
   all.insert(all.end(), entries_.begin(), entries_.end());
   std::ranges::stable_sort(all, std::greater{}, &Entry::weight);
-  std::vector<const Row*> left_over;
+  std::vector<const Row*> evicted;
   std::map<std::string_view, std::size_t> by_kernel;
   std::size_t count = 0;
   std::uint64_t bytes = 0;
@@ -64,13 +67,13 @@ std::vector<const Row*> CaptureShelf::left_over_with(const Entry& newcomer) cons
       ++count;
       bytes += each.bytes;
     } else {
-      left_over.push_back(each.row);
+      evicted.push_back(each.row);
     }
   }
-  return left_over;
+  return evicted;
 }
 
-double CaptureShelf::weigh(const Row& row) {
+double CaptureBudget::weigh(const Row& row) {
   tracer_.flush();
   for (Entry& each : entries_) {
     each.weight = survey_.total_ns(*each.row);

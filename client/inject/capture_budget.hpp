@@ -1,4 +1,5 @@
-// Which launches keep a capture: the heaviest so far, within a bounded amount of disk.
+// Decides which launches keep a capture: those with the most GPU time so far, within limits on the
+// number of captures and on disk space.
 #pragma once
 
 #include <cstdint>
@@ -12,19 +13,19 @@
 
 namespace gridtune::recorder {
 
-/// It only decides, and touches no file. One thread at a time may use it.
-class CaptureShelf {
+/// The budget touches no file, and is not thread-safe.
+class CaptureBudget {
  public:
-  /// `limit` is that of one launch's memory.
-  CaptureShelf(std::uint64_t limit, Survey& survey, Tracer& tracer)
+  /// `limit` is the most memory that one launch may reach, in bytes.
+  CaptureBudget(std::uint64_t limit, Survey& survey, Tracer& tracer)
       : limit_(limit), survey_(survey), tracer_(tracer) {}
 
-  /// Before a launch, when its size is not known, and perhaps not its time.
+  /// Ask before a launch, when its snapshot's size is not known, and perhaps not its time.
   bool is_worth_a_snapshot(const Row& row);
-  /// After it. Returns the rows for which there would be no room, perhaps itself among them.
-  std::vector<const Row*> crowded_out_by(const Row& row, std::uint64_t bytes);
+  /// Ask after the launch. Returns the rows that would have no room, which may include `row`.
+  std::vector<const Row*> evicted_by(const Row& row, std::uint64_t bytes);
   void add(const Row& row, std::uint64_t bytes) { entries_.push_back({&row, bytes}); }
-  /// For a row that has been crowded out, whether or not it had a capture.
+  /// Notes that a row was evicted, whether or not it had a capture.
   void drop(const Row& row);
 
  private:
@@ -34,9 +35,9 @@ class CaptureShelf {
     double weight = 0;  ///< the row's GPU time, when it was last looked up
   };
 
-  /// Places go to the heaviest first, by the weights as they stand.
-  [[nodiscard]] std::vector<const Row*> left_over_with(const Entry& newcomer) const;
-  /// Looks up the entries' weights too. It is 0 for a row that has no time yet.
+  /// Returns the rows that do not fit once `newcomer` is added. The greatest weights go first.
+  [[nodiscard]] std::vector<const Row*> without_room(const Entry& newcomer) const;
+  /// Returns the row's GPU time, or 0 if it has none yet, and updates the entries' weights.
   double weigh(const Row& row);
 
   std::uint64_t limit_;

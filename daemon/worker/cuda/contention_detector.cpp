@@ -1,4 +1,4 @@
-#include "daemon/worker/cuda/sentinel.hpp"
+#include "daemon/worker/cuda/contention_detector.hpp"
 
 #include <algorithm>
 
@@ -11,14 +11,14 @@ using std::chrono::nanoseconds;
 /// An empty launch takes about 10 us alone. A switch to another context and back adds at least 150.
 constexpr nanoseconds lost_time = 100us;
 constexpr int empty_launches = 4;
-/// A slice must run out before a neighbour gets its turn.
+/// Our time slice must run out before another program gets one.
 constexpr nanoseconds watch_time = 6ms;
-/// A neighbour with rare, short kernels seldom delays an empty launch.
+/// A program with rare, short kernels seldom delays an empty launch.
 constexpr nanoseconds between_watches = 150ms;
 
 }  // namespace
 
-void Sentinel::consider(std::span<const Burst> bursts, std::span<const Timing> timings) {
+void ContentionDetector::consider(std::span<const Burst> bursts, std::span<const Timing> timings) {
   for (std::size_t i = 0; i < timings.size(); ++i) {
     if (!timings[i].samples.empty()) {
       const auto [least, most] = std::ranges::minmax(timings[i].samples);
@@ -29,17 +29,17 @@ void Sentinel::consider(std::span<const Burst> bursts, std::span<const Timing> t
   }
 }
 
-bool Sentinel::sees_neighbour() {
+bool ContentionDetector::is_contended() {
   // A slow launch is only a suspicion, since the host has delays of its own.
-  if (Clock::now() < next_watch_ && !launches_wait()) {
+  if (Clock::now() < next_watch_ && !launches_are_delayed()) {
     return false;
   }
-  const bool seen = loses_a_slice();
+  const bool seen = loses_a_time_slice();
   next_watch_ = seen ? Clock::time_point{} : Clock::now() + between_watches;
   return seen;
 }
 
-bool Sentinel::launches_wait() {
+bool ContentionDetector::launches_are_delayed() {
   Stream& stream = context_.stream();
   const Step nothing = context_.pause(0us);
   for (int launch = 0; launch < empty_launches; ++launch) {
@@ -53,7 +53,7 @@ bool Sentinel::launches_wait() {
   return false;
 }
 
-bool Sentinel::loses_a_slice() {
+bool ContentionDetector::loses_a_time_slice() {
   std::uint64_t gap_ns = 0;
   if (!result_) {
     result_.emplace(sizeof gap_ns);

@@ -1,11 +1,13 @@
-#include "client/cuda/driver_call.hpp"
+#include "client/cuda/driver_api.hpp"
 
 #include <dlfcn.h>
+
+#include "client/cuda/driver_prototypes.hpp"
 
 namespace gridtune::driver_api {
 namespace {
 
-/// Never closed: the driver cannot be unloaded safely.
+/// The driver is never closed, since it cannot be unloaded safely.
 void* library() {
   static void* const handle = ::dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
   return handle;
@@ -15,11 +17,11 @@ void* library() {
 
 bool is_installed() { return library() != nullptr; }
 
-void* find(const char* name) { return is_installed() ? ::dlsym(library(), name) : nullptr; }
+void* find(const char* symbol) { return is_installed() ? ::dlsym(library(), symbol) : nullptr; }
 
 std::string error_text(int error) {
   const char* text = nullptr;
-  return call("cuGetErrorString", error, &text) == success ? text : std::to_string(error);
+  return GRIDTUNE_DRIVER(cuGetErrorString, error, &text) == success ? text : std::to_string(error);
 }
 
 }  // namespace gridtune::driver_api
