@@ -65,16 +65,16 @@ TEST(KernelRecords, ADroppedMissingExtraOrRepeatedRecordDiscardsTheBatch) {
   }
 }
 
-std::string fixture(const std::string& name) { return built("tests/plugins/" + name + ".so"); }
+std::string fixture_path(const std::string& name) { return built("tests/plugins/" + name + ".so"); }
 
 TEST(ElfImage, RefusesEveryTruncation) {
-  const std::string bytes = test::read_file(fixture("odd"));
+  const std::string bytes = test::read_file(fixture_path("odd"));
   for (std::size_t size = 0; size < bytes.size(); size += 61) {
     EXPECT_THROW(ElfImage{std::string_view{bytes}.substr(0, size)}, Error) << size;
   }
 }
 
-WorkerRequest inspect(const std::string& path) {
+WorkerRequest inspect_request(const std::string& path) {
   return {.command = WorkerCommand::inspect, .plugin = path};
 }
 
@@ -97,7 +97,7 @@ TEST_F(Inspect, ListsEachBundledPluginWithNoGpu) {
   for (const std::string name : {"vector_add", "saxpy", "gelu", "dot", "histogram", "transpose",
                                  "stencil3d", "spmv_csr", "softmax_rows"}) {
     const auto specs =
-        worker_.ask<std::vector<KernelSpec>>(inspect(built("plugins/" + name + ".so")));
+        worker_.ask<std::vector<KernelSpec>>(inspect_request(built("plugins/" + name + ".so")));
     ASSERT_EQ(specs.size(), 1);
     EXPECT_EQ(specs[0].name, name);
     EXPECT_GT(specs[0].contract.min_threads, 0) << "the contract is completed";
@@ -109,26 +109,28 @@ TEST_F(Inspect, ListsEachBundledPluginWithNoGpu) {
 
 TEST_F(Inspect, NamesWhatIsWrongWithAFileAndGoesOn) {
   const auto expect = [&](const std::string& path, const char* cause) {
-    const WorkerError error = worker_.refusal(inspect(path));
+    const WorkerError error = worker_.refusal(inspect_request(path));
     EXPECT_EQ(error.kind, WorkerErrorKind::failed);
     EXPECT_THAT(error.message, AllOf(StartsWith(path), HasSubstr(cause)));
   };
-  const std::string plugin = test::read_file(fixture("odd"));
+  const std::string plugin = test::read_file(fixture_path("odd"));
   expect(path_, "No such file");
   expect(testing::TempDir(), "not a regular file");
   expect("odd.so", "not an absolute path");
   expect(file_with(""), "not a shared library");
   expect(file_with("__global__ void k() {}\n"), "not a shared library");
   expect(file_with(plugin.substr(0, plugin.size() / 2)), "truncated");
-  expect(fixture("no_entry"), "does not export gridtune_plugin_v1");
-  expect(fixture("abi_7"), "ABI version 7");
-  EXPECT_EQ(worker_.ask<std::vector<KernelSpec>>(inspect(file_with(plugin))).at(0).name, "odd");
+  expect(fixture_path("no_entry"), "does not export gridtune_plugin_v1");
+  expect(fixture_path("abi_7"), "ABI version 7");
+  EXPECT_EQ(worker_.ask<std::vector<KernelSpec>>(inspect_request(file_with(plugin))).at(0).name,
+            "odd");
 }
 
 TEST_F(Inspect, NeverAnswersForAnEarlierBuildOfAFile) {
-  worker_.ask<std::vector<KernelSpec>>(inspect(file_with(test::read_file(fixture("odd")))));
+  worker_.ask<std::vector<KernelSpec>>(
+      inspect_request(file_with(test::read_file(fixture_path("odd")))));
   const std::string rebuilt = file_with(test::read_file(built("plugins/saxpy.so")));
-  EXPECT_THAT(worker_.refusal(inspect(rebuilt)).message, HasSubstr("changed"));
+  EXPECT_THAT(worker_.refusal(inspect_request(rebuilt)).message, HasSubstr("changed"));
 }
 
 TEST(OddPlugin, EachMistakeInADeclarationIsNamed) {
@@ -148,24 +150,24 @@ TEST(OddPlugin, EachMistakeInADeclarationIsNamed) {
            {"illegal_sizes", "allows none of its sizes"},
        }) {
     WorkerProcess worker{{"ODD_PLUGIN=" + mistake}};
-    EXPECT_THAT(worker.refusal(inspect(fixture("odd"))).message, HasSubstr(cause));
+    EXPECT_THAT(worker.refusal(inspect_request(fixture_path("odd"))).message, HasSubstr(cause));
   }
 }
 
 TEST(OddPlugin, AHostileNameStaysText) {
   WorkerProcess worker{{"ODD_PLUGIN=hostile_name"}};
-  EXPECT_EQ(worker.ask<std::vector<KernelSpec>>(inspect(fixture("odd"))).at(0).name,
+  EXPECT_EQ(worker.ask<std::vector<KernelSpec>>(inspect_request(fixture_path("odd"))).at(0).name,
             "../'\x1b[2J<script>");
 }
 
 TEST(OddPlugin, WhatItPrintsIsNoReply) {
   WorkerProcess worker{{"ODD_PLUGIN=prints"}};
-  EXPECT_EQ(worker.ask<std::vector<KernelSpec>>(inspect(fixture("odd"))).size(), 1);
+  EXPECT_EQ(worker.ask<std::vector<KernelSpec>>(inspect_request(fixture_path("odd"))).size(), 1);
 }
 
 TEST(OddPlugin, OneThatHangsDoesNotOutliveTheDaemon) {
   WorkerProcess worker{{"ODD_PLUGIN=hangs"}};
-  worker.send(inspect(fixture("odd")));
+  worker.send(inspect_request(fixture_path("odd")));
   EXPECT_EQ(worker.hang_up(), 0);
 }
 
@@ -175,7 +177,9 @@ TEST(Worker, RefusesBadRequestsAndGoesOn) {
   EXPECT_THAT(worker.refusal_of_line(R"({"command":"dance"})").message, HasSubstr("dance"));
   EXPECT_THAT(worker.refusal({.protocol = 99}).message, HasSubstr("protocol 99"));
   EXPECT_THAT(
-      worker.refusal({.command = WorkerCommand::open, .plugin = fixture("odd"), .kernel = "even"})
+      worker
+          .refusal(
+              {.command = WorkerCommand::open, .plugin = fixture_path("odd"), .kernel = "even"})
           .message,
       HasSubstr("no kernel \"even\""));
   for (const auto command : {WorkerCommand::probe, WorkerCommand::gpus, WorkerCommand::load}) {
