@@ -25,9 +25,9 @@ std::vector<Signature> kernels_in(const std::string& path) {
     case SourceKind::cubin:
       return cubin_signatures(bytes);
     case SourceKind::ptx:
-      return ptx_signatures(plain_text(bytes, path));
+      return ptx_signatures(source_code(bytes, path));
     default:
-      return cuda_signatures(plain_text(bytes, path));
+      return cuda_signatures(source_code(bytes, path));
   }
 }
 

@@ -71,7 +71,7 @@ class Packer {
   }
 
   [[nodiscard]] std::string text_of(const fs::path& file) const {
-    return plain_text(read_(file), file.native());
+    return source_code(read_(file), file.native());
   }
 
   void add_source(const fs::path& file) {

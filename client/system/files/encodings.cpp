@@ -7,12 +7,15 @@
 #include "client/model/error.hpp"
 
 namespace gridtune {
+namespace {
 
-bool has_utf16_mark(std::string_view bytes) {
-  return bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
+/// The error for a file that stops being text after `read`.
+Error not_text(std::string_view file, std::string_view read, std::string_view encoding) {
+  return Error("{}:{}: this is not {} text; save the file as UTF-8", file,
+               1 + std::ranges::count(read, '\n'), encoding);
 }
 
-std::string plain_text(std::string bytes, std::string_view file) {
+std::string to_utf8(std::string bytes, std::string_view file) {
   const char* encoding = has_utf16_mark(bytes) ? "UTF-16" : "UTF-8";
   iconv_t converter = ::iconv_open("UTF-8", encoding);
   if (converter == reinterpret_cast<iconv_t>(-1)) {
@@ -26,11 +29,18 @@ std::string plain_text(std::string bytes, std::string_view file) {
   ::iconv(converter, &from, &unread, &to, &room);
   ::iconv_close(converter);
   text.resize(text.size() - room);
+  if (unread != 0) {
+    throw not_text(file, text, encoding);
+  }
+  return text;
+}
+
+/// Drops the byte order mark, and ends every line with "\n".
+std::string normalised(const std::string& text, std::string_view file) {
   // Zero bytes may only end the text, as they do in PTX that was dumped from NVRTC.
-  const auto end = std::ranges::find(text, '\0');
-  if (unread != 0 || std::any_of(end, text.end(), [](char c) { return c != '\0'; })) {
-    throw Error("{}:{}: this is not {} text; save the file as UTF-8", file,
-                1 + std::count(text.begin(), end, '\n'), encoding);
+  const std::size_t end = text.find('\0');
+  if (text.find_first_not_of('\0', end) != std::string::npos) {
+    throw not_text(file, text.substr(0, end), "UTF-8");
   }
   std::string plain;
   plain.reserve(text.size());
@@ -40,6 +50,20 @@ std::string plain_text(std::string bytes, std::string_view file) {
     }
   }
   return plain;
+}
+
+}  // namespace
+
+bool has_utf16_mark(std::string_view bytes) {
+  return bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
+}
+
+std::string plain_text(std::string bytes, std::string_view file) {
+  return normalised(to_utf8(std::move(bytes), file), file);
+}
+
+std::string source_code(const std::string& bytes, std::string_view file) {
+  return normalised(has_utf16_mark(bytes) ? to_utf8(bytes, file) : bytes, file);
 }
 
 }  // namespace gridtune

@@ -12,4 +12,7 @@ bool has_utf16_mark(std::string_view bytes);
 /// feeds. Any other bytes are an `Error` that names `file` and the line.
 std::string plain_text(std::string bytes, std::string_view file);
 
+/// The same for a compiler, which reads bytes: a comment in Latin-1, say, is left as it is.
+std::string source_code(const std::string& bytes, std::string_view file);
+
 }  // namespace gridtune

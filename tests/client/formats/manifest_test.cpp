@@ -68,8 +68,14 @@ TEST_F(Manifests, AnotherEncodingIsRefusedByFileAndLine) {
   EXPECT_EQ(refusal(plain + "# caf\xe9\n"), "k.toml:5: this is not UTF-8" + advice);
   EXPECT_EQ(refusal({'a', 0, '=', 0, '1', 0}), "k.toml:1: this is not UTF-8" + advice);
   EXPECT_EQ(refusal("\xff\xfe#"), "k.toml:1: this is not UTF-16" + advice);
-  folder_.write("k.cu", "\n// \xa9 2020\n");
+  folder_.write("k.cu", {'\n', 'a', 0, 'b', 0});
   EXPECT_THAT(refusal(plain), testing::EndsWith("/k.cu:2: this is not UTF-8" + advice));
+}
+
+TEST_F(Manifests, ASourceKeepsItsBytesInAnyEightBitEncoding) {
+  const std::string source = "// \xa9 2020\n__global__ void k() {}\n";
+  folder_.write("k.cu", source);
+  EXPECT_THAT(packed(plain).source(), testing::HasSubstr(source));
 }
 
 TEST_F(Manifests, InputThatTripsTheTomlLibraryIsAnError) {
