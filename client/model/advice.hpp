@@ -16,7 +16,7 @@ struct Freedoms {
   bool capped_grid = false;
 };
 
-/// Of an inferred contract, which has only one. It counts threads or blocks.
+/// The one size of an inferred contract. It counts threads or blocks.
 inline Size only_size(const Contract& contract) {
   return {contract.axes[0].min_size, contract.axes[1].min_size, contract.axes[2].min_size};
 }

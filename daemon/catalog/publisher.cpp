@@ -66,7 +66,7 @@ void Publisher::commit(Store& store, const std::vector<std::string>& kernels,
     });
   } catch (const std::exception&) {
     if (made) {
-      mark();  // The cached entries hold changes that were rolled back.
+      mark();  // The cached table holds rolled-back rows, so read these kernels again.
     }
     throw;
   }

@@ -19,7 +19,7 @@ constexpr milliseconds longest_back_off = 1min;
 
 bool yields(const Job& job) { return job.plan().options.yields; }
 
-/// Applications are waiting for what is tuned on demand, and nobody for a schedule.
+/// A job's priority: manual first, then on demand, since a program waits for it, then scheduled.
 int urgency(const Job& job) {
   if (!yields(job)) {
     return 2;
@@ -27,7 +27,7 @@ int urgency(const Job& job) {
   return job.plan().on_demand() ? 1 : 0;
 }
 
-/// Empty if the GPU is idle.
+/// Why the GPU is not idle, or "" if it is.
 std::string why_not_idle(const GpuLoad& load) {
   if (!load.utilisation) {
     return "the GPU is not known to be idle: " + load.problem;

@@ -154,7 +154,7 @@ void account_for_sizes(JobPlan& plan, const std::vector<TypedSize>& sizes) {
   }
 }
 
-/// Null for a replay.
+/// The plugin that the work runs, or null for a replay.
 PinnedCopy plugin_of(const Work& work) {
   return std::visit(
       [](const auto& kind) -> PinnedCopy {
@@ -248,6 +248,7 @@ JobPlan plan_check(const CheckRequest& request, const std::vector<LoosePlugin>& 
   for (const LoosePlugin& plugin : std::span{loose}.first(loose.size() - edited.size())) {
     for (const KernelSpec& spec : plugin.kernels) {
       KernelTask task = loose_task(plugin, spec, store);
+      // The protocol and the stored jobs have one request for all files that are not registered.
       if (spec.kind == PluginKind::capture) {
         task.work = work::Advise{plugin.copy, request.gpu};
       }

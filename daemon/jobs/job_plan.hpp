@@ -63,8 +63,8 @@ struct KernelTask {
   std::vector<Size> sizes;  ///< empty: those that the kernel declares
   RowId version = 0;
   Work work;
-  /// Whether its code and criteria are the registered kernel's. A file that is only checked may
-  /// differ, and then ends no winner for good.
+  /// Whether its code and criteria are the registered kernel's. If not, a failed check suspends
+  /// winners instead of withdrawing them.
   bool registered = false;
 };
 

@@ -169,7 +169,7 @@ class WorkRunner {
     return lock;
   }
 
-  /// Null unless the kernel has parameters.
+  /// The kernel's variants, or null if it has no parameters.
   [[nodiscard]] std::unique_ptr<CompiledFamily> family_of(const std::string& plugin,
                                                           const DeviceModel& model) const {
     return task_.spec.parameters.empty()

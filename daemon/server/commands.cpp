@@ -129,7 +129,7 @@ void tune(const Call& call) {
 
 /// Registers files, unless the request's sweep could not run with their kernels among its own.
 template <bool and_tune>
-void add_to_tune(const Call& call) {
+void register_files(const Call& call) {
   const auto request = call.arguments<AddToTuneRequest>();
   const auto plan = std::make_shared<JobPlan>();
   // This runs within the transaction that registers them, so a refusal undoes it.
@@ -199,7 +199,7 @@ void dry_run(const Call& call) {
   const auto request = call.arguments<DryRunRequest>();
   const auto files = request.replay ? call.files(request.files) : call.code_files(request.files);
   if (files.empty()) {
-    throw UsageError("a survey needs plugins or a recording");
+    throw UsageError("a dry run needs plugins or a recording");
   }
   if (request.replay) {
     call.service.background().run(
@@ -250,9 +250,9 @@ const auto commands = std::to_array<Command>({
     {"plugin_list", Access::anyone, [](const Call& c) { c.reply(c.service.store().plugins()); }},
     {"plugin_remove", Access::trusted,
      [](const Call& c) { c.reply(c.service.plugins().remove(c.arguments<NameArgument>().name)); }},
-    {"add_to_tune", Access::trusted, add_to_tune<false>},
+    {"add_to_tune", Access::trusted, register_files<false>},
     {"tune", Access::trusted, tune},
-    {"tune_files", Access::trusted, add_to_tune<true>},
+    {"tune_files", Access::trusted, register_files<true>},
     {"replay", Access::trusted, replay},
     {"check", Access::trusted, check},
     {"jobs", Access::anyone, [](const Call& c) { c.reply(c.service.jobs().all()); }},

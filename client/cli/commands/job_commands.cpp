@@ -42,7 +42,7 @@ Policy typed_policy(const Arguments& arguments) {
   return Policy::capped(block, cap);
 }
 
-/// By its name too, so that one whose first bytes are damaged is refused as a capture.
+/// A file counts as a capture by its extension too, so that a damaged one gets a capture's error.
 bool is_capture(const std::string& path) {
   return path.ends_with(".capture") || plugin_kind(ask::file_to_read(path)) == PluginKind::capture;
 }

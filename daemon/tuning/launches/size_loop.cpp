@@ -40,7 +40,7 @@ bool SizeLoop::try_current() {
     fail(error, true);
   } catch (const BenchRefusal& error) {
     fail(error, false);
-    // The same refusal twice running is about the plugin, and not about the size.
+    // Stop if two sizes in a row fail with the same message: the plugin is at fault.
     return std::exchange(last_refusal_, error.what()) != error.what();
   } catch (const KernelIsBroken& error) {
     fail(error, false);

@@ -70,8 +70,8 @@ class Sweep final : public SizeLoop {
     refinements_left_ = (points.size() + parts - 1) / parts;
   }
 
-  /// A size that is tuned again keeps its reach. A sweep of the whole range also renews what
-  /// earlier ones added to the ladder: those points are returned.
+  /// Widens each point's range to include its incumbent's. For a sweep of the whole range, returns
+  /// the extra sizes that earlier sweeps tuned.
   std::vector<SizePoint> take_in_incumbents(std::vector<SizePoint>& points, bool whole_range) {
     std::vector<SizePoint> added;
     for (const Result& incumbent : plan_.incumbents) {

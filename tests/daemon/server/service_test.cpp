@@ -86,7 +86,7 @@ TEST_F(ServiceTest, CountersReachTheStoredWinner) {
   EXPECT_EQ(show_result(service->store(), {"dot"}).result.counters.value().dram_throughput, 90);
 }
 
-TEST_F(ServiceTest, CancellingKeepsFinishedSizesAndFreesTheLane) {
+TEST_F(ServiceTest, CancellingKeepsFinishedSizesAndFreesTheGpu) {
   stall_at(large);
   const RowId running = start(request_for({"dot"}, {{small}, {large}}));
   const RowId queued = start(request_for({"dot"}));
