@@ -39,7 +39,7 @@ void unpack_copies(const sqlite::Connection& backup, const WriteCopy& write_copy
   auto row = backup.query("SELECT copy, bytes FROM plugin_files ORDER BY rowid");
   for (bool more = row.next(); more;) {
     const std::string name = row.text(0);
-    write_copy(name, [&](const TakePiece& take) {
+    write_copy(name, [&](const ChunkSink& take) {
       for (; more && row.text(0) == name; more = row.next()) {
         take(row.blob(1));
       }

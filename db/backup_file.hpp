@@ -10,11 +10,11 @@
 namespace gridtune {
 
 // A plugin may be larger than SQLite's longest value, so its copy travels in pieces.
-using TakePiece = std::function<void(std::string_view)>;
+using ChunkSink = std::function<void(std::string_view)>;
 /// Gives each piece of the copy `name` to `take`, or none if that file is gone.
-using ReadCopy = std::function<void(const std::string& name, const TakePiece& take)>;
+using ReadCopy = std::function<void(const std::string& name, const ChunkSink& take)>;
 using WriteCopy = std::function<void(const std::string& name,
-                                     const std::function<void(const TakePiece&)>& read_pieces)>;
+                                     const std::function<void(const ChunkSink&)>& read_chunks)>;
 
 /// Copies the database to `backup`, an empty file that is open to read and write. It needs no other
 /// disk space. Any thread may call it, while a store has `database` open.

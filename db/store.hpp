@@ -48,7 +48,7 @@ struct StoredWinner {
   RowId id = 0;
   RowId version = 0;
   RowId device = 0;
-  Tenure tenure;
+  WinnerPeriod period;
 };
 
 /// One version of a kernel on one device, which winners in an export share.

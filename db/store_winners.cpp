@@ -92,7 +92,7 @@ std::vector<StoredWinner> read_history(const sqlite::Connection& db, std::string
                        {from_column<Cause>(row.text(3)), row.integer(4), row.optional_integer(5),
                         row.integer(6) != 0, row.text(7), row.integer(8) != 0,
                         from_column<Result>(row.text(9)), row.integer(11) != 0}});
-    history.back().tenure.result.pinned = row.integer(10) != 0;
+    history.back().period.result.pinned = row.integer(10) != 0;
   }
   return history;
 }

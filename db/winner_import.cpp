@@ -62,7 +62,7 @@ auto rank(bool pinned, bool disturbed, UnixTime decided) {
 
 }  // namespace
 
-struct WinnerImport::Arrival {
+struct WinnerImport::ImportedWinner {
   const Result& result;
   UnixTime claimed;
   UnixTime decided;  ///< as it counts here
@@ -102,8 +102,8 @@ void WinnerImport::add(const PortableWinner& winner) {
   const bool doubtful =
       group_.is_format_1 && ((!result.bit_identical && !result.parameters.empty()) ||
                              !is_covered_by_format_1(group_.spec, group_.target.device.model));
-  const Arrival arrival{result, winner.decided, counted_date(winner.decided),
-                        doubtful ? std::nullopt : std::optional{group_.spec.criteria_hash}};
+  const ImportedWinner arrival{result, winner.decided, counted_date(winner.decided),
+                               doubtful ? std::nullopt : std::optional{group_.spec.criteria_hash}};
   if (!group_.target.device.model.replayed()) {
     note_version(arrival.decided);
   }
@@ -206,7 +206,7 @@ bool WinnerImport::has_failed(const Result& choice) {
 }
 
 /// A winner that would arrive suspended must not end one that is served for a registered plugin.
-bool WinnerImport::would_displace_verified(const Arrival& arrival) const {
+bool WinnerImport::would_displace_verified(const ImportedWinner& arrival) const {
   const Size& size = arrival.result.size;
   return db_.run(
              "SELECT 1 FROM winners AS w JOIN kernels AS k ON k.id = kernel "
@@ -226,7 +226,7 @@ bool WinnerImport::overlaps_own_pin(const SizeRange& range) const {
              bound(range.max.x), bound(range.max.y), bound(range.max.z)) != 0;
 }
 
-WinnerImport::Merge WinnerImport::judge(const Arrival& arrival) {
+WinnerImport::Merge WinnerImport::judge(const ImportedWinner& arrival) {
   const Result& result = arrival.result;
   const std::vector<Rival> rivals = rivals_at(db_, group_.version, group_.device, result.size);
   const std::string text = rivals.empty() ? "" : to_column(result);
@@ -269,7 +269,8 @@ WinnerImport::Merge WinnerImport::judge(const Arrival& arrival) {
   return was_withdrawn ? Merge::withdrawn : Merge::imported;
 }
 
-void WinnerImport::serve(const Arrival& arrival, const std::vector<Measurement>& measurements) {
+void WinnerImport::serve(const ImportedWinner& arrival,
+                         const std::vector<Measurement>& measurements) {
   const Result& result = arrival.result;
   const Size& size = result.size;
   for (std::string& hash : modules_of(group_.target, result)) {

@@ -48,15 +48,15 @@ class WinnerImport {
     std::map<CacheMode, RowId> sweeps;
     std::optional<std::vector<FailedChoice>> failed;
   };
-  struct Arrival;
+  struct ImportedWinner;
 
   UnixTime counted_date(UnixTime claimed);
   void note_version(UnixTime decided);
   bool has_failed(const Result& choice);
-  [[nodiscard]] bool would_displace_verified(const Arrival& arrival) const;
+  [[nodiscard]] bool would_displace_verified(const ImportedWinner& arrival) const;
   [[nodiscard]] bool overlaps_own_pin(const SizeRange& range) const;
-  Merge judge(const Arrival& arrival);
-  void serve(const Arrival& arrival, const std::vector<Measurement>& measurements);
+  Merge judge(const ImportedWinner& arrival);
+  void serve(const ImportedWinner& arrival, const std::vector<Measurement>& measurements);
 
   Store& store_;
   sqlite::Connection& db_;

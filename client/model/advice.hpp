@@ -10,7 +10,7 @@
 namespace gridtune {
 
 /// What may change without changing the output.
-struct Freedoms {
+struct AllowedChanges {
   bool block_with_threads_kept = false;
   bool block_with_grid_kept = false;
   bool capped_grid = false;
@@ -39,7 +39,7 @@ struct Advice {
   /// the present launch itself cannot take on the captured memory.
   std::uint32_t other_calls = 0;
   std::uint32_t unfit_calls = 0;
-  Freedoms freedoms;
+  AllowedChanges freedoms;
   std::optional<Gain> gain;
   bool disturbed = false;  ///< timed on a busy or throttled GPU
 

@@ -13,7 +13,7 @@
 namespace gridtune {
 
 /// Numbers by their size, whatever their type, and then texts.
-struct Rising {
+struct ValueLess {
   static double number(const ParameterValue& value) {
     return std::visit(
         []<class T>(const T& plain) {

@@ -22,7 +22,7 @@ struct Selection {
 enum class Cause : std::uint8_t { tuned, pinned, unpinned, rolled_back, imported };
 
 /// The time for which one policy was the winner of one size.
-struct Tenure {
+struct WinnerPeriod {
   Cause cause = Cause::tuned;
   UnixTime since = 0;
   std::optional<UnixTime> until;  ///< none: it still is
@@ -42,7 +42,7 @@ struct Changes {
 
 GRIDTUNE_DECLARE_JSON(Selection);
 GRIDTUNE_DECLARE_JSON(Cause);
-GRIDTUNE_DECLARE_JSON(Tenure);
+GRIDTUNE_DECLARE_JSON(WinnerPeriod);
 GRIDTUNE_DECLARE_JSON(Changes);
 
 }  // namespace gridtune

@@ -53,14 +53,14 @@ GRIDTUNE_JSON_STRUCT(Switch, on);
 GRIDTUNE_JSON_STRUCT(BackupLoss, winners, copies, everything);
 GRIDTUNE_JSON_STRUCT(BackupReport, path, plugins, kernels, winners, bytes, previous, lacking);
 GRIDTUNE_JSON_STRUCT(Mistake, example, launches);
-GRIDTUNE_JSON_STRUCT(Freedoms, block_with_threads_kept, block_with_grid_kept, capped_grid);
+GRIDTUNE_JSON_STRUCT(AllowedChanges, block_with_threads_kept, block_with_grid_kept, capped_grid);
 GRIDTUNE_JSON_STRUCT(Gain, launch, policy, contract, time_ns, present_time_ns, bit_identical);
 GRIDTUNE_JSON_STRUCT(Advice, kernel, present, obstacle, inputs, other_calls, unfit_calls, freedoms,
                      gain, disturbed);
 
 GRIDTUNE_JSON_ENUM(Cause, "tuned", "pinned", "unpinned", "rolled-back", "imported");
 GRIDTUNE_JSON_STRUCT(Selection, kernel, device, size, changed_sizes);
-GRIDTUNE_JSON_STRUCT(Tenure, cause, since, until, failed, code_hash, current_code, result,
+GRIDTUNE_JSON_STRUCT(WinnerPeriod, cause, since, until, failed, code_hash, current_code, result,
                      suspended);
 GRIDTUNE_JSON_STRUCT(Changes, served, withdrawn, notes);
 

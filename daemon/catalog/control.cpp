@@ -15,7 +15,7 @@ namespace {
 
 using History = std::vector<StoredWinner>;
 
-bool stands(const StoredWinner& row) { return row.tenure.current_code && !row.tenure.until; }
+bool stands(const StoredWinner& row) { return row.period.current_code && !row.period.until; }
 
 /// Those that stand; with a size, the one that a client gets for it on each device, or else would
 /// get if it were not suspended.
@@ -24,10 +24,10 @@ std::vector<const StoredWinner*> selected(const History& history,
   std::vector<const StoredWinner*> rows;
   std::map<std::pair<RowId, bool>, std::vector<Result>> covering;  // by device and suspension
   for (const StoredWinner& row : history) {
-    if (stands(row) && (!size || row.tenure.result.range.contains(size->size))) {
+    if (stands(row) && (!size || row.period.result.range.contains(size->size))) {
       rows.push_back(&row);
       if (size) {
-        covering[{row.device, row.tenure.suspended}].push_back(row.tenure.result);
+        covering[{row.device, row.period.suspended}].push_back(row.period.result);
       }
     }
   }
@@ -37,7 +37,7 @@ std::vector<const StoredWinner*> selected(const History& history,
       chosen.emplace(key.first, served_winner(winners, size->size)->size);
     }
     std::erase_if(rows, [&chosen](const StoredWinner* row) {
-      return chosen.at(row->device) != row->tenure.result.size;
+      return chosen.at(row->device) != row->period.result.size;
     });
   }
   return rows;
@@ -57,14 +57,14 @@ class Predecessors {
 
   [[nodiscard]] const StoredWinner* of(const StoredWinner& winner) const {
     // Whatever put the winner in doubt may apply to those before it too.
-    if (winner.tenure.suspended) {
+    if (winner.period.suspended) {
       return nullptr;
     }
     const Rows& stack = stacks_.at(size_key(winner));
     const auto found = std::find_if(stack.rbegin(), stack.rend(), [&](const StoredWinner* earlier) {
-      return !same_choice(earlier->tenure.result, winner.tenure.result) &&
-             !earlier->tenure.suspended &&
-             !is_among(earlier->tenure.result, failed_.at(earlier->version));
+      return !same_choice(earlier->period.result, winner.period.result) &&
+             !earlier->period.suspended &&
+             !is_among(earlier->period.result, failed_.at(earlier->version));
     });
     return found != stack.rend() ? *found : nullptr;
   }
@@ -74,16 +74,16 @@ class Predecessors {
   using SizeKey = std::tuple<RowId, RowId, std::uint64_t, std::uint64_t, std::uint64_t>;
 
   static SizeKey size_key(const StoredWinner& row) {
-    const Size& size = row.tenure.result.size;
+    const Size& size = row.period.result.size;
     return {row.version, row.device, size.x, size.y, size.z};
   }
 
   /// The policies of one size form a stack: a change pushes, and a rollback pops.
   static void push(Rows& stack, const StoredWinner& row) {
     const auto top_differs = [&] {
-      return !same_choice(stack.back()->tenure.result, row.tenure.result);
+      return !same_choice(stack.back()->period.result, row.period.result);
     };
-    while (row.tenure.cause == Cause::rolled_back && !stack.empty() && top_differs()) {
+    while (row.period.cause == Cause::rolled_back && !stack.empty() && top_differs()) {
       stack.pop_back();
     }
     if (!stack.empty() && !top_differs()) {
@@ -98,10 +98,10 @@ class Predecessors {
 
 /// Returns whether the winner is pinned.
 bool spare_a_pin(const StoredWinner& winner, Changes& changes) {
-  if (winner.tenure.result.pinned) {
+  if (winner.period.result.pinned) {
     changes.notes = {"pinned winners were left as they are; `gridtune unpin` frees them"};
   }
-  return winner.tenure.result.pinned;
+  return winner.period.result.pinned;
 }
 
 }  // namespace
@@ -116,39 +116,39 @@ History Control::history_on_device(const Selection& selection) const {
   }
   std::set<std::string> devices;
   for (const StoredWinner& row : history) {
-    devices.insert(row.tenure.result.device);
+    devices.insert(row.period.result.device);
   }
   if (!selection.device.empty() && !devices.contains(selection.device)) {
     throw Error("{} has no results on \"{}\"{}", selection.kernel, selection.device,
                 devices.empty() ? "" : ", only on " + name_list({devices.begin(), devices.end()}));
   }
   std::erase_if(history, [&](const StoredWinner& row) {
-    return !selection.device.empty() && row.tenure.result.device != selection.device;
+    return !selection.device.empty() && row.period.result.device != selection.device;
   });
   return history;
 }
 
-std::vector<Tenure> Control::history(const Selection& selection) const {
+std::vector<WinnerPeriod> Control::history(const Selection& selection) const {
   History rows =
       selection.changed_sizes
           ? store_.changed_history(selection.kernel, selection.device, *selection.changed_sizes)
           : history_on_device(selection);
   std::erase_if(rows, [&](const StoredWinner& row) {
-    return selection.size && !row.tenure.result.range.contains(selection.size->size);
+    return selection.size && !row.period.result.range.contains(selection.size->size);
   });
   std::ranges::stable_sort(rows, {}, [](const StoredWinner& row) {
-    const Size& size = row.tenure.result.size;
+    const Size& size = row.period.result.size;
     return std::tuple{row.device, size.x, size.y, size.z};
   });
-  std::vector<Tenure> tenures;
+  std::vector<WinnerPeriod> periods;
   for (auto first = rows.begin(); first != rows.end();) {
     const auto last = std::find_if(first, rows.end(), [&first](const StoredWinner& row) {
-      return row.device != first->device || row.tenure.result.size != first->tenure.result.size;
+      return row.device != first->device || row.period.result.size != first->period.result.size;
     });
-    std::vector<Tenure> of_size;
+    std::vector<WinnerPeriod> of_size;
     for (; first != last; ++first) {
-      const Tenure& next = first->tenure;
-      Tenure* newest = of_size.empty() ? nullptr : &of_size.back();
+      const WinnerPeriod& next = first->period;
+      WinnerPeriod* newest = of_size.empty() ? nullptr : &of_size.back();
       if (newest != nullptr && next.cause == Cause::tuned && newest->until == next.since &&
           !newest->failed && newest->code_hash == next.code_hash &&
           same_choice(newest->result, next.result)) {
@@ -158,9 +158,9 @@ std::vector<Tenure> Control::history(const Selection& selection) const {
         of_size.push_back(next);
       }
     }
-    std::move(of_size.rbegin(), of_size.rend(), std::back_inserter(tenures));
+    std::move(of_size.rbegin(), of_size.rend(), std::back_inserter(periods));
   }
-  return tenures;
+  return periods;
 }
 
 Changes Control::for_each(const Selection& selection, const History& history,
@@ -181,16 +181,16 @@ Changes Control::for_each(const Selection& selection, const History& history,
 
 void Control::serve(const StoredWinner& winner, Cause cause, Changes& changes) {
   store_.serve_again(winner.id, cause, host_.unix_time());
-  changes.served.emplace_back(winner.tenure.result).pinned = cause == Cause::pinned;
-  if (winner.tenure.suspended) {
-    changes.notes = {all_suspended(winner.tenure.result.kernel).what()};
+  changes.served.emplace_back(winner.period.result).pinned = cause == Cause::pinned;
+  if (winner.period.suspended) {
+    changes.notes = {all_suspended(winner.period.result.kernel).what()};
   }
 }
 
 Changes Control::pin(const Selection& selection) {
   return for_each(selection, history_on_device(selection),
                   [this](const StoredWinner& winner, Changes& changes) {
-                    if (!winner.tenure.result.pinned) {
+                    if (!winner.period.result.pinned) {
                       serve(winner, Cause::pinned, changes);
                     }
                   });
@@ -199,7 +199,7 @@ Changes Control::pin(const Selection& selection) {
 Changes Control::unpin(const Selection& selection) {
   return for_each(selection, history_on_device(selection),
                   [this](const StoredWinner& winner, Changes& changes) {
-                    if (winner.tenure.result.pinned) {
+                    if (winner.period.result.pinned) {
                       serve(winner, Cause::unpinned, changes);
                     }
                   });
@@ -229,7 +229,7 @@ Changes Control::forget(const Selection& selection) {
                           [this](const StoredWinner& winner, Changes& changes) {
                             if (!spare_a_pin(winner, changes)) {
                               store_.forget_winner(winner.id, host_.unix_time());
-                              changes.withdrawn.push_back(winner.tenure.result);
+                              changes.withdrawn.push_back(winner.period.result);
                             }
                           });
   if (made.withdrawn.empty()) {

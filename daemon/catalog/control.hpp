@@ -14,7 +14,7 @@ class Control {
       : host_(host), store_(store), publisher_(publisher) {}
 
   /// By device and size, and then the newest first.
-  [[nodiscard]] std::vector<Tenure> history(const Selection& selection) const;
+  [[nodiscard]] std::vector<WinnerPeriod> history(const Selection& selection) const;
 
   Changes pin(const Selection& selection);
   Changes unpin(const Selection& selection);

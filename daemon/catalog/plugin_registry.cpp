@@ -64,7 +64,7 @@ void PluginRegistry::upgrade() {
     }
     background_.run_in_worker<std::vector<KernelSpec>>(
         "",
-        [copy = pin(plugin.copy)](Worker& worker, const Cancellation& cancellation) {
+        [copy = retain(plugin.copy)](Worker& worker, const Cancellation& cancellation) {
           std::vector<KernelSpec> kernels = worker.inspect(*copy, cancellation);
           std::ranges::for_each(kernels, check_spec);
           return kernels;
@@ -129,12 +129,12 @@ void PluginRegistry::add_all(const std::vector<OpenFile>& files, Approval approv
 }
 
 void PluginRegistry::inspect(const std::vector<OpenFile>& files,
-                             Reply<std::vector<LoosePlugin>> reply) {
+                             Reply<std::vector<UnregisteredPlugin>> reply) {
   const auto pin_all = [this](const std::vector<Inspected>& all) {
-    std::vector<LoosePlugin> plugins;
+    std::vector<UnregisteredPlugin> plugins;
     plugins.reserve(all.size());
     for (const Inspected& inspected : all) {
-      plugins.push_back({pin(inspected.copy), inspected.kernels});
+      plugins.push_back({retain(inspected.copy), inspected.kernels});
     }
     return plugins;
   };
@@ -226,8 +226,8 @@ PluginInfo PluginRegistry::remove(const std::string& name) {
               names.empty() ? "none is registered" : "the registered ones are " + name_list(names));
 }
 
-PinnedCopy PluginRegistry::pin(const std::string& copy) {
-  PinnedCopy pinned = pins_[copy].lock();
+SharedCopy PluginRegistry::retain(const std::string& copy) {
+  SharedCopy pinned = pins_[copy].lock();
   if (!pinned) {
     pinned = std::make_shared<const std::string>(locations_.plugins() + "/" + copy);
     pins_[copy] = pinned;
@@ -236,13 +236,13 @@ PinnedCopy PluginRegistry::pin(const std::string& copy) {
 }
 
 void PluginRegistry::release_copies() {
-  --keepers_;
+  --deletion_holds_;
   delete_unused_copies();
 }
 
 void PluginRegistry::delete_unused_copies() {
   // A database that is recovered will want its copies.
-  if (keepers_ > 0 || has_lost_database(locations_.database())) {
+  if (deletion_holds_ > 0 || has_lost_database(locations_.database())) {
     return;
   }
   std::erase_if(pins_, [](const auto& pin) { return pin.second.expired(); });

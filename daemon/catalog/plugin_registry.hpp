@@ -16,11 +16,11 @@
 namespace gridtune {
 
 /// The path of a copy, which is not deleted while anyone holds this.
-using PinnedCopy = std::shared_ptr<const std::string>;
+using SharedCopy = std::shared_ptr<const std::string>;
 
 /// A plugin that a job may use, though it is not registered.
-struct LoosePlugin {
-  PinnedCopy copy;
+struct UnregisteredPlugin {
+  SharedCopy copy;
   std::vector<KernelSpec> kernels;
 };
 
@@ -36,17 +36,17 @@ class PluginRegistry {
   /// Registers all or none. `approve` sees the store with them in it, and may throw to undo that.
   void add_all(const std::vector<OpenFile>& files, Approval approve,
                Reply<std::vector<PluginInfo>> reply);
-  /// Inspects without registering. A copy is deleted once nothing pins it.
-  void inspect(const std::vector<OpenFile>& files, Reply<std::vector<LoosePlugin>> reply);
+  /// Inspects without registering. A copy is deleted once nothing retains it.
+  void inspect(const std::vector<OpenFile>& files, Reply<std::vector<UnregisteredPlugin>> reply);
   PluginInfo remove(const std::string& name);
   /// Inspects the copies of the plugins that format 1 registered. Their winners then have this
   /// release's hashes before any newer file, which may have been edited, is added.
   void upgrade();
 
-  PinnedCopy pin(const std::string& copy);
+  SharedCopy retain(const std::string& copy);
   void delete_unused_copies();
   /// Between these two, no copy is deleted. They nest.
-  void keep_copies() { ++keepers_; }
+  void keep_copies() { ++deletion_holds_; }
   void release_copies();
 
  private:
@@ -70,7 +70,7 @@ class PluginRegistry {
   BackgroundTasks& background_;
   Locations locations_;
   std::map<std::string, std::weak_ptr<const std::string>> pins_;
-  int keepers_ = 0;
+  int deletion_holds_ = 0;
 };
 
 }  // namespace gridtune

@@ -153,11 +153,11 @@ void fill_space(PeerResults& results, const std::vector<std::string>& names,
       }
       column.push_back(entry.values->at(name).get<ParameterValue>());
     }
-    const std::set<ParameterValue, Rising> distinct(column.begin(), column.end());
+    const std::set<ParameterValue, ValueLess> distinct(column.begin(), column.end());
     const std::vector<ParameterValue> values(distinct.begin(), distinct.end());
     for (std::size_t i = 0; i < column.size(); ++i) {
       all[i].push_back(static_cast<std::uint32_t>(
-          std::ranges::lower_bound(values, column[i], Rising{}) - values.begin()));
+          std::ranges::lower_bound(values, column[i], ValueLess{}) - values.begin()));
     }
     results.space.parameters.push_back({name, values});
   }

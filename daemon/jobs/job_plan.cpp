@@ -91,13 +91,14 @@ KernelTask registered_task(const std::string& name, const Store& store, PluginRe
   if (!version) {
     throw_unknown_kernel(name, store.registered_kernels());
   }
-  work.plugin = plugins.pin(version->copy);
+  work.plugin = plugins.retain(version->copy);
   return {
       .spec = version->spec, .version = version->id, .work = std::move(work), .registered = true};
 }
 
 /// A file that is only checked may have the code of a stored version, and so bear on its winners.
-KernelTask loose_task(const LoosePlugin& plugin, const KernelSpec& spec, const Store& store) {
+KernelTask unregistered_task(const UnregisteredPlugin& plugin, const KernelSpec& spec,
+                             const Store& store) {
   const std::optional<KernelVersion> current = store.current_version(spec.name);
   return {.spec = spec,
           .version = store.find_version(spec).value_or(0),
@@ -108,7 +109,7 @@ KernelTask loose_task(const LoosePlugin& plugin, const KernelSpec& spec, const S
 
 /// A registered kernel to check. If the request has brought its edited file, that is used.
 KernelTask named_task(const std::string& name, const CheckRequest& request,
-                      std::span<const LoosePlugin> edited, const Store& store,
+                      std::span<const UnregisteredPlugin> edited, const Store& store,
                       PluginRegistry& plugins) {
   KernelTask task = registered_task(name, store, plugins, work::Check{});
   for (const PluginInfo& plugin : edited.empty() ? std::vector<PluginInfo>{} : store.plugins()) {
@@ -116,12 +117,12 @@ KernelTask named_task(const std::string& name, const CheckRequest& request,
     if (path == request.edited.end() || std::ranges::count(plugin.kernels, name) == 0) {
       continue;
     }
-    const LoosePlugin& file = edited[path - request.edited.begin()];
+    const UnregisteredPlugin& file = edited[path - request.edited.begin()];
     const auto spec = std::ranges::find(file.kernels, name, &KernelSpec::name);
     if (spec == file.kernels.end()) {
       throw Error("{} has changed, and no longer has the kernel \"{}\"", plugin.path, name);
     }
-    task = loose_task(file, *spec, store);
+    task = unregistered_task(file, *spec, store);
   }
   return task;
 }
@@ -155,9 +156,9 @@ void account_for_sizes(JobPlan& plan, const std::vector<TypedSize>& sizes) {
 }
 
 /// The plugin that the work runs, or null for a replay.
-PinnedCopy plugin_of(const Work& work) {
+SharedCopy plugin_of(const Work& work) {
   return std::visit(
-      [](const auto& kind) -> PinnedCopy {
+      [](const auto& kind) -> SharedCopy {
         if constexpr (requires { kind.plugin; }) {
           return kind.plugin;
         }
@@ -237,17 +238,18 @@ JobPlan plan_tune(const TuneRequest& request, const Store& store, PluginRegistry
   return plan;
 }
 
-JobPlan plan_check(const CheckRequest& request, const std::vector<LoosePlugin>& loose,
+JobPlan plan_check(const CheckRequest& request, const std::vector<UnregisteredPlugin>& unregistered,
                    const Store& store, PluginRegistry& plugins) {
   check_gpus_and_sizes({request.gpu}, request.sizes);
-  if (request.kernels.empty() && loose.empty()) {
+  if (request.kernels.empty() && unregistered.empty()) {
     throw UsageError("a check needs a plugin or a kernel");
   }
   JobPlan plan{.request = request, .gpus = {request.gpu}};
-  const auto edited = std::span{loose}.last(request.edited.size());
-  for (const LoosePlugin& plugin : std::span{loose}.first(loose.size() - edited.size())) {
+  const auto edited = std::span{unregistered}.last(request.edited.size());
+  for (const UnregisteredPlugin& plugin :
+       std::span{unregistered}.first(unregistered.size() - edited.size())) {
     for (const KernelSpec& spec : plugin.kernels) {
-      KernelTask task = loose_task(plugin, spec, store);
+      KernelTask task = unregistered_task(plugin, spec, store);
       // The protocol and the stored jobs have one request for all files that are not registered.
       if (spec.kind == PluginKind::capture) {
         task.work = work::Advise{plugin.copy, request.gpu};
@@ -300,7 +302,7 @@ JobPlan plan_replay(const ReplayRequest& request, const OpenFile& file) {
 }
 
 std::vector<PlannedKernel> planned_kernels(const JobPlan& plan,
-                                           const std::vector<LoosePlugin>& loose,
+                                           const std::vector<UnregisteredPlugin>& unregistered,
                                            const std::vector<std::string>& wanted) {
   std::vector<PlannedKernel> kernels;
   std::vector<std::string> held;
@@ -315,7 +317,8 @@ std::vector<PlannedKernel> planned_kernels(const JobPlan& plan,
     held.push_back(name);
     if (wanted.empty() || std::ranges::count(wanted, name) != 0) {
       const auto file =
-          std::ranges::find(loose, plugin_of(task.work), &LoosePlugin::copy) - loose.begin();
+          std::ranges::find(unregistered, plugin_of(task.work), &UnregisteredPlugin::copy) -
+          unregistered.begin();
       kernels.push_back({name, static_cast<std::uint32_t>(file), most_parts(task)});
     }
   }

@@ -20,18 +20,18 @@ namespace work {
 
 /// Searches for the fastest launch, or variant, at each size.
 struct Sweep {
-  PinnedCopy plugin;
+  SharedCopy plugin;
 };
 
 /// Verifies a policy that the user has chosen, and serves it.
 struct Pin {
-  PinnedCopy plugin;
+  SharedCopy plugin;
   Policy policy;
 };
 
 /// Verifies every launch that the contract allows, and times none.
 struct Check {
-  PinnedCopy plugin;
+  SharedCopy plugin;
 };
 
 /// Sweeps a recording in place of a GPU.
@@ -48,7 +48,7 @@ struct PeerReplay {
 
 /// Infers a capture's contract, and looks for a faster launch within it.
 struct Advise {
-  PinnedCopy plugin;
+  SharedCopy plugin;
   std::string gpu;  ///< as for `Host::make_worker`
 };
 
@@ -89,16 +89,16 @@ struct JobPlan {
 
 /// These throw if the request cannot be met.
 JobPlan plan_tune(const TuneRequest& request, const Store& store, PluginRegistry& plugins);
-/// `loose` has the request's `plugins`, and then its `edited` ones.
-JobPlan plan_check(const CheckRequest& request, const std::vector<LoosePlugin>& loose,
+/// `unregistered` has the request's `plugins`, and then its `edited` ones.
+JobPlan plan_check(const CheckRequest& request, const std::vector<UnregisteredPlugin>& unregistered,
                    const Store& store, PluginRegistry& plugins);
 /// Reads the file, which may take seconds.
 JobPlan plan_replay(const ReplayRequest& request, const OpenFile& file);
 
-/// The answer to a dry run, from a plan that `plan_check` made of the `loose` plugins, or
+/// The answer to a dry run, from a plan that `plan_check` made of the `unregistered` plugins, or
 /// `plan_replay` of a recording.
 std::vector<PlannedKernel> planned_kernels(const JobPlan& plan,
-                                           const std::vector<LoosePlugin>& loose,
+                                           const std::vector<UnregisteredPlugin>& unregistered,
                                            const std::vector<std::string>& wanted);
 
 /// "tune dot, gelu".

@@ -107,7 +107,7 @@ class WorkRunner {
       sink_.progress(done, task_.spec.name);
     });
     result.device = std::string{replay_prefix} + replay.recording;
-    sink_.searched(std::move(result), replay.results->device);
+    sink_.peer_results_searched(std::move(result), replay.results->device);
   }
 
   /// A capture needs a worker of its own, which must claim its addresses before CUDA starts.
@@ -157,7 +157,7 @@ class WorkRunner {
     sink_.begin_sweep(plan, std::bind_front(&WorkRunner::cubin_of, this, plugin, model),
                       deadline(family.get()));
     search(plan, *bench, family.get());
-    recheck_winners(sink_.winners_in_doubt());
+    recheck_winners(sink_.winners_to_verify_again());
   }
 
   /// The wait for the lock does not count as time spent.

@@ -143,7 +143,7 @@ void JobSink::withdrawn(const Size& size) {
   post([this, size] { withdraw(size); });
 }
 
-void JobSink::counted(const Result& result) {
+void JobSink::counters_read(const Result& result) {
   post([this, result = with_regret(result)] {
     store_.amend_result(sweep_.value(), result);
     job_.put_result(result);
@@ -156,7 +156,7 @@ void JobSink::noted(const std::string& note) {
 
 bool JobSink::out_of_time() const { return deadline_ && host_.steady_time() >= *deadline_; }
 
-std::vector<Result> JobSink::winners_in_doubt() const {
+std::vector<Result> JobSink::winners_to_verify_again() const {
   return size_failed_ ? standing_ : std::vector<Result>{};
 }
 
@@ -180,7 +180,7 @@ void JobSink::advised(Advice advice, std::string device) {
   });
 }
 
-void JobSink::searched(Result result, std::string recorded_on) {
+void JobSink::peer_results_searched(Result result, std::string recorded_on) {
   post([this, result = std::move(result), recorded_on = std::move(recorded_on)] {
     job_.add_device(result.device);
     job_.report_.recorded_on = recorded_on;

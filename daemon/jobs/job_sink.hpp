@@ -62,18 +62,18 @@ class JobSink final : public SweepSink {
   void tuned(const Result& result, const std::vector<Measurement>& measurements) override;
   void failed(const Failure& failure, const std::vector<Measurement>& measurements) override;
   void withdrawn(const Size& size) override;
-  void counted(const Result& result) override;
+  void counters_read(const Result& result) override;
   void noted(const std::string& note) override;
   [[nodiscard]] bool out_of_time() const override;
   /// The incumbents that the sweep has left in place although a size has failed. Whatever made it
   /// fail may have undone the evidence for them.
-  [[nodiscard]] std::vector<Result> winners_in_doubt() const;
+  [[nodiscard]] std::vector<Result> winners_to_verify_again() const;
 
   /// In these two, `device` is a model's name, or empty if the kernel did not load.
   void checked(CheckFindings findings, std::string device);
   void advised(Advice advice, std::string device);
   /// The result of a search in another tuner's results is reported, and not stored.
-  void searched(Result result, std::string recorded_on);
+  void peer_results_searched(Result result, std::string recorded_on);
   /// Stored winners have been verified again.
   void rechecked(const DeviceModel& device, std::vector<WinnerVerdict> verdicts);
 

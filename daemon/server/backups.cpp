@@ -61,9 +61,9 @@ class BackupWriter {
 
   BackupReport finish() const {
     std::set<std::string> copies;
-    const auto read_copy = [&](const std::string& name, const TakePiece& take) {
+    const auto read_copy = [&](const std::string& name, const ChunkSink& take) {
       if (const auto copy = open_plugin_copy(plugins_, name)) {
-        copy->read_pieces(take);
+        copy->read_chunks(take);
         copies.insert(name);
       }
     };
@@ -180,9 +180,9 @@ Backups::Unpacked Backups::unpack(const OpenFile& file, const Locations& locatio
   copy.commit();
   try {
     std::set<std::string> copies;
-    unpack_backup(database, [&](const std::string& name, const auto& read_pieces) {
-      const auto write = [&read_pieces](const OpenFile& plugin) {
-        read_pieces([&plugin](std::string_view piece) { plugin.write(piece); });
+    unpack_backup(database, [&](const std::string& name, const auto& read_chunks) {
+      const auto write = [&read_chunks](const OpenFile& plugin) {
+        read_chunks([&plugin](std::string_view piece) { plugin.write(piece); });
       };
       if (!restore_plugin_copy(locations.plugins(), name, write)) {
         throw Error("it is damaged: a plugin in it does not match its checksum");

@@ -165,11 +165,13 @@ void check(const Call& call) {
   const auto request = call.arguments<CheckRequest>();
   std::vector<std::string> paths = request.plugins;
   paths.insert(paths.end(), request.edited.begin(), request.edited.end());
-  const auto submit = [request](const Session& session, const std::vector<LoosePlugin>& loose) {
-    session.submit(plan_check(request, loose, session.service.store(), session.service.plugins()));
+  const auto submit = [request](const Session& session,
+                                const std::vector<UnregisteredPlugin>& unregistered) {
+    session.submit(
+        plan_check(request, unregistered, session.service.store(), session.service.plugins()));
   };
   call.service.plugins().inspect(call.code_files(paths),
-                                 call.then<std::vector<LoosePlugin>>(submit));
+                                 call.then<std::vector<UnregisteredPlugin>>(submit));
 }
 
 void probe(const Call& call) {
@@ -209,12 +211,13 @@ void dry_run(const Call& call) {
         call.reply_later<std::vector<PlannedKernel>>());
     return;
   }
-  const auto reply = [request](const Session& session, const std::vector<LoosePlugin>& loose) {
-    const JobPlan plan = plan_check({.sizes = request.sizes}, loose, session.service.store(),
+  const auto reply = [request](const Session& session,
+                               const std::vector<UnregisteredPlugin>& unregistered) {
+    const JobPlan plan = plan_check({.sizes = request.sizes}, unregistered, session.service.store(),
                                     session.service.plugins());
-    session.reply(planned_kernels(plan, loose, request.kernels));
+    session.reply(planned_kernels(plan, unregistered, request.kernels));
   };
-  call.service.plugins().inspect(files, call.then<std::vector<LoosePlugin>>(reply));
+  call.service.plugins().inspect(files, call.then<std::vector<UnregisteredPlugin>>(reply));
 }
 
 void switch_auto(const Call& call) {

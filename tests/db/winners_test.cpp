@@ -99,7 +99,7 @@ class Winners : public testing::Test {
 
   void forget_all() {
     for (const StoredWinner& row : store->winner_history("dot")) {
-      if (!row.tenure.until) {
+      if (!row.period.until) {
         store->forget_winner(row.id, today);
       }
     }
@@ -324,7 +324,7 @@ TEST_F(Winners, HaveChangedOnlyWhereAFirstOneHasEndedOrAnotherChoiceCame) {
     tune(winner);
   }
   EXPECT_THAT(store->changed_history("dot", "H100", 9), SizeIs(4));
-  EXPECT_EQ(store->changed_history("dot", "H100", 1).at(1).tenure.result.policy.block.x, 96);
+  EXPECT_EQ(store->changed_history("dot", "H100", 1).at(1).period.result.policy.block.x, 96);
   EXPECT_THAT(store->changed_history("dot", "A100", 9), IsEmpty());
   forget_all();
   EXPECT_THAT(store->changed_history("dot", "", 9), SizeIs(6));

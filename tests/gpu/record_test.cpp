@@ -129,11 +129,11 @@ TEST_F(Record, GivesTheKnownAdviceAndServesNothing) {
   EXPECT_FALSE(best.gain);
 
   const Advice own = advice_of(rows.at("own_block"));
-  EXPECT_EQ(dump(own.freedoms), dump(Freedoms{}));
+  EXPECT_EQ(dump(own.freedoms), dump(AllowedChanges{}));
   EXPECT_FALSE(own.gain);
 
   const Advice strided = advice_of(rows.at("through_struct"));
-  EXPECT_EQ(dump(strided.freedoms), dump(Freedoms{true, true, true}));
+  EXPECT_EQ(dump(strided.freedoms), dump(AllowedChanges{true, true, true}));
   ASSERT_TRUE(strided.gain);
   EXPECT_GT(strided.gain->launch.blocks(), 64U);
 
@@ -143,7 +143,8 @@ TEST_F(Record, GivesTheKnownAdviceAndServesNothing) {
 
   for (const char* kernel : {"tiny_blocks", "stale_copy", "stale_clamp"}) {
     const Advice advice = advice_of(rows.at(kernel));
-    EXPECT_EQ(dump(advice.freedoms), dump(Freedoms{.block_with_threads_kept = true})) << kernel;
+    EXPECT_EQ(dump(advice.freedoms), dump(AllowedChanges{.block_with_threads_kept = true}))
+        << kernel;
     const Launch advised = advice.gain ? advice.gain->launch : advice.present;
     EXPECT_GE(advised.blocks() * advised.block.volume(), 12'000'000U) << kernel;
   }

@@ -94,11 +94,12 @@ TEST_F(Control, EachRollbackGoesOnePolicyFurtherBackAndHistoryTellsIt) {
   EXPECT_TRUE(refused(home.gridtune({"rollback", "dot"}), 1, "came before"));
 
   std::vector<std::string> told;
-  const std::vector<Tenure> history = home.json({"history", "dot", "--size", "2^20"}).at("history");
+  const std::vector<WinnerPeriod> history =
+      home.json({"history", "dot", "--size", "2^20"}).at("history");
   told.reserve(history.size());
-  for (const Tenure& tenure : history) {
-    told.push_back(fmt::format("{} {}{}", Json(tenure.cause).get<std::string>(),
-                               tenure.result.policy.block.x, tenure.until ? "" : " now"));
+  for (const WinnerPeriod& period : history) {
+    told.push_back(fmt::format("{} {}{}", Json(period.cause).get<std::string>(),
+                               period.result.policy.block.x, period.until ? "" : " now"));
   }
   EXPECT_THAT(told, ElementsAre("rolled-back 128 now", "rolled-back 512", "unpinned 1024",
                                 "pinned 1024", "pinned 512", "tuned 128"));

@@ -276,8 +276,8 @@ KernelInfo kernel(const std::string& name) {
 
 Shown show(const ShowRequest& request) { return call<Shown>("show", request); }
 
-std::vector<Tenure> history(const Selection& selection) {
-  return call<std::vector<Tenure>>("history", selection);
+std::vector<WinnerPeriod> history(const Selection& selection) {
+  return call<std::vector<WinnerPeriod>>("history", selection);
 }
 
 Changes change(const char* command, const Selection& selection) {

@@ -53,7 +53,7 @@ std::vector<Summary> summary();
 std::vector<Demand> demand();
 KernelInfo kernel(const std::string& name);
 Shown show(const ShowRequest& request);
-std::vector<Tenure> history(const Selection& selection);
+std::vector<WinnerPeriod> history(const Selection& selection);
 /// `command` is "pin", "unpin", "rollback" or "forget".
 Changes change(const char* command, const Selection& selection);
 ScheduleInfo schedule_add(const ScheduleInfo& schedule);

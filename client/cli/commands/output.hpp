@@ -68,7 +68,7 @@ struct CaptureAdvice {
 };
 
 struct History {
-  std::vector<Tenure> history;
+  std::vector<WinnerPeriod> history;
 };
 
 struct Written {

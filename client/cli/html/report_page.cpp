@@ -192,25 +192,25 @@ Html sweeps(const ReportSource& source, const Entry& entry) {
 
 /// The table of winners that have changed. A size that still has its first winner is left out.
 Html history(const ReportSource& source, const Entry& entry) {
-  std::vector<Tenure> tenures = source.history({.kernel = entry.spec->name,
-                                                .device = entry.device().model.name,
-                                                .changed_sizes = most_changed_sizes});
-  if (tenures.empty()) {
+  std::vector<WinnerPeriod> periods = source.history({.kernel = entry.spec->name,
+                                                      .device = entry.device().model.name,
+                                                      .changed_sizes = most_changed_sizes});
+  if (periods.empty()) {
     return html(
         "<h3>History</h3><p class=dim>No winner has changed. The last was stored on {}.</p>",
         date_text(entry.served->updated));
   }
   Html rows;
   std::set<std::string> sizes;
-  for (std::size_t i = 0; i < std::min(tenures.size(), most_history_rows); ++i) {
-    const Tenure& tenure = tenures[i];
-    sizes.insert(to_text(tenure.result.size));
+  for (std::size_t i = 0; i < std::min(periods.size(), most_history_rows); ++i) {
+    const WinnerPeriod& period = periods[i];
+    sizes.insert(to_text(period.result.size));
     rows += html(
         "<tr><td>{}<td class=text>{}<td class=text>{}<td class=text>{}<td class=text>{}<td>{}",
-        to_text(tenure.result.size), date_text(tenure.since), ending_words(tenure),
-        cause_words(tenure.cause), choice_text(tenure.result), gain_text(gain_of(tenure.result)));
+        to_text(period.result.size), date_text(period.since), ending_words(period),
+        cause_words(period.cause), choice_text(period.result), gain_text(gain_of(period.result)));
   }
-  const bool is_cut = tenures.size() > most_history_rows || sizes.size() == most_changed_sizes;
+  const bool is_cut = periods.size() > most_history_rows || sizes.size() == most_changed_sizes;
   return html(
       "<h3>History</h3><table class=figures><tr><th>Size<th class=text>From<th class=text>Until"
       "<th class=text>How<th class=text>Policy<th>Speed-up{}</table>{}",

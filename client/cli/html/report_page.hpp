@@ -16,7 +16,7 @@ struct ReportSource {
   std::vector<KernelInfo> kernels;
   std::vector<Demand> demand;
   std::function<Shown(const ShowRequest&)> show;
-  std::function<std::vector<Tenure>(const Selection&)> history;
+  std::function<std::vector<WinnerPeriod>(const Selection&)> history;
 };
 
 std::string report_page(const ReportSource& source);

@@ -15,17 +15,17 @@ const char* cause_words(Cause cause) {
   return words.at(static_cast<std::size_t>(cause));
 }
 
-std::string ending_words(const Tenure& tenure) {
-  if (tenure.until) {
-    return date_text(*tenure.until) + (tenure.failed ? ", when it failed verification" : "");
+std::string ending_words(const WinnerPeriod& period) {
+  if (period.until) {
+    return date_text(*period.until) + (period.failed ? ", when it failed verification" : "");
   }
-  if (!tenure.current_code) {
+  if (!period.current_code) {
     return "the kernel changed";
   }
-  return tenure.suspended ? "suspended until it is verified again" : "now";
+  return period.suspended ? "suspended until it is verified again" : "now";
 }
 
-std::string history_text(const std::vector<Tenure>& history) {
+std::string history_text(const std::vector<WinnerPeriod>& history) {
   if (history.empty()) {
     return "Nothing has been served for it.\n";
   }
@@ -36,11 +36,11 @@ std::string history_text(const std::vector<Tenure>& history) {
                    {"from"},
                    {"until"},
                    {"device"}}};
-  for (const Tenure& tenure : history) {
-    const Result& result = tenure.result;
+  for (const WinnerPeriod& period : history) {
+    const Result& result = period.result;
     const auto gain = speed_up(result);
     table.add({to_text(result.size), choice_text(result), gain ? speed_up_text(*gain) : "none",
-               cause_words(tenure.cause), date_text(tenure.since), ending_words(tenure),
+               cause_words(period.cause), date_text(period.since), ending_words(period),
                result.device});
   }
   return table.text();

@@ -9,9 +9,9 @@ namespace gridtune::cli {
 
 const char* cause_words(Cause cause);
 /// The date on which a winner was replaced, or a word that says it is still served.
-std::string ending_words(const Tenure& tenure);
+std::string ending_words(const WinnerPeriod& period);
 
-std::string history_text(const std::vector<Tenure>& history);
+std::string history_text(const std::vector<WinnerPeriod>& history);
 std::string changes_text(const Changes& changes);
 
 }  // namespace gridtune::cli

@@ -20,10 +20,10 @@ constexpr std::uint64_t hidden_pointer = 0xfff7'9d1d'7a5e'0000;
 
 bool is_hidden(std::uint64_t word) { return word - hidden_pointer <= UINT16_MAX; }
 
-enum class Worth : std::uint8_t { little, rare_value, extreme_value };
+enum class SamplePriority : std::uint8_t { low, rare_value, extreme_value };
 
-std::vector<Worth> worths_of(const std::vector<std::string>& calls) {
-  std::vector<Worth> worths(calls.size());
+std::vector<SamplePriority> priorities_of(const std::vector<std::string>& calls) {
+  std::vector<SamplePriority> priorities(calls.size());
   std::vector<std::int32_t> values(calls.size());
   for (std::size_t at = 0; at < calls.front().size() / sizeof(std::int32_t); ++at) {
     std::ranges::transform(calls, values.begin(), [at](const std::string& call) {
@@ -39,13 +39,13 @@ std::vector<Worth> worths_of(const std::vector<std::string>& calls) {
     const bool always_changes = std::ranges::all_of(values, is_alone);
     for (std::size_t i = 0; i < calls.size(); ++i) {
       if (is_alone(values[i]) && (values[i] == least || values[i] == greatest)) {
-        worths[i] = Worth::extreme_value;
+        priorities[i] = SamplePriority::extreme_value;
       } else if (is_alone(values[i]) && !always_changes) {
-        worths[i] = std::max(worths[i], Worth::rare_value);
+        priorities[i] = std::max(priorities[i], SamplePriority::rare_value);
       }
     }
   }
-  return worths;
+  return priorities;
 }
 
 }  // namespace
@@ -101,10 +101,10 @@ std::optional<std::size_t> CallSample::offer(std::string_view call) {
     return calls_.size() - 1;
   }
   // Among equal calls the newest is evicted, so a counter keeps overwriting the same slot.
-  const std::vector<Worth> worths = worths_of(calls_);
+  const std::vector<SamplePriority> priorities = priorities_of(calls_);
   const auto place =
-      capacity -
-      static_cast<std::size_t>(std::min_element(worths.rbegin(), worths.rend()) - worths.rbegin());
+      capacity - static_cast<std::size_t>(std::min_element(priorities.rbegin(), priorities.rend()) -
+                                          priorities.rbegin());
   std::swap(calls_[place], calls_.back());
   calls_.pop_back();
   return place < capacity ? std::optional{place} : std::nullopt;

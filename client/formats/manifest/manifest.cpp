@@ -133,7 +133,7 @@ void Manifest::add_parameter(const std::string& parameter, const Value::List& al
   if (parameters.size() == max_parameters) {
     throw Error("there are more than the limit of {} parameters", max_parameters);
   }
-  std::set<ParameterValue, Rising> distinct;
+  std::set<ParameterValue, ValueLess> distinct;
   for (const Value& value : allowed) {
     const std::string text = to_text(*distinct.insert(value.parameter()).first);
     if (printable(text) != text || text.ends_with('\\')) {

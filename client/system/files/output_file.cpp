@@ -86,7 +86,7 @@ void OutputFile::commit() {
     replacement_->commit();
     return;
   }
-  file().read_pieces(
+  file().read_chunks(
       [this](std::string_view piece) { write_all(stream_.get(), piece, file().path()); });
 }
 

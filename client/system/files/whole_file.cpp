@@ -111,7 +111,7 @@ void OpenFile::write_at(std::uint64_t offset, std::string_view bytes) const {
   }
 }
 
-std::uint64_t OpenFile::read_pieces(const std::function<void(std::string_view)>& use) const {
+std::uint64_t OpenFile::read_chunks(const std::function<void(std::string_view)>& use) const {
   std::uint64_t done = 0;
   for (std::string piece; !(piece = read_at(done, piece_bytes)).empty(); done += piece.size()) {
     use(piece);
@@ -120,7 +120,7 @@ std::uint64_t OpenFile::read_pieces(const std::function<void(std::string_view)>&
 }
 
 std::uint64_t OpenFile::copy_to(const OpenFile& target) const {
-  return read_pieces([&target](std::string_view piece) { target.write(piece); });
+  return read_chunks([&target](std::string_view piece) { target.write(piece); });
 }
 
 std::string OpenFile::read_at(std::uint64_t offset, std::size_t length) const {

@@ -39,7 +39,7 @@ class OpenFile {
   void write(std::string_view bytes) const;
   void write_at(std::uint64_t offset, std::string_view bytes) const;
   /// These two hold only a piece in memory, and return the number of bytes.
-  std::uint64_t read_pieces(const std::function<void(std::string_view)>& use) const;
+  std::uint64_t read_chunks(const std::function<void(std::string_view)>& use) const;
   std::uint64_t copy_to(const OpenFile& target) const;
 
  private:

@@ -9,7 +9,7 @@
 namespace gridtune {
 
 struct Inference {
-  Freedoms freedoms;
+  AllowedChanges freedoms;
   /// Each contract has passed its experiments, allows more than the recorded launch, and has that
   /// launch as its default. Its one legal size counts threads or blocks.
   std::vector<Contract> contracts;

@@ -9,7 +9,7 @@ namespace gridtune {
 
 std::vector<Size> AwkwardSizes::sizes_for(const Policy& policy, const Size& size,
                                           const SizeRange& range) const {
-  const Subject& subject = runner_->subject();
+  const KernelOnDevice& subject = runner_->subject();
   const SizeGrid grid{subject, std::array{policy, subject.default_policy()}};
   const Launch widest = subject.launch(policy, range.max).value_or(Launch{});
   Size below = size;

@@ -11,7 +11,8 @@ namespace gridtune {
 /// Lives for one sweep, so that a policy that wins many sizes is checked at each size once.
 class AwkwardSizes {
  public:
-  AwkwardSizes(Runner& runner, Runner::Note note) : runner_(&runner), note_(std::move(note)) {}
+  AwkwardSizes(LaunchRunner& runner, LaunchRunner::Note note)
+      : runner_(&runner), note_(std::move(note)) {}
 
   /// Whether `policy` is right beside `size`, on its second stride, and at the smallest sizes,
   /// where one missing block is too large an error to pass for rounding. If not, it is banned.
@@ -22,8 +23,8 @@ class AwkwardSizes {
                                             const SizeRange& range) const;
   bool verify_at(const Policy& policy, const Size& size, bool served);
 
-  Runner* runner_;
-  Runner::Note note_;
+  LaunchRunner* runner_;
+  LaunchRunner::Note note_;
   std::vector<std::pair<Policy, Size>> passed_;
   bool default_fails_when_small_ = false;
 };

@@ -19,7 +19,7 @@ constexpr std::size_t batch_size = 64;
 
 /// Round sizes hide a missing guard, and large ones a missing block. So each size comes with the
 /// legal one below it, and the least legal size is there too.
-std::vector<Size> telling_sizes(const Subject& subject) {
+std::vector<Size> telling_sizes(const KernelOnDevice& subject) {
   const SizeGrid grid{subject, std::array{subject.default_policy()}};
   const SizeRange& declared = subject.kernel().range;
   const SizeRange range = grid.within(declared, grid.up(declared.min));
@@ -53,7 +53,7 @@ std::vector<Size> telling_sizes(const Subject& subject) {
 
 class ContractCheck {
  public:
-  ContractCheck(const Subject& subject, Bench& bench)
+  ContractCheck(const KernelOnDevice& subject, Bench& bench)
       : runner_(subject, bench, {}, ignore_note), result_{subject.kernel().name} {}
 
   /// Returns whether other sizes can tell more.
@@ -131,7 +131,7 @@ class ContractCheck {
     result_.notes.push_back(fmt::format("size {} was not checked: {}", to_text(size), why.what()));
   }
 
-  Runner runner_;
+  LaunchRunner runner_;
   CheckResult result_;
   std::vector<FailedLaunch> failures_;
   std::vector<FailedChoice> wrong_;
@@ -141,7 +141,7 @@ class ContractCheck {
 
 }  // namespace
 
-CheckFindings check_contract(const Subject& subject, std::vector<Size> sizes, Bench& bench,
+CheckFindings check_contract(const KernelOnDevice& subject, std::vector<Size> sizes, Bench& bench,
                              const std::function<void(const Size&, double)>& started,
                              std::span<const FailedChoice> failed) {
   const bool named = !sizes.empty();

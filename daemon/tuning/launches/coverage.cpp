@@ -22,8 +22,8 @@ struct Corner {
 
 class RangeSearch {
  public:
-  RangeSearch(Runner& runner, const Trials& trials, const SizePoint& point,
-              const Standings& standings)
+  RangeSearch(LaunchRunner& runner, const Trials& trials, const SizePoint& point,
+              const RaceResult& standings)
       : runner_(&runner), trials_(&trials), point_(&point), standings_(&standings) {}
 
   std::optional<Coverage> run() {
@@ -52,7 +52,7 @@ class RangeSearch {
   }
 
  private:
-  [[nodiscard]] const Subject& subject() const { return runner_->subject(); }
+  [[nodiscard]] const KernelOnDevice& subject() const { return runner_->subject(); }
 
   std::vector<const Corner*> visit(const SizeRange& range) {
     std::vector<const Corner*> corners;
@@ -195,17 +195,17 @@ class RangeSearch {
     return weak;
   }
 
-  Runner* runner_;
+  LaunchRunner* runner_;
   const Trials* trials_;
   const SizePoint* point_;
-  const Standings* standings_;
+  const RaceResult* standings_;
   std::deque<Corner> visited_;
 };
 
 }  // namespace
 
-std::optional<Coverage> cover(Runner& runner, const Trials& trials, const SizePoint& point,
-                              const Standings& standings) {
+std::optional<Coverage> cover(LaunchRunner& runner, const Trials& trials, const SizePoint& point,
+                              const RaceResult& standings) {
   return RangeSearch{runner, trials, point, standings}.run();
 }
 

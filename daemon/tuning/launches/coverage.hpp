@@ -18,7 +18,7 @@ struct Coverage {
 
 /// The contenders are verified at the point's own size. Those that fail at another are banned,
 /// and if none is left, there is no coverage.
-std::optional<Coverage> cover(Runner& runner, const Trials& trials, const SizePoint& point,
-                              const Standings& standings);
+std::optional<Coverage> cover(LaunchRunner& runner, const Trials& trials, const SizePoint& point,
+                              const RaceResult& standings);
 
 }  // namespace gridtune

@@ -40,7 +40,8 @@ std::vector<std::uint64_t> extents(const SizeGrid& grid, const SizeRange& range,
   return list;
 }
 
-SizeRange around(const Subject& subject, const Size& size, const std::array<double, 3>& factors) {
+SizeRange around(const KernelOnDevice& subject, const Size& size,
+                 const std::array<double, 3>& factors) {
   const SizeRange& declared = subject.kernel().range;
   SizeRange reach{size, size};
   for (unsigned axis = 0; axis < subject.contract().dimensions; ++axis) {
@@ -51,7 +52,7 @@ SizeRange around(const Subject& subject, const Size& size, const std::array<doub
   return reach;
 }
 
-SizeGrid default_grid(const Subject& subject) {
+SizeGrid default_grid(const KernelOnDevice& subject) {
   return {subject, std::span{&subject.default_policy(), 1}};
 }
 
@@ -62,7 +63,7 @@ std::uint64_t midway(std::uint64_t a, std::uint64_t b) {
   return std::clamp(static_cast<std::uint64_t>(mean + 1e-6), std::min(a, b), std::max(a, b));
 }
 
-SizeGrid::SizeGrid(const Subject& subject, std::span<const Policy> policies)
+SizeGrid::SizeGrid(const KernelOnDevice& subject, std::span<const Policy> policies)
     : contract_(&subject.contract()) {
   for (unsigned axis = 0; axis < 3; ++axis) {
     step_[axis] = contract_->axes[axis].size_multiple;
@@ -93,7 +94,7 @@ SizeRange SizeGrid::within(const SizeRange& range, const Size& inside) const {
   return inner;
 }
 
-std::vector<SizePoint> ladder(const Subject& subject) {
+std::vector<SizePoint> ladder(const KernelOnDevice& subject) {
   const SizeGrid grid = default_grid(subject);
   const SizeRange& declared = subject.kernel().range;
   const SizeRange range = grid.within(declared, grid.up(declared.min));
@@ -125,7 +126,7 @@ std::vector<SizePoint> ladder(const Subject& subject) {
   return points;
 }
 
-std::vector<SizePoint> points_at(const Subject& subject, std::vector<Size> sizes) {
+std::vector<SizePoint> points_at(const KernelOnDevice& subject, std::vector<Size> sizes) {
   std::sort(sizes.begin(), sizes.end(), smaller);
   sizes.erase(std::unique(sizes.begin(), sizes.end()), sizes.end());
   const std::uint32_t dimensions = subject.contract().dimensions;
@@ -143,7 +144,8 @@ std::vector<SizePoint> points_at(const Subject& subject, std::vector<Size> sizes
   return points;
 }
 
-std::vector<SizePoint> planned_sizes(const Subject& subject, const std::vector<Size>& sizes) {
+std::vector<SizePoint> planned_sizes(const KernelOnDevice& subject,
+                                     const std::vector<Size>& sizes) {
   const std::vector<Size>& listed = sizes.empty() ? subject.kernel().sizes : sizes;
   return listed.empty() ? ladder(subject) : points_at(subject, listed);
 }
@@ -154,7 +156,7 @@ void shrink_range(SizeRange& range, const Size& corner, const Size& size) {
   }
 }
 
-SizePoint refinement(const Subject& subject, const SizePoint& parent, const Size& corner) {
+SizePoint refinement(const KernelOnDevice& subject, const SizePoint& parent, const Size& corner) {
   std::array<double, 3> factors{};
   for (unsigned axis = 0; axis < 3; ++axis) {
     const Size extent{parent.size[axis]};

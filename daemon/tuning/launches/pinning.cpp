@@ -101,8 +101,8 @@ class Pinning final : public SizeLoop {
   }
 
   Policy policy_;
-  Subject subject_;
-  Runner runner_;
+  KernelOnDevice subject_;
+  LaunchRunner runner_;
   AwkwardSizes awkward_sizes_;
   std::vector<std::pair<Result, std::vector<Measurement>>> verified_;
 };

@@ -24,7 +24,7 @@ constexpr Margin one_burst_error{0.025, 40};
 enum class GridKind : std::uint8_t { one_wave, several_waves, exact };
 
 GridKind kind_of(const Trials& trials, std::size_t i) {
-  const Subject& subject = trials.subject();
+  const KernelOnDevice& subject = trials.subject();
   const Launch& launch = trials.launch(i);
   if (trials.policies(i).front().strategy == Strategy::exact) {
     return GridKind::exact;
@@ -71,7 +71,7 @@ class Race {
     }
   }
 
-  [[nodiscard]] Standings standings() const {
+  [[nodiscard]] RaceResult standings() const {
     const Indices ranked = trials_->ranking_by_bursts();
     if (!trials_->alive(Trials::baseline) || ranked.empty()) {
       throw BenchRefusal("the default launch could not be timed: {}",
@@ -88,7 +88,7 @@ class Race {
              (trials_->burst_samples(i) == 1 && finalist != ranked.end());
     });
 
-    Standings standings;
+    RaceResult standings;
     const Policy& fallback = trials_->subject().default_policy();
     const Estimate baseline = trials_->timed(Trials::baseline);
     if (significantly_faster(best, baseline, over_default)) {
@@ -178,9 +178,9 @@ class Race {
       return false;
     }
     for (int n = 0; n < effort_.duels(); ++n) {
-      const auto duel = trials_->duel(challenger, *incumbent_, n % 2 != 0);
-      if (!duel ||
-          !significantly_faster({duel->challenger_ns}, {duel->holder_ns}, over_incumbent)) {
+      const auto pair = trials_->time_pair(challenger, *incumbent_, n % 2 != 0);
+      if (!pair ||
+          !significantly_faster({pair->challenger_ns}, {pair->holder_ns}, over_incumbent)) {
         return false;
       }
     }
@@ -230,7 +230,7 @@ class Race {
 
 }  // namespace
 
-Standings race(Trials& trials, const Rivals& rivals, const std::function<bool()>& out_of_time) {
+RaceResult race(Trials& trials, const Rivals& rivals, const std::function<bool()>& out_of_time) {
   Race race{trials, rivals};
   race.run_first_round();
   race.run_final(out_of_time);

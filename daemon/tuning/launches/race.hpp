@@ -14,7 +14,7 @@ struct Rivals {
   std::optional<Policy> neighbour;  ///< the winner of the nearest size in this sweep
 };
 
-struct Standings {
+struct RaceResult {
   /// Equally good at this size, and not yet verified. The range around the size picks among them.
   std::vector<Policy> contenders;
   /// Slower here, but of other kinds, and so likely to lead at other sizes.
@@ -26,6 +26,6 @@ struct Standings {
 /// Times finalists, the default and the incumbent in interleaved bursts until confidence intervals
 /// separate them or show a tie. The default and the incumbent yield only to a significant gain.
 /// Throws `BenchRefusal` if the default cannot be timed.
-Standings race(Trials& trials, const Rivals& rivals, const std::function<bool()>& out_of_time);
+RaceResult race(Trials& trials, const Rivals& rivals, const std::function<bool()>& out_of_time);
 
 }  // namespace gridtune

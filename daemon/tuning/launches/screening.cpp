@@ -19,7 +19,7 @@ float log2_of(std::uint64_t n) { return static_cast<float>(std::log2(static_cast
 
 /// What makes two launches behave alike on any GPU, each divided by a change that matters.
 std::vector<std::vector<float>> features_of(const Trials& trials) {
-  const Subject& subject = trials.subject();
+  const KernelOnDevice& subject = trials.subject();
   const double sm_count = subject.target().device.model.sm_count;
   std::vector<std::vector<float>> features(7, std::vector<float>(trials.size()));
   for (std::size_t i = 0; i < trials.size(); ++i) {
@@ -41,7 +41,7 @@ std::vector<std::vector<float>> features_of(const Trials& trials) {
 /// For 128 to 1024 threads, the allowed block that is nearest in size and in shape to the default:
 /// with one resident wave, as the occupancy API would have it, and with an exact grid.
 std::vector<Policy> occupancy_seeds(const Trials& trials) {
-  const Subject& subject = trials.subject();
+  const KernelOnDevice& subject = trials.subject();
   const Dim3 habit = subject.default_policy().block;
   std::vector<Policy> seeds;
   for (const std::uint64_t threads : {1024U, 256U, 128U, 512U}) {

@@ -18,7 +18,7 @@ constexpr int most_attempts = 8;
 
 class Sweep final : public SizeLoop {
  public:
-  Sweep(const SweepPlan& plan, const Subject& subject, Bench& bench, SweepSink& sink)
+  Sweep(const SweepPlan& plan, const KernelOnDevice& subject, Bench& bench, SweepSink& sink)
       : SizeLoop(plan, sink),
         subject_(&subject),
         bench_(&bench),
@@ -50,7 +50,7 @@ class Sweep final : public SizeLoop {
       planned_.push_back(point.size);
     }
     const std::vector<SizePoint> added =
-        take_in_incumbents(points, plan_.sizes.empty() && plan_.kernel.sizes.empty());
+        merge_incumbent_sizes(points, plan_.sizes.empty() && plan_.kernel.sizes.empty());
     const auto queue = [&](const SizePoint& point, std::size_t position) {
       if (is_wanted(point.size, position, points.size())) {
         queue_.push_back(point);
@@ -72,7 +72,7 @@ class Sweep final : public SizeLoop {
 
   /// Widens each point's range to include its incumbent's. For a sweep of the whole range, returns
   /// the extra sizes that earlier sweeps tuned.
-  std::vector<SizePoint> take_in_incumbents(std::vector<SizePoint>& points, bool whole_range) {
+  std::vector<SizePoint> merge_incumbent_sizes(std::vector<SizePoint>& points, bool whole_range) {
     std::vector<SizePoint> added;
     for (const Result& incumbent : plan_.incumbents) {
       const auto same = std::ranges::find(points, incumbent.size, &SizePoint::size);
@@ -108,7 +108,7 @@ class Sweep final : public SizeLoop {
       trials_.emplace(runner_, point.size, seeds);
       Result result = search(*trials_, point, rivals, seeds);
       if (const Disturbance seen = bench_->disturbance(); seen != Disturbance::none) {
-        keep_from_incumbents(result, seen);
+        limit_disturbed_winner(result, seen);
       }
       results_.push_back(std::move(result));
     } catch (const SizeUnavailable&) {
@@ -124,7 +124,7 @@ class Sweep final : public SizeLoop {
 
   /// A winner from disturbed samples is better than none, but displaces no other. Throws
   /// `SizeUnavailable` if its size has one.
-  void keep_from_incumbents(Result& result, Disturbance seen) {
+  void limit_disturbed_winner(Result& result, Disturbance seen) {
     if (!std::exchange(warned_, true)) {
       sink_.noted(
           fmt::format("{}, so timings are disturbed and replace no winner; tune again when it is "
@@ -191,7 +191,7 @@ class Sweep final : public SizeLoop {
         screen_promising(trials, seeds, limits);
       }
       const bool trusting = !trials.needs_early_verification();
-      Standings standings = race(trials, rivals, out_of_time);
+      RaceResult standings = race(trials, rivals, out_of_time);
       trials.verify(finalists_to_verify(trials, standings));
       if (trusting && trials.needs_early_verification()) {
         continue;  // Wrong launches have led the search so far.
@@ -211,17 +211,17 @@ class Sweep final : public SizeLoop {
 
   /// At the first size, a launch with another block than the default's is verified too. Only that
   /// can show a default whose output is wrong in a way that depends on its block.
-  Indices finalists_to_verify(const Trials& trials, const Standings& standings) const {
+  Indices finalists_to_verify(const Trials& trials, const RaceResult& standings) const {
     Indices indices;
     for (const Policy& policy : standings.contenders) {
       indices.push_back(*trials.find(policy));
     }
     const Indices ranking = trials.ranking();
-    const auto witness = std::find_if(ranking.begin(), ranking.end(), [&](std::size_t i) {
+    const auto other_block = std::find_if(ranking.begin(), ranking.end(), [&](std::size_t i) {
       return trials.launch(i).block != trials.problem().baseline.block;
     });
-    if (results_.empty() && witness != ranking.end()) {
-      indices.push_back(*witness);
+    if (results_.empty() && other_block != ranking.end()) {
+      indices.push_back(*other_block);
     }
     return indices;
   }
@@ -245,7 +245,7 @@ class Sweep final : public SizeLoop {
   }
 
   std::optional<Coverage> verified_coverage(const Trials& trials, const SizePoint& point,
-                                            Standings& standings) {
+                                            RaceResult& standings) {
     while (!standings.contenders.empty()) {
       auto coverage = cover(runner_, trials, point, standings);
       if (!coverage || awkward_sizes_.verify(coverage->policy, point.size, coverage->range)) {
@@ -270,7 +270,7 @@ class Sweep final : public SizeLoop {
     }
   }
 
-  [[nodiscard]] Result result_of(const Trials& trials, const Standings& standings,
+  [[nodiscard]] Result result_of(const Trials& trials, const RaceResult& standings,
                                  const Coverage& coverage) const {
     Result result = trials.result_of(coverage.policy, coverage.range);
     result.decision = standings.decision;
@@ -292,13 +292,13 @@ class Sweep final : public SizeLoop {
       const auto counters = bench_->count(problem, std::array{result.launch, problem.baseline});
       result.counters = counters.at(0);
       result.default_counters = counters.at(1);
-      sink_.counted(result);
+      sink_.counters_read(result);
     }
   }
 
-  const Subject* subject_;
+  const KernelOnDevice* subject_;
   Bench* bench_;
-  Runner runner_;
+  LaunchRunner runner_;
   AwkwardSizes awkward_sizes_;
   std::vector<Result> incumbents_;  // those that are still served
   std::optional<Trials> trials_;    // of the current size
@@ -324,7 +324,7 @@ std::string size_problem(const KernelSpec& kernel, const Size& size) {
 }
 
 void run_sweep(const SweepPlan& plan, Bench& bench, SweepSink& sink) {
-  const Subject subject{plan.kernel, plan.target};
+  const KernelOnDevice subject{plan.kernel, plan.target};
   WatchedBench watched{bench, plan.options.yields};
   Sweep{plan, subject, watched, sink}.run();
 }

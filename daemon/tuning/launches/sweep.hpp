@@ -33,7 +33,7 @@ class SweepSink {
   /// The winner of this size, from this sweep or an earlier one, has failed at another size.
   virtual void withdrawn(const Size& /*size*/) {}
   /// An earlier result again, now with its counters.
-  virtual void counted(const Result& /*result*/) {}
+  virtual void counters_read(const Result& /*result*/) {}
   /// A sentence about the kernel as a whole.
   virtual void noted(const std::string& /*note*/) {}
   /// Once true, the current size ends with the best so far, and the rest are deferred.

@@ -16,8 +16,8 @@ constexpr const char* add_guard =
 
 /// All blocks of the default launch wrote only what its first block should. Either that launch is
 /// the reference, or it fell short of the plugin's own.
-bool ignores_block_index(const Subject& subject, const Problem& problem, const Launch& launch,
-                         const Verdict& verdict) {
+bool ignores_block_index(const KernelOnDevice& subject, const Problem& problem,
+                         const Launch& launch, const Verdict& verdict) {
   const std::uint64_t work = work_per_block(subject.contract(), problem.baseline.block, 0);
   const bool fell_short = launch == problem.baseline && verdict.flaw == Flaw::unwritten &&
                           std::cmp_equal(verdict.index, work) &&
@@ -105,7 +105,7 @@ bool is_wrong_output(Flaw flaw) {
          flaw == Flaw::wrong_value || flaw == Flaw::failed_check;
 }
 
-Diagnosis diagnose(const Subject& subject, const Problem& problem, const Launch& launch,
+Diagnosis diagnose(const KernelOnDevice& subject, const Problem& problem, const Launch& launch,
                    const Verdict& verdict, bool cap_is_to_blame) {
   const std::string symptom =
       fmt::format("{} at size {} {}", to_text(launch), to_text(problem.size), symptom_of(verdict));

@@ -17,7 +17,7 @@ constexpr std::size_t faults_before_giving_up = 8;
 Launch launch_of(const Launch& launch) { return launch; }
 Launch launch_of(const Burst& burst) { return burst.launch; }
 
-std::string fault_text(const Subject& subject, const Problem& problem, const Launch& launch,
+std::string fault_text(const KernelOnDevice& subject, const Problem& problem, const Launch& launch,
                        const BenchFault& fault) {
   if (fault.outside()) {
     return diagnose(subject, problem, launch, {.flaw = Flaw::read_outside}).text();
@@ -28,10 +28,11 @@ std::string fault_text(const Subject& subject, const Problem& problem, const Lau
 
 }  // namespace
 
-Runner::Runner(const Subject& subject, Bench& bench, const SweepOptions& options, Note note)
+LaunchRunner::LaunchRunner(const KernelOnDevice& subject, Bench& bench, const SweepOptions& options,
+                           Note note)
     : subject_(&subject), bench_(&bench), options_(options), note_(std::move(note)) {}
 
-Problem Runner::problem(const Size& size) const {
+Problem LaunchRunner::problem(const Size& size) const {
   Launch baseline;
   const Refusal refusal = subject_->plan(subject_->default_policy(), size, baseline);
   if (refusal != Refusal::none || baseline.empty()) {
@@ -41,7 +42,7 @@ Problem Runner::problem(const Size& size) const {
   return {size, baseline, options_.cache, options_.memory_limit};
 }
 
-Prepared Runner::prepare(const Problem& problem) {
+Prepared LaunchRunner::prepare(const Problem& problem) {
   std::string trouble;
   try {
     const Prepared prepared = bench_->prepare(problem);
@@ -55,7 +56,7 @@ Prepared Runner::prepare(const Problem& problem) {
   throw KernelIsBroken("the default launch itself is wrong: {}", trouble);
 }
 
-Prepared Runner::prepare_verifiable(const Problem& problem) {
+Prepared LaunchRunner::prepare_verifiable(const Problem& problem) {
   Prepared prepared = prepare(problem);
   if (prepared.baseline.flaw != Flaw::none) {
     throw BenchRefusal("nothing can be verified: {}",
@@ -66,8 +67,8 @@ Prepared Runner::prepare_verifiable(const Problem& problem) {
 
 /// Runs the items as one batch and, if that faults, one by one.
 template <class Answer, class Item, class Call>
-std::vector<Answer> Runner::isolate(const Problem& problem, std::span<const Item> items,
-                                    Call call) {
+std::vector<Answer> LaunchRunner::isolate(const Problem& problem, std::span<const Item> items,
+                                          Call call) {
   const auto avoided = [&](const Item& item) { return known_to_fault(problem, launch_of(item)); };
   std::vector<Item> batch;
   std::remove_copy_if(items.begin(), items.end(), std::back_inserter(batch), avoided);
@@ -101,21 +102,21 @@ std::vector<Answer> Runner::isolate(const Problem& problem, std::span<const Item
   return all;
 }
 
-std::vector<Timing> Runner::screen(const Problem& problem, std::span<const Launch> launches,
-                                   std::uint32_t warm_ups, std::uint32_t rounds) {
+std::vector<Timing> LaunchRunner::screen(const Problem& problem, std::span<const Launch> launches,
+                                         std::uint32_t warm_ups, std::uint32_t rounds) {
   return isolate<Timing>(problem, launches, [&](std::span<const Launch> batch) {
     return bench_->screen(problem, batch, warm_ups, rounds);
   });
 }
 
-std::vector<Timing> Runner::burst(const Problem& problem, std::span<const Burst> bursts,
-                                  std::uint32_t rounds) {
+std::vector<Timing> LaunchRunner::burst(const Problem& problem, std::span<const Burst> bursts,
+                                        std::uint32_t rounds) {
   return isolate<Timing>(problem, bursts, [&](std::span<const Burst> batch) {
     return bench_->burst(problem, batch, rounds);
   });
 }
 
-std::vector<Check> Runner::verify(const Problem& problem, std::span<const Launch> launches) {
+std::vector<Check> LaunchRunner::verify(const Problem& problem, std::span<const Launch> launches) {
   return isolate<Check>(problem, launches, [&](std::span<const Launch> batch) {
     const std::vector<Verdict> verdicts = bench_->verify(problem, batch);
     std::vector<Check> checks;
@@ -127,7 +128,7 @@ std::vector<Check> Runner::verify(const Problem& problem, std::span<const Launch
   });
 }
 
-Check Runner::judge(const Problem& problem, const Launch& launch, const Verdict& verdict) {
+Check LaunchRunner::judge(const Problem& problem, const Launch& launch, const Verdict& verdict) {
   if (verdict.flaw == Flaw::none) {
     return {Outcome::ok, {}, verdict.bit_identical};
   }
@@ -143,7 +144,7 @@ Check Runner::judge(const Problem& problem, const Launch& launch, const Verdict&
   return {outcome, diagnosis.text(), false, verdict.flaw, diagnosis.advice};
 }
 
-bool Runner::cap_is_to_blame(const Problem& problem, const Launch& launch) {
+bool LaunchRunner::cap_is_to_blame(const Problem& problem, const Launch& launch) {
   const auto exact = subject_->launch(Policy::exact(launch.block), problem.size);
   if (!exact || launch.blocks() >= exact->blocks()) {
     return false;
@@ -161,7 +162,7 @@ bool Runner::cap_is_to_blame(const Problem& problem, const Launch& launch) {
   return control.passed;
 }
 
-Check Runner::blame(const Problem& problem, const Launch& launch, const BenchFault& fault) {
+Check LaunchRunner::blame(const Problem& problem, const Launch& launch, const BenchFault& fault) {
   Check check{fault.outcome(), fault_text(*subject_, problem, launch, fault)};
   if (launch == problem.baseline) {
     throw KernelIsBroken("the default launch itself is wrong: {}", check.detail);
@@ -177,7 +178,8 @@ Check Runner::blame(const Problem& problem, const Launch& launch, const BenchFau
   return check;
 }
 
-std::optional<Check> Runner::known_to_fault(const Problem& problem, const Launch& launch) const {
+std::optional<Check> LaunchRunner::known_to_fault(const Problem& problem,
+                                                  const Launch& launch) const {
   const auto same_block = [&](const Fault& fault) { return fault.block == launch.block; };
   if (launch == problem.baseline ||
       std::count_if(faults_.begin(), faults_.end(), same_block) < faults_per_block) {
@@ -187,7 +189,7 @@ std::optional<Check> Runner::known_to_fault(const Problem& problem, const Launch
   return Check{first.outcome, "not run, since " + first.detail};
 }
 
-void Runner::vet(const Problem& problem, std::span<const Policy> policies) {
+void LaunchRunner::vet(const Problem& problem, std::span<const Policy> policies) {
   if (!ban_failures(problem, policies)) {
     return;
   }
@@ -198,7 +200,7 @@ void Runner::vet(const Problem& problem, std::span<const Policy> policies) {
   ban_failures(problem, all);
 }
 
-bool Runner::ban_failures(const Problem& problem, std::span<const Policy> policies) {
+bool LaunchRunner::ban_failures(const Problem& problem, std::span<const Policy> policies) {
   std::vector<Launch> launches = trusted_launches(policies, problem);
   launches.erase(launches.begin());
   const std::vector<Check> checks = verify(problem, launches);
@@ -210,8 +212,8 @@ bool Runner::ban_failures(const Problem& problem, std::span<const Policy> polici
   return std::ranges::count(checks, Outcome::wrong, &Check::outcome) != 0;
 }
 
-std::vector<Launch> Runner::trusted_launches(std::span<const Policy> policies,
-                                             const Problem& problem) const {
+std::vector<Launch> LaunchRunner::trusted_launches(std::span<const Policy> policies,
+                                                   const Problem& problem) const {
   std::vector<Launch> launches{problem.baseline};
   for (const Policy& policy : policies) {
     const auto launch = subject_->launch(policy, problem.size);
@@ -222,11 +224,11 @@ std::vector<Launch> Runner::trusted_launches(std::span<const Policy> policies,
   return launches;
 }
 
-void Runner::ban(const Size& size, const Launch& launch, const Check& why) {
+void LaunchRunner::ban(const Size& size, const Launch& launch, const Check& why) {
   banned_.push_back({size, launch, why});
 }
 
-void Runner::ban(std::span<const FailedChoice> failed) {
+void LaunchRunner::ban(std::span<const FailedChoice> failed) {
   for (const FailedChoice& choice : failed) {
     if (const auto launch =
             choice.policy ? subject_->launch(*choice.policy, choice.size) : std::nullopt) {
@@ -239,7 +241,7 @@ void Runner::ban(std::span<const FailedChoice> failed) {
   }
 }
 
-const Check* Runner::banned(const Policy& policy) const {
+const Check* LaunchRunner::banned(const Policy& policy) const {
   const auto found = std::ranges::find_if(banned_, [&](const Ban& entry) {
     return entry.launch.block == policy.block &&
            subject_->launch(policy, entry.size) == entry.launch;
@@ -247,7 +249,7 @@ const Check* Runner::banned(const Policy& policy) const {
   return found != banned_.end() && policy != subject_->default_policy() ? &found->check : nullptr;
 }
 
-void Runner::note_once(const std::string& kind, const std::string& text) {
+void LaunchRunner::note_once(const std::string& kind, const std::string& text) {
   if (noted_.insert(kind).second) {
     note_(text);
   }

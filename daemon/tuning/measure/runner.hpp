@@ -29,18 +29,18 @@ struct Check {
   std::string advice;  ///< the same for all launches that fail for one cause
 };
 
-/// For a `Runner` whose caller reports failures by itself.
+/// For a `LaunchRunner` whose caller reports failures by itself.
 inline void ignore_note(const std::string& /*note*/) {}
 
 /// Lives for one sweep, and remembers across its sizes what has failed.
-class Runner {
+class LaunchRunner {
  public:
   using Note = std::function<void(const std::string&)>;
 
   /// `note` hears of each kind of failure once.
-  Runner(const Subject& subject, Bench& bench, const SweepOptions& options, Note note);
+  LaunchRunner(const KernelOnDevice& subject, Bench& bench, const SweepOptions& options, Note note);
 
-  [[nodiscard]] const Subject& subject() const { return *subject_; }
+  [[nodiscard]] const KernelOnDevice& subject() const { return *subject_; }
 
   /// Throws `SizeUnavailable` if the default cannot launch at `size`.
   [[nodiscard]] Problem problem(const Size& size) const;
@@ -105,7 +105,7 @@ class Runner {
     Check check;
   };
 
-  const Subject* subject_;
+  const KernelOnDevice* subject_;
   Bench* bench_;
   SweepOptions options_;
   Note note_;

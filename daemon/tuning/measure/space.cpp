@@ -24,7 +24,7 @@ std::uint32_t warps_of(Dim3 block) {
 
 }  // namespace
 
-Subject::Subject(KernelSpec kernel, Target target)
+KernelOnDevice::KernelOnDevice(KernelSpec kernel, Target target)
     : kernel_(std::move(kernel)),
       target_(std::move(target)),
       blocks_(candidate_blocks(kernel_.contract, target_.function.max_threads)) {
@@ -36,11 +36,11 @@ Subject::Subject(KernelSpec kernel, Target target)
   default_ = *fallback;
 }
 
-Refusal Subject::plan(const Policy& policy, const Size& size, Launch& launch) const {
+Refusal KernelOnDevice::plan(const Policy& policy, const Size& size, Launch& launch) const {
   return Plan{contract(), policy, limits_of(target_)}.launch(size, launch);
 }
 
-std::optional<Launch> Subject::launch(const Policy& policy, const Size& size) const {
+std::optional<Launch> KernelOnDevice::launch(const Policy& policy, const Size& size) const {
   Launch launch;
   if (plan(policy, size, launch) != Refusal::none || launch.empty()) {
     return std::nullopt;
@@ -48,7 +48,7 @@ std::optional<Launch> Subject::launch(const Policy& policy, const Size& size) co
   return launch;
 }
 
-std::uint32_t Subject::resident_blocks(const Launch& launch) const {
+std::uint32_t KernelOnDevice::resident_blocks(const Launch& launch) const {
   const std::uint32_t warps = warps_of(launch.block);
   std::uint32_t resident = warps <= target_.resident_blocks.size()
                                ? target_.resident_blocks[warps - 1]
@@ -61,12 +61,12 @@ std::uint32_t Subject::resident_blocks(const Launch& launch) const {
   return std::max(resident, 1U);
 }
 
-double Subject::occupancy(const Launch& launch) const {
+double KernelOnDevice::occupancy(const Launch& launch) const {
   const double threads = 1.0 * resident_blocks(launch) * warps_of(launch.block) * warp_size;
   return threads / std::max<double>(target_.device.threads_per_sm, threads);
 }
 
-std::vector<Candidate> enumerate_candidates(const Subject& subject, const Size& size,
+std::vector<Candidate> enumerate_candidates(const KernelOnDevice& subject, const Size& size,
                                             std::span<const Policy> extra) {
   std::vector<Candidate> candidates;
   std::map<std::array<std::uint32_t, 6>, std::size_t> index_of;

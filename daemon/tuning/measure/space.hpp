@@ -12,10 +12,10 @@
 namespace gridtune {
 
 /// A kernel on a device: what turns a policy into a launch.
-class Subject {
+class KernelOnDevice {
  public:
   /// Throws `Error` if the function can launch none of the contract's blocks.
-  Subject(KernelSpec kernel, Target target);
+  KernelOnDevice(KernelSpec kernel, Target target);
 
   [[nodiscard]] const KernelSpec& kernel() const { return kernel_; }
   [[nodiscard]] const Contract& contract() const { return kernel_.contract; }
@@ -47,7 +47,7 @@ struct Candidate {
 
 /// Each distinct launch once, the default's first. `extra` policies join where they are legal.
 /// The default must be legal at `size`.
-std::vector<Candidate> enumerate_candidates(const Subject& subject, const Size& size,
+std::vector<Candidate> enumerate_candidates(const KernelOnDevice& subject, const Size& size,
                                             std::span<const Policy> extra);
 
 }  // namespace gridtune

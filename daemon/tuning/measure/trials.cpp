@@ -27,7 +27,8 @@ Indices fastest_first(std::size_t count, Time time_of) {
 
 }  // namespace
 
-CacheEffect cache_effect(const Subject& subject, const Problem& problem, const Prepared& prepared) {
+CacheEffect cache_effect(const KernelOnDevice& subject, const Problem& problem,
+                         const Prepared& prepared) {
   const std::uint64_t l2 = subject.target().device.l2_bytes;
   // Beyond four times L2, too little of the data stays cached to favour the next launch.
   if (problem.cache == CacheMode::cold || prepared.bytes > 4 * l2) {
@@ -37,7 +38,7 @@ CacheEffect cache_effect(const Subject& subject, const Problem& problem, const P
   return near_l2 ? CacheEffect::settling : CacheEffect::carried;
 }
 
-Trials::Trials(Runner& runner, const Size& size, std::span<const Policy> extra)
+Trials::Trials(LaunchRunner& runner, const Size& size, std::span<const Policy> extra)
     : runner_(&runner),
       problem_(runner.problem(size)),
       prepared_(runner.prepare_verifiable(problem_)) {
@@ -136,7 +137,8 @@ void Trials::burst(const Indices& indices, std::uint32_t rounds) {
   burst_into(&Measurement::bursts, indices, rounds);
 }
 
-std::optional<Duel> Trials::duel(std::size_t challenger, std::size_t holder, bool holder_first) {
+std::optional<PairedTiming> Trials::time_pair(std::size_t challenger, std::size_t holder,
+                                              bool holder_first) {
   const Effort planned = effort();
   const std::size_t place = holder_first ? 1 : 0;
   std::array<Burst, 2> bursts;
@@ -146,8 +148,8 @@ std::optional<Duel> Trials::duel(std::size_t challenger, std::size_t holder, boo
   if (timings.at(0).samples.empty() || timings.at(1).samples.empty()) {
     return std::nullopt;
   }
-  return Duel{std::ranges::min(timings[place].samples),
-              std::ranges::min(timings[1 - place].samples)};
+  return PairedTiming{std::ranges::min(timings[place].samples),
+                      std::ranges::min(timings[1 - place].samples)};
 }
 
 void Trials::burst_held_out(const Indices& indices, std::uint32_t rounds) {

@@ -14,7 +14,7 @@ namespace gridtune {
 using Indices = std::vector<std::size_t>;
 
 /// Two launches timed side by side: the least sample of each.
-struct Duel {
+struct PairedTiming {
   double challenger_ns = 0;
   double holder_ns = 0;
 };
@@ -24,11 +24,11 @@ class Trials {
  public:
   static constexpr std::size_t baseline = 0;
 
-  /// Prepares the size, and so throws what `Runner::prepare_verifiable` does. `extra` policies
-  /// join the space.
-  Trials(Runner& runner, const Size& size, std::span<const Policy> extra);
+  /// Prepares the size, and so throws what `LaunchRunner::prepare_verifiable` does. `extra`
+  /// policies join the space.
+  Trials(LaunchRunner& runner, const Size& size, std::span<const Policy> extra);
 
-  [[nodiscard]] const Subject& subject() const { return runner_->subject(); }
+  [[nodiscard]] const KernelOnDevice& subject() const { return runner_->subject(); }
   [[nodiscard]] const Problem& problem() const { return problem_; }
   [[nodiscard]] std::size_t size() const { return trials_.size(); }
   [[nodiscard]] Effort effort() const;
@@ -58,7 +58,8 @@ class Trials {
   double screen(const Indices& indices, std::uint32_t rounds = 1);
   void burst(const Indices& indices, std::uint32_t rounds);
   /// Times two launches afresh, in new graphs, and keeps nothing. Nothing if one of them failed.
-  std::optional<Duel> duel(std::size_t challenger, std::size_t holder, bool holder_first);
+  std::optional<PairedTiming> time_pair(std::size_t challenger, std::size_t holder,
+                                        bool holder_first);
   void burst_held_out(const Indices& indices, std::uint32_t rounds);
   /// Skips those that have been verified.
   void verify(const Indices& indices);
@@ -87,7 +88,7 @@ class Trials {
   void record(std::size_t i, const Timing& timing, Samples samples);
   void fail(std::size_t i, const Check& check);
 
-  Runner* runner_;
+  LaunchRunner* runner_;
   Problem problem_;
   Prepared prepared_;
   std::vector<Trial> trials_;
@@ -95,6 +96,7 @@ class Trials {
   std::optional<Effort> burst_effort_;
 };
 
-CacheEffect cache_effect(const Subject& subject, const Problem& problem, const Prepared& prepared);
+CacheEffect cache_effect(const KernelOnDevice& subject, const Problem& problem,
+                         const Prepared& prepared);
 
 }  // namespace gridtune

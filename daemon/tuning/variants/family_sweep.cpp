@@ -186,7 +186,7 @@ class FamilySweep final : public SizeLoop {
 
   /// Times the winner and the default in turn, and ends the range where the default is faster.
   bool beats_default(VariantTrial& winner, VariantTrial& usual, Result& result) const {
-    const auto duel = [&](const Size& size, int rounds) {
+    const auto time_pair = [&](const Size& size, int rounds) {
       std::array<std::vector<double>, 2> samples;
       for (int round = 0; round < rounds; ++round) {
         std::ranges::copy(winner.sample(result.policy, size), std::back_inserter(samples[0]));
@@ -197,7 +197,7 @@ class FamilySweep final : public SizeLoop {
                  ? std::nullopt
                  : std::optional{std::pair{estimate(samples[0]), estimate(samples[1])}};
     };
-    const auto here = duel(result.size, final_rounds);
+    const auto here = time_pair(result.size, final_rounds);
     if (!here || here->first.ns >= here->second.ns) {
       return false;
     }
@@ -205,7 +205,7 @@ class FamilySweep final : public SizeLoop {
     result.default_time_ns = here->second.ns;
     result.decision = Decision::faster;
     for (const Size& corner : corners_of(result.range)) {
-      const auto there = corner != result.size ? duel(corner, 1) : here;
+      const auto there = corner != result.size ? time_pair(corner, 1) : here;
       if (!there || significantly_faster({there->second.ns}, {there->first.ns}, worth_a_change)) {
         shrink_range(result.range, corner, result.size);
       }
@@ -272,7 +272,7 @@ class FamilySweep final : public SizeLoop {
         result.default_counters =
             count(traits_.reference,
                   reference_.launch(reference_.default_policy(), result.size).value(), result.size);
-        sink_.counted(result);
+        sink_.counters_read(result);
       }
     }
   }
@@ -285,7 +285,7 @@ class FamilySweep final : public SizeLoop {
 
   Family& family_;
   const FamilyTraits& traits_;
-  Subject reference_;
+  KernelOnDevice reference_;
   std::vector<Result> served_;
   std::vector<Tuned> tuned_;
   FailedVariants failed_variants_;

@@ -94,7 +94,7 @@ void VariantTrial::evaluate() {
     if (verify_default_launch(problem); !alive()) {
       return;
     }
-    Runner runner{subject(), watched_, plan_.options, ignore_note};
+    LaunchRunner runner{subject(), watched_, plan_.options, ignore_note};
     Trials trials{runner, size_, {}};
     screen_promising(trials, {}, {launches_per_variant, [] { return false; }});
     for (const std::size_t best : trials.ranking()) {
@@ -148,7 +148,7 @@ std::vector<double> VariantTrial::sample(const Policy& policy, const Size& size)
   return samples;
 }
 
-std::optional<Result> VariantTrial::tune(const SizeRange& reach, const Subject& reference,
+std::optional<Result> VariantTrial::tune(const SizeRange& reach, const KernelOnDevice& reference,
                                          const Result* incumbent, SweepSink& sink) {
   SweepPlan own{subject().kernel(), subject().target(), {size_}, plan_.options};
   own.options = {.cache = own.options.cache,

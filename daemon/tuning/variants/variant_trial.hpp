@@ -23,7 +23,7 @@ class VariantTrial {
   [[nodiscard]] bool alive() const { return measurement_.outcome == Outcome::ok; }
   /// These two, and sampling and tuning, need a variant that is evaluated and alive.
   [[nodiscard]] Estimate timed() const { return estimate(measurement_.bursts); }
-  [[nodiscard]] const Subject& subject() const { return subject_.value(); }
+  [[nodiscard]] const KernelOnDevice& subject() const { return subject_.value(); }
 
   void fail(Outcome outcome, const std::string& detail);
   /// Verifies the variant, and times the best of a few of its launches.
@@ -35,7 +35,7 @@ class VariantTrial {
 
   /// A whole sweep of its geometry, which verifies the winner throughout `reach`. The sizes are
   /// those at which `reference` can launch too. Nothing if that shows the variant to be wrong.
-  std::optional<Result> tune(const SizeRange& reach, const Subject& reference,
+  std::optional<Result> tune(const SizeRange& reach, const KernelOnDevice& reference,
                              const Result* incumbent, SweepSink& sink);
 
   /// What has spoilt its samples since this was last asked.
@@ -52,7 +52,7 @@ class VariantTrial {
   Size size_;
   std::unique_ptr<Bench> bench_;
   WatchedBench watched_;
-  std::optional<Subject> subject_;
+  std::optional<KernelOnDevice> subject_;
   Measurement measurement_;
   bool bit_identical_ = true;
 };

@@ -16,7 +16,8 @@ using Finding = WinnerVerdict::Finding;
 class WinnerCheck {
  public:
   /// `reference` computes the right outputs. It is null if `subject`'s default launch does.
-  WinnerCheck(const WinnerCheckPlan& plan, const Subject& subject, Bench& bench, Runner* reference)
+  WinnerCheck(const WinnerCheckPlan& plan, const KernelOnDevice& subject, Bench& bench,
+              LaunchRunner* reference)
       : plan_(plan),
         runner_(subject, bench, plan.options, ignore_note),
         awkward_sizes_(runner_, ignore_note),
@@ -73,7 +74,7 @@ class WinnerCheck {
   }
 
   [[nodiscard]] const FailedLaunch* known_failure(const Result& winner) const {
-    const Subject& subject = runner_.subject();
+    const KernelOnDevice& subject = runner_.subject();
     const auto found = std::ranges::find_if(plan_.failures, [&](const FailedLaunch& failure) {
       if (failure.parameters != winner.parameters) {
         return false;
@@ -111,9 +112,9 @@ class WinnerCheck {
   }
 
   const WinnerCheckPlan& plan_;
-  Runner runner_;
+  LaunchRunner runner_;
   AwkwardSizes awkward_sizes_;
-  Runner* reference_;
+  LaunchRunner* reference_;
   std::string broken_;  // why the default launch has failed, if it has
   bool variant_is_wrong_ = false;
 };
@@ -132,7 +133,7 @@ void build(Family& family, std::size_t configuration) {
 
 std::vector<WinnerVerdict> check_variant(const WinnerCheckPlan& plan,
                                          const std::vector<Result>& winners, Family& family,
-                                         Runner& reference) {
+                                         LaunchRunner& reference) {
   const ParameterSpace& space = family.traits().space;
   const auto named = configuration_of(space.parameters, winners.front().parameters);
   const auto configuration = named ? space.find(*named) : std::nullopt;
@@ -141,7 +142,8 @@ std::vector<WinnerVerdict> check_variant(const WinnerCheckPlan& plan,
   }
   build(family, *configuration);
   const auto bench = family.bench(*configuration);
-  const std::optional<Subject> subject = variant_subject(reference.subject().kernel(), *bench);
+  const std::optional<KernelOnDevice> subject =
+      variant_subject(reference.subject().kernel(), *bench);
   if (!subject) {
     throw BenchRefusal("the variant can launch none of its blocks");
   }
@@ -161,7 +163,7 @@ std::vector<WinnerVerdict> check_variant(const WinnerCheckPlan& plan,
 
 }  // namespace
 
-std::vector<WinnerVerdict> check_winners(const WinnerCheckPlan& plan, const Subject& subject,
+std::vector<WinnerVerdict> check_winners(const WinnerCheckPlan& plan, const KernelOnDevice& subject,
                                          Bench& bench) {
   return WinnerCheck{plan, subject, bench, nullptr}.run(plan.winners);
 }
@@ -169,8 +171,8 @@ std::vector<WinnerVerdict> check_winners(const WinnerCheckPlan& plan, const Subj
 std::vector<WinnerVerdict> check_winners(const WinnerCheckPlan& plan, const KernelSpec& kernel,
                                          Family& family) {
   const auto bench = family.bench(family.traits().reference);
-  const Subject subject{kernel, bench->open()};
-  Runner reference{subject, *bench, plan.options, ignore_note};
+  const KernelOnDevice subject{kernel, bench->open()};
+  LaunchRunner reference{subject, *bench, plan.options, ignore_note};
   std::map<Parameters, std::vector<Result>> by_variant;
   for (const Result& winner : plan.winners) {
     by_variant[winner.parameters].push_back(winner);

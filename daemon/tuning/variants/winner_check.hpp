@@ -36,7 +36,7 @@ struct WinnerCheckPlan {
 
 /// One verdict for each winner. It runs where a sweep had verified it, and at the sizes of the plan
 /// that it serves.
-std::vector<WinnerVerdict> check_winners(const WinnerCheckPlan& plan, const Subject& subject,
+std::vector<WinnerVerdict> check_winners(const WinnerCheckPlan& plan, const KernelOnDevice& subject,
                                          Bench& bench);
 std::vector<WinnerVerdict> check_winners(const WinnerCheckPlan& plan, const KernelSpec& kernel,
                                          Family& family);

@@ -48,7 +48,7 @@ TEST(ReportPage, RanksByTimeSavedAndPutsReplaysLast) {
                                kernel("busy", 9000)},
                    .demand = {asked("rare", 1000, 10, 0), asked("busy", 1000, 1'000'000, 0)},
                    .show = [](const ShowRequest&) { return Shown{}; },
-                   .history = [](const Selection&) { return std::vector<Tenure>{}; }});
+                   .history = [](const Selection&) { return std::vector<WinnerPeriod>{}; }});
   EXPECT_THAT(page, HasSubstr("#k0>busy<"));
   EXPECT_THAT(page, HasSubstr("#k1>rare<"));
   EXPECT_THAT(page, HasSubstr("#k2>replayed<"));
@@ -78,7 +78,7 @@ TEST(ReportPage, HasARowForEveryWinnerAndAsksTheDaemonABoundedNumberOfTimes) {
                         .history =
                             [&histories](const Selection&) {
                               ++histories;
-                              return std::vector<Tenure>{};
+                              return std::vector<WinnerPeriod>{};
                             }};
     for (int i = 0; i < kernels; ++i) {
       auto& winners = source.kernels.emplace_back(kernel("k", 1000)).devices.front().winners;

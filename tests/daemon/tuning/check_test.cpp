@@ -20,7 +20,7 @@ using testing::IsEmpty;
 using testing::UnorderedElementsAre;
 
 CheckResult check(ModelBench& bench, const Contract& declared, std::vector<Size> sizes = {}) {
-  const Subject subject{plan_for(declared, {}).kernel, bench.open()};
+  const KernelOnDevice subject{plan_for(declared, {}).kernel, bench.open()};
   return check_contract(subject, std::move(sizes), bench, [](const Size&, double) {}).result;
 }
 

@@ -98,29 +98,29 @@ TEST(CaptureInputs, AreInTheJsonOfACaptureOnly) {
 
 TEST(Inference, AnElementWiseKernelKeepsItsThreads) {
   const Advice advice = advice_on({covers_all});
-  EXPECT_EQ(dump(advice.freedoms), dump(Freedoms{.block_with_threads_kept = true}));
+  EXPECT_EQ(dump(advice.freedoms), dump(AllowedChanges{.block_with_threads_kept = true}));
   EXPECT_EQ(advice.gain.value().launch, (Launch{items / 1024, 1024}));
 }
 
 TEST(Inference, AnOutputThatWasRightBeforehandHidesNothing) {
   EXPECT_EQ(dump(advice_on({anything, covers_all}).freedoms),
-            dump(Freedoms{.block_with_threads_kept = true}));
+            dump(AllowedChanges{.block_with_threads_kept = true}));
 }
 
 TEST(Inference, SkippedWorkThatNoInputShowsIsCaughtByItsTime) {
   const Advice advice = advice_on({anything});
-  EXPECT_EQ(dump(advice.freedoms), dump(Freedoms{.block_with_threads_kept = true}));
+  EXPECT_EQ(dump(advice.freedoms), dump(AllowedChanges{.block_with_threads_kept = true}));
   EXPECT_TRUE(covers_all(advice.gain.value().launch));
 }
 
 TEST(Inference, NorMayTheLargestBlockShrinkByLeavingSuchWorkOut) {
   const Advice advice = advice_on({anything}, false, {items / 1024, 1024});
-  EXPECT_EQ(dump(advice.freedoms), dump(Freedoms{.block_with_threads_kept = true}));
+  EXPECT_EQ(dump(advice.freedoms), dump(AllowedChanges{.block_with_threads_kept = true}));
 }
 
 TEST(Inference, AKernelThatStridesMayTakeFewerBlocksOrMore) {
   const Advice fewer = advice_on({anything}, true);
-  EXPECT_EQ(dump(fewer.freedoms), dump(Freedoms{true, true, true}));
+  EXPECT_EQ(dump(fewer.freedoms), dump(AllowedChanges{true, true, true}));
   EXPECT_LT(threads_of(fewer.gain.value().launch), items);
   EXPECT_GT(advice_on({anything}, true, {2, 1024}).gain.value().launch.blocks(), 2U);
 }
@@ -137,7 +137,7 @@ TEST(Inference, OnlyTheFamilyOfBlocksThatPassesIsSwept) {
 TEST(Inference, ABlockForEachRowKeepsItsGrid) {
   const Advice advice =
       advice_on({[](const Launch& launch) { return launch.grid == as_recorded.grid; }});
-  EXPECT_EQ(dump(advice.freedoms), dump(Freedoms{.block_with_grid_kept = true}));
+  EXPECT_EQ(dump(advice.freedoms), dump(AllowedChanges{.block_with_grid_kept = true}));
   EXPECT_FALSE(advice.gain);
 }
 

@@ -140,7 +140,7 @@ struct Swept final : SweepSink {
     failures.push_back(failure);
   }
   void withdrawn(const Size& size) override { withdrawals.push_back(size); }
-  void counted(const Result& result) override { with_counters.push_back(result); }
+  void counters_read(const Result& result) override { with_counters.push_back(result); }
   void noted(const std::string& note) override { notes.push_back(note); }
   [[nodiscard]] bool out_of_time() const override { return late; }
 

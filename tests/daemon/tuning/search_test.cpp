@@ -30,7 +30,7 @@ TEST(Statistics, AGainMustClearBothTheIntervalAndTheMargin) {
 }
 
 TEST(Space, HasEachDistinctLaunchOnceWithTheDefaultFirst) {
-  const Subject subject{plan_for(strided, {}).kernel, ModelBench{}.open()};
+  const KernelOnDevice subject{plan_for(strided, {}).kernel, ModelBench{}.open()};
   const auto candidates = enumerate_candidates(subject, 1 << 16, {});
   std::set<std::pair<unsigned, unsigned>> launches;
   for (const Candidate& candidate : candidates) {
@@ -182,7 +182,7 @@ TEST(Coverage, ALadderServesTheWholeDeclaredRange) {
 TEST(Coverage, ALadderToTheLargestSizeHasAnEnd) {
   SweepPlan plan = plan_for(strided, {});
   plan.kernel.range.max = max_extent;
-  EXPECT_EQ(ladder(Subject{plan.kernel, ModelBench{}.open()}).back().size, Size(max_extent));
+  EXPECT_EQ(ladder(KernelOnDevice{plan.kernel, ModelBench{}.open()}).back().size, Size(max_extent));
 }
 
 TEST(Coverage, ALadderOfTwoAxesServesOblongSizes) {
