@@ -227,12 +227,12 @@ PluginInfo PluginRegistry::remove(const std::string& name) {
 }
 
 SharedCopy PluginRegistry::retain(const std::string& copy) {
-  SharedCopy pinned = pins_[copy].lock();
-  if (!pinned) {
-    pinned = std::make_shared<const std::string>(locations_.plugins() + "/" + copy);
-    pins_[copy] = pinned;
+  SharedCopy shared = retained_[copy].lock();
+  if (!shared) {
+    shared = std::make_shared<const std::string>(locations_.plugins() + "/" + copy);
+    retained_[copy] = shared;
   }
-  return pinned;
+  return shared;
 }
 
 void PluginRegistry::release_copies() {
@@ -245,13 +245,13 @@ void PluginRegistry::delete_unused_copies() {
   if (deletion_holds_ > 0 || has_lost_database(locations_.database())) {
     return;
   }
-  std::erase_if(pins_, [](const auto& pin) { return pin.second.expired(); });
+  std::erase_if(retained_, [](const auto& copy) { return copy.second.expired(); });
   try {
     const std::vector<std::string> copies = store_.plugin_copies();
     const std::set<std::string> registered(copies.begin(), copies.end());
     for (const fs::directory_entry& file : fs::directory_iterator(locations_.plugins())) {
       const std::string name = file.path().filename();
-      if (is_copy_name(name) && !registered.contains(name) && !pins_.contains(name)) {
+      if (is_copy_name(name) && !registered.contains(name) && !retained_.contains(name)) {
         fs::remove(file.path());
       }
     }

@@ -69,7 +69,7 @@ class PluginRegistry {
   Publisher& publisher_;
   BackgroundTasks& background_;
   Locations locations_;
-  std::map<std::string, std::weak_ptr<const std::string>> pins_;
+  std::map<std::string, std::weak_ptr<const std::string>> retained_;
   int deletion_holds_ = 0;
 };
 
