@@ -24,8 +24,8 @@ saxpy = cp.RawKernel(
     "saxpy",
 )
 
-# The contract of the bundled saxpy. That plugin has another build of this loop, under a mangled name,
-# so its winners are served only because of match="contract".
+# The contract of the bundled saxpy. That plugin has another build of this loop, under a mangled
+# name, so its winners are served only because of match="contract".
 tuned = gridtune.Kernel(gridtune.contract("saxpy").grid_stride(), saxpy, match="contract")
 
 

@@ -34,7 +34,7 @@ KERNELS = (
 
 def kernel_source(kernel: str) -> str:
     """The bundled header without its contract, which is host code that NVRTC cannot compile."""
-    source = (ROOT / "plugins" / kernel / f"{kernel}.cuh").read_text()
+    source = (ROOT / "plugins/kernels" / kernel / f"{kernel}.cuh").read_text()
     device = (ROOT / "client" / "include" / "gridtune" / "device.cuh").read_text()
     source = re.sub(r"inline constexpr auto \w+_contract\b[^;]*;", "", source)
     source = source.replace("#include <gridtune/contract.hpp>", "")
