@@ -1,4 +1,4 @@
-// Between the CLI and the daemon: one JSON object per line. docs/protocol.md is the manual.
+// The messages between the CLI and the daemon. docs/internals/protocol.md describes them.
 //
 //   request   {"protocol": 1, "command": NAME, "arguments": {...}}
 //   progress  {"progress": Progress}            any number, for a job that is waited for

@@ -10,7 +10,7 @@ using testing::HasSubstr;
 using testing::StartsWith;
 
 const std::string head = "source = 'k.cu'\nkernel = 'k'\nsizes = { from = '2^10', to = 4096 }\n";
-const std::string plain =
+const std::string simplest =
     head + "arguments = [{ name = 'y', type = 'float', role = 'out', length = 'n' }]\n";
 
 using Manifests = Packed;
@@ -48,16 +48,16 @@ TEST_F(Manifests, DeclareTheSameContractAsCxxDoes) {
 }
 
 TEST_F(Manifests, MeanTheSameHoweverTheyWereSaved) {
-  const std::string hash = packed(plain).spec().code_hash;
+  const std::string hash = packed(simplest).spec().code_hash;
   std::string windows;
   std::string wide = "\xff\xfe";
-  for (const char c : plain) {
+  for (const char c : simplest) {
     windows += c == '\n' ? "\r\n" : std::string{c};
     wide += {c, '\0'};
   }
   folder_.write("k.cu",
                 "\xef\xbb\xbf__global__ void k(float* y, int n) { y[TILE] = 0; }  // BLOCK\r\n");
-  for (const std::string& text : {"\xef\xbb\xbf" + windows, wide, plain + "# café\n"}) {
+  for (const std::string& text : {"\xef\xbb\xbf" + windows, wide, simplest + "# café\n"}) {
     EXPECT_EQ(packed(text).spec().code_hash, hash);
   }
 }
@@ -65,52 +65,53 @@ TEST_F(Manifests, MeanTheSameHoweverTheyWereSaved) {
 TEST_F(Manifests, AnotherEncodingIsRefusedByFileAndLine) {
   const auto refusal = [this](const std::string& text) { return error_of([&] { packed(text); }); };
   const std::string advice = " text; save the file as UTF-8";
-  EXPECT_EQ(refusal(plain + "# caf\xe9\n"), "k.toml:5: this is not UTF-8" + advice);
+  EXPECT_EQ(refusal(simplest + "# caf\xe9\n"), "k.toml:5: this is not UTF-8" + advice);
   EXPECT_EQ(refusal({'a', 0, '=', 0, '1', 0}), "k.toml:1: this is not UTF-8" + advice);
   EXPECT_EQ(refusal("\xff\xfe#"), "k.toml:1: this is not UTF-16" + advice);
   folder_.write("k.cu", {'\n', 'a', 0, 'b', 0});
-  EXPECT_THAT(refusal(plain), testing::EndsWith("/k.cu:2: this is not UTF-8" + advice));
+  EXPECT_THAT(refusal(simplest), testing::EndsWith("/k.cu:2: this is not UTF-8" + advice));
 }
 
 TEST_F(Manifests, ASourceKeepsItsBytesInAnyEightBitEncoding) {
   const std::string source = "// \xa9 2020\n__global__ void k() {}\n";
   folder_.write("k.cu", source);
-  EXPECT_THAT(packed(plain).source(), testing::HasSubstr(source));
+  EXPECT_THAT(packed(simplest).source(), testing::HasSubstr(source));
 }
 
 TEST_F(Manifests, InputThatTripsTheTomlLibraryIsAnError) {
   for (const char* line : {"é = 1", "name = é", "name = 1é", "[é]", "name = \"\"\"\\é\"\"\"",
                            "name = \"\"\"\\\n é\"\"\""}) {
-    EXPECT_THAT(error_of([&] { packed(plain + line); }), testing::HasSubstr("beyond ASCII"));
+    EXPECT_THAT(error_of([&] { packed(simplest + line); }), testing::HasSubstr("beyond ASCII"));
   }
   for (const char* line : {"[=", "[[.a]]", "[\n", "name = [}"}) {
-    EXPECT_THAT(error_of([&] { packed(plain + line); }), testing::StartsWith("k.toml:5: "));
+    EXPECT_THAT(error_of([&] { packed(simplest + line); }), testing::StartsWith("k.toml:5: "));
   }
-  EXPECT_EQ(packed(plain + "name = 'größe' # é").spec().name, "größe");
+  EXPECT_EQ(packed(simplest + "name = 'größe' # é").spec().name, "größe");
 }
 
 TEST_F(Manifests, AnErrorGivesFileLineAndKey) {
   for (const auto& [text, start] : std::initializer_list<std::pair<std::string, const char*>>{
-           {plain + "kernal = 'k'", "k.toml:5: kernal: unknown key"},
-           {plain + "[contract]\ngrid_strides = true",
+           {simplest + "kernal = 'k'", "k.toml:5: kernal: unknown key"},
+           {simplest + "[contract]\ngrid_strides = true",
             "k.toml:6: contract.grid_strides: unknown key"},
-           {plain + "[contract]\ngrid_stride = 1",
+           {simplest + "[contract]\ngrid_stride = 1",
             "k.toml:6: contract.grid_stride: expected true or false"},
-           {plain + "[contract]\nshared_bytes = 'block_x / 2'",
+           {simplest + "[contract]\nshared_bytes = 'block_x / 2'",
             "k.toml:6: contract.shared_bytes: the block's sides"},
-           {plain + "[contract]\ndefault_cap = 8", "k.toml:5: contract: no kernel can keep it"},
-           {plain + "name = oops", "k.toml:5: name: "},
-           {plain + "options = ['-ccbin=/bin/sh']",
+           {simplest + "[contract]\ndefault_cap = 8", "k.toml:5: contract: no kernel can keep it"},
+           {simplest + "name = oops", "k.toml:5: name: "},
+           {simplest + "options = ['-ccbin=/bin/sh']",
             "k.toml:5: options: the compiler option -ccbin=/bin/sh is not"},
-           {plain + "options = ['-Xptxas=$(true)']", "k.toml:5: options: the compiler option"},
-           {plain + "options = ['-Xptxas -v,-o=out']", "k.toml:5: options: the compiler option"},
-           {plain + "options = ['-Xptxas=R']\nparameters.R = ['x', '-v;true']",
+           {simplest + "options = ['-Xptxas=$(true)']", "k.toml:5: options: the compiler option"},
+           {simplest + "options = ['-Xptxas -v,-o=out']", "k.toml:5: options: the compiler option"},
+           {simplest + "options = ['-Xptxas=R']\nparameters.R = ['x', '-v;true']",
             "k.toml:5: options: R goes into an option, so its value \"-v;true\" must be one word"},
-           {plain + "[parameters]\nrestrictions = ['A < 2']",
+           {simplest + "[parameters]\nrestrictions = ['A < 2']",
             "k.toml:6: parameters.restrictions: this key belongs above"},
-           {plain + "parameters.UNROL = [1, 2]", "k.toml:5: parameters.UNROL: neither the source"},
-           {plain + "evaluations = 'many'", "k.toml:5: evaluations: "},
-           {plain + "restrictions = ['A > 1']\nparameters.A = [1, 2]",
+           {simplest + "parameters.UNROL = [1, 2]",
+            "k.toml:5: parameters.UNROL: neither the source"},
+           {simplest + "evaluations = 'many'", "k.toml:5: evaluations: "},
+           {simplest + "restrictions = ['A > 1']\nparameters.A = [1, 2]",
             "k.toml:5: restrictions: the defaults (A=1) break it"},
            {head + "[[arguments]]\ntype = 'flaot'\nvalue = 1",
             "k.toml:5: arguments.type: unknown type"},
@@ -134,7 +135,7 @@ TEST(FileNames, AnEndingMayBeInCapitals) {
 
 TEST_F(Manifests, OptionsKeepTheWordsThatFollowThem) {
   const Recipe recipe =
-      packed(plain +
+      packed(simplest +
              "options = ['-DT=unsigned int --fmad false', '-Xptxas', '-dlcm=CACHE', '-O3']\n"
              "parameters.CACHE = ['cg']")
           .recipe({0});
@@ -143,7 +144,7 @@ TEST_F(Manifests, OptionsKeepTheWordsThatFollowThem) {
 }
 
 TEST_F(Manifests, AMakefilesFlagsKeepWhatBearsOnDeviceCode) {
-  const Recipe recipe = packed(plain + R"(options = [
+  const Recipe recipe = packed(simplest + R"(options = [
     '-ccbin g++ -m64 -O3 -g --threads 0 -rdc=true -Wno-deprecated-gpu-targets -c -o k.o',
     '-Xcompiler "-Wall -DHOST=2 -fopenmp" -Xcompiler -fPIC,-march=native -L/opt/lib -lcublas',
     '-gencode arch=compute_80,code=\"sm_80,compute_80\" -Xptxas "-v -O2" -lineinfo',
@@ -153,7 +154,7 @@ TEST_F(Manifests, AMakefilesFlagsKeepWhatBearsOnDeviceCode) {
             "#define HOST 2\n#define A 1\n#define B 2\n#define SHAPE X,Y\n#define TILE \"wide\"\n");
   EXPECT_THAT(recipe.options, ElementsAre("-gencode=arch=compute_80,code=sm_80,compute_80",
                                           "-Xptxas=-v,-O2", "-lineinfo"));
-  EXPECT_THAT(refusal(plain + "options = ['-Xcompiler -funsigned-char']"),
+  EXPECT_THAT(refusal(simplest + "options = ['-Xcompiler -funsigned-char']"),
               HasSubstr("-funsigned-char is not supported"));
 }
 
@@ -164,7 +165,7 @@ TEST_F(Manifests, CarryTheirHeadersAndChangeWithThem) {
   folder_.write("b.h", "not this one");
   folder_.write("common/a.h", "#include \"b.h\"\n#include \"a.h\"\n");
   folder_.write("common/b.h", "one");
-  const std::string text = plain + "options = ['-I common']";
+  const std::string text = simplest + "options = ['-I common']";
   const std::string hash = packed(text).spec().code_hash;
   folder_.write("common/b.h", "two");
   const Package& package = packed(text);
@@ -176,7 +177,7 @@ TEST_F(Manifests, CarryTheirHeadersAndChangeWithThem) {
 }
 
 TEST_F(Manifests, VariantsThatDifferOnlyInGeometryShareTheirCode) {
-  const Package& package = packed(plain + R"(
+  const Package& package = packed(simplest + R"(
     restrictions = ["TILE * BLOCK <= 512"]
     parameters = { TILE = [4, 2, 8], BLOCK = "[64 * i for i in range(1, 3)]" }
     axes = [{ name = "n", items = "TILE" }]
@@ -192,14 +193,14 @@ TEST_F(Manifests, VariantsThatDifferOnlyInGeometryShareTheirCode) {
 }
 
 TEST_F(Manifests, ATemplateArgumentIsNoMacro) {
-  std::string text = plain + "parameters = { TILE = [2], T = ['float4'] }";
+  std::string text = simplest + "parameters = { TILE = [2], T = ['float4'] }";
   const Recipe recipe = packed(text.replace(text.find("'k'"), 3, "'k<T, TILE>'")).recipe({0, 0});
   EXPECT_EQ(recipe.kernel, "k<float4, 2>");
   EXPECT_EQ(recipe.prelude, "");
 }
 
 TEST_F(Manifests, ASpaceThatIsTooLargeIsRefused) {
-  EXPECT_THAT(refusal(plain + "parameters = { A = 'range(1001)', B = 'range(1000)' }"),
+  EXPECT_THAT(refusal(simplest + "parameters = { A = 'range(1001)', B = 'range(1000)' }"),
               HasSubstr("limit of 1000000 configurations"));
 }
 

@@ -23,7 +23,7 @@ __device__ __noinline__ float cube(float x) { return x * x * x + KERNEL_EDIT; }
 template <int Offset>
 __global__ void untouched_instance(float* x, int n) {
   __shared__ float tile[32];
-  for (int i = threadIdx.x; i < n; i += blockDim.x) {
+  for (int i = static_cast<int>(threadIdx.x); i < n; i += static_cast<int>(blockDim.x)) {
     tile[i % 32] = square(x[i]);
     x[i] = tile[Offset];
   }
@@ -33,10 +33,10 @@ __global__ void calls_edited_function(float* x, int) { x[0] = cube(x[0]); }
 
 }  // namespace
 
-static __global__ void untouched_static(float* x, int n) { x[threadIdx.x] = n; }
+static __global__ void untouched_static(float* x, int n) { x[threadIdx.x] = static_cast<float>(n); }
 
 extern "C" __global__ void stride_loop(float* x, int n) {
-  for (int i = threadIdx.x; i < n; i += blockDim.x) {
+  for (int i = static_cast<int>(threadIdx.x); i < n; i += static_cast<int>(blockDim.x)) {
     x[i] += 1;
     if (KERNEL_EDIT) {
       break;

@@ -10,7 +10,8 @@ struct NamedKernel {
 std::vector<NamedKernel> edited_kernels();
 bool is_right(float value);
 
-#ifdef __CUDACC_RDC__
 using Callback = float (*)(float);
+
+#ifdef __CUDACC_RDC__
 __device__ float in_other_object(float x);
 #endif

@@ -9,8 +9,8 @@
 
 #include "tests/daemon/worker/edited_kernels.hpp"
 
-__global__ void own(float* x, int n) { x[threadIdx.x] = n + 1; }
-__global__ void spare(float* x, int n) { x[threadIdx.x] = n + 2; }
+__global__ void own(float* x, int n) { x[threadIdx.x] = static_cast<float>(n + 1); }
+__global__ void spare(float* x, int n) { x[threadIdx.x] = static_cast<float>(n + 2); }
 
 namespace {
 
