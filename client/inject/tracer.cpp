@@ -13,6 +13,7 @@ using namespace std::chrono_literals;
 constexpr int launches_per_graph = 16;
 /// The first launches of each row or graph are always traced, so that none lacks a time.
 constexpr std::uint64_t always_traced = 4;
+/// While tracing is paused, this many launches pass before the schedule is consulted again.
 constexpr int launches_per_rest = 64;
 constexpr auto between_flushes = 200ms;
 

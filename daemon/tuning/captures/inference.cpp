@@ -14,6 +14,7 @@ constexpr std::size_t most_probes = 24;
 constexpr std::uint64_t ample_blocks_per_sm = 64;
 /// A block is timed alone only if the whole grid takes no longer than this.
 constexpr double lone_block_ns = 2e6;
+/// One launch counts as slower than another if it takes this many times as long.
 constexpr double telling_slowdown = 1.2;
 
 /// A way in which blocks may change: what stays the same, and which way the sides may go.

@@ -30,6 +30,7 @@ class Effort {
 
   [[nodiscard]] std::uint32_t warm_ups() const { return warm_ups_; }
 
+  /// The time of 100 launches, kept between 7 and 150 ms, but never less than that of 24.
   [[nodiscard]] double screening_budget_ns() const {
     return std::max(std::clamp(100 * best_ns_, 7 * ms, 150 * ms), 24 * best_ns_);
   }
@@ -61,6 +62,7 @@ class Effort {
   [[nodiscard]] std::size_t finalists() const { return slow() ? 2 : 6; }
   [[nodiscard]] std::uint32_t rounds_per_step() const { return slow() ? 1 : 2; }
   [[nodiscard]] int most_steps() const { return slow() ? 2 : 5; }
+  /// How many paired timings in a row a challenger must win to replace the incumbent.
   [[nodiscard]] int duels() const { return slow() ? 1 : 4; }
   /// How many tied policies are taken to the ends of the range.
   [[nodiscard]] std::size_t contenders() const { return slow() ? 1 : 4; }
