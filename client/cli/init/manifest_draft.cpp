@@ -123,8 +123,8 @@ class Draft {
   [[nodiscard]] std::string index_line() const {
     const auto extent =
         std::ranges::find(kernel_.parameters, traits_.extents.front(), &SignatureParameter::name);
-    const std::string type =
-        extent != kernel_.parameters.end() ? extent->type.value().name : "int32";
+    const auto declared = extent != kernel_.parameters.end() ? extent->type : std::nullopt;
+    const std::string type = declared ? declared->name : "int32";
     return type.ends_with("32") ? "index = " + quoted(type) + "\n" : "";
   }
 
