@@ -181,7 +181,7 @@ CREATE TABLE demand (
 
 constexpr const char* second_schema = R"sql(
 -- A winner is served while its criteria are its kernel's; otherwise it is suspended. Null, for one
--- that was never verified well, and 'doubted', for one that was suspended here, match no criteria.
+-- that was never verified well, and 'suspended', for one that was suspended here, match no criteria.
 -- '' stands for those of format 1, which were not recorded.
 ALTER TABLE kernels ADD COLUMN criteria TEXT NOT NULL DEFAULT '';
 ALTER TABLE winners ADD COLUMN criteria TEXT DEFAULT '';

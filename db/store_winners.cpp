@@ -241,7 +241,7 @@ std::vector<FailedChoice> Store::failed_choices(RowId version,
 }
 
 void Store::suspend_winner(const WinnerKey& winner) {
-  update_winner(db_, winner, "criteria = 'doubted'");
+  update_winner(db_, winner, "criteria = 'suspended'");
 }
 
 void Store::confirm_winner(const WinnerKey& winner, const std::string& criteria) {

@@ -143,7 +143,7 @@ ImportOutcome WinnerImport::finish() {
   }
   for (const auto& [winner, criteria] : verified_elsewhere_) {
     db_.run(
-        "UPDATE winners SET criteria = ?2 WHERE id = ?1 AND criteria IS NOT 'doubted' "
+        "UPDATE winners SET criteria = ?2 WHERE id = ?1 AND criteria IS NOT 'suspended' "
         "AND ?2 = (SELECT criteria FROM kernels WHERE id = kernel)",
         winner, criteria);
   }

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "client/model/text.hpp"
-#include "daemon/tuning/launches/awkward_sizes.hpp"
+#include "daemon/tuning/launches/boundary_sizes.hpp"
 #include "daemon/tuning/launches/size_loop.hpp"
 #include "daemon/tuning/measure/trials.hpp"
 
@@ -20,7 +20,7 @@ class Pinning final : public SizeLoop {
         policy_(policy),
         subject_(plan.kernel, plan.target),
         runner_(subject_, bench, plan.options, ignore_note),
-        awkward_sizes_(runner_, std::bind_front(&SweepSink::noted, &sink)) {
+        boundary_sizes_(runner_, std::bind_front(&SweepSink::noted, &sink)) {
     runner_.ban(plan.failed);
     const SizeGrid grid{subject_, std::array{policy, subject_.default_policy()}};
     const bool listed = !plan.sizes.empty() || !plan.kernel.sizes.empty();
@@ -72,7 +72,7 @@ class Pinning final : public SizeLoop {
         shrink_range(range, corner, size);
       }
     }
-    awkward_sizes_.verify(policy_, size, range);
+    boundary_sizes_.verify(policy_, size, range);
     if (const Check* failed = runner_.banned(policy_)) {
       throw BenchRefusal("{}", failed->detail);
     }
@@ -103,7 +103,7 @@ class Pinning final : public SizeLoop {
   Policy policy_;
   KernelOnDevice subject_;
   LaunchRunner runner_;
-  AwkwardSizes awkward_sizes_;
+  BoundarySizes boundary_sizes_;
   std::vector<std::pair<Result, std::vector<Measurement>>> verified_;
 };
 

@@ -171,13 +171,13 @@ class Race {
   }
 
   /// Samples from one graph and one state of L2 agree with each other better than with the truth.
-  /// So a gain over the incumbent must show again in each of several fresh duels.
+  /// So a gain over the incumbent must show again in each of several paired timings.
   [[nodiscard]] bool beats_incumbent(std::size_t challenger) const {
     if (!significantly_faster(trials_->timed(challenger), trials_->timed(*incumbent_),
                               over_incumbent)) {
       return false;
     }
-    for (int n = 0; n < effort_.duels(); ++n) {
+    for (int n = 0; n < effort_.paired_timings(); ++n) {
       const auto pair = trials_->time_pair(challenger, *incumbent_, n % 2 != 0);
       if (!pair ||
           !significantly_faster({pair->challenger_ns}, {pair->holder_ns}, over_incumbent)) {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "client/model/text.hpp"
-#include "daemon/tuning/launches/awkward_sizes.hpp"
+#include "daemon/tuning/launches/boundary_sizes.hpp"
 #include "daemon/tuning/launches/coverage.hpp"
 #include "daemon/tuning/launches/screening.hpp"
 #include "daemon/tuning/launches/size_loop.hpp"
@@ -23,7 +23,7 @@ class Sweep final : public SizeLoop {
         subject_(&subject),
         bench_(&bench),
         runner_(subject, bench, plan.options, std::bind_front(&SweepSink::noted, &sink)),
-        awkward_sizes_(runner_, std::bind_front(&SweepSink::noted, &sink)),
+        boundary_sizes_(runner_, std::bind_front(&SweepSink::noted, &sink)),
         incumbents_(plan.incumbents) {
     runner_.ban(plan.failed);
     note_blocks_left_out();
@@ -180,7 +180,7 @@ class Sweep final : public SizeLoop {
     for (int attempt = 0; attempt < most_attempts; ++attempt) {
       if (attempt == 1) {
         // A round size hides a missing guard from the default, but not from other blocks.
-        awkward_sizes_.verify(subject_->default_policy(), point.size, point.reach);
+        boundary_sizes_.verify(subject_->default_policy(), point.size, point.reach);
       }
       if (trials.needs_early_verification()) {
         trials.verify(trials.ranking());
@@ -248,7 +248,7 @@ class Sweep final : public SizeLoop {
                                             RaceResult& standings) {
     while (!standings.contenders.empty()) {
       auto coverage = cover(runner_, trials, point, standings);
-      if (!coverage || awkward_sizes_.verify(coverage->policy, point.size, coverage->range)) {
+      if (!coverage || boundary_sizes_.verify(coverage->policy, point.size, coverage->range)) {
         return coverage;
       }
       std::erase(standings.contenders, coverage->policy);
@@ -299,7 +299,7 @@ class Sweep final : public SizeLoop {
   const KernelOnDevice* subject_;
   Bench* bench_;
   LaunchRunner runner_;
-  AwkwardSizes awkward_sizes_;
+  BoundarySizes boundary_sizes_;
   std::vector<Result> incumbents_;  // those that are still served
   std::optional<Trials> trials_;    // of the current size
   std::vector<Size> planned_;

@@ -63,7 +63,7 @@ class Effort {
   [[nodiscard]] std::uint32_t rounds_per_step() const { return slow() ? 1 : 2; }
   [[nodiscard]] int most_steps() const { return slow() ? 2 : 5; }
   /// How many paired timings in a row a challenger must win to replace the incumbent.
-  [[nodiscard]] int duels() const { return slow() ? 1 : 4; }
+  [[nodiscard]] int paired_timings() const { return slow() ? 1 : 4; }
   /// How many tied policies are taken to the ends of the range.
   [[nodiscard]] std::size_t contenders() const { return slow() ? 1 : 4; }
 

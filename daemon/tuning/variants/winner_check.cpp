@@ -4,7 +4,7 @@
 #include <map>
 
 #include "client/model/add_once.hpp"
-#include "daemon/tuning/launches/awkward_sizes.hpp"
+#include "daemon/tuning/launches/boundary_sizes.hpp"
 #include "daemon/tuning/launches/ladder.hpp"
 
 namespace gridtune {
@@ -20,7 +20,7 @@ class WinnerCheck {
               LaunchRunner* reference)
       : plan_(plan),
         runner_(subject, bench, plan.options, ignore_note),
-        awkward_sizes_(runner_, ignore_note),
+        boundary_sizes_(runner_, ignore_note),
         reference_(reference) {}
 
   std::vector<WinnerVerdict> run(const std::vector<Result>& winners) {
@@ -92,7 +92,7 @@ class WinnerCheck {
       runner_.prepare_verifiable(problem);
       runner_.vet(problem, std::span{&winner.policy, 1});
     }
-    awkward_sizes_.verify(winner.policy, winner.size, winner.range);
+    boundary_sizes_.verify(winner.policy, winner.size, winner.range);
   }
 
   [[nodiscard]] bool reference_is_right_at(const std::vector<Size>& sizes) const {
@@ -113,7 +113,7 @@ class WinnerCheck {
 
   const WinnerCheckPlan& plan_;
   LaunchRunner runner_;
-  AwkwardSizes awkward_sizes_;
+  BoundarySizes boundary_sizes_;
   LaunchRunner* reference_;
   std::string broken_;  // why the default launch has failed, if it has
   bool variant_is_wrong_ = false;

@@ -1,4 +1,4 @@
-#include "daemon/tuning/launches/awkward_sizes.hpp"
+#include "daemon/tuning/launches/boundary_sizes.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,8 +7,8 @@
 
 namespace gridtune {
 
-std::vector<Size> AwkwardSizes::sizes_for(const Policy& policy, const Size& size,
-                                          const SizeRange& range) const {
+std::vector<Size> BoundarySizes::sizes_for(const Policy& policy, const Size& size,
+                                           const SizeRange& range) const {
   const KernelOnDevice& subject = runner_->subject();
   const SizeGrid grid{subject, std::array{policy, subject.default_policy()}};
   const Launch widest = subject.launch(policy, range.max).value_or(Launch{});
@@ -30,13 +30,13 @@ std::vector<Size> AwkwardSizes::sizes_for(const Policy& policy, const Size& size
   return {above, below, grid.up(second_stride), grid.up(few_blocks), grid.up({})};
 }
 
-bool AwkwardSizes::verify(const Policy& policy, const Size& size, const SizeRange& range) {
-  for (const Size& awkward : sizes_for(policy, size, range)) {
-    const std::pair trial{policy, awkward};
-    if (awkward == size || std::find(passed_.begin(), passed_.end(), trial) != passed_.end()) {
+bool BoundarySizes::verify(const Policy& policy, const Size& size, const SizeRange& range) {
+  for (const Size& boundary : sizes_for(policy, size, range)) {
+    const std::pair trial{policy, boundary};
+    if (boundary == size || std::find(passed_.begin(), passed_.end(), trial) != passed_.end()) {
       continue;
     }
-    if (!verify_at(policy, awkward, range.contains(awkward))) {
+    if (!verify_at(policy, boundary, range.contains(boundary))) {
       return false;
     }
     passed_.push_back(trial);
@@ -44,7 +44,7 @@ bool AwkwardSizes::verify(const Policy& policy, const Size& size, const SizeRang
   return true;
 }
 
-bool AwkwardSizes::verify_at(const Policy& policy, const Size& size, bool served) {
+bool BoundarySizes::verify_at(const Policy& policy, const Size& size, bool served) {
   const auto launch = runner_->subject().launch(policy, size);
   if (!launch || (!served && default_fails_when_small_)) {
     return true;

@@ -9,9 +9,9 @@
 namespace gridtune {
 
 /// Lives for one sweep, so that a policy that wins many sizes is checked at each size once.
-class AwkwardSizes {
+class BoundarySizes {
  public:
-  AwkwardSizes(LaunchRunner& runner, LaunchRunner::Note note)
+  BoundarySizes(LaunchRunner& runner, LaunchRunner::Note note)
       : runner_(&runner), note_(std::move(note)) {}
 
   /// Whether `policy` is right beside `size`, on its second stride, and at the smallest sizes,
