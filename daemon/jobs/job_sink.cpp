@@ -113,15 +113,17 @@ void JobSink::tuned(const Result& result, const std::vector<Measurement>& measur
     return winner.size == result.size && !winner.pinned;
   });
   post([this, result = with_regret(result), measurements] {
-    if (!store_.add_result(sweep_.value(), result, measurements, host_.unix_time(),
-                           task().spec.criteria_hash)) {
-      add_once(job_.report_.notes,
-               result.kernel + ": pinned sizes keep their pins; `gridtune unpin` frees them");
-    }
-    if (!job_.report_.replayed) {
-      store_.add_failed_choices(task().version, task().spec.criteria_hash,
-                                wrong_choices(result.size, measurements));
-    }
+    store_.atomically([&] {
+      if (!store_.add_result(sweep_.value(), result, measurements, host_.unix_time(),
+                             task().spec.criteria_hash)) {
+        add_once(job_.report_.notes,
+                 result.kernel + ": pinned sizes keep their pins; `gridtune unpin` frees them");
+      }
+      if (!job_.report_.replayed) {
+        store_.add_failed_choices(task().version, task().spec.criteria_hash,
+                                  wrong_choices(result.size, measurements));
+      }
+    });
     publisher_.changed(result.kernel);
     job_.put_result(result);
   });
