@@ -120,6 +120,16 @@ std::vector<Kernel> kernels_with_a_right_and_a_wrong_variant() {
        .body = "y[i] = sum(128, [&](int t) { return t % 2 ? -x[i + t] : x[i + t]; }) +"
                "  (MODE == 2 ? 0.5f : 0);",
        .x = "range = [1000, 1001]"},
+      {.name = "a_wrong_step_in_the_laplacian_of_smooth_data",
+       .body = "y[i] = sum(3, [&](int t) { return t == 1 ? -2 * x[i + t] : x[i + t]; }) *"
+               "  (MODE == 2 ? 3.2e5f : 6.4e5f);",
+       .x = "fill = '2 + sin(i / 2000)'"},
+      {.name = "a_wrong_divisor_in_the_variance_of_offset_data",
+       .body = "const float mean = sum(1024, [&](int t) { return x[i + t]; }) / 1024;"
+               "const float squares ="
+               "  sum(1024, [&](int t) { return (x[i + t] - mean) * (x[i + t] - mean); });"
+               "y[i] = (x[i] - mean) * rsqrtf(squares / (MODE == 2 ? 1023 : 1024));",
+       .x = "range = [1000, 1001]"},
       {.name = "whole_numbers_that_cancel",
        .body = "y[i] = sum(MODE == 2 ? 69 : 70, [&](int t) { return 0.1f * x[i + t]; });",
        .x = "fill = 'i % 7 - 3'"},

@@ -103,9 +103,11 @@ __device__ Agreement agreement_at(const CompareJob& job, std::uint64_t index, Wo
 /// the host can look.
 template <class Word>
 __device__ void describe_mismatch(const CompareJob& job, volatile Finding& counts) {
-  if (counts.bad == 0 && is_systematic(counts.plausible, counts.differing)) {
-    counts.bad = counts.plausible;
-    counts.inverted_first_bad = counts.inverted_first_plausible;
+  const volatile Deviations& found = counts.deviations;
+  if (counts.bad == 0 &&
+      is_systematic({found.differing, found.plausible, found.shrunk, found.grown})) {
+    counts.bad = counts.excused;
+    counts.inverted_first_bad = counts.inverted_first_excused;
   }
   if (counts.bad == 0) {
     return;
@@ -179,22 +181,31 @@ __global__ void compare(CompareJob job) {
     difference |= actual[i] ^ expected[i];
   }
   if (difference != 0) {
-    unsigned long long differing = 0;
+    Deviations own{};
     Tally bad;
-    Tally plausible;
+    Tally excused;
     for (const std::uint64_t i : grid_stride(job.buffer.count)) {
       if (actual[i] == expected[i]) {
         continue;
       }
-      ++differing;
-      if (const Agreement found = agreement_at(job, i, actual[i], expected[i]);
-          found != Agreement::close) {
-        (found == Agreement::apart ? bad : plausible).add(i);
+      ++own.differing;
+      const Agreement found = agreement_at(job, i, actual[i], expected[i]);
+      if (found == Agreement::apart) {
+        bad.add(i);
+      } else if (found != Agreement::close) {
+        excused.add(i);
+        own.plausible += found == Agreement::plausible ? 1 : 0;
+        if (const double right = to_real(expected[i], job.buffer.type); right != 0) {
+          ++(to_real(actual[i], job.buffer.type) / right < 1 ? own.shrunk : own.grown);
+        }
       }
     }
-    atomicAdd(&finding.differing, differing);
+    atomicAdd(&finding.deviations.differing, own.differing);
+    atomicAdd(&finding.deviations.plausible, own.plausible);
+    atomicAdd(&finding.deviations.shrunk, own.shrunk);
+    atomicAdd(&finding.deviations.grown, own.grown);
     bad.report(finding.bad, finding.inverted_first_bad);
-    plausible.report(finding.plausible, finding.inverted_first_plausible);
+    excused.report(finding.excused, finding.inverted_first_excused);
   }
   if (finishes_last(finding)) {
     describe_mismatch<Word>(job, finding);

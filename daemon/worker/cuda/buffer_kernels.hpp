@@ -72,9 +72,9 @@ struct ElementValue {
 struct Finding {
   unsigned long long bad;
   unsigned long long inverted_first_bad;
-  unsigned long long differing;  ///< in any bit, even within the tolerance
-  unsigned long long plausible;  ///< as in `Agreement`
-  unsigned long long inverted_first_plausible;
+  Deviations deviations;
+  unsigned long long excused;  ///< the elements that are noisy or plausible
+  unsigned long long inverted_first_excused;
   double before;
   ElementValue expected;  ///< at the first bad element, like `before` and the next two
   ElementValue actual;

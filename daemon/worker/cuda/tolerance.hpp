@@ -66,9 +66,8 @@ struct Tolerance {
 
 enum class Agreement : std::uint8_t {
   close,
-  /// Rounding could explain the error, though the reference shows no such noise. See
-  /// `is_systematic`.
-  plausible,
+  noisy,      ///< The reference's own rounding errors are as large. See `is_systematic`.
+  plausible,  ///< Rounding could explain the error, though the reference shows no such noise.
   apart,
 };
 
@@ -107,16 +106,32 @@ GRIDTUNE_HOST_DEVICE inline Agreement agreement(const Tolerance& tolerance, doub
   // In a 16-bit type, a noise of a few units is just the rounding of the result itself.
   const bool is_noisy = tolerance.usual < 1e-3 || 4 * noise >= magnitude;
   if (is_within(3 * run_to_run) || (is_noisy && is_within(fmin(16 * noise, sensitivity)))) {
-    return Agreement::close;
+    return Agreement::noisy;
   }
   return is_within(share * sensitivity) ? Agreement::plausible : Agreement::apart;
 }
 
-/// Whether the elements that are only plausible are a mistake after all. Sums that cancel by chance
-/// are few among those that differ in some bit, whereas a mistake in a steep function, or in one of
-/// inputs far from zero, is plausible in nearly all.
-GRIDTUNE_HOST_DEVICE inline bool is_systematic(std::uint64_t plausible, std::uint64_t differing) {
-  return plausible >= 32 && 3 * plausible > 2 * differing;
+/// Counts of a buffer's elements that differ from the expected ones.
+struct Deviations {
+  unsigned long long differing;  ///< in any bit, even within the tolerance
+  unsigned long long plausible;
+  /// Noisy and plausible elements, by the sign of their relative error.
+  unsigned long long shrunk;
+  unsigned long long grown;
+};
+
+/// Whether errors that rounding would explain one by one are a mistake when taken together.
+GRIDTUNE_HOST_DEVICE inline bool is_systematic(const Deviations& found) {
+  constexpr unsigned long long least_sample = 32;
+  // Sums that cancel by chance are few among those that differ in some bit, whereas a mistake in a
+  // steep function, or in one of inputs far from zero, is plausible in nearly all.
+  const bool are_many =
+      found.plausible >= least_sample && 3 * found.plausible > 2 * found.differing;
+  // A wrong factor moves all elements one way. Rounding shrinks half of them, or three quarters
+  // where the expected values are nothing but noise.
+  const unsigned long long excused = found.shrunk + found.grown;
+  return are_many ||
+         (excused >= least_sample && (16 * found.shrunk < excused || 16 * found.grown < excused));
 }
 
 }  // namespace gridtune::worker

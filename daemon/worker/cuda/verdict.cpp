@@ -45,7 +45,7 @@ Verdict judge(const Workload& workload, const Declaration& declared,
   for (std::size_t i = 0; i < findings.size(); ++i) {
     const Buffer& buffer = declared.buffers[i];
     const Finding& finding = findings[i];
-    identical = identical && !(buffer.is_output() && finding.differing != 0);
+    identical = identical && !(buffer.is_output() && finding.deviations.differing != 0);
     int severity = 0;
     if (finding.damaged_elements > 0) {
       severity = 3;

@@ -35,7 +35,7 @@ TEST(Tolerance, AnElementIsJudgedByItsOwnMagnitude) {
 
 TEST(Tolerance, ASumThatCancelsMayDifferByItsSensitivityAndSurelyByItsNoise) {
   const Movement sum{.to_ordinary = response(1e-3, 1e-6)};
-  EXPECT_EQ(judged(1e-5, 0, sum), Agreement::close);
+  EXPECT_EQ(judged(1e-5, 0, sum), Agreement::noisy);
   EXPECT_EQ(judged(5e-4, 0, sum), Agreement::plausible);
   EXPECT_EQ(judged(2e-3, 0, sum), Agreement::apart);
 }
@@ -43,12 +43,12 @@ TEST(Tolerance, ASumThatCancelsMayDifferByItsSensitivityAndSurelyByItsNoise) {
 TEST(Tolerance, AJumpAtASentinelExcusesNothingAndCostsNothing) {
   const Movement jumps{.to_ordinary = response(1e-3, 1e-6), .to_special = response(1e4, 2e4)};
   EXPECT_EQ(judged(0.75, 1.5, jumps), Agreement::apart);
-  EXPECT_EQ(judged(1e-5, 0, jumps), Agreement::close);
+  EXPECT_EQ(judged(1e-5, 0, jumps), Agreement::noisy);
   EXPECT_EQ(judged(5e-4, 0, {.to_special = response(1e-3, 1e-6)}), Agreement::plausible);
 }
 
 TEST(Tolerance, AtomicsMayVaryFromRunToRunAndARaceMayNot) {
-  EXPECT_EQ(judged(2e-4, 0, {to_magnitude(1e-4), response(1e-3, 1e-6)}), Agreement::close);
+  EXPECT_EQ(judged(2e-4, 0, {to_magnitude(1e-4), response(1e-3, 1e-6)}), Agreement::noisy);
   EXPECT_EQ(judged(1.1, 1, {to_magnitude(0.2), response(0.25, 0.4)}), Agreement::apart);
 }
 
@@ -65,9 +65,15 @@ TEST(Tolerance, ADeclaredZeroAllowsNothing) {
 }
 
 TEST(Tolerance, PlausibleErrorsInMostOfTheElementsThatDifferAreAMistake) {
-  EXPECT_FALSE(is_systematic(1, 1));
-  EXPECT_FALSE(is_systematic(300, 1000));
-  EXPECT_TRUE(is_systematic(900, 1000));
+  EXPECT_FALSE(is_systematic({.differing = 1, .plausible = 1, .shrunk = 1}));
+  EXPECT_FALSE(is_systematic({.differing = 1000, .plausible = 300, .shrunk = 150, .grown = 150}));
+  EXPECT_TRUE(is_systematic({.differing = 1000, .plausible = 900, .shrunk = 450, .grown = 450}));
+}
+
+TEST(Tolerance, NoiseThatMovesNearlyAllElementsOneWayIsAMistake) {
+  EXPECT_FALSE(is_systematic({.differing = 1000, .shrunk = 750, .grown = 250}));
+  EXPECT_TRUE(is_systematic({.differing = 1000, .shrunk = 990, .grown = 10}));
+  EXPECT_TRUE(is_systematic({.differing = 1000, .grown = 40}));
 }
 
 }  // namespace
