@@ -12,20 +12,6 @@ namespace {
 
 using Finding = WinnerVerdict::Finding;
 
-/// A variant has one measurement, which stands for all its launches.
-std::vector<FailedChoice> wrong_choices(const Size& size,
-                                        const std::vector<Measurement>& measurements) {
-  std::vector<FailedChoice> choices;
-  for (const Measurement& each : measurements) {
-    if (each.outcome == Outcome::wrong) {
-      choices.push_back({each.parameters,
-                         each.parameters.empty() ? std::optional{each.policy} : std::nullopt,
-                         size});
-    }
-  }
-  return choices;
-}
-
 bool has_winner(const std::vector<Served>& devices, const DeviceModel& model, const Size& size) {
   return std::ranges::any_of(devices, [&](const Served& served) {
     return served.target.device.model == model &&
@@ -119,10 +105,7 @@ void JobSink::tuned(const Result& result, const std::vector<Measurement>& measur
         add_once(job_.report_.notes,
                  result.kernel + ": pinned sizes keep their pins; `gridtune unpin` frees them");
       }
-      if (!job_.report_.replayed) {
-        store_.add_failed_choices(task().version, task().spec.criteria_hash,
-                                  wrong_choices(result.size, measurements));
-      }
+      store_wrong_choices(result.size, measurements);
     });
     publisher_.changed(result.kernel);
     job_.put_result(result);
@@ -135,7 +118,13 @@ void JobSink::failed(const Failure& failure, const std::vector<Measurement>& mea
     failures_.push_back(failure);
     job_.log(LogLevel::warning, failure_text(failure));
     if (sweep_) {
-      store_.add_failure(*sweep_, failure, measurements, host_.unix_time());
+      store_.atomically([&] {
+        store_.add_failure(*sweep_, failure, measurements, host_.unix_time());
+        store_wrong_choices(failure.size.value_or(Size{}), measurements);
+      });
+      if (!measurements.empty()) {
+        publisher_.changed(failure.kernel);  // The winners that were wrong here are suspended.
+      }
     }
   });
 }
@@ -166,8 +155,13 @@ void JobSink::checked(CheckFindings findings, std::string device) {
   post([this, findings = std::move(findings), device = std::move(device)] {
     // A file that is only checked may have no stored version.
     if (task().version != 0) {
-      store_.remove_failed_choices(task().version, task().spec.criteria_hash, findings.cleared);
-      store_.add_failed_choices(task().version, task().spec.criteria_hash, findings.wrong);
+      store_.atomically([&] {
+        // A stored winner may have failed at a size that the contract's check did not try.
+        if (findings.result.passed()) {
+          store_.remove_failed_choices(task().version, task().spec.criteria_hash, findings.cleared);
+        }
+        store_.add_failed_choices(task().version, task().spec.criteria_hash, findings.wrong);
+      });
       publisher_.changed(task().spec.name);
     }
     job_.add_device(device);
@@ -212,13 +206,37 @@ Result JobSink::with_regret(Result result) const {
   return result;
 }
 
+/// A variant has one measurement, which stands for all its launches.
+void JobSink::store_wrong_choices(const Size& size, const std::vector<Measurement>& measurements) {
+  std::vector<FailedChoice> choices;
+  for (const Measurement& each : measurements) {
+    if (each.outcome == Outcome::wrong && !job_.report_.replayed) {
+      choices.push_back({each.parameters,
+                         each.parameters.empty() ? std::optional{each.policy} : std::nullopt,
+                         size});
+    }
+  }
+  store_.add_failed_choices(task().version, task().spec.criteria_hash, choices);
+}
+
 void JobSink::withdraw(const Size& size) {
   store_.retire_winner({task().version, device_, size}, host_.unix_time());
   publisher_.changed(task().spec.name);
   job_.results_.erase({task().spec.name, device_.name, size.x, size.y, size.z});
 }
 
-void JobSink::apply_verdicts(const std::vector<WinnerVerdict>& verdicts) {
+void JobSink::apply_verdicts(std::vector<WinnerVerdict> verdicts) {
+  // Only a check tries the size of an earlier failure again, so passing in a sweep clears nothing.
+  const std::vector<FailedChoice> failed =
+      std::holds_alternative<work::Check>(task().work)
+          ? std::vector<FailedChoice>{}
+          : store_.failed_choices(task().version, task().spec.criteria_hash);
+  for (WinnerVerdict& verdict : verdicts) {
+    if (verdict.finding == Finding::right && is_among(verdict.winner, failed)) {
+      verdict.finding = Finding::wrong;
+      verdict.reason = "the same launch has failed verification at another size";
+    }
+  }
   std::map<Finding, std::vector<const WinnerVerdict*>> changed;
   store_.atomically([&] {
     for (const WinnerVerdict& verdict : verdicts) {

@@ -85,9 +85,10 @@ class JobSink final : public SweepSink {
   void post(std::function<void()> step);
   void store_cubin(const std::optional<Variant>& variant);
   [[nodiscard]] Result with_regret(Result result) const;
-  /// These two run on the service's thread.
+  /// These three run on the service's thread.
+  void store_wrong_choices(const Size& size, const std::vector<Measurement>& measurements);
   void withdraw(const Size& size);
-  void apply_verdicts(const std::vector<WinnerVerdict>& verdicts);
+  void apply_verdicts(std::vector<WinnerVerdict> verdicts);
 
   Job& job_;
   Host& host_;

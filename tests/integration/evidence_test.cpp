@@ -1,4 +1,5 @@
 // A winner is served only while the evidence for it holds.
+#include "db/sqlite.hpp"
 #include "tests/integration/fake_gpu.hpp"
 
 namespace gridtune::test {
@@ -12,7 +13,7 @@ constexpr std::uint64_t tuned_size = 1 << 20;
 
 class Evidence : public FakeGpu {
  protected:
-  Evidence() {
+  explicit Evidence(FakeKernel kernel = {.name = "dot"}) : dot_(std::move(kernel)) {
     add({dot_});
     home.json({"tune", "dot"});
   }
@@ -33,7 +34,13 @@ class Evidence : public FakeGpu {
     return home.json({"list"}).at("kernels").at(0).at("suspended");
   }
 
-  const FakeKernel dot_{.name = "dot"};
+  const FakeKernel dot_;
+};
+
+/// Each block has one launch, so a sweep fails if every block but the default's is wrong.
+class ExactGridEvidence : public Evidence {
+ protected:
+  ExactGridEvidence() : Evidence({.name = "dot", .contract = complete(Contract{})}) {}
 };
 
 TEST_F(Evidence, ALaunchThatFailsCheckIsWithdrawnFromEverySizeAndFromImports) {
@@ -78,6 +85,44 @@ TEST_F(Evidence, ALaunchThatFailedCheckWinsNoSweepOrPinUntilACheckPassesThere) {
   EXPECT_THAT(home.gridtune({"check", "dot"}).out, HasSubstr("1000000"));
   home.json({"tune", "dot"});
   EXPECT_EQ(served(dot_, tuned_size).block.x, 128U);
+}
+
+TEST_F(ExactGridEvidence, ALaunchThatWasWrongInAFailedSweepOrPinWinsNoLaterOne) {
+  for (const Words& command : {Words{"tune", "dot"}, Words{"pin", "dot", "--block", "128"}}) {
+    home.json({"forget", "dot"});
+    misbehave(Mischief::wrong_output, 256, Moment::other_launches);
+    ASSERT_EQ(home.gridtune(command).status, 1);
+    misbehave(Mischief::none, 0);  // as a race that seldom shows
+    EXPECT_THAT(home.gridtune({"tune", "dot"}).out, HasSubstr("have failed before"));
+    EXPECT_NE(served(dot_, tuned_size).block.x, 128U);
+
+    home.json({"check", "dot"});
+    home.json({"tune", "dot"});
+    EXPECT_EQ(served(dot_, tuned_size).block.x, 128U);
+  }
+}
+
+TEST_F(ExactGridEvidence, AWinnerIsWithdrawnIfItsLaunchFailsAtASizeOutsideItsRange) {
+  home.json({"forget", "dot"});
+  home.json({"tune", "dot", "--size", "2^16"});
+  misbehave(Mischief::wrong_output, 128, Moment::large_size);
+  EXPECT_THAT(home.gridtune({"pin", "dot", "--size", "2^20", "--block", "128"}).out,
+              HasSubstr("withdrew the winner of 2^16"));
+  EXPECT_EQ(origin(1 << 16), Origin::default_launch);
+  EXPECT_EQ(suspended(), 0U);
+}
+
+TEST_F(ExactGridEvidence, ACheckInWhichAStoredWinnerFailsClearsNoEarlierFailure) {
+  // As a failure on another model of GPU would, this leaves the winners of 128 threads suspended.
+  misbehave(Mischief::wrong_output, 128);
+  ASSERT_EQ(home.gridtune({"check", "dot", "--size", "2^20"}).status, 1);
+  sqlite::Connection{home.folder() / "gridtune.db"}.execute(
+      "UPDATE winners SET retired = NULL, failed = 0, criteria = 'suspended'");
+
+  misbehave(Mischief::wrong_output, 128, Moment::odd_size);
+  EXPECT_EQ(home.gridtune({"check", "dot", "--size", "2^20", "--size", "2^16"}).status, 1);
+  misbehave(Mischief::none, 0);
+  EXPECT_EQ(home.gridtune({"pin", "dot", "--block", "128"}).status, 1);
 }
 
 TEST_F(Evidence, ASuspendedWinnerIsNotRolledBack) {

@@ -5,7 +5,7 @@
 namespace gridtune::test {
 
 GRIDTUNE_JSON_ENUM(Mischief, "none", "crash", "hang", "garbage", "wrong-output", "fault", "print");
-GRIDTUNE_JSON_ENUM(Moment, "launch", "other-launches", "inspect", "open");
+GRIDTUNE_JSON_ENUM(Moment, "launch", "other-launches", "inspect", "open", "large-size", "odd-size");
 GRIDTUNE_JSON_STRUCT(FakeKernel, name, contract, sizes, best_threads, mischief, mischief_threads,
                      mischief_at, most_elements, gate, gate_elements);
 

@@ -10,7 +10,8 @@
 namespace gridtune::test {
 
 enum class Mischief : std::uint8_t { none, crash, hang, garbage, wrong_output, fault, print };
-enum class Moment : std::uint8_t { launch, other_launches, inspect, open };
+/// `large_size` and `odd_size` are as `launch`, but only from 2^20 elements or at an odd number.
+enum class Moment : std::uint8_t { launch, other_launches, inspect, open, large_size, odd_size };
 
 /// It is fastest with `best_threads` and, if it strides, `fake_best_blocks_per_sm`.
 struct FakeKernel {

@@ -117,9 +117,13 @@ void enter(const FakeKernel& kernel, const Size& size) {
 }
 
 /// Returns whether the output is right.
-bool run(const FakeKernel& kernel, const Launch& launch) {
-  const bool named = launch.block.volume() == kernel.mischief_threads;
-  return behave(kernel, named ? Moment::launch : Moment::other_launches);
+bool run(const FakeKernel& kernel, const Size& size, const Launch& launch) {
+  if (launch.block.volume() != kernel.mischief_threads) {
+    return behave(kernel, Moment::other_launches);
+  }
+  return behave(kernel, Moment::launch) &&
+         (items(size) < 1 << 20 || behave(kernel, Moment::large_size)) &&
+         (items(size) % 2 == 0 || behave(kernel, Moment::odd_size));
 }
 
 double true_time(const FakeKernel& kernel, const Size& size, const Launch& launch) {
@@ -139,7 +143,7 @@ double true_time(const FakeKernel& kernel, const Size& size, const Launch& launc
 Timing time(const FakeKernel& kernel, const WorkerRequest& request, const Launch& launch) {
   static std::minstd_rand random;
   std::uniform_real_distribution noise{0.999, 1.001};
-  run(kernel, launch);
+  run(kernel, request.problem.size, launch);
   Timing timing;
   for (std::uint32_t round = 0; round < request.rounds; ++round) {
     timing.samples.push_back(true_time(kernel, request.problem.size, launch) * noise(random));
@@ -148,7 +152,7 @@ Timing time(const FakeKernel& kernel, const WorkerRequest& request, const Launch
 }
 
 Verdict verify(const FakeKernel& kernel, const Size& size, const Launch& launch) {
-  if (run(kernel, launch)) {
+  if (run(kernel, size, launch)) {
     return {};
   }
   return {.flaw = Flaw::wrong_value,

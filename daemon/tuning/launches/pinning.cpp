@@ -40,7 +40,12 @@ class Pinning final : public SizeLoop {
   /// A pin holds for all its sizes or for none, so no budget cuts it short.
   [[nodiscard]] bool out_of_time() const override { return false; }
 
+  [[nodiscard]] std::vector<Measurement> measurements() const override {
+    return trials_ ? trials_->measurements() : std::vector<Measurement>{};
+  }
+
   void tune(const SizePoint& point) override try {
+    trials_.reset();
     verify_and_time(point.size, point.reach);
   } catch (const BenchRefusal& error) {
     refuse(error);
@@ -56,7 +61,7 @@ class Pinning final : public SizeLoop {
     if (const Check* failed = runner_.banned(policy_)) {
       throw BenchRefusal("{}", failed->detail);
     }
-    Trials trials{runner_, size, std::span{&policy_, 1}};
+    Trials& trials = trials_.emplace(runner_, size, std::span{&policy_, 1});
     const std::size_t own = trials.find(policy_).value();
     const Indices both = own == Trials::baseline ? Indices{own} : Indices{Trials::baseline, own};
     trials.verify(both);
@@ -104,6 +109,7 @@ class Pinning final : public SizeLoop {
   KernelOnDevice subject_;
   LaunchRunner runner_;
   BoundarySizes boundary_sizes_;
+  std::optional<Trials> trials_;  // of the current size
   std::vector<std::pair<Result, std::vector<Measurement>>> verified_;
 };
 
