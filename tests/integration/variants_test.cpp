@@ -182,6 +182,21 @@ TEST_F(Variants, ManifestsOfOneNameFromSeveralFoldersAreTunedSideBySide) {
                       "each has the kernel \"first\""));
 }
 
+TEST_F(Variants, AManifestThatReplacesOneFromAnotherFolderNamesBothPaths) {
+  const auto in_folder = [this](const std::string& folder) {
+    std::filesystem::create_directory(home.folder() / folder);
+    return home.write(folder + "/k.toml",
+                      "source = '../k.cu'\nkernel = 'k'\nsizes = [1]\narguments = []");
+  };
+  const std::string a = in_folder("a");
+  const std::string b = in_folder("b");
+  home.json({"tune", a});
+  EXPECT_THAT(home.gridtune({"tune", a}).out, testing::Not(HasSubstr("replaces")));
+  EXPECT_THAT(home.gridtune({"tune", b}).out, HasSubstr(b + " replaces " + a));
+  EXPECT_THAT(home.gridtune({"plugin", "add", a, b}).out,
+              testing::AllOf(HasSubstr(a + " replaces " + b), HasSubstr(b + " replaces " + a)));
+}
+
 TEST_F(Variants, InitWritesAManifestThatTunesAndOverwritesNothing) {
   EXPECT_TRUE(refused(home.gridtune({"tune", "k.cu"}), 1, "`gridtune init k.cu` writes one"));
   home.json({"init", "k.cu"});

@@ -87,9 +87,10 @@ Output tune(const Arguments& arguments) {
   if (targets.files.empty()) {
     return job_output(ask::tune(request, std::cref(bar)), added);
   }
+  const std::vector<PluginInfo> before = ask::plugin_list();
   const TuneFilesReport tuned = ask::tune_files({targets.files, request}, std::cref(bar));
   for (const PluginInfo& plugin : tuned.added) {
-    added += added_text(plugin);
+    added += added_text(plugin, before);
   }
   return job_output(tuned.report, added);
 }

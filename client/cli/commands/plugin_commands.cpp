@@ -34,17 +34,16 @@ Output plugin_add(const Arguments& arguments) {
     }
     files.insert(files.end(), found.begin(), found.end());
   }
-  if (!files.empty()) {
-    // A daemon that cannot start is one error, not one for each file.
-    ask::status();
-  }
+  // A daemon that cannot start is one error here, and not one for each file below.
+  std::vector<PluginInfo> before = files.empty() ? std::vector<PluginInfo>{} : ask::plugin_list();
 
   std::string text;
   PluginList added;
   for (const std::string& file : files) {
     try {
       added.plugins.push_back(ask::plugin_add(file));
-      text += added_text(added.plugins.back());
+      text += added_text(added.plugins.back(), before);
+      before.insert(before.begin(), added.plugins.back());
     } catch (const Error& error) {
       errors.emplace_back(error.what());
     }

@@ -11,8 +11,14 @@
 
 namespace gridtune::cli {
 
-std::string added_text(const PluginInfo& plugin) {
+std::string added_text(const PluginInfo& plugin, const std::vector<PluginInfo>& before) {
+  const auto old = std::ranges::find(before, plugin.name, &PluginInfo::name);
   return line(fmt::format("Added plugin {}: {}", plugin.name, joined(plugin.kernels))) +
+         (old == before.end() || old->path == plugin.path
+              ? ""
+              : line(
+                    fmt::format("note: {} replaces {}, which has the same name and shares a kernel",
+                                plugin.path, old->path))) +
          (plugin.suspended == 0
               ? ""
               : line(fmt::format("note: {} suspended until `gridtune check` or `gridtune tune` has "

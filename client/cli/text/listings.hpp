@@ -8,7 +8,8 @@
 
 namespace gridtune::cli {
 
-std::string added_text(const PluginInfo& plugin);
+/// `before` has the plugins that were registered until then.
+std::string added_text(const PluginInfo& plugin, const std::vector<PluginInfo>& before = {});
 std::string plugins_text(const std::vector<PluginInfo>& plugins);
 std::string jobs_text(const std::vector<JobInfo>& jobs);
 std::string schedules_text(const std::vector<ScheduleInfo>& schedules);
