@@ -68,6 +68,8 @@ bool is_bitmap(std::string_view bytes) {
 
 bool is_jpeg(std::string_view bytes) { return bytes.ends_with("\xff\xd9"); }
 
+bool is_utf32(std::string_view bytes) { return bytes.ends_with("\n\0\0\0"sv); }
+
 constexpr auto formats = std::to_array<Format>({
     {"a zip archive, such as a .npz or a .pt", "PK\3\4"},
     {"a gzip file", "\x1f\x8b\x08", 0, is_gzip},
@@ -100,6 +102,7 @@ constexpr auto formats = std::to_array<Format>({
     {"a BMP image", "BM", 0, is_bitmap},
     {"a Netpbm image", "P", 0, is_netpbm},
     {"a RIFF file, such as a .wav", "RIFF"},
+    {"text in UTF-32", "\xff\xfe\0\0"sv, 0, is_utf32},
     {"a program or a cubin", "\177ELF"},
 });
 
@@ -136,6 +139,13 @@ std::string printable_start(std::string_view bytes) try {
   return "";  // raw values that begin like the mark
 }
 
+/// Judges the first lines only, since a sample may end within a character.
+bool is_utf8(const std::string& text) try {
+  return !plain_text(text.substr(0, text.find('\n', 1024)), "").empty();
+} catch (const Error&) {
+  return false;
+}
+
 }  // namespace
 
 bool is_printable(std::string_view bytes) { return !printable_start(bytes).empty(); }
@@ -160,10 +170,11 @@ bool is_text(std::string_view bytes) {
   // The lengths are those below which a few raw values might pass each test by chance.
   const std::size_t numeric = numeric_bytes(text);
   const bool is_table = numeric == text.size() || (text.size() >= 12 && 2 * numeric >= text.size());
-  const auto beyond_ascii = static_cast<std::size_t>(
-      std::ranges::count_if(text, [](unsigned char c) { return c > 0x7e; }));
-  const bool is_line = beyond_ascii == 0 && text.size() >= 4 && text.ends_with('\n');
-  const bool is_prose = 8 * (beyond_ascii + 2) <= text.size() && text.size() >= 24 &&
+  const bool is_unicode = text.size() >= 12 && is_utf8(text);
+  const auto unexplained = static_cast<std::size_t>(
+      std::ranges::count_if(text, [=](unsigned char c) { return c > 0x7e && !is_unicode; }));
+  const bool is_line = unexplained == 0 && text.size() >= 4 && text.ends_with('\n');
+  const bool is_prose = 8 * (unexplained + 2) <= text.size() && text.size() >= 24 &&
                         std::set<char>{text.begin(), text.end()}.size() >= 12;
   return is_table || is_line || is_prose;
 }

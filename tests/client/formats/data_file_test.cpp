@@ -114,6 +114,7 @@ TEST(DataFiles, TextIsOnlyDataToBytes) {
   for (const std::string& text :
        {"1.5\n2.5\n3.5\n4.5\n"s, "1,2\n"s, "[1, 2.5]"s, "x;gr\xf6\xdf\x65\r\n1,5;2,5\r\n3;4\r\n"s,
         "\xef\xbb\xbf-1e3\n"s, "\xff\xfe\x31\0\n\0\x32\0"s, "x,y\n"s,
+        "数值,标签\n1.5,甲\n2.5,乙\n"s, "значение;метка\r\n1;да\r\n2;нет"s,
         "<html><body>404 Not Found</body></html> "s}) {
     EXPECT_THAT(refusal_as("float", text, "x.raw"), StartsWith("is text")) << text;
     EXPECT_THAT(refusal_as("int16", text), StartsWith("is text")) << text;
@@ -140,6 +141,7 @@ TEST(DataFiles, OtherFormatsAreRefusedByName) {
            {raw_values<std::uint64_t>({tensors.size()}) + tensors + "\0\0\0\0"s, "safetensors"},
            {"\x89HDF\r\n\x1a\n", "HDF5"},
            {"\x80\x04\x95\0\0\0\0."s, "pickle"},
+           {raw_values<std::uint32_t>({0xfeff, '1', '.', '5', '\n'}), "UTF-32"},
            {"P5\n2 2\n255\n\0\0\0\0"s, "Netpbm"}}) {
     EXPECT_THAT(refusal_as("float", bytes), HasSubstr(format));
     EXPECT_THAT(refusal_as("uint8", bytes), HasSubstr(format));
