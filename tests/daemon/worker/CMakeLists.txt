@@ -58,6 +58,7 @@ endif()
 
 edited_pair(line_info "80-real;90-virtual" "-lineinfo;--no-compress")
 edited_pair(debug 90-real -G)
+edited_pair(compressed 90-real ${zstd})
 edited_pair(ptx 90-virtual ${zstd})
 edited_pair(relocatable "80-real;90-virtual" ${lz4} edited_functions.cu)
 set_target_properties(worker_fixture_relocatable worker_fixture_relocatable_edited PROPERTIES

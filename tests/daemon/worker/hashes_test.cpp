@@ -75,7 +75,7 @@ std::string stripped(std::string library) {
 class EachBuild : public testing::TestWithParam<std::string> {};
 
 INSTANTIATE_TEST_SUITE_P(CodeHash, EachBuild,
-                         testing::Values("line_info", "debug", "ptx", "relocatable"),
+                         testing::Values("line_info", "debug", "compressed", "ptx", "relocatable"),
                          [](const auto& each) { return each.param; });
 
 TEST_P(EachBuild, ChangesForTheEditedKernelsAlone) {
