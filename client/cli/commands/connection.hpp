@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "client/system/files/whole_file.hpp"
+#include "client/system/locations.hpp"
 
 namespace gridtune::cli {
 
@@ -36,5 +37,9 @@ class Connection {
   std::string received_;
   bool left_unread_ = false;
 };
+
+/// Starts the user's daemon if nobody listens. Any number of callers may do so at once: the
+/// daemon's lock lets one run, and all of them connect to that one.
+Connection connect_or_start(const Locations& locations);
 
 }  // namespace gridtune::cli

@@ -19,7 +19,7 @@ Selection selection_of(const Arguments& arguments) {
 }
 
 Output change(const char* command, const Arguments& arguments) {
-  const Changes changes = ask::change(command, selection_of(arguments));
+  const auto changes = ask::call<Changes>(command, selection_of(arguments));
   return output(changes_text(changes), changes);
 }
 
@@ -37,8 +37,8 @@ Output rollback(const Arguments& arguments) { return change("rollback", argument
 Output forget(const Arguments& arguments) { return change("forget", arguments); }
 
 Output history(const Arguments& arguments) {
-  const History known{ask::history(selection_of(arguments))};
-  return output(history_text(known.history), known);
+  const std::vector<WinnerPeriod> periods = ask::history(selection_of(arguments));
+  return output_under("history", periods, history_text(periods));
 }
 
 Output report(const Arguments& arguments) {

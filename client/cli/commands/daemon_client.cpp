@@ -4,8 +4,7 @@
 
 #include <filesystem>
 
-#include "client/cli/commands/daemon_start.hpp"
-#include "client/cli/commands/older_backup.hpp"
+#include "client/cli/commands/connection.hpp"
 #include "client/cli/commands/plugin_paths.hpp"
 #include "client/formats/manifest/package.hpp"
 #include "client/protocol/json_fields.hpp"
@@ -73,12 +72,6 @@ std::string unless_daemon_file(const std::string& path, const fs::path& target) 
   return path;
 }
 
-std::string to_write(const std::string& path) {
-  return unless_daemon_file(path, follow_links(path));
-}
-
-OpenFile to_read(const std::string& path) { return OpenFile{unless_daemon_file(path, path)}; }
-
 /// The machine-wide daemon cannot see who could overwrite the parts of a package.
 OpenFile to_pack(const std::string& path) {
   const std::string how =
@@ -87,17 +80,7 @@ OpenFile to_pack(const std::string& path) {
     throw Error("the machine-wide daemon refuses {}, since other users could overwrite it: {}",
                 path, how);
   }
-  return to_read(path);
-}
-
-std::vector<OpenFile> to_read_all(const std::vector<std::string>& paths,
-                                  OpenFile (*open)(const std::string&) = to_read) {
-  if (paths.size() > max_request_files) {
-    throw UsageError("a command takes at most {} files", max_request_files);
-  }
-  std::vector<OpenFile> files;
-  std::ranges::transform(paths, std::back_inserter(files), open);
-  return files;
+  return file_to_read(path);
 }
 
 [[noreturn]] void cannot_read_answer(const std::exception& error) {
@@ -105,9 +88,9 @@ std::vector<OpenFile> to_read_all(const std::vector<std::string>& paths,
               json_complaint(error));
 }
 
-template <class Reply>
-Reply exchange(Connection& connection, const char* command, const Json& arguments,
-               const std::vector<OpenFile>& files = {}, const OnProgress& on_progress = {}) {
+void exchange(Connection& connection, const char* command, const Json& arguments,
+              const std::vector<OpenFile>& files, const OnProgress& on_progress,
+              const ReadResult& read) {
   if (!on_progress && files.empty()) {
     connection.limit_waiting(answer_limit);
   }
@@ -125,7 +108,8 @@ Reply exchange(Connection& connection, const char* command, const Json& argument
         throw Error("{}", text);
       }
       if (!message.contains("progress")) {
-        return message.at("result").get<Reply>();
+        read(message.at("result"));
+        return;
       }
       if (on_progress) {
         on_progress(message.at("progress").get<Progress>());
@@ -142,42 +126,47 @@ Reply exchange(Connection& connection, const char* command, const Json& argument
   throw Error("the daemon ended before it answered; see {}", locations().log());
 }
 
-template <class Reply>
-Reply call(const char* command, const Json& arguments = Json::object(),
-           const std::vector<OpenFile>& files = {}, const OnProgress& on_progress = {}) {
+}  // namespace
+
+void send_request(const char* command, const Json& arguments, const std::vector<OpenFile>& files,
+                  const OnProgress& on_progress, const ReadResult& read) {
   const auto attempt = [&] {
     Connection connection = connect();
-    return exchange<Reply>(connection, command, arguments, files, on_progress);
+    exchange(connection, command, arguments, files, on_progress, read);
   };
   try {
-    return attempt();
+    attempt();
   } catch (const RequestNotRead&) {
-    return attempt();
+    attempt();
   }
 }
-
-/// The file at `path` changes only if the daemon succeeds.
-ExportReport call_to_export(const char* command, const ExportRequest& request) {
-  OutputFile output{to_write(request.path)};
-  auto reply = call<ExportReport>(command, request, {output.file()});
-  output.commit();
-  return reply;
-}
-
-}  // namespace
 
 void use_system_daemon() { destination() = {client_locations().back(), true}; }
 
 const Locations& locations() { return destination().locations; }
 
-void write_output_file(const std::string& path, const std::string& bytes) {
-  write_output(to_write(path), bytes);
+std::string path_to_write(const std::string& path) {
+  return unless_daemon_file(path, follow_links(path));
 }
 
-OpenFile file_to_read(const std::string& path) { return to_read(path); }
+void write_output_file(const std::string& path, const std::string& bytes) {
+  write_output(path_to_write(path), bytes);
+}
+
+OpenFile file_to_read(const std::string& path) { return OpenFile{unless_daemon_file(path, path)}; }
+
+std::vector<OpenFile> files_to_read(const std::vector<std::string>& paths,
+                                    OpenFile (*open)(const std::string&)) {
+  if (paths.size() > max_request_files) {
+    throw UsageError("a command takes at most {} files", max_request_files);
+  }
+  std::vector<OpenFile> files;
+  std::ranges::transform(paths, std::back_inserter(files), open);
+  return files;
+}
 
 OpenFile plugin_file(const std::string& path) {
-  return open_plugin(path, is_manifest_path(path) ? to_pack : to_read);
+  return open_plugin(path, is_manifest_path(path) ? to_pack : file_to_read);
 }
 
 std::optional<Status> status_if_running() try {
@@ -185,7 +174,10 @@ std::optional<Status> status_if_running() try {
   if (!connection) {
     return std::nullopt;
   }
-  return exchange<Status>(*connection, "status", Json::object());
+  Status status;
+  exchange(*connection, "status", Json::object(), {}, {},
+           [&](const Json& json) { json.get_to(status); });
+  return status;
 } catch (const RequestNotRead&) {
   return std::nullopt;
 }
@@ -195,7 +187,7 @@ bool stop() try {
   if (!connection) {
     return false;
   }
-  exchange<Json>(*connection, "stop", Json::object());
+  exchange(*connection, "stop", Json::object(), {}, {}, [](const Json&) {});
   while (connection->receive()) {
   }
   return true;
@@ -205,35 +197,21 @@ bool stop() try {
 
 Status status() { return call<Status>("status"); }
 
-Probe probe(const GpuChoice& gpu) { return call<Probe>("probe", gpu); }
-
 PluginInfo plugin_add(const std::string& path) {
   return call<PluginInfo>("plugin_add", PathArgument{path}, {plugin_file(path)});
 }
 
 std::vector<PluginInfo> plugin_list() { return call<std::vector<PluginInfo>>("plugin_list"); }
 
-PluginInfo plugin_remove(const std::string& name) {
-  return call<PluginInfo>("plugin_remove", NameArgument{name});
-}
-
 TuneFilesReport tune_files(const AddToTuneRequest& request, const OnProgress& on_progress) {
-  return call<TuneFilesReport>("tune_files", request, to_read_all(request.plugins, plugin_file),
+  return call<TuneFilesReport>("tune_files", request, files_to_read(request.plugins, plugin_file),
                                on_progress);
-}
-
-JobReport tune(const TuneRequest& request, const OnProgress& on_progress) {
-  return call<JobReport>("tune", request, {}, on_progress);
-}
-
-JobReport replay(const ReplayRequest& request, const OnProgress& on_progress) {
-  return call<JobReport>("replay", request, {to_read(request.path)}, on_progress);
 }
 
 JobReport check(const CheckRequest& request, const OnProgress& on_progress) {
   std::vector<std::string> paths = request.plugins;
   paths.insert(paths.end(), request.edited.begin(), request.edited.end());
-  return call<JobReport>("check", request, to_read_all(paths, plugin_file), on_progress);
+  return call<JobReport>("check", request, files_to_read(paths, plugin_file), on_progress);
 }
 
 /// The protocol has one command for files that are run without being registered.
@@ -241,10 +219,6 @@ JobReport advise(const std::string& capture, const std::string& gpu,
                  const OnProgress& on_progress) {
   return check({.plugins = {capture}, .gpu = gpu}, on_progress);
 }
-
-std::vector<JobInfo> jobs() { return call<std::vector<JobInfo>>("jobs"); }
-
-JobInfo cancel(std::int64_t id) { return call<JobInfo>("cancel", IdArgument{id}); }
 
 std::vector<KernelInfo> list() {
   std::vector<KernelInfo> kernels;
@@ -280,53 +254,9 @@ std::vector<WinnerPeriod> history(const Selection& selection) {
   return call<std::vector<WinnerPeriod>>("history", selection);
 }
 
-Changes change(const char* command, const Selection& selection) {
-  return call<Changes>(command, selection);
-}
-
-ScheduleInfo schedule_add(const ScheduleInfo& schedule) {
-  return call<ScheduleInfo>("schedule_add", schedule);
-}
-
-std::vector<ScheduleInfo> schedule_list() {
-  return call<std::vector<ScheduleInfo>>("schedule_list");
-}
-
-ScheduleInfo schedule_remove(std::int64_t id) {
-  return call<ScheduleInfo>("schedule_remove", IdArgument{id});
-}
-
-Switch automatic(bool on) { return call<Switch>("auto", Switch{on}); }
-
 std::vector<PlannedKernel> dry_run(const DryRunRequest& request) {
   return call<std::vector<PlannedKernel>>(
-      "survey", request, to_read_all(request.files, request.replay ? to_read : plugin_file));
-}
-
-ImportReport import_results(const ImportRequest& request) {
-  return call<ImportReport>("import", request, to_read_all(request.paths));
-}
-
-ExportReport export_results(const ExportRequest& request) {
-  return call_to_export("export", request);
-}
-
-ExportReport export_table(const ExportRequest& request) {
-  return call_to_export("export_table", request);
-}
-
-BackupReport backup(const std::string& path) {
-  OutputFile output{to_write(path), Readers::owner};
-  auto report = call<BackupReport>("backup", PathArgument{path}, {output.file()});
-  report.previous = protect_older_backup(output, [&](const OpenFile& older, const OpenFile& newer) {
-    return call<BackupLoss>("compare_backups", PathArgument{path}, {older, newer});
-  });
-  output.commit();
-  return report;
-}
-
-BackupReport restore(const std::string& path) {
-  return call<BackupReport>("restore", PathArgument{path}, {to_read(path)});
+      "survey", request, files_to_read(request.files, request.replay ? file_to_read : plugin_file));
 }
 
 }  // namespace gridtune::cli::ask

@@ -1,6 +1,5 @@
-// The daemon's commands as functions. Those from `status` on start a user's daemon if none runs.
-// Each opens the files that it names, and throws the daemon's refusal as an `Error` or a
-// `UsageError`.
+// The daemon's commands as functions. Those from `call` on start a user's daemon if none runs,
+// and throw the daemon's refusal as an `Error` or a `UsageError`.
 #pragma once
 
 #include <functional>
@@ -10,6 +9,7 @@
 
 #include "client/protocol/control_messages.hpp"
 #include "client/protocol/demand_messages.hpp"
+#include "client/protocol/json_fields.hpp"
 #include "client/protocol/summary_messages.hpp"
 #include "client/protocol/worker_messages.hpp"
 #include "client/system/files/whole_file.hpp"
@@ -23,30 +23,41 @@ using OnProgress = std::function<void(const Progress&)>;
 void use_system_daemon();
 const Locations& locations();
 
-/// Writes an `OutputFile`. Throws if the path is one of the daemon's own files.
+/// Both throw if the path is one of the daemon's own files.
+std::string path_to_write(const std::string& path);
 void write_output_file(const std::string& path, const std::string& bytes);
 
 /// Opens a file for reading. Throws if it is one of the daemon's own files.
 OpenFile file_to_read(const std::string& path);
 /// A plugin as the daemon gets it: a manifest comes with all the files that it names.
 OpenFile plugin_file(const std::string& path);
+std::vector<OpenFile> files_to_read(const std::vector<std::string>& paths,
+                                    OpenFile (*open)(const std::string&) = file_to_read);
 
 std::optional<Status> status_if_running();
 /// Returns once the daemon has gone; false if none ran.
 bool stop();
 
+using ReadResult = std::function<void(const Json&)>;
+void send_request(const char* command, const Json& arguments, const std::vector<OpenFile>& files,
+                  const OnProgress& on_progress, const ReadResult& read);
+
+/// Runs any command of docs/internals/protocol.md. `files` are those that `arguments` name.
+template <class Reply>
+Reply call(const char* command, const Json& arguments = Json::object(),
+           const std::vector<OpenFile>& files = {}, const OnProgress& on_progress = {}) {
+  Reply reply;
+  send_request(command, arguments, files, on_progress,
+               [&](const Json& json) { json.get_to(reply); });
+  return reply;
+}
+
 Status status();
-Probe probe(const GpuChoice& gpu);
 PluginInfo plugin_add(const std::string& path);
 std::vector<PluginInfo> plugin_list();
-PluginInfo plugin_remove(const std::string& name);
 TuneFilesReport tune_files(const AddToTuneRequest& request, const OnProgress& on_progress);
-JobReport tune(const TuneRequest& request, const OnProgress& on_progress);
-JobReport replay(const ReplayRequest& request, const OnProgress& on_progress);
 JobReport check(const CheckRequest& request, const OnProgress& on_progress);
 JobReport advise(const std::string& capture, const std::string& gpu, const OnProgress& on_progress);
-std::vector<JobInfo> jobs();
-JobInfo cancel(std::int64_t id);
 std::vector<KernelInfo> list();
 /// Fetches every page of the summary.
 std::vector<Summary> summary();
@@ -54,17 +65,6 @@ std::vector<Demand> demand();
 KernelInfo kernel(const std::string& name);
 Shown show(const ShowRequest& request);
 std::vector<WinnerPeriod> history(const Selection& selection);
-/// `command` is "pin", "unpin", "rollback" or "forget".
-Changes change(const char* command, const Selection& selection);
-ScheduleInfo schedule_add(const ScheduleInfo& schedule);
-std::vector<ScheduleInfo> schedule_list();
-ScheduleInfo schedule_remove(std::int64_t id);
-Switch automatic(bool on);
 std::vector<PlannedKernel> dry_run(const DryRunRequest& request);
-ImportReport import_results(const ImportRequest& request);
-ExportReport export_results(const ExportRequest& request);
-ExportReport export_table(const ExportRequest& request);
-BackupReport backup(const std::string& path);
-BackupReport restore(const std::string& path);
 
 }  // namespace gridtune::cli::ask

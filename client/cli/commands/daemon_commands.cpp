@@ -1,5 +1,6 @@
 // Commands about the daemon itself and its stored data.
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "client/cli/commands/commands.hpp"
 #include "client/cli/commands/daemon_client.hpp"
@@ -7,6 +8,8 @@
 #include "client/cli/text/listings.hpp"
 #include "client/cli/text/phrases.hpp"
 #include "client/cli/text/text_table.hpp"
+#include "client/system/files/links.hpp"
+#include "client/system/files/output_file.hpp"
 
 namespace gridtune::cli {
 namespace {
@@ -24,10 +27,43 @@ std::string lacking_text(const BackupReport& report) {
                                 joined(report.lacking)));
 }
 
+/// A nightly backup must not destroy the last good one after the daemon has lost its data, so this
+/// runs before the finished `backup` is committed. It throws if an empty backup would replace one
+/// that is not empty. If anything else would be lost, it moves the older backup aside and returns
+/// its new name; otherwise it returns an empty string.
+std::string protect_older_backup(const OutputFile& backup, const PathArgument& target) {
+  const std::string& path = backup.file().path();
+  if (backup.is_stream() || ::access(path.c_str(), R_OK) != 0) {
+    return {};
+  }
+  const auto loss =
+      ask::call<BackupLoss>("compare_backups", target, {OpenFile{path}, backup.file()});
+  if (loss.everything) {
+    throw Error(
+        "there is nothing to back up: the daemon has no results, unlike the backup {0}, which "
+        "stays as it is. If they were lost, run `gridtune restore {0}`; if not, delete that file",
+        path);
+  }
+  if (loss.winners == 0 && loss.copies == 0) {
+    return {};
+  }
+  const std::string older = follow_links(path);
+  for (int number = 1;; ++number) {
+    if (std::string kept = fmt::format("{}.kept-{}", older, number);
+        move_to_free_name(older, kept)) {
+      return kept;
+    }
+  }
+}
+
 }  // namespace
 
 Output backup(const Arguments& arguments) {
-  const BackupReport report = ask::backup(absolute_path(arguments.file));
+  const PathArgument target{absolute_path(arguments.file)};
+  OutputFile file{ask::path_to_write(target.path), Readers::owner};
+  auto report = ask::call<BackupReport>("backup", target, {file.file()});
+  report.previous = protect_older_backup(file, target);
+  file.commit();
   std::string text = line(
       fmt::format("Wrote {} ({} bytes): {}.", report.path, report.bytes, contents_words(report)));
   if (!report.previous.empty()) {
@@ -39,7 +75,9 @@ Output backup(const Arguments& arguments) {
 }
 
 Output restore(const Arguments& arguments) {
-  const BackupReport report = ask::restore(absolute_path(arguments.file));
+  const std::string path = absolute_path(arguments.file);
+  const auto report =
+      ask::call<BackupReport>("restore", PathArgument{path}, {ask::file_to_read(path)});
   std::string text = line(fmt::format("Restored {}: {}.", report.path, contents_words(report)));
   if (!report.previous.empty()) {
     text += line(fmt::format("What it replaced is backed up as {}.", report.previous));
@@ -48,8 +86,9 @@ Output restore(const Arguments& arguments) {
 }
 
 Output automatic(const Arguments& arguments) {
-  const Switch state = arguments.name.empty() ? Switch{ask::status().automatic}
-                                              : ask::automatic(arguments.name == "on");
+  const Switch state = arguments.name.empty()
+                           ? Switch{ask::status().automatic}
+                           : ask::call<Switch>("auto", Switch{arguments.name == "on"});
   std::string text = state.on ? "Tuning on demand is on: sizes that applications ask for are tuned "
                                 "while the GPU is idle.\n"
                               : "Tuning on demand is off.\n";
@@ -64,18 +103,22 @@ Output status(const Arguments& arguments) {
   const char* absent = arguments.system
                            ? "No machine-wide daemon is running.\n"
                            : "No daemon is running. A command that needs one starts it.\n";
-  return output(running ? status_text(*running) : absent, DaemonState{running});
+  return {running ? status_text(*running) : absent, [running](Json& json) {
+            json = running ? Json(*running) : Json::object();
+            json["running"] = running.has_value();
+          }};
 }
 
 Output stop(const Arguments& /*arguments*/) {
   const bool stopped = ask::stop();
-  return output(stopped ? "The daemon has stopped.\n" : "No daemon is running.\n",
-                Stopped{stopped});
+  return output_under("stopped", stopped,
+                      stopped ? "The daemon has stopped.\n" : "No daemon is running.\n");
 }
 
 Output version(const Arguments& /*arguments*/) {
-  return output(fmt::format("gridtune {}\n", GRIDTUNE_VERSION),
-                Version{GRIDTUNE_VERSION, protocol_version});
+  return {"gridtune " GRIDTUNE_VERSION "\n", [](Json& json) {
+            json = {{"version", GRIDTUNE_VERSION}, {"protocol", protocol_version}};
+          }};
 }
 
 }  // namespace gridtune::cli

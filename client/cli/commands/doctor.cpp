@@ -18,6 +18,19 @@
 #include "client/system/file_descriptor.hpp"
 
 namespace gridtune::cli {
+
+enum class Health : std::uint8_t { ok, warn, fail };
+
+struct Check {
+  std::string name;
+  Health state = Health::ok;
+  std::string detail;
+  std::string remedy;
+};
+
+GRIDTUNE_JSON_ENUM(Health, "ok", "warn", "fail");
+GRIDTUNE_JSON_STRUCT(Check, name, state, detail, remedy);
+
 namespace {
 
 void check_gpus(const GpuList& list, std::vector<Check>& checks) {
@@ -40,7 +53,8 @@ void check_gpus(const GpuList& list, std::vector<Check>& checks) {
 
 void check_worker(const GpuList& list, const Status& status, std::vector<Check>& checks) {
   try {
-    const Probe probe = ask::probe({list.gpus.empty() ? "" : list.gpus.front().uuid});
+    const auto probe =
+        ask::call<Probe>("probe", GpuChoice{list.gpus.empty() ? "" : list.gpus.front().uuid});
     checks.push_back({"worker", Health::ok, "runs on " + probe.device.model.name});
     checks.push_back(probe.cupti_problem.empty()
                          ? Check{"cupti", Health::ok, "times launches"}
@@ -145,11 +159,10 @@ Output doctor(const Arguments& /*arguments*/) {
   }
   checks.push_back(check_bundled());
 
-  constexpr std::array words{"ok", "warn", "fail"};
   TextTable table{{{""}, {""}, {""}}};
   std::vector<std::string> errors;
   for (const Check& check : checks) {
-    table.add({words.at(static_cast<std::size_t>(check.state)), check.name, check.detail});
+    table.add({Json(check.state).get<std::string>(), check.name, check.detail});
     if (!check.remedy.empty()) {
       table.add({"", "", "-> " + check.remedy});
     }
@@ -157,7 +170,7 @@ Output doctor(const Arguments& /*arguments*/) {
       errors.push_back(check.detail);
     }
   }
-  return output(table.text(), Checks{checks}, errors);
+  return output_under("checks", checks, table.text(), errors);
 }
 
 }  // namespace gridtune::cli

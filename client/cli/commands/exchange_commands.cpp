@@ -8,15 +8,12 @@
 #include "client/cli/text/phrases.hpp"
 #include "client/cli/text/text_table.hpp"
 #include "client/model/error.hpp"
+#include "client/system/files/output_file.hpp"
 
 namespace gridtune::cli {
 namespace {
 
 constexpr std::size_t listed_kernels = 12;
-
-std::string unless_none(std::uint64_t count, std::string_view words) {
-  return count == 0 ? "" : fmt::format("{} {}", count, words);
-}
 
 }  // namespace
 
@@ -29,8 +26,11 @@ Output export_file(const Arguments& arguments) {
   }
   const ExportRequest request{absolute_path(arguments.file), arguments.names,
                               model_name(arguments.device), arguments.recording_only};
-  const ExportReport report =
-      arguments.table ? ask::export_table(request) : ask::export_results(request);
+  // The file changes only if the daemon succeeds.
+  OutputFile file{ask::path_to_write(request.path)};
+  const auto report =
+      ask::call<ExportReport>(arguments.table ? "export_table" : "export", request, {file.file()});
+  file.commit();
   const std::string contents = joined(
       {report.winners == 0 ? "" : counted(report.winners, "winner"),
        report.sizes == 0 ? ""
@@ -49,7 +49,7 @@ Output import_files(const Arguments& arguments) {
   }
   ImportRequest request;
   std::ranges::transform(arguments.names, std::back_inserter(request.paths), absolute_path);
-  const ImportReport report = ask::import_results(request);
+  const auto report = ask::call<ImportReport>("import", request, ask::files_to_read(request.paths));
   const std::string summary =
       joined({fmt::format("Imported {} of {}", counted(report.imported, "winner"),
                           some_of(report.kernels, listed_kernels)),

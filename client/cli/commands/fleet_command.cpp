@@ -16,6 +16,20 @@
 #include "client/system/files/output_file.hpp"
 
 namespace gridtune::cli {
+
+struct FleetReport {
+  std::string folder;
+  std::vector<std::string> tasks;      ///< what each does; they are numbered from 1
+  std::vector<std::size_t> submitted;  ///< their numbers
+  std::optional<std::uint64_t> array_job;
+  std::optional<std::uint64_t> merge_job;
+  std::string task_script;
+  std::string merge_script;
+};
+
+GRIDTUNE_JSON_STRUCT(FleetReport, folder, tasks, submitted, array_job, merge_job, task_script,
+                     merge_script);
+
 namespace {
 
 namespace fs = std::filesystem;

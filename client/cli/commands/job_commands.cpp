@@ -85,7 +85,7 @@ Output tune(const Arguments& arguments) {
   std::string added = only_files ? "" : add_again(edited_plugins(targets.kernels));
   const ProgressBar bar;
   if (targets.files.empty()) {
-    return job_output(ask::tune(request, std::cref(bar)), added);
+    return job_output(ask::call<JobReport>("tune", request, {}, std::cref(bar)), added);
   }
   const std::vector<PluginInfo> before = ask::plugin_list();
   const TuneFilesReport tuned = ask::tune_files({targets.files, request}, std::cref(bar));
@@ -111,10 +111,14 @@ Output check(const Arguments& arguments) {
   }
   const ProgressBar bar;
   const JobReport report = ask::check(request, std::cref(bar));
-  const bool passed = report.job.state == JobState::done;
-  return output(check_text(report),
-                CheckReport{report.job, report.device, report.checks, report.notes, passed},
-                errors_of(report));
+  const auto write_json = [report](Json& json) {
+    json = {{"job", report.job},
+            {"device", report.device},
+            {"checks", report.checks},
+            {"notes", report.notes},
+            {"passed", report.job.state == JobState::done}};
+  };
+  return {check_text(report), write_json, errors_of(report)};
 }
 
 Output pin_policy(const Arguments& arguments) {
@@ -126,14 +130,15 @@ Output pin_policy(const Arguments& arguments) {
   request.gpus = {gpu_to_tune_on(arguments.device)};
   const std::string added = add_again(edited_plugins(request.kernels));
   const ProgressBar bar;
-  return job_output(ask::tune(request, std::cref(bar)), added);
+  return job_output(ask::call<JobReport>("tune", request, {}, std::cref(bar)), added);
 }
 
 Output replay(const Arguments& arguments) {
   ReplayRequest request{absolute_path(arguments.file), arguments.names};
   add_search_options(arguments, request.options);
   const ProgressBar bar;
-  return job_output(ask::replay(request, std::cref(bar)));
+  return job_output(
+      ask::call<JobReport>("replay", request, {ask::file_to_read(request.path)}, std::cref(bar)));
 }
 
 Output schedule_add(const Arguments& arguments) {
@@ -151,7 +156,7 @@ Output schedule_add(const Arguments& arguments) {
   wanted.request.gpus = gpus_to_tune_on(
       arguments.devices.empty() ? std::vector{std::string{all_gpus}} : arguments.devices);
   wanted.request.kernels = arguments.names;
-  const ScheduleInfo added = ask::schedule_add(wanted);
+  const auto added = ask::call<ScheduleInfo>("schedule_add", wanted);
   std::string text = line(fmt::format("Schedule {} tunes {}, {}; next at {}.", added.id,
                                       request_words(added.request), timing_words(added),
                                       date_text(added.next_run)));
@@ -162,27 +167,29 @@ Output schedule_add(const Arguments& arguments) {
 }
 
 Output schedule_list(const Arguments& /*arguments*/) {
-  const ScheduleList known{ask::schedule_list()};
-  return output(schedules_text(known.schedules), known);
+  const auto known = ask::call<std::vector<ScheduleInfo>>("schedule_list");
+  return output_under("schedules", known, schedules_text(known));
 }
 
 Output schedule_remove(const Arguments& arguments) {
-  const ScheduleInfo removed =
-      ask::schedule_remove(parse_number<std::int64_t>(arguments.name, "a schedule's ID", 1));
+  const IdArgument id{parse_number<std::int64_t>(arguments.name, "a schedule's ID", 1)};
+  const auto removed = ask::call<ScheduleInfo>("schedule_remove", id);
   return output(fmt::format("Removed schedule {}.\n", removed.id), removed);
 }
 
 Output jobs(const Arguments& /*arguments*/) {
-  const JobList known{ask::jobs()};
-  return output(jobs_text(known.jobs), known);
+  const auto known = ask::call<std::vector<JobInfo>>("jobs");
+  return output_under("jobs", known, jobs_text(known));
 }
 
 Output cancel(const Arguments& arguments) {
-  const JobInfo job = ask::cancel(parse_number<std::int64_t>(arguments.name, "a job's ID", 1));
-  return output(
-      line(fmt::format("Job {} ({}) is {}.", job.id, job.title,
-                       job.state == JobState::running ? "being cancelled" : state_word(job.state))),
-      Cancelled{job});
+  const IdArgument id{parse_number<std::int64_t>(arguments.name, "a job's ID", 1)};
+  const auto job = ask::call<JobInfo>("cancel", id);
+  // The job is nested, since its own key "error" would otherwise read as the command's.
+  return output_under("job", job,
+                      line(fmt::format("Job {} ({}) is {}.", job.id, job.title,
+                                       job.state == JobState::running ? "being cancelled"
+                                                                      : state_word(job.state))));
 }
 
 }  // namespace gridtune::cli

@@ -5,29 +5,8 @@
 
 namespace gridtune::cli {
 
-GRIDTUNE_JSON_STRUCT(Version, version, protocol);
-GRIDTUNE_JSON_STRUCT(PluginList, plugins);
-GRIDTUNE_JSON_STRUCT(KernelList, kernels, demand);
-GRIDTUNE_JSON_STRUCT(JobList, jobs);
-GRIDTUNE_JSON_STRUCT(Cancelled, job);
-GRIDTUNE_JSON_STRUCT(CheckReport, job, device, checks, notes, passed);
 GRIDTUNE_JSON_STRUCT(CaptureAdvice, advice);
-GRIDTUNE_JSON_STRUCT(History, history);
 GRIDTUNE_JSON_STRUCT(Written, path, bytes);
-GRIDTUNE_JSON_STRUCT(FleetReport, folder, tasks, submitted, array_job, merge_job, task_script,
-                     merge_script);
-GRIDTUNE_JSON_STRUCT(ScheduleList, schedules);
-GRIDTUNE_JSON_STRUCT(Stopped, stopped);
-GRIDTUNE_JSON_STRUCT(QueryAnswer, kernel, size, device, replayed, grid, block, shared_bytes,
-                     strategy, origin, note, parameters);
-GRIDTUNE_JSON_ENUM(Health, "ok", "warn", "fail");
-GRIDTUNE_JSON_STRUCT(Check, name, state, detail, remedy);
-GRIDTUNE_JSON_STRUCT(Checks, checks);
-
-void to_json(Json& json, const DaemonState& value) {
-  json = value.status ? Json(*value.status) : Json::object();
-  json["running"] = value.status.has_value();
-}
 
 void to_json(Json& json, const SurveyReport& value) {
   json = {{"program", value.program},

@@ -38,26 +38,26 @@ Output plugin_add(const Arguments& arguments) {
   std::vector<PluginInfo> before = files.empty() ? std::vector<PluginInfo>{} : ask::plugin_list();
 
   std::string text;
-  PluginList added;
+  std::vector<PluginInfo> added;
   for (const std::string& file : files) {
     try {
-      added.plugins.push_back(ask::plugin_add(file));
-      text += added_text(added.plugins.back(), before);
-      before.insert(before.begin(), added.plugins.back());
+      added.push_back(ask::plugin_add(file));
+      text += added_text(added.back(), before);
+      before.insert(before.begin(), added.back());
     } catch (const Error& error) {
       errors.emplace_back(error.what());
     }
   }
-  return output(text, added, errors);
+  return output_under("plugins", added, text, errors);
 }
 
 Output plugin_list(const Arguments& /*arguments*/) {
-  const PluginList known{ask::plugin_list()};
-  return output(plugins_text(known.plugins), known);
+  const std::vector<PluginInfo> known = ask::plugin_list();
+  return output_under("plugins", known, plugins_text(known));
 }
 
 Output plugin_remove(const Arguments& arguments) {
-  const PluginInfo removed = ask::plugin_remove(arguments.name);
+  const auto removed = ask::call<PluginInfo>("plugin_remove", NameArgument{arguments.name});
   return output(line(fmt::format("Removed plugin {}: {}", removed.name, joined(removed.kernels))),
                 removed);
 }

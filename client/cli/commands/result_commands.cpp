@@ -24,6 +24,24 @@
 #include "client/system/planted_files.hpp"
 
 namespace gridtune::cli {
+
+struct QueryAnswer {
+  std::string kernel;
+  Size size;
+  std::optional<std::string> device;  ///< none: there is no GPU
+  bool replayed = false;
+  Dim3 grid;
+  Dim3 block;
+  std::uint32_t shared_bytes = 0;
+  std::string strategy;
+  std::string origin;
+  std::string note;  ///< why it is the default launch
+  Parameters parameters;
+};
+
+GRIDTUNE_JSON_STRUCT(QueryAnswer, kernel, size, device, replayed, grid, block, shared_bytes,
+                     strategy, origin, note, parameters);
+
 namespace {
 
 /// The device that a query is about, and the kernel's stored results on it.
@@ -206,7 +224,9 @@ Output query(const Arguments& arguments) {
 
 Output list(const Arguments& arguments) {
   if (arguments.json) {
-    return output("", KernelList{ask::list(), ask::demand()});
+    return {"", [kernels = ask::list(), demand = ask::demand()](Json& json) {
+              json = {{"kernels", kernels}, {"demand", demand}};
+            }};
   }
   if (arguments.csv) {
     return {winners_csv(ask::list())};

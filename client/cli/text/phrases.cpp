@@ -31,6 +31,10 @@ std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string unless_none(std::uint64_t count, std::string_view words) {
+  return count == 0 ? "" : fmt::format("{} {}", count, words);
+}
+
 std::string notes_text(const std::vector<std::string>& notes, std::string_view indent) {
   std::string text;
   for (const std::string& note : notes) {

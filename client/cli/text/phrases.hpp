@@ -21,6 +21,9 @@ std::string some_of(std::vector<std::string> items, std::size_t limit);
 /// "1 size" or "3 sizes".
 std::string counted(std::uint64_t count, std::string_view noun);
 
+/// "3 stale", or nothing for a count of 0.
+std::string unless_none(std::uint64_t count, std::string_view words);
+
 /// "12.5%", of a share from 0 to 1.
 std::string percent_text(double share);
 

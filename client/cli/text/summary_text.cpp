@@ -12,10 +12,6 @@
 namespace gridtune::cli {
 namespace {
 
-std::string unless_none(std::uint64_t count, const char* word) {
-  return count == 0 ? "" : fmt::format("{} {}", count, word);
-}
-
 void add_row(TextTable& table, const SummaryRow& row, const std::string& contract) {
   const std::string plugin = row.plugin.empty() ? "-" : row.plugin;
   if (row.winners != 0) {
