@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "client/protocol/backup_messages.hpp"
+#include "client/protocol/daemon_messages.hpp"
 
 namespace gridtune {
 

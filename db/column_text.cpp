@@ -5,7 +5,7 @@
 #include <iterator>
 #include <map>
 
-#include "client/protocol/control_messages.hpp"
+#include "client/protocol/daemon_messages.hpp"
 #include "client/protocol/json_fields.hpp"
 
 namespace gridtune {

@@ -10,8 +10,7 @@
 
 #include "client/formats/table/table.hpp"
 #include "client/model/failed_choice.hpp"
-#include "client/protocol/control_messages.hpp"
-#include "client/protocol/summary_messages.hpp"
+#include "client/protocol/daemon_messages.hpp"
 #include "db/database_file.hpp"
 
 namespace gridtune {

@@ -1,6 +1,6 @@
 // What applications ask for. None of it is a measurement, and no sweep's result depends on it.
 #include "client/formats/table/demand_report.hpp"
-#include "client/protocol/demand_messages.hpp"
+#include "client/protocol/daemon_messages.hpp"
 #include "db/store.hpp"
 
 namespace gridtune {

@@ -238,6 +238,80 @@ struct BackupReport {
   std::vector<std::string> lacking;  ///< plugins whose files are gone or damaged
 };
 
+/// What would be lost if a newer backup took the place of an older one.
+struct BackupLoss {
+  std::uint64_t winners = 0;  ///< winners that the newer one's database has never had
+  std::uint64_t copies = 0;   ///< copies of plugins that the newer one needs and lacks
+  bool everything = false;    ///< the newer one has no winners, or no kernels, unlike the older
+};
+
+/// Some of one kernel's winners.
+struct Selection {
+  std::string kernel;
+  std::string device;             ///< a model's name; empty: all
+  std::optional<TypedSize> size;  ///< the winner that serves it; none: all
+  /// For `history`: only this many sizes, the last at which a first winner has ended or changed.
+  std::optional<std::uint32_t> changed_sizes;
+};
+
+/// How a policy came to be served.
+enum class Cause : std::uint8_t { tuned, pinned, unpinned, rolled_back, imported };
+
+/// The time for which one policy was the winner of one size.
+struct WinnerPeriod {
+  Cause cause = Cause::tuned;
+  UnixTime since = 0;
+  std::optional<UnixTime> until;  ///< none: it still is
+  bool failed = false;            ///< it ended because the policy failed verification
+  std::string code_hash;
+  bool current_code = true;  ///< if not, the kernel has changed since, and nothing of it is served
+  Result result;             ///< the last that confirmed it
+  bool suspended = false;    ///< it is not served until it is verified again
+};
+
+/// What a command has changed.
+struct Changes {
+  std::vector<Result> served;     ///< winners as they are now
+  std::vector<Result> withdrawn;  ///< with nothing in their place
+  std::vector<std::string> notes;
+};
+
+/// What the example size would be served now.
+enum class DemandState : std::uint8_t { tuned, untuned, not_registered, differs };
+
+/// What applications ask of one kernel and contract, on one device model, in one range of sizes.
+struct Demand {
+  std::string kernel;
+  std::string contract_hash;  ///< in hex
+  DeviceModel device;
+  SizeRange range;
+  Size size;  ///< an example: one that was served the default, if any was
+  std::uint64_t launches = 0;
+  std::uint64_t default_launches = 0;  ///< those of `launches` that were served the default
+  UnixTime last_seen = 0;
+  DemandState state = DemandState::untuned;
+  std::string mismatch;  ///< how it differs from the tuned kernel
+};
+
+/// One kernel's served winners on one device model. A kernel that has none gets one row too.
+struct SummaryRow {
+  std::string kernel;
+  std::string plugin;
+  std::uint32_t contract = 0;  ///< an index into its page's
+  std::string device;
+  std::string recorded_on;
+  std::uint64_t winners = 0, stale = 0, disturbed = 0;
+  std::uint64_t suspended = 0;  ///< all of the kernel's, in its first row
+  SizeRange range;              ///< the box round the winners' ranges
+  std::optional<double> best_speed_up;
+};
+
+/// One page of the figures of `gridtune list`, as for a `ListRequest`.
+struct Summary {
+  std::vector<Contract> contracts;
+  std::vector<SummaryRow> rows;
+};
+
 GRIDTUNE_DECLARE_JSON(PathArgument);
 GRIDTUNE_DECLARE_JSON(NameArgument);
 GRIDTUNE_DECLARE_JSON(IdArgument);
@@ -272,5 +346,14 @@ GRIDTUNE_DECLARE_JSON(DryRunRequest);
 GRIDTUNE_DECLARE_JSON(PlannedKernel);
 GRIDTUNE_DECLARE_JSON(Switch);
 GRIDTUNE_DECLARE_JSON(BackupReport);
+GRIDTUNE_DECLARE_JSON(BackupLoss);
+GRIDTUNE_DECLARE_JSON(Selection);
+GRIDTUNE_DECLARE_JSON(Cause);
+GRIDTUNE_DECLARE_JSON(WinnerPeriod);
+GRIDTUNE_DECLARE_JSON(Changes);
+GRIDTUNE_DECLARE_JSON(DemandState);
+GRIDTUNE_DECLARE_JSON(Demand);
+GRIDTUNE_DECLARE_JSON(SummaryRow);
+GRIDTUNE_DECLARE_JSON(Summary);
 
 }  // namespace gridtune

@@ -1,7 +1,4 @@
-#include "client/protocol/backup_messages.hpp"
-#include "client/protocol/control_messages.hpp"
 #include "client/protocol/daemon_messages.hpp"
-#include "client/protocol/demand_messages.hpp"
 #include "client/protocol/json_fields.hpp"
 #include "client/protocol/worker_messages.hpp"
 
@@ -78,5 +75,9 @@ void from_json(const Json& json, CheckResult& value){GRIDTUNE_CHECK_FIELDS(GRIDT
 GRIDTUNE_JSON_ENUM(DemandState, "tuned", "untuned", "not-registered", "differs");
 GRIDTUNE_JSON_STRUCT(Demand, kernel, contract_hash, device, range, size, launches, default_launches,
                      last_seen, state, mismatch);
+
+GRIDTUNE_JSON_STRUCT(SummaryRow, kernel, plugin, contract, device, recorded_on, winners, stale,
+                     disturbed, suspended, range, best_speed_up);
+GRIDTUNE_JSON_STRUCT(Summary, contracts, rows);
 
 }  // namespace gridtune

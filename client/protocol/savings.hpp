@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "client/protocol/demand_messages.hpp"
+#include "client/protocol/daemon_messages.hpp"
 
 namespace gridtune {
 

@@ -8,7 +8,7 @@
 #include <tuple>
 #include <vector>
 
-#include "client/protocol/demand_messages.hpp"
+#include "client/protocol/daemon_messages.hpp"
 #include "daemon/host/host.hpp"
 #include "db/store.hpp"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "client/protocol/demand_messages.hpp"
+#include "client/protocol/daemon_messages.hpp"
 #include "db/store.hpp"
 
 namespace gridtune {

@@ -1,7 +1,7 @@
 // Backing up and restoring the database and the plugins' copies, while the daemon runs.
 #pragma once
 
-#include "client/protocol/backup_messages.hpp"
+#include "client/protocol/daemon_messages.hpp"
 #include "daemon/automatic/scheduler.hpp"
 #include "daemon/jobs/job_queue.hpp"
 

@@ -1,7 +1,7 @@
 // Which winners are served: after a migration, a change of criteria, or an import.
 #include <gmock/gmock.h>
 
-#include "client/protocol/demand_messages.hpp"
+#include "client/protocol/daemon_messages.hpp"
 #include "db/schema.hpp"
 #include "db/winner_import.hpp"
 #include "tests/support/scratch_folder.hpp"

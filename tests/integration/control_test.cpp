@@ -1,5 +1,5 @@
 // pin, unpin, history, rollback and forget, as applications see them; and the report.
-#include "client/protocol/control_messages.hpp"
+#include "client/protocol/daemon_messages.hpp"
 #include "tests/integration/fake_gpu.hpp"
 
 namespace gridtune::test {

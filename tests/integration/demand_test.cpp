@@ -2,7 +2,7 @@
 #include <csignal>
 
 #include "client/formats/table/demand_report.hpp"
-#include "client/protocol/demand_messages.hpp"
+#include "client/protocol/daemon_messages.hpp"
 #include "client/system/socket_address.hpp"
 #include "tests/integration/fake_gpu.hpp"
 

@@ -7,10 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "client/protocol/control_messages.hpp"
-#include "client/protocol/demand_messages.hpp"
+#include "client/protocol/daemon_messages.hpp"
 #include "client/protocol/json_fields.hpp"
-#include "client/protocol/summary_messages.hpp"
 #include "client/protocol/worker_messages.hpp"
 #include "client/system/files/whole_file.hpp"
 #include "client/system/locations.hpp"

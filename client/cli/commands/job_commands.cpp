@@ -9,7 +9,6 @@
 #include "client/cli/commands/paths.hpp"
 #include "client/cli/commands/sweep_arguments.hpp"
 #include "client/cli/commands/terminal.hpp"
-#include "client/cli/text/check_text.hpp"
 #include "client/cli/text/listings.hpp"
 #include "client/cli/text/phrases.hpp"
 #include "client/cli/text/results_text.hpp"

@@ -7,8 +7,7 @@
 #include <vector>
 
 #include "client/cli/text/survey.hpp"
-#include "client/protocol/control_messages.hpp"
-#include "client/protocol/demand_messages.hpp"
+#include "client/protocol/daemon_messages.hpp"
 
 namespace gridtune::cli {
 

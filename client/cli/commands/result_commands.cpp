@@ -11,7 +11,6 @@
 #include "client/cli/commands/paths.hpp"
 #include "client/cli/commands/terminal.hpp"
 #include "client/cli/text/csv.hpp"
-#include "client/cli/text/demand_text.hpp"
 #include "client/cli/text/phrases.hpp"
 #include "client/cli/text/show_text.hpp"
 #include "client/cli/text/summary_text.hpp"

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "client/cli/text/progress_line.hpp"
+#include "client/cli/text/phrases.hpp"
 
 namespace gridtune::cli {
 namespace {

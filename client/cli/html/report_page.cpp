@@ -8,8 +8,6 @@
 #include <tuple>
 
 #include "client/cli/html/report_style.hpp"
-#include "client/cli/html/speed_up_chart.hpp"
-#include "client/cli/html/sweep_details.hpp"
 #include "client/cli/text/history_text.hpp"
 #include "client/cli/text/listings.hpp"
 #include "client/cli/text/phrases.hpp"

@@ -5,8 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "client/protocol/control_messages.hpp"
-#include "client/protocol/demand_messages.hpp"
+#include "client/cli/html/html.hpp"
+#include "client/model/model.hpp"
+#include "client/protocol/daemon_messages.hpp"
 
 namespace gridtune::cli {
 
@@ -20,5 +21,11 @@ struct ReportSource {
 };
 
 std::string report_page(const ReportSource& source);
+
+/// An SVG of speed-up against the number of elements, both on logarithmic axes.
+Html speed_up_chart(const std::vector<Result>& winners);
+
+/// What one size's sweep saw: its heat map, the candidates that failed, and its counters.
+Html sweep_details(const Shown& shown);
 
 }  // namespace gridtune::cli

@@ -1,9 +1,8 @@
-#include "client/cli/html/speed_up_chart.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <set>
 
+#include "client/cli/html/report_page.hpp"
 #include "client/cli/text/results_text.hpp"
 
 namespace gridtune::cli {

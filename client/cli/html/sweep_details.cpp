@@ -1,11 +1,10 @@
-#include "client/cli/html/sweep_details.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 
-#include "client/cli/text/counters_text.hpp"
+#include "client/cli/html/report_page.hpp"
 #include "client/cli/text/phrases.hpp"
+#include "client/cli/text/show_text.hpp"
 #include "client/cli/text/surface.hpp"
 
 namespace gridtune::cli {

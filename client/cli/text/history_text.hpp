@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "client/protocol/control_messages.hpp"
+#include "client/protocol/daemon_messages.hpp"
 
 namespace gridtune::cli {
 

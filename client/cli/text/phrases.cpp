@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "client/cli/text/text_table.hpp"
 #include "client/model/text.hpp"
 
@@ -100,6 +102,17 @@ std::string candidate_words(const Measurement& measured) {
 std::string keep_running_text() {
   return "Your daemon now stays running. To keep it across logouts and reboots, run\n"
          "  systemctl --user enable --now gridtuned && loginctl enable-linger\n";
+}
+
+std::string progress_line(const Progress& progress, std::size_t columns) {
+  constexpr std::size_t widest_bar = 30;
+  const std::size_t bar = std::min(widest_bar, columns / 3);
+  const double fraction = std::clamp(progress.fraction, 0.0, 1.0);
+  const std::string filled(static_cast<std::size_t>(fraction * static_cast<double>(bar)), '#');
+  const std::string whole =
+      fmt::format("[{:{}}] {:3}% {}", filled, bar, static_cast<int>(100 * fraction),
+                  printable(progress.message));
+  return std::string{clipped(whole, std::max<std::size_t>(columns, 1) - 1)};
 }
 
 }  // namespace gridtune::cli

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "client/model/model.hpp"
+#include "client/protocol/daemon_messages.hpp"
 
 namespace gridtune::cli {
 
@@ -68,5 +69,8 @@ class Groups {
   using Group = std::pair<Key, std::vector<std::string>>;
   std::vector<Group> groups_;
 };
+
+/// "[#####     ]  50% dot at 2^22". It is narrower than `columns`, so that it never wraps.
+std::string progress_line(const Progress& progress, std::size_t columns);
 
 }  // namespace gridtune::cli

@@ -1,4 +1,4 @@
-// The table of winners that ends `tune` and `replay`, and begins `show`.
+// What a job prints: the table of winners, which also begins `show`, or a check's findings.
 #pragma once
 
 #include <optional>
@@ -23,5 +23,8 @@ std::string report_text(const JobReport& report);
 
 /// Why the command should fail, in one line; empty if the job succeeded or has not ended.
 std::string report_error(const JobReport& report);
+
+/// For each kernel: what was verified, each mistake and each note.
+std::string check_text(const JobReport& report);
 
 }  // namespace gridtune::cli

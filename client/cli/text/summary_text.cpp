@@ -28,6 +28,20 @@ void add_row(TextTable& table, const SummaryRow& row, const std::string& contrac
   }
 }
 
+std::string state_words(const Demand& row) {
+  switch (row.state) {
+    case DemandState::tuned:
+      return "tuned";
+    case DemandState::untuned:
+      return "untuned";
+    case DemandState::not_registered:
+      return "not registered";
+    case DemandState::differs:
+      break;
+  }
+  return "differs from the tuned kernel: " + row.mismatch;
+}
+
 }  // namespace
 
 std::string summary_text(const std::vector<Summary>& pages) {
@@ -50,6 +64,25 @@ std::string summary_text(const std::vector<Summary>& pages) {
     }
   }
   return table.text();
+}
+
+std::string demand_text(const std::vector<Demand>& demand) {
+  if (demand.empty()) {
+    return {};
+  }
+  TextTable table{{{"kernel"},
+                   {"device"},
+                   {"sizes"},
+                   {"such as"},
+                   {"launches", Align::right},
+                   {"by default", Align::right},
+                   {"now"}}};
+  for (const Demand& row : demand) {
+    table.add({row.kernel, row.device.name, to_text(row.range), to_text(row.size),
+               std::to_string(row.launches), std::to_string(row.default_launches),
+               state_words(row)});
+  }
+  return "\nApplications ask for:\n" + table.text();
 }
 
 }  // namespace gridtune::cli

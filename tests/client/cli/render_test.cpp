@@ -4,10 +4,9 @@
 
 #include <gridtune/plan.hpp>
 
-#include "client/cli/text/counters_text.hpp"
 #include "client/cli/text/csv.hpp"
 #include "client/cli/text/listings.hpp"
-#include "client/cli/text/progress_line.hpp"
+#include "client/cli/text/phrases.hpp"
 #include "client/cli/text/results_text.hpp"
 #include "client/cli/text/show_text.hpp"
 #include "client/cli/text/text_table.hpp"
