@@ -1,9 +1,7 @@
 #include "daemon/exchange/exchange.hpp"
 
 #include "daemon/catalog/validation.hpp"
-#include "daemon/exchange/export_scope.hpp"
 #include "daemon/exchange/export_writer.hpp"
-#include "daemon/exchange/frozen_table.hpp"
 #include "daemon/exchange/winners_file.hpp"
 
 namespace gridtune {
@@ -66,31 +64,16 @@ void Exchange::with_store(BackgroundTasks& background, StoreAccess access, Work 
       });
 }
 
-void Exchange::run_export(Export write, Reply<ExportReport> reply) {
+void Exchange::run_export(Export write, const ExportRequest& request, const OpenFile& file,
+                          Reply<ExportReport> reply) {
   with_store(
       exports_, StoreAccess::reads,
-      [write = std::move(write)](const Store& store, const Cancellation& cancellation) {
+      [write, request, file](const Store& store, const Cancellation& cancellation) {
         ExportReport report;
-        store.in_snapshot([&] { report = write(store, cancellation); });
+        store.in_snapshot([&] { report = write(store, request, file, cancellation); });
         return report;
       },
       std::move(reply));
-}
-
-void Exchange::export_results(const ExportRequest& request, const OpenFile& file,
-                              Reply<ExportReport> reply) {
-  run_export(
-      [request, file](const Store& store, const Cancellation& cancellation) {
-        return write_export(store, request, file, cancellation);
-      },
-      std::move(reply));
-}
-
-void Exchange::export_table(const ExportRequest& request, const OpenFile& file,
-                            Reply<ExportReport> reply) {
-  run_export([request, file](const Store& store,
-                             const Cancellation&) { return write_table(store, request, file); },
-             std::move(reply));
 }
 
 void Exchange::import_results(const std::vector<OpenFile>& files,

@@ -6,6 +6,7 @@
 #include "client/system/files/whole_file.hpp"
 #include "daemon/catalog/publisher.hpp"
 #include "daemon/catalog/store_gate.hpp"
+#include "daemon/exchange/export_writer.hpp"
 #include "daemon/host/background_tasks.hpp"
 #include "db/store.hpp"
 
@@ -21,10 +22,11 @@ class Exchange {
         exports_(gate.ungated()),
         imports_(gate.ungated()) {}
 
-  /// Exports the served winners, and the latest exhaustive results as a recording.
-  void export_results(const ExportRequest& request, const OpenFile& file,
-                      Reply<ExportReport> reply);
-  void export_table(const ExportRequest& request, const OpenFile& file, Reply<ExportReport> reply);
+  using Export = decltype(&write_export);
+
+  /// `write` is `write_export` or `write_table`.
+  void run_export(Export write, const ExportRequest& request, const OpenFile& file,
+                  Reply<ExportReport> reply);
   /// Imports all the files, or none. `vet` is called on another thread for each file that holds
   /// code, and may throw.
   void import_results(const std::vector<OpenFile>& files, std::function<void(const OpenFile&)> vet,
@@ -35,13 +37,10 @@ class Exchange {
   [[nodiscard]] bool idle() const { return exports_.idle() && imports_.idle(); }
 
  private:
-  using Export = std::function<ExportReport(const Store&, const Cancellation&)>;
-
   /// Calls `work(store, cancellation)` on the thread of `background`. The gate is closed meanwhile
   /// to whatever would conflict with its `access`.
   template <class T, class Work>
   void with_store(BackgroundTasks& background, StoreAccess access, Work work, Reply<T> reply);
-  void run_export(Export write, Reply<ExportReport> reply);
 
   StoreGate& gate_;
   Store& store_;

@@ -1,11 +1,12 @@
 #include "daemon/exchange/export_writer.hpp"
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "daemon/catalog/lookups.hpp"
+#include "daemon/catalog/table_entries.hpp"
 #include "daemon/catalog/validation.hpp"
-#include "daemon/exchange/export_scope.hpp"
 #include "daemon/exchange/recording_file.hpp"
 #include "daemon/exchange/winners_file.hpp"
 
@@ -15,6 +16,65 @@ namespace {
 using Names = std::set<std::string>;
 
 std::string listed(const Names& names) { return name_list({names.begin(), names.end()}); }
+
+/// Chooses the kernels that an export of winners covers, and words the errors and notes for those
+/// that have none.
+class ExportScope {
+ public:
+  /// `any_device` follows "no winners" in an error if the request names no device. Throws if a
+  /// named kernel is unknown.
+  ExportScope(const Store& store, const ExportRequest& request, const char* any_device)
+      : store_(store),
+        request_(request),
+        where_(request.device.empty() ? any_device : " on \"" + request.device + "\"") {
+    for (const std::string& name : request.kernels) {
+      require_known(store, name);
+    }
+    const std::vector<std::string> names =
+        request.kernels.empty() ? store.known_kernels() : request.kernels;
+    kernels_ = {names.begin(), names.end()};
+  }
+
+  [[nodiscard]] const std::set<std::string>& kernels() const { return kernels_; }
+  /// Call this for each of the kernels. Throws if one that the request names has no winners.
+  void note(const std::string& kernel, bool has_winners) {
+    const std::uint64_t suspended = store_.suspended_count(kernel, request_.device);
+    if (!has_winners && !request_.kernels.empty()) {
+      throw suspended != 0
+          ? all_suspended(kernel)
+          : Error("{0} has no winners{1}; run `gridtune tune {0}`", kernel, where_);
+    }
+    has_winners_ = has_winners_ || has_winners;
+    if (suspended != 0) {
+      suspended_ += suspended;
+      suspended_kernels_.push_back(kernel);
+    }
+  }
+
+  /// Throws if no kernel had winners. Returns the export's notes.
+  [[nodiscard]] std::vector<std::string> finish() const {
+    if (!has_winners_) {
+      throw suspended_ != 0 ? Error("all winners{} are suspended: they are {}", where_,
+                                    until_checked(suspended_kernels_))
+                            : Error("there are no winners{}; run `gridtune tune`", where_);
+    }
+    if (suspended_ == 0) {
+      return {};
+    }
+    return {fmt::format("It leaves out {} of {}: suspended winners are {}.",
+                        winners_words(suspended_), name_list(suspended_kernels_),
+                        until_checked(suspended_kernels_))};
+  }
+
+ private:
+  const Store& store_;
+  const ExportRequest& request_;
+  std::string where_;
+  std::set<std::string> kernels_;
+  bool has_winners_ = false;
+  std::uint64_t suspended_ = 0;
+  std::vector<std::string> suspended_kernels_;
+};
 
 class ExportWriter {
  public:
@@ -159,6 +219,50 @@ class ExportWriter {
 ExportReport write_export(const Store& store, const ExportRequest& request, const OpenFile& file,
                           const Cancellation& cancellation) {
   return ExportWriter{store, request, file, cancellation}.write();
+}
+
+ExportReport write_table(const Store& store, const ExportRequest& request, const OpenFile& file,
+                         const Cancellation& /*cancellation*/) {
+  ExportScope scope{store, request, " on a GPU"};
+  std::vector<TableEntry> entries;
+  for (const std::string& name : scope.kernels()) {
+    std::vector<TableSection> sections = store.table_sections(name);
+    std::erase_if(sections, [&request](const TableSection& section) {
+      return request.device.empty() ? section.device.replayed()
+                                    : section.device.name != request.device;
+    });
+    // Sections are sorted so that equal winners give equal bytes, whichever came first.
+    std::ranges::sort(sections, {}, [](const TableSection& section) {
+      return std::tie(section.device.name, section.device.sm_count, section.contract_hash);
+    });
+    scope.note(name, !sections.empty());
+    if (!sections.empty()) {
+      entries.push_back(table_entry(store, name, std::move(sections)));
+    }
+  }
+  ExportReport report{.path = file.path(), .notes = scope.finish()};
+  const std::string bytes = encode_table(entries);
+  file.write(bytes);
+  report.bytes = bytes.size();
+  std::set<std::string> devices;
+  for (const TableEntry& entry : entries) {
+    report.kernels.push_back(entry.kernel);
+    for (const TableSection& section : entry.sections) {
+      devices.insert(section.device.name);
+      report.winners += section.winners.size();
+    }
+  }
+  report.device = name_list({devices.begin(), devices.end()});
+  return report;
+}
+
+std::string until_checked(const std::vector<std::string>& kernels) {
+  return fmt::format("not served until `gridtune check {}` has verified them",
+                     kernels.size() == 1 ? kernels.front() : "KERNEL");
+}
+
+std::string winners_words(std::uint64_t count) {
+  return fmt::format("{} winner{}", count, count == 1 ? "" : "s");
 }
 
 }  // namespace gridtune

@@ -60,46 +60,35 @@ std::string Deflater::run(std::string_view bytes, int flush) {
   return packed;
 }
 
-Inflater::Inflater() : stream_(new_stream<inflateEnd>()) {
-  if (inflateInit2(stream_.get(), gzip_window_bits) != Z_OK) {
-    throw std::bad_alloc();
-  }
-}
-
-std::string Inflater::take(std::string_view& packed) {
-  set_input(*stream_, packed);
-  std::string plain;
-  add_room(*stream_, plain);
-  const int code = inflate(stream_.get(), Z_NO_FLUSH);
-  if (code == Z_BUF_ERROR) {
-    throw Error("it is truncated");
-  }
-  if (code != Z_OK && code != Z_STREAM_END) {
-    throw Error("it is damaged ({})", stream_->msg != nullptr ? stream_->msg : zError(code));
-  }
-  ended_ = code == Z_STREAM_END;
-  packed.remove_prefix(packed.size() - stream_->avail_in);
-  plain.resize(plain.size() - stream_->avail_out);
-  return plain;
-}
-
 FileText::FileText(OpenFile file) : file_(std::move(file)) {
   if (is_gzip(file_.read_at(0, 2))) {
-    inflater_.emplace();
+    stream_ = new_stream<inflateEnd>();
+    if (inflateInit2(stream_.get(), gzip_window_bits) != Z_OK) {
+      throw std::bad_alloc();
+    }
   }
 }
 
 std::string FileText::next() {
-  if (!inflater_) {
+  if (!stream_) {
     return read();
   }
   std::string plain;
-  while (plain.empty() && !inflater_->ended()) {
-    if (unread_.empty()) {
+  while (plain.empty() && !ended_) {
+    if (stream_->avail_in == 0) {
       packed_ = read();
-      unread_ = packed_;
+      set_input(*stream_, packed_);
     }
-    plain = inflater_->take(unread_);
+    add_room(*stream_, plain);
+    const int code = inflate(stream_.get(), Z_NO_FLUSH);
+    if (code == Z_BUF_ERROR) {
+      throw Error("it is truncated");
+    }
+    if (code != Z_OK && code != Z_STREAM_END) {
+      throw Error("it is damaged ({})", stream_->msg != nullptr ? stream_->msg : zError(code));
+    }
+    ended_ = code == Z_STREAM_END;
+    plain.resize(plain.size() - stream_->avail_out);
   }
   return plain;
 }
@@ -110,10 +99,11 @@ std::string FileText::read() {
   return bytes;
 }
 
-std::string gunzip(std::string_view bytes, std::size_t max_bytes) {
+std::string gunzip(const OpenFile& file, std::size_t max_bytes) {
   std::string plain;
-  for (Inflater inflater; !inflater.ended();) {
-    plain += inflater.take(bytes);
+  FileText text{file};
+  for (std::string piece = text.next(); !piece.empty(); piece = text.next()) {
+    plain += piece;
     if (plain.size() > max_bytes) {
       throw Error("it inflates past the limit of {} MiB", max_bytes >> 20);
     }

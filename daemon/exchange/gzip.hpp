@@ -32,20 +32,6 @@ class Deflater {
   ZlibStream stream_;
 };
 
-class Inflater {
- public:
-  Inflater();
-
-  /// Takes what it needs from the start of `packed`, and returns up to 64 KiB. Throws `Error` if
-  /// the data is damaged, or if `packed` is empty before its end.
-  std::string take(std::string_view& packed);
-  [[nodiscard]] bool ended() const { return ended_; }
-
- private:
-  ZlibStream stream_;
-  bool ended_ = false;
-};
-
 /// The content of a file, plain or gzipped, a piece at a time.
 class FileText {
  public:
@@ -53,7 +39,8 @@ class FileText {
   FileText(const FileText&) = delete;
   FileText& operator=(const FileText&) = delete;
 
-  /// Returns the next piece, which is empty at the end of the file.
+  /// Returns the next piece, which is empty at the end of the file. Throws `Error` if gzipped data
+  /// is damaged or cut short.
   std::string next();
 
  private:
@@ -61,14 +48,12 @@ class FileText {
 
   OpenFile file_;
   std::uint64_t offset_ = 0;
-  std::optional<Inflater> inflater_;
-  std::string packed_;
-  std::string_view unread_;  // the rest of `packed_`
+  ZlibStream stream_{nullptr, nullptr};  // null for a plain file
+  bool ended_ = false;
+  std::string packed_;  // what `stream_` reads from
 };
 
-inline std::string gzip(std::string_view bytes) { return Deflater{}.finish(bytes); }
-
 /// Throws `Error` if the data is cut short, is damaged, or inflates past `max_bytes`.
-std::string gunzip(std::string_view bytes, std::size_t max_bytes);
+std::string gunzip(const OpenFile& file, std::size_t max_bytes);
 
 }  // namespace gridtune

@@ -236,7 +236,7 @@ std::shared_ptr<const PeerResults> read_peer_results(const OpenFile& file) {
   std::string text = file.read(max_text_bytes);
   try {
     if (is_gzip(text)) {
-      text = gunzip(text, max_text_bytes);
+      text = gunzip(file, max_text_bytes);
     }
     const auto has = [&text](std::string_view key) { return text.find(key) != std::string::npos; };
     if (has("\"gridtune-recording\"") ||

@@ -1,6 +1,7 @@
 // Another tuner's measurements of one kernel: a Kernel Tuner cache, or T4 results.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -23,5 +24,10 @@ struct PeerResults {
 
 /// Null if the file is of neither kind. Throws `Error` if it is, but cannot be searched.
 std::shared_ptr<const PeerResults> read_peer_results(const OpenFile& file);
+
+/// Searches as if each time had to be measured. `progressed` may throw to end that. Throws `Error`
+/// if all that it tried have failed.
+Result search_peer_results(const PeerResults& peer, const SweepOptions& options,
+                           const std::function<void(double fraction)>& progressed);
 
 }  // namespace gridtune

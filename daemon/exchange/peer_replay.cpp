@@ -1,10 +1,9 @@
-#include "daemon/exchange/peer_replay.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 
 #include "client/model/error.hpp"
+#include "daemon/exchange/peer_file.hpp"
 #include "daemon/tuning/variants/parameter_search.hpp"
 
 namespace gridtune {

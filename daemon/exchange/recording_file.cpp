@@ -48,17 +48,6 @@ void add_recorded_size(DocumentWriter& document, const RecordedSize& recorded) {
   document.add_item({{"size", recorded.size}}, recorded.measurements);
 }
 
-std::uint64_t write_recording(const OpenFile& file, const Recording& recording) {
-  DocumentWriter document{file};
-  for (const RecordedKernel& kernel : recording.kernels) {
-    begin_recorded_kernel(document, kernel);
-    for (const RecordedSize& recorded : kernel.sizes) {
-      add_recorded_size(document, recorded);
-    }
-  }
-  return document.finish();
-}
-
 Recording read_recording(const OpenFile& file) {
   Recording recording;
   std::set<std::string> names;

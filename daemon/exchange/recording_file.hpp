@@ -19,11 +19,7 @@ inline constexpr std::uint64_t max_replayed_measurements = 2'500'000;
 void begin_recorded_kernel(DocumentWriter& document, const RecordedKernel& kernel);
 void add_recorded_size(DocumentWriter& document, const RecordedSize& recorded);
 
-/// Samples are rounded to whole nanoseconds. Returns the size of the file.
-std::uint64_t write_recording(const OpenFile& file, const Recording& recording);
-
 /// Takes plain JSON too. Throws `Error` unless the search can rely on all that the file holds.
 Recording read_recording(const OpenFile& file);
-inline Recording read_recording(const std::string& path) { return read_recording(OpenFile{path}); }
 
 }  // namespace gridtune

@@ -6,7 +6,7 @@
 #include "client/model/keys/hash.hpp"
 #include "client/model/text.hpp"
 #include "daemon/catalog/validation.hpp"
-#include "daemon/exchange/peer_replay.hpp"
+#include "daemon/exchange/peer_file.hpp"
 #include "daemon/jobs/compiled_family.hpp"
 #include "daemon/jobs/gpu_lock.hpp"
 #include "daemon/tuning/captures/advisor.hpp"

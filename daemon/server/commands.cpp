@@ -184,8 +184,8 @@ void probe(const Call& call) {
 template <auto write>
 void export_file(const Call& call) {
   const auto request = call.arguments<ExportRequest>();
-  (call.service.exchange().*write)(request, call.file(request.path),
-                                   call.reply_later<ExportReport>());
+  call.service.exchange().run_export(write, request, call.file(request.path),
+                                     call.reply_later<ExportReport>());
 }
 
 void import_files(const Call& call) {
@@ -300,8 +300,8 @@ const auto commands = std::to_array<Command>({
      [](const Call& c) {
        c.service.backups().restore(c.code_file(), c.reply_later<BackupReport>());
      }},
-    {"export", Access::trusted, export_file<&Exchange::export_results>},
-    {"export_table", Access::trusted, export_file<&Exchange::export_table>},
+    {"export", Access::trusted, export_file<write_export>},
+    {"export_table", Access::trusted, export_file<write_table>},
     {"import", Access::trusted, import_files},
     {"survey", Access::trusted, dry_run},
     {"auto", Access::trusted, switch_auto},

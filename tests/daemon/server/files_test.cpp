@@ -6,6 +6,7 @@
 #include <gridtune/plan.hpp>
 
 #include "client/model/text.hpp"
+#include "daemon/exchange/export_document.hpp"
 #include "daemon/exchange/gzip.hpp"
 #include "daemon/exchange/recording_file.hpp"
 #include "daemon/server/settings.hpp"
@@ -14,6 +15,17 @@
 
 namespace gridtune {
 namespace {
+
+std::uint64_t write_recording(const OpenFile& file, const Recording& recording) {
+  DocumentWriter document{file};
+  for (const RecordedKernel& kernel : recording.kernels) {
+    begin_recorded_kernel(document, kernel);
+    for (const RecordedSize& recorded : kernel.sizes) {
+      add_recorded_size(document, recorded);
+    }
+  }
+  return document.finish();
+}
 
 using namespace std::chrono_literals;
 using testing::AllOf;
@@ -53,13 +65,13 @@ class RecordingFile : public testing::Test {
     output.commit();
     return folder.read("written.gz");
   }
-  std::string plain() { return gunzip(packed(), 1 << 20); }
+  std::string plain() { return gunzip(OpenFile{folder.write("packed", packed())}, 1 << 20); }
   std::string edited(const std::string& from, const std::string& to) {
     std::string text = plain();
     return text.replace(text.find(from), from.size(), to);
   }
   std::string refusal(const std::string& bytes) {
-    return error_of([&] { read_recording(folder.write("given", bytes)); });
+    return error_of([&] { read_recording(OpenFile{folder.write("given", bytes)}); });
   }
 
   ScratchFolder folder;
@@ -71,7 +83,7 @@ TEST_F(RecordingFile, KeepsPoliciesLaunchesOutcomesAndWholeNanoseconds) {
   given.outcome = Outcome::wrong;
   given.detail = "out[3]";
   given.bursts = {0.2, 1500.6};
-  const Recording read = read_recording(folder.write("r", packed(recording)));
+  const Recording read = read_recording(OpenFile{folder.write("r", packed(recording))});
   const Measurement& found = read.kernels.at(0).sizes.at(0).measurements.at(7);
   EXPECT_TRUE(found.policy == given.policy && found.launch == given.launch);
   EXPECT_EQ(std::tie(found.outcome, found.detail), std::tie(given.outcome, given.detail));
@@ -102,8 +114,8 @@ TEST_F(RecordingFile, ErrorsNameTheFileAndTheCause) {
   EXPECT_THAT(refusal(edited("[[32,1,1]", "[[0,1,1]")), HasSubstr("cannot be launched"));
   EXPECT_THAT(refusal(edited("\"mapping\":0", "\"mapping\":9")), HasSubstr("contract"));
   EXPECT_THAT(refusal(edited("\"rows\"", "\"cows\"")), HasSubstr("rows"));
-  EXPECT_THAT(error_of([] { gunzip(gzip(std::string(2 << 20, ' ')), 1 << 20); }),
-              HasSubstr("limit"));
+  const OpenFile large{folder.write("large", Deflater{}.finish(std::string(2 << 20, ' ')))};
+  EXPECT_THAT(error_of([&] { gunzip(large, 1 << 20); }), HasSubstr("limit"));
 }
 
 TEST_F(RecordingFile, ErrorsSayWhereTheDamageIs) {

@@ -16,7 +16,7 @@ struct Quality {
 
 Quality replay_all(std::optional<std::uint32_t> max_evaluations) {
   constexpr std::uint64_t seeds = 3;
-  static const Recording recording = read_recording(SHIPPED_RECORDING);
+  static const Recording recording = read_recording(OpenFile{SHIPPED_RECORDING});
   Quality quality;
   double cases = 0;
   double candidates = 0;
