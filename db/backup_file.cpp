@@ -4,7 +4,6 @@
 
 #include "db/database_file.hpp"
 #include "db/descriptor_vfs.hpp"
-#include "db/schema.hpp"
 
 namespace gridtune {
 namespace {

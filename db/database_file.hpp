@@ -33,4 +33,7 @@ inline std::string lost_marker(const std::string& path) { return path + ".lost";
 /// On a network file system, the database has no write-ahead log, so a reader blocks a writer.
 [[nodiscard]] bool on_network_file_system(const std::string& path);
 
+/// Entry i takes the schema from version i to i + 1. A released entry never changes.
+std::span<const char* const> migrations();
+
 }  // namespace gridtune

@@ -1,6 +1,6 @@
-#include "db/schema.hpp"
-
 #include <array>
+
+#include "db/database_file.hpp"
 
 namespace gridtune {
 namespace {

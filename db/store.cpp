@@ -1,6 +1,6 @@
 #include "db/store.hpp"
 
-#include "db/schema.hpp"
+#include "db/database_file.hpp"
 
 namespace gridtune {
 

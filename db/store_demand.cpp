@@ -1,6 +1,7 @@
 // What applications ask for. None of it is a measurement, and no sweep's result depends on it.
 #include "client/formats/table/demand_report.hpp"
 #include "client/protocol/daemon_messages.hpp"
+#include "db/row_values.hpp"
 #include "db/store.hpp"
 
 namespace gridtune {
@@ -79,11 +80,10 @@ void Store::add_demand(const std::vector<Demand>& heard) {
 std::vector<Demand> Store::demand() const {
   std::vector<Demand> rows;
   for (sqlite::Statement row = db_.query(all_rows); row.next();) {
-    const auto small = [&row](int at) { return static_cast<std::uint32_t>(row.integer(at)); };
-    const Size size{row.integer(6), row.integer(7), row.integer(8)};
+    const Size size = size_at(row, 6);
     rows.push_back({.kernel = row.text(0),
                     .contract_hash = row.text(1),
-                    .device = {row.text(2), small(3), small(4), small(5)},
+                    .device = model_at(row, 2),
                     .range = demand_range(size),
                     .size = size,
                     .launches = static_cast<std::uint64_t>(row.integer(9)),

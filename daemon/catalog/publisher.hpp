@@ -2,16 +2,34 @@
 #pragma once
 
 #include <future>
+#include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "client/formats/table/table.hpp"
 #include "client/system/locations.hpp"
-#include "daemon/catalog/table_entries.hpp"
 #include "daemon/host/host.hpp"
 #include "db/store.hpp"
 
 namespace gridtune {
+
+/// The entries of the published table, kept so that only changed kernels are read again. A copy
+/// shares the entries themselves, and may go to another thread.
+class TableContents {
+ public:
+  void read(const Store& store, const std::string& kernel);
+  void write(const std::string& path) const;
+
+ private:
+  std::map<std::string, std::shared_ptr<const TableEntry>> entries_;
+};
+
+/// Makes an entry with the cubins that the sections' variants name. A cubin is named by its hash,
+/// so one that the `earlier` entry has is not read from the store again.
+TableEntry table_entry(const Store& store, const std::string& kernel,
+                       std::vector<TableSection> sections, const TableEntry& earlier = {});
 
 class Publisher {
  public:

@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "daemon/catalog/lookups.hpp"
-#include "daemon/catalog/table_entries.hpp"
+#include "daemon/catalog/publisher.hpp"
 #include "daemon/catalog/validation.hpp"
 #include "daemon/exchange/recording_file.hpp"
 #include "daemon/exchange/winners_file.hpp"

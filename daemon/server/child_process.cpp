@@ -57,21 +57,6 @@ int poll_timeout(Clock::time_point deadline) {
 
 }  // namespace
 
-void ChildList::add(pid_t pid) {
-  const std::lock_guard lock{mutex_};
-  pids_.insert(pid);
-}
-
-void ChildList::remove(pid_t pid) {
-  const std::lock_guard lock{mutex_};
-  pids_.erase(pid);
-}
-
-std::vector<std::int64_t> ChildList::pids() const {
-  const std::lock_guard lock{mutex_};
-  return {pids_.begin(), pids_.end()};
-}
-
 ChildProcess::ChildProcess(const ChildCommand& command, ChildList& list) : list_(list) {
   try {
     ConnectedEnds ends = make_socket_pair("for a worker");

@@ -18,9 +18,20 @@ namespace gridtune {
 /// The ids of the processes that are not reaped yet. Any thread may use it.
 class ChildList {
  public:
-  void add(pid_t pid);
-  void remove(pid_t pid);
-  [[nodiscard]] std::vector<std::int64_t> pids() const;
+  void add(pid_t pid) {
+    const std::lock_guard lock{mutex_};
+    pids_.insert(pid);
+  }
+
+  void remove(pid_t pid) {
+    const std::lock_guard lock{mutex_};
+    pids_.erase(pid);
+  }
+
+  [[nodiscard]] std::vector<std::int64_t> pids() const {
+    const std::lock_guard lock{mutex_};
+    return {pids_.begin(), pids_.end()};
+  }
 
  private:
   mutable std::mutex mutex_;

@@ -1,11 +1,10 @@
-#include "daemon/server/metrics.hpp"
-
 #include <algorithm>
 #include <map>
 
 #include "client/model/text.hpp"
 #include "client/protocol/savings.hpp"
 #include "daemon/catalog/validation.hpp"
+#include "daemon/server/metrics_server.hpp"
 
 namespace gridtune {
 namespace {

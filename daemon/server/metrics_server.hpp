@@ -1,10 +1,11 @@
-// Answers GET /metrics, and nothing else.
+// The daemon's metrics, and a server that answers GET /metrics and nothing else.
 #pragma once
 
 #include <functional>
 #include <memory>
 #include <string>
 
+#include "daemon/server/service.hpp"
 #include "daemon/server/settings.hpp"
 
 namespace boost::asio {
@@ -28,5 +29,8 @@ class MetricsServer {
 
   std::shared_ptr<Listener> listener_;
 };
+
+/// Returns the metrics in Prometheus's text format. docs/operations.md lists them.
+std::string metrics_text(Service& service);
 
 }  // namespace gridtune

@@ -14,7 +14,6 @@
 #include "client/system/socket_address.hpp"
 #include "daemon/server/connection.hpp"
 #include "daemon/server/demand_socket.hpp"
-#include "daemon/server/metrics.hpp"
 #include "daemon/server/metrics_server.hpp"
 #include "daemon/server/own_files.hpp"
 #include "daemon/server/process_worker.hpp"

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "client/protocol/daemon_messages.hpp"
-#include "db/schema.hpp"
+#include "db/database_file.hpp"
 #include "db/winner_import.hpp"
 #include "tests/support/scratch_folder.hpp"
 

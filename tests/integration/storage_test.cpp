@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 
 #include "db/database_file.hpp"
-#include "db/schema.hpp"
 #include "db/sqlite.hpp"
 #include "tests/integration/fake_gpu.hpp"
 #include "tests/integration/raw_client.hpp"

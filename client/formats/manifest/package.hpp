@@ -84,4 +84,7 @@ std::string data_name(const Argument& buffer, const Contents& contents);
 
 }  // namespace package_parts
 
+/// Evaluates the manifest's expressions and contents, and throws any `Error` before a sweep starts.
+void validate_package(const Package& package);
+
 }  // namespace gridtune

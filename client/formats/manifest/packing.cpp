@@ -6,7 +6,6 @@
 #include "client/formats/manifest/data_file.hpp"
 #include "client/formats/manifest/package.hpp"
 #include "client/formats/manifest/source_text.hpp"
-#include "client/formats/manifest/validation.hpp"
 #include "client/model/error.hpp"
 #include "client/model/text.hpp"
 #include "client/system/files/encodings.hpp"

@@ -1,9 +1,8 @@
-#include "client/formats/manifest/validation.hpp"
-
 #include <algorithm>
 #include <array>
 
 #include "client/formats/manifest/contents.hpp"
+#include "client/formats/manifest/package.hpp"
 #include "client/model/error.hpp"
 
 namespace gridtune {

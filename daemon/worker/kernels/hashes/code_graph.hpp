@@ -51,4 +51,8 @@ std::uint64_t hash_reachable(const CodeNode& root);
 /// any folder. It is empty for data that the compiler names by number, such as a string literal.
 std::string source_name(std::string_view symbol);
 
+/// Adds a node for each section and global variable of a cubin. All its functions use `module`,
+/// which is given what belongs to none of them. Throws `Error` if the cubin cannot be read.
+void add_cubin(CodeGraph& graph, CodeNode& module, std::string_view cubin);
+
 }  // namespace gridtune::worker

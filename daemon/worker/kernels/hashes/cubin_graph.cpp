@@ -1,5 +1,3 @@
-#include "daemon/worker/kernels/hashes/cubin_graph.hpp"
-
 #include <elf.h>
 
 #include <algorithm>
@@ -10,6 +8,7 @@
 
 #include "client/formats/elf/elf_image.hpp"
 #include "client/model/error.hpp"
+#include "daemon/worker/kernels/hashes/code_graph.hpp"
 
 namespace gridtune::worker {
 namespace {

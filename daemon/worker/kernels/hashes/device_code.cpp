@@ -3,7 +3,7 @@
 #include <sstream>
 
 #include "client/model/error.hpp"
-#include "daemon/worker/kernels/hashes/cubin_graph.hpp"
+#include "daemon/worker/kernels/hashes/code_graph.hpp"
 #include "daemon/worker/kernels/hashes/ptx_graph.hpp"
 
 namespace gridtune::worker {
