@@ -17,8 +17,6 @@ namespace gridtune {
 
 using RowId = std::int64_t;
 
-struct Demand;
-
 /// The current version of a registered kernel.
 struct KernelVersion {
   RowId id = 0;

@@ -1,7 +1,7 @@
 // What applications ask for. None of it is a measurement, and no sweep's result depends on it.
 #include "client/formats/table/demand_report.hpp"
 #include "client/protocol/daemon_messages.hpp"
-#include "db/row_values.hpp"
+#include "db/column_text.hpp"
 #include "db/store.hpp"
 
 namespace gridtune {

@@ -5,7 +5,6 @@
 
 #include "client/model/text.hpp"
 #include "db/column_text.hpp"
-#include "db/row_values.hpp"
 #include "db/store.hpp"
 
 namespace gridtune {

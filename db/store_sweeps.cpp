@@ -1,6 +1,5 @@
 // Sweeps, with their results and measurements.
 #include "db/column_text.hpp"
-#include "db/row_values.hpp"
 #include "db/store.hpp"
 
 namespace gridtune {

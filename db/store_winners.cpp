@@ -1,6 +1,5 @@
 // What is served.
 #include "db/column_text.hpp"
-#include "db/row_values.hpp"
 #include "db/store.hpp"
 
 namespace gridtune {

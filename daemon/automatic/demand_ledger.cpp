@@ -76,12 +76,7 @@ void DemandLedger::receive(std::string_view datagram) {
     row->mismatch = report->mismatch;
     row->last_seen = host_.unix_time();
   }
-  if (!std::exchange(timer_set_, true)) {
-    host_.post_after(flush_delay, [this] {
-      timer_set_ = false;
-      flush();
-    });
-  }
+  alarm_.expire_within(flush_delay);
 }
 
 Demand* DemandLedger::pending_row(const std::string& kernel, const Key& key) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "client/protocol/daemon_messages.hpp"
+#include "daemon/host/alarm.hpp"
 #include "daemon/host/host.hpp"
 #include "db/store.hpp"
 
@@ -43,7 +44,7 @@ class DemandLedger {
   Host::Task missed_;
   std::map<std::string, std::map<Key, Demand>> pending_;  // by kernel
   std::size_t pending_rows_ = 0;
-  bool timer_set_ = false;
+  Alarm alarm_{host_, [this] { flush(); }};
 };
 
 }  // namespace gridtune

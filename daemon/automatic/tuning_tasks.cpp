@@ -1,8 +1,7 @@
-#include "daemon/automatic/tuning_tasks.hpp"
-
 #include <algorithm>
 
 #include "client/model/text.hpp"
+#include "daemon/automatic/autotuner.hpp"
 #include "daemon/catalog/lookups.hpp"
 #include "daemon/tuning/launches/sweep.hpp"
 

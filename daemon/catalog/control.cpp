@@ -187,20 +187,11 @@ void Control::serve(const StoredWinner& winner, Cause cause, Changes& changes) {
   }
 }
 
-Changes Control::pin(const Selection& selection) {
+Changes Control::set_pinned(const Selection& selection, bool pinned) {
   return for_each(selection, history_on_device(selection),
-                  [this](const StoredWinner& winner, Changes& changes) {
-                    if (!winner.period.result.pinned) {
-                      serve(winner, Cause::pinned, changes);
-                    }
-                  });
-}
-
-Changes Control::unpin(const Selection& selection) {
-  return for_each(selection, history_on_device(selection),
-                  [this](const StoredWinner& winner, Changes& changes) {
-                    if (winner.period.result.pinned) {
-                      serve(winner, Cause::unpinned, changes);
+                  [&](const StoredWinner& winner, Changes& changes) {
+                    if (winner.period.result.pinned != pinned) {
+                      serve(winner, pinned ? Cause::pinned : Cause::unpinned, changes);
                     }
                   });
 }

@@ -16,8 +16,8 @@ class Control {
   /// By device and size, and then the newest first.
   [[nodiscard]] std::vector<WinnerPeriod> history(const Selection& selection) const;
 
-  Changes pin(const Selection& selection);
-  Changes unpin(const Selection& selection);
+  Changes pin(const Selection& selection) { return set_pinned(selection, true); }
+  Changes unpin(const Selection& selection) { return set_pinned(selection, false); }
   /// Serves the policy that came before, and again goes further back. One that has failed
   /// verification at any size, or is suspended, is passed over. This and `forget` leave pins alone.
   Changes rollback(const Selection& selection);
@@ -31,6 +31,7 @@ class Control {
   /// Calls `change` for each selected winner that stands. Throws if there is none.
   Changes for_each(const Selection& selection, const History& history,
                    const std::function<void(const StoredWinner&, Changes&)>& change);
+  Changes set_pinned(const Selection& selection, bool pinned);
   void serve(const StoredWinner& winner, Cause cause, Changes& changes);
 
   Host& host_;

@@ -5,7 +5,7 @@
 
 #include "client/formats/archive/archive.hpp"
 #include "client/model/error.hpp"
-#include "client/system/files/content_name.hpp"
+#include "client/system/files/whole_file.hpp"
 
 namespace gridtune {
 namespace {

@@ -64,7 +64,7 @@ Publisher::Publisher(Host& host, const Store& store, const Locations& locations)
 void Publisher::changed(const std::string& kernel) {
   changed_.insert(kernel);
   due_ = true;
-  set_timer();
+  alarm_.expire_within(publishing_delay);
   listener_();
 }
 
@@ -121,7 +121,7 @@ void Publisher::adopt(Draft published) {
 
 void Publisher::undo_draft() {
   due_ = true;
-  set_timer();
+  alarm_.expire_within(publishing_delay);
 }
 
 const TableContents& Publisher::current_contents() {
@@ -134,18 +134,9 @@ const TableContents& Publisher::current_contents() {
   return contents_;
 }
 
-void Publisher::set_timer() {
-  if (!std::exchange(timer_set_, true)) {
-    host_.post_after(publishing_delay, [this] {
-      timer_set_ = false;
-      begin_writing();
-    });
-  }
-}
-
 void Publisher::begin_writing() {
   if (writing_.valid() && writing_.wait_for(std::chrono::seconds{0}) != std::future_status::ready) {
-    set_timer();
+    alarm_.expire_within(publishing_delay);
     return;
   }
   end_writing();

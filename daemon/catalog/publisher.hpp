@@ -10,6 +10,7 @@
 
 #include "client/formats/table/table.hpp"
 #include "client/system/locations.hpp"
+#include "daemon/host/alarm.hpp"
 #include "daemon/host/host.hpp"
 #include "db/store.hpp"
 
@@ -68,7 +69,6 @@ class Publisher {
  private:
   /// Reads the changed kernels from the store first.
   const TableContents& current_contents();
-  void set_timer();
   void begin_writing();
   void end_writing();
 
@@ -79,7 +79,7 @@ class Publisher {
   TableContents contents_;
   std::set<std::string> changed_;
   bool due_ = false;
-  bool timer_set_ = false;
+  Alarm alarm_{host_, [this] { begin_writing(); }};
   std::future<void> writing_;  // encoding a large table, or a sync, would hold up every request
 };
 

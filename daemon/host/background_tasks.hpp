@@ -49,8 +49,6 @@ class BackgroundTasks {
  public:
   explicit BackgroundTasks(Host& host) : host_(host) {}
   ~BackgroundTasks() { cancel(); }
-  BackgroundTasks(const BackgroundTasks&) = delete;
-  BackgroundTasks& operator=(const BackgroundTasks&) = delete;
 
   /// Calls `work(cancellation)` on the background thread, after the tasks before it.
   template <class T, class Work>

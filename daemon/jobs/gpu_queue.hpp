@@ -23,8 +23,6 @@ class GpuQueue {
   /// `gpu` is as for `Host::make_worker`, or `replay_prefix`.
   GpuQueue(Host& host, std::string gpu, ItemEnded item_ended);
   ~GpuQueue() { stopping_.request(); }
-  GpuQueue(const GpuQueue&) = delete;
-  GpuQueue& operator=(const GpuQueue&) = delete;
 
   void add(Job& job);
   void remove(Job& job) { std::erase(jobs_, &job); }

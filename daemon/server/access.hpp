@@ -1,9 +1,12 @@
-// Who may do what. A plugin is code that runs as the daemon's user, so all changes are guarded.
+// Who may do what, to the daemon and to the files of its folder. A plugin is code that runs as the
+// daemon's user, so all changes are guarded.
 #pragma once
 
+#include <sys/stat.h>
 #include <sys/types.h>
 
 #include <optional>
+#include <string>
 
 #include "client/system/files/whole_file.hpp"
 #include "client/system/locations.hpp"
@@ -30,5 +33,24 @@ void check_code_file(const OpenFile& file, const Peer& peer);
 
 /// Throws if other users could plant a socket, a table or a plugin among the daemon's files.
 void check_own_files(const Locations& locations, const AccessRules& rules);
+
+/// Closes the database, the log and what a restore replaced to other users, if anyone may read
+/// them. A mode that admits only a group is an administrator's choice, and stays. Lets nobody else
+/// change the table, and anyone read the machine-wide one.
+void set_own_modes(const Locations& locations, bool machine_wide);
+
+/// A file that this process holds open, so that no other can get its inode.
+class HeldFile {
+ public:
+  explicit HeldFile(std::string path);
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  /// Whether its name has been deleted, or now leads to another file.
+  [[nodiscard]] bool is_lost() const;
+
+ private:
+  std::string path_;
+  struct stat held_{};
+};
 
 }  // namespace gridtune

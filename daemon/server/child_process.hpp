@@ -50,8 +50,6 @@ class ChildProcess {
   ChildProcess(const ChildCommand& command, ChildList& list);
   /// Asks the worker to exit, kills it if it lingers, and reaps it.
   ~ChildProcess();
-  ChildProcess(const ChildProcess&) = delete;
-  ChildProcess& operator=(const ChildProcess&) = delete;
 
   /// Sends a line and returns the one that answers it. If none comes, the process is ended and
   /// this throws `BenchFault`, or `Cancelled`.

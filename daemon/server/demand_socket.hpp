@@ -16,6 +16,18 @@
 
 namespace gridtune {
 
+/// Who may connect is up to the folder's mode, and what they may do to their credentials.
+inline FileDescriptor bind_socket(const std::string& path, int type) {
+  const SocketAddress address{path};
+  FileDescriptor socket{::socket(AF_UNIX, type | SOCK_CLOEXEC, 0)};
+  if (::bind(socket.get(), address.get(), SocketAddress::length()) != 0 ||
+      ::chmod(path.c_str(), 0666) != 0 ||
+      (type == SOCK_STREAM && ::listen(socket.get(), SOMAXCONN) != 0)) {
+    throw Error("cannot listen on {}: {}", path, std::strerror(errno));
+  }
+  return socket;
+}
+
 class DemandSocket {
  public:
   DemandSocket(boost::asio::io_context& context, std::string path, DemandLedger& ledger)
@@ -24,18 +36,10 @@ class DemandSocket {
     if (struct stat info{}; ::lstat(path_.c_str(), &info) == 0 && S_ISSOCK(info.st_mode)) {
       ::unlink(path_.c_str());
     }
-    const SocketAddress address{path_};
-    FileDescriptor socket{::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
-    if (::bind(socket.get(), address.get(), SocketAddress::length()) != 0 ||
-        ::chmod(path_.c_str(), 0666) != 0) {
-      throw Error("cannot listen on {}: {}", path_, std::strerror(errno));
-    }
-    socket_.assign({}, socket.release());
+    socket_.assign({}, bind_socket(path_, SOCK_DGRAM).release());
     await_reports();
   }
   ~DemandSocket() { close(); }
-  DemandSocket(const DemandSocket&) = delete;
-  DemandSocket& operator=(const DemandSocket&) = delete;
 
   /// Refuses further reports, and reads the queued ones, whose senders will not repeat them.
   void finish() {

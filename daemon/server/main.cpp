@@ -11,8 +11,8 @@
 
 #include "client/model/text.hpp"
 #include "client/system/files/links.hpp"
+#include "daemon/server/access.hpp"
 #include "daemon/server/options.hpp"
-#include "daemon/server/own_files.hpp"
 #include "daemon/server/server.hpp"
 
 namespace gridtune {

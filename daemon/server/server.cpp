@@ -12,10 +12,10 @@
 #include <mutex>
 
 #include "client/system/socket_address.hpp"
+#include "daemon/server/access.hpp"
 #include "daemon/server/connection.hpp"
 #include "daemon/server/demand_socket.hpp"
 #include "daemon/server/metrics_server.hpp"
-#include "daemon/server/own_files.hpp"
 #include "daemon/server/process_worker.hpp"
 #include "daemon/server/service.hpp"
 
@@ -100,20 +100,11 @@ class Listener {
         acceptor_(loop.context()) {
     // Under the daemon's lock, a socket that is there already is a dead daemon's.
     ::unlink(path_.c_str());
-    const SocketAddress address{path_};
-    FileDescriptor socket{::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)};
-    // Who may connect is up to the folder's mode, and what they may do to their credentials.
-    if (::bind(socket.get(), address.get(), SocketAddress::length()) != 0 ||
-        ::chmod(path_.c_str(), 0666) != 0 || ::listen(socket.get(), SOMAXCONN) != 0) {
-      throw Error("cannot listen on {}: {}", path_, std::strerror(errno));
-    }
-    acceptor_.assign({}, socket.release());
+    acceptor_.assign({}, bind_socket(path_, SOCK_STREAM).release());
     acceptor_.non_blocking(true);
     accept();
   }
   ~Listener() { close(); }
-  Listener(const Listener&) = delete;
-  Listener& operator=(const Listener&) = delete;
 
   [[nodiscard]] bool is_open() const { return acceptor_.is_open(); }
   void close() {

@@ -6,7 +6,7 @@
 #include "client/cli/commands/gpu_choice.hpp"
 #include "client/cli/commands/paths.hpp"
 #include "client/cli/html/report_page.hpp"
-#include "client/cli/text/history_text.hpp"
+#include "client/cli/text/listings.hpp"
 #include "client/cli/text/text_table.hpp"
 #include "client/model/error.hpp"
 

@@ -9,7 +9,7 @@
 #include "client/cli/commands/plugin_paths.hpp"
 #include "client/formats/manifest/package.hpp"
 #include "client/model/add_once.hpp"
-#include "client/system/files/content_name.hpp"
+#include "client/system/files/whole_file.hpp"
 
 namespace gridtune::cli {
 namespace {

@@ -8,7 +8,6 @@
 #include <tuple>
 
 #include "client/cli/html/report_style.hpp"
-#include "client/cli/text/history_text.hpp"
 #include "client/cli/text/listings.hpp"
 #include "client/cli/text/phrases.hpp"
 #include "client/cli/text/results_text.hpp"

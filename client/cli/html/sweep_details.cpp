@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "client/cli/html/report_page.hpp"
+#include "client/cli/text/heat_map.hpp"
 #include "client/cli/text/phrases.hpp"
 #include "client/cli/text/show_text.hpp"
-#include "client/cli/text/surface.hpp"
 
 namespace gridtune::cli {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "client/cli/text/heat_map.hpp"
 #include "client/cli/text/results_text.hpp"
-#include "client/cli/text/surface.hpp"
 #include "client/model/text.hpp"
 #include "client/protocol/json_fields.hpp"
 

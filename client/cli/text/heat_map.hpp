@@ -1,10 +1,58 @@
+// The measurements of one size, arranged in rows and columns and drawn for a terminal.
 #pragma once
 
+#include <cstdint>
 #include <string>
+#include <vector>
 
-#include "client/cli/text/surface.hpp"
+#include "client/protocol/daemon_messages.hpp"
 
 namespace gridtune::cli {
+
+/// `values` must not be empty.
+double median(std::vector<double> values);
+
+enum class CellKind : std::uint8_t { no_launch, not_measured, failed, timed };
+
+struct Cell {
+  CellKind kind = CellKind::no_launch;
+  double time_ns = 0;
+  bool winner = false;
+  bool is_default = false;
+};
+
+struct SurfaceRow {
+  std::string label;
+  std::vector<Cell> cells;
+
+  /// Infinite if no cell was timed.
+  [[nodiscard]] double best_ns() const;
+};
+
+struct Surface {
+  std::string row_title;
+  std::string column_title;
+  std::vector<std::string> columns;
+  std::vector<SurfaceRow> rows;
+  double best_ns = 0;
+  std::size_t rows_left_out = 0;  ///< the slowest, so that the map stays on a screen
+  std::size_t columns_left_out = 0;
+};
+
+/// Blocks against grid caps; or, where the grid is always exact and blocks have a shape, a block's
+/// x against its other sides.
+Surface surface_of(const Shown& shown);
+
+struct RankedVariant {
+  std::string parameters;
+  std::string launch;
+  double time_ns = 0;
+  const char* mark = "";  ///< "winner", "default" or nothing
+};
+
+/// In place of a surface, for a kernel with parameters: the few fastest, the winner and the
+/// default.
+std::vector<RankedVariant> fastest_variants(const Shown& shown);
 
 /// The terminal features that output may use. The glyphs carry the meaning without colour too.
 struct Style {

@@ -1,4 +1,4 @@
-// The text of the commands that list plugins, jobs, schedules and the daemon's status.
+// The text of the commands that list plugins, jobs, schedules, history and the daemon's status.
 #pragma once
 
 #include <string>
@@ -25,5 +25,12 @@ std::string date_text(UnixTime time);
 
 /// "every 6h".
 std::string timing_words(const ScheduleInfo& schedule);
+
+const char* cause_words(Cause cause);
+/// The date on which a winner was replaced, or a word that says it is still served.
+std::string ending_words(const WinnerPeriod& period);
+
+std::string history_text(const std::vector<WinnerPeriod>& history);
+std::string changes_text(const Changes& changes);
 
 }  // namespace gridtune::cli

@@ -4,7 +4,7 @@
 #include <array>
 #include <cctype>
 
-#include "client/cli/text/surface.hpp"
+#include "client/cli/text/heat_map.hpp"
 #include "client/protocol/json_fields.hpp"
 
 namespace gridtune::cli {

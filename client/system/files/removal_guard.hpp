@@ -15,8 +15,6 @@ class RemovalGuard {
  public:
   explicit RemovalGuard(const std::vector<std::string>& paths);
   ~RemovalGuard();
-  RemovalGuard(const RemovalGuard&) = delete;
-  RemovalGuard& operator=(const RemovalGuard&) = delete;
 
   /// After this call, the guard removes nothing.
   void dismiss() const;

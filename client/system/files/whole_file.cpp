@@ -1,6 +1,7 @@
 #include "client/system/files/whole_file.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -11,6 +12,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "client/model/keys/hash.hpp"
 #include "client/system/files/file_error.hpp"
 
 namespace gridtune {
@@ -158,6 +160,13 @@ void write_all(int descriptor, std::string_view bytes, const std::string& path) 
       cannot("write", path);
     }
   }
+}
+
+std::string content_name(const OpenFile& file) {
+  std::uint64_t hash = empty_hash;
+  const std::uint64_t length =
+      file.read_chunks([&hash](std::string_view piece) { hash = hash_bytes(piece, hash); });
+  return fmt::format("{:016x}-{}.so", hash, length);
 }
 
 }  // namespace gridtune

@@ -91,4 +91,7 @@ std::string partial_stem(const std::string& name);
 /// Removes the temporary files and folders for `path` that a process left when it died.
 void remove_partial_files(const std::string& path);
 
+/// The name that the daemon gives its copy of `file`: a hash of the content, and the length.
+std::string content_name(const OpenFile& file);
+
 }  // namespace gridtune

@@ -58,8 +58,6 @@ class Bench {
   Bench() = default;
   Bench(const Bench&) = delete;
   Bench& operator=(const Bench&) = delete;
-  Bench(Bench&&) = delete;
-  Bench& operator=(Bench&&) = delete;
   virtual ~Bench() = default;
 
   virtual Target open() = 0;

@@ -31,8 +31,9 @@ class Exchanging : public ServiceTest {
   std::string export_as(const std::string& name) {
     std::string path = folder.path() + "/" + name;
     Replacement file{path};
-    await<ExportReport>(
-        [&](auto reply) { service->exchange().export_results({path}, file.file(), reply); });
+    await<ExportReport>([&](auto reply) {
+      service->exchange().run_export(write_export, {path}, file.file(), reply);
+    });
     file.commit();
     return path;
   }
@@ -238,7 +239,7 @@ TEST_F(Suspending, IsNamedByExportShowAndImport) {
   run_sql("UPDATE winners SET criteria = NULL WHERE size_x = 4096");
   const Replacement output{folder / "some.json"};
   const auto report = await<ExportReport>(
-      [&](auto reply) { service->exchange().export_results({}, output.file(), reply); });
+      [&](auto reply) { service->exchange().run_export(write_export, {}, output.file(), reply); });
   EXPECT_EQ(report.winners, 1);
   EXPECT_THAT(report.notes, Contains(AllOf(HasSubstr("1 winner of dot"), HasSubstr("check dot"))));
 

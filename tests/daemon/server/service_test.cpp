@@ -222,8 +222,8 @@ TEST_F(ServiceTest, AnExportReplaysUnderItsOwnDeviceName) {
   const auto write = [this](const std::string& path) {
     Replacement output{path};
     auto report = await<ExportReport>([&](auto reply) {
-      service->exchange().export_results({.path = path, .recording_only = true}, output.file(),
-                                         reply);
+      service->exchange().run_export(write_export, {.path = path, .recording_only = true},
+                                     output.file(), reply);
     });
     output.commit();
     return report;
