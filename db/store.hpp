@@ -49,7 +49,7 @@ struct StoredWinner {
 };
 
 /// One version of a kernel on one device, which winners in an export share.
-struct ExportSubject {
+struct GroupHead {
   KernelSpec spec;
   Target target;
 };
@@ -213,10 +213,10 @@ class Store {
   std::optional<RowId> prune_measurements(RowId after, UnixTime cutoff);
 
   /// Gives the served winners one at a time, by device and size, whatever the order in which they
-  /// came. `begin` is called before the first of each run that has one subject. An empty `device`
+  /// came. `begin` is called before the first of each run that has one head. An empty `device`
   /// stands for all.
   void each_portable_winner(const std::string& kernel, const std::string& device,
-                            const std::function<void(const ExportSubject&)>& begin,
+                            const std::function<void(const GroupHead&)>& begin,
                             const std::function<void(const PortableWinner&)>& use) const;
 
   /// Also forgets all but the last `kept_jobs` of those that have ended; their results stay.

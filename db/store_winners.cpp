@@ -289,7 +289,7 @@ RowId Store::served_result(const std::string& kernel, const DeviceModel& device,
 }
 
 void Store::each_portable_winner(const std::string& kernel, const std::string& device,
-                                 const std::function<void(const ExportSubject&)>& begin,
+                                 const std::function<void(const GroupHead&)>& begin,
                                  const std::function<void(const PortableWinner&)>& use) const {
   // Only ids are sorted; the texts are fetched for one winner at a time.
   auto order = db_.query(
@@ -303,11 +303,11 @@ void Store::each_portable_winner(const std::string& kernel, const std::string& d
                   "JOIN kernels ON kernels.id = w.kernel JOIN results ON results.id = result "
                   "JOIN sweeps ON sweeps.id = sweep WHERE w.id = ?",
                   decided_column));
-  std::pair<std::string, std::string> subject;
+  std::pair<std::string, std::string> head;
   while (order.next() && row.bind(order.integer(0)).next()) {
-    if (std::pair next{row.text(0), row.text(1)}; next != subject) {
-      subject = std::move(next);
-      begin({from_column<KernelSpec>(subject.first), from_column<Target>(subject.second)});
+    if (std::pair next{row.text(0), row.text(1)}; next != head) {
+      head = std::move(next);
+      begin({from_column<KernelSpec>(head.first), from_column<Target>(head.second)});
     }
     PortableWinner winner{row.integer(2), from_column<Result>(row.text(3)),
                           measurements(row.integer(5))};

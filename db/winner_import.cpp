@@ -77,21 +77,21 @@ WinnerImport::WinnerImport(Store& store, UnixTime now)
       now_(now),
       last_winner_before_(db_.run("SELECT max(id) FROM winners")) {}
 
-void WinnerImport::begin(const ExportSubject& subject) {
-  const DeviceModel& model = subject.target.device.model;
-  store_.upgrade_version(subject.spec);
-  group_ = {.target = subject.target,
-            .spec = model.replayed() ? subject.spec : store_.upgraded_spec(subject.spec),
-            .is_format_1 = subject.spec.criteria_hash.empty(),
+void WinnerImport::begin(const GroupHead& head) {
+  const DeviceModel& model = head.target.device.model;
+  store_.upgrade_version(head.spec);
+  group_ = {.target = head.target,
+            .spec = model.replayed() ? head.spec : store_.upgraded_spec(head.spec),
+            .is_format_1 = head.spec.criteria_hash.empty(),
             .device = store_.device_id(model)};
   if (model.replayed()) {
     group_.version = store_.recorded_version(group_.spec);
   } else {
     group_.spec_text = to_column(group_.spec);
   }
-  if (kernels_.insert(subject.spec.name).second) {
+  if (kernels_.insert(head.spec.name).second) {
     // A version with a date that has not come would outrank every other build.
-    db_.run("UPDATE kernels SET imported = 0 WHERE name = ? AND imported > ?", subject.spec.name,
+    db_.run("UPDATE kernels SET imported = 0 WHERE name = ? AND imported > ?", head.spec.name,
             now_);
   }
 }

@@ -26,8 +26,8 @@ class WinnerImport {
  public:
   WinnerImport(Store& store, UnixTime now);
 
-  /// The winners that follow are of this subject.
-  void begin(const ExportSubject& subject);
+  /// The winners that follow are of this head.
+  void begin(const GroupHead& head);
   void add(const PortableWinner& winner);
   /// Before or after the winners that name it. It is kept only if one of them is imported.
   void add_module(const std::string& hash, const std::string& cubin);
@@ -36,7 +36,7 @@ class WinnerImport {
  private:
   enum class Merge : std::uint8_t { imported, unchanged, superseded, withdrawn, pinned };
 
-  /// What the winners of one subject share.
+  /// What the winners of one head share.
   struct Group {
     Target target;
     KernelSpec spec;  ///< under this release's hashes, if they are known

@@ -116,8 +116,8 @@ void check_header(const OpenFile& file) {
 /// The depths of a document's values: a list of groups, each with a list of items.
 enum Depth : std::uint8_t { at_top, at_list, at_group, at_group_member, at_item };
 
-/// Reads the file once. Where a group's items come before its subject, as in a file with sorted
-/// keys, only that subject is kept, and the items are taken in a second reading.
+/// Reads the file once. Where a group's items come before its head, as in a file with sorted
+/// keys, only that head is kept, and the items are taken in a second reading.
 class GroupReader {
  public:
   GroupReader(const OpenFile& file, const GroupHandlers& handlers)
@@ -130,7 +130,7 @@ class GroupReader {
           ? Error("{}", handlers_.only_other_list)
           : Error("it is damaged: \"{}\" is missing, is empty or is not a list", handlers_.list);
     }
-    if (!late_subjects_.empty()) {
+    if (!late_heads_.empty()) {
       second_reading_ = true;
       read_once();
     }
@@ -159,19 +159,18 @@ class GroupReader {
         return enter_if(path[0] == handlers_.list && type == Json::value_t::array);
       case at_group:
         ++groups_;
-        subject_ = Json::object();
+        head_ = Json::object();
         items_ = 0;
         is_late_ = false;
         if (type != Json::value_t::object) {
           throw Error("it is damaged in {}: it is not an object", label());
         }
-        return enter_if(!second_reading_ || late_subjects_.contains(groups_));
+        return enter_if(!second_reading_ || late_heads_.contains(groups_));
       case at_group_member:
         if (path[2] == handlers_.items) {
           return enter_if(type == Json::value_t::array && begin_items());
         }
-        return std::ranges::count(handlers_.subject, path[2]) != 0 ? JsonStep::take
-                                                                   : JsonStep::skip;
+        return std::ranges::count(handlers_.head, path[2]) != 0 ? JsonStep::take : JsonStep::skip;
       default:
         return JsonStep::take;
     }
@@ -179,12 +178,12 @@ class GroupReader {
 
   bool begin_items() {
     if (second_reading_) {
-      subject_ = Json::from_cbor(late_subjects_.at(groups_));
-    } else if (subject_.size() < handlers_.subject.size()) {
+      head_ = Json::from_cbor(late_heads_.at(groups_));
+    } else if (head_.size() < handlers_.head.size()) {
       is_late_ = true;
       return false;
     }
-    in_group([this] { handlers_.begin(subject_); });
+    in_group([this] { handlers_.begin(head_); });
     return true;
   }
 
@@ -192,7 +191,7 @@ class GroupReader {
     if (path[0] != handlers_.list) {
       handlers_.module(path[1], value);
     } else if (path.size() == at_group_member) {
-      subject_[path[2]] = std::move(value);
+      head_[path[2]] = std::move(value);
     } else {
       ++items_;
       in_group([&] { handlers_.item(value); });
@@ -205,7 +204,7 @@ class GroupReader {
       return;
     }
     if (is_late_) {
-      late_subjects_[groups_] = Json::to_cbor(subject_);
+      late_heads_[groups_] = Json::to_cbor(head_);
     } else if (items_ == 0) {
       throw Error("it is damaged in {}: \"{}\" is missing, is empty or is not a list", label(),
                   handlers_.items);
@@ -223,9 +222,8 @@ class GroupReader {
   /// The kernel's name if that can be read, else its number.
   [[nodiscard]] std::string label() const {
     const Json::json_pointer name{"/spec/name"};
-    return "kernel " + (subject_.contains(name) && subject_[name].is_string()
-                            ? dump(subject_[name])
-                            : std::to_string(groups_));
+    return "kernel " + (head_.contains(name) && head_[name].is_string() ? dump(head_[name])
+                                                                        : std::to_string(groups_));
   }
 
   const OpenFile& file_;
@@ -234,9 +232,9 @@ class GroupReader {
   bool has_list_ = false;
   bool has_other_list_ = false;
   std::size_t groups_ = 0;  // begun so far
-  std::map<std::size_t, std::vector<std::uint8_t>> late_subjects_;
+  std::map<std::size_t, std::vector<std::uint8_t>> late_heads_;
   // These three describe the group that is being read.
-  Json subject_ = Json::object();
+  Json head_ = Json::object();
   std::size_t items_ = 0;
   bool is_late_ = false;
 };
@@ -251,10 +249,9 @@ DocumentWriter::DocumentWriter(OpenFile file)
   }
 }
 
-void DocumentWriter::begin_group(std::string_view list, const Json& subject,
-                                 std::string_view items) {
+void DocumentWriter::begin_group(std::string_view list, const Json& head, std::string_view items) {
   text_ += enter_part(list, "[", "]}]") ? "" : "]},";
-  text_ += with_open_list(subject, items);
+  text_ += with_open_list(head, items);
   has_items_ = false;
 }
 
@@ -359,12 +356,12 @@ Launch required_launch(const Contract& contract, const Policy& policy, const Tar
   return launch;
 }
 
-Json write_subject(const KernelSpec& spec, Target target) {
+Json write_head(const KernelSpec& spec, Target target) {
   target.device.uuid.clear();  // Exports are passed around, and this names one physical card.
   return {{"spec", spec}, {"target", target}};
 }
 
-void read_subject(const Json& json, KernelSpec& spec, Target& target) {
+void read_head(const Json& json, KernelSpec& spec, Target& target) {
   spec = read_required<KernelSpec>(json, "spec");
   target = read_required<Target>(json, "target");
   spec.contract = complete(spec.contract);

@@ -23,8 +23,8 @@ class DocumentWriter {
  public:
   explicit DocumentWriter(OpenFile file);
 
-  /// Adds `subject` to the document's `list`. The items that follow go under its key `items`.
-  void begin_group(std::string_view list, const Json& subject, std::string_view items);
+  /// Adds `head` to the document's `list`. The items that follow go under its key `items`.
+  void begin_group(std::string_view list, const Json& head, std::string_view items);
   /// Samples are rounded to whole nanoseconds.
   void add_item(const Json& item, const std::vector<Measurement>& rows);
   void add_module(const std::string& hash, const std::string& hex);
@@ -49,13 +49,13 @@ class DocumentWriter {
 /// The handlers for one list of a document. The document's keys may come in any order.
 struct GroupHandlers {
   std::string list;
-  std::vector<std::string> subject;  ///< a group's keys that its items depend on
+  std::vector<std::string> head;  ///< a group's keys that its items depend on
   std::string items;
   std::string other_list;
   std::string only_other_list;  ///< the error for a document that has only `other_list`
 
   /// An exception from `begin` or `item` is reported as damage in the group's kernel.
-  std::function<void(const Json& subject)> begin;
+  std::function<void(const Json& head)> begin;
   std::function<void(const Json& item)> item;
   std::function<void()> item_done;
   std::function<void(const std::string& hash, const Json& hex)> module;  ///< may be empty
@@ -79,7 +79,7 @@ Launch required_launch(const Contract& contract, const Policy& policy, const Tar
                        const Size& size);
 
 /// Makes the head of a group: an object for one kernel on one device, to add keys to.
-Json write_subject(const KernelSpec& spec, Target target);
-void read_subject(const Json& json, KernelSpec& spec, Target& target);
+Json write_head(const KernelSpec& spec, Target target);
+void read_head(const Json& json, KernelSpec& spec, Target& target);
 
 }  // namespace gridtune

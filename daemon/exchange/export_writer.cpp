@@ -121,10 +121,10 @@ class ExportWriter {
     ExportScope scope{store_, request_, ""};
     WinnersWriter writer{document_};
     for (const std::string& name : scope.kernels()) {
-      const auto begin = [&](const ExportSubject& subject) {
-        writer.begin(subject);
+      const auto begin = [&](const GroupHead& head) {
+        writer.begin(head);
         kernels_.insert(name);
-        devices_.insert(subject.target.device.model.name);
+        devices_.insert(head.target.device.model.name);
       };
       store_.each_portable_winner(name, request_.device, begin, [&](const PortableWinner& winner) {
         cancellation_.throw_if_requested();

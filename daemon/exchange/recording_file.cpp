@@ -39,9 +39,9 @@ RecordedSize read_size(const Json& item, const RecordedKernel& kernel, SizeSet& 
 }  // namespace
 
 void begin_recorded_kernel(DocumentWriter& document, const RecordedKernel& kernel) {
-  Json subject = write_subject(kernel.spec, kernel.target);
-  subject["cache"] = kernel.cache;
-  document.begin_group("kernels", subject, "sizes");
+  Json head = write_head(kernel.spec, kernel.target);
+  head["cache"] = kernel.cache;
+  document.begin_group("kernels", head, "sizes");
 }
 
 void add_recorded_size(DocumentWriter& document, const RecordedSize& recorded) {
@@ -53,10 +53,10 @@ Recording read_recording(const OpenFile& file) {
   std::set<std::string> names;
   SizeSet sizes;
   std::uint64_t measurements = 0;
-  const auto begin = [&](const Json& subject) {
+  const auto begin = [&](const Json& head) {
     RecordedKernel& kernel = recording.kernels.emplace_back();
-    read_subject(subject, kernel.spec, kernel.target);
-    kernel.cache = read_required<CacheMode>(subject, "cache");
+    read_head(head, kernel.spec, kernel.target);
+    kernel.cache = read_required<CacheMode>(head, "cache");
     if (!names.insert(kernel.spec.name).second) {
       throw Error("it is there twice");
     }
@@ -75,7 +75,7 @@ Recording read_recording(const OpenFile& file) {
   };
   read_document(file, "replay",
                 {.list = "kernels",
-                 .subject = {"spec", "target", "cache"},
+                 .head = {"spec", "target", "cache"},
                  .items = "sizes",
                  .other_list = "winners",
                  .only_other_list = "it holds winners, for `gridtune import`, but no recording; "

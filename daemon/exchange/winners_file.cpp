@@ -9,20 +9,20 @@
 namespace gridtune {
 namespace {
 
-void check_winner(const ExportSubject& subject, const PortableWinner& winner) {
+void check_winner(const GroupHead& head, const PortableWinner& winner) {
   const Result& result = winner.result;
-  if (result.kernel != subject.spec.name || result.device != subject.target.device.model.name) {
+  if (result.kernel != head.spec.name || result.device != head.target.device.model.name) {
     throw Error("it names another kernel or device");
   }
   if (!result.range.contains(result.size) || !(result.time_ns > 0) || winner.decided < 0) {
     throw Error("its range or its times are impossible");
   }
-  if (result.variant.has_value() == subject.spec.parameters.empty() ||
-      subject.target.variant.has_value() != (subject.spec.kind == PluginKind::manifest)) {
+  if (result.variant.has_value() == head.spec.parameters.empty() ||
+      head.target.variant.has_value() != (head.spec.kind == PluginKind::manifest)) {
     throw Error("its variants do not suit its kernel");
   }
-  KernelSpec spec = subject.spec;
-  Target target = subject.target;
+  KernelSpec spec = head.spec;
+  Target target = head.target;
   if (result.variant) {
     spec.contract = result.variant->contract;
     target.function = result.variant->function;
@@ -36,15 +36,14 @@ void check_winner(const ExportSubject& subject, const PortableWinner& winner) {
   required_launch(spec.contract, result.policy, target, result.size);
 }
 
-PortableWinner read_winner(const ExportSubject& subject, const Json& item) {
+PortableWinner read_winner(const GroupHead& head, const Json& item) {
   PortableWinner winner{.result = read_required<Result>(item, "result")};
   winner.result.stale = false;  // Staleness depends on this machine's driver.
   winner.decided = read_required<UnixTime>(item, "decided");
   try {
-    check_winner(subject, winner);
+    check_winner(head, winner);
     for (const Json& row : required_field(item, "rows")) {
-      winner.measurements.push_back(
-          read_row(row, subject.spec, subject.target, winner.result.size));
+      winner.measurements.push_back(read_row(row, head.spec, head.target, winner.result.size));
     }
   } catch (const std::exception& error) {
     throw Error("size {}: {}", to_text(winner.result.size), json_complaint(error));
@@ -62,11 +61,11 @@ std::string read_module(const std::string& hash, const Json& hex) {
 
 }  // namespace
 
-void WinnersWriter::begin(const ExportSubject& subject) {
-  target_ = subject.target;
-  if (Json json = write_subject(subject.spec, subject.target); json != subject_) {
+void WinnersWriter::begin(const GroupHead& head) {
+  target_ = head.target;
+  if (Json json = write_head(head.spec, head.target); json != head_) {
     document_.begin_group("winners", json, "results");
-    subject_ = std::move(json);
+    head_ = std::move(json);
   }
 }
 
@@ -86,21 +85,21 @@ void WinnersWriter::finish(const Store& store) {
 void read_winners(const OpenFile& file, WinnerImport& import,
                   const std::function<void(const OpenFile&)>& vet,
                   const Cancellation& cancellation) {
-  ExportSubject subject;
-  bool is_new_subject = false;
+  GroupHead head;
+  bool is_new_head = false;
   PortableWinner winner;
   std::set<std::string> named;
   std::set<std::string> held;
   const auto begin = [&](const Json& json) {
-    read_subject(json, subject.spec, subject.target);
-    is_new_subject = true;
+    read_head(json, head.spec, head.target);
+    is_new_head = true;
   };
   const auto merge = [&] {
     cancellation.throw_if_requested();
-    if (std::exchange(is_new_subject, false)) {
-      import.begin(subject);
+    if (std::exchange(is_new_head, false)) {
+      import.begin(head);
     }
-    for (std::string& hash : modules_of(subject.target, winner.result)) {
+    for (std::string& hash : modules_of(head.target, winner.result)) {
       named.insert(std::move(hash));
     }
     import.add(winner);
@@ -108,12 +107,12 @@ void read_winners(const OpenFile& file, WinnerImport& import,
   read_document(
       file, "import",
       {.list = "winners",
-       .subject = {"spec", "target"},
+       .head = {"spec", "target"},
        .items = "results",
        .other_list = "kernels",
        .only_other_list = "it holds no winners, only a recording, which `gridtune replay` takes",
        .begin = begin,
-       .item = [&](const Json& item) { winner = read_winner(subject, item); },
+       .item = [&](const Json& item) { winner = read_winner(head, item); },
        .item_done = merge,
        .module =
            [&](const std::string& hash, const Json& hex) {

@@ -16,14 +16,14 @@ class WinnersWriter {
   explicit WinnersWriter(DocumentWriter& document) : document_(document) {}
 
   /// Starts the winners of one kernel on one device.
-  void begin(const ExportSubject& subject);
+  void begin(const GroupHead& head);
   void add(const PortableWinner& winner);
   /// Adds the cubins that the winners name.
   void finish(const Store& store);
 
  private:
   DocumentWriter& document_;
-  Json subject_;
+  Json head_;
   Target target_;
   std::set<std::string> modules_;
 };

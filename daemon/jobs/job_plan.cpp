@@ -18,7 +18,7 @@
 namespace gridtune {
 namespace {
 
-constexpr std::size_t max_sizes = 4096;  // a ladder has a few dozen
+constexpr std::size_t max_sizes = 4096;  // a sweep of a whole range has a few dozen
 constexpr std::size_t max_gpus = 64;
 constexpr std::chrono::milliseconds max_budget = std::chrono::days{3660};
 
@@ -196,7 +196,7 @@ std::uint32_t most_parts(const KernelTask& task) {
   if (!listed.empty()) {
     return static_cast<std::uint32_t>(listed.size());
   }
-  // A ladder has about one size for each doubling, or more.
+  // A sweep of a whole range has about one size for each doubling, or more.
   const double span = elements(task.spec.range.max) / std::max(elements(task.spec.range.min), 1.0);
   return 1 + static_cast<std::uint32_t>(std::log2(std::clamp(span, 1.0, 0x1p31)));
 }

@@ -126,7 +126,7 @@ class ProcessWorker final : public Worker {
   }
 
  private:
-  std::unique_ptr<Bench> bench_for(WorkerRequest subject, const Cancellation& cancellation);
+  std::unique_ptr<Bench> bench_for(WorkerRequest base, const Cancellation& cancellation);
 
   Compiled ask_compiler(WorkerCommand command, const std::string& plugin,
                         const Parameters& parameters, const DeviceModel& device,
@@ -177,9 +177,9 @@ class ProcessWorker final : public Worker {
 
 class WorkerBench final : public Bench {
  public:
-  /// `subject` names the plugin, the kernel, and its variant or input.
-  WorkerBench(ProcessWorker& worker, WorkerRequest subject, const Cancellation& cancellation)
-      : worker_(worker), subject_(std::move(subject)), cancellation_(cancellation) {}
+  /// `base` names the plugin, the kernel, and its variant or input.
+  WorkerBench(ProcessWorker& worker, WorkerRequest base, const Cancellation& cancellation)
+      : worker_(worker), base_(std::move(base)), cancellation_(cancellation) {}
   ~WorkerBench() override { retire_if_profiled(); }
 
   Target open() override {
@@ -234,10 +234,10 @@ class WorkerBench final : public Bench {
   }
 
   [[nodiscard]] WorkerRequest named(WorkerRequest request) const {
-    request.plugin = subject_.plugin;
-    request.kernel = subject_.kernel;
-    request.parameters = subject_.parameters;
-    request.capture_input = subject_.capture_input;
+    request.plugin = base_.plugin;
+    request.kernel = base_.kernel;
+    request.parameters = base_.parameters;
+    request.capture_input = base_.capture_input;
     return request;
   }
 
@@ -289,7 +289,7 @@ class WorkerBench final : public Bench {
   }
 
   ProcessWorker& worker_;
-  WorkerRequest subject_;
+  WorkerRequest base_;
   const Cancellation& cancellation_;
   // Both are the longest seen so far, since a sweep returns to earlier problems.
   double baseline_ns_ = 0;
@@ -297,9 +297,9 @@ class WorkerBench final : public Bench {
   bool profiled_ = false;
 };
 
-std::unique_ptr<Bench> ProcessWorker::bench_for(WorkerRequest subject,
+std::unique_ptr<Bench> ProcessWorker::bench_for(WorkerRequest base,
                                                 const Cancellation& cancellation) {
-  return std::make_unique<WorkerBench>(*this, std::move(subject), cancellation);
+  return std::make_unique<WorkerBench>(*this, std::move(base), cancellation);
 }
 
 }  // namespace

@@ -36,10 +36,10 @@ __global__ void tree_sum(const float* x, float* sum, size_t n) {
 }
 
 /// The bad block is the fastest at every size, and wrong at one.
-template <size_t awkward>
+template <size_t bad_size>
 __global__ void wrong_at(const float* x, float* y, size_t n) {
   copy_and_slip(x, y, n, blockDim.x == bad_block, [=](size_t i) {
-    if (n == awkward) {
+    if (n == bad_size) {
       y[i] += 1;
     }
   });

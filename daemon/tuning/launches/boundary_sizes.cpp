@@ -3,22 +3,22 @@
 #include <algorithm>
 #include <array>
 
-#include "daemon/tuning/launches/ladder.hpp"
+#include "daemon/tuning/launches/size_points.hpp"
 
 namespace gridtune {
 
 std::vector<Size> BoundarySizes::sizes_for(const Policy& policy, const Size& size,
                                            const SizeRange& range) const {
-  const KernelOnDevice& subject = runner_->subject();
-  const SizeGrid grid{subject, std::array{policy, subject.default_policy()}};
-  const Launch widest = subject.launch(policy, range.max).value_or(Launch{});
+  const KernelOnDevice& kernel = runner_->kernel();
+  const SizeGrid grid{kernel, std::array{policy, kernel.default_policy()}};
+  const Launch widest = kernel.launch(policy, range.max).value_or(Launch{});
   Size below = size;
   Size above = size;
   Size few_blocks = size;
   Size second_stride = size;
-  for (unsigned axis = 0; axis < subject.contract().dimensions; ++axis) {
+  for (unsigned axis = 0; axis < kernel.contract().dimensions; ++axis) {
     const std::uint64_t step = grid.step(axis);
-    const std::uint64_t work = work_per_block(subject.contract(), policy.block, axis);
+    const std::uint64_t work = work_per_block(kernel.contract(), policy.block, axis);
     below[axis] -= size[axis] >= range.min[axis] + step ? step : 0;
     above[axis] += size[axis] + step <= range.max[axis] ? step : 0;
     few_blocks[axis] = std::min(work != 0 ? (2 * work) + 1 : warp_size + 1, size[axis]);
@@ -45,7 +45,7 @@ bool BoundarySizes::verify(const Policy& policy, const Size& size, const SizeRan
 }
 
 bool BoundarySizes::verify_at(const Policy& policy, const Size& size, bool served) {
-  const auto launch = runner_->subject().launch(policy, size);
+  const auto launch = runner_->kernel().launch(policy, size);
   if (!launch || (!served && default_fails_when_small_)) {
     return true;
   }

@@ -8,7 +8,7 @@
 
 #include "client/model/add_once.hpp"
 #include "client/model/text.hpp"
-#include "daemon/tuning/launches/ladder.hpp"
+#include "daemon/tuning/launches/size_points.hpp"
 #include "daemon/tuning/measure/runner.hpp"
 
 namespace gridtune {
@@ -19,32 +19,31 @@ constexpr std::size_t batch_size = 64;
 
 /// Round sizes hide a missing guard, and large ones a missing block. So each size comes with the
 /// legal one below it, and the least legal size is there too.
-std::vector<Size> telling_sizes(const KernelOnDevice& subject) {
-  const SizeGrid grid{subject, std::array{subject.default_policy()}};
-  const SizeRange& declared = subject.kernel().range;
+std::vector<Size> telling_sizes(const KernelOnDevice& kernel) {
+  const SizeGrid grid{kernel, std::array{kernel.default_policy()}};
+  const SizeRange& declared = kernel.spec().range;
   const SizeRange range = grid.within(declared, grid.up(declared.min));
   Size middle;
   for (unsigned axis = 0; axis < 3; ++axis) {
     middle[axis] = midway(range.min[axis], range.max[axis]);
   }
-  const std::vector<Size>& listed = subject.kernel().sizes;
+  const std::vector<Size>& listed = kernel.spec().sizes;
   std::vector<Size> sizes;
   for (const Size& size :
        listed.empty() ? std::vector{range.min, grid.up(middle), range.max} : listed) {
     Size below = size;
-    for (unsigned axis = 0; axis < subject.contract().dimensions; ++axis) {
+    for (unsigned axis = 0; axis < kernel.contract().dimensions; ++axis) {
       below[axis] -= std::min(below[axis], grid.step(axis));
     }
     add_once(sizes, size);
     add_once(sizes, grid.up(below));
   }
   // Under block_divides(), a block may suit none of those.
-  for (const Dim3 block : subject.blocks()) {
+  for (const Dim3 block : kernel.blocks()) {
     const Policy policy = Policy::exact(block);
     if (std::ranges::none_of(
-            sizes, [&](const Size& size) { return subject.launch(policy, size).has_value(); })) {
-      add_once(sizes,
-               SizeGrid{subject, std::array{policy, subject.default_policy()}}.up(range.min));
+            sizes, [&](const Size& size) { return kernel.launch(policy, size).has_value(); })) {
+      add_once(sizes, SizeGrid{kernel, std::array{policy, kernel.default_policy()}}.up(range.min));
     }
   }
   add_once(sizes, grid.up({}));
@@ -53,12 +52,12 @@ std::vector<Size> telling_sizes(const KernelOnDevice& subject) {
 
 class ContractCheck {
  public:
-  ContractCheck(const KernelOnDevice& subject, Bench& bench)
-      : runner_(subject, bench, {}, ignore_note), result_{subject.kernel().name} {}
+  ContractCheck(const KernelOnDevice& kernel, Bench& bench)
+      : runner_(kernel, bench, {}, ignore_note), result_{kernel.spec().name} {}
 
   /// Returns whether other sizes can tell more.
   bool check(const Size& size) {
-    const bool declared = runner_.subject().kernel().range.contains(size);
+    const bool declared = runner_.kernel().spec().range.contains(size);
     try {
       verify_all(runner_.problem(size));
     } catch (const KernelIsBroken& broken) {
@@ -85,7 +84,7 @@ class ContractCheck {
   void verify_all(const Problem& problem) {
     runner_.prepare_verifiable(problem);
     const std::vector<Candidate> candidates =
-        enumerate_candidates(runner_.subject(), problem.size, {});
+        enumerate_candidates(runner_.kernel(), problem.size, {});
     result_.sizes.push_back(problem.size);
     for (std::span rest{candidates}; !rest.empty();) {
       const auto batch = rest.first(std::min(rest.size(), batch_size));
@@ -141,17 +140,17 @@ class ContractCheck {
 
 }  // namespace
 
-CheckFindings check_contract(const KernelOnDevice& subject, std::vector<Size> sizes, Bench& bench,
+CheckFindings check_contract(const KernelOnDevice& kernel, std::vector<Size> sizes, Bench& bench,
                              const std::function<void(const Size&, double)>& started,
                              std::span<const FailedChoice> failed) {
   const bool named = !sizes.empty();
   if (!named) {
-    sizes = telling_sizes(subject);
+    sizes = telling_sizes(kernel);
     for (const FailedChoice& choice : failed) {
       add_once(sizes, choice.size);
     }
   }
-  ContractCheck check{subject, bench};
+  ContractCheck check{kernel, bench};
   for (std::size_t done = 0; done < sizes.size(); ++done) {
     started(sizes[done], static_cast<double>(done) / static_cast<double>(sizes.size()));
     if (!check.check(sizes[done])) {
@@ -161,7 +160,7 @@ CheckFindings check_contract(const KernelOnDevice& subject, std::vector<Size> si
   CheckFindings findings = check.findings();
   CheckResult& result = findings.result;
   // A runner that is short of memory must not pass a kernel on its least size alone.
-  const auto declared = [&](const Size& size) { return subject.kernel().range.contains(size); };
+  const auto declared = [&](const Size& size) { return kernel.spec().range.contains(size); };
   if (result.passed() &&
       (named ? result.sizes != sizes : std::ranges::none_of(result.sizes, declared))) {
     result.mistakes.push_back({named ? "not every size that was asked for could be checked"

@@ -33,7 +33,7 @@ struct CheckFindings {
 /// With no `sizes`, it picks them from those that the kernel declares, and adds those at which
 /// choices have `failed` before. `started` hears of each
 /// size, with the fraction that is done.
-CheckFindings check_contract(const KernelOnDevice& subject, std::vector<Size> sizes, Bench& bench,
+CheckFindings check_contract(const KernelOnDevice& kernel, std::vector<Size> sizes, Bench& bench,
                              const std::function<void(const Size&, double)>& started,
                              std::span<const FailedChoice> failed = {});
 

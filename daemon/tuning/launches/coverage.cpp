@@ -28,10 +28,10 @@ class RangeSearch {
 
   std::optional<Coverage> run() {
     std::vector<Policy> launchable = standings_->contenders;
-    launchable.push_back(subject().default_policy());
-    const SizeGrid grid{subject(), launchable};
-    const SizeRange reach = grid.within(point_->reach, point_->size);
-    SizeRange range = reach;
+    launchable.push_back(kernel().default_policy());
+    const SizeGrid grid{kernel(), launchable};
+    const SizeRange widest = grid.within(point_->widest, point_->size);
+    SizeRange range = widest;
     for (int attempt = 0;; ++attempt) {
       const std::vector<const Corner*> corners = visit(range);
       const std::optional<Policy> policy = choose(corners);
@@ -45,14 +45,14 @@ class RangeSearch {
         }
       }
       if (smaller == range) {
-        return Coverage{*policy, range, weak_corners(*policy, reach)};
+        return Coverage{*policy, range, weak_corners(*policy, widest)};
       }
       range = grid.within(smaller, point_->size);
     }
   }
 
  private:
-  [[nodiscard]] const KernelOnDevice& subject() const { return runner_->subject(); }
+  [[nodiscard]] const KernelOnDevice& kernel() const { return runner_->kernel(); }
 
   std::vector<const Corner*> visit(const SizeRange& range) {
     std::vector<const Corner*> corners;
@@ -97,7 +97,7 @@ class RangeSearch {
   std::vector<std::pair<Launch, Estimate>> time_policies(const Problem& problem,
                                                          const Prepared& prepared) {
     const Effort effort{expected_ns(standings_->contenders.front(), problem.size),
-                        cache_effect(subject(), problem, prepared)};
+                        cache_effect(kernel(), problem, prepared)};
     std::vector<Policy> policies = standings_->contenders;
     // Runners-up are not verified, so once any launch has been wrong their times mean nothing.
     if (point_->refinements > 0 && !effort.slow() && !runner_->saw_wrong_result()) {
@@ -112,7 +112,7 @@ class RangeSearch {
     for (const Launch& launch : launches) {
       const bool is_default = launch == problem.baseline;
       bursts.push_back(effort.burst(
-          launch, is_default ? expected_ns(subject().default_policy(), problem.size) : 0));
+          launch, is_default ? expected_ns(kernel().default_policy(), problem.size) : 0));
     }
     const std::vector<Timing> timings = runner_->burst(problem, bursts, effort.rounds_per_step());
     std::vector<std::pair<Launch, Estimate>> times;
@@ -127,7 +127,7 @@ class RangeSearch {
   }
 
   [[nodiscard]] std::optional<Estimate> time_of(const Policy& policy, const Corner& corner) const {
-    const auto launch = subject().launch(policy, corner.size);
+    const auto launch = kernel().launch(policy, corner.size);
     for (const auto& [timed, time] : corner.times) {
       if (launch == timed) {
         return time;
@@ -183,9 +183,9 @@ class RangeSearch {
     }
   }
 
-  std::vector<Size> weak_corners(const Policy& policy, const SizeRange& reach) {
+  std::vector<Size> weak_corners(const Policy& policy, const SizeRange& widest) {
     std::vector<Size> weak;
-    for (const Corner* corner : visit(reach)) {
+    for (const Corner* corner : visit(widest)) {
       if (!corner->times.empty() &&
           (!holds(policy, *corner) ||
            significantly_faster(fastest(*corner), *time_of(policy, *corner), behind_rival))) {

@@ -4,15 +4,15 @@
 #include <optional>
 #include <vector>
 
-#include "daemon/tuning/launches/ladder.hpp"
 #include "daemon/tuning/launches/race.hpp"
+#include "daemon/tuning/launches/size_points.hpp"
 
 namespace gridtune {
 
 struct Coverage {
   Policy policy;
   SizeRange range;  ///< at each corner, the policy is verified and no slower than the default
-  /// Corners of the point's reach at which another policy would do clearly better.
+  /// Corners of the point's widest range at which another policy would do clearly better.
   std::vector<Size> weak_corners;
 };
 

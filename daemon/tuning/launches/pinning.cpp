@@ -18,15 +18,15 @@ class Pinning final : public SizeLoop {
   Pinning(const SweepPlan& plan, const Policy& policy, Bench& bench, SweepSink& sink)
       : SizeLoop(plan, sink),
         policy_(policy),
-        subject_(plan.kernel, plan.target),
-        runner_(subject_, bench, plan.options, ignore_note),
+        kernel_(plan.kernel, plan.target),
+        runner_(kernel_, bench, plan.options, ignore_note),
         boundary_sizes_(runner_, std::bind_front(&SweepSink::noted, &sink)) {
     runner_.ban(plan.failed);
-    const SizeGrid grid{subject_, std::array{policy, subject_.default_policy()}};
+    const SizeGrid grid{kernel_, std::array{policy, kernel_.default_policy()}};
     const bool listed = !plan.sizes.empty() || !plan.kernel.sizes.empty();
-    for (const SizePoint& point : planned_sizes(subject_, plan.sizes)) {
+    for (const SizePoint& point : planned_sizes(kernel_, plan.sizes)) {
       const Size size = listed ? point.size : grid.up(point.size);
-      queue_.push_back({size, grid.within(point.reach, size)});
+      queue_.push_back({size, grid.within(point.widest, size)});
     }
   }
 
@@ -46,7 +46,7 @@ class Pinning final : public SizeLoop {
 
   void tune(const SizePoint& point) override try {
     trials_.reset();
-    verify_and_time(point.size, point.reach);
+    verify_and_time(point.size, point.widest);
   } catch (const BenchRefusal& error) {
     refuse(error);
   } catch (const KernelIsBroken& error) {
@@ -55,7 +55,7 @@ class Pinning final : public SizeLoop {
 
   void verify_and_time(const Size& size, SizeRange range) {
     Launch launch;
-    if (const Refusal refusal = subject_.plan(policy_, size, launch); refusal != Refusal::none) {
+    if (const Refusal refusal = kernel_.plan(policy_, size, launch); refusal != Refusal::none) {
       throw BenchRefusal("{}", describe(refusal));
     }
     if (const Check* failed = runner_.banned(policy_)) {
@@ -106,7 +106,7 @@ class Pinning final : public SizeLoop {
   }
 
   Policy policy_;
-  KernelOnDevice subject_;
+  KernelOnDevice kernel_;
   LaunchRunner runner_;
   BoundarySizes boundary_sizes_;
   std::optional<Trials> trials_;  // of the current size

@@ -24,13 +24,13 @@ constexpr Margin one_burst_error{0.025, 40};
 enum class GridKind : std::uint8_t { one_wave, several_waves, exact };
 
 GridKind kind_of(const Trials& trials, std::size_t i) {
-  const KernelOnDevice& subject = trials.subject();
+  const KernelOnDevice& kernel = trials.kernel();
   const Launch& launch = trials.launch(i);
   if (trials.policies(i).front().strategy == Strategy::exact) {
     return GridKind::exact;
   }
   const std::uint64_t wave =
-      std::uint64_t{subject.resident_blocks(launch)} * subject.target().device.model.sm_count;
+      std::uint64_t{kernel.resident_blocks(launch)} * kernel.target().device.model.sm_count;
   return launch.blocks() <= wave ? GridKind::one_wave : GridKind::several_waves;
 }
 
@@ -89,7 +89,7 @@ class Race {
     });
 
     RaceResult standings;
-    const Policy& fallback = trials_->subject().default_policy();
+    const Policy& fallback = trials_->kernel().default_policy();
     const Estimate baseline = trials_->timed(Trials::baseline);
     if (significantly_faster(best, baseline, over_default)) {
       standings.contenders = contenders_among(tied, baseline);

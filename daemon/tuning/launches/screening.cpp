@@ -19,14 +19,14 @@ float log2_of(std::uint64_t n) { return static_cast<float>(std::log2(static_cast
 
 /// What makes two launches behave alike on any GPU, each divided by a change that matters.
 std::vector<std::vector<float>> features_of(const Trials& trials) {
-  const KernelOnDevice& subject = trials.subject();
-  const double sm_count = subject.target().device.model.sm_count;
+  const KernelOnDevice& kernel = trials.kernel();
+  const double sm_count = kernel.target().device.model.sm_count;
   std::vector<std::vector<float>> features(7, std::vector<float>(trials.size()));
   for (std::size_t i = 0; i < trials.size(); ++i) {
     const Launch& launch = trials.launch(i);
     const double per_sm = static_cast<double>(launch.blocks()) / sm_count;
-    const double waves = per_sm / subject.resident_blocks(launch);
-    const double filled = waves / std::ceil(waves) * subject.occupancy(launch);
+    const double waves = per_sm / kernel.resident_blocks(launch);
+    const double filled = waves / std::ceil(waves) * kernel.occupancy(launch);
     features[0][i] = log2_of(launch.block.x) / 3;
     features[1][i] = log2_of(launch.block.y) / 3;
     features[2][i] = log2_of(launch.block.volume()) / 3;
@@ -41,8 +41,8 @@ std::vector<std::vector<float>> features_of(const Trials& trials) {
 /// For 128 to 1024 threads, the allowed block that is nearest in size and in shape to the default:
 /// with one resident wave, as the occupancy API would have it, and with an exact grid.
 std::vector<Policy> occupancy_seeds(const Trials& trials) {
-  const KernelOnDevice& subject = trials.subject();
-  const Dim3 habit = subject.default_policy().block;
+  const KernelOnDevice& kernel = trials.kernel();
+  const Dim3 habit = kernel.default_policy().block;
   std::vector<Policy> seeds;
   for (const std::uint64_t threads : {1024U, 256U, 128U, 512U}) {
     const auto distance = [&](Dim3 block) {
@@ -50,13 +50,13 @@ std::vector<Policy> occupancy_seeds(const Trials& trials) {
              std::abs(log2_of(block.x) - log2_of(std::max(habit.x, warp_size))) +
              (std::abs(log2_of(block.y) - log2_of(habit.y)) / 2);
     };
-    const auto block = std::min_element(subject.blocks().begin(), subject.blocks().end(),
+    const auto block = std::min_element(kernel.blocks().begin(), kernel.blocks().end(),
                                         [&](Dim3 a, Dim3 b) { return distance(a) < distance(b); });
-    if (block == subject.blocks().end()) {
+    if (block == kernel.blocks().end()) {
       break;
     }
-    if (const auto exact = subject.launch(Policy::exact(*block), trials.problem().size)) {
-      seeds.push_back(Policy::capped(*block, subject.resident_blocks(*exact)));
+    if (const auto exact = kernel.launch(Policy::exact(*block), trials.problem().size)) {
+      seeds.push_back(Policy::capped(*block, kernel.resident_blocks(*exact)));
       seeds.push_back(Policy::exact(*block));
     }
   }
@@ -64,7 +64,7 @@ std::vector<Policy> occupancy_seeds(const Trials& trials) {
 }
 
 Indices first_batch(const Trials& trials, std::span<const Policy> seeds, std::size_t most) {
-  std::vector<Policy> policies{trials.subject().default_policy()};
+  std::vector<Policy> policies{trials.kernel().default_policy()};
   policies.insert(policies.end(), seeds.begin(), seeds.end());
   const std::vector<Policy> usual = occupancy_seeds(trials);
   policies.insert(policies.end(), usual.begin(), usual.end());

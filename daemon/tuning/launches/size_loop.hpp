@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/tuning/launches/ladder.hpp"
+#include "daemon/tuning/launches/size_points.hpp"
 #include "daemon/tuning/launches/sweep.hpp"
 
 namespace gridtune {

@@ -18,11 +18,11 @@ constexpr int most_attempts = 8;
 
 class Sweep final : public SizeLoop {
  public:
-  Sweep(const SweepPlan& plan, const KernelOnDevice& subject, Bench& bench, SweepSink& sink)
+  Sweep(const SweepPlan& plan, const KernelOnDevice& kernel, Bench& bench, SweepSink& sink)
       : SizeLoop(plan, sink),
-        subject_(&subject),
+        kernel_(&kernel),
         bench_(&bench),
-        runner_(subject, bench, plan.options, std::bind_front(&SweepSink::noted, &sink)),
+        runner_(kernel, bench, plan.options, std::bind_front(&SweepSink::noted, &sink)),
         boundary_sizes_(runner_, std::bind_front(&SweepSink::noted, &sink)),
         incumbents_(plan.incumbents) {
     runner_.ban(plan.failed);
@@ -32,9 +32,9 @@ class Sweep final : public SizeLoop {
 
  private:
   void note_blocks_left_out() const {
-    const FunctionInfo& function = subject_->target().function;
-    if (candidate_blocks(subject_->contract(), max_block_threads).size() >
-        subject_->blocks().size()) {
+    const FunctionInfo& function = kernel_->target().function;
+    if (candidate_blocks(kernel_->contract(), max_block_threads).size() >
+        kernel_->blocks().size()) {
       sink_.noted(fmt::format(
           "left out blocks above {} threads, the most that the function can launch with its {} "
           "registers per thread or its __launch_bounds__",
@@ -43,9 +43,9 @@ class Sweep final : public SizeLoop {
   }
 
   void queue_sizes() {
-    std::vector<SizePoint> points = plan_.reach
-                                        ? std::vector{SizePoint{plan_.sizes.at(0), *plan_.reach}}
-                                        : planned_sizes(*subject_, plan_.sizes);
+    std::vector<SizePoint> points = plan_.widest
+                                        ? std::vector{SizePoint{plan_.sizes.at(0), *plan_.widest}}
+                                        : planned_sizes(*kernel_, plan_.sizes);
     for (const SizePoint& point : points) {
       planned_.push_back(point.size);
     }
@@ -78,8 +78,8 @@ class Sweep final : public SizeLoop {
       const auto same = std::ranges::find(points, incumbent.size, &SizePoint::size);
       if (same != points.end() && !whole_range) {
         for (unsigned axis = 0; axis < 3; ++axis) {
-          same->reach.min[axis] = std::min(same->reach.min[axis], incumbent.range.min[axis]);
-          same->reach.max[axis] = std::max(same->reach.max[axis], incumbent.range.max[axis]);
+          same->widest.min[axis] = std::min(same->widest.min[axis], incumbent.range.min[axis]);
+          same->widest.max[axis] = std::max(same->widest.max[axis], incumbent.range.max[axis]);
         }
       } else if (same == points.end() && whole_range &&
                  plan_.kernel.range.contains(incumbent.size)) {
@@ -180,7 +180,7 @@ class Sweep final : public SizeLoop {
     for (int attempt = 0; attempt < most_attempts; ++attempt) {
       if (attempt == 1) {
         // A round size hides a missing guard from the default, but not from other blocks.
-        boundary_sizes_.verify(subject_->default_policy(), point.size, point.reach);
+        boundary_sizes_.verify(kernel_->default_policy(), point.size, point.widest);
       }
       if (trials.needs_early_verification()) {
         trials.verify(trials.ranking());
@@ -237,7 +237,7 @@ class Sweep final : public SizeLoop {
 
   /// A default that agrees only with itself has not been verified against anything.
   void require_a_survivor(const Trials& trials) const {
-    const bool bit_exact = (subject_->contract().flags & GRIDTUNE_BIT_EXACT) != 0;
+    const bool bit_exact = (kernel_->contract().flags & GRIDTUNE_BIT_EXACT) != 0;
     if (trials.ranking().size() == 1 && !bit_exact && trials.measurements().size() > 1) {
       throw KernelIsBroken("every candidate but the default failed; for one, {}",
                            first_failure(trials));
@@ -265,7 +265,7 @@ class Sweep final : public SizeLoop {
       if (point.refinements > 0 && refinements_left_ > 0 && !taken) {
         --refinements_left_;
         planned_.push_back(corner);
-        queue_.push_back(refinement(*subject_, point, corner));
+        queue_.push_back(refinement(*kernel_, point, corner));
       }
     }
   }
@@ -296,7 +296,7 @@ class Sweep final : public SizeLoop {
     }
   }
 
-  const KernelOnDevice* subject_;
+  const KernelOnDevice* kernel_;
   Bench* bench_;
   LaunchRunner runner_;
   BoundarySizes boundary_sizes_;
@@ -324,9 +324,9 @@ std::string size_problem(const KernelSpec& kernel, const Size& size) {
 }
 
 void run_sweep(const SweepPlan& plan, Bench& bench, SweepSink& sink) {
-  const KernelOnDevice subject{plan.kernel, plan.target};
+  const KernelOnDevice kernel{plan.kernel, plan.target};
   WatchedBench watched{bench, plan.options.yields};
-  Sweep{plan, subject, watched, sink}.run();
+  Sweep{plan, kernel, watched, sink}.run();
 }
 
 }  // namespace gridtune

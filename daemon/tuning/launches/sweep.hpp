@@ -16,7 +16,7 @@ struct SweepPlan {
   SweepOptions options;
   std::vector<Result> incumbents;    ///< what is served today for this kernel and device model
   std::vector<Size> finished;        ///< sizes to leave out, when a sweep resumes
-  std::optional<SizeRange> reach;    ///< for a plan of one size: the range that it may serve
+  std::optional<SizeRange> widest;   ///< for a plan of one size: the range that it may serve
   std::vector<FailedChoice> failed;  ///< in earlier sweeps and checks; none of them may win
 };
 

@@ -16,9 +16,9 @@ constexpr const char* add_guard =
 
 /// All blocks of the default launch wrote only what its first block should. Either that launch is
 /// the reference, or it fell short of the plugin's own.
-bool ignores_block_index(const KernelOnDevice& subject, const Problem& problem,
-                         const Launch& launch, const Verdict& verdict) {
-  const std::uint64_t work = work_per_block(subject.contract(), problem.baseline.block, 0);
+bool ignores_block_index(const KernelOnDevice& kernel, const Problem& problem, const Launch& launch,
+                         const Verdict& verdict) {
+  const std::uint64_t work = work_per_block(kernel.contract(), problem.baseline.block, 0);
   const bool fell_short = launch == problem.baseline && verdict.flaw == Flaw::unwritten &&
                           std::cmp_equal(verdict.index, work) &&
                           verdict.count == verdict.reference_span - work;
@@ -105,11 +105,11 @@ bool is_wrong_output(Flaw flaw) {
          flaw == Flaw::wrong_value || flaw == Flaw::failed_check;
 }
 
-Diagnosis diagnose(const KernelOnDevice& subject, const Problem& problem, const Launch& launch,
+Diagnosis diagnose(const KernelOnDevice& kernel, const Problem& problem, const Launch& launch,
                    const Verdict& verdict, bool cap_is_to_blame) {
   const std::string symptom =
       fmt::format("{} at size {} {}", to_text(launch), to_text(problem.size), symptom_of(verdict));
-  if (ignores_block_index(subject, problem, launch, verdict)) {
+  if (ignores_block_index(kernel, problem, launch, verdict)) {
     return {symptom,
             "every block writes the same first elements, so the index lacks blockIdx; use "
             "`blockIdx.x * blockDim.x + threadIdx.x`",

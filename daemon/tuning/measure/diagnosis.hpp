@@ -25,7 +25,7 @@ std::string symptom_of(const Verdict& verdict);
 bool is_wrong_output(Flaw flaw);
 
 /// `cap_is_to_blame`: the grid was capped, and the same block is right with an exact grid.
-Diagnosis diagnose(const KernelOnDevice& subject, const Problem& problem, const Launch& launch,
+Diagnosis diagnose(const KernelOnDevice& kernel, const Problem& problem, const Launch& launch,
                    const Verdict& verdict, bool cap_is_to_blame = false);
 
 }  // namespace gridtune

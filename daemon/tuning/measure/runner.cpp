@@ -17,10 +17,10 @@ constexpr std::size_t faults_before_giving_up = 8;
 Launch launch_of(const Launch& launch) { return launch; }
 Launch launch_of(const Burst& burst) { return burst.launch; }
 
-std::string fault_text(const KernelOnDevice& subject, const Problem& problem, const Launch& launch,
+std::string fault_text(const KernelOnDevice& kernel, const Problem& problem, const Launch& launch,
                        const BenchFault& fault) {
   if (fault.outside()) {
-    return diagnose(subject, problem, launch, {.flaw = Flaw::read_outside}).text();
+    return diagnose(kernel, problem, launch, {.flaw = Flaw::read_outside}).text();
   }
   return fmt::format("{} at size {} {}: {}", to_text(launch), to_text(problem.size),
                      fault.outcome() == Outcome::hung ? "did not finish" : "crashed", fault.what());
@@ -28,13 +28,13 @@ std::string fault_text(const KernelOnDevice& subject, const Problem& problem, co
 
 }  // namespace
 
-LaunchRunner::LaunchRunner(const KernelOnDevice& subject, Bench& bench, const SweepOptions& options,
+LaunchRunner::LaunchRunner(const KernelOnDevice& kernel, Bench& bench, const SweepOptions& options,
                            Note note)
-    : subject_(&subject), bench_(&bench), options_(options), note_(std::move(note)) {}
+    : kernel_(&kernel), bench_(&bench), options_(options), note_(std::move(note)) {}
 
 Problem LaunchRunner::problem(const Size& size) const {
   Launch baseline;
-  const Refusal refusal = subject_->plan(subject_->default_policy(), size, baseline);
+  const Refusal refusal = kernel_->plan(kernel_->default_policy(), size, baseline);
   if (refusal != Refusal::none || baseline.empty()) {
     throw SizeUnavailable("the default cannot launch: {}",
                           refusal != Refusal::none ? describe(refusal) : "there is no work");
@@ -49,9 +49,9 @@ Prepared LaunchRunner::prepare(const Problem& problem) {
     if (prepared.baseline.flaw == Flaw::none || prepared.baseline.flaw == Flaw::no_output) {
       return prepared;
     }
-    trouble = diagnose(*subject_, problem, problem.baseline, prepared.baseline).text();
+    trouble = diagnose(*kernel_, problem, problem.baseline, prepared.baseline).text();
   } catch (const BenchFault& fault) {
-    trouble = fault_text(*subject_, problem, problem.baseline, fault);
+    trouble = fault_text(*kernel_, problem, problem.baseline, fault);
   }
   throw KernelIsBroken("the default launch itself is wrong: {}", trouble);
 }
@@ -60,7 +60,7 @@ Prepared LaunchRunner::prepare_verifiable(const Problem& problem) {
   Prepared prepared = prepare(problem);
   if (prepared.baseline.flaw != Flaw::none) {
     throw BenchRefusal("nothing can be verified: {}",
-                       diagnose(*subject_, problem, problem.baseline, prepared.baseline).text());
+                       diagnose(*kernel_, problem, problem.baseline, prepared.baseline).text());
   }
   return prepared;
 }
@@ -133,7 +133,7 @@ Check LaunchRunner::judge(const Problem& problem, const Launch& launch, const Ve
     return {Outcome::ok, {}, verdict.bit_identical};
   }
   const Diagnosis diagnosis =
-      diagnose(*subject_, problem, launch, verdict,
+      diagnose(*kernel_, problem, launch, verdict,
                is_wrong_output(verdict.flaw) && cap_is_to_blame(problem, launch));
   if (diagnosis.blames_default) {
     throw KernelIsBroken("the default launch itself is wrong: {}", diagnosis.text());
@@ -145,7 +145,7 @@ Check LaunchRunner::judge(const Problem& problem, const Launch& launch, const Ve
 }
 
 bool LaunchRunner::cap_is_to_blame(const Problem& problem, const Launch& launch) {
-  const auto exact = subject_->launch(Policy::exact(launch.block), problem.size);
+  const auto exact = kernel_->launch(Policy::exact(launch.block), problem.size);
   if (!exact || launch.blocks() >= exact->blocks()) {
     return false;
   }
@@ -163,7 +163,7 @@ bool LaunchRunner::cap_is_to_blame(const Problem& problem, const Launch& launch)
 }
 
 Check LaunchRunner::blame(const Problem& problem, const Launch& launch, const BenchFault& fault) {
-  Check check{fault.outcome(), fault_text(*subject_, problem, launch, fault)};
+  Check check{fault.outcome(), fault_text(*kernel_, problem, launch, fault)};
   if (launch == problem.baseline) {
     throw KernelIsBroken("the default launch itself is wrong: {}", check.detail);
   }
@@ -194,7 +194,7 @@ void LaunchRunner::vet(const Problem& problem, std::span<const Policy> policies)
     return;
   }
   std::vector<Policy> all;
-  for (const Candidate& candidate : enumerate_candidates(*subject_, problem.size, {})) {
+  for (const Candidate& candidate : enumerate_candidates(*kernel_, problem.size, {})) {
     all.insert(all.end(), candidate.policies.begin(), candidate.policies.end());
   }
   ban_failures(problem, all);
@@ -216,7 +216,7 @@ std::vector<Launch> LaunchRunner::trusted_launches(std::span<const Policy> polic
                                                    const Problem& problem) const {
   std::vector<Launch> launches{problem.baseline};
   for (const Policy& policy : policies) {
-    const auto launch = subject_->launch(policy, problem.size);
+    const auto launch = kernel_->launch(policy, problem.size);
     if (launch && banned(policy) == nullptr && std::ranges::count(launches, *launch) == 0) {
       launches.push_back(*launch);
     }
@@ -231,7 +231,7 @@ void LaunchRunner::ban(const Size& size, const Launch& launch, const Check& why)
 void LaunchRunner::ban(std::span<const FailedChoice> failed) {
   for (const FailedChoice& choice : failed) {
     if (const auto launch =
-            choice.policy ? subject_->launch(*choice.policy, choice.size) : std::nullopt) {
+            choice.policy ? kernel_->launch(*choice.policy, choice.size) : std::nullopt) {
       const std::string detail =
           fmt::format("{} has failed verification at size {}; `gridtune check` tries it again",
                       to_text(*launch), to_text(choice.size));
@@ -244,9 +244,9 @@ void LaunchRunner::ban(std::span<const FailedChoice> failed) {
 const Check* LaunchRunner::banned(const Policy& policy) const {
   const auto found = std::ranges::find_if(banned_, [&](const Ban& entry) {
     return entry.launch.block == policy.block &&
-           subject_->launch(policy, entry.size) == entry.launch;
+           kernel_->launch(policy, entry.size) == entry.launch;
   });
-  return found != banned_.end() && policy != subject_->default_policy() ? &found->check : nullptr;
+  return found != banned_.end() && policy != kernel_->default_policy() ? &found->check : nullptr;
 }
 
 void LaunchRunner::note_once(const std::string& kind, const std::string& text) {

@@ -38,9 +38,9 @@ class LaunchRunner {
   using Note = std::function<void(const std::string&)>;
 
   /// `note` hears of each kind of failure once.
-  LaunchRunner(const KernelOnDevice& subject, Bench& bench, const SweepOptions& options, Note note);
+  LaunchRunner(const KernelOnDevice& kernel, Bench& bench, const SweepOptions& options, Note note);
 
-  [[nodiscard]] const KernelOnDevice& subject() const { return *subject_; }
+  [[nodiscard]] const KernelOnDevice& kernel() const { return *kernel_; }
 
   /// Throws `SizeUnavailable` if the default cannot launch at `size`.
   [[nodiscard]] Problem problem(const Size& size) const;
@@ -105,7 +105,7 @@ class LaunchRunner {
     Check check;
   };
 
-  const KernelOnDevice* subject_;
+  const KernelOnDevice* kernel_;
   Bench* bench_;
   SweepOptions options_;
   Note note_;

@@ -66,12 +66,12 @@ double KernelOnDevice::occupancy(const Launch& launch) const {
   return threads / std::max<double>(target_.device.threads_per_sm, threads);
 }
 
-std::vector<Candidate> enumerate_candidates(const KernelOnDevice& subject, const Size& size,
+std::vector<Candidate> enumerate_candidates(const KernelOnDevice& kernel, const Size& size,
                                             std::span<const Policy> extra) {
   std::vector<Candidate> candidates;
   std::map<std::array<std::uint32_t, 6>, std::size_t> index_of;
   const auto add = [&](const Policy& policy) {
-    const auto launch = subject.launch(policy, size);
+    const auto launch = kernel.launch(policy, size);
     if (!launch) {
       return launch;
     }
@@ -88,15 +88,15 @@ std::vector<Candidate> enumerate_candidates(const KernelOnDevice& subject, const
     return launch;
   };
 
-  add(subject.default_policy());
-  for (const Dim3 block : subject.blocks()) {
+  add(kernel.default_policy());
+  for (const Dim3 block : kernel.blocks()) {
     const auto exact = add(Policy::exact(block));
-    if (may_cap_grid(subject.contract())) {
+    if (may_cap_grid(kernel.contract())) {
       for (const double cap : caps) {
         add(Policy::capped(block, cap));
       }
       if (exact) {
-        add(Policy::capped(block, subject.resident_blocks(*exact)));
+        add(Policy::capped(block, kernel.resident_blocks(*exact)));
       }
     }
   }

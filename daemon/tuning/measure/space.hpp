@@ -17,7 +17,7 @@ class KernelOnDevice {
   /// Throws `Error` if the function can launch none of the contract's blocks.
   KernelOnDevice(KernelSpec kernel, Target target);
 
-  [[nodiscard]] const KernelSpec& kernel() const { return kernel_; }
+  [[nodiscard]] const KernelSpec& spec() const { return kernel_; }
   [[nodiscard]] const Contract& contract() const { return kernel_.contract; }
   [[nodiscard]] const Target& target() const { return target_; }
   [[nodiscard]] const Policy& default_policy() const { return default_; }
@@ -47,7 +47,7 @@ struct Candidate {
 
 /// Each distinct launch once, the default's first. `extra` policies join where they are legal.
 /// The default must be legal at `size`.
-std::vector<Candidate> enumerate_candidates(const KernelOnDevice& subject, const Size& size,
+std::vector<Candidate> enumerate_candidates(const KernelOnDevice& kernel, const Size& size,
                                             std::span<const Policy> extra);
 
 }  // namespace gridtune

@@ -27,9 +27,9 @@ Indices fastest_first(std::size_t count, Time time_of) {
 
 }  // namespace
 
-CacheEffect cache_effect(const KernelOnDevice& subject, const Problem& problem,
+CacheEffect cache_effect(const KernelOnDevice& kernel, const Problem& problem,
                          const Prepared& prepared) {
-  const std::uint64_t l2 = subject.target().device.l2_bytes;
+  const std::uint64_t l2 = kernel.target().device.l2_bytes;
   // Beyond four times L2, too little of the data stays cached to favour the next launch.
   if (problem.cache == CacheMode::cold || prepared.bytes > 4 * l2) {
     return CacheEffect::none;
@@ -42,7 +42,7 @@ Trials::Trials(LaunchRunner& runner, const Size& size, std::span<const Policy> e
     : runner_(&runner),
       problem_(runner.problem(size)),
       prepared_(runner.prepare_verifiable(problem_)) {
-  for (Candidate& candidate : enumerate_candidates(subject(), size, extra)) {
+  for (Candidate& candidate : enumerate_candidates(kernel(), size, extra)) {
     Measurement record{candidate.policies.front(), candidate.launch};
     trials_.push_back({std::move(candidate.policies), std::move(record)});
   }
@@ -56,7 +56,7 @@ Effort Trials::effort() const {
     best = std::min(best, screened_ns(i));
   }
   return {best != infinity ? best : std::max(prepared_.baseline_ns, 1.0),
-          cache_effect(subject(), problem_, prepared_)};
+          cache_effect(kernel(), problem_, prepared_)};
 }
 
 std::vector<Policy> Trials::policies(std::size_t i) const {
@@ -211,21 +211,21 @@ void Trials::fail(std::size_t i, const Check& check) {
 
 Result Trials::result_of(const Policy& policy, const SizeRange& range) const {
   const std::size_t winner = find(policy).value();
-  return {.kernel = subject().kernel().name,
-          .device = subject().target().device.model.name,
+  return {.kernel = kernel().spec().name,
+          .device = kernel().target().device.model.name,
           .size = problem_.size,
           .range = range,
           .policy = policy,
           .launch = launch(winner),
-          .default_policy = subject().default_policy(),
+          .default_policy = kernel().default_policy(),
           .time_ns = timed(winner).ns,
           .default_time_ns = timed(baseline).ns,
           .evaluations = static_cast<std::uint32_t>(evaluations_),
           .candidates = static_cast<std::uint32_t>(size()),
           .bit_identical = winner == baseline || trials_[winner].bit_identical,
           .cache = problem_.cache,
-          .timer = subject().target().timer,
-          .occupancy = subject().occupancy(launch(winner))};
+          .timer = kernel().target().timer,
+          .occupancy = kernel().occupancy(launch(winner))};
 }
 
 std::vector<Measurement> Trials::measurements() const {

@@ -28,7 +28,7 @@ class Trials {
   /// policies join the space.
   Trials(LaunchRunner& runner, const Size& size, std::span<const Policy> extra);
 
-  [[nodiscard]] const KernelOnDevice& subject() const { return runner_->subject(); }
+  [[nodiscard]] const KernelOnDevice& kernel() const { return runner_->kernel(); }
   [[nodiscard]] const Problem& problem() const { return problem_; }
   [[nodiscard]] std::size_t size() const { return trials_.size(); }
   [[nodiscard]] Effort effort() const;
@@ -96,7 +96,7 @@ class Trials {
   std::optional<Effort> burst_effort_;
 };
 
-CacheEffect cache_effect(const KernelOnDevice& subject, const Problem& problem,
+CacheEffect cache_effect(const KernelOnDevice& kernel, const Problem& problem,
                          const Prepared& prepared);
 
 }  // namespace gridtune

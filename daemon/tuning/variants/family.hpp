@@ -50,11 +50,11 @@ class Family {
 };
 
 /// Opens a variant's bench. Nothing if its function can launch none of its contract's blocks.
-inline std::optional<KernelOnDevice> variant_subject(KernelSpec kernel, Bench& bench) {
+inline std::optional<KernelOnDevice> open_variant(KernelSpec spec, Bench& bench) {
   const Target target = bench.open();
-  kernel.contract = target.variant.value().contract;
-  return default_policy(kernel.contract, target.function.max_threads)
-             ? std::optional{KernelOnDevice{kernel, target}}
+  spec.contract = target.variant.value().contract;
+  return default_policy(spec.contract, target.function.max_threads)
+             ? std::optional{KernelOnDevice{spec, target}}
              : std::nullopt;
 }
 

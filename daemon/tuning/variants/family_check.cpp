@@ -25,7 +25,7 @@ void label(CheckFindings& findings, const Parameters& parameters) {
 
 }  // namespace
 
-CheckFindings check_family(const KernelSpec& kernel, Family& family, const std::vector<Size>& sizes,
+CheckFindings check_family(const KernelSpec& spec, Family& family, const std::vector<Size>& sizes,
                            const std::function<void(const Size&, double)>& started,
                            std::span<const FailedChoice> failed) {
   const FamilyTraits& traits = family.traits();
@@ -45,7 +45,7 @@ CheckFindings check_family(const KernelSpec& kernel, Family& family, const std::
 
   const auto reference = family.bench(traits.reference);
   CheckFindings findings = check_contract(
-      {kernel, reference->open()}, sizes, *reference,
+      {spec, reference->open()}, sizes, *reference,
       [&](const Size& size, double) { started(size, 0); }, failed);
   CheckResult& all = findings.result;
   label(findings, family.parameters(traits.reference));
@@ -57,15 +57,15 @@ CheckFindings check_family(const KernelSpec& kernel, Family& family, const std::
     try {
       const auto bench =
           built && built->error.empty() ? family.bench(built->configuration) : nullptr;
-      const auto subject = bench ? variant_subject(kernel, *bench) : std::nullopt;
+      const auto kernel = bench ? open_variant(spec, *bench) : std::nullopt;
       std::vector<Size> own = all.sizes;
       std::erase_if(own, [&](const Size& size) {
-        return !subject || !subject->launch(subject->default_policy(), size);
+        return !kernel || !kernel->launch(kernel->default_policy(), size);
       });
       if (own.empty()) {
         continue;
       }
-      CheckFindings variant = check_contract(*subject, own, *bench, [](const Size&, double) {});
+      CheckFindings variant = check_contract(*kernel, own, *bench, [](const Size&, double) {});
       // The reference has passed at these sizes, so a default launch that fails blames its variant.
       if (std::ranges::any_of(variant.failures, [](const auto& each) { return !each.launch; })) {
         variant.wrong = {{.size = variant.failures.back().size}};

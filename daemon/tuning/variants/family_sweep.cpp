@@ -169,7 +169,7 @@ class FamilySweep final : public SizeLoop {
     for (VariantTrial* trial : ranked_variants(search, point.size)) {
       const bool holds = index_of(incumbent) == trial->configuration();
       auto result = trial->alive()
-                        ? trial->tune(point.reach, reference_, holds ? incumbent : nullptr, sink_)
+                        ? trial->tune(point.widest, reference_, holds ? incumbent : nullptr, sink_)
                         : std::nullopt;
       VariantTrial* usual = search.find(traits_.reference);
       if (usual == nullptr) {

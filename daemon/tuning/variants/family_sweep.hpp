@@ -11,7 +11,7 @@ namespace gridtune {
 void run_family_sweep(const SweepPlan& plan, Family& family, SweepSink& sink);
 
 /// As `check_contract`, for the reference and a sample of the other variants.
-CheckFindings check_family(const KernelSpec& kernel, Family& family, const std::vector<Size>& sizes,
+CheckFindings check_family(const KernelSpec& spec, Family& family, const std::vector<Size>& sizes,
                            const std::function<void(const Size&, double)>& started,
                            std::span<const FailedChoice> failed);
 

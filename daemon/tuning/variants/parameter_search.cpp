@@ -128,12 +128,12 @@ void ParameterSearch::consider(std::size_t configuration) {
 
 /// Makes candidates of the configurations that differ from this one in one parameter.
 void ParameterSearch::consider_neighbours(std::size_t configuration) {
-  const std::size_t reach = 1 + (most_neighbours / space_.parameters.size() / 2);
+  const std::size_t radius = 1 + (most_neighbours / space_.parameters.size() / 2);
   for (std::size_t p = 0; p < space_.parameters.size(); ++p) {
     Configuration neighbour = space_.configurations[configuration];
     const std::size_t own = neighbour[p];
-    const std::size_t end = std::min(own + reach + 1, space_.parameters[p].values.size());
-    for (std::size_t value = own - std::min(own, reach); value < end; ++value) {
+    const std::size_t end = std::min(own + radius + 1, space_.parameters[p].values.size());
+    for (std::size_t value = own - std::min(own, radius); value < end; ++value) {
       neighbour[p] = static_cast<std::uint32_t>(value);
       if (const auto found = space_.find(neighbour)) {
         consider(*found);

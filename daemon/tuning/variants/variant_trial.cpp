@@ -70,7 +70,7 @@ void VariantTrial::attempt(Work work) {
 
 Problem VariantTrial::problem_at(const Size& size) const {
   Launch baseline;
-  if (const Refusal refusal = subject().plan(subject().default_policy(), size, baseline);
+  if (const Refusal refusal = kernel().plan(kernel().default_policy(), size, baseline);
       refusal != Refusal::none) {
     throw BenchRefusal("{}", describe(refusal));
   }
@@ -87,14 +87,14 @@ void VariantTrial::evaluate() {
           "with {} registers a thread, or by its launch bounds, a block has at most {} threads",
           target.function.registers, target.function.max_threads);
     }
-    subject_.emplace(std::move(spec), target);
+    kernel_.emplace(std::move(spec), target);
     const Problem problem = problem_at(size_);
-    measurement_.policy = subject().default_policy();
+    measurement_.policy = kernel().default_policy();
     measurement_.launch = problem.baseline;
     if (verify_default_launch(problem); !alive()) {
       return;
     }
-    LaunchRunner runner{subject(), watched_, plan_.options, ignore_note};
+    LaunchRunner runner{kernel(), watched_, plan_.options, ignore_note};
     Trials trials{runner, size_, {}};
     screen_promising(trials, {}, {launches_per_variant, [] { return false; }});
     for (const std::size_t best : trials.ranking()) {
@@ -118,7 +118,7 @@ void VariantTrial::verify_default_launch(const Problem& problem) {
   if (verdict.flaw == Flaw::rejected) {
     fail(Outcome::rejected, verdict.message);
   } else if (verdict.flaw != Flaw::none) {
-    const Diagnosis diagnosis = diagnose(subject(), problem, problem.baseline, verdict);
+    const Diagnosis diagnosis = diagnose(kernel(), problem, problem.baseline, verdict);
     // The advice on wrong values is about launches, and not about variants.
     fail(Outcome::wrong, is_wrong_output(verdict.flaw) ? diagnosis.symptom : diagnosis.text());
   }
@@ -131,13 +131,13 @@ void VariantTrial::time_again() {
 
 std::vector<double> VariantTrial::sample(const Policy& policy, const Size& size) {
   std::vector<double> samples;
-  const auto launch = subject().launch(policy, size);
-  if (launch && subject().launch(subject().default_policy(), size)) {
+  const auto launch = kernel().launch(policy, size);
+  if (launch && kernel().launch(kernel().default_policy(), size)) {
     attempt([&] {
       const Problem problem = problem_at(size);
       const Prepared prepared = watched_.prepare(problem);
       const double expected_ns = timed().ns * elements(size) / elements(size_);
-      const Effort effort{expected_ns, cache_effect(subject(), problem, prepared)};
+      const Effort effort{expected_ns, cache_effect(kernel(), problem, prepared)};
       samples = watched_
                     .burst(problem, std::array{effort.settled_burst(*launch, 0)},
                            effort.rounds_per_step())
@@ -148,13 +148,13 @@ std::vector<double> VariantTrial::sample(const Policy& policy, const Size& size)
   return samples;
 }
 
-std::optional<Result> VariantTrial::tune(const SizeRange& reach, const KernelOnDevice& reference,
+std::optional<Result> VariantTrial::tune(const SizeRange& widest, const KernelOnDevice& reference,
                                          const Result* incumbent, SweepSink& sink) {
-  SweepPlan own{subject().kernel(), subject().target(), {size_}, plan_.options};
+  SweepPlan own{kernel().spec(), kernel().target(), {size_}, plan_.options};
   own.options = {.cache = own.options.cache,
                  .yields = own.options.yields,
                  .memory_limit = own.options.memory_limit};
-  own.reach = reach;
+  own.widest = widest;
   std::ranges::copy_if(plan_.failed, std::back_inserter(own.failed), [this](const auto& choice) {
     return choice.parameters == measurement_.parameters;
   });
@@ -181,7 +181,7 @@ std::optional<Result> VariantTrial::tune(const SizeRange& reach, const KernelOnD
   }
   winner->bit_identical = winner->bit_identical && bit_identical_;
   winner->parameters = measurement_.parameters;
-  winner->variant = subject().target().variant;
+  winner->variant = kernel().target().variant;
   measurement_.policy = winner->policy;
   measurement_.launch = winner->launch;
   measurement_.bursts = {winner->time_ns};

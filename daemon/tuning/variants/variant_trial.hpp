@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "daemon/tuning/launches/ladder.hpp"
+#include "daemon/tuning/launches/size_points.hpp"
 #include "daemon/tuning/launches/sweep.hpp"
 #include "daemon/tuning/measure/statistics.hpp"
 #include "daemon/tuning/measure/watched_bench.hpp"
@@ -23,7 +23,7 @@ class VariantTrial {
   [[nodiscard]] bool alive() const { return measurement_.outcome == Outcome::ok; }
   /// These two, and sampling and tuning, need a variant that is evaluated and alive.
   [[nodiscard]] Estimate timed() const { return estimate(measurement_.bursts); }
-  [[nodiscard]] const KernelOnDevice& subject() const { return subject_.value(); }
+  [[nodiscard]] const KernelOnDevice& kernel() const { return kernel_.value(); }
 
   void fail(Outcome outcome, const std::string& detail);
   /// Verifies the variant, and times the best of a few of its launches.
@@ -33,9 +33,9 @@ class VariantTrial {
   /// Fresh samples of any policy at any size. None if that cannot run.
   std::vector<double> sample(const Policy& policy, const Size& size);
 
-  /// A whole sweep of its geometry, which verifies the winner throughout `reach`. The sizes are
+  /// A whole sweep of its geometry, which verifies the winner throughout `widest`. The sizes are
   /// those at which `reference` can launch too. Nothing if that shows the variant to be wrong.
-  std::optional<Result> tune(const SizeRange& reach, const KernelOnDevice& reference,
+  std::optional<Result> tune(const SizeRange& widest, const KernelOnDevice& reference,
                              const Result* incumbent, SweepSink& sink);
 
   /// What has spoilt its samples since this was last asked.
@@ -52,7 +52,7 @@ class VariantTrial {
   Size size_;
   std::unique_ptr<Bench> bench_;
   WatchedBench watched_;
-  std::optional<KernelOnDevice> subject_;
+  std::optional<KernelOnDevice> kernel_;
   Measurement measurement_;
   bool bit_identical_ = true;
 };

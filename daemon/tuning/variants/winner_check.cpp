@@ -5,7 +5,7 @@
 
 #include "client/model/add_once.hpp"
 #include "daemon/tuning/launches/boundary_sizes.hpp"
-#include "daemon/tuning/launches/ladder.hpp"
+#include "daemon/tuning/launches/size_points.hpp"
 
 namespace gridtune {
 namespace {
@@ -15,11 +15,11 @@ using Finding = WinnerVerdict::Finding;
 /// Checks the winners of one kernel, or of one variant of it.
 class WinnerCheck {
  public:
-  /// `reference` computes the right outputs. It is null if `subject`'s default launch does.
-  WinnerCheck(const WinnerCheckPlan& plan, const KernelOnDevice& subject, Bench& bench,
+  /// `reference` computes the right outputs. It is null if `kernel`'s default launch does.
+  WinnerCheck(const WinnerCheckPlan& plan, const KernelOnDevice& kernel, Bench& bench,
               LaunchRunner* reference)
       : plan_(plan),
-        runner_(subject, bench, plan.options, ignore_note),
+        runner_(kernel, bench, plan.options, ignore_note),
         boundary_sizes_(runner_, ignore_note),
         reference_(reference) {}
 
@@ -74,13 +74,13 @@ class WinnerCheck {
   }
 
   [[nodiscard]] const FailedLaunch* known_failure(const Result& winner) const {
-    const KernelOnDevice& subject = runner_.subject();
+    const KernelOnDevice& kernel = runner_.kernel();
     const auto found = std::ranges::find_if(plan_.failures, [&](const FailedLaunch& failure) {
       if (failure.parameters != winner.parameters) {
         return false;
       }
       // If a variant's default launch fails, the variant is to blame, and not the launch.
-      return failure.launch ? subject.launch(winner.policy, failure.size) == failure.launch
+      return failure.launch ? kernel.launch(winner.policy, failure.size) == failure.launch
                             : reference_ != nullptr;
     });
     return found != plan_.failures.end() ? &*found : nullptr;
@@ -142,18 +142,17 @@ std::vector<WinnerVerdict> check_variant(const WinnerCheckPlan& plan,
   }
   build(family, *configuration);
   const auto bench = family.bench(*configuration);
-  const std::optional<KernelOnDevice> subject =
-      variant_subject(reference.subject().kernel(), *bench);
-  if (!subject) {
+  const std::optional<KernelOnDevice> kernel = open_variant(reference.kernel().spec(), *bench);
+  if (!kernel) {
     throw BenchRefusal("the variant can launch none of its blocks");
   }
   const bool is_reference = *configuration == family.traits().reference;
   std::vector<WinnerVerdict> verdicts =
-      WinnerCheck{plan, *subject, *bench, is_reference ? nullptr : &reference}.run(winners);
+      WinnerCheck{plan, *kernel, *bench, is_reference ? nullptr : &reference}.run(winners);
   for (WinnerVerdict& verdict : verdicts) {
     const std::optional<Variant>& stored = verdict.winner.variant;
     if (verdict.finding == Finding::right && stored &&
-        stored->module != subject->target().variant.value().module) {
+        stored->module != kernel->target().variant.value().module) {
       verdict.finding = Finding::not_checked;
       verdict.reason = "its cubin came from another compiler; tune it again";
     }
@@ -163,16 +162,16 @@ std::vector<WinnerVerdict> check_variant(const WinnerCheckPlan& plan,
 
 }  // namespace
 
-std::vector<WinnerVerdict> check_winners(const WinnerCheckPlan& plan, const KernelOnDevice& subject,
+std::vector<WinnerVerdict> check_winners(const WinnerCheckPlan& plan, const KernelOnDevice& kernel,
                                          Bench& bench) {
-  return WinnerCheck{plan, subject, bench, nullptr}.run(plan.winners);
+  return WinnerCheck{plan, kernel, bench, nullptr}.run(plan.winners);
 }
 
-std::vector<WinnerVerdict> check_winners(const WinnerCheckPlan& plan, const KernelSpec& kernel,
+std::vector<WinnerVerdict> check_winners(const WinnerCheckPlan& plan, const KernelSpec& spec,
                                          Family& family) {
   const auto bench = family.bench(family.traits().reference);
-  const KernelOnDevice subject{kernel, bench->open()};
-  LaunchRunner reference{subject, *bench, plan.options, ignore_note};
+  const KernelOnDevice kernel{spec, bench->open()};
+  LaunchRunner reference{kernel, *bench, plan.options, ignore_note};
   std::map<Parameters, std::vector<Result>> by_variant;
   for (const Result& winner : plan.winners) {
     by_variant[winner.parameters].push_back(winner);

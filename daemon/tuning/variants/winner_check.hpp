@@ -36,9 +36,9 @@ struct WinnerCheckPlan {
 
 /// One verdict for each winner. It runs where a sweep had verified it, and at the sizes of the plan
 /// that it serves.
-std::vector<WinnerVerdict> check_winners(const WinnerCheckPlan& plan, const KernelOnDevice& subject,
+std::vector<WinnerVerdict> check_winners(const WinnerCheckPlan& plan, const KernelOnDevice& kernel,
                                          Bench& bench);
-std::vector<WinnerVerdict> check_winners(const WinnerCheckPlan& plan, const KernelSpec& kernel,
+std::vector<WinnerVerdict> check_winners(const WinnerCheckPlan& plan, const KernelSpec& spec,
                                          Family& family);
 
 }  // namespace gridtune

@@ -20,8 +20,8 @@ using testing::IsEmpty;
 using testing::UnorderedElementsAre;
 
 CheckResult check(ModelBench& bench, const Contract& declared, std::vector<Size> sizes = {}) {
-  const KernelOnDevice subject{plan_for(declared, {}).kernel, bench.open()};
-  return check_contract(subject, std::move(sizes), bench, [](const Size&, double) {}).result;
+  const KernelOnDevice kernel{plan_for(declared, {}).kernel, bench.open()};
+  return check_contract(kernel, std::move(sizes), bench, [](const Size&, double) {}).result;
 }
 
 auto mistake(const char* text) { return Field(&Mistake::example, HasSubstr(text)); }

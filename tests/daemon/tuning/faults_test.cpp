@@ -80,25 +80,25 @@ TEST(Faults, ATreeReductionGetsAPowerOfTwoAndTheContractToDeclare) {
 }
 
 TEST(Faults, APolicyThatIsWrongAtAnAwkwardSizeIsNotServed) {
-  for (const std::uint64_t awkward : {big.x - 1, big.x + 1, 1UL, (384UL * 400) + 1, 2 * big.x}) {
+  for (const std::uint64_t bad_size : {big.x - 1, big.x + 1, 1UL, (384UL * 400) + 1, 2 * big.x}) {
     ModelBench bench;
-    bench.verdict = [awkward](const Size& size, const Launch& launch) {
-      return flawed_if(size.x == awkward && launch.block.x == 384, Flaw::wrong_value);
+    bench.verdict = [bad_size](const Size& size, const Launch& launch) {
+      return flawed_if(size.x == bad_size && launch.block.x == 384, Flaw::wrong_value);
     };
     const Swept swept = sweep(bench, plan_for(strided, {big}));
-    EXPECT_NE(swept.results.at(0).policy, Policy::capped(384, 4)) << awkward;
+    EXPECT_NE(swept.results.at(0).policy, Policy::capped(384, 4)) << bad_size;
     EXPECT_EQ(swept.results[0].decision, Decision::faster);
   }
 }
 
 TEST(Faults, TheNextBestWinsWhenManyFasterPoliciesAreWrongAtOneAwkwardSize) {
-  for (const std::uint64_t awkward : {big.x - 1, 1UL, 2 * big.x}) {
+  for (const std::uint64_t bad_size : {big.x - 1, 1UL, 2 * big.x}) {
     ModelBench bench;
-    bench.verdict = [awkward](const Size& size, const Launch& launch) {
-      return flawed_if(size.x == awkward && launch.block.x > 288, Flaw::wrong_value);
+    bench.verdict = [bad_size](const Size& size, const Launch& launch) {
+      return flawed_if(size.x == bad_size && launch.block.x > 288, Flaw::wrong_value);
     };
     const Swept swept = sweep(bench, plan_for(strided, {big}));
-    ASSERT_THAT(swept.failures, IsEmpty()) << awkward;
+    ASSERT_THAT(swept.failures, IsEmpty()) << bad_size;
     EXPECT_LE(swept.results.at(0).policy.block.x, 288U);
     EXPECT_EQ(swept.results[0].decision, Decision::faster);
   }
@@ -131,16 +131,16 @@ TEST(Faults, AnIncumbentThatFailsAtItsOwnSizeIsWithdrawnAndNotJustReplaced) {
 }
 
 TEST(Faults, APinThatIsWrongAtAnySizeThatItWouldServeIsRefusedWhole) {
-  for (const std::uint64_t awkward : {big.x, big.x + 1, 2 * big.x, 1UL, 0UL}) {
+  for (const std::uint64_t bad_size : {big.x, big.x + 1, 2 * big.x, 1UL, 0UL}) {
     ModelBench bench;
-    bench.verdict = [awkward](const Size& size, const Launch& launch) {
-      return flawed_if(size.x == awkward && launch.block.x == 64, Flaw::wrong_value);
+    bench.verdict = [bad_size](const Size& size, const Launch& launch) {
+      return flawed_if(size.x == bad_size && launch.block.x == 64, Flaw::wrong_value);
     };
     SweepPlan plan = plan_for(strided, {1 << 16, big});
     plan.options.pin = Policy::capped(64, 1);
     const Swept swept = sweep(bench, plan);
-    EXPECT_EQ(swept.results.size(), awkward == 0 ? 2U : 0U) << awkward;
-    EXPECT_EQ(swept.failures.size(), awkward == 0 ? 0U : 1U) << awkward;
+    EXPECT_EQ(swept.results.size(), bad_size == 0 ? 2U : 0U) << bad_size;
+    EXPECT_EQ(swept.failures.size(), bad_size == 0 ? 0U : 1U) << bad_size;
   }
 }
 

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "daemon/tuning/launches/ladder.hpp"
+#include "daemon/tuning/launches/size_points.hpp"
 #include "daemon/tuning/measure/recording.hpp"
 #include "daemon/tuning/measure/space.hpp"
 #include "daemon/tuning/measure/statistics.hpp"
@@ -30,8 +30,8 @@ TEST(Statistics, AGainMustClearBothTheIntervalAndTheMargin) {
 }
 
 TEST(Space, HasEachDistinctLaunchOnceWithTheDefaultFirst) {
-  const KernelOnDevice subject{plan_for(strided, {}).kernel, ModelBench{}.open()};
-  const auto candidates = enumerate_candidates(subject, 1 << 16, {});
+  const KernelOnDevice kernel{plan_for(strided, {}).kernel, ModelBench{}.open()};
+  const auto candidates = enumerate_candidates(kernel, 1 << 16, {});
   std::set<std::pair<unsigned, unsigned>> launches;
   for (const Candidate& candidate : candidates) {
     EXPECT_TRUE(launches.emplace(candidate.launch.grid.x, candidate.launch.block.x).second);
@@ -170,7 +170,7 @@ TEST(Search, CountersAreOptional) {
   EXPECT_THAT(denied.notes, Contains(HasSubstr("ask an administrator")));
 }
 
-TEST(Coverage, ALadderServesTheWholeDeclaredRange) {
+TEST(Coverage, ASweepServesTheWholeDeclaredRange) {
   ModelBench bench;
   const Swept swept = sweep(bench, plan_for(strided, {}));
   for (std::uint64_t n = 1 << 10; n <= 1 << 26; n += (n / 7) + 1) {
@@ -179,13 +179,14 @@ TEST(Coverage, ALadderServesTheWholeDeclaredRange) {
   EXPECT_EQ(served_winner(swept.results, (1 << 26) + 1), nullptr);
 }
 
-TEST(Coverage, ALadderToTheLargestSizeHasAnEnd) {
+TEST(Coverage, ASweepToTheLargestSizeHasAnEnd) {
   SweepPlan plan = plan_for(strided, {});
   plan.kernel.range.max = max_extent;
-  EXPECT_EQ(ladder(KernelOnDevice{plan.kernel, ModelBench{}.open()}).back().size, Size(max_extent));
+  EXPECT_EQ(points_across_range(KernelOnDevice{plan.kernel, ModelBench{}.open()}).back().size,
+            Size(max_extent));
 }
 
-TEST(Coverage, ALadderOfTwoAxesServesOblongSizes) {
+TEST(Coverage, ASweepOfTwoAxesServesOblongSizes) {
   ModelBench bench;
   SweepPlan plan = plan_for(contract("k").work(per_thread(), per_thread()), {});
   plan.kernel.range = {{64, 64}, {4096, 4096}};
@@ -205,7 +206,7 @@ TEST(Coverage, ARangeEndsWhereItsPolicyFallsBehindTheDefault) {
   EXPECT_THAT(range.max.x, testing::AllOf(testing::Gt(5'000'000U), testing::Lt(7'000'000U)));
 }
 
-TEST(Coverage, TheLadderIsRefinedWhereTheWinnerChanges) {
+TEST(Coverage, TheSizesAreRefinedWhereTheWinnerChanges) {
   ModelBench bench;
   bench.time = [](const Size& size, const Launch& launch) {
     const unsigned favourite = size.x < 6'500'000 ? 128 : 512;

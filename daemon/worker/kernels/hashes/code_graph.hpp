@@ -18,7 +18,7 @@ struct CodeNode {
   /// on its neighbours: the names of functions, the indices of symbols, the numbers of labels.
   Digest digest;
   std::vector<const CodeNode*> uses;    ///< in an order that depends only on its contents
-  bool has_cluster_dimensions = false;  ///< of a kernel
+  bool has_cluster_dimensions = false;  ///< only a kernel can have them
 };
 
 class CodeGraph {
@@ -29,9 +29,10 @@ class CodeGraph {
 
   CodeNode& add_node() { return nodes_.emplace_back(); }
   void add_kernel(std::string_view symbol, const CodeNode& node);
-  /// Joins modules: it uses each exported definition of `symbol`, and importers use it.
+  /// The node that links modules through `symbol`: it uses each exported definition, and each
+  /// importer uses it.
   CodeNode& linked(std::string_view symbol);
-  /// Uses each function whose address is taken. A call through a pointer may reach any of them.
+  /// This node uses each function whose address is taken, since an indirect call may run any.
   CodeNode& indirect_targets() { return indirect_targets_; }
 
   /// The kernels by `source_name`, each with a node for every architecture.
@@ -52,7 +53,7 @@ std::uint64_t hash_reachable(const CodeNode& root);
 std::string source_name(std::string_view symbol);
 
 /// Adds a node for each section and global variable of a cubin. All its functions use `module`,
-/// which is given what belongs to none of them. Throws `Error` if the cubin cannot be read.
+/// which gets the data that no one function owns. Throws `Error` if the cubin cannot be read.
 void add_cubin(CodeGraph& graph, CodeNode& module, std::string_view cubin);
 
 }  // namespace gridtune::worker

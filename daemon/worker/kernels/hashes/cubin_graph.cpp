@@ -25,7 +25,7 @@ constexpr std::array<std::uint8_t, 5> eiattrs_of_a_function{0x11, 0x12, 0x23, 0x
 
 constexpr std::uint8_t eiattr_cta_per_cluster = 0x3d;
 
-/// Debugging information, tables of symbols, and the Mercury copy of the machine code.
+/// True for debugging information, symbol tables, and the Mercury copy of the machine code.
 bool only_describes_code(const ElfSection& section) {
   constexpr std::array prefixes{".debug",        ".nv_debug.shared", ".nv_debug_",    ".note",
                                 ".nv.merc.",     ".nv.capmerc.",     ".nv.callgraph", ".nv.compat",
@@ -44,7 +44,7 @@ bool is_variable(const ElfSymbol& symbol) {
   return symbol.type == STT_OBJECT || symbol.type == relocatable_object_type;
 }
 
-/// The host fills a variable by its name.
+/// A variable's name is hashed too, since the host fills the variable by that name.
 Digest digest_of_variable(const ElfSymbol& symbol) {
   return Digest{}.add(source_name(symbol.name), symbol.size, symbol.other);
 }
@@ -124,7 +124,7 @@ class CubinReader {
     }
   }
 
-  /// A part of a section, and the symbols that it refers to. `relocations` are sorted.
+  /// Hashes a part of a section, and links `node` to the symbols in it. `relocations` are sorted.
   void add_part(CodeNode& node, std::string_view bytes, std::span<const ElfRelocation> relocations,
                 std::uint64_t start, std::uint64_t size) {
     node.digest.add(size, bytes.substr(std::min(start, bytes.size()), size));
@@ -138,7 +138,7 @@ class CubinReader {
   }
 
   void add_sections() {
-    // By role, since the order of sections depends on their neighbours.
+    // Parts are sorted by role, since the order of sections changes with the other kernels.
     std::multimap<std::string_view, std::pair<CodeNode*, const CodeNode*>> parts;
     for (std::size_t i = 0; i < sections_.size(); ++i) {
       const ElfSection& section = sections_[i];
@@ -169,7 +169,7 @@ class CubinReader {
     }
   }
 
-  /// Parameters, launch bounds, cluster dimensions and the like. Each record has a byte of format,
+  /// Hashes parameters, launch bounds, cluster dimensions and so on. A record has a format byte,
   /// a byte that names the attribute, and 16 bits of value or of the size of what follows.
   void add_attributes(std::size_t section) {
     constexpr std::uint8_t sized_format = 4;
@@ -181,9 +181,9 @@ class CubinReader {
 
       Digest fact;
       fact.add(head);
-      std::size_t subject = section;
+      std::size_t owner = section;
       if (attribute == eiattr_externs) {
-        continue;  // Relocations name the same functions.
+        continue;  // The relocations already link the functions that this attribute lists.
       }
       if (attribute == eiattr_cta_per_cluster && sections_[section].info < nodes_.size()) {
         nodes_[sections_[section].info]->has_cluster_dimensions = true;
@@ -192,12 +192,12 @@ class CubinReader {
         fact.add(word_at(data, 4));
       } else if (data.size() == 8 && std::ranges::count(eiattrs_of_a_function, attribute) != 0) {
         const ElfSymbol& function = symbol_at(word_at(data, 0));
-        subject = function.section_index;
+        owner = function.section_index;
         fact.add(function.address, word_at(data, 4));
       } else {
         fact.add(data);
       }
-      facts_[subject].insert(fact.value());
+      facts_[owner].insert(fact.value());
     }
   }
 

@@ -40,10 +40,10 @@ struct Findings {
   bool complete = false;
 };
 
-/// A host that only takes notes. It runs in the child, which ends at the first thing that is amiss.
-class NotingHost {
+/// Records what `declare` asks for. It runs in the child, which exits at any invalid request.
+class RecordingHost {
  public:
-  explicit NotingHost(Findings& findings) : findings_(findings) {}
+  explicit RecordingHost(Findings& findings) : findings_(findings) {}
 
   void declare(const gridtune_plugin_kernel& kernel, const Size& size, const Launch& launch) {
     const gridtune_host host{sizeof(gridtune_host), this, &on_buffer, &on_constant, &on_step};
@@ -69,19 +69,19 @@ class NotingHost {
 
   static std::uint64_t on_buffer(void* self, const gridtune_buffer* declared) noexcept {
     const gridtune_buffer& buffer = whole(declared);
-    static_cast<NotingHost*>(self)->buffers_.insert(
+    static_cast<RecordingHost*>(self)->buffers_.insert(
         Digest{}.add(buffer.id, buffer.role, buffer.type).value());
-    // The same in every run, and further from the next than any buffer is long.
+    // A fake address: the same in every run, and further from the next than any buffer is long.
     return (std::uint64_t{buffer.id} + 1) << 40;
   }
 
   static void on_constant(void* self, const void* /*symbol*/, const void* bytes,
                           std::uint64_t size) noexcept {
-    static_cast<NotingHost*>(self)->note_value(bytes, size);
+    static_cast<RecordingHost*>(self)->note_value(bytes, size);
   }
 
   static void on_step(void* self, const gridtune_step* step) noexcept {
-    static_cast<NotingHost*>(self)->note_step(whole(step));
+    static_cast<RecordingHost*>(self)->note_step(whole(step));
   }
 
   void note_value(const void* bytes, std::uint64_t size) {
@@ -131,7 +131,7 @@ Size size_within(const KernelSpec& spec, double fraction) {
   return size;
 }
 
-/// A step may exist only for large sizes, which in turn may be refused.
+/// Several sizes are sampled, since a step may exist only at large ones, and those may be refused.
 std::vector<Size> sample_sizes(const KernelSpec& spec) {
   constexpr std::size_t samples = 5;
   std::vector<Size> sizes;
@@ -147,9 +147,9 @@ std::vector<Size> sample_sizes(const KernelSpec& spec) {
 
 void declare_samples(const gridtune_plugin_kernel& kernel, const KernelSpec& spec,
                      Findings& findings) {
-  NotingHost host{findings};
+  RecordingHost host{findings};
   const auto declare = [&](const Policy& policy, const Size& size) {
-    // A made-up device that refuses nothing, so that every machine finds the same.
+    // These limits refuse no launch and are fixed, so that every machine gets the same hash.
     constexpr Limits limits{.sm_count = 128, .max_shared_bytes = 1 << 20};
     Launch launch;
     if (Plan{spec.contract, policy, limits}.launch(size, launch) == Refusal::none &&
@@ -163,7 +163,7 @@ void declare_samples(const gridtune_plugin_kernel& kernel, const KernelSpec& spe
     declare(policy, size);
   }
   if (lists_blocks(spec.contract)) {
-    // Each may have a finishing kernel of its own.
+    // Each listed block may have a finishing kernel of its own.
     for (const Dim3 block : candidate_blocks(spec.contract, max_block_threads)) {
       policy.block = block;
       declare(policy, sizes[sizes.size() / 2]);

@@ -19,7 +19,7 @@ struct DeclaredSteps {
   Functions finish;
   Functions setup;
   Functions reference;
-  std::uint64_t buffers = 0;  ///< a hash of their roles and types
+  std::uint64_t buffers = 0;  ///< a hash of the buffers' roles and types
   /// A hash of the constants, and the launches and arguments of the finish and reference steps.
   /// There is none if they differ from run to run, or may do so, as a struct's padding does.
   std::optional<std::uint64_t> step_values;

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::string_view code_prefix = ".text.";
 constexpr std::string_view bank_prefix = ".nv.constant";
-/// Holds a kernel's parameters, so only kernels have one, and not the functions that they call.
+/// This bank holds a kernel's parameters, so kernels have one and device functions do not.
 constexpr std::string_view parameter_bank_prefix = ".nv.constant0.";
 
 /// The function that a section belongs to: empty for the module's data, none for all that does
@@ -30,14 +30,14 @@ std::optional<std::string_view> owner_of(std::string_view section) {
   return section == ".nv.global.init" ? std::optional<std::string_view>{""} : std::nullopt;
 }
 
-/// Sorted first, since the order of sections depends on their neighbours.
+/// The hashes are sorted first, since the order of sections changes with the other kernels.
 std::uint64_t combine(std::vector<std::uint64_t> hashes) {
   std::ranges::sort(hashes);
   return hash_bytes(
       {reinterpret_cast<const char*>(hashes.data()), hashes.size() * sizeof(std::uint64_t)});
 }
 
-/// Those that are not compressed, by their ELF headers.
+/// Finds the uncompressed cubins by searching for ELF headers.
 std::vector<ElfImage> find_cubins(std::string_view fat_binary) {
   std::vector<ElfImage> cubins;
   for (std::size_t at = fat_binary.find(ELFMAG); at != std::string_view::npos;
@@ -47,7 +47,7 @@ std::vector<ElfImage> find_cubins(std::string_view fat_binary) {
         cubins.push_back(std::move(image));
       }
     } catch (const Error&) {
-      continue;  // These four bytes were a part of something compressed.
+      continue;  // Compressed data happened to contain ELF's magic number.
     }
   }
   return cubins;
@@ -124,7 +124,7 @@ std::uint32_t Format1Hash::coverage(std::span<const KernelBuild> builds) const {
     return 0;
   }
   std::uint32_t oldest_ptx = UINT32_MAX;
-  std::map<std::uint32_t, std::uint32_t> oldest_cubins;  // by major
+  std::map<std::uint32_t, std::uint32_t> oldest_cubins;  // by major compute capability
   std::set<std::uint32_t> missed;
   for (const KernelBuild& build : builds) {
     const std::uint32_t major = build.architecture / 10;

@@ -114,7 +114,7 @@ StubNames names_from_registration(const ElfImage& library, const std::set<std::u
 
 std::uint64_t hash_host_code(const ElfImage& library, const std::set<std::string>& left_out) {
   const std::vector<ElfSymbol> imports = library.symbols(SHT_DYNSYM);
-  // Its pointers to the fat binaries move with the sizes of those.
+  // This section is left out: its pointers move whenever a fat binary's size changes.
   const ElfSection* wrappers = library.section(".nvFatBinSegment");
   Digest digest;
   for (const ElfSection& section : library.sections()) {
@@ -128,7 +128,7 @@ std::uint64_t hash_host_code(const ElfImage& library, const std::set<std::string
       }
       digest.add(bytes);
     } else if ((section.flags & SHF_ALLOC) != 0) {
-      // Calls of sin and of cos differ only here.
+      // Relocations count too: a call of sin and a call of cos differ only in the imported name.
       for (const ElfRelocation& entry : relocations_in(section)) {
         if (entry.symbol < imports.size() &&
             (wrappers == nullptr || !holds(*wrappers, entry.offset))) {

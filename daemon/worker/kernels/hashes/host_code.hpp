@@ -14,12 +14,12 @@ namespace gridtune::worker {
 /// Kernels' names by the addresses of their host stubs in the library.
 using StubNames = std::map<std::uint64_t, std::set<std::string>>;
 
-/// Names those of `stubs` that the symbol tables list as one of `kernels`.
+/// Looks `stubs` up in the symbol tables, and keeps the names that are among `kernels`.
 StubNames names_from_symbols(const ElfImage& library, const std::set<std::uint64_t>& stubs,
                              const std::set<std::string>& kernels);
 
-/// A guess for a stripped library, from the code that registers each stub with the CUDA runtime
-/// under its name. Only x86-64 code is understood.
+/// Guesses the names in a stripped library, from the code that registers each stub with the CUDA
+/// runtime. Only x86-64 code is understood.
 StubNames names_from_registration(const ElfImage& library, const std::set<std::uint64_t>& stubs,
                                   const std::set<std::string>& kernels);
 

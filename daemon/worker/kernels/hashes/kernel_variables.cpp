@@ -13,7 +13,7 @@ namespace {
 /// The bank of a module's `__constant__` variables.
 constexpr std::string_view constant_section = ".nv.constant3";
 
-/// None if the kernel is not in this cubin.
+/// Returns the cubin's `__constant__` variables, or nothing if the kernel is not in this cubin.
 std::optional<HostFilledVariables> constants_beside(const std::string& kernel,
                                                     std::string_view cubin) {
   const ElfImage image{cubin};
@@ -113,7 +113,7 @@ HostFilledVariables LibraryVariables::find(const std::string& kernel) {
         return std::move(*found);
       }
     } catch (const Error&) {
-      continue;  // The kernel may be in another.
+      continue;  // The kernel may be in another cubin.
     }
   }
   return {};

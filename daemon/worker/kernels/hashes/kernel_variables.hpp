@@ -14,8 +14,8 @@ namespace gridtune::worker {
 /// Whether a cubin has `__constant__` data, or `__device__` data with no initialiser.
 bool has_variables(std::string_view cubin);
 
-/// For a kernel of one module, whose `ptx` is empty if there is none. Without PTX that can be
-/// read, these are all `__constant__` variables of the cubin, and none is known to be read.
+/// Finds the host-filled variables of a kernel in one module. If `ptx` is empty or unreadable, it
+/// returns all `__constant__` variables of the cubin, and marks none as read.
 HostFilledVariables variables_of(const std::string& kernel, const std::string& ptx,
                                  std::string_view cubin);
 

@@ -1,4 +1,4 @@
-#include "daemon/tuning/launches/ladder.hpp"
+#include "daemon/tuning/launches/size_points.hpp"
 
 #include <algorithm>
 #include <array>
@@ -40,20 +40,20 @@ std::vector<std::uint64_t> extents(const SizeGrid& grid, const SizeRange& range,
   return list;
 }
 
-SizeRange around(const KernelOnDevice& subject, const Size& size,
+SizeRange around(const KernelOnDevice& kernel, const Size& size,
                  const std::array<double, 3>& factors) {
-  const SizeRange& declared = subject.kernel().range;
-  SizeRange reach{size, size};
-  for (unsigned axis = 0; axis < subject.contract().dimensions; ++axis) {
+  const SizeRange& declared = kernel.spec().range;
+  SizeRange widest{size, size};
+  for (unsigned axis = 0; axis < kernel.contract().dimensions; ++axis) {
     const std::uint64_t n = size[axis];
-    reach.min[axis] = std::min(n, std::max(scaled(n, 1 / factors[axis]) + 1, declared.min[axis]));
-    reach.max[axis] = std::max(n, std::min(scaled(n, factors[axis]), declared.max[axis]));
+    widest.min[axis] = std::min(n, std::max(scaled(n, 1 / factors[axis]) + 1, declared.min[axis]));
+    widest.max[axis] = std::max(n, std::min(scaled(n, factors[axis]), declared.max[axis]));
   }
-  return reach;
+  return widest;
 }
 
-SizeGrid default_grid(const KernelOnDevice& subject) {
-  return {subject, std::span{&subject.default_policy(), 1}};
+SizeGrid default_grid(const KernelOnDevice& kernel) {
+  return {kernel, std::span{&kernel.default_policy(), 1}};
 }
 
 }  // namespace
@@ -63,8 +63,8 @@ std::uint64_t midway(std::uint64_t a, std::uint64_t b) {
   return std::clamp(static_cast<std::uint64_t>(mean + 1e-6), std::min(a, b), std::max(a, b));
 }
 
-SizeGrid::SizeGrid(const KernelOnDevice& subject, std::span<const Policy> policies)
-    : contract_(&subject.contract()) {
+SizeGrid::SizeGrid(const KernelOnDevice& kernel, std::span<const Policy> policies)
+    : contract_(&kernel.contract()) {
   for (unsigned axis = 0; axis < 3; ++axis) {
     step_[axis] = contract_->axes[axis].size_multiple;
     for (const Policy& policy : policies) {
@@ -94,9 +94,9 @@ SizeRange SizeGrid::within(const SizeRange& range, const Size& inside) const {
   return inner;
 }
 
-std::vector<SizePoint> ladder(const KernelOnDevice& subject) {
-  const SizeGrid grid = default_grid(subject);
-  const SizeRange& declared = subject.kernel().range;
+std::vector<SizePoint> points_across_range(const KernelOnDevice& kernel) {
+  const SizeGrid grid = default_grid(kernel);
+  const SizeRange& declared = kernel.spec().range;
   const SizeRange range = grid.within(declared, grid.up(declared.min));
   std::array<std::vector<std::uint64_t>, 3> axes;
   double factor = 2;
@@ -117,8 +117,9 @@ std::vector<SizePoint> ladder(const KernelOnDevice& subject) {
       const std::size_t i = rest % list.size();
       rest /= list.size();
       point.size[axis] = list[i];
-      point.reach.min[axis] = i > 0 ? std::min(midway(list[i - 1], list[i]) + 1, list[i]) : list[i];
-      point.reach.max[axis] = i + 1 < list.size() ? midway(list[i], list[i + 1]) : list[i];
+      point.widest.min[axis] =
+          i > 0 ? std::min(midway(list[i - 1], list[i]) + 1, list[i]) : list[i];
+      point.widest.max[axis] = i + 1 < list.size() ? midway(list[i], list[i + 1]) : list[i];
     }
   }
   std::sort(points.begin(), points.end(),
@@ -126,28 +127,27 @@ std::vector<SizePoint> ladder(const KernelOnDevice& subject) {
   return points;
 }
 
-std::vector<SizePoint> points_at(const KernelOnDevice& subject, std::vector<Size> sizes) {
+std::vector<SizePoint> points_at(const KernelOnDevice& kernel, std::vector<Size> sizes) {
   std::sort(sizes.begin(), sizes.end(), smaller);
   sizes.erase(std::unique(sizes.begin(), sizes.end()), sizes.end());
-  const std::uint32_t dimensions = subject.contract().dimensions;
+  const std::uint32_t dimensions = kernel.contract().dimensions;
   const double factor = std::pow(2.0, 1.0 / dimensions);
   std::vector<SizePoint> points;
   for (const Size& size : sizes) {
-    SizePoint point{size, around(subject, size, {factor, factor, factor})};
+    SizePoint point{size, around(kernel, size, {factor, factor, factor})};
     if (dimensions == 1 && !points.empty()) {
       const std::uint64_t border = midway(points.back().size.x, size.x);
-      points.back().reach.max.x = std::min(points.back().reach.max.x, border);
-      point.reach.min.x = std::clamp(border + 1, point.reach.min.x, size.x);
+      points.back().widest.max.x = std::min(points.back().widest.max.x, border);
+      point.widest.min.x = std::clamp(border + 1, point.widest.min.x, size.x);
     }
     points.push_back(point);
   }
   return points;
 }
 
-std::vector<SizePoint> planned_sizes(const KernelOnDevice& subject,
-                                     const std::vector<Size>& sizes) {
-  const std::vector<Size>& listed = sizes.empty() ? subject.kernel().sizes : sizes;
-  return listed.empty() ? ladder(subject) : points_at(subject, listed);
+std::vector<SizePoint> planned_sizes(const KernelOnDevice& kernel, const std::vector<Size>& sizes) {
+  const std::vector<Size>& listed = sizes.empty() ? kernel.spec().sizes : sizes;
+  return listed.empty() ? points_across_range(kernel) : points_at(kernel, listed);
 }
 
 void shrink_range(SizeRange& range, const Size& corner, const Size& size) {
@@ -156,14 +156,14 @@ void shrink_range(SizeRange& range, const Size& corner, const Size& size) {
   }
 }
 
-SizePoint refinement(const KernelOnDevice& subject, const SizePoint& parent, const Size& corner) {
+SizePoint refinement(const KernelOnDevice& kernel, const SizePoint& parent, const Size& corner) {
   std::array<double, 3> factors{};
   for (unsigned axis = 0; axis < 3; ++axis) {
     const Size extent{parent.size[axis]};
-    factors[axis] = std::sqrt(std::max(size_distance(extent, parent.reach.min[axis]),
-                                       size_distance(extent, parent.reach.max[axis])));
+    factors[axis] = std::sqrt(std::max(size_distance(extent, parent.widest.min[axis]),
+                                       size_distance(extent, parent.widest.max[axis])));
   }
-  return {corner, around(subject, corner, factors), parent.refinements - 1};
+  return {corner, around(kernel, corner, factors), parent.refinements - 1};
 }
 
 std::vector<Size> corners_of(const SizeRange& range) {

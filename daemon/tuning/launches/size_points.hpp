@@ -12,14 +12,14 @@ namespace gridtune {
 /// A size to tune.
 struct SizePoint {
   Size size;
-  SizeRange reach;      ///< the widest range that its winner may serve
+  SizeRange widest;     ///< the widest range that its winner may serve
   int refinements = 0;  ///< how many more times the gaps around it may be halved
 };
 
 /// The legal sizes at which each of some policies can launch.
 class SizeGrid {
  public:
-  SizeGrid(const KernelOnDevice& subject, std::span<const Policy> policies);
+  SizeGrid(const KernelOnDevice& kernel, std::span<const Policy> policies);
 
   [[nodiscard]] std::uint64_t step(unsigned axis) const { return step_[axis]; }
   /// The least such size that is not below `size` on any axis.
@@ -34,20 +34,20 @@ class SizeGrid {
 
 /// Covers the kernel's declared range, smallest first, doubling along each axis where that gives
 /// few enough points.
-std::vector<SizePoint> ladder(const KernelOnDevice& subject);
+std::vector<SizePoint> points_across_range(const KernelOnDevice& kernel);
 
-/// Just these sizes, smallest first. Each reaches to half and twice its elements, but not past the
-/// declared range.
-std::vector<SizePoint> points_at(const KernelOnDevice& subject, std::vector<Size> sizes);
+/// Just these sizes, smallest first. Each may serve from half to twice its elements, but not past
+/// the declared range.
+std::vector<SizePoint> points_at(const KernelOnDevice& kernel, std::vector<Size> sizes);
 
-/// At `sizes`, or else at those that the kernel lists, or else its ladder.
-std::vector<SizePoint> planned_sizes(const KernelOnDevice& subject, const std::vector<Size>& sizes);
+/// At `sizes`, or else at those that the kernel lists, or else across its declared range.
+std::vector<SizePoint> planned_sizes(const KernelOnDevice& kernel, const std::vector<Size>& sizes);
 
 /// Moves the sides of `range` that meet at `corner` in to `size`.
 void shrink_range(SizeRange& range, const Size& corner, const Size& size);
 
-/// A point at a corner of `parent`'s reach, with half of that reach.
-SizePoint refinement(const KernelOnDevice& subject, const SizePoint& parent, const Size& corner);
+/// A point at a corner of `parent`'s widest range, whose own is half as wide.
+SizePoint refinement(const KernelOnDevice& kernel, const SizePoint& parent, const Size& corner);
 
 /// The distinct corners: the two ends, for one axis.
 std::vector<Size> corners_of(const SizeRange& range);
