@@ -1,6 +1,5 @@
 #include "db/column_text.hpp"
 
-#include <algorithm>
 #include <charconv>
 #include <iterator>
 #include <map>

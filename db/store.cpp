@@ -1,7 +1,5 @@
 #include "db/store.hpp"
 
-#include "db/database_file.hpp"
-
 namespace gridtune {
 
 Store::Store(const std::string& path, bool was_in_use)

@@ -1,7 +1,6 @@
 // Stored schedules, which queue a job at an interval or at the times of a cron expression.
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
 #include "daemon/host/alarm.hpp"

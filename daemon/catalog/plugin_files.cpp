@@ -5,7 +5,6 @@
 
 #include "client/formats/archive/archive.hpp"
 #include "client/model/error.hpp"
-#include "client/system/files/whole_file.hpp"
 
 namespace gridtune {
 namespace {

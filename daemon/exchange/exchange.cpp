@@ -1,7 +1,6 @@
 #include "daemon/exchange/exchange.hpp"
 
 #include "daemon/catalog/validation.hpp"
-#include "daemon/exchange/export_writer.hpp"
 #include "daemon/exchange/winners_file.hpp"
 
 namespace gridtune {

@@ -1,7 +1,6 @@
 #include "daemon/exchange/export_writer.hpp"
 
 #include <algorithm>
-#include <set>
 #include <tuple>
 
 #include "daemon/catalog/lookups.hpp"

@@ -1,7 +1,6 @@
 // Writes an export from the store, one winner and one recorded size at a time.
 #pragma once
 
-#include <set>
 #include <string>
 #include <vector>
 

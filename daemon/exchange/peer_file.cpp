@@ -8,7 +8,6 @@
 #include "client/model/text.hpp"
 #include "client/protocol/json_fields.hpp"
 #include "client/protocol/model_json.hpp"
-#include "daemon/catalog/validation.hpp"
 #include "daemon/exchange/export_document.hpp"
 #include "daemon/exchange/gzip.hpp"
 

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 
 #include "client/system/files/whole_file.hpp"
 #include "daemon/tuning/measure/recording.hpp"

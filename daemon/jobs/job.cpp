@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "client/model/add_once.hpp"
-#include "client/model/text.hpp"
 #include "daemon/catalog/validation.hpp"
 
 namespace gridtune {

@@ -1,7 +1,6 @@
 #include "daemon/server/access.hpp"
 
 #include <sys/socket.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <cerrno>

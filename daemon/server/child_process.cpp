@@ -7,7 +7,6 @@
 #include <array>
 #include <climits>
 #include <csignal>
-#include <cstring>
 #include <fstream>
 
 #include "client/model/text.hpp"

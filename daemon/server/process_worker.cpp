@@ -7,7 +7,6 @@
 #include "client/formats/archive/archive.hpp"
 #include "client/protocol/hex.hpp"
 #include "client/protocol/json_fields.hpp"
-#include "daemon/catalog/validation.hpp"
 
 namespace gridtune {
 namespace {

@@ -8,11 +8,8 @@
 
 #include <array>
 #include <csignal>
-#include <cstring>
 #include <mutex>
 
-#include "client/system/socket_address.hpp"
-#include "daemon/server/access.hpp"
 #include "daemon/server/connection.hpp"
 #include "daemon/server/demand_socket.hpp"
 #include "daemon/server/metrics_server.hpp"

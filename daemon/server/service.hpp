@@ -2,7 +2,6 @@
 // and none of those tasks may run once the service is gone.
 #pragma once
 
-#include <memory>
 #include <string>
 
 #include "client/system/locations.hpp"

@@ -8,7 +8,6 @@
 
 #include "daemon/worker/cuda/gpu_bench.hpp"
 #include "daemon/worker/cuda/nvml.hpp"
-#include "daemon/worker/kernels/failure.hpp"
 #include "daemon/worker/kernels/plugin.hpp"
 
 namespace gridtune::worker {

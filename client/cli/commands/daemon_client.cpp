@@ -7,7 +7,6 @@
 #include "client/cli/commands/connection.hpp"
 #include "client/cli/commands/plugin_paths.hpp"
 #include "client/formats/manifest/package.hpp"
-#include "client/protocol/json_fields.hpp"
 #include "client/system/files/links.hpp"
 #include "client/system/files/other_writers.hpp"
 #include "client/system/files/output_file.hpp"

@@ -16,7 +16,6 @@
 #include "client/formats/archive/archive.hpp"
 #include "client/formats/cron/cron.hpp"
 #include "client/model/error.hpp"
-#include "client/model/text.hpp"
 
 namespace gridtune::cli {
 namespace {

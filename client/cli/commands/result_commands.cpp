@@ -8,7 +8,6 @@
 #include "client/cli/commands/commands.hpp"
 #include "client/cli/commands/daemon_client.hpp"
 #include "client/cli/commands/gpu_choice.hpp"
-#include "client/cli/commands/paths.hpp"
 #include "client/cli/commands/terminal.hpp"
 #include "client/cli/text/csv.hpp"
 #include "client/cli/text/phrases.hpp"

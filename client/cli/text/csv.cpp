@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "client/cli/text/heat_map.hpp"
-#include "client/cli/text/results_text.hpp"
 #include "client/model/text.hpp"
 #include "client/protocol/json_fields.hpp"
 

@@ -13,7 +13,6 @@
 #include <gridtune/plan.hpp>
 
 #include "client/cli/text/phrases.hpp"
-#include "client/cli/text/text_table.hpp"
 #include "client/model/text.hpp"
 
 namespace gridtune::cli {

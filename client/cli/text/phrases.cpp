@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "client/cli/text/text_table.hpp"
 #include "client/model/text.hpp"
 

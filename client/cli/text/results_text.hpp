@@ -1,7 +1,6 @@
 // What a job prints: the table of winners, which also begins `show`, or a check's findings.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 

@@ -1,7 +1,5 @@
 #include "client/cli/text/summary_text.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "client/cli/text/phrases.hpp"

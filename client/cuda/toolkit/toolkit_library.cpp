@@ -4,8 +4,6 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include <filesystem>
-
 #include "client/model/error.hpp"
 
 namespace gridtune::worker {

@@ -1,7 +1,6 @@
 #include "client/formats/capture/segments.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <cstring>
 #include <map>

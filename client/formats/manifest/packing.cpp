@@ -1,7 +1,6 @@
 // Gathers a manifest's files into a package.
 #include <algorithm>
 #include <filesystem>
-#include <map>
 
 #include "client/formats/manifest/data_file.hpp"
 #include "client/formats/manifest/package.hpp"

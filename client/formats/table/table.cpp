@@ -2,7 +2,6 @@
 
 #include <bit>
 
-#include "client/model/keys/bytes.hpp"
 #include "client/model/keys/contract_fields.hpp"
 #include "client/model/keys/hash.hpp"
 

@@ -1,7 +1,6 @@
 // Which sizes a sweep tunes, and which range of sizes each one's winner may stand for.
 #pragma once
 
-#include <optional>
 #include <span>
 #include <vector>
 

@@ -5,7 +5,6 @@
 #include "client/model/add_once.hpp"
 #include "client/model/text.hpp"
 #include "daemon/tuning/launches/size_loop.hpp"
-#include "daemon/tuning/measure/diagnosis.hpp"
 #include "daemon/tuning/measure/runner.hpp"
 #include "daemon/tuning/variants/variant_search.hpp"
 

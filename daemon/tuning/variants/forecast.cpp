@@ -5,8 +5,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "daemon/tuning/variants/cholesky.hpp"
-
 namespace gridtune {
 namespace {
 

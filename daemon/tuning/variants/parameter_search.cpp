@@ -1,7 +1,6 @@
 #include "daemon/tuning/variants/parameter_search.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 namespace gridtune {
 namespace {

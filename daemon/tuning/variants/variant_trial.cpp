@@ -3,7 +3,6 @@
 #include <array>
 #include <numeric>
 
-#include "client/model/text.hpp"
 #include "daemon/tuning/launches/screening.hpp"
 #include "daemon/tuning/measure/diagnosis.hpp"
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <span>
 
 #include "client/model/error.hpp"
 #include "client/model/text.hpp"

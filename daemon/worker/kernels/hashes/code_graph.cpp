@@ -1,6 +1,5 @@
 #include "daemon/worker/kernels/hashes/code_graph.hpp"
 
-#include <algorithm>
 #include <charconv>
 #include <unordered_map>
 

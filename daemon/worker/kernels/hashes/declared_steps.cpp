@@ -9,14 +9,12 @@
 #include <cmath>
 #include <csignal>
 #include <cstdlib>
-#include <cstring>
 #include <memory>
 #include <set>
 #include <span>
 
 #include <gridtune/plan.hpp>
 
-#include "client/model/error.hpp"
 #include "client/system/process/process.hpp"
 #include "daemon/worker/kernels/hashes/digest.hpp"
 

@@ -3,7 +3,6 @@
 #include <sstream>
 
 #include "client/model/error.hpp"
-#include "daemon/worker/kernels/hashes/code_graph.hpp"
 #include "daemon/worker/kernels/hashes/ptx_graph.hpp"
 
 namespace gridtune::worker {

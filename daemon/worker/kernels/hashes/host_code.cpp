@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <optional>
 
 #include "daemon/worker/kernels/hashes/code_graph.hpp"
 #include "daemon/worker/kernels/hashes/digest.hpp"
