@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "db/database_file.hpp"
-#include "db/descriptor_vfs.hpp"
+#include "db/sqlite.hpp"
 
 namespace gridtune {
 namespace {

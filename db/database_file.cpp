@@ -9,7 +9,7 @@
 #include <filesystem>
 
 #include "client/system/file_descriptor.hpp"
-#include "db/descriptor_vfs.hpp"
+#include "db/sqlite.hpp"
 
 namespace gridtune {
 namespace {

@@ -1,5 +1,3 @@
-#include "db/descriptor_vfs.hpp"
-
 #include <fcntl.h>
 #include <sqlite3.h>
 #include <sys/mman.h>
@@ -14,6 +12,8 @@
 #include <optional>
 #include <string_view>
 #include <utility>
+
+#include "db/sqlite.hpp"
 
 namespace gridtune::sqlite {
 namespace {

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "client/model/error.hpp"
 
@@ -53,6 +54,16 @@ class Statement {
 
   /// Steps on; false once there is no further row.
   bool next();
+
+  /// Steps to the end, and returns what `read` makes of each row.
+  template <class Read>
+  auto all(const Read& read) {
+    std::vector<decltype(read(*this))> values;
+    while (next()) {
+      values.push_back(read(*this));
+    }
+    return values;
+  }
 
   [[nodiscard]] bool is_null(int column) const;
   [[nodiscard]] std::int64_t integer(int column) const;
@@ -143,5 +154,19 @@ class Transaction {
   const Connection& connection_;
   bool open_;
 };
+
+// SQLite opens files by name. A layer under it (a VFS) lets it use a descriptor instead, so that
+// the daemon can write a backup in a folder that only its caller may enter.
+
+/// The name by which any new connection opens the regular file `descriptor`. It takes no locks,
+/// keeps its journal in memory, and leaves the descriptor open.
+std::string descriptor_name(int descriptor);
+
+/// The `errno` of this thread's last failed write to such a file, or 0. Asking resets it.
+int take_write_error();
+
+/// From now on, new connections keep the index of a write-ahead log in memory and not in a file.
+/// They lock other processes out of their database.
+void keep_wal_index_in_memory();
 
 }  // namespace gridtune::sqlite

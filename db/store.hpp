@@ -213,8 +213,8 @@ class Store {
   std::optional<RowId> prune_measurements(RowId after, UnixTime cutoff);
 
   /// Gives the served winners one at a time, by device and size, whatever the order in which they
-  /// came. `begin` is called before the first of each run that has one head. An empty `device`
-  /// stands for all.
+  /// came. `begin` is called before the first of each run for one kernel and device. An empty
+  /// `device` stands for all.
   void each_portable_winner(const std::string& kernel, const std::string& device,
                             const std::function<void(const GroupHead&)>& begin,
                             const std::function<void(const PortableWinner&)>& use) const;

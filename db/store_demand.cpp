@@ -95,13 +95,11 @@ std::vector<Demand> Store::demand() const {
 }
 
 std::vector<LaunchTotal> Store::launch_totals() const {
-  std::vector<LaunchTotal> totals;
-  auto row = db_.query("SELECT kernel, device, launches, default_launches FROM launch_totals");
-  while (row.next()) {
-    totals.push_back({row.text(0), row.text(1), static_cast<std::uint64_t>(row.integer(2)),
-                      static_cast<std::uint64_t>(row.integer(3))});
-  }
-  return totals;
+  auto rows = db_.query("SELECT kernel, device, launches, default_launches FROM launch_totals");
+  return rows.all([](const sqlite::Statement& row) -> LaunchTotal {
+    return {row.text(0), row.text(1), static_cast<std::uint64_t>(row.integer(2)),
+            static_cast<std::uint64_t>(row.integer(3))};
+  });
 }
 
 }  // namespace gridtune

@@ -72,20 +72,14 @@ std::optional<JobInfo> Store::job(RowId id) const {
 }
 
 std::vector<JobInfo> Store::jobs() const {
-  std::vector<JobInfo> jobs;
-  for (auto row = db_.query(select_jobs("ORDER BY id DESC")); row.next();) {
-    jobs.push_back(job_at(row));
-  }
-  return jobs;
+  return db_.query(select_jobs("ORDER BY id DESC")).all(job_at);
 }
 
 std::vector<UnfinishedJob> Store::unfinished_jobs() const {
-  std::vector<UnfinishedJob> jobs;
-  auto row = db_.query(select_jobs("WHERE state IN ('queued', 'running') ORDER BY id"));
-  while (row.next()) {
-    jobs.push_back({job_at(row), request_from(row.text(8), row.text(9)), row.integer(10)});
-  }
-  return jobs;
+  auto rows = db_.query(select_jobs("WHERE state IN ('queued', 'running') ORDER BY id"));
+  return rows.all([](const sqlite::Statement& row) -> UnfinishedJob {
+    return {job_at(row), request_from(row.text(8), row.text(9)), row.integer(10)};
+  });
 }
 
 RowId Store::add_schedule(const ScheduleInfo& schedule, std::int64_t next_run_ms) {
@@ -106,20 +100,18 @@ std::uint64_t Store::schedule_count() const {
 }
 
 std::vector<StoredSchedule> Store::schedules() const {
-  std::vector<StoredSchedule> schedules;
-  auto row = db_.query(
+  auto rows = db_.query(
       "SELECT id, request, every_ms, next_run_ms, last_job, cron FROM schedules ORDER BY id");
-  while (row.next()) {
+  return rows.all([this](const sqlite::Statement& row) -> StoredSchedule {
     const std::int64_t next_run_ms = row.integer(3);
-    schedules.push_back({{.id = row.integer(0),
-                          .request = from_column<TuneRequest>(row.text(1)),
-                          .every_ms = row.integer(2),
-                          .cron = row.text(5),
-                          .next_run = next_run_ms / 1000,
-                          .last_job = row.is_null(4) ? std::nullopt : job(row.integer(4))},
-                         next_run_ms});
-  }
-  return schedules;
+    return {{.id = row.integer(0),
+             .request = from_column<TuneRequest>(row.text(1)),
+             .every_ms = row.integer(2),
+             .cron = row.text(5),
+             .next_run = next_run_ms / 1000,
+             .last_job = row.is_null(4) ? std::nullopt : job(row.integer(4))},
+            next_run_ms};
+  });
 }
 
 }  // namespace gridtune

@@ -12,11 +12,7 @@ constexpr std::string_view makes_kernel_known =
     "OR EXISTS (SELECT 1 FROM suspended WHERE kernel = k.id))";
 
 std::vector<std::string> first_column(sqlite::Statement rows) {
-  std::vector<std::string> texts;
-  while (rows.next()) {
-    texts.push_back(rows.text(0));
-  }
-  return texts;
+  return rows.all([](const sqlite::Statement& row) { return row.text(0); });
 }
 
 }  // namespace
@@ -111,18 +107,18 @@ void Store::remove_plugin(const std::string& name) {
 }
 
 std::vector<PluginInfo> Store::plugins() const {
-  std::vector<PluginInfo> plugins;
-  auto row = db_.query(
+  auto rows = db_.query(
       "SELECT name, path, id, added, copy, (SELECT count(*) FROM kernels JOIN suspended "
       "ON kernel = kernels.id WHERE plugin = plugins.id) FROM plugins ORDER BY name");
-  while (row.next()) {
-    plugins.push_back(
-        {row.text(0), row.text(1),
-         first_column(
-             db_.query("SELECT name FROM kernels WHERE plugin = ? ORDER BY name", row.integer(2))),
-         row.integer(3), row.text(4), static_cast<std::uint64_t>(row.integer(5))});
-  }
-  return plugins;
+  return rows.all([this](const sqlite::Statement& row) -> PluginInfo {
+    return {row.text(0),
+            row.text(1),
+            first_column(db_.query("SELECT name FROM kernels WHERE plugin = ? ORDER BY name",
+                                   row.integer(2))),
+            row.integer(3),
+            row.text(4),
+            static_cast<std::uint64_t>(row.integer(5))};
+  });
 }
 
 std::vector<std::string> Store::plugin_copies() const {

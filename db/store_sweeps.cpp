@@ -178,34 +178,27 @@ void Store::amend_result(RowId sweep, const Result& result) {
 
 std::vector<Size> Store::finished_sizes(RowId job, RowId version,
                                         const std::optional<DeviceModel>& model) const {
-  std::vector<Size> sizes;
   const DeviceModel wanted = model.value_or(DeviceModel{});
-  auto row = db_.query(
+  auto rows = db_.query(
       "SELECT DISTINCT size_x, size_y, size_z FROM results JOIN sweeps ON sweeps.id = sweep "
       "JOIN devices ON devices.id = device WHERE job = ? AND kernel = ? AND failure IS NULL "
       "AND (NOT ? OR (name, sm_count) = (?, ?))",
       job, version, model.has_value(), wanted.name, wanted.sm_count);
-  while (row.next()) {
-    sizes.push_back(size_at(row, 0));
-  }
-  return sizes;
+  return rows.all([](const sqlite::Statement& row) -> Size { return size_at(row, 0); });
 }
 
 std::vector<ExhaustiveResult> Store::exhaustive_results(RowId version) const {
-  std::vector<ExhaustiveResult> results;
   // Beside max(), SQLite takes the other columns from the row that has the maximum.
-  auto row = db_.query(
+  auto rows = db_.query(
       "SELECT max(results.id), size_x, size_y, size_z, cache, name, compute_major, compute_minor, "
       "sm_count FROM results JOIN sweeps ON sweeps.id = sweep JOIN devices ON devices.id = device "
       "WHERE kernel = ? AND exhaustive AND NOT replayed "
       "AND EXISTS (SELECT 1 FROM measurements WHERE result = results.id) "
       "GROUP BY device, cache, size_x, size_y, size_z ORDER BY 1 DESC",
       version);
-  while (row.next()) {
-    results.push_back(
-        {row.integer(0), size_at(row, 1), from_column<CacheMode>(row.text(4)), model_at(row, 5)});
-  }
-  return results;
+  return rows.all([](const sqlite::Statement& row) -> ExhaustiveResult {
+    return {row.integer(0), size_at(row, 1), from_column<CacheMode>(row.text(4)), model_at(row, 5)};
+  });
 }
 
 Target Store::target_of(RowId result) const {

@@ -226,18 +226,15 @@ void Store::remove_failed_choices(RowId version, const std::string& criteria,
 
 std::vector<FailedChoice> Store::failed_choices(RowId version,
                                                 const std::optional<std::string>& criteria) const {
-  std::vector<FailedChoice> choices;
-  auto row = db_.query(
+  auto rows = db_.query(
       "SELECT parameters, policy, size_x, size_y, size_z FROM failed_choices WHERE kernel = ?1 AND "
       "criteria IN (coalesce(?2, (SELECT criteria FROM kernels WHERE id = ?1)), '') ORDER BY rowid",
       version, criteria);
-  while (row.next()) {
-    choices.push_back(
-        {from_column<Parameters>(row.text(0)),
-         row.text(1).empty() ? std::nullopt : std::optional{from_column<Policy>(row.text(1))},
-         {row.integer(2), row.integer(3), row.integer(4)}});
-  }
-  return choices;
+  return rows.all([](const sqlite::Statement& row) -> FailedChoice {
+    return {from_column<Parameters>(row.text(0)),
+            row.text(1).empty() ? std::nullopt : std::optional{from_column<Policy>(row.text(1))},
+            {row.integer(2), row.integer(3), row.integer(4)}};
+  });
 }
 
 void Store::suspend_winner(const WinnerKey& winner) {

@@ -26,7 +26,7 @@ class WinnerImport {
  public:
   WinnerImport(Store& store, UnixTime now);
 
-  /// The winners that follow are of this head.
+  /// The winners that follow are of this kernel and device.
   void begin(const GroupHead& head);
   void add(const PortableWinner& winner);
   /// Before or after the winners that name it. It is kept only if one of them is imported.
@@ -36,7 +36,7 @@ class WinnerImport {
  private:
   enum class Merge : std::uint8_t { imported, unchanged, superseded, withdrawn, pinned };
 
-  /// What the winners of one head share.
+  /// What the winners of one kernel on one device share.
   struct Group {
     Target target;
     KernelSpec spec;  ///< under this release's hashes, if they are known

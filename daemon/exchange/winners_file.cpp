@@ -4,7 +4,7 @@
 #include "client/model/text.hpp"
 #include "client/protocol/hex.hpp"
 #include "daemon/catalog/validation.hpp"
-#include "daemon/tuning/launches/pinning.hpp"
+#include "daemon/tuning/launches/sweep.hpp"
 
 namespace gridtune {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "daemon/jobs/job_runner.hpp"
 #include "daemon/tuning/measure/watched_bench.hpp"
 
 namespace gridtune {

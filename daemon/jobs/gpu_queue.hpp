@@ -12,6 +12,7 @@
 #include "daemon/host/alarm.hpp"
 #include "daemon/host/executor.hpp"
 #include "daemon/jobs/job.hpp"
+#include "daemon/jobs/job_sink.hpp"
 
 namespace gridtune {
 
@@ -60,5 +61,9 @@ class GpuQueue {
   std::unique_ptr<Worker> worker_;
   Executor executor_;  // the GPU's thread
 };
+
+/// Runs the sink's assignment on its GPU's thread, with the runner for that kind of work.
+/// `worker` is null for a replay.
+AssignmentEnd run_assignment(JobSink& sink, Worker* worker, Host& host);
 
 }  // namespace gridtune

@@ -13,7 +13,7 @@
 #include "client/model/text.hpp"
 #include "daemon/catalog/validation.hpp"
 #include "daemon/exchange/recording_file.hpp"
-#include "daemon/tuning/launches/pinning.hpp"
+#include "daemon/tuning/launches/sweep.hpp"
 
 namespace gridtune {
 namespace {

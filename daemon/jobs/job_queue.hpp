@@ -27,8 +27,6 @@ class JobQueue {
            GpuInventory& inventory);
   /// Interrupts the running jobs, and leaves all to be resumed.
   ~JobQueue();
-  JobQueue(const JobQueue&) = delete;
-  JobQueue& operator=(const JobQueue&) = delete;
 
   JobInfo submit(JobPlan plan, JobWatcher watcher, std::optional<RowId> schedule = std::nullopt);
   /// Queues the jobs that the last daemon left unfinished.

@@ -1,5 +1,3 @@
-#include "daemon/jobs/job_runner.hpp"
-
 #include <algorithm>
 #include <optional>
 
@@ -9,8 +7,9 @@
 #include "daemon/exchange/peer_file.hpp"
 #include "daemon/jobs/compiled_family.hpp"
 #include "daemon/jobs/gpu_lock.hpp"
+#include "daemon/jobs/gpu_queue.hpp"
 #include "daemon/tuning/captures/advisor.hpp"
-#include "daemon/tuning/launches/pinning.hpp"
+#include "daemon/tuning/launches/sweep.hpp"
 #include "daemon/tuning/variants/family_sweep.hpp"
 
 namespace gridtune {

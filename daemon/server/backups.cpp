@@ -10,7 +10,7 @@
 #include "daemon/catalog/plugin_files.hpp"
 #include "daemon/catalog/validation.hpp"
 #include "db/backup_file.hpp"
-#include "db/descriptor_vfs.hpp"
+#include "db/sqlite.hpp"
 
 namespace gridtune {
 namespace {

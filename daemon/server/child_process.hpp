@@ -5,13 +5,17 @@
 
 #include <chrono>
 #include <cstdint>
+#include <memory>
 #include <mutex>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "client/system/file_descriptor.hpp"
+#include "client/system/locations.hpp"
 #include "daemon/host/cancellation.hpp"
+#include "daemon/host/host.hpp"
+#include "daemon/server/settings.hpp"
 
 namespace gridtune {
 
@@ -71,5 +75,10 @@ class ChildProcess {
   FileDescriptor socket_;
   pid_t pid_ = 0;
 };
+
+/// The service's `Worker`, over gridtune-worker processes.
+/// A process starts with the first call, and another with the first call after each death.
+std::unique_ptr<Worker> make_process_worker(const Settings& settings, const Locations& locations,
+                                            const std::string& gpu, ChildList& children);
 
 }  // namespace gridtune

@@ -1,5 +1,3 @@
-#include "daemon/server/process_worker.hpp"
-
 #include <algorithm>
 #include <filesystem>
 #include <optional>
@@ -7,6 +5,7 @@
 #include "client/formats/archive/archive.hpp"
 #include "client/protocol/hex.hpp"
 #include "client/protocol/json_fields.hpp"
+#include "daemon/server/child_process.hpp"
 
 namespace gridtune {
 namespace {

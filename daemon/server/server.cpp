@@ -10,10 +10,10 @@
 #include <csignal>
 #include <mutex>
 
+#include "daemon/server/child_process.hpp"
 #include "daemon/server/connection.hpp"
 #include "daemon/server/demand_socket.hpp"
 #include "daemon/server/metrics_server.hpp"
-#include "daemon/server/process_worker.hpp"
 #include "daemon/server/service.hpp"
 
 namespace gridtune {

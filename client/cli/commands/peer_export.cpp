@@ -6,7 +6,7 @@
 #include "client/cli/commands/daemon_client.hpp"
 #include "client/cli/commands/gpu_choice.hpp"
 #include "client/cli/commands/paths.hpp"
-#include "client/cli/text/peer_formats.hpp"
+#include "client/cli/text/export_formats.hpp"
 #include "client/cli/text/phrases.hpp"
 #include "client/cli/text/text_table.hpp"
 #include "client/model/axes.hpp"

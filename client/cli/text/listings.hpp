@@ -1,4 +1,5 @@
-// The text of the commands that list plugins, jobs, schedules, history and the daemon's status.
+// The text of the commands that list kernels, plugins, jobs, schedules, history and the daemon's
+// status.
 #pragma once
 
 #include <string>
@@ -32,5 +33,10 @@ std::string ending_words(const WinnerPeriod& period);
 
 std::string history_text(const std::vector<WinnerPeriod>& history);
 std::string changes_text(const Changes& changes);
+
+std::string summary_text(const std::vector<Summary>& pages);
+
+/// The part of `list` that says what applications ask for; empty if none has.
+std::string demand_text(const std::vector<Demand>& demand);
 
 }  // namespace gridtune::cli

@@ -1,11 +1,10 @@
-#include "daemon/tuning/launches/pinning.hpp"
-
 #include <algorithm>
 #include <array>
 
 #include "client/model/text.hpp"
 #include "daemon/tuning/launches/boundary_sizes.hpp"
 #include "daemon/tuning/launches/size_loop.hpp"
+#include "daemon/tuning/launches/sweep.hpp"
 #include "daemon/tuning/measure/trials.hpp"
 
 namespace gridtune {

@@ -45,4 +45,12 @@ std::string size_problem(const KernelSpec& kernel, const Size& size);
 
 void run_sweep(const SweepPlan& plan, Bench& bench, SweepSink& sink);
 
+/// Why no device could ever be served `policy` for this kernel, as a sentence; empty if one could.
+std::string policy_problem(const KernelSpec& kernel, const Policy& policy);
+
+/// Verifies a policy that a user has chosen like any winner, whatever its speed.
+/// Reports a pinned result for each of the plan's sizes, or for the whole declared range. If the
+/// policy fails at any of them, it reports that failure alone.
+void run_pinning(const SweepPlan& plan, const Policy& policy, Bench& bench, SweepSink& sink);
+
 }  // namespace gridtune

@@ -1,5 +1,3 @@
-#include "daemon/worker/kernels/kernel_hashes.hpp"
-
 #include <dlfcn.h>
 
 #include <algorithm>
@@ -11,6 +9,7 @@
 #include "daemon/worker/kernels/hashes/format_1_hash.hpp"
 #include "daemon/worker/kernels/hashes/host_code.hpp"
 #include "daemon/worker/kernels/mapped_file.hpp"
+#include "daemon/worker/kernels/plugin_library.hpp"
 
 namespace gridtune::worker {
 namespace {

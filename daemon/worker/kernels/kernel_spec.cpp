@@ -43,9 +43,7 @@ bool holds_legal_size(const Contract& contract, const SizeRange& range) {
 }
 
 std::string range_problem(const Contract& contract, const SizeRange& range) {
-  const std::string sizes = range.min == range.max
-                                ? to_text(range.min)
-                                : fmt::format("{} to {}", to_text(range.min), to_text(range.max));
+  const std::string sizes = to_text(range);
   for (unsigned axis = 0; axis < 3; ++axis) {
     if (range.min[axis] == 0 || range.max[axis] > max_extent) {
       return fmt::format("its sizes ({}) must be positive; declare them with sizes()", sizes);

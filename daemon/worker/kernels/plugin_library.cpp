@@ -9,7 +9,6 @@
 #include "client/formats/elf/elf_image.hpp"
 #include "client/model/error.hpp"
 #include "client/model/text.hpp"
-#include "daemon/worker/kernels/kernel_hashes.hpp"
 #include "daemon/worker/kernels/kernel_spec.hpp"
 
 namespace gridtune::worker {

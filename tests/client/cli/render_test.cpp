@@ -4,7 +4,7 @@
 
 #include <gridtune/plan.hpp>
 
-#include "client/cli/text/csv.hpp"
+#include "client/cli/text/export_formats.hpp"
 #include "client/cli/text/listings.hpp"
 #include "client/cli/text/phrases.hpp"
 #include "client/cli/text/results_text.hpp"

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "client/cli/html/report_page.hpp"
-#include "client/cli/text/summary_text.hpp"
+#include "client/cli/text/listings.hpp"
 #include "client/protocol/savings.hpp"
 
 namespace gridtune::cli {

@@ -7,7 +7,7 @@
 #include <random>
 #include <vector>
 
-#include "daemon/tuning/launches/pinning.hpp"
+#include "daemon/tuning/launches/sweep.hpp"
 
 namespace gridtune {
 

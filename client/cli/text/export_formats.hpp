@@ -1,4 +1,4 @@
-// Results in other tuners' formats.
+// Results for other programs: CSV as in RFC 4180, and other tuners' formats.
 #pragma once
 
 #include <string>
@@ -7,6 +7,12 @@
 #include "client/protocol/daemon_messages.hpp"
 
 namespace gridtune::cli {
+
+/// A row for each winner, and one with its name alone for a kernel that has none.
+std::string winners_csv(const std::vector<KernelInfo>& kernels);
+
+/// A row for each launch that was tried at the shown size.
+std::string measurements_csv(const Shown& shown);
 
 /// All that was measured at one size, as T4 results.
 std::string t4_results(const Shown& shown);
