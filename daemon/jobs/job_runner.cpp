@@ -10,7 +10,7 @@
 #include "daemon/jobs/gpu_queue.hpp"
 #include "daemon/tuning/captures/advisor.hpp"
 #include "daemon/tuning/launches/sweep.hpp"
-#include "daemon/tuning/variants/family_sweep.hpp"
+#include "daemon/tuning/variants/family.hpp"
 
 namespace gridtune {
 namespace {

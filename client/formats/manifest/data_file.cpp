@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "client/formats/expression/expression.hpp"
-#include "client/formats/manifest/file_format.hpp"
 #include "client/formats/manifest/source_text.hpp"
 #include "client/model/error.hpp"
 #include "client/model/text.hpp"

@@ -1,5 +1,3 @@
-#include "client/formats/manifest/file_format.hpp"
-
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -8,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "client/formats/manifest/data_file.hpp"
 #include "client/model/error.hpp"
 #include "client/system/files/encodings.hpp"
 

@@ -67,19 +67,14 @@ class RangeSearch {
     return corners;
   }
 
-  Corner measure(const Size& size) {
-    try {
-      const Problem problem = runner_->problem(size);
-      const Prepared prepared = runner_->prepare(problem);
-      if (prepared.baseline.flaw == Flaw::none) {
-        runner_->vet(problem, standings_->contenders);
-        return {size, time_policies(problem, prepared)};
-      }
-    } catch (const SizeUnavailable&) {
-      return {size, {}};
-    } catch (const BenchRefusal&) {
-      return {size, {}};
-    }
+  Corner measure(const Size& size) try {
+    const Problem problem = runner_->problem(size);
+    const Prepared prepared = runner_->prepare_verifiable(problem);
+    runner_->vet(problem, standings_->contenders);
+    return {size, time_policies(problem, prepared)};
+  } catch (const SizeUnavailable&) {
+    return {size, {}};
+  } catch (const BenchRefusal&) {
     return {size, {}};
   }
 

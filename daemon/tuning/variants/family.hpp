@@ -1,4 +1,4 @@
-// A kernel with compile-time parameters, on one device.
+// A kernel with compile-time parameters, on one device, and its sweep and check.
 #pragma once
 
 #include <memory>
@@ -6,6 +6,8 @@
 #include <string>
 
 #include "client/model/parameter_space.hpp"
+#include "daemon/tuning/launches/contract_check.hpp"
+#include "daemon/tuning/launches/sweep.hpp"
 #include "daemon/tuning/measure/bench.hpp"
 #include "daemon/tuning/measure/space.hpp"
 
@@ -57,5 +59,14 @@ inline std::optional<KernelOnDevice> open_variant(KernelSpec spec, Bench& bench)
              ? std::optional{KernelOnDevice{spec, target}}
              : std::nullopt;
 }
+
+/// As `run_sweep`, but over variants first and then over the best one's geometry. `plan.target` is
+/// the reference's. A result's measurements are one for each variant.
+void run_family_sweep(const SweepPlan& plan, Family& family, SweepSink& sink);
+
+/// As `check_contract`, for the reference and a sample of the other variants.
+CheckFindings check_family(const KernelSpec& spec, Family& family, const std::vector<Size>& sizes,
+                           const std::function<void(const Size&, double)>& started,
+                           std::span<const FailedChoice> failed);
 
 }  // namespace gridtune

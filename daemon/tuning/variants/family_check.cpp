@@ -6,7 +6,7 @@
 #include "client/model/add_once.hpp"
 #include "client/model/text.hpp"
 #include "daemon/tuning/launches/contract_check.hpp"
-#include "daemon/tuning/variants/family_sweep.hpp"
+#include "daemon/tuning/variants/family.hpp"
 
 namespace gridtune {
 namespace {

@@ -1,11 +1,10 @@
-#include "daemon/tuning/variants/family_sweep.hpp"
-
 #include <algorithm>
 
 #include "client/model/add_once.hpp"
 #include "client/model/text.hpp"
 #include "daemon/tuning/launches/size_loop.hpp"
 #include "daemon/tuning/measure/runner.hpp"
+#include "daemon/tuning/variants/family.hpp"
 #include "daemon/tuning/variants/variant_search.hpp"
 
 namespace gridtune {
