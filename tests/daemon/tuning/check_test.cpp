@@ -26,7 +26,7 @@ CheckResult check(ModelBench& bench, const Contract& declared, std::vector<Size>
 
 auto mistake(const char* text) { return Field(&Mistake::example, HasSubstr(text)); }
 
-TEST(Check, ARightKernelPassesUnderEveryBlockAtRoundAndAwkwardSizes) {
+TEST(Check, ARightKernelPassesUnderEveryBlockAtRoundAndBoundarySizes) {
   ModelBench bench;
   std::set<std::uint32_t> blocks;
   bench.verdict = [&blocks](const Size&, const Launch& launch) {

@@ -79,7 +79,7 @@ TEST(Faults, ATreeReductionGetsAPowerOfTwoAndTheContractToDeclare) {
   EXPECT_THAT(swept.notes, ElementsAre(HasSubstr("powers_of_two()")));
 }
 
-TEST(Faults, APolicyThatIsWrongAtAnAwkwardSizeIsNotServed) {
+TEST(Faults, APolicyThatIsWrongAtABoundarySizeIsNotServed) {
   for (const std::uint64_t bad_size : {big.x - 1, big.x + 1, 1UL, (384UL * 400) + 1, 2 * big.x}) {
     ModelBench bench;
     bench.verdict = [bad_size](const Size& size, const Launch& launch) {
@@ -91,7 +91,7 @@ TEST(Faults, APolicyThatIsWrongAtAnAwkwardSizeIsNotServed) {
   }
 }
 
-TEST(Faults, TheNextBestWinsWhenManyFasterPoliciesAreWrongAtOneAwkwardSize) {
+TEST(Faults, TheNextBestWinsWhenManyFasterPoliciesAreWrongAtOneBoundarySize) {
   for (const std::uint64_t bad_size : {big.x - 1, 1UL, 2 * big.x}) {
     ModelBench bench;
     bench.verdict = [bad_size](const Size& size, const Launch& launch) {
