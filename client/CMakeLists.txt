@@ -20,6 +20,14 @@ gridtune_module(client/protocol USES client/model LINK Boost::headers nlohmann_j
 gridtune_module(client/system/process USES client/model client/system)
 gridtune_module(client/system/files USES client/system/process)
 
+# PTX: its text, what a thread of a kernel does, and what follows for its launch. No CUDA calls.
+gridtune_module(client/ptx/syntax USES client/model)
+gridtune_module(client/ptx/symbolic USES client/ptx/syntax LINK Boost::headers)
+# GCC warns falsely wherever Boost's small_vector is moved.
+target_compile_options(gridtune_client_ptx_symbolic PUBLIC
+  $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-stringop-overread>)
+gridtune_module(client/ptx/proof USES client/ptx/symbolic)
+
 gridtune_module(client/formats/cron USES client/model)
 gridtune_module(client/formats/elf USES client/model)
 gridtune_module(client/formats/expression USES client/model)

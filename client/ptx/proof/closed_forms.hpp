@@ -1,0 +1,42 @@
+// Finds the loops that step by the total number of threads along one axis, and writes their
+// induction variables as polynomials in the count of passes.
+#pragma once
+
+#include "client/ptx/symbolic/execution.hpp"
+
+namespace gridtune::ptx {
+
+class ClosedForms {
+ public:
+  ClosedForms(const Execution& execution, unsigned axis);
+
+  /// The same value, with no induction variable of those loops in it, and with indices widened term
+  /// by term. That is exact while `index_scale` times the last index does not wrap.
+  Value operator()(Value value);
+
+  /// In the order in which they are entered. None lies within another.
+  [[nodiscard]] const std::vector<std::uint32_t>& stride_loops() const { return loops_; }
+  /// The stride loop that is or has this loop; 0 if there is none.
+  [[nodiscard]] std::uint32_t stride_loop_around(std::uint32_t loop) const;
+  [[nodiscard]] std::int64_t index_scale() const { return index_scale_; }
+
+  const Execution& execution;
+  Values& values;
+  const unsigned axis;
+  const Value index;
+  const Value total;
+
+ private:
+  std::optional<Value> step_of(Value carried);
+  void solve(const Loop& loop);
+  Value close(Value value, Values::Memo& memo);
+  Value close_node(Value value, const Terms& operands);
+  std::optional<Value> widened(Value narrow, Type from);
+  [[nodiscard]] bool has_factor(Value term, Value factor) const;
+
+  std::vector<std::uint32_t> loops_;
+  Values::Memo memo_;
+  std::int64_t index_scale_ = 1;
+};
+
+}  // namespace gridtune::ptx

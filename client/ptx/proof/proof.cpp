@@ -1,0 +1,172 @@
+#include "client/ptx/proof/proof.hpp"
+
+#include <algorithm>
+
+#include "client/ptx/proof/dependence.hpp"
+#include "client/ptx/proof/guard.hpp"
+#include "client/ptx/proof/intervals.hpp"
+#include "client/ptx/proof/stride_loop.hpp"
+#include "client/ptx/proof/waiting.hpp"
+
+namespace gridtune::ptx {
+namespace {
+
+/// That of CUDA 13.5. A later one might give an old instruction a new meaning.
+constexpr std::pair<std::uint32_t, std::uint32_t> newest_version{9, 5};
+constexpr std::uint32_t most_24_bit_blocks = (1U << 23U) - 1;
+
+std::optional<Obstacle> obstacle_in_declaration(const Module& module, const Function& kernel) {
+  std::string text;
+  if (module.version > newest_version) {
+    text = fmt::format(
+        "its PTX has version {}.{}, and gridtune knows up to {}.{}; compile it with an older "
+        "toolkit, or upgrade gridtune",
+        module.version.first, module.version.second, newest_version.first, newest_version.second);
+  } else if (kernel.has_clusters) {
+    text = "it is launched in clusters";
+  } else if (kernel.required_block) {
+    text = "it requires one shape of block, with .reqntid";
+  }
+  return text.empty() ? std::nullopt : std::optional{Obstacle{text, kernel.place}};
+}
+
+/// Returns why the axis has no guard, or else why its grid is not free.
+std::optional<Obstacle> prove_totals(Proof& proof, const Dependence& dependence, unsigned axis) {
+  AxisProof& proved = proof.axes.at(axis);
+  if (dependence.on_total.at(axis)) {
+    StrideLoops loops = prove_stride_loops(proof.execution, axis);
+    Values& values = *proof.execution.values;
+    proved.any_grid = !loops.obstacle;
+    proved.bounds_guard =
+        !loops.guards.empty() && std::ranges::none_of(loops.guards, [&](Value guard) {
+          return values.has(guard, ~(leaf::argument | leaf::lane | leaf::index(axis)));
+        });
+    proof.guards.at(axis) = std::move(loops.guards);
+    proof.index_scales.at(axis) = loops.index_scale;
+    if (proved.any_grid && !proved.bounds_guard) {
+      return Obstacle{"its loop's bound does not follow from the arguments alone",
+                      *dependence.on_total.at(axis)};
+    }
+    return loops.obstacle;
+  }
+  const Guard guard = find_guard(proof.execution, axis);
+  proved.bounds_guard = !guard.obstacle;
+  proof.guards.at(axis) = {guard.condition};
+  return guard.obstacle.value_or(
+      Obstacle{fmt::format("it has no loop along {} in steps of the total number of threads",
+                           axis_letter(axis)),
+               guard.place});
+}
+
+Proof prove_in(Unit unit, const Module& module, const Function& kernel) {
+  Proof proof{.unit = unit, .execution = execute(module, kernel, unit, AtObstacle::stop)};
+  Execution& execution = proof.execution;
+  try {
+    execution.obstacle = execution.obstacle ? execution.obstacle : find_waiting(execution);
+    if ((proof.obstacle = execution.obstacle)) {
+      return proof;
+    }
+    Dependence dependence = find_dependence(execution);
+    proof.needs_whole_warps = unit == Unit::warp || execution.warp_use;
+    if (execution.warp_use && unit == Unit::thread) {
+      dependence.on_shape[0] = {"the threads of a warp work together", *execution.warp_use};
+    }
+    proof.most_blocks = execution.has_24_bit_grid ? most_24_bit_blocks : 0;
+    for (unsigned axis = 0; axis < (unit == Unit::thread ? 3 : 1); ++axis) {
+      proof.axes.at(axis) = {dependence.on_any.at(axis), !dependence.on_shape.at(axis)};
+      proof.obstacle = proof.obstacle ? proof.obstacle : dependence.on_shape.at(axis);
+    }
+    std::optional<Obstacle> to_any_grid;
+    for (unsigned axis = 0; axis < 3; ++axis) {
+      if (const AxisProof& proved = proof.axes.at(axis); proved.is_read && proved.any_block) {
+        const std::optional<Obstacle> found = prove_totals(proof, dependence, axis);
+        std::optional<Obstacle>& first = proved.bounds_guard ? to_any_grid : proof.obstacle;
+        first = first ? first : found;
+      }
+    }
+    proof.obstacle = proof.obstacle ? proof.obstacle : to_any_grid;
+    if (!proof.obstacle && !proof.any_grid()) {
+      proof.obstacle = {"its work does not depend on a thread's index", kernel.place};
+    }
+  } catch (const TooComplex& error) {
+    proof.obstacle = proof.obstacle.value_or(Obstacle{error.what(), kernel.place});
+  }
+  return proof;
+}
+
+/// The largest number up to `most` for which `holds` does, if it holds for all below that too.
+template <class Holds>
+std::uint64_t last_that(std::uint64_t least, std::uint64_t most, Holds holds) {
+  while (least < most) {
+    const std::uint64_t middle = most - ((most - least) / 2);
+    holds(middle) ? least = middle : most = middle - 1;
+  }
+  return least;
+}
+
+}  // namespace
+
+bool Proof::any_block() const {
+  return unit == Unit::thread && std::ranges::all_of(axes, &AxisProof::any_block);
+}
+
+bool Proof::holds_where_read(bool AxisProof::* freedom) const {
+  return any_block() && std::ranges::any_of(axes, &AxisProof::is_read) &&
+         std::ranges::all_of(axes,
+                             [&](const AxisProof& axis) { return !axis.is_read || axis.*freedom; });
+}
+
+std::uint64_t Proof::most_total(unsigned axis) const { return execution.values->total_limit(axis); }
+
+/// An index that wraps may come back within the guard, so the search first finds how far no index
+/// does.
+std::optional<Bound> Proof::bound(unsigned axis, std::span<const std::string> arguments) const {
+  if (!axes.at(axis).bounds_guard) {
+    return std::nullopt;
+  }
+  const Intervals intervals{*execution.values, guards.at(axis), arguments};
+  const auto is_idle = [&](std::uint64_t first, std::uint64_t last) {
+    return !intervals.at(first, last).may_hold;
+  };
+  const std::uint64_t limit = most_total(axis) / static_cast<std::uint64_t>(index_scales.at(axis));
+  // An unsigned guard such as `i - 1 < n` wraps at first on purpose. In a loop it must not.
+  const std::uint64_t first =
+      axes.at(axis).any_grid || !intervals.at(0, max_block_threads).wraps ? 0 : max_block_threads;
+  const std::uint64_t top = last_that(
+      first, limit - 1, [&](std::uint64_t last) { return !intervals.at(first, last).wraps; });
+  if (intervals.at(first, top).wraps || !is_idle(top, top)) {
+    return std::nullopt;
+  }
+  const std::uint64_t end = top + 1 - last_that(1, top + 1, [&](std::uint64_t count) {
+                              return is_idle(top + 1 - count, top);
+                            });
+  // A stride loop ends by adding the total to its last index.
+  return Bound{end, axes.at(axis).any_grid ? top + 1 - end : top + 1};
+}
+
+Proof prove(const Module& module, const Function& kernel) {
+  if (auto obstacle = obstacle_in_declaration(module, kernel)) {
+    return {.obstacle = std::move(obstacle)};
+  }
+  Proof proof = prove_in(Unit::thread, module, kernel);
+  for (const Unit unit : {Unit::warp, Unit::block_row, Unit::thread_of_block}) {
+    if (proof.execution.obstacle || proof.axes[0].any_block) {
+      break;
+    }
+    Proof other = prove_in(unit, module, kernel);
+    const AxisProof& axis = other.axes[0];
+    // On a grid that stays, only a loop lets the block change.
+    if (axis.is_read && (unit == Unit::thread_of_block ? axis.any_grid && !other.needs_whole_warps
+                                                       : axis.any_block)) {
+      other.obstacle = std::move(proof.obstacle);
+      proof = std::move(other);
+    }
+  }
+  if (const auto& largest = kernel.largest_block) {
+    proof.most_threads =
+        static_cast<std::uint32_t>(std::min<std::uint64_t>(largest->volume(), max_block_threads));
+  }
+  return proof;
+}
+
+}  // namespace gridtune::ptx

@@ -1,0 +1,58 @@
+#include "client/ptx/proof/waiting.hpp"
+
+#include <algorithm>
+
+namespace gridtune::ptx {
+namespace {
+
+/// A compare-and-swap that expects what the last one found, and ends the loop once it succeeds,
+/// repeats only when another thread has got further. That is how atomics on other types are built.
+bool only_retries(Values& values, const Loop& loop, const Event& event) {
+  if (event.opcode.mode != "cas" || event.operands.empty() || event.results.empty()) {
+    return false;
+  }
+  const Value expected = event.operands[0].value;
+  const Value found = event.results[0].value;
+  return std::ranges::count(loop.carried, expected) != 0 && values[expected][1] == found &&
+         values.both(loop.continues, values.equal(found, expected, event.opcode.type.bits)) == zero;
+}
+
+std::optional<Obstacle> waiting_in(const Execution& execution, std::uint32_t number) {
+  Values& values = *execution.values;
+  const Loop& loop = execution.loops[number];
+  Values::Seen reached;
+  values.walk(loop.continues, reached, [&](Value value) { return values[value].loop >= number; });
+  const bool has_progress =
+      std::ranges::any_of(loop.carried, [&](Value each) { return reached.contains(each); });
+  const std::span events =
+      std::span{execution.events}.subspan(loop.first_event, loop.end_event - loop.first_event);
+  // A store may make the compiler read a bound again in each pass. Without one, only a wait does.
+  const bool writes = std::ranges::any_of(
+      events, [](const Event& each) { return each.is(Action::store) || each.is(Action::atomic); });
+  for (const Event& event : events) {
+    if (std::ranges::none_of(event.results,
+                             [&](const Term& each) { return reached.contains(each.value); })) {
+      continue;
+    }
+    const bool polls = event.is(Action::load) && !event.opcode.is_read_only &&
+                       event.opcode.space != Space::constant && !execution.is_local(event) &&
+                       values[event.address].loop < number && !(writes && has_progress);
+    if (polls || (event.is(Action::atomic) && !only_retries(values, loop, event))) {
+      return Obstacle{"one of its loops may wait for another thread to write memory", event.place};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Obstacle> find_waiting(const Execution& execution) {
+  for (std::uint32_t number = 1; number < execution.loops.size(); ++number) {
+    if (auto obstacle = waiting_in(execution, number)) {
+      return obstacle;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace gridtune::ptx

@@ -1,0 +1,41 @@
+#include "client/ptx/symbolic/registers.hpp"
+
+#include <ranges>
+
+namespace gridtune::ptx {
+
+std::uint32_t Registers::add() {
+  latest_.push_back(none);
+  return static_cast<std::uint32_t>(latest_.size() - 1);
+}
+
+void Registers::write(std::uint32_t index, Value value, Value condition) {
+  const std::uint32_t last = latest_[index];
+  const bool hides_last = last != none && writes_[last].condition == condition;
+  writes_.push_back({value, condition, hides_last ? writes_[last].previous : last});
+  latest_[index] = static_cast<std::uint32_t>(writes_.size() - 1);
+}
+
+Value Registers::read(std::uint32_t index, Value condition, bool is_predicate) {
+  std::vector<std::pair<Value, Value>> choices;
+  Value value = zero;
+  for (std::uint32_t at = latest_[index]; at != none; at = writes_[at].previous) {
+    const Write& write = writes_[at];
+    values_.spend();
+    if (write.previous == none || values_.implies(condition, write.condition)) {
+      value = write.value;
+      break;
+    }
+    if (values_.both(condition, write.condition) != zero) {
+      choices.emplace_back(values_.given(write.condition, condition), write.value);
+      condition = values_.decide(write.condition, zero, condition);
+    }
+  }
+  for (const auto& [chosen, other] : choices | std::views::reverse) {
+    value =
+        is_predicate ? values_.decide(chosen, other, value) : values_.select(chosen, other, value);
+  }
+  return value;
+}
+
+}  // namespace gridtune::ptx
