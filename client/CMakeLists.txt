@@ -19,6 +19,9 @@ gridtune_module(client/model USES client/model/keys LINK fmt::fmt)
 gridtune_module(client/protocol USES client/model LINK Boost::headers nlohmann_json::nlohmann_json)
 gridtune_module(client/system/process USES client/model client/system)
 gridtune_module(client/system/files USES client/system/process)
+gridtune_module(client/cuda/nvcc USES client/system/files)
+target_compile_definitions(gridtune_client_cuda_nvcc PRIVATE
+  GRIDTUNE_TOOLKIT_PROGRAMS="${CUDAToolkit_BIN_DIR}")
 
 # PTX: its text, what a thread of a kernel does, and what follows for its launch. No CUDA calls.
 gridtune_module(client/ptx/syntax USES client/model)

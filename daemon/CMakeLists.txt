@@ -32,7 +32,7 @@ gridtune_module(daemon/worker/kernels/hashes
 gridtune_module(daemon/worker/kernels
   USES client/protocol client/system daemon/worker/kernels/hashes)
 gridtune_module(daemon/worker/compiler
-  USES client/cuda/toolkit client/formats/manifest daemon/worker/kernels/hashes)
+  USES client/cuda/nvcc client/cuda/toolkit client/formats/manifest daemon/worker/kernels/hashes)
 gridtune_module(daemon/worker/cuda
   USES client/formats/capture daemon/worker/compiler daemon/worker/kernels
   LINK CUDA::cudart_static Threads::Threads)

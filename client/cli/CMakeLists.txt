@@ -3,9 +3,10 @@ gridtune_module(client/cli/text USES client/formats/capture)
 gridtune_module(client/cli/html USES client/cli/text)
 gridtune_module(client/cli/init USES client/cli/text client/formats/manifest)
 
+gridtune_module(client/cli/compile USES client/cuda client/cuda/nvcc client/formats/manifest)
 gridtune_module(client/cli/fleet USES client/cli/text)
 gridtune_module(client/cli/commands
-  USES client/cli/fleet client/cli/html client/cli/init client/cuda client/formats/cron
+  USES client/cli/compile client/cli/fleet client/cli/html client/cli/init client/formats/cron
     client/formats/table
   LINK gridtune::gridtune_static)
 target_compile_definitions(gridtune_client_cli_commands PRIVATE

@@ -128,6 +128,16 @@ class CommandLine {
            "End with the best so far after this time, and defer the other sizes");
   }
 
+  void add_compiler_flags(CLI::App& app) {
+    TypedFlags& flags = arguments_.compiler;
+    option(app, "-I", "DIR", flags.include_folders, "Seek headers here; may be repeated");
+    option(app, "-D", "NAME[=VALUE]", flags.definitions, "Define a macro; may be repeated");
+    option(app, "--nvcc", "OPTION", flags.options,
+           "Other options, after an equals sign, such as -std=c++20; may be repeated");
+    option(app, "--compile-commands", "FILE", flags.compile_commands,
+           "The build's flags; by default a compile_commands.json near the source");
+  }
+
   void add_part(CLI::App& app) {
     option(app, "--part", "I/N", arguments_.part,
            "Only this share of each kernel's sizes, such as 2/4");

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "client/cli/commands/output.hpp"
+#include "client/cli/compile/compiler_flags.hpp"
 
 namespace gridtune::cli {
 
@@ -32,6 +33,7 @@ struct Arguments {
   std::optional<std::string> recording;
   std::optional<std::string> settings;
   std::vector<std::string> sbatch;
+  TypedFlags compiler;
   bool json = false;
   bool system = false;
   bool tune = false;

@@ -7,5 +7,4 @@ get_target_property(cupti_library CUDA::cupti IMPORTED_LOCATION)
 cmake_path(GET cupti_library PARENT_PATH cupti_folder)
 target_compile_definitions(gridtune_client_cuda_toolkit PRIVATE
   GRIDTUNE_CUPTI_FOLDER="${cupti_folder}"
-  GRIDTUNE_TOOLKIT_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}"
-  GRIDTUNE_TOOLKIT_PROGRAMS="${CUDAToolkit_BIN_DIR}")
+  GRIDTUNE_TOOLKIT_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}")

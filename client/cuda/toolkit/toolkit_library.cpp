@@ -36,6 +36,4 @@ std::string ToolkitLibrary::path() const {
                                                                                  : "";
 }
 
-std::string toolkit_programs() { return GRIDTUNE_TOOLKIT_PROGRAMS; }
-
 }  // namespace gridtune::worker

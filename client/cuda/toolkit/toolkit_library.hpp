@@ -22,9 +22,6 @@ class ToolkitLibrary {
   void* handle_ = nullptr;
 };
 
-/// The folder of the nvcc that gridtune was built with.
-std::string toolkit_programs();
-
 }  // namespace gridtune::worker
 
 /// A library's function, with the type that its header gives it.

@@ -6,8 +6,8 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <sstream>
 
+#include "client/cuda/nvcc/nvcc.hpp"
 #include "client/formats/manifest/signature.hpp"
 #include "client/formats/manifest/source_text.hpp"
 #include "client/model/keys/hash.hpp"
@@ -21,25 +21,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t most_messages = 5;
-
 bool has(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
-}
-
-/// The errors of a compiler's log in one line, without the source that it quotes.
-std::string summary_of(const std::string& log) {
-  std::vector<std::string> messages;
-  std::istringstream lines{log};
-  for (std::string line; messages.size() < most_messages && std::getline(lines, line);) {
-    const bool is_quote = line.starts_with(' ');
-    const bool is_count = has(line, " detected in ");
-    if (!is_quote && !is_count && (has(line, "error") || has(line, "fatal"))) {
-      messages.push_back(line);
-    }
-  }
-  return messages.empty() ? log.substr(0, log.find('\n'))
-                          : fmt::format("{}", fmt::join(messages, "; "));
 }
 
 /// What follows ".target" in the PTX, such as "sm_90a".
@@ -84,7 +67,7 @@ Translation translate_source(const Package& package, Recipe recipe, std::uint32_
     const bool has_host_code = has(log, "JIT mode") || has(log, "open source file");
     if (has_host_code && nvcc_path().empty()) {
       throw Error("{}; host code and the host's headers need nvcc, and there is none",
-                  summary_of(error.what()));
+                  compiler_errors(error.what()));
     }
     // nvcc includes headers unasked, which bring such names as M_PI and INFINITY.
     const bool lacks_a_name = has(log, "is undefined") || has(log, "\"std\" has no member");
@@ -129,7 +112,7 @@ Binary translate(const Package& package, const Recipe& recipe, std::uint32_t arc
       made = translate_source(package, recipe, architecture);
     }
   } catch (const CompileError& error) {
-    const std::string summary = summary_of(error.what());
+    const std::string summary = compiler_errors(error.what());
     // The two compilers' names for the line that names the kernel.
     if (summary.starts_with("__nv_name_map(") || summary.starts_with("kernel(1)")) {
       named_kernel(cuda_signatures(std::string{package.source()}),

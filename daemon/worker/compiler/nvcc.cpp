@@ -1,6 +1,5 @@
 // For a file that NVRTC cannot take, because it has host code or the host's headers in it.
-#include <sys/wait.h>
-#include <unistd.h>
+#include "client/cuda/nvcc/nvcc.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -9,10 +8,8 @@
 #include <set>
 #include <sstream>
 
-#include "client/cuda/toolkit/toolkit_library.hpp"
 #include "client/formats/manifest/source_text.hpp"
 #include "client/system/files/whole_file.hpp"
-#include "client/system/process/process.hpp"
 #include "daemon/worker/compiler/tools.hpp"
 
 namespace gridtune::worker {
@@ -28,19 +25,6 @@ void write(const fs::path& path, std::string_view text) {
   if (!(std::ofstream{path} << text).flush()) {
     throw Error("cannot write {}: {}", path.string(), std::strerror(errno));
   }
-}
-
-/// Runs a program in `folder`, with its output in the file "log". Returns whether it succeeded.
-bool run(const std::vector<std::string>& words, const std::string& folder) {
-  const int status = wait_for_process(start_process(
-      {.words = words,
-       .folder = folder,
-       .redirections = {{STDOUT_FILENO, "log", O_WRONLY | O_CREAT}, {STDERR_FILENO, STDOUT_FILENO}},
-       .closes_descriptors = true}));
-  if (!WIFEXITED(status)) {
-    throw Error("cannot run {}: it was killed", words[0]);
-  }
-  return WEXITSTATUS(status) == 0;
 }
 
 /// Unlike NVRTC, nvcc expands no macro in `#pragma unroll`. There, the name finds a constant.
@@ -72,17 +56,6 @@ std::string marked_symbol(const std::string& ptx) {
 
 }  // namespace
 
-std::string nvcc_path() {
-  const char* search = std::getenv("PATH");
-  std::istringstream folders{toolkit_programs() + ":" + (search != nullptr ? search : "")};
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    if (folder.starts_with('/') && ::access((folder + "/nvcc").c_str(), X_OK) == 0) {
-      return folder + "/nvcc";
-    }
-  }
-  return {};
-}
-
 Translation compile_with_nvcc(const Package& package, const Recipe& recipe,
                               const std::string& scratch) {
   const fs::path folder{scratch};
@@ -93,14 +66,13 @@ Translation compile_with_nvcc(const Package& package, const Recipe& recipe,
   for (const Header& header : package.headers()) {
     write(folder / header.name, header.text);
   }
-  std::vector<std::string> words{nvcc_path(), "--cubin",      "--keep",
-                                 "-o",        "kernel.cubin", "kernel.cu"};
+  std::vector<std::string> words{"--cubin", "--keep", "-o", "kernel.cubin", "kernel.cu"};
   words.insert(words.end(), recipe.options.begin(), recipe.options.end());
   const auto read = [&folder](const char* name) {
     return OpenFile{folder / name}.read(max_output_bytes);
   };
-  if (!run(words, scratch)) {
-    throw CompileError("{}", read("log"));
+  if (const NvccRun run = run_nvcc(words, scratch); !run.succeeded) {
+    throw CompileError("{}", run.log);
   }
   const std::string ptx = read("kernel.ptx");
   return {read("kernel.cubin"), ptx, marked_symbol(ptx)};

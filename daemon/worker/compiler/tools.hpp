@@ -28,9 +28,8 @@ Translation compile_with_nvcc(const Package& package, const Recipe& recipe,
                               const std::string& scratch);
 std::string assemble_ptx(std::string_view ptx, const std::vector<std::string>& options);
 
-/// The paths of the three tools, or an empty string for one that is missing.
+/// The paths of the two libraries, or an empty string for one that is missing.
 std::string nvrtc_path();
-std::string nvcc_path();
 std::string ptx_linker_path();
 
 }  // namespace gridtune::worker

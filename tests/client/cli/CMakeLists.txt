@@ -1,1 +1,2 @@
 gridtune_test(cli_test SOURCES render_test.cpp report_test.cpp LINK gridtune_client_cli_fleet gridtune_client_cli_html)
+gridtune_test(compile_test SOURCES compile_test.cpp LINK gridtune_client_cli_compile)
