@@ -51,10 +51,12 @@ std::vector<DeviceWinners> read_winners(const sqlite::Connection& db, std::strin
                     "WHERE kernel = ? AND device = ? ORDER BY w.size_x, w.size_y, w.size_z",
                     source),
         values..., group.integer(1), group.integer(2));
+    const bool default_is_assumed = has_assumed_default(spec);  // Format 1 did not store it.
     while (row.next()) {
       served.winners.push_back(from_column<Result>(row.text(0)));
       served.winners.back().pinned = row.integer(1) != 0;
       served.winners.back().stale = row.integer(2) != 0;
+      served.winners.back().default_is_assumed = default_is_assumed;
     }
     found.push_back({spec, std::move(served)});
   }

@@ -54,6 +54,7 @@ struct Prepared {
   Verdict baseline;         ///< of a further run of the baseline against the reference
   double baseline_ns = 0;   ///< rough, from events around a verification run
   std::uint64_t bytes = 0;  ///< in the kernel's own buffers
+  std::uint64_t moved_bytes = 0;  ///< see `Result`
 };
 
 /// `launches` back-to-back launches in one CUDA graph make one sample.

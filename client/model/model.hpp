@@ -74,7 +74,15 @@ struct KernelSpec {
   std::uint32_t format_1_coverage = 0;
   /// A capture's other inputs. Each has either one scrambled segment or one other call.
   std::vector<CaptureInput> capture_inputs;
+  /// Sentences on where the contract plainly contradicts the kernel's PTX.
+  std::vector<std::string> contradictions;
 };
+
+/// Whether gridtune has picked the default block, since the manifest names none and allows several.
+inline bool has_assumed_default(const KernelSpec& spec) {
+  return spec.kind == PluginKind::manifest && spec.contract.default_launch.block.x == 0 &&
+         candidate_blocks(spec.contract, max_block_threads).size() > 1;
+}
 
 /// A manifest's kernel, compiled with one value for each parameter.
 struct Variant {
@@ -98,6 +106,7 @@ struct Device {
   std::uint32_t max_shared_bytes = 0;  ///< per block, after the opt-in
   std::string recorded_on;             ///< for a recording, the name of the real card
   std::string driver_release;          ///< "580.95.05"; empty if unknown
+  double peak_gb_per_s = 0;            ///< of its memory, by clock and bus width; 0 if unknown
 };
 
 enum class Timer : std::uint8_t { cupti, events };
@@ -184,7 +193,27 @@ struct Result {
   std::optional<Counters> default_counters;
   Parameters parameters;
   std::optional<Variant> variant;  ///< if it has parameters, and gridtune has compiled it
+  /// What one launch must read and write, by the roles of its buffers; 0 if unknown.
+  std::uint64_t moved_bytes = 0;
+  double peak_gb_per_s = 0;         ///< as in `Device`
+  bool fits_in_l2 = false;          ///< all of its buffers together
+  bool default_is_assumed = false;  ///< see `has_assumed_default`
 };
+
+/// The winner's effective bandwidth.
+inline std::optional<double> gb_per_s(const Result& result) {
+  if (result.moved_bytes == 0 || !(result.time_ns > 0)) {
+    return std::nullopt;
+  }
+  return static_cast<double>(result.moved_bytes) / result.time_ns;
+}
+
+/// Of the memory's peak bandwidth. It may be above 1 where data stays in a cache.
+inline std::optional<double> share_of_peak(const Result& result) {
+  const std::optional<double> reached = gb_per_s(result);
+  return reached && result.peak_gb_per_s > 0 ? std::optional{*reached / result.peak_gb_per_s}
+                                             : std::nullopt;
+}
 
 /// The hashes of the cubins that serving this winner takes.
 inline std::vector<std::string> modules_of(const Target& target, const Result& winner) {

@@ -47,6 +47,7 @@ struct PluginInfo {
   UnixTime added = 0;
   std::string copy;             ///< the name of the daemon's copy, which is a hash of its content
   std::uint64_t suspended = 0;  ///< its kernels' winners that wait to be verified again
+  std::vector<std::string> notes;  ///< only as it is added: its kernels' `contradictions`
 };
 
 inline constexpr std::string_view all_gpus = "all";

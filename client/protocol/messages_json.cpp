@@ -20,7 +20,7 @@ GRIDTUNE_JSON_STRUCT(PathArgument, path);
 GRIDTUNE_JSON_STRUCT(NameArgument, name);
 GRIDTUNE_JSON_STRUCT(IdArgument, id);
 GRIDTUNE_JSON_STRUCT(GpuChoice, gpu);
-GRIDTUNE_JSON_STRUCT(PluginInfo, name, path, kernels, added, copy, suspended);
+GRIDTUNE_JSON_STRUCT(PluginInfo, name, path, kernels, added, copy, suspended, notes);
 GRIDTUNE_JSON_STRUCT(TuneRequest, kernels, sizes, options, budget_ms, gpus, detach, on_demand);
 GRIDTUNE_JSON_STRUCT(AddToTuneRequest, plugins, sweep);
 GRIDTUNE_JSON_STRUCT(ReplayRequest, path, kernels, options, reopenable);

@@ -139,15 +139,19 @@ void to_json(Json& json, const KernelSpec& value) {
   if (!value.capture_inputs.empty()) {
     json["capture_inputs"] = value.capture_inputs;
   }
+  if (!value.contradictions.empty()) {
+    json["contradictions"] = value.contradictions;
+  }
 }
 
 void from_json(const Json& json, KernelSpec& value) {
   GRIDTUNE_SPEC_FIELDS(GRIDTUNE_READ_FIELD)
   read_field(json, "capture_inputs", value.capture_inputs);
+  read_field(json, "contradictions", value.contradictions);
 }
 
 GRIDTUNE_JSON_STRUCT(Device, model, uuid, driver_version, l2_bytes, threads_per_sm,
-                     shared_bytes_per_sm, max_shared_bytes, recorded_on, driver_release);
+                     shared_bytes_per_sm, max_shared_bytes, recorded_on, driver_release, peak_gb_per_s);
 GRIDTUNE_JSON_STRUCT(Target, device, function, resident_blocks, timer, timer_note, variant);
 GRIDTUNE_JSON_STRUCT(Measurement, policy, launch, outcome, detail, screening, bursts, held_out,
                      parameters);
@@ -159,7 +163,7 @@ GRIDTUNE_JSON_STRUCT(SweepOptions, exhaustive, cache, counters, max_evaluations,
 GRIDTUNE_JSON_STRUCT(Problem, size, baseline, cache, memory_limit);
 GRIDTUNE_JSON_STRUCT(Verdict, flaw, bit_identical, buffer, index, count, length, reference_span,
                      expected, actual, message);
-GRIDTUNE_JSON_STRUCT(Prepared, baseline, baseline_ns, bytes);
+GRIDTUNE_JSON_STRUCT(Prepared, baseline, baseline_ns, bytes, moved_bytes);
 GRIDTUNE_JSON_STRUCT(Burst, launch, launches, warm_ups);
 GRIDTUNE_JSON_STRUCT(Timing, outcome, detail, samples);
 
@@ -168,7 +172,8 @@ GRIDTUNE_JSON_STRUCT(Timing, outcome, detail, samples);
       NLOHMANN_JSON_PASTE(action, kernel, device, size, range, policy, launch, default_policy,  \
                           time_ns, default_time_ns, evaluations, candidates, decision, ties,    \
                           bit_identical, exhaustive, cache, timer, occupancy, regret, counters, \
-                          default_counters, pinned, disturbed, stale, parameters, variant))
+                          default_counters, pinned, disturbed, stale, parameters, variant, \
+ moved_bytes, peak_gb_per_s, fits_in_l2, default_is_assumed))
 
 void to_json(Json& json, const Result& value) {
   GRIDTUNE_RESULT_FIELDS(GRIDTUNE_WRITE_FIELD)
@@ -178,6 +183,8 @@ void to_json(Json& json, const Result& value) {
   json["strategy"] = strategy_word(value.policy.strategy);
   json["blocks_per_sm"] = value.policy.blocks_per_sm;
   json["replayed"] = value.device.starts_with(replay_prefix);
+  json["gb_per_s"] = gb_per_s(value);
+  json["share_of_peak"] = share_of_peak(value);
 }
 
 void from_json(const Json& json, Result& value) { GRIDTUNE_RESULT_FIELDS(GRIDTUNE_READ_FIELD) }

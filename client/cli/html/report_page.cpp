@@ -151,10 +151,10 @@ Html ranking(const std::vector<Entry>& entries) {
 Html sweep_row(const ReportSource& source, const Entry& entry, const Result& winner) {
   const Html cells = html(
       "<span>{}</span><span>{}</span><span>{}</span><span>{}</span><span>{}</span>"
-      "<span>{}</span><span>{}</span>",
+      "<span>{}</span><span>{}</span><span>{}</span><span>{}</span>",
       to_text(winner.size), choice_text(winner), time_text(winner.time_ns),
       winner.default_time_ns ? time_text(*winner.default_time_ns) : "–", gain_text(gain_of(winner)),
-      to_text(winner.range), remarks(winner));
+      bandwidth_text(winner), peak_text(winner), to_text(winner.range), remarks(winner));
   if (std::ranges::find(entry.detailed, &winner) == entry.detailed.end()) {
     return html("<div class=row>{}</div>", cells);
   }
@@ -168,7 +168,8 @@ Html sweeps(const ReportSource& source, const Entry& entry) {
   const std::vector<Result>& winners = entry.served->winners;
   Html list = html(
       "<div class=heading><span>Size</span><span>Winner</span><span>Time</span><span>Default</span>"
-      "<span>Speed-up</span><span>Served for</span><span>Notes</span></div>");
+      "<span>Speed-up</span><span>GB/s</span><span>Peak</span><span>Served for</span>"
+      "<span>Notes</span></div>");
   for (std::size_t first = 0; first < winners.size(); first += rows_per_block) {
     Html rows;
     for (std::size_t i = first; i < std::min(first + rows_per_block, winners.size()); ++i) {

@@ -97,7 +97,7 @@ std::string winners_csv(const std::vector<KernelInfo>& kernels) {
   const std::string heading =
       "kernel,device,replayed,size_x,size_y,size_z,min_x,min_y,min_z,max_x,max_y,max_z,block_x,"
       "block_y,block_z,strategy,blocks_per_sm,time_ns,default_time_ns,speed_up,pinned,stale,"
-      "disturbed,parameters\r\n";
+      "disturbed,parameters,gb_per_s,share_of_peak,fits_in_l2,default_is_assumed\r\n";
   std::string csv = heading;
   for (const KernelInfo& kernel : kernels) {
     if (kernel.devices.empty()) {
@@ -107,11 +107,13 @@ std::string winners_csv(const std::vector<KernelInfo>& kernels) {
       const DeviceModel& device = served.target.device.model;
       for (const Result& winner : served.winners) {
         csv += fmt::format(
-            "{},{},{},{},{},{},{},{:.1f},{},{},{},{},{},{}\r\n", cell(kernel.spec.name),
+            "{},{},{},{},{},{},{},{:.1f},{},{},{},{},{},{},{},{},{},{}\r\n", cell(kernel.spec.name),
             cell(device.name), device.replayed(), sides(winner.size), sides(winner.range.min),
             sides(winner.range.max), policy_cells(winner.policy), winner.time_ns,
             number(winner.default_time_ns, 1), number(speed_up(winner).value_or(1), 3),
-            winner.pinned, winner.stale, winner.disturbed, cell(to_text(winner.parameters)));
+            winner.pinned, winner.stale, winner.disturbed, cell(to_text(winner.parameters)),
+            number(gb_per_s(winner), 1), number(share_of_peak(winner), 3), winner.fits_in_l2,
+            winner.default_is_assumed);
       }
     }
   }

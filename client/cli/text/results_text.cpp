@@ -33,6 +33,10 @@ bool is_cold(const Result& result) { return result.cache == CacheMode::cold; }
 bool used_events(const Result& result) { return result.timer == Timer::events; }
 bool is_stale(const Result& result) { return result.stale; }
 bool is_disturbed(const Result& result) { return result.disturbed; }
+bool is_in_l2(const Result& result) { return result.fits_in_l2; }
+bool is_above_peak(const Result& result) {
+  return !result.fits_in_l2 && share_of_peak(result).value_or(0) > 1;
+}
 
 std::string failures_text(const std::vector<Failure>& failures) {
   Groups<std::tuple<bool, std::string, std::string>> sizes_by_cause;
@@ -70,6 +74,34 @@ std::string defaults_text(const std::vector<Result>& results) {
   return text;
 }
 
+std::string assumed_defaults_text(const std::vector<Result>& results) {
+  std::set<std::string> kernels;
+  for (const Result& result : results) {
+    if (result.default_is_assumed) {
+      kernels.insert(result.kernel);
+    }
+  }
+  return kernels.empty()
+             ? ""
+             : line(fmt::format("The default launch of {} is assumed, and may not be your "
+                                "program's: set default_block in the manifest.",
+                                some_of({kernels.begin(), kernels.end()}, most_names_in_a_line)));
+}
+
+std::string bandwidth_legend(const std::vector<Result>& results) {
+  std::string text;
+  if (std::ranges::any_of(results, [](const Result& r) { return gb_per_s(r).has_value(); })) {
+    text += line("GB/s: the bytes of the inputs and outputs, divided by the winner's time");
+  }
+  const auto with_peak =
+      std::ranges::find_if(results, [](const Result& r) { return share_of_peak(r).has_value(); });
+  if (with_peak != results.end()) {
+    text += line(fmt::format("peak: that as a share of the {:.0f} GB/s of this GPU's memory",
+                             with_peak->peak_gb_per_s));
+  }
+  return text;
+}
+
 std::vector<std::string> row_of(const Result& result) {
   std::string gain = is_default(result) ? "none" : "-";
   if (const auto ratio = speed_up(result)) {
@@ -82,6 +114,8 @@ std::vector<std::string> row_of(const Result& result) {
       time_text(result.time_ns),
       result.default_time_ns ? time_text(*result.default_time_ns) : "-",
       gain,
+      bandwidth_text(result),
+      peak_text(result),
       shows_evaluations(result) ? fmt::format("{}/{}", result.evaluations, result.candidates) : "",
       result.regret ? percent_text(*result.regret) : "",
       result.parameters.empty() || result.variant ? to_text(result.range) : "",
@@ -129,12 +163,12 @@ std::string kernel_text(const CheckResult& check) {
 std::string remarks(const Result& result) {
   return joined({result.pinned ? "pinned" : "", has_ties(result) ? counted(result.ties, "tie") : "",
                  is_kept(result) ? "kept" : "", rounding_differs(result) ? "rounding differs" : "",
-                 is_cold(result) ? "cold" : "", used_events(result) ? "events" : "",
+                 is_in_l2(result) ? "in L2" : "", is_cold(result) ? "cold" : "", used_events(result) ? "events" : "",
                  is_stale(result) ? "stale" : "", is_disturbed(result) ? "disturbed" : ""});
 }
 
 std::string glossary(const std::vector<Result>& results) {
-  std::string text = defaults_text(results);
+  std::string text = defaults_text(results) + assumed_defaults_text(results);
   const auto explain = [&](bool (*applies)(const Result&), const char* meaning) {
     if (std::ranges::any_of(results, applies)) {
       text += line(meaning);
@@ -143,6 +177,11 @@ std::string glossary(const std::vector<Result>& results) {
   explain(has_exact_grid, "exact: a grid with just enough blocks to cover the size");
   explain([](const Result& r) { return is_default(r) && r.decision != Decision::chosen; },
           "none: your default is already as fast as anything");
+  text += bandwidth_legend(results);
+  explain(is_above_peak,
+          "above 100%: a part of the data stays in L2, or the kernel skips a part of its buffers");
+  explain(is_in_l2,
+          "in L2: the data fits in the L2 cache, which is faster than memory, so 100% is no limit");
   explain(has_ties, "ties: other launches that were not significantly slower");
   explain(is_kept, "kept: nothing beat the winner that was being served");
   explain(
@@ -159,6 +198,16 @@ std::string speed_up_text(double ratio) {
   return fmt::format("{:.{}f}x", ratio, ratio < 10 ? 2 : 1);
 }
 
+std::string bandwidth_text(const Result& result) {
+  const std::optional<double> reached = gb_per_s(result);
+  return reached ? fmt::format("{:.{}f}", *reached, *reached < 10 ? 1 : 0) : "";
+}
+
+std::string peak_text(const Result& result) {
+  const std::optional<double> share = share_of_peak(result);
+  return share ? fmt::format("{:.0f}%", 100 * *share) : "";
+}
+
 std::string results_text(const std::vector<Result>& results) {
   TextTable table{{{"kernel"},
                    {"size", Align::right},
@@ -166,6 +215,8 @@ std::string results_text(const std::vector<Result>& results) {
                    {"time", Align::right},
                    {"default", Align::right},
                    {"speed-up", Align::right},
+                   {"GB/s", Align::right},
+                   {"peak", Align::right},
                    {"evaluations", Align::right},
                    {"regret", Align::right},
                    {"served for"},

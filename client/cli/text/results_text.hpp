@@ -9,6 +9,9 @@
 namespace gridtune::cli {
 
 std::string speed_up_text(double ratio);
+/// The cells in the columns "GB/s" and "peak". They are empty where the figure is unknown.
+std::string bandwidth_text(const Result& result);
+std::string peak_text(const Result& result);
 
 /// The cell in the column "notes", such as "2 ties, rounding differs".
 std::string remarks(const Result& result);

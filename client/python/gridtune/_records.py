@@ -85,6 +85,10 @@ class Result:
     cache: Literal["warm", "cold"]
     timer: Literal["cupti", "events"]
     occupancy: float
+    gb_per_s: float | None
+    share_of_peak: float | None
+    fits_in_l2: bool
+    default_is_assumed: bool
     counters: Counters | None
     default_counters: Counters | None
     parameters: dict[str, ParameterValue] = dataclasses.field(hash=False)

@@ -211,8 +211,9 @@ void Trials::fail(std::size_t i, const Check& check) {
 
 Result Trials::result_of(const Policy& policy, const SizeRange& range) const {
   const std::size_t winner = find(policy).value();
+  const Device& device = kernel().target().device;
   return {.kernel = kernel().spec().name,
-          .device = kernel().target().device.model.name,
+          .device = device.model.name,
           .size = problem_.size,
           .range = range,
           .policy = policy,
@@ -225,7 +226,10 @@ Result Trials::result_of(const Policy& policy, const SizeRange& range) const {
           .bit_identical = winner == baseline || trials_[winner].bit_identical,
           .cache = problem_.cache,
           .timer = kernel().target().timer,
-          .occupancy = kernel().occupancy(launch(winner))};
+          .occupancy = kernel().occupancy(launch(winner)),
+          .moved_bytes = prepared_.moved_bytes,
+          .peak_gb_per_s = device.peak_gb_per_s,
+          .fits_in_l2 = prepared_.bytes != 0 && prepared_.bytes <= device.l2_bytes};
 }
 
 std::vector<Measurement> Trials::measurements() const {

@@ -19,6 +19,17 @@ std::uint32_t attribute(cudaDeviceAttr which) {
   return static_cast<std::uint32_t>(value);
 }
 
+/// Memory transfers data on both edges of its clock. A GPU that does not tell has a peak of 0.
+double peak_gb_per_s() {
+  int kilohertz = 0;
+  int bits = 0;
+  if (cudaDeviceGetAttribute(&kilohertz, cudaDevAttrMemoryClockRate, 0) != cudaSuccess ||
+      cudaDeviceGetAttribute(&bits, cudaDevAttrGlobalMemoryBusWidth, 0) != cudaSuccess) {
+    cudaGetLastError();  // Clears the error.
+  }
+  return 2 * (kilohertz / 1e6) * (bits / 8.0);
+}
+
 Device open_device() {
   if (const cudaError_t result = cudaSetDevice(0); result != cudaSuccess) {
     throw RequestFailure(result == cudaErrorMemoryAllocation ? WorkerErrorKind::out_of_memory
@@ -45,7 +56,8 @@ Device open_device() {
           .l2_bytes = attribute(cudaDevAttrL2CacheSize),
           .threads_per_sm = attribute(cudaDevAttrMaxThreadsPerMultiProcessor),
           .shared_bytes_per_sm = attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor),
-          .max_shared_bytes = gpu->max_shared_bytes};
+          .max_shared_bytes = gpu->max_shared_bytes,
+          .peak_gb_per_s = peak_gb_per_s()};
 }
 
 }  // namespace
