@@ -106,6 +106,56 @@ TEST_F(GpuManifest, AFillOf64BitsArrivesWhole) {
   EXPECT_EQ(tune({"copy.toml"}).results.size(), 1U);
 }
 
+TEST_F(GpuManifest, EightBitFloatsAreFilledWithinTheirRangeAndComparedExactly) {
+  home_.write("twice.cu", R"(#include <cuda_fp8.h>
+    __global__ void twice(const __nv_fp8_e4m3* x, const __nv_fp8_e5m2* three, const bool* flag,
+                          __nv_fp8_e5m2* y, __nv_fp8_e4m3* copy, int n) {
+      if (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n) {
+        const bool valid = float(x[i]) >= -1.2f && float(x[i]) < 0.3f && ((const char*)flag)[i] < 2;
+        y[i] = __nv_fp8_e5m2(valid ? 2 * float(three[i]) : 0.f);
+        copy[i] = x[i];
+      }
+    })");
+  const auto expecting = [this](int value) {
+    return home_.write("twice.toml", fmt::format(R"(
+      source = "twice.cu"
+      kernel = "twice"
+      sizes = [5000]
+      arguments = [
+        {{ type = "float8_e4m3", role = "in", length = "n", range = [-1.2, 0.3] }},
+        {{ type = "float8_e5m2", role = "in", length = "n", fill = 3 }},
+        {{ type = "bool", role = "in", length = "n" }},
+        {{ name = "y", type = "float8_e5m2", role = "out", length = "n", expect = {} }},
+        {{ type = "float8_e4m3", role = "out", length = "n" }},
+        {{ type = "int", value = "n" }}])",
+                                                 value));
+  };
+  EXPECT_EQ(tune({expecting(6)}).results.size(), 1U);
+  EXPECT_THAT(home_.gridtune({"tune", expecting(7)}).err, HasSubstr("gave 6 for \"y\"[0], not 7"));
+}
+
+TEST_F(GpuManifest, TheBytesOfALaunchFollowFromTheRoles) {
+  home_.write("add.cu", R"(__global__ void add(const float* x, double* y, short* z, int* spare, int n) {
+    if (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n) { y[i] += x[i]; z[i] = i; } })");
+  home_.write("add.toml", R"(
+    source = "add.cu"
+    kernel = "add"
+    sizes = [4096, "2^25"]
+    arguments = [
+      { type = "float", role = "in", length = "n" },
+      { type = "double", role = "inout", length = "n" },
+      { type = "short", role = "out", length = "n" },
+      { type = "int", role = "scratch", length = "n" },
+      { type = "int", value = "n" }])");
+  const std::vector<Result> results = tune({"add.toml"}).results;
+  ASSERT_EQ(results.size(), 2U);
+  for (const Result& result : results) {
+    EXPECT_EQ(result.moved_bytes, (4 + 16 + 2) * result.size.x);
+    EXPECT_EQ(result.fits_in_l2, result.size.x == 4096);
+    EXPECT_GT(result.peak_gb_per_s, 0);
+  }
+}
+
 class GpuVariants : public GpuManifest {
  protected:
   void set_up_with_gpu() override {

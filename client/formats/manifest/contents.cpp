@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 #include <future>
 #include <random>
 #include <thread>
@@ -16,6 +17,21 @@ namespace {
 constexpr std::uint64_t most_elements = std::uint64_t{1} << 40U;
 constexpr std::size_t lanes_per_thread = 1 << 16;
 
+/// Replaces a float that was rounded out of [low, high) by its neighbour, if that lies within.
+void keep_within(const ElementType& type, double low, double high, char* bytes) {
+  const auto is_within = [=](double value) { return value >= low && value < high; };
+  const double rounded = load_value(type, bytes).real();
+  if (is_within(rounded)) {
+    return;
+  }
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, bytes, type.scalar_bytes);
+  bits = (rounded < low) != std::signbit(rounded) ? bits + 1 : bits - 1;
+  if (is_within(load_value(type, reinterpret_cast<const char*>(&bits)).real())) {
+    std::memcpy(bytes, &bits, type.scalar_bytes);
+  }
+}
+
 /// Seeded by the name, so that a buffer and a constant of one name agree.
 void fill_at_random(const Argument& buffer, const Contents& contents, Expression::Values values,
                     std::string& bytes) {
@@ -27,6 +43,9 @@ void fill_at_random(const Argument& buffer, const Contents& contents, Expression
   for (std::size_t at = 0; at < bytes.size(); at += type.scalar_bytes) {
     const double drawn = low + ((high - low) * static_cast<double>(random() >> 11U) * 0x1p-53);
     store_value(type, type.is_real() ? drawn : std::floor(drawn), &bytes[at]);
+    if (type.is_real()) {
+      keep_within(type, low, high, &bytes[at]);
+    }
   }
 }
 

@@ -61,7 +61,7 @@ std::string type_code(const Value& described) {
 }
 
 ElementType type_of(const std::string& code, const ElementType& wanted) {
-  // NumPy saves bfloat16, which it lacks, as two plain bytes.
+  // NumPy saves bfloat16 and the 8-bit floats, which it lacks, as plain bytes.
   const std::map<std::string, std::string> names{
       {"b1", "uint8"},
       {"u1", "uint8"},
@@ -77,6 +77,10 @@ ElementType type_of(const std::string& code, const ElementType& wanted) {
       {"f8", "double"},
       {"c8", "float2"},
       {"c16", "double2"},
+      {"f1", "float8_e5m2"},
+      {"V1", wanted.scalar == GRIDTUNE_F8_E4M3   ? "float8_e4m3"
+             : wanted.scalar == GRIDTUNE_F8_E5M2 ? "float8_e5m2"
+                                                 : ""},
       {"V2", wanted.scalar == GRIDTUNE_BF16 ? "bfloat16" : ""}};
   const auto name = names.find(code.substr(code.find_first_of("<>|=") == 0 ? 1 : 0));
   const auto type = name != names.end() ? find_type(name->second) : std::nullopt;
@@ -188,7 +192,10 @@ void require_raw_values(std::string_view bytes, const ElementType& type, std::st
     return;
   }
   auto format = binary_format(bytes);
-  if (!format && type.scalar_bytes > 1 && (is_text(bytes) || is_named_text(bytes, name))) {
+  // Ordinary 8-bit floats are printable bytes, so only the name tells them from text.
+  const bool is_wide = type.scalar_bytes > 1;
+  if (!format && ((is_wide && is_text(bytes)) ||
+                  ((is_wide || type.is_real()) && is_named_text(bytes, name)))) {
     format = "text";
   }
   if (format) {

@@ -32,6 +32,21 @@ constexpr auto scalars = std::to_array<Scalar>({
     {2, {"bfloat16", "bfloat16", "__nv_bfloat16", "nv_bfloat16"}},
     {4, {"float", "float", "float32"}},
     {8, {"double", "double", "float64"}},
+    {1, {"float8_e4m3", "float8_e4m3x", "__nv_fp8_e4m3", "float8_e4m3fn"}},
+    {1, {"float8_e5m2", "float8_e5m2x", "__nv_fp8_e5m2"}},
+});
+
+/// The vectors whose names are not a scalar's and a number.
+constexpr auto vector_aliases = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"cuComplex", "float2"},
+    {"cuFloatComplex", "float2"},
+    {"complex64", "float2"},
+    {"cuDoubleComplex", "double2"},
+    {"complex128", "double2"},
+    {"__nv_fp8x2_e4m3", "float8_e4m3x2"},
+    {"__nv_fp8x4_e4m3", "float8_e4m3x4"},
+    {"__nv_fp8x2_e5m2", "float8_e5m2x2"},
+    {"__nv_fp8x4_e5m2", "float8_e5m2x4"},
 });
 
 std::optional<ElementType> find_scalar(std::string_view name) {
@@ -46,50 +61,67 @@ std::optional<ElementType> find_scalar(std::string_view name) {
 
 bool is_signed(const ElementType& type) { return type.scalar % 2 == 1; }
 
-/// A 16-bit float with this many bits of fraction: 10 for a half, 7 for a bfloat16.
+/// A float of 8 or 16 bits.
 struct ShortFloat {
+  int width;
   int fraction_bits;
+  bool has_infinity = true;  ///< without one, only the greatest magnitude is not a number
 
-  [[nodiscard]] int bias() const { return (1 << (14 - fraction_bits)) - 1; }
-  [[nodiscard]] unsigned infinity() const { return 0x7fffU >> fraction_bits << fraction_bits; }
+  [[nodiscard]] int bias() const { return (1 << (width - 2 - fraction_bits)) - 1; }
+  [[nodiscard]] unsigned magnitude_mask() const { return (1U << (width - 1)) - 1; }
+  /// The least magnitude that is not finite.
+  [[nodiscard]] unsigned overflow() const {
+    return has_infinity ? magnitude_mask() >> fraction_bits << fraction_bits : magnitude_mask();
+  }
 
   [[nodiscard]] unsigned bits(double value) const {
-    const unsigned sign = std::signbit(value) ? 0x8000 : 0;
+    const unsigned sign = std::signbit(value) ? magnitude_mask() + 1 : 0;
     if (!std::isfinite(value)) {
-      return std::isnan(value) ? 0x7fff : sign | infinity();
+      return std::isnan(value) ? magnitude_mask() : sign | overflow();
     }
     const int exponent = std::max(std::ilogb(value), 1 - bias());
     // Its leading one, and any carry from rounding, add to the exponent's field.
     const double digits = std::nearbyint(std::ldexp(std::abs(value), fraction_bits - exponent));
     const auto field = static_cast<unsigned>(exponent + bias() - 1) << fraction_bits;
-    return sign | std::min(field + static_cast<unsigned>(digits), infinity());
+    return sign | std::min(field + static_cast<unsigned>(digits), overflow());
   }
 
   [[nodiscard]] double value(unsigned bits) const {
-    const unsigned magnitude = bits & 0x7fffU;
+    const unsigned magnitude = bits & magnitude_mask();
     const unsigned field = std::max(magnitude >> fraction_bits, 1U);
     double size = std::ldexp(magnitude - ((field - 1) << fraction_bits),
                              static_cast<int>(field) - bias() - fraction_bits);
-    if (magnitude >= infinity()) {
-      size = magnitude == infinity() ? HUGE_VAL : std::nan("");
+    if (magnitude >= overflow()) {
+      size = has_infinity && magnitude == overflow() ? HUGE_VAL : std::nan("");
     }
     return bits != magnitude ? -size : size;
   }
 };
 
-ShortFloat short_float(const ElementType& type) { return {type.scalar == GRIDTUNE_F16 ? 10 : 7}; }
+ShortFloat short_float(const ElementType& type) {
+  switch (type.scalar) {
+    case GRIDTUNE_F8_E4M3:
+      return {8, 3, false};
+    case GRIDTUNE_F8_E5M2:
+      return {8, 2};
+    case GRIDTUNE_F16:
+      return {16, 10};
+    default:
+      return {16, 7};
+  }
+}
 
-/// Rounding is fine, but not from a finite number to infinity.
+/// Rounding is fine, but not from a finite number to infinity, or from any number to a NaN.
 std::optional<std::uint64_t> real_bits(const ElementType& type, double real) {
   if (type.scalar_bytes == 8) {
     return std::bit_cast<std::uint64_t>(real);
   }
-  const bool is_short = type.scalar_bytes == 2;
+  const bool is_short = type.scalar_bytes < 4;
   const std::uint32_t bits = is_short ? short_float(type).bits(real)
                                       : std::bit_cast<std::uint32_t>(static_cast<float>(real));
-  const bool is_infinite = is_short ? (bits & 0x7fffU) == short_float(type).infinity()
-                                    : std::isinf(std::bit_cast<float>(bits));
-  return is_infinite && std::isfinite(real) ? std::nullopt : std::optional<std::uint64_t>{bits};
+  const double rounded = is_short ? short_float(type).value(bits) : std::bit_cast<float>(bits);
+  const bool fits = std::isfinite(rounded) || rounded == real || std::isnan(real);
+  return fits ? std::optional<std::uint64_t>{bits} : std::nullopt;
 }
 
 std::optional<std::uint64_t> integer_bits(const ElementType& type, const Value& value) {
@@ -112,10 +144,8 @@ std::uint32_t ElementType::alignment() const {
 
 std::optional<ElementType> find_type(std::string_view name) {
   name.remove_prefix(name.starts_with("std::") ? 5 : 0);
-  if (name == "cuComplex" || name == "cuFloatComplex" || name == "complex64") {
-    name = "float2";
-  } else if (name == "cuDoubleComplex" || name == "complex128") {
-    name = "double2";
+  for (const auto& [alias, usual] : vector_aliases) {
+    name = name == alias ? usual : name;
   }
   if (auto scalar = find_scalar(name)) {
     return scalar;
@@ -151,7 +181,7 @@ Value load_value(const ElementType& type, const char* bytes) {
     const unsigned spare = is_signed(type) ? 64 - (8 * type.scalar_bytes) : 0;
     return static_cast<std::int64_t>(bits << spare) >> spare;
   }
-  if (type.scalar_bytes == 2) {
+  if (type.scalar_bytes < 4) {
     return short_float(type).value(static_cast<unsigned>(bits));
   }
   return type.scalar_bytes == 4 ? double{std::bit_cast<float>(static_cast<std::uint32_t>(bits))}

@@ -1,7 +1,9 @@
 // Gathers a manifest's files into a package.
 #include <algorithm>
 #include <filesystem>
+#include <map>
 
+#include "client/formats/manifest/blanks.hpp"
 #include "client/formats/manifest/data_file.hpp"
 #include "client/formats/manifest/package.hpp"
 #include "client/formats/manifest/source_text.hpp"
@@ -14,7 +16,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t max_headers = 4096;
+/// Conditions are not evaluated, so <torch/extension.h> alone reaches 4,900 headers with 14 MB.
+constexpr std::size_t max_headers = 32'768;
+constexpr std::size_t max_source_bytes = 256 << 20;
 
 /// Windows separates folders with backslashes.
 std::optional<fs::path> find_file(std::string name, const std::vector<fs::path>& folders) {
@@ -36,11 +40,15 @@ class Packer {
         read_(read),
         archive_(PluginKind::manifest, [this](std::string_view part) { bytes_ += part; }) {
     const std::string text = plain_text(read(path), path.filename().native());
+    const bool is_t1 = package_parts::is_t1_path(path.native());
+    if (!is_t1) {
+      refuse_blanks(text, path.filename());
+    }
     manifest_ = package_parts::read_manifest(text, path.filename());
     archive_.add("name", path.filename().string());
     archive_.add("manifest", text);
     homes_ = {folder_};
-    if (package_parts::is_t1_path(path.native())) {
+    if (is_t1) {
       homes_.push_back(folder_.parent_path());  // Kernel Tuner looks there too.
     }
   }
@@ -106,6 +114,11 @@ class Packer {
   /// every variant would get that one value.
   std::string self_contained(const fs::path& file) {
     std::string text = text_of(file);
+    source_bytes_ += text.size();
+    if (source_bytes_ > max_source_bytes) {
+      throw Error("{}: with its headers, it is larger than the limit of {} MiB",
+                  manifest_.source_place, max_source_bytes >> 20U);
+    }
     const std::string code = without_comments(text);
     const std::set<std::string> given = given_macros(code);
     for (std::size_t end = code.size(); end > 0;) {
@@ -150,15 +163,15 @@ class Packer {
     if (!file) {
       return std::nullopt;
     }
-    const auto number =
-        static_cast<std::size_t>(std::ranges::find(headers_, *file) - headers_.begin());
-    if (number == max_headers) {
-      throw Error("{}: it includes more than {} headers", manifest_.source_place, max_headers);
-    }
-    if (number == headers_.size()) {
+    const auto [known, is_new] = header_numbers_.try_emplace(file->native(), headers_.size());
+    if (is_new) {
       headers_.push_back(*file);
     }
-    return package_parts::header_name(number);
+    if (headers_.size() > max_headers) {
+      throw Error("{}: it includes more than the limit of {} headers", manifest_.source_place,
+                  max_headers);
+    }
+    return package_parts::header_name(known->second);
   }
 
   void add_data(const Argument& buffer, const Contents& contents) {
@@ -182,6 +195,8 @@ class Packer {
   std::vector<fs::path> homes_;
   std::vector<fs::path> include_folders_;
   std::vector<fs::path> headers_;
+  std::map<std::string, std::size_t> header_numbers_;
+  std::size_t source_bytes_ = 0;
   std::set<std::string> data_;
 };
 

@@ -346,6 +346,12 @@ class TomlManifestReader {
     if (role == GRIDTUNE_OUT && !buffer.fill.place.empty()) {
       throw Error("{}: an output is poisoned, not filled; make it inout", buffer.fill.place);
     }
+    // A bool is a uint8 in all else, but may hold only 0 or 1.
+    if ((role == GRIDTUNE_IN || role == GRIDTUNE_INOUT) && buffer.fill.place.empty() &&
+        table.at("type").text() == "bool") {
+      buffer.fill.range = {Expression{std::int64_t{0}, table.place()},
+                           Expression{std::int64_t{2}, table.place()}};
+    }
     buffer.length = term(table, "length", role == GRIDTUNE_SCRATCH ? Scope::launch : Scope::data);
     if (!buffer.length && buffer.fill.file.empty()) {
       table.refuse("the key \"length\" is missing");

@@ -154,7 +154,8 @@ constexpr Scalar scalar_of() {
 }
 
 /// Memory of the right scalars suits however they are grouped. So does memory of no type: void,
-/// char or std::byte. A program that has no type for 16-bit floats holds their bits as uint16_t.
+/// char or std::byte. A program that has no type for 8-bit or 16-bit floats holds their bits as
+/// uint8_t or uint16_t.
 template <class Qualified>
 constexpr bool suits_pointer_to(std::string_view element) {
   using T = std::remove_cv_t<Qualified>;
@@ -164,6 +165,7 @@ constexpr bool suits_pointer_to(std::string_view element) {
   };
   return own == Scalar::unknown || is_any_of<T, char, std::byte> || consists_of(own) ||
          (std::is_same_v<T, bool> && consists_of(Scalar::int8)) ||
+         (own == Scalar::uint8 && element.substr(0, 7) == "float8_") ||
          (own == Scalar::uint16 && (consists_of(Scalar::half) || consists_of(Scalar::bfloat16)));
 }
 

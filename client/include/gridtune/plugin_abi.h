@@ -25,7 +25,9 @@ enum gridtune_type {
   GRIDTUNE_F16,
   GRIDTUNE_BF16,
   GRIDTUNE_F32,
-  GRIDTUNE_F64
+  GRIDTUNE_F64,
+  GRIDTUNE_F8_E4M3, /* __nv_fp8_e4m3; the 8-bit floats are compared exactly by default */
+  GRIDTUNE_F8_E5M2
 };
 
 enum gridtune_role {
@@ -36,7 +38,7 @@ enum gridtune_role {
 };
 
 enum gridtune_fill {
-  /* Random: [0, 1) for f32 and f64, [-1, 1) for f16 and bf16, [0, 128) for integers.
+  /* Random: [0, 1) for f8, f32 and f64, [-1, 1) for f16 and bf16, [0, 128) for integers.
    * Scratch is poisoned instead. */
   GRIDTUNE_FILL_USUAL,
   GRIDTUNE_FILL_UNIFORM,  /* random in [low, high) */

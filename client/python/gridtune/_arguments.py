@@ -36,6 +36,8 @@ _SCALARS = {
 }
 # Arrays whose one element is a whole vector.
 _VECTOR_ARRAYS = {"float2": ("c8",), "double2": ("c16",), "bfloat162": ("V4", "u4")}
+# No array interface has a type for 8-bit floats, so programs hold their bits as bytes.
+_FLOAT8_ARRAYS = ("V1", "u1")
 
 
 def _lanes(name: str) -> tuple[_Scalar | None, int]:
@@ -119,6 +121,8 @@ def packer(name: str, size: int) -> Packer:
     """The packer raises TypeError, OverflowError or struct.error for an unsuitable value."""
     element = name.removesuffix("*")
     scalar, lanes = _lanes(element)
+    if name.startswith("float8_") and name.endswith("*"):
+        return _pointer_packer(_FLOAT8_ARRAYS)
     if name.endswith("*"):
         return _pointer_packer(scalar.arrays + _VECTOR_ARRAYS.get(element, ()) if scalar else ())
     if scalar:

@@ -18,7 +18,7 @@ struct ElementType {
 };
 
 /// By gridtune_type. Halves are centred on zero, so that long sums of them do not overflow.
-constexpr std::array<ElementType, 12> element_types{{
+constexpr std::array<ElementType, 14> element_types{{
     {1, false, 0, 128},
     {1, true, 0, 128},
     {2, false, 0, 128},
@@ -31,17 +31,22 @@ constexpr std::array<ElementType, 12> element_types{{
     {2, true, -1, 1},
     {4, true, 0, 1},
     {8, true, 0, 1},
+    {1, true, 0, 1},
+    {1, true, 0, 1},
 }};
 
 /// From GRIDTUNE_F16 on. Long sums in another order need the usual tolerance of the wide types.
 /// Kernels add 16-bit floats up as floats, so those get two units in the last place (half) and one
 /// (bfloat16). The least shares leave 16 units, and the least scales let all types but half be
-/// flushed to zero.
-constexpr std::array<Precision, 4> precisions{{
+/// flushed to zero. The last place of an 8-bit float is up to a quarter of it, and could hide a
+/// real error, so those must be equal.
+constexpr std::array<Precision, 6> precisions{{
     {2e-3, 1, 0x1p-14},
     {8e-3, 1, 0x1p-126 / 8e-3},
     {1e-4, 2e-2, 0x1p-126 / 1e-4},
     {1e-10, 4e-5, 0x1p-1022 / 1e-10},
+    {0x1p-3, 1, 0x1p-6, true},
+    {0x1p-2, 1, 0x1p-14, true},
 }};
 
 constexpr std::uint32_t id_limit = 256;

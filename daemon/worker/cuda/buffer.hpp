@@ -58,6 +58,7 @@ struct Precision {
   double usual = 0;
   double least_share = 1;
   double least_scale = 0;
+  bool is_exact = false;  ///< unless a tolerance is declared
 };
 
 Precision precision_of(const Buffer& buffer);

@@ -17,13 +17,14 @@ __device__ std::uint64_t random_bits(const FillJob& job, std::uint64_t index) {
       job.low + ((job.high - job.low) * unit_interval(random_word(job.seed, job.buffer, index)));
   const std::uint32_t type = job.buffer.type;
   const std::uint64_t bits = to_bits(value, type);
-  if ((is_real(type) ? to_real(bits, type) : value) < job.high) {
+  const auto is_within = [&job](double each) { return each >= job.low && each < job.high; };
+  const double rounded = is_real(type) ? to_real(bits, type) : value;
+  if (is_within(rounded)) {
     return bits;
   }
-  // It was rounded to the excluded end. The number next below keeps the mean where it belongs.
-  const std::uint64_t below = job.high > 0 ? bits - 1 : bits + 1;
-  const bool in_range = is_real(type) && job.high != 0 && to_real(below, type) >= job.low;
-  return in_range ? below : to_bits(job.low, type);
+  // It was rounded out of the range. Its neighbour within keeps the mean where it belongs.
+  const std::uint64_t neighbour = (rounded < job.low) != signbit(rounded) ? bits + 1 : bits - 1;
+  return is_real(type) && is_within(to_real(neighbour, type)) ? neighbour : to_bits(job.low, type);
 }
 
 template <class Word>

@@ -4,6 +4,7 @@
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <cuda_fp8.h>
 
 #include <cstdint>
 
@@ -14,6 +15,10 @@
 namespace gridtune::worker {
 
 __device__ inline bool is_real(std::uint32_t type) { return type >= GRIDTUNE_F16; }
+
+__device__ inline __nv_fp8_interpretation_t fp8_format(std::uint32_t type) {
+  return type == GRIDTUNE_F8_E4M3 ? __NV_E4M3 : __NV_E5M2;
+}
 
 /// Integers are 0 here: they are never compared by value.
 __device__ inline double to_real(std::uint64_t bits, std::uint32_t type) {
@@ -26,6 +31,10 @@ __device__ inline double to_real(std::uint64_t bits, std::uint32_t type) {
       return __uint_as_float(static_cast<unsigned>(bits));
     case GRIDTUNE_F64:
       return __longlong_as_double(static_cast<long long>(bits));
+    case GRIDTUNE_F8_E4M3:
+    case GRIDTUNE_F8_E5M2:
+      return __half2float(
+          __nv_cvt_fp8_to_halfraw(static_cast<__nv_fp8_storage_t>(bits), fp8_format(type)));
     default:
       return 0;
   }
@@ -41,6 +50,9 @@ __device__ inline std::uint64_t to_bits(double value, std::uint32_t type) {
       return __float_as_uint(static_cast<float>(value));
     case GRIDTUNE_F64:
       return __double_as_longlong(value);
+    case GRIDTUNE_F8_E4M3:
+    case GRIDTUNE_F8_E5M2:
+      return __nv_cvt_double_to_fp8(value, __NV_NOSAT, fp8_format(type));
     default:
       return value < 0 ? __double2ll_rd(value) : __double2ull_rd(value);
   }

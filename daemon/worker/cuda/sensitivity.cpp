@@ -124,7 +124,9 @@ void Sensitivity::find_groups(const Declaration& declared) {
     }
     const ValueRange& range = ranges[i];
     const bool is_constant = ~range.inverted_least == range.greatest;
-    if (range.greatest == 0 || (is_constant && range.greatest == in_order(0))) {
+    // The least nudge of an 8-bit float is no rounding error, and would excuse real ones.
+    if (range.greatest == 0 || (is_constant && range.greatest == in_order(0)) ||
+        precision_of(buffer).is_exact) {
       continue;
     }
     const double usual = precision_of(buffer).usual;

@@ -47,6 +47,8 @@ Verifier::Verifier(Workload& workload) : workload_(workload) {
   demand_bit_exact(prepared_.baseline);
   for (const Buffer& buffer : workload.loaded().buffers) {
     prepared_.bytes += buffer.bytes();
+    prepared_.moved_bytes +=
+        (buffer.is_input() ? buffer.bytes() : 0) + (buffer.is_output() ? buffer.bytes() : 0);
   }
 }
 
@@ -257,8 +259,9 @@ Tolerance Verifier::tolerance_of(const Buffer& output) const {
   const auto [relative, absolute] = workload_.kernel().source().tolerance();
   const Precision precision = precision_of(output);
   const bool is_declared = relative >= 0;
+  const double undeclared = precision.is_exact ? 0 : precision.usual;
   return {absolute,
-          is_declared ? relative : precision.usual,
+          is_declared ? relative : undeclared,
           precision.usual,
           precision.least_scale,
           is_declared ? 1 : precision.least_share,

@@ -45,7 +45,7 @@ const Struct& whole(const Struct* declared) {
 BufferSpec buffer_spec(const gridtune_buffer& buffer) {
   const bool named = buffer.name != nullptr && *buffer.name != '\0';
   std::string name = named ? buffer.name : fmt::format("buffer {}", buffer.id);
-  if (buffer.type > GRIDTUNE_F64 || buffer.role > GRIDTUNE_SCRATCH ||
+  if (buffer.type > GRIDTUNE_F8_E5M2 || buffer.role > GRIDTUNE_SCRATCH ||
       buffer.fill > GRIDTUNE_FILL_HOST) {
     throw Error("the plugin's buffer \"{}\" has an unknown type, role or fill", printable(name));
   }

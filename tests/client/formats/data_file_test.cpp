@@ -89,6 +89,14 @@ TEST(DataFiles, TwoPlainBytesAreOnlyABfloat16) {
   EXPECT_THAT(refusal_as("half", one), HasSubstr("\"<V2\""));
 }
 
+TEST(DataFiles, EightBitFloatsAreConvertedOrRawButNeverNamedText) {
+  EXPECT_EQ(read_as("float8_e4m3", array_of<float>("<f4", {1, -2})), "\x38\xc0");
+  EXPECT_EQ(read_as("float8_e4m3", array_of<char>("<V1", {0x38})), "\x38");
+  EXPECT_EQ(read_as("float8_e4m3", array_of<char>("<f1", {0x3c})), "\x38");
+  EXPECT_EQ(read_as("float8_e4m3", "1,2,3,4,5"), "1,2,3,4,5");
+  EXPECT_THAT(refusal_as("float8_e4m3", "1,2,3,4,5", "x.csv"), StartsWith("is text"));
+}
+
 TEST(DataFiles, AValueThatDoesNotFitIsRefusedByIndex) {
   const auto second = [](const char* type, double value) {
     return refusal_as(type, array_of<double>("<f8", {1, value}));

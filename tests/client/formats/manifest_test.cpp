@@ -1,3 +1,6 @@
+#include <cmath>
+
+#include "client/formats/manifest/blanks.hpp"
 #include "client/formats/manifest/contents.hpp"
 #include "tests/client/formats/packed.hpp"
 
@@ -292,10 +295,99 @@ TEST_F(Manifests, TheCriteriaChangeWithToleranceExpectationsAndRolesAlone) {
   EXPECT_NE(packed(text).spec().criteria_hash, before.criteria_hash);
 }
 
+TEST_F(Manifests, AreRefusedWithEveryBlankNamed) {
+  EXPECT_EQ(refusal(R"(source = "k.cu"
+    kernel = "map<float, ?>"
+    sizes = [1024, "?", "?"]
+    axes = [{ name = "n", per = "?" }]
+    arguments = [
+      { name = "y", type = "float", role = "out", length = "?" },
+      { fields = [{ name = "a", type = "?", value = 1 }] }]
+    [contract]
+    default_block = ["?", 1]
+    [parameters]
+    TILE = { values = "?" })"),
+            "k.toml: fill in the blanks that are marked \"?\": line 2: template arguments of "
+            "kernel; line 3: sizes; line 4: per of axis \"n\"; line 6: length of argument \"y\"; "
+            "line 7: type of field \"a\" of argument 2; line 9: contract.default_block; line 11: "
+            "parameters.TILE.values");
+  EXPECT_EQ(refusal(simplest + "name = '?'"),
+            "k.toml: fill in the blank that is marked \"?\": line 5: name");
+}
+
+TEST(Blanks, AreNotWildcardsOperatorsOrComments) {
+  for (const char* text : {"kernel = '*k?'", "kernel = 'k<(A > 1 ? 2 : 3)>'", "name = 'a?' # '?'"}) {
+    EXPECT_THAT(find_blanks(text, "k.toml"), testing::IsEmpty()) << text;
+  }
+}
+
+TEST_F(Manifests, MayIncludeAsManyHeadersAsAFrameworkHas) {
+  std::string includes;
+  for (int i = 0; i < 5000; ++i) {
+    folder_.write(fmt::format("{}.h", i), "#include \"0.h\"\n");
+    includes += fmt::format("#include \"{}.h\"\n", i);
+  }
+  folder_.write("k.cu", includes);
+  EXPECT_EQ(packed(simplest).headers().size(), 5000U);
+}
+
+TEST_F(Manifests, DrawOnlyValuesOfTheTypeThatLieWithinTheRange) {
+  const Package& package = packed(head + R"(arguments = [
+    { type = '__nv_fp8_e4m3', role = 'in', length = 'n', range = [0.29, 0.375] },
+    { type = 'float8_e5m2', role = 'in', length = 'n', range = [-1.2, -0.75] },
+    { type = 'bool', role = 'in', length = 'n' }])");
+  const auto drawn = [&package](std::size_t index) {
+    const Argument& buffer = package.manifest().arguments[index];
+    HostValues host{package};
+    std::set<double> values;
+    for (const char& byte : host.of(buffer, buffer.fill, package.manifest().values({}, 1024))) {
+      values.insert(load_value(buffer.type, &byte).real());
+    }
+    return values;
+  };
+  EXPECT_THAT(drawn(0), ElementsAre(0.3125, 0.34375));
+  EXPECT_THAT(drawn(1), ElementsAre(-1, -0.875));
+  EXPECT_THAT(drawn(2), ElementsAre(0, 1));
+}
+
+TEST_F(Manifests, HaveAnAssumedDefaultUnlessTheyNameItOrAllowOneBlock) {
+  EXPECT_TRUE(has_assumed_default(packed(simplest).spec()));
+  EXPECT_TRUE(has_assumed_default(packed(simplest + "contract.blocks = [64, 128]").spec()));
+  for (const char* key : {"default_block = 256", "block = 64", "blocks = [64]"}) {
+    EXPECT_FALSE(has_assumed_default(packed(simplest + "contract." + key).spec())) << key;
+  }
+}
+
+TEST(ElementTypes, EightBitFloatsHaveCudasBitsAndLimits) {
+  const auto bits = [](const char* name, double value) {
+    std::uint8_t byte = 0;
+    const std::string error =
+        error_of([&] { store_value(find_type(name).value(), value, reinterpret_cast<char*>(&byte)); });
+    return error.find("does not fit") == std::string::npos ? int{byte} : -1;
+  };
+  for (const auto& [value, e4m3, e5m2] : std::vector<std::tuple<double, int, int>>{
+           {1, 0x38, 0x3c},
+           {-1.0625, 0xb8, 0xbc},
+           {1.1875, 0x3a, 0x3d},
+           {0x1p-9, 0x01, 0x18},
+           {464, 0x7e, 0x5f},
+           {465, -1, 0x5f},
+           {57344, -1, 0x7b},
+           {61440, -1, -1},
+           {HUGE_VAL, -1, 0x7c}}) {
+    EXPECT_EQ(bits("float8_e4m3", value), e4m3) << value;
+    EXPECT_EQ(bits("__nv_fp8_e5m2", value), e5m2) << value;
+  }
+  const ElementType vector = find_type("__nv_fp8x4_e4m3").value();
+  EXPECT_EQ(vector.name, "float8_e4m3x4");
+  EXPECT_EQ(vector.bytes(), 4U);
+  EXPECT_EQ(vector.alignment(), 4U);
+}
+
 TEST(ElementTypes, EveryShortFloatSurvivesTheWayThereAndBack) {
-  for (const char* name : {"half", "bfloat16"}) {
+  for (const char* name : {"half", "bfloat16", "float8_e4m3", "float8_e5m2"}) {
     const ElementType type = find_type(name).value();
-    for (std::uint32_t bits = 0; bits < 0x10000; ++bits) {
+    for (std::uint32_t bits = 0; bits < 1U << (8 * type.bytes()); ++bits) {
       const Value value = load_value(type, reinterpret_cast<const char*>(&bits));
       std::uint32_t again = 0;
       store_value(type, value, reinterpret_cast<char*>(&again));

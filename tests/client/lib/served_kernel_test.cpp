@@ -84,6 +84,12 @@ class ServedKernels : public Library {
       {"bfloat162*", 8}, {"int32*", 8}, {"uint32*", 8}, {"float*", 8}, {"float4*", 8}};
 };
 
+TEST_F(ServedKernels, OnlyBytesMayHoldEightBitFloats) {
+  const std::vector<ArgumentType> types{{"float8_e4m3*", 8}};
+  EXPECT_THAT(accepted(static_cast<std::uint8_t*>(nullptr), types), ElementsAre("float8_e4m3*"));
+  EXPECT_THAT(accepted(static_cast<float*>(nullptr), types), ElementsAre());
+}
+
 TEST_F(ServedKernels, HalfAndBfloat16AreToldApart) {
   EXPECT_THAT(values_for(__half{}), ElementsAre("half"));
   EXPECT_THAT(values_for(__nv_bfloat16{}), ElementsAre("bfloat16"));

@@ -87,6 +87,7 @@ class Arguments(unittest.TestCase):
             "half2*": ["<f2"],
             "bfloat16*": ["<u2", "<V2"],
             "bfloat162*": ["<u2", "<V2", "<u4"],
+            "float8_e4m3*": ["|u1"],
             "int8*": ["|b1", "|i1"],
             "uint8*": ["|b1", "|u1"],
             "int32*": ["<i4"],
