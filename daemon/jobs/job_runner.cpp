@@ -64,13 +64,13 @@ class WorkRunner {
 
   void run(const work::Check& check) {
     CheckFindings findings{{task_.spec.name}};
-    std::string device;
+    DeviceModel model;
+    std::vector<WinnerVerdict> verdicts;
     try {
       const auto bench = worker_->bench(*check.plugin, task_.spec.name, {}, cancellation_);
       const Target target = bench->open();
       check_target(target);
-      const DeviceModel& model = target.device.model;
-      device = model.name;
+      model = target.device.model;
       const GpuLock lock = lock_gpu(target.device);
       const auto started = std::bind_front(&JobSink::started, &sink_);
       const auto family = family_of(*check.plugin, model);
@@ -82,7 +82,8 @@ class WorkRunner {
                              std::exchange(findings.failures, {})};
       std::ranges::move(winners_on(model, assignment_.unverified),
                         std::back_inserter(stored.winners));
-      add_mistakes(recheck(stored, target, *bench, family.get()), findings.result);
+      verdicts = recheck(stored, target, *bench, family.get());
+      add_mistakes(verdicts, findings.result);
     } catch (const WorkerUnavailable& error) {
       throw WorkerUnavailable("a check needs a GPU, and none can be used: {}", error.what());
     } catch (const SizeUnavailable& error) {
@@ -90,7 +91,8 @@ class WorkRunner {
     } catch (const Error& error) {
       findings.result.mistakes.push_back({.example = error.what(), .launches = 0});
     }
-    sink_.checked(std::move(findings), std::move(device));
+    sink_.checked(std::move(findings), model.name);
+    sink_.rechecked(model, std::move(verdicts));
   }
 
   void run(const work::Replay& replay) {
@@ -145,8 +147,11 @@ class WorkRunner {
     const GpuLock lock = lock_gpu(plan.target.device);
     const auto family = family_of(plugin, model);
     const auto recheck_winners = [&](std::vector<Result> winners) {
-      return recheck({.winners = std::move(winners), .options = plan.options}, plan.target, *bench,
-                     family.get());
+      std::vector<WinnerVerdict> verdicts =
+          recheck({.winners = std::move(winners), .options = plan.options}, plan.target, *bench,
+                  family.get());
+      sink_.rechecked(model, verdicts);
+      return verdicts;
     };
     for (WinnerVerdict& verdict : recheck_winners(winners_on(model, assignment_.unverified))) {
       if (verdict.finding == WinnerVerdict::Finding::right) {
@@ -203,11 +208,8 @@ class WorkRunner {
     if (plan.winners.empty()) {
       return {};
     }
-    std::vector<WinnerVerdict> verdicts = family != nullptr
-                                              ? check_winners(plan, task_.spec, *family)
-                                              : check_winners(plan, {task_.spec, target}, bench);
-    sink_.rechecked(target.device.model, verdicts);
-    return verdicts;
+    return family != nullptr ? check_winners(plan, task_.spec, *family)
+                             : check_winners(plan, {task_.spec, target}, bench);
   }
 
   JobSink& sink_;

@@ -98,7 +98,7 @@ void JobSink::tuned(const Result& result, const std::vector<Measurement>& measur
   std::erase_if(standing_, [&result](const Result& winner) {
     return winner.size == result.size && !winner.pinned;
   });
-  post([this, result = with_regret(result), measurements] {
+  post([this, result = completed(result), measurements] {
     store_.atomically([&] {
       if (!store_.add_result(sweep_.value(), result, measurements, host_.unix_time(),
                              task().spec.criteria_hash)) {
@@ -135,7 +135,7 @@ void JobSink::withdrawn(const Size& size) {
 }
 
 void JobSink::counters_read(const Result& result) {
-  post([this, result = with_regret(result)] {
+  post([this, result = completed(result)] {
     store_.amend_result(sweep_.value(), result);
     job_.put_result(result);
   });
@@ -185,6 +185,9 @@ void JobSink::peer_results_searched(Result result, std::string recorded_on) {
 }
 
 void JobSink::rechecked(const DeviceModel& device, std::vector<WinnerVerdict> verdicts) {
+  if (verdicts.empty()) {
+    return;
+  }
   post([this, device, verdicts = std::move(verdicts)] {
     device_ = device;
     apply_verdicts(verdicts);
@@ -199,7 +202,8 @@ void JobSink::store_cubin(const std::optional<Variant>& variant) {
   }
 }
 
-Result JobSink::with_regret(Result result) const {
+Result JobSink::completed(Result result) const {
+  result.default_is_assumed = has_assumed_default(task().spec);
   if (const auto* replay = std::get_if<work::Replay>(&task().work)) {
     result.regret = held_out_regret(*replay->recorded, result);
   }
@@ -226,15 +230,18 @@ void JobSink::withdraw(const Size& size) {
 }
 
 void JobSink::apply_verdicts(std::vector<WinnerVerdict> verdicts) {
-  // Only a check tries the size of an earlier failure again, so passing in a sweep clears nothing.
+  // Only a check that passes at the size of an earlier failure clears it, and has done so by now.
   const std::vector<FailedChoice> failed =
-      std::holds_alternative<work::Check>(task().work)
-          ? std::vector<FailedChoice>{}
-          : store_.failed_choices(task().version, task().spec.criteria_hash);
+      store_.failed_choices(task().version, task().spec.criteria_hash);
+  const bool is_check = std::holds_alternative<work::Check>(task().work);
   for (WinnerVerdict& verdict : verdicts) {
-    if (verdict.finding == Finding::right && is_among(verdict.winner, failed)) {
-      verdict.finding = Finding::wrong;
-      verdict.reason = "the same launch has failed verification at another size";
+    const auto failure = std::ranges::find_if(
+        failed, [&](const FailedChoice& each) { return is_among(verdict.winner, {&each, 1}); });
+    if (verdict.finding == Finding::right && failure != failed.end()) {
+      verdict.finding = is_check ? Finding::not_checked : Finding::wrong;
+      verdict.reason =
+          fmt::format("the same launch has failed verification at {}, and no check has passed there",
+                      to_text(failure->size));
     }
   }
   std::map<Finding, std::vector<const WinnerVerdict*>> changed;

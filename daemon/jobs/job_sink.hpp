@@ -74,7 +74,7 @@ class JobSink final : public SweepSink {
   void advised(Advice advice, std::string device);
   /// The result of a search in another tuner's results is reported, and not stored.
   void peer_results_searched(Result result, std::string recorded_on);
-  /// Stored winners have been verified again.
+  /// Stored winners have been verified again. In a check, it must come after `checked`.
   void rechecked(const DeviceModel& device, std::vector<WinnerVerdict> verdicts);
 
  private:
@@ -84,7 +84,8 @@ class JobSink final : public SweepSink {
   /// Runs `step` on the service's thread, unless the job has failed. If it throws, the job fails.
   void post(std::function<void()> step);
   void store_cubin(const std::optional<Variant>& variant);
-  [[nodiscard]] Result with_regret(Result result) const;
+  /// Adds what the search does not know: the regret, and whether the default is assumed.
+  [[nodiscard]] Result completed(Result result) const;
   /// These three run on the service's thread.
   void store_wrong_choices(const Size& size, const std::vector<Measurement>& measurements);
   void withdraw(const Size& size);

@@ -125,6 +125,24 @@ TEST_F(ExactGridEvidence, ACheckInWhichAStoredWinnerFailsClearsNoEarlierFailure)
   EXPECT_EQ(home.gridtune({"pin", "dot", "--block", "128"}).status, 1);
 }
 
+TEST_F(ExactGridEvidence, ACheckOfAnotherSizeBringsBackNoWinnerWhoseLaunchHasFailed) {
+  // As a failure on another model of GPU would, this leaves the winners of 128 threads suspended.
+  misbehave(Mischief::wrong_output, 128, Moment::large_size);
+  ASSERT_EQ(home.gridtune({"check", "dot", "--size", "2^20"}).status, 1);
+  sqlite::Connection{home.folder() / "gridtune.db"}.execute(
+      "UPDATE winners SET retired = NULL, failed = 0, criteria = 'suspended'");
+
+  EXPECT_THAT(home.gridtune({"check", "dot", "--size", "2^16"}).out,
+              HasSubstr("will stay suspended: the same launch has failed verification at 2^20"));
+  EXPECT_EQ(origin(1 << 16), Origin::default_launch);
+  EXPECT_EQ(suspended(), 2U);
+
+  misbehave(Mischief::none, 0);
+  home.json({"check", "dot"});
+  EXPECT_EQ(origin(1 << 16), Origin::tuned);
+  EXPECT_EQ(suspended(), 0U);
+}
+
 TEST_F(Evidence, ASuspendedWinnerIsNotRolledBack) {
   home.json({"pin", "dot", "--block", "512"});
   home.json({"unpin", "dot"});

@@ -41,6 +41,53 @@ TEST_F(Tune, AddsAPluginByItsPathAndFindsTheFastestLaunch) {
   EXPECT_EQ(home.json({"plugin", "list"}).at("plugins").at(0).at("name"), "blas");
 }
 
+TEST_F(Tune, GivesAndStoresTheBandwidth) {
+  add({dot});
+  const Json results = home.json({"tune"}).at("results");
+  const double gb_per_s = 12.0 * (1 << 20) / results.at(1).at("time_ns").get<double>();
+  for (const Json& large : {results.at(1), home.json({"show", "dot"}).at("result")}) {
+    EXPECT_EQ(large.at("moved_bytes"), 12 << 20);
+    EXPECT_DOUBLE_EQ(large.at("gb_per_s"), gb_per_s);
+    EXPECT_DOUBLE_EQ(large.at("share_of_peak"), gb_per_s / 1000);
+    EXPECT_EQ(large.at("fits_in_l2"), false);
+    EXPECT_EQ(large.at("default_is_assumed"), false);
+  }
+  EXPECT_EQ(results.at(0).at("fits_in_l2"), true);
+  EXPECT_THAT(home.gridtune({"list", "--csv"}).out,
+              HasSubstr(fmt::format(",{:.1f},{:.3f},false,false\r\n", gb_per_s, gb_per_s / 1000)));
+  home.json({"report", "-o", "report.html"});
+  EXPECT_THAT(read_file(home.folder() / "report.html"),
+              HasSubstr(fmt::format("<span>{:.0f}</span><span>{:.0f}%", gb_per_s, gb_per_s / 10)));
+}
+
+TEST_F(Tune, SaysThatTheDefaultIsAssumedUntilTheManifestNamesIt) {
+  home.write("k.cu", "__global__ void k() { COST; }");
+  const std::string plain = "source = 'k.cu'\nkernel = 'k'\nsizes = [4096]\narguments = []\n";
+  for (const auto& [more, is_assumed] : {std::pair{"", true},
+                                         {"parameters.COST = [2, 1]", true},
+                                         {"contract.default_block = 64", false}}) {
+    home.write("k.toml", plain + more);
+    const auto says = [](const std::string& text) {
+      return text.find("The default launch of k is assumed") != std::string::npos;
+    };
+    EXPECT_EQ(says(home.gridtune({"tune", "k.toml"}).out), is_assumed) << more;
+    EXPECT_EQ(says(home.gridtune({"show", "k"}).out), is_assumed) << more;
+    home.json({"report", "-o", "report.html"});
+    EXPECT_EQ(says(read_file(home.folder() / "report.html")), is_assumed) << more;
+    const Json result = home.json({"tune", "k"}).at("results").at(0);
+    EXPECT_EQ(result.at("default_is_assumed"), is_assumed) << more;
+    EXPECT_EQ(result.at("moved_bytes"), 12 * 4096) << more;
+  }
+}
+
+TEST_F(Tune, RefusesAManifestWithABlankAsCheckAndPluginAddDo) {
+  home.write("k.toml", "source = 'k.cu'\nkernel = 'k<?>'");
+  for (const Words& command :
+       {Words{"tune", "k.toml"}, Words{"check", "k.toml"}, Words{"plugin", "add", "k.toml"}}) {
+    EXPECT_TRUE(refused(home.gridtune(command), 1, "line 2: template arguments of kernel"));
+  }
+}
+
 TEST_F(Tune, TheWinnerReachesAnApplicationWithNoDaemonRunning) {
   add({dot});
   EXPECT_EQ(served(dot, 1 << 20).origin, Origin::default_launch);
