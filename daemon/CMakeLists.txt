@@ -28,7 +28,7 @@ endif()
 
 # The worker. Only its cuda module needs a GPU.
 gridtune_module(daemon/worker/kernels/hashes
-  USES client/formats/elf client/formats/fat_binary client/system/process)
+  USES client/formats/elf client/formats/fat_binary client/ptx/syntax client/system/process)
 gridtune_module(daemon/worker/kernels
   USES client/protocol client/system daemon/worker/kernels/hashes)
 gridtune_module(daemon/worker/compiler

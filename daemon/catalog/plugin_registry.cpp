@@ -175,6 +175,11 @@ std::vector<PluginInfo> PluginRegistry::enter(const std::vector<Inspected>& all,
     std::ranges::transform(inspected.kernels, std::back_inserter(plugin.kernels),
                            &KernelSpec::name);
     std::ranges::sort(plugin.kernels);
+    for (const KernelSpec& kernel : inspected.kernels) {
+      for (const std::string& contradiction : kernel.contradictions) {
+        plugin.notes.push_back(fmt::format("{}: {}", kernel.name, contradiction));
+      }
+    }
     std::ranges::copy(plugin.kernels, std::back_inserter(affected));
     for (const PluginInfo& other : plugins) {
       if (share_a_kernel(other, plugin)) {

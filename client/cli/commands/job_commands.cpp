@@ -50,17 +50,31 @@ std::vector<std::string> errors_of(const JobReport& report) {
   return error.empty() ? std::vector<std::string>{} : std::vector{error};
 }
 
-/// Registers the plugins' files as they are now, and returns what to say of that.
-std::string add_again(const std::vector<std::string>& edited) {
+/// What to say of the plugins that were added for a job.
+struct AddedPlugins {
   std::string text;
-  for (const std::string& path : edited) {
-    text += line(path + " has changed since it was added.") + added_text(ask::plugin_add(path));
+  std::vector<std::string> notes;  ///< for the JSON; the text has them already
+
+  void add(const PluginInfo& plugin, const std::vector<PluginInfo>& before = {}) {
+    text += added_text(plugin, before);
+    notes.insert(notes.end(), plugin.notes.begin(), plugin.notes.end());
   }
-  return text;
+};
+
+/// Registers the plugins' files as they are now.
+AddedPlugins add_again(const std::vector<std::string>& edited) {
+  AddedPlugins added;
+  for (const std::string& path : edited) {
+    added.text += line(path + " has changed since it was added.");
+    added.add(ask::plugin_add(path));
+  }
+  return added;
 }
 
-Output job_output(const JobReport& report, const std::string& preface = {}) {
-  return output(preface + report_text(report), report, errors_of(report));
+Output job_output(JobReport report, const AddedPlugins& added = {}) {
+  const std::string text = added.text + report_text(report);
+  report.notes.insert(report.notes.begin(), added.notes.begin(), added.notes.end());
+  return output(text, report, errors_of(report));
 }
 
 }  // namespace
@@ -80,7 +94,7 @@ Output tune(const Arguments& arguments) {
   }
   request.kernels = targets.kernels;
   const bool only_files = targets.kernels.empty() && !targets.files.empty();
-  std::string added = only_files ? "" : add_again(edited_plugins(targets.kernels));
+  AddedPlugins added = only_files ? AddedPlugins{} : add_again(edited_plugins(targets.kernels));
   const ProgressBar bar;
   if (targets.files.empty()) {
     return job_output(ask::call<JobReport>("tune", request, {}, std::cref(bar)), added);
@@ -88,7 +102,7 @@ Output tune(const Arguments& arguments) {
   const std::vector<PluginInfo> before = ask::plugin_list();
   const TuneFilesReport tuned = ask::tune_files({targets.files, request}, std::cref(bar));
   for (const PluginInfo& plugin : tuned.added) {
-    added += added_text(plugin, before);
+    added.add(plugin, before);
   }
   return job_output(tuned.report, added);
 }
@@ -126,7 +140,7 @@ Output pin_policy(const Arguments& arguments) {
   }
   request.options.pin = typed_policy(arguments);
   request.gpus = {gpu_to_tune_on(arguments.device)};
-  const std::string added = add_again(edited_plugins(request.kernels));
+  const AddedPlugins added = add_again(edited_plugins(request.kernels));
   const ProgressBar bar;
   return job_output(ask::call<JobReport>("tune", request, {}, std::cref(bar)), added);
 }

@@ -49,6 +49,7 @@ std::string state_words(const Demand& row) {
 std::string added_text(const PluginInfo& plugin, const std::vector<PluginInfo>& before) {
   const auto old = std::ranges::find(before, plugin.name, &PluginInfo::name);
   return line(fmt::format("Added plugin {}: {}", plugin.name, joined(plugin.kernels))) +
+         notes_text(plugin.notes) +
          (old == before.end() || old->path == plugin.path
               ? ""
               : line(

@@ -127,7 +127,7 @@ Binary translate(const Package& package, const Recipe& recipe, std::uint32_t arc
   std::vector<std::uint32_t> bytes;
   std::ranges::transform(kernel.parameters, std::back_inserter(bytes), &SignatureParameter::bytes);
   HostFilledVariables variables = variables_of(kernel.name, made.ptx, made.cubin);
-  return {std::move(made.cubin), kernel.name, bytes, std::move(variables)};
+  return {std::move(made.cubin), kernel.name, bytes, std::move(variables), std::move(made.ptx)};
 }
 
 }  // namespace

@@ -9,7 +9,6 @@
 #include "client/model/text.hpp"
 #include "client/protocol/json_fields.hpp"
 #include "client/system/files/whole_file.hpp"
-#include "daemon/worker/kernels/hashes/kernel_variables.hpp"
 
 namespace gridtune::worker {
 namespace {
@@ -33,12 +32,10 @@ std::optional<Binary> CubinCache::find(std::uint64_t key) const try {
   ::futimens(file.descriptor(), nullptr);
   Binary binary{std::string{archive.at("cubin")}, std::string{archive.at("symbol")}};
   Json::parse(archive.at("parameters")).get_to(binary.parameter_bytes);
-  // An entry of an older release lacks the list, which is empty if its module has no data.
-  if (has_variables(binary.cubin)) {
-    for (const Json& item : Json::parse(archive.at("variables"))) {
-      binary.variables.push_back({item.at(0), item.at(1), item.at(2)});
-    }
+  for (const Json& item : Json::parse(archive.at("variables"))) {
+    binary.variables.push_back({item.at(0), item.at(1), item.at(2)});
   }
+  binary.ptx = archive.at("ptx");
   return binary;
 } catch (const std::exception&) {
   return std::nullopt;
@@ -57,6 +54,7 @@ void CubinCache::keep(std::uint64_t key, const Binary& binary) const try {
     variables.push_back(Json::array({symbol, is_constant, is_read}));
   }
   archive.add("variables", variables.dump());
+  archive.add("ptx", binary.ptx);
   archive.finish();
   entry.commit();
 } catch (const std::exception&) {

@@ -15,6 +15,7 @@ struct Binary {
   std::string symbol;
   std::optional<std::vector<std::uint32_t>> parameter_bytes;  ///< a given cubin does not tell
   HostFilledVariables variables;
+  std::string ptx;  ///< empty for a given cubin
 };
 
 class CubinCache {

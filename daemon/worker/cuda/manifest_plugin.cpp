@@ -9,6 +9,7 @@
 #include "client/formats/manifest/contents.hpp"
 #include "client/model/keys/hash.hpp"
 #include "client/model/text.hpp"
+#include "client/ptx/syntax/reader.hpp"
 #include "daemon/worker/compiler/compiler.hpp"
 #include "daemon/worker/cuda/module.hpp"
 #include "daemon/worker/kernels/hashes/code_graph.hpp"
@@ -221,6 +222,40 @@ class VariantKernel final : public Kernel {
   Variant variant_;
 };
 
+/// Whether a value among `arguments` uses one of the launch's names that begin with `prefix`.
+bool uses_launch_name(const Manifest& manifest, const std::vector<Argument>& arguments,
+                      std::string_view prefix) {
+  const std::vector<std::string> names = manifest.names(Scope::launch);
+  const auto uses = [&](const Expression& lane) {
+    for (auto slot = manifest.parameters.size() + manifest.axes.size(); slot < names.size(); ++slot) {
+      if (names[slot].starts_with(prefix) && lane.uses(slot)) {
+        return true;
+      }
+    }
+    return false;
+  };
+  return std::ranges::any_of(arguments, [&](const Argument& argument) {
+    return std::ranges::any_of(argument.lanes, uses) ||
+           uses_launch_name(manifest, argument.fields, prefix);
+  });
+}
+
+/// There are none where there is no PTX that can be read.
+std::vector<std::string> contradictions_in(const Binary& binary, const Manifest& manifest,
+                                           const Contract& contract) try {
+  const ptx::Module module = ptx::read_module(binary.ptx);
+  const ptx::Function* kernel = module.function(binary.symbol);
+  if (kernel == nullptr) {
+    return {};
+  }
+  return contradictions(contract, candidate_blocks(contract, max_block_threads),
+                        launch_use(module, *kernel),
+                        {uses_launch_name(manifest, manifest.arguments, "grid_"),
+                         uses_launch_name(manifest, manifest.arguments, "block_")});
+} catch (const Error&) {
+  return {};
+}
+
 class ManifestPlugin final : public Plugin {
  public:
   explicit ManifestPlugin(const std::string& path)
@@ -241,6 +276,8 @@ class ManifestPlugin final : public Plugin {
     if (binary.parameter_bytes) {
       check_arguments(package_.manifest(), *binary.parameter_bytes);
     }
+    KernelSpec& spec = spec_at(0);
+    spec.contradictions = contradictions_in(binary, package_.manifest(), spec.contract);
   }
 
   const Kernel& kernel(std::size_t /*index*/, const WorkerRequest& request,

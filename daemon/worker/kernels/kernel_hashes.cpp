@@ -4,6 +4,7 @@
 #include <bit>
 #include <optional>
 
+#include "client/model/add_once.hpp"
 #include "daemon/worker/kernels/hashes/declared_steps.hpp"
 #include "daemon/worker/kernels/hashes/device_code.hpp"
 #include "daemon/worker/kernels/hashes/format_1_hash.hpp"
@@ -57,7 +58,40 @@ class Hasher {
             format_1_coverage(kernel)};
   }
 
+  /// Of the kernel's instances whose names are known, and that have PTX.
+  [[nodiscard]] std::vector<std::string> contradictions_of(const DeclaredKernel& kernel,
+                                                           const Contract& contract,
+                                                           LaunchInArguments passed) const {
+    std::vector<std::string> found;
+    const std::uint32_t* threads = kernel.abi->function_threads;
+    for (const std::uint64_t stub : stubs_of(kernel.functions)) {
+      const std::uint32_t own_threads = threads != nullptr ? *threads++ : 0;
+      if (const std::optional<LaunchUse> use = launch_use_of(stub)) {
+        std::vector<Dim3> blocks = candidate_blocks(contract, max_block_threads);
+        std::erase_if(blocks,
+                      [=](Dim3 block) { return own_threads != 0 && block.volume() != own_threads; });
+        for (const std::string& sentence : contradictions(contract, blocks, *use, passed)) {
+          add_once(found, sentence);
+        }
+      }
+    }
+    return found;
+  }
+
  private:
+  [[nodiscard]] std::optional<LaunchUse> launch_use_of(std::uint64_t stub) const {
+    std::optional<LaunchUse> all;
+    const auto named = names_.find(stub);
+    for (const std::string& name : named != names_.end() ? named->second : std::set<std::string>{}) {
+      for (const KernelBuild& build : device_.builds(name)) {
+        if (build.launch_use) {
+          (all ? *all : all.emplace(*build.launch_use)).merge(*build.launch_use);
+        }
+      }
+    }
+    return all;
+  }
+
   /// As `gridtune_fingerprint` makes it. It follows comments too.
   static bool is_hash(const char* fingerprint) {
     const std::string_view text = fingerprint != nullptr ? fingerprint : "";
@@ -209,8 +243,14 @@ std::vector<KernelHashes> hash_kernels(const ElfImage& library, std::uint64_t ba
   Hasher hasher{library, base_address, declared};
   std::vector<KernelHashes> hashes;
   hashes.reserve(declared.size());
-  for (const DeclaredKernel& kernel : declared) {
-    hashes.push_back(hasher.hashes(kernel));
+  for (std::size_t i = 0; i < declared.size(); ++i) {
+    hashes.push_back(hasher.hashes(declared[i]));
+    // Looking at the arguments costs a process, so it is done only where they might matter.
+    if (const Contract& contract = specs[i].contract;
+        !hasher.contradictions_of(declared[i], contract, {}).empty()) {
+      hashes.back().contradictions = hasher.contradictions_of(
+          declared[i], contract, launch_in_arguments(*kernels[i], specs[i], deadline));
+    }
   }
   return hashes;
 }

@@ -102,6 +102,7 @@ void PluginLibrary::inspect(const WorkerRequest& /*request*/) {
     spec.criteria_hash = hash_text(all[i].criteria);
     spec.format_1_code_hash = hash_text(all[i].format_1_code);
     spec.format_1_coverage = all[i].format_1_coverage;
+    spec.contradictions = all[i].contradictions;
   }
 }
 

@@ -19,7 +19,8 @@ struct KernelHashes {
   std::uint64_t code = 0;      ///< of the device code of the kernel and its finishing kernels
   std::uint64_t criteria = 0;  ///< of what decides whether its output is right
   std::uint64_t format_1_code = 0;
-  std::uint32_t format_1_coverage = 0;  ///< see `KernelSpec`
+  std::uint32_t format_1_coverage = 0;  ///< see `KernelSpec`, also for the next
+  std::vector<std::string> contradictions;
 };
 
 /// `library` is the file that is loaded at `base_address`. `specs` are those of `kernels`.
@@ -33,7 +34,7 @@ class PluginLibrary final : public Plugin {
   /// None of the library's code runs unless it exports the plugin's entry point.
   explicit PluginLibrary(const std::string& path);
 
-  /// Fills in the hashes of `specs()`.
+  /// Fills in the hashes and contradictions of `specs()`.
   void inspect(const WorkerRequest& request) override;
   const Kernel& kernel(std::size_t index, const WorkerRequest& request,
                        const DeviceModel& device) override;

@@ -3,8 +3,8 @@ target_link_libraries(gridtune_worker_process PUBLIC gridtune_daemon_worker grid
 add_dependencies(gridtune_worker_process gridtune-worker gridtune_bundled_plugins)
 
 gridtune_test(gridtune_worker_test
-  SOURCES abi_kernel_test.cpp fat_binary_test.cpp hashes_test.cpp nvml_test.cpp source_test.cpp
-    tolerance_test.cpp variables_test.cpp worker_test.cpp
+  SOURCES abi_kernel_test.cpp contradictions_test.cpp fat_binary_test.cpp hashes_test.cpp
+    nvml_test.cpp source_test.cpp tolerance_test.cpp variables_test.cpp worker_test.cpp
   LINK gridtune_worker_process)
 add_dependencies(gridtune_worker_test gridtune_cli gridtuned gridtune-record)
 
@@ -24,6 +24,8 @@ worker_fixture(odd odd_plugin.c ENTRY=gridtune_plugin_v1)
 worker_fixture(abi_7 odd_plugin.c ENTRY=gridtune_plugin_v7)
 worker_fixture(no_entry odd_plugin.c ENTRY=something_else)
 worker_fixture(fake_nvml fake_nvml.c)
+worker_fixture(contradictions contradictions.cu)
+set_target_properties(worker_fixture_contradictions PROPERTIES CUDA_ARCHITECTURES 80-virtual)
 
 add_library(edited_plugin OBJECT edited_plugin.cu)
 target_link_libraries(edited_plugin PRIVATE gridtune::plugin)

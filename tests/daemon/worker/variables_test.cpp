@@ -35,7 +35,7 @@ TEST(PtxVariables, AreThoseWithNoInitialiserThatTheKernelReaches) {
     .func g() { ld.const.f32 %f, [deep.y]; call f; }
     .func f() { call.uni g, (); }
     .entry other() { ld.const.f32 %f, [others]; }
-    .entry k() { ld.const.f32 %f, [own]; L: @!%p ld.const.f32 %f, [given]; call f; })"}),
+    .entry k() { .reg .pred %p; ld.const.f32 %f, [own]; L: @!%p ld.const.f32 %f, [given]; call f; })"}),
               ElementsAre("const deep", "const own"));
 }
 
@@ -64,7 +64,7 @@ TEST(PtxVariables, LeaveOutWhatTheHostDoesNotFillBySymbol) {
 TEST(PtxVariables, IncludeADeviceVariableOnlyIfNoCodeCanWriteIt) {
   const auto beside = [](const std::string& body, const std::string& more = "") {
     return read_by_k({".global .u64 v[8]; .entry k() { ld.global.u64 %rd, [v+8]; }" + more +
-                      ".func (.reg .u64 %result) f() {" + body + "}"});
+                      ".func (.reg .u64 %result) f() { .reg .pred %p;" + body + "}"});
   };
   for (const char* reading :
        {"", "mov.u64 %a, v; cvta.global.u64 %b, %a; add.s64 %c, %b, 8; ld.u64 %d, [%c];",

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "daemon/worker/kernels/hashes/digest.hpp"
+#include "daemon/worker/kernels/hashes/launch_use.hpp"
 
 namespace gridtune::worker {
 
@@ -19,6 +20,7 @@ struct CodeNode {
   Digest digest;
   std::vector<const CodeNode*> uses;    ///< in an order that depends only on its contents
   bool has_cluster_dimensions = false;  ///< only a kernel can have them
+  std::optional<LaunchUse> launch_use;  ///< of a kernel in PTX
 };
 
 class CodeGraph {

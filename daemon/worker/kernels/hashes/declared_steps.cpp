@@ -36,12 +36,15 @@ struct Findings {
   Digest step_values;
   bool has_large_value = false;
   bool complete = false;
+  LaunchInArguments passed{true, true};
 };
 
 /// Records what `declare` asks for. It runs in the child, which exits at any invalid request.
 class RecordingHost {
  public:
-  explicit RecordingHost(Findings& findings) : findings_(findings) {}
+  /// `main_values`, unless it is null, gets the constants and the main step's arguments.
+  explicit RecordingHost(Findings& findings, Digest* main_values = nullptr)
+      : findings_(findings), main_values_(main_values) {}
 
   void declare(const gridtune_plugin_kernel& kernel, const Size& size, const Launch& launch) {
     const gridtune_host host{sizeof(gridtune_host), this, &on_buffer, &on_constant, &on_step};
@@ -76,6 +79,7 @@ class RecordingHost {
   static void on_constant(void* self, const void* /*symbol*/, const void* bytes,
                           std::uint64_t size) noexcept {
     static_cast<RecordingHost*>(self)->note_value(bytes, size);
+    static_cast<RecordingHost*>(self)->note_main_value(bytes, size);
   }
 
   static void on_step(void* self, const gridtune_step* step) noexcept {
@@ -90,7 +94,18 @@ class RecordingHost {
     }
   }
 
+  void note_main_value(const void* bytes, std::uint64_t size) {
+    if (main_values_ != nullptr) {
+      main_values_->add(std::string_view{static_cast<const char*>(bytes), size});
+    }
+  }
+
   void note_step(const gridtune_step& step) {
+    if (step.phase == GRIDTUNE_PHASE_MAIN && main_values_ != nullptr) {
+      for (std::uint32_t i = 0; i < step.argument_count; ++i) {
+        note_main_value(step.arguments[i], step.argument_sizes[i]);
+      }
+    }
     const Findings::Step noted{step.phase, step.function};
     const auto known = std::span{findings_.steps}.first(findings_.step_count);
     const auto found = std::ranges::find(known, noted);
@@ -111,6 +126,7 @@ class RecordingHost {
   }
 
   Findings& findings_;
+  Digest* main_values_;
   std::set<std::uint64_t> buffers_;
   bool answered_ = false;
 };
@@ -143,14 +159,15 @@ std::vector<Size> sample_sizes(const KernelSpec& spec) {
   return sizes;
 }
 
+/// These limits refuse no launch and are fixed, so that every machine gets the same hash.
+constexpr Limits sample_limits{.sm_count = 128, .max_shared_bytes = 1 << 20};
+
 void declare_samples(const gridtune_plugin_kernel& kernel, const KernelSpec& spec,
                      Findings& findings) {
   RecordingHost host{findings};
   const auto declare = [&](const Policy& policy, const Size& size) {
-    // These limits refuse no launch and are fixed, so that every machine gets the same hash.
-    constexpr Limits limits{.sm_count = 128, .max_shared_bytes = 1 << 20};
     Launch launch;
-    if (Plan{spec.contract, policy, limits}.launch(size, launch) == Refusal::none &&
+    if (Plan{spec.contract, policy, sample_limits}.launch(size, launch) == Refusal::none &&
         !launch.empty()) {
       host.declare(kernel, size, launch);
     }
@@ -170,6 +187,35 @@ void declare_samples(const gridtune_plugin_kernel& kernel, const KernelSpec& spe
   host.finish();
 }
 
+void compare_launches(const gridtune_plugin_kernel& kernel, const KernelSpec& spec,
+                      Findings& findings) {
+  const std::optional<Policy> policy = default_policy(spec.contract, max_block_threads);
+  const Size size = sample_sizes(spec).back();
+  Launch usual;
+  if (!policy || Plan{spec.contract, *policy, sample_limits}.launch(size, usual) != Refusal::none) {
+    return;
+  }
+  const auto values_at = [&](Dim3 grid, Dim3 block) {
+    Digest values;
+    RecordingHost host{findings, &values};
+    host.declare(kernel, size, {grid, block, usual.shared_bytes});
+    host.finish();
+    return findings.complete ? std::optional{values.value()} : std::nullopt;
+  };
+  const auto expected = values_at(usual.grid, usual.block);
+  const auto differs = [&](Dim3 grid, Dim3 block) {
+    return !expected || values_at(grid, block) != expected;
+  };
+  Dim3 other_grid = usual.grid;
+  for (unsigned axis = 0; axis < spec.contract.dimensions; ++axis) {
+    other_grid[axis] = other_grid[axis] > 1 ? other_grid[axis] / 2 : 2;
+  }
+  const std::vector<Dim3> blocks = candidate_blocks(spec.contract, max_block_threads);
+  findings.passed = {
+      differs(other_grid, usual.block),
+      std::ranges::any_of(blocks, [&](Dim3 block) { return differs(usual.grid, block); })};
+}
+
 /// Makes this child end by itself or with the worker, leave no core file, and see no GPU.
 void confine_child(std::chrono::seconds time_left) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -182,7 +228,8 @@ void confine_child(std::chrono::seconds time_left) {
   ::alarm(static_cast<unsigned>(time_left.count()));
 }
 
-Findings find_in_child(const gridtune_plugin_kernel& kernel, const KernelSpec& spec,
+Findings find_in_child(decltype(declare_samples) find, const gridtune_plugin_kernel& kernel,
+                       const KernelSpec& spec,
                        std::chrono::steady_clock::time_point deadline) {
   const auto time_left =
       std::chrono::ceil<std::chrono::seconds>(deadline - std::chrono::steady_clock::now());
@@ -198,7 +245,7 @@ Findings find_in_child(const gridtune_plugin_kernel& kernel, const KernelSpec& s
   const std::unique_ptr<Findings, decltype(unmap)> findings{new (memory) Findings};
   wait_for_process(fork_process("to inspect the plugin", [&] {
     confine_child(time_left);
-    declare_samples(kernel, spec, *findings);
+    find(kernel, spec, *findings);
   }));
   return *findings;
 }
@@ -218,7 +265,7 @@ Functions functions_of(const Findings& findings, gridtune_phase phase) {
 std::optional<DeclaredSteps> declared_steps(const gridtune_plugin_kernel& kernel,
                                             const KernelSpec& spec,
                                             std::chrono::steady_clock::time_point deadline) {
-  const Findings findings = find_in_child(kernel, spec, deadline);
+  const Findings findings = find_in_child(declare_samples, kernel, spec, deadline);
   if (!findings.complete) {
     return std::nullopt;
   }
@@ -228,10 +275,15 @@ std::optional<DeclaredSteps> declared_steps(const gridtune_plugin_kernel& kernel
                       .buffers = findings.buffers};
   const std::uint64_t values = findings.step_values.value();
   if ((!steps.reference.empty() || !steps.finish.empty()) && !findings.has_large_value &&
-      find_in_child(kernel, spec, deadline).step_values.value() == values) {
+      find_in_child(declare_samples, kernel, spec, deadline).step_values.value() == values) {
     steps.step_values = values;
   }
   return steps;
+}
+
+LaunchInArguments launch_in_arguments(const gridtune_plugin_kernel& kernel, const KernelSpec& spec,
+                                      std::chrono::steady_clock::time_point deadline) {
+  return find_in_child(compare_launches, kernel, spec, deadline).passed;
 }
 
 }  // namespace gridtune::worker

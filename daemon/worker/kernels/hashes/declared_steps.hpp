@@ -9,6 +9,7 @@
 #include <gridtune/plugin_abi.h>
 
 #include "client/model/model.hpp"
+#include "daemon/worker/kernels/hashes/launch_use.hpp"
 
 namespace gridtune::worker {
 
@@ -31,5 +32,10 @@ struct DeclaredSteps {
 std::optional<DeclaredSteps> declared_steps(const gridtune_plugin_kernel& kernel,
                                             const KernelSpec& spec,
                                             std::chrono::steady_clock::time_point deadline);
+
+/// Whether the kernel's arguments or constants differ for another grid or block, also in a child
+/// process. Where `declare` does not answer, they are taken to differ.
+LaunchInArguments launch_in_arguments(const gridtune_plugin_kernel& kernel, const KernelSpec& spec,
+                                      std::chrono::steady_clock::time_point deadline);
 
 }  // namespace gridtune::worker

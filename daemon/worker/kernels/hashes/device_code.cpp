@@ -56,8 +56,9 @@ DeviceCode::DeviceCode(const ElfImage& library) {
       versions.insert(hash_reachable(*node));
       for (const CodeNode* used : node->uses) {
         if (const auto module = modules.find(used); module != modules.end()) {
-          builds_[name].emplace_back(module->second).has_cluster_dimensions =
-              node->has_cluster_dimensions;
+          KernelBuild& build = builds_[name].emplace_back(module->second);
+          build.has_cluster_dimensions = node->has_cluster_dimensions;
+          build.launch_use = node->launch_use;
         }
       }
     }

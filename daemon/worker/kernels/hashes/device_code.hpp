@@ -23,6 +23,7 @@ struct KernelBuild {
   bool is_compressed = false;
   bool is_relocatable = false;
   bool has_cluster_dimensions = false;
+  std::optional<LaunchUse> launch_use;  ///< only of PTX
 };
 
 /// The cubins and PTX in a library. Kernels are known by their `source_name`.

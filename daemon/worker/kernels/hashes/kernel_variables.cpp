@@ -31,11 +31,6 @@ std::optional<HostFilledVariables> constants_beside(const std::string& kernel,
 
 }  // namespace
 
-bool has_variables(std::string_view cubin) {
-  const ElfImage image{cubin};
-  return image.section(constant_section) != nullptr || image.section(".nv.global") != nullptr;
-}
-
 HostFilledVariables variables_of(const std::string& kernel, const std::string& ptx,
                                  std::string_view cubin) {
   const auto guess = [&] {

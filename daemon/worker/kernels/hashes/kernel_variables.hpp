@@ -11,9 +11,6 @@
 
 namespace gridtune::worker {
 
-/// Whether a cubin has `__constant__` data, or `__device__` data with no initialiser.
-bool has_variables(std::string_view cubin);
-
 /// Finds the host-filled variables of a kernel in one module. If `ptx` is empty or unreadable, it
 /// returns all `__constant__` variables of the cubin, and marks none as read.
 HostFilledVariables variables_of(const std::string& kernel, const std::string& ptx,

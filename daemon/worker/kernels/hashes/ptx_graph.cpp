@@ -1,102 +1,86 @@
 #include "daemon/worker/kernels/hashes/ptx_graph.hpp"
 
-#include <algorithm>
-#include <array>
 #include <unordered_map>
+#include <unordered_set>
 
-#include "daemon/worker/kernels/hashes/ptx_module.hpp"
+#include "client/ptx/syntax/declarations.hpp"
+#include "client/ptx/syntax/reader.hpp"
 
 namespace gridtune::worker {
 namespace {
 
-/// The labels, parameters and variables that a function declares, numbered in that order. nvcc
-/// names them after the function, or after its position in the module.
-std::unordered_map<std::string_view, std::size_t> local_names(Tokens tokens) {
-  constexpr std::array<std::string_view, 5> spaces{".param", ".shared", ".local", ".global",
-                                                   ".const"};
-  std::unordered_map<std::string_view, std::size_t> numbers;
-  bool declaring = false;
-  for (std::size_t i = 0; i < tokens.size(); ++i) {
-    const std::string_view token = tokens[i];
-    if (is_name(token) && (declaring || (i + 1 < tokens.size() && tokens[i + 1] == ":"))) {
-      numbers.try_emplace(token, numbers.size());
+using LocalNames = std::unordered_set<std::string_view>;
+
+/// A function's parameters, variables and the labels that it names. nvcc names them after the
+/// function, or after its position in the module.
+LocalNames local_names(const ptx::Function& function) {
+  LocalNames names;
+  for (const ptx::Variable& variable : function.variables) {
+    if (variable.space != ptx::Space::registers) {
+      names.insert(variable.name);
     }
-    declaring = std::ranges::count(spaces, token) != 0 ||
-                (declaring && (token[0] == '.' || is_number(token)));
   }
-  return numbers;
+  for (const ptx::Operand& operand : function.operands) {
+    if (operand.kind == ptx::Operand::Kind::label) {
+      names.insert(operand.text);
+    }
+  }
+  return names;
 }
 
-class PtxReader {
+class PtxGraphBuilder {
  public:
-  PtxReader(CodeGraph& graph, CodeNode& module) : graph_(graph), module_(module) {}
+  PtxGraphBuilder(CodeGraph& graph, CodeNode& shared, const ptx::Module& module)
+      : graph_(graph), shared_(shared), module_(module) {}
 
-  void read(const PtxModule& ptx) {
-    for (const std::string_view token : ptx.header()) {
-      module_.digest.add(token);
+  void build() {
+    for (const auto& [name, index] : module_.symbols) {
+      (nodes_[name] = &graph_.add_node())->uses.push_back(&shared_);
     }
-    for (const Statement& statement : ptx.statements()) {
-      declare(statement);
-    }
-    for (const Statement& statement : ptx.statements()) {
-      if (statement.name == nullptr) {
-        add_tokens(module_, statement);
-        continue;
-      }
-      // Whether a function is also declared ahead of its body depends on its neighbours.
-      const Symbol& symbol = symbols_.at(*statement.name);
-      if (statement.has_body || !symbol.has_body) {
-        add_tokens(*symbol.node, statement);
-        add_linkage(*symbol.node, statement);
+    add_tokens(shared_, {.text = module_.header}, {});
+    for (const ptx::Statement& statement : module_.statements) {
+      if (statement.index == ptx::none) {
+        if (!statement.name.starts_with(".debug")) {
+          add_tokens(shared_, statement, {});
+        }
+      } else if (&statement == &module_.statements[module_.symbols.at(statement.name)]) {
+        // Whether a function is also declared ahead of its body depends on its neighbours.
+        add_symbol(*nodes_.at(statement.name), statement);
       }
     }
   }
 
  private:
-  struct Symbol {
-    CodeNode* node = nullptr;
-    bool is_device_function = false;
-    bool has_body = false;
-  };
-
-  void declare(const Statement& statement) {
-    if (statement.name == nullptr) {
-      return;
-    }
-    Symbol& symbol = symbols_[*statement.name];
-    if (symbol.node == nullptr) {
-      symbol.node = &graph_.add_node();
-      symbol.node->uses.push_back(&module_);
-    }
-    symbol.is_device_function = statement.is_marked(".func");
-    symbol.has_body = symbol.has_body || statement.has_body;
-  }
-
-  void add_linkage(CodeNode& node, const Statement& statement) {
-    const std::string_view name = *statement.name;
-    if (statement.is_marked(".extern")) {
+  void add_symbol(CodeNode& node, const ptx::Statement& statement) {
+    const std::string_view name = statement.name;
+    const ptx::Function* function = module_.function(name);
+    add_tokens(node, statement, function != nullptr ? local_names(*function) : LocalNames{});
+    if (statement.linkage == ptx::Linkage::imported) {
       node.uses.push_back(&graph_.linked(name));
       return;
     }
-    if (statement.is_marked(".entry")) {
-      graph_.add_kernel(name, node);
-      node.has_cluster_dimensions = std::ranges::count(statement.tokens, ".reqnctapercluster") != 0;
-    } else if (!statement.is_function) {
+    if (function == nullptr) {
       node.digest.add(source_name(name));  // The host fills a variable by its name.
+    } else if (function->is_kernel) {
+      graph_.add_kernel(name, node);
+      node.has_cluster_dimensions = function->has_clusters;
+      node.launch_use = launch_use(module_, *function);
     }
-    if (statement.is_marked(".visible") || statement.is_marked(".weak") ||
-        statement.is_marked(".common")) {
+    if (statement.linkage == ptx::Linkage::exported) {
       graph_.linked(name).uses.push_back(&node);
     }
   }
 
-  void add_tokens(CodeNode& node, const Statement& statement) {
-    const auto locals = local_names(statement.is_function ? statement.tokens : Tokens{});
+  void add_tokens(CodeNode& node, const ptx::Statement& statement, const LocalNames& locals) {
+    std::unordered_map<std::string_view, std::size_t> numbers;
+    ptx::Module unused;
+    ptx::LineTable lines{unused};
     bool in_call = false;
-    for (const std::string_view& token : statement.tokens) {
-      if (&token == statement.name) {
+    for (ptx::Lexer lexer{statement.text}; !lexer.peek().empty();) {
+      if (lines.read(lexer)) {
         continue;
       }
+      const std::string_view token = lexer.take();
       in_call = token == "call" || token.starts_with("call.") || (in_call && token != ";");
       if (token == ".callprototype") {
         node.uses.push_back(&graph_.indirect_targets());
@@ -104,14 +88,17 @@ class PtxReader {
       // A vector's component, as in "offset.x", is one token with its variable.
       const bool is_component = token.size() > 2 && token[token.size() - 2] == '.';
       const std::string_view name = token.substr(0, token.size() - (is_component ? 2 : 0));
-      if (const auto symbol = symbols_.find(name); symbol != symbols_.end()) {
+      if (token.data() == statement.name.data()) {
+        node.digest.add("itself");
+      } else if (const auto symbol = nodes_.find(name); symbol != nodes_.end()) {
         node.digest.add("symbol", token.substr(name.size()));
-        node.uses.push_back(symbol->second.node);
-        if (symbol->second.is_device_function && !in_call) {
-          graph_.indirect_targets().uses.push_back(symbol->second.node);
+        node.uses.push_back(symbol->second);
+        if (const ptx::Function* function = module_.function(name);
+            function != nullptr && !function->is_kernel && !in_call) {
+          graph_.indirect_targets().uses.push_back(symbol->second);
         }
-      } else if (const auto local = locals.find(token); local != locals.end()) {
-        node.digest.add("local", local->second);
+      } else if (locals.contains(token) || lexer.peek() == ":") {
+        node.digest.add("local", numbers.try_emplace(token, numbers.size()).first->second);
       } else {
         node.digest.add("token", token);
       }
@@ -119,14 +106,15 @@ class PtxReader {
   }
 
   CodeGraph& graph_;
-  CodeNode& module_;
-  std::unordered_map<std::string_view, Symbol> symbols_;
+  CodeNode& shared_;
+  const ptx::Module& module_;
+  std::unordered_map<std::string_view, CodeNode*> nodes_;
 };
 
 }  // namespace
 
 void add_ptx(CodeGraph& graph, CodeNode& module, std::string_view ptx) {
-  PtxReader{graph, module}.read(PtxModule{ptx});
+  PtxGraphBuilder{graph, module, ptx::read_module(ptx)}.build();
 }
 
 }  // namespace gridtune::worker

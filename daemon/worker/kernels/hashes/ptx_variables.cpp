@@ -1,11 +1,13 @@
 #include "daemon/worker/kernels/hashes/ptx_variables.hpp"
 
+#include <algorithm>
 #include <cctype>
 #include <set>
 #include <unordered_map>
 
+#include "client/ptx/syntax/lexer.hpp"
+#include "client/ptx/syntax/reader.hpp"
 #include "daemon/worker/kernels/hashes/code_graph.hpp"
-#include "daemon/worker/kernels/hashes/ptx_module.hpp"
 
 namespace gridtune::worker {
 namespace {
@@ -42,10 +44,10 @@ Names reachable(const Edges& edges, std::vector<std::string_view> starts) {
   return found;
 }
 
-/// "x" of "x.y", and "ld" of "ld.global.u32".
-std::string_view stem(std::string_view token) { return token.substr(0, token.find('.')); }
-
-bool is_operand(std::string_view token) { return is_name(token) || token[0] == '%'; }
+/// "x" of "x.y".
+std::string_view stem(const ptx::Operand& operand) {
+  return operand.text.substr(0, operand.text.find('.'));
+}
 
 bool is_among(std::string_view token, std::initializer_list<std::string_view> words) {
   return std::ranges::find(words, token) != words.end();
@@ -53,97 +55,43 @@ bool is_among(std::string_view token, std::initializer_list<std::string_view> wo
 
 /// Follows addresses through the registers of one function, in any order of its instructions. An
 /// address escapes if it reaches anything but a load, a comparison or address arithmetic.
-class FunctionReader {
- public:
-  explicit FunctionReader(const Statement& function) {
-    const auto body = std::ranges::find(function.tokens, "{");
-    for (const std::string_view token : Tokens{function.tokens.begin(), body}) {
-      if (is_operand(token) && token != *function.name) {
-        scopes_.back().insert(token);
-        escapes_.push_back(token);  // A result may be returned in a register.
-      }
+Names escaping_names(const ptx::Function& function) {
+  Edges sources;  // from a register to what it is computed from
+  std::vector<bool> is_followed(function.operands.size());
+  for (const ptx::Instruction& instruction : function.instructions) {
+    const std::span<const ptx::Operand> operands = function.operands_of(instruction);
+    const bool computes = is_among(instruction.name(), {"mov", "cvta", "cvt", "add", "sub", "mad",
+                                                        "selp", "and", "or"}) &&
+                          operands.size() > 1 && operands[1].position == 1;
+    for (std::size_t i = 1; computes && i < operands.size(); ++i) {
+      sources[stem(operands[0])].push_back(stem(operands[i]));
     }
-    for (Tokens rest{body, function.tokens.end()}; !rest.empty();) {
-      rest = rest.subspan(read_next(rest));
+    std::fill_n(
+        is_followed.begin() + instruction.first_operand, operands.size(),
+        computes || is_among(instruction.name(), {"ld", "ldu", "prefetch", "prefetchu", "setp"}));
+  }
+  std::vector<std::string_view> escapes;
+  for (std::size_t i = 0; i < function.operands.size(); ++i) {
+    if (!is_followed[i]) {
+      escapes.push_back(stem(function.operands[i]));
     }
   }
-
-  /// What it names outside its own scopes.
-  [[nodiscard]] const Names& symbols() const { return symbols_; }
-  [[nodiscard]] Names escaping() const { return reachable(sources_, escapes_); }
-
- private:
-  /// Returns the number of tokens that it has read.
-  std::size_t read_next(Tokens rest) {
-    if (rest[0] == "{") {
-      scopes_.emplace_back();
-      return 1;
-    }
-    if (rest[0] == "}") {
-      scopes_.resize(std::max<std::size_t>(scopes_.size() - 1, 1));
-      return 1;
-    }
-    if (rest.size() > 2 && (rest[0] == "@" || rest[1] == ":")) {
-      return rest[1] == "!" ? 3 : 2;  // a predicate or a label
-    }
-    const Tokens instruction{rest.begin(), std::ranges::find(rest, ";")};
-    if (rest[0].starts_with('.')) {
-      read_declaration(instruction);
-    } else if (!instruction.empty() && stem(rest[0]) != "bra") {
-      read_instruction(stem(rest[0]), instruction.subspan(1));
-    }
-    return std::min(instruction.size() + 1, rest.size());
+  for (const ptx::Variable& result : std::span{function.variables}.first(function.result_count)) {
+    escapes.push_back(result.name);
   }
-
-  /// Inline assembly declares registers with such names as "c", which hide a variable's.
-  void read_declaration(Tokens tokens) {
-    const auto initialiser = std::ranges::find(tokens, "=");
-    std::copy_if(tokens.begin(), initialiser, std::inserter(scopes_.back(), scopes_.back().end()),
-                 is_name);
-    std::copy_if(initialiser, tokens.end(), std::back_inserter(escapes_), is_name);
-  }
-
-  void read_instruction(std::string_view opcode, Tokens operands) {
-    const bool only_reads = is_among(opcode, {"ld", "ldu", "prefetch", "prefetchu", "setp"});
-    const bool computes =
-        is_among(opcode, {"mov", "cvta", "cvt", "add", "sub", "mad", "selp", "and", "or"}) &&
-        operands.size() > 1 && operands[1] == ",";
-    for (const std::string_view token : operands) {
-      if (!is_operand(token)) {
-        continue;
-      }
-      const std::string_view name = stem(token);
-      if (is_name(name) &&
-          std::ranges::none_of(scopes_, [&](const Names& scope) { return scope.contains(name); })) {
-        symbols_.insert(name);
-      }
-      if (computes) {
-        sources_[stem(operands[0])].push_back(name);
-      } else if (!only_reads) {
-        escapes_.push_back(name);
-      }
-    }
-  }
-
-  std::vector<Names> scopes_{1};
-  Names symbols_;
-  Edges sources_;  ///< from a register to what it is computed from
-  std::vector<std::string_view> escapes_;
-};
+  return reachable(sources, std::move(escapes));
+}
 
 /// Leaves out what the host does not fill through a symbol: managed memory, textures, a function's
 /// static variables, the compiler's own data, and objects of empty classes, which have one byte.
-bool is_plain_uninitialised_variable(const Statement& statement) {
-  const std::string_view name = *statement.name;
-  const Tokens rest{statement.name + 1, statement.tokens.data() + statement.tokens.size()};
-  const bool is_empty_object = statement.is_marked(".b8") && rest.size() == 4 && rest[1] == "1";
-  return (statement.is_marked(".const") || statement.is_marked(".global")) &&
-         std::ranges::none_of(statement.tokens,
-                              [](std::string_view token) {
-                                return is_among(token, {"=", ".extern", ".managed", ".texref",
-                                                        ".surfref", ".samplerref"});
-                              }) &&
-         !is_empty_object && !name.starts_with("_ZZ") && name.find('$') == std::string_view::npos &&
+bool is_plain_uninitialised_variable(const ptx::Variable& variable) {
+  const std::string_view name = variable.name;
+  const bool is_empty_object =
+      variable.is_array && variable.bytes == 1 && variable.type.kind == ptx::Type::Kind::bits;
+  return (variable.space == ptx::Space::constant || variable.space == ptx::Space::global) &&
+         !variable.is_initialised && !variable.is_managed &&
+         variable.type.kind != ptx::Type::Kind::unknown && !is_empty_object &&
+         !name.starts_with("_ZZ") && name.find('$') == std::string_view::npos &&
          !source_name(name).empty();
 }
 
@@ -152,19 +100,21 @@ class Program {
  public:
   explicit Program(OtherCode other_code) : other_code_(other_code) {}
 
-  void add(const Statement& statement) {
-    if (statement.is_function && statement.has_body && statement.name != nullptr) {
-      add_function(statement);
-      return;
+  void add(const ptx::Module& module) {
+    for (const ptx::Function& function : module.functions) {
+      add_function(function);
     }
-    // An initialiser may hold a variable's address.
-    std::copy_if(std::ranges::find(statement.tokens, "="), statement.tokens.end(),
-                 std::inserter(writable_, writable_.end()), is_name);
-    if (!statement.is_function && statement.name != nullptr &&
-        is_plain_uninitialised_variable(statement)) {
-      is_constant_[*statement.name] = statement.is_marked(".const");
-      if (other_code_ == OtherCode::linked && statement.tokens[0] != ".global") {
-        writable_.insert(*statement.name);
+    for (const ptx::Statement& statement : module.statements) {
+      // An initialiser may hold a variable's address.
+      writable_.insert(statement.mentions.begin(), statement.mentions.end());
+      if (statement.kind == ptx::Statement::Kind::variable &&
+          statement.linkage != ptx::Linkage::imported &&
+          is_plain_uninitialised_variable(module.variables[statement.index])) {
+        is_constant_[statement.name] =
+            module.variables[statement.index].space == ptx::Space::constant;
+        if (other_code_ == OtherCode::linked && statement.linkage == ptx::Linkage::exported) {
+          writable_.insert(statement.name);
+        }
       }
     }
   }
@@ -185,14 +135,15 @@ class Program {
   }
 
  private:
-  void add_function(const Statement& function) {
-    const FunctionReader reader{function};
-    writable_.merge(reader.escaping());
-    for (const std::string_view symbol : reader.symbols()) {
-      users_[symbol].push_back(*function.name);
+  void add_function(const ptx::Function& function) {
+    writable_.merge(escaping_names(function));
+    for (const ptx::Operand& operand : function.operands) {
+      if (operand.index == ptx::none && ptx::is_name(operand.text)) {
+        users_[stem(operand)].push_back(function.name);
+      }
     }
-    if (function.is_marked(".entry")) {
-      kernels_.insert(*function.name);
+    if (function.is_kernel && function.has_body) {
+      kernels_.insert(function.name);
     }
   }
 
@@ -211,11 +162,7 @@ VariablesByKernel variables_in_ptx(std::span<const std::string> modules, OtherCo
   }
   Program program{other_code};
   for (const std::string& text : modules) {
-    // NVRTC's text ends with a zero.
-    const PtxModule module{std::string_view{text}.substr(0, text.find('\0'))};
-    for (const Statement& statement : module.statements()) {
-      program.add(statement);
-    }
+    program.add(ptx::read_module(text));
   }
   return program.variables();
 }
