@@ -35,6 +35,7 @@ gridtune_module(client/formats/cron USES client/model)
 gridtune_module(client/formats/elf USES client/model)
 gridtune_module(client/formats/expression USES client/model)
 gridtune_module(client/formats/fat_binary USES client/model LINK gridtune_lz4 gridtune_zstd)
+gridtune_module(client/ptx/binaries USES client/formats/elf client/formats/fat_binary)
 gridtune_module(client/formats/archive USES client/system/files LINK ZLIB::ZLIB)
 gridtune_module(client/formats/capture USES client/formats/archive client/protocol)
 gridtune_module(client/formats/manifest

@@ -1,5 +1,5 @@
 # These three take values and give text. They touch no terminal, socket or file.
-gridtune_module(client/cli/text USES client/formats/capture)
+gridtune_module(client/cli/text USES client/formats/capture client/ptx/proof)
 gridtune_module(client/cli/html USES client/cli/text)
 gridtune_module(client/cli/init USES client/cli/text client/formats/manifest)
 
@@ -7,7 +7,7 @@ gridtune_module(client/cli/compile USES client/cuda client/cuda/nvcc client/form
 gridtune_module(client/cli/fleet USES client/cli/text)
 gridtune_module(client/cli/commands
   USES client/cli/compile client/cli/fleet client/cli/html client/cli/init client/formats/cron
-    client/formats/table
+    client/formats/table client/ptx/binaries
   LINK gridtune::gridtune_static)
 target_compile_definitions(gridtune_client_cli_commands PRIVATE
   GRIDTUNE_SOURCE_HEADERS="${PROJECT_SOURCE_DIR}/client/include")

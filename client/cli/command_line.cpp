@@ -143,9 +143,26 @@ class CommandLine {
            "Only this share of each kernel's sizes, such as 2/4");
   }
 
+  CLI::Option* add_unproved(CLI::App& app) {
+    return app.add_flag(
+        "--unproved", arguments_.unproved,
+        "Advise on a capture by experiment; other input may then give a wrong result");
+  }
+
   void add_setup_commands() {
     heading_ = "Set up";
     add(app_, "doctor", doctor, "Say what works on this machine, and how to fix the rest");
+
+    CLI::App& inspecting =
+        add(app_, "inspect", inspect, "Say which launches a kernel's code allows",
+            "It proves that from PTX, and needs no GPU.");
+    require(inspecting, "FILE", arguments_.name,
+            "CUDA source, PTX, a program, a library or a capture");
+    option(inspecting, "--kernel", "NAME", arguments_.kernels,
+           "Only this kernel, or those that match a pattern; may be repeated");
+    option(inspecting, "--arch", "sm_XX", arguments_.architecture,
+           "The code for this GPU; by default this machine's, or else the newest");
+    add_compiler_flags(inspecting);
 
     CLI::App& drafting = add(app_, "init", init, "Write a manifest for a .cu, .ptx or .cubin");
     require(drafting, "FILE", arguments_.name, "The kernel's source");
@@ -184,14 +201,17 @@ class CommandLine {
     add_part(tuning);
     option(tuning, "--seed", "K", arguments_.seed, "Seed for the first variants of a search");
     tuning.add_flag("--detach", arguments_.detach, "Queue the job and return");
+    add_unproved(tuning);
 
     CLI::App& recording = add(app_, "record", record, "Time or tune the kernels of any program",
                               "Lists an unmodified program's kernels by GPU time, on standard "
                               "error.\nThe exit status is the program's.");
     add_names(recording, "PROGRAM", "After --, with its arguments");
     recording.positionals_at_end();
-    recording.add_flag("--tune", arguments_.tune,
-                       "Capture the slowest kernels; print faster launches with the same output");
+    CLI::Option* const tunes = recording.add_flag(
+        "--tune", arguments_.tune,
+        "Capture the slowest kernels; print faster launches that are proved right");
+    add_unproved(recording)->needs(tunes);
     option(recording, "--kernel", "NAME", arguments_.kernels,
            "Capture this kernel, or those that match a pattern; may be repeated");
     add_output(recording, "DIR", "Keep the captures; they hold the program's data, so are private");

@@ -61,7 +61,8 @@ void Capturer::before(const Row& row, std::uint64_t ordinal, const LaunchCall& c
     require_plain_launch(call);
     const std::string_view cubin = cubin_of(row, call);
     ForeignHandles foreign = (std::lock_guard{facts_mutex_}, foreign_);
-    snapshot_.emplace(call, row.symbol, cubin, std::move(foreign), settings_.limit, wait_);
+    snapshot_.emplace(call, row.symbol, cubin, images_.ptx_of(call, row.symbol, cubin),
+                      std::move(foreign), settings_.limit, wait_);
   } catch (const std::exception& error) {
     give_up(row, error.what());
     return;

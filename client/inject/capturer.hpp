@@ -10,6 +10,7 @@
 
 #include "client/inject/call_watch.hpp"
 #include "client/inject/capture_budget.hpp"
+#include "client/inject/module_images.hpp"
 #include "client/inject/snapshot.hpp"
 #include "client/inject/survey.hpp"
 #include "client/inject/tracer.hpp"
@@ -26,6 +27,7 @@ class Capturer {
         open_graphs_(open_graphs),
         budget_(settings_.limit, survey, tracer) {}
 
+  [[nodiscard]] ModuleImages& images() { return images_; }
   void note_cubin(std::string_view cubin);
   void note_texture(std::uint64_t handle, bool exists);
   void note_ipc_memory(std::uint64_t address, bool exists);
@@ -53,6 +55,7 @@ class Capturer {
   const SurveyLog& log_;
   const std::atomic<int>& open_graphs_;
   CallWatch calls_{settings_, log_};
+  ModuleImages images_;
 
   std::mutex facts_mutex_;  // for these two, which the driver's own threads add to
   std::deque<Cubin> cubins_;

@@ -31,6 +31,11 @@ enum class Call : std::uint8_t {
   texture_destroyed,
   ipc_opened,
   ipc_closed,
+  module_loaded,
+  module_read,
+  library_loaded,
+  library_read,
+  unloaded,
 };
 
 /// Calls are matched by name, since each has ids of its own for later versions and for per-thread
@@ -55,6 +60,14 @@ Call call_named(std::string_view name) {
       {"cuSurfObjectDestroy", Call::texture_destroyed},
       {"cuIpcOpenMemHandle", Call::ipc_opened},
       {"cuIpcCloseMemHandle", Call::ipc_closed},
+      {"cuModuleLoadData", Call::module_loaded},
+      {"cuModuleLoadDataEx", Call::module_loaded},
+      {"cuModuleLoadFatBinary", Call::module_loaded},
+      {"cuModuleLoad", Call::module_read},
+      {"cuLibraryLoadData", Call::library_loaded},
+      {"cuLibraryLoadFromFile", Call::library_read},
+      {"cuModuleUnload", Call::unloaded},
+      {"cuLibraryUnload", Call::unloaded},
   };
   const auto found = calls.find(name.substr(0, name.find('_')));
   return found != calls.end() ? found->second : Call::ignored;
@@ -164,6 +177,8 @@ class Recorder {
       tracer_.after_wait();
     } else if (call == Call::graph_destroyed) {
       survey_.forget_graph(first_parameter<const void*>(data));
+    } else if (succeeded && call >= Call::module_loaded) {
+      note_code(call, data);
     } else if (succeeded && call > Call::wait) {
       note_handle(call, data);
     }
@@ -229,6 +244,20 @@ class Recorder {
         made ? *first_parameter<const std::uint64_t*>(data) : first_parameter<std::uint64_t>(data);
     call <= Call::texture_destroyed ? capturer_->note_texture(handle, made)
                                     : capturer_->note_ipc_memory(handle, made);
+  }
+
+  /// Each call that loads code has the parameters of cuModuleLoadData first.
+  void note_code(Call call, const CUpti_CallbackData& data) {
+    ModuleImages& images = capturer_->images();
+    if (call == Call::unloaded) {
+      images.forget(first_parameter<void*>(data));
+      return;
+    }
+    const auto [handle, source] = first_parameter<cuModuleLoadData_params>(data);
+    const bool is_library = call >= Call::library_loaded;
+    call == Call::module_read || call == Call::library_read
+        ? images.note_file(*handle, is_library, static_cast<const char*>(source))
+        : images.note_image(*handle, is_library, source);
   }
 
   void note(const std::exception& error) noexcept try {

@@ -45,11 +45,12 @@ bool never_changes(std::string_view name, std::size_t bytes) {
 }  // namespace
 
 Snapshot::Snapshot(const LaunchCall& call, const std::string& symbol, std::string_view cubin,
-                   ForeignHandles foreign, std::uint64_t limit, GpuWait& wait)
+                   CapturedPtx ptx, ForeignHandles foreign, std::uint64_t limit, GpuWait& wait)
     : foreign_(std::move(foreign)),
       limit_(limit),
       wait_(wait),
-      capture_{symbol, current_gpu().value().model, call.launch, arguments_of(call), cubin} {
+      capture_{symbol,        current_gpu().value().model, call.launch, arguments_of(call), cubin,
+               std::move(ptx)} {
   CUmodule module = nullptr;
   require(GRIDTUNE_DRIVER(cuFuncGetModule, &module, call.function()), "find its module");
   add_variables(module);
@@ -75,7 +76,7 @@ const Capture& Snapshot::finish() {
 }
 
 std::uint64_t Snapshot::bytes() const {
-  std::uint64_t sum = capture_.cubin.size();
+  std::uint64_t sum = capture_.cubin.size() + capture_.ptx.text.size();
   for (const std::string& copy : copies_) {
     sum += copy.size();
   }
@@ -83,7 +84,7 @@ std::uint64_t Snapshot::bytes() const {
 }
 
 void Snapshot::add_variables(CUmodule module) {
-  for (const worker::ElfSymbol& symbol : worker::ElfImage{capture_.cubin}.variables()) {
+  for (const ElfSymbol& symbol : ElfImage{capture_.cubin}.variables()) {
     const std::string name{symbol.name};
     const bool is_constant = symbol.section.starts_with(".nv.constant");
     CUdeviceptr address = 0;

@@ -23,7 +23,7 @@ class Snapshot {
  public:
   /// Waits for the GPU. `cubin` must outlive the snapshot.
   Snapshot(const LaunchCall& call, const std::string& symbol, std::string_view cubin,
-           ForeignHandles foreign, std::uint64_t limit, GpuWait& wait);
+           CapturedPtx ptx, ForeignHandles foreign, std::uint64_t limit, GpuWait& wait);
 
   /// Call this after the launch. It waits for the kernel, and copies the memory again.
   const Capture& finish();

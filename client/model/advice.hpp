@@ -1,4 +1,5 @@
-// What experiments on one captured launch have shown. None of it is stored or served.
+// What a proof or experiments allow in place of one captured launch. None of it is stored or
+// served.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +17,7 @@ struct AllowedChanges {
   bool capped_grid = false;
 };
 
-/// The one size of an inferred contract. It counts threads or blocks.
+/// The size at which a proved or inferred contract does the recorded launch's work.
 inline Size only_size(const Contract& contract) {
   return {contract.axes[0].min_size, contract.axes[1].min_size, contract.axes[2].min_size};
 }
@@ -24,7 +25,7 @@ inline Size only_size(const Contract& contract) {
 struct Gain {
   Launch launch;
   Policy policy;
-  Contract contract;  ///< inferred
+  Contract contract;
   double time_ns = 0;
   double present_time_ns = 0;
   bool bit_identical = true;
@@ -39,6 +40,8 @@ struct Advice {
   /// the present launch itself cannot take on the captured memory.
   std::uint32_t other_calls = 0;
   std::uint32_t unfit_calls = 0;
+  bool proved = false;  ///< the freedoms hold for every input, and were not found by experiment
+  std::string reason;   ///< what stands in the way of a proof
   AllowedChanges freedoms;
   std::optional<Gain> gain;
   bool disturbed = false;  ///< timed on a busy or throttled GPU

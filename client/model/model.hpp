@@ -53,6 +53,13 @@ struct CaptureInput {
   auto operator<=>(const CaptureInput&) const = default;
 };
 
+/// What a captured kernel's PTX allows in place of the recorded launch.
+struct ProvedContract {
+  /// Its default is the recorded launch, and its least size stands for that launch's work.
+  std::optional<Contract> contract;
+  std::string reason;  ///< what stands in the way, if there is no contract
+};
+
 /// A kernel as its plugin declares it. Name, contract and code hash identify one version of it.
 struct KernelSpec {
   std::string name;
@@ -76,6 +83,7 @@ struct KernelSpec {
   std::vector<CaptureInput> capture_inputs;
   /// Sentences on where the contract plainly contradicts the kernel's PTX.
   std::vector<std::string> contradictions;
+  ProvedContract proved;  ///< only of a capture
 };
 
 /// Whether gridtune has picked the default block, since the manifest names none and allows several.

@@ -85,6 +85,7 @@ struct CheckRequest {
   std::string gpu;                   ///< as in `GpuChoice`
   /// Absolute paths of registered plugins whose files have changed. `kernels` are taken from these.
   std::vector<std::string> edited;
+  bool unproved = false;  ///< for captures: search by experiment, and not by proof
 };
 
 enum class JobState : std::uint8_t { queued, running, done, failed, cancelled };

@@ -129,6 +129,7 @@ GRIDTUNE_JSON_STRUCT(FunctionInfo, symbol, registers, static_shared_bytes, local
 GRIDTUNE_JSON_STRUCT(ArgumentType, name, bytes);
 GRIDTUNE_JSON_STRUCT(Variant, parameters, contract, module, function, arguments);
 GRIDTUNE_JSON_STRUCT(CaptureInput, scrambled, call);
+GRIDTUNE_JSON_STRUCT(ProvedContract, contract, reason);
 
 #define GRIDTUNE_SPEC_FIELDS(FIELD)                                                      \
   NLOHMANN_JSON_PASTE(FIELD, name, contract, code_hash, fingerprint, range, sizes, kind, \
@@ -142,12 +143,16 @@ void to_json(Json& json, const KernelSpec& value) {
   if (!value.contradictions.empty()) {
     json["contradictions"] = value.contradictions;
   }
+  if (value.kind == PluginKind::capture) {
+    json["proved"] = value.proved;
+  }
 }
 
 void from_json(const Json& json, KernelSpec& value) {
   GRIDTUNE_SPEC_FIELDS(GRIDTUNE_READ_FIELD)
   read_field(json, "capture_inputs", value.capture_inputs);
   read_field(json, "contradictions", value.contradictions);
+  read_field(json, "proved", value.proved);
 }
 
 GRIDTUNE_JSON_STRUCT(Device, model, uuid, driver_version, l2_bytes, threads_per_sm,

@@ -252,7 +252,7 @@ JobPlan plan_check(const CheckRequest& request, const std::vector<UnregisteredPl
       KernelTask task = unregistered_task(plugin, spec, store);
       // The protocol and the stored jobs have one request for all files that are not registered.
       if (spec.kind == PluginKind::capture) {
-        task.work = work::Advise{plugin.copy, request.gpu};
+        task.work = work::Advise{plugin.copy, request.gpu, request.unproved};
       }
       add_task(plan, std::move(task), request.sizes, false);
     }

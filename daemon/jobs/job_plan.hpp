@@ -49,7 +49,8 @@ struct PeerReplay {
 /// Infers a capture's contract, and looks for a faster launch within it.
 struct Advise {
   SharedCopy plugin;
-  std::string gpu;  ///< as for `Host::make_worker`
+  std::string gpu;        ///< as for `Host::make_worker`
+  bool unproved = false;  ///< search by experiment
 };
 
 }  // namespace work

@@ -114,6 +114,12 @@ class WorkRunner {
   /// A capture needs a worker of its own, which must claim its addresses before CUDA starts.
   void run(const work::Advise& capture) {
     const KernelSpec& spec = task_.spec;
+    if (!capture.unproved && !spec.proved.contract) {
+      sink_.advised(
+          {.kernel = spec.name, .present = recorded_launch(spec), .reason = spec.proved.reason},
+          {});
+      return;
+    }
     const std::unique_ptr<Worker> fresh = host_.make_worker(capture.gpu);
     const auto open = [&](const CaptureInput& input) {
       return fresh->capture_bench(*capture.plugin, spec.name, input, cancellation_);
@@ -125,7 +131,8 @@ class WorkRunner {
       const Target target = bench.open();
       device = target.device.model.name;
       const GpuLock lock = lock_gpu(target.device);
-      advice = advise(spec, bench, target, [&](double done) { sink_.progress(done, spec.name); });
+      advice = advise(spec, capture.unproved ? std::nullopt : spec.proved.contract, bench, target,
+                      [&](double done) { sink_.progress(done, spec.name); });
     } catch (const BenchError& error) {
       advice.obstacle = error.what();
     }

@@ -104,7 +104,7 @@ TEST_F(Record, KeepsWhatAProgramDidBeforeItWasKilled) {
   const std::string capture = row.at("capture");
   using std::filesystem::perms;
   EXPECT_EQ(std::filesystem::status(capture).permissions(), perms::owner_read | perms::owner_write);
-  EXPECT_EQ(home_.json({"tune", capture}).at("advice").at(0).at("obstacle"), "");
+  EXPECT_EQ(home_.json({"tune", "--unproved", capture}).at("advice").at(0).at("obstacle"), "");
 }
 
 TEST_F(Record, LetsAProgramGoOnWhoseKernelWaitsForIt) {
@@ -113,14 +113,21 @@ TEST_F(Record, LetsAProgramGoOnWhoseKernelWaitsForIt) {
   EXPECT_THAT(finished.err, HasSubstr("it did not end within 3 s"));
 }
 
-TEST_F(Record, GivesTheKnownAdviceAndServesNothing) {
-  const auto rows = record({"--tune", "--kernel", "*", "--", known_});
+class RecordByEitherMeans : public Record, public testing::WithParamInterface<bool> {};
+INSTANTIATE_TEST_SUITE_P(ProofOrExperiment, RecordByEitherMeans, testing::Bool());
+
+TEST_P(RecordByEitherMeans, GivesTheKnownAdviceAndServesNothing) {
+  const bool by_proof = GetParam();
+  Words words{"--tune", "--kernel", "*", "--", known_};
+  words.insert(words.begin(), by_proof ? 0 : 1, "--unproved");
+  const auto rows = record(words);
   ASSERT_EQ(rows.size(), 7U);
   EXPECT_THAT(rows.at("tiny_blocks").at("warnings").get<Words>(),
               Contains("very many tiny blocks"));
 
   const Advice tiny = advice_of(rows.at("tiny_blocks"));
   ASSERT_TRUE(tiny.gain);
+  EXPECT_EQ(tiny.proved, by_proof);
   EXPECT_GT(tiny.gain->launch.block.x, 32U);
   EXPECT_TRUE(tiny.gain->bit_identical);
 
@@ -131,6 +138,7 @@ TEST_F(Record, GivesTheKnownAdviceAndServesNothing) {
   const Advice own = advice_of(rows.at("own_block"));
   EXPECT_EQ(dump(own.freedoms), dump(AllowedChanges{}));
   EXPECT_FALSE(own.gain);
+  EXPECT_EQ(own.reason.starts_with("it uses shared memory"), by_proof) << own.reason;
 
   const Advice strided = advice_of(rows.at("through_struct"));
   EXPECT_EQ(dump(strided.freedoms), dump(AllowedChanges{true, true, true}));
@@ -140,6 +148,7 @@ TEST_F(Record, GivesTheKnownAdviceAndServesNothing) {
   const Advice unguarded = advice_of(rows.at("unguarded_sum"));
   const Launch covering = unguarded.gain ? unguarded.gain->launch : unguarded.present;
   EXPECT_EQ(covering.blocks() * covering.block.volume(), 31'251U * 32);
+  EXPECT_TRUE(!by_proof || !unguarded.gain || unguarded.gain->contract.axes[0].block_divides != 0);
 
   for (const char* kernel : {"tiny_blocks", "stale_copy", "stale_clamp"}) {
     const Advice advice = advice_of(rows.at(kernel));
@@ -152,9 +161,11 @@ TEST_F(Record, GivesTheKnownAdviceAndServesNothing) {
 }
 
 TEST_F(Record, VerifiesALaunchWithTheScalarsOfLaterCalls) {
-  const auto rows = record({"--tune", "-o", "captures", "--kernel", "*", "--", known_, "calls"});
+  const auto rows =
+      record({"--tune", "--unproved", "-o", "captures", "--kernel", "*", "--", known_, "calls"});
   const Json& row = rows.at("reverse_runs");
-  const Advice kept = home_.json({"tune", row.at("capture")}).at("advice").at(0);
+  const Advice kept = home_.json({"tune", "--unproved", row.at("capture")}).at("advice").at(0);
+  EXPECT_FALSE(home_.json({"tune", row.at("capture")}).at("advice").at(0).get<Advice>().gain);
   for (const Advice& advice : {advice_of(row), kept}) {
     EXPECT_EQ(advice.other_calls, 8U);
     EXPECT_EQ(advice.unfit_calls, 0U);

@@ -34,9 +34,11 @@ struct Arguments {
   std::optional<std::string> settings;
   std::vector<std::string> sbatch;
   TypedFlags compiler;
+  std::optional<std::string> architecture;
   bool json = false;
   bool system = false;
   bool tune = false;
+  bool unproved = false;
   bool bundled = false;
   bool exhaustive = false;
   bool cold = false;
@@ -56,6 +58,7 @@ using Command = Output (*)(const Arguments&);
 
 Output doctor(const Arguments& arguments);
 
+Output inspect(const Arguments& arguments);
 Output init(const Arguments& arguments);
 Output plugin_add(const Arguments& arguments);
 Output plugin_list(const Arguments& arguments);
@@ -67,7 +70,7 @@ Output pin_policy(const Arguments& arguments);
 Output replay(const Arguments& arguments);
 Output record(const Arguments& arguments);
 /// Runs `tune` where its arguments are captures.
-Output advise(const std::vector<std::string>& captures, const std::string& gpu);
+Output advise(const std::vector<std::string>& captures, const std::string& gpu, bool unproved);
 Output schedule_add(const Arguments& arguments);
 Output schedule_list(const Arguments& arguments);
 Output schedule_remove(const Arguments& arguments);

@@ -213,12 +213,6 @@ JobReport check(const CheckRequest& request, const OnProgress& on_progress) {
   return call<JobReport>("check", request, files_to_read(paths, plugin_file), on_progress);
 }
 
-/// The protocol has one command for files that are run without being registered.
-JobReport advise(const std::string& capture, const std::string& gpu,
-                 const OnProgress& on_progress) {
-  return check({.plugins = {capture}, .gpu = gpu}, on_progress);
-}
-
 std::vector<KernelInfo> list() {
   std::vector<KernelInfo> kernels;
   for (ListRequest request;; request.after = kernels.back().spec.name) {

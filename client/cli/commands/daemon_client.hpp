@@ -55,7 +55,6 @@ PluginInfo plugin_add(const std::string& path);
 std::vector<PluginInfo> plugin_list();
 TuneFilesReport tune_files(const AddToTuneRequest& request, const OnProgress& on_progress);
 JobReport check(const CheckRequest& request, const OnProgress& on_progress);
-JobReport advise(const std::string& capture, const std::string& gpu, const OnProgress& on_progress);
 std::vector<KernelInfo> list();
 /// Fetches every page of the summary.
 std::vector<Summary> summary();

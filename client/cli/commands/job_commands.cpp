@@ -88,9 +88,14 @@ Output tune(const Arguments& arguments) {
         !request.sizes.empty() || request.detach) {
       throw UsageError("captures are tuned by themselves, with no --size or --detach");
     }
-    return advise(targets.files, request.gpus.empty() || request.gpus.front() == all_gpus
-                                     ? ""
-                                     : request.gpus.front());
+    return advise(
+        targets.files,
+        request.gpus.empty() || request.gpus.front() == all_gpus ? "" : request.gpus.front(),
+        arguments.unproved);
+  }
+  if (arguments.unproved) {
+    throw UsageError(
+        "--unproved is for captures; a plugin or a manifest declares its own contract");
   }
   request.kernels = targets.kernels;
   const bool only_files = targets.kernels.empty() && !targets.files.empty();

@@ -87,9 +87,11 @@ void keep(SurveyedLaunch& row, const fs::path& folder) {
   row.capture = path;
 }
 
-Advice advice_on(const std::string& capture, const std::string& gpu) {
+/// The protocol has one command for all files that are run without being registered.
+Advice advice_on(const std::string& capture, const std::string& gpu, bool unproved) {
   const ProgressBar bar;
-  const JobReport report = ask::advise(capture, gpu, std::cref(bar));
+  const JobReport report =
+      ask::check({.plugins = {capture}, .gpu = gpu, .unproved = unproved}, std::cref(bar));
   if (report.advice.empty()) {
     throw Error("{}", report_error(report));
   }
@@ -142,7 +144,7 @@ Output record(const Arguments& arguments) {
   for (SurveyedLaunch& row : report.kernels) {
     try {
       row.advice = arguments.tune && !row.capture.empty()
-                       ? std::optional{advice_on(row.capture, gpu)}
+                       ? std::optional{advice_on(row.capture, gpu, arguments.unproved)}
                        : std::nullopt;
     } catch (const Error& error) {
       errors.push_back(fmt::format("no advice on {}: {}", row.kernel, error.what()));
@@ -159,13 +161,13 @@ Output record(const Arguments& arguments) {
   return result;
 }
 
-Output advise(const std::vector<std::string>& captures, const std::string& gpu) {
+Output advise(const std::vector<std::string>& captures, const std::string& gpu, bool unproved) {
   CaptureAdvice all;
   std::vector<SurveyedLaunch> rows;
   std::vector<std::string> errors;
   for (const std::string& capture : captures) {
     try {
-      const Advice& advice = all.advice.emplace_back(advice_on(capture, gpu));
+      const Advice& advice = all.advice.emplace_back(advice_on(capture, gpu, unproved));
       rows.push_back(
           {.kernel = short_name(advice.kernel), .launch = advice.present, .advice = advice});
     } catch (const Error& error) {

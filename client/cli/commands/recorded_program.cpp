@@ -15,7 +15,7 @@ namespace {
 
 constexpr const char* injection_variable = "CUDA_INJECTION64_PATH";
 
-std::vector<std::string> recording_environment(const std::string& folder) {
+std::vector<std::string> recording_environment(const std::string& folder, bool captures) {
   if (const char* other = std::getenv(injection_variable); other != nullptr && *other != '\0') {
     throw Error("{} names another tool already, and a program takes only one", injection_variable);
   }
@@ -25,8 +25,16 @@ std::vector<std::string> recording_environment(const std::string& folder) {
         "toolkit installed",
         recorder_library().string());
   }
-  return environment_with({fmt::format("{}={}", injection_variable, recorder_library().string()),
-                           fmt::format("{}={}", survey_folder_variable, folder)});
+  std::vector<std::string> changes{
+      fmt::format("{}={}", injection_variable, recorder_library().string()),
+      fmt::format("{}={}", survey_folder_variable, folder)};
+  if (const char* others = std::getenv("PYTHONPATH"); captures) {
+    const bool has_others = others != nullptr && *others != '\0';
+    changes.push_back(fmt::format("PYTHONPATH={}{}{}",
+                                  recorder_library().replace_filename("python").string(),
+                                  has_others ? ":" : "", has_others ? others : ""));
+  }
+  return environment_with(changes);
 }
 
 /// While it lasts, these signals wait to be taken, so that the survey outlives a Ctrl-C.
@@ -71,7 +79,8 @@ class HeldSignals {
 
 int run_recorded(const std::vector<std::string>& words, const std::string& folder,
                  bool quiet_stdout) {
-  ProcessSpec program{.words = words, .environment = recording_environment(folder)};
+  ProcessSpec program{.words = words,
+                      .environment = recording_environment(folder, read_settings(folder).captures)};
   if (quiet_stdout) {
     program.redirections = {{STDOUT_FILENO, STDERR_FILENO}};
   }

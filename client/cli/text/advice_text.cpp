@@ -13,6 +13,7 @@ namespace gridtune::cli {
 namespace {
 
 constexpr std::array axis_letters{'x', 'y', 'z'};
+constexpr std::array mapping_words{"thread", "warp", "block_row", "block", "block"};
 /// The advice warns if the program's and the replay's times differ by this factor plus
 /// `tracing_ns`, since the gain in the program may then differ too.
 constexpr double unlike_time = 1.5;
@@ -52,7 +53,9 @@ std::string grid_rule(const Gain& gain, const Launch& present) {
     }
   }
   if (striding.empty()) {
-    return "as many threads in all, rounded up";
+    return std::ranges::any_of(gain.contract.axes, &gridtune_axis::block_divides)
+               ? "exactly as many threads along each axis"
+               : "as many threads in all, rounded up, while the grid covers the work";
   }
   return "its loop strides by any grid" +
          (all_stride ? "" : fmt::format(" in {} alone", joined(striding, " and ")));
@@ -61,7 +64,6 @@ std::string grid_rule(const Gain& gain, const Launch& present) {
 std::string gain_text(const SurveyedLaunch& row) {
   const Gain& gain = row.advice.value().gain.value();
   const std::string name = row.kernel.substr(0, row.kernel.find('<'));
-  const bool counts_threads = gain.contract.axes[0].mapping == GRIDTUNE_PER_THREAD;
   return line(fmt::format(
              "{}: {} a launch in place of {}{}. On the stream that it has now, write",
              table_name(row.kernel), time_text(gain.time_ns), time_text(gain.present_time_ns),
@@ -76,7 +78,7 @@ std::string gain_text(const SurveyedLaunch& row) {
          line(fmt::format("  static gridtune::Kernel tuned{{{0}, {0}_contract}};", name)) +
          line(fmt::format(
              "  tuned.launch(size, stream, ...);  // the size counts what each {} takes one of",
-             counts_threads ? "thread" : "block")) +
+             mapping_words.at(gain.contract.axes[0].mapping))) +
          '\n';
 }
 
@@ -85,12 +87,12 @@ std::string caveats(const SurveyedLaunch& row, const std::vector<SurveyedLaunch>
   const Advice& advice = row.advice.value();
   const std::string name = table_name(row.kernel);
   std::string text;
-  if (advice.inputs == 1) {
+  if (advice.inputs == 1 && !advice.proved) {
     text += line(name +
                  " takes no scrambled input, so an output that was right beforehand could hide "
                  "skipped work");
   }
-  if (advice.unfit_calls != 0) {
+  if (advice.unfit_calls != 0 && !advice.proved) {
     text += line(
         fmt::format("{} was also given {} of arguments that cannot be tried on the captured memory",
                     name, counted(advice.unfit_calls, "set")));
@@ -119,6 +121,8 @@ std::vector<std::string> cells_of(const SurveyedLaunch& row) {
                                  row.share > 0 ? percent_text(row.share) : "", to_text(row.launch)};
   if (!obstacle_of(row).empty()) {
     cells.emplace_back("cannot be replayed");
+  } else if (!row.advice.value().reason.empty()) {
+    cells.emplace_back("as it is: no other is proved");
   } else if (const auto& gain = row.advice.value().gain) {
     cells.insert(cells.end(), {to_text(gain->launch), speed_up_text(row.advice->speed_up()),
                                row.time_ns > 0 ? time_text(row.saving_ns()) : ""});
@@ -137,17 +141,29 @@ std::string contract_source(const std::string& name, const Contract& contract) {
   std::string bounds;
   for (unsigned i = 0; i < contract.dimensions; ++i) {
     const gridtune_axis& axis = contract.axes[i];
+    // Nearly every proof ends where a 32-bit index does, which `index` says.
+    const bool has_limit = axis.max_size != axis.min_size && axis.max_size < INT32_MAX / 2;
+    axes.push_back(fmt::format(
+        "gridtune::per_{}(){}{}{}", mapping_words.at(axis.mapping),
+        axis.grid_stride != 0 ? ".grid_stride()" : "",
+        axis.block_divides != 0 ? ".block_divides()" : "",
+        has_limit && axis.grid_stride == 0 ? fmt::format(".at_most({})", axis.max_size) : ""));
+  }
+  for (unsigned i = 0; i < 3; ++i) {
     const gridtune_bounds& side = contract.block_sides[i];
-    axes.push_back(fmt::format("gridtune::per_{}(){}",
-                               axis.mapping == GRIDTUNE_PER_THREAD ? "thread" : "block",
-                               axis.grid_stride != 0 ? ".grid_stride()" : ""));
-    bounds += side.max > 1
-                  ? fmt::format(".block_{}({}, {})", axis_letters.at(i), side.min, side.max)
-                  : "";
+    const bool is_usual =
+        i < contract.dimensions && contract.axes[i].mapping == GRIDTUNE_PER_THREAD
+            ? side.min <= 1 && side.max >= (i == 2 ? max_block_depth : max_block_threads)
+            : side.max <= 1;
+    bounds +=
+        is_usual ? "" : fmt::format(".block_{}({}, {})", axis_letters.at(i), side.min, side.max);
   }
   std::string source =
       fmt::format("gridtune::contract({}).work({}){}", dump(name), joined(axes), bounds);
   source += (contract.flags & GRIDTUNE_POWERS_OF_TWO) != 0 ? ".powers_of_two()" : "";
+  source += (contract.flags & GRIDTUNE_WHOLE_WARPS) != 0 ? ".whole_warps()" : "";
+  source += contract.index_width == GRIDTUNE_INDEX_INT32 ? ".index(gridtune::Index::int32)" : "";
+  source += contract.block_limit != 0 ? fmt::format(".max_blocks({})", contract.block_limit) : "";
   if (const gridtune_term& term = contract.shared_terms[0]; term.factor != 0) {
     source += fmt::format(".shared_bytes({}{})", term.factor,
                           term.powers[GRIDTUNE_BLOCK_X] != 0 ? " * gridtune::block_threads" : "");
@@ -172,12 +188,17 @@ std::string advice_text(const std::vector<SurveyedLaunch>& rows) {
   std::string gains;
   std::string remarks;
   bool any = false;
+  bool is_proved = false;
   for (const SurveyedLaunch& row : rows) {
     if (const std::string obstacle = obstacle_of(row); !obstacle.empty()) {
       remarks += line(fmt::format("{}{} cannot be replayed: {}", table_name(row.kernel),
                                   to_text(row.launch), obstacle));
     } else if (!row.advice) {
       continue;
+    } else if (const std::string& reason = row.advice->reason; !reason.empty()) {
+      const std::string remark =
+          line(fmt::format("{} has no proof: {}", table_name(row.kernel), reason));
+      remarks += remarks.find(remark) == std::string::npos ? remark : "";
     } else if (row.advice->disturbed) {
       remarks +=
           line(fmt::format("{} was timed on a busy or throttled GPU", table_name(row.kernel)));
@@ -185,12 +206,16 @@ std::string advice_text(const std::vector<SurveyedLaunch>& rows) {
     if (row.advice && row.advice->gain) {
       gains += gain_text(row);
       remarks += caveats(row, rows);
+      is_proved = row.advice->proved;
     }
     table.add(cells_of(row));
     any = true;
   }
   if (!gains.empty()) {
-    remarks += "Each launch was verified on the captured input only. Nothing is served.\n";
+    remarks += is_proved ? "Each launch is proved from the kernel's code, and was verified on the "
+                           "GPU. Nothing is served.\n"
+                         : "No launch is proved: each was verified on the captured input only. "
+                           "Read the kernel before you use one.\n";
   }
   return any ? gains + remarks + (remarks.empty() ? "" : "\n") + table.text() : "";
 }

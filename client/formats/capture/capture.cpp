@@ -88,11 +88,9 @@ std::vector<AddressRange> Capture::gaps() const {
 }
 
 void write_capture(const Capture& capture, const ArchiveWriter::Sink& sink) {
-  Json description = {{"symbol", capture.symbol},
-                      {"device", capture.device},
-                      {"launch", capture.launch},
-                      {"arguments", Json::array()},
-                      {"memory", Json::array()}};
+  Json description = {{"symbol", capture.symbol},   {"device", capture.device},
+                      {"launch", capture.launch},   {"no_ptx", capture.ptx.problem},
+                      {"arguments", Json::array()}, {"memory", Json::array()}};
   for (const std::string& argument : capture.arguments) {
     description["arguments"].push_back(to_hex(argument));
   }
@@ -108,6 +106,7 @@ void write_capture(const Capture& capture, const ArchiveWriter::Sink& sink) {
     }
   }
   archive.add("cubin", capture.cubin);
+  archive.add("ptx", capture.ptx.text);
   archive.add("launch", dump(description));
   archive.finish();
 }
@@ -140,6 +139,11 @@ Capture read_capture(const Archive& archive) {
                                 read_required<bool>(item, "constant"), archive.at(before),
                                 archive.at(archive.has(after) ? after : before)});
     }
+    capture.ptx =
+        archive.has("ptx")
+            ? CapturedPtx{std::string{archive.at("ptx")},
+                          read_required<std::string>(description, "no_ptx")}
+            : CapturedPtx{.problem = "gridtune 0.1 captured no PTX; record the program again"};
     if (archive.has("calls")) {
       read_calls(archive.at("calls"), capture);
     }

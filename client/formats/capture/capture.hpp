@@ -43,6 +43,12 @@ struct CapturedMemory {
   [[nodiscard]] AddressRange range() const { return {address, address + before.size()}; }
 };
 
+/// The module of PTX that a kernel's machine code was compiled from.
+struct CapturedPtx {
+  std::string text;
+  std::string problem;  ///< why there is none, with the remedy
+};
+
 /// A captured launch. Its views point into an archive, or into the recorder's copies.
 struct Capture {
   std::string symbol;
@@ -50,6 +56,7 @@ struct Capture {
   Launch launch;
   std::vector<std::string> arguments;  ///< bytes
   std::string_view cubin;
+  CapturedPtx ptx;
   std::vector<CapturedMemory> memory;
   /// `arguments`, with other scalars that the program gave the same launch. See `add_calls`.
   std::vector<std::vector<std::string>> other_calls;

@@ -8,7 +8,7 @@
 
 #include "client/model/error.hpp"
 
-namespace gridtune::worker {
+namespace gridtune {
 namespace {
 
 bool fits(std::string_view bytes, std::uint64_t offset, std::uint64_t size) {
@@ -138,4 +138,4 @@ std::vector<ElfRelocation> relocations_in(const ElfSection& section) {
   return found;
 }
 
-}  // namespace gridtune::worker
+}  // namespace gridtune

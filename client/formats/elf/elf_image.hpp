@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace gridtune::worker {
+namespace gridtune {
 
 struct ElfSection {
   std::string_view name;
@@ -68,4 +68,4 @@ class ElfImage {
   std::vector<ElfSection> sections_;
 };
 
-}  // namespace gridtune::worker
+}  // namespace gridtune

@@ -41,7 +41,6 @@ struct Span {
   std::uint32_t size;
 };
 
-constexpr std::uint32_t magic = 0xba55ed50;
 constexpr std::uint64_t lz4_flag = 0x2000;
 constexpr std::uint64_t zstd_flag = 0x8000;
 constexpr std::uint64_t architecture_specific_flag = 0x100000;
@@ -108,7 +107,8 @@ FatBinaryEntry take_entry(std::string_view& bytes) {
 /// Removes the fat binary from the front of `bytes`, unless it throws.
 std::vector<FatBinaryEntry> take_fat_binary(std::string_view& bytes) {
   const auto header = read<FileHeader>(bytes);
-  if (header.magic != magic || header.version != 1 || header.header_size < sizeof header) {
+  if (!bytes.starts_with(fat_binary_magic) || header.version != 1 ||
+      header.header_size < sizeof header) {
     throw Error("this is not a fat binary of version 1");
   }
   std::vector<FatBinaryEntry> entries;
@@ -146,6 +146,16 @@ std::string decompress(const FatBinaryEntry& entry) {
 
 }  // namespace
 
+unsigned number_of(const FatBinaryEntry& entry) {
+  return static_cast<unsigned>(std::stoul(entry.architecture));
+}
+
+std::string_view fat_binary_at(const void* start) {
+  const auto* const bytes = static_cast<const char*>(start);
+  const auto header = read<FileHeader>({bytes, sizeof(FileHeader)});
+  return {bytes, header.header_size + header.entries_size};
+}
+
 FatBinaries read_fat_binaries(std::string_view bytes) {
   FatBinaries found;
   try {
@@ -153,7 +163,11 @@ FatBinaries read_fat_binaries(std::string_view bytes) {
     for (std::size_t start = 0;
          (start = bytes.find_first_not_of('\0')) != std::string_view::npos;) {
       bytes.remove_prefix(start);
-      std::ranges::move(take_fat_binary(bytes), std::back_inserter(found.entries));
+      const std::size_t binary = found.entries.size();
+      for (FatBinaryEntry& entry : take_fat_binary(bytes)) {
+        entry.binary = binary;
+        found.entries.push_back(std::move(entry));
+      }
     }
   } catch (const Error&) {
     found.unread = bytes;

@@ -169,4 +169,11 @@ Proof prove(const Module& module, const Function& kernel) {
   return proof;
 }
 
+std::string reason_text(const Obstacle& obstacle, const Module& module, const Function& kernel) {
+  const Location at = module.locate(obstacle.place, kernel);
+  return at.file.empty() ? fmt::format("{} (line {} of its PTX)", obstacle.text, at.ptx_line)
+                         : fmt::format("{} ({}:{})", obstacle.text,
+                                       at.file.substr(at.file.rfind('/') + 1), at.line);
+}
+
 }  // namespace gridtune::ptx

@@ -63,4 +63,7 @@ class Proof {
 /// that its signed index arithmetic does not overflow.
 Proof prove(const Module& module, const Function& kernel);
 
+/// "it uses shared memory (blur.cu:12)".
+std::string reason_text(const Obstacle& obstacle, const Module& module, const Function& kernel);
+
 }  // namespace gridtune::ptx

@@ -1,6 +1,6 @@
 #include "daemon/tuning/captures/advisor.hpp"
 
-#include <array>
+#include <algorithm>
 
 #include <gridtune/plan.hpp>
 
@@ -18,25 +18,16 @@ constexpr std::size_t final_verifications = 4;
 /// One wrong launch refutes the contract, and with it what the others seemed to show.
 struct FaultlessWinner final : SweepSink {
   void tuned(const Result& result, const std::vector<Measurement>& all) override {
-    const bool faultless = std::ranges::none_of(all, [](const Measurement& each) {
+    is_refuted = std::ranges::any_of(all, [](const Measurement& each) {
       return each.outcome == Outcome::wrong || each.outcome == Outcome::crashed ||
              each.outcome == Outcome::hung;
     });
-    winner = faultless ? std::optional{result} : std::nullopt;
+    winner = is_refuted ? std::nullopt : std::optional{result};
   }
 
   std::optional<Result> winner;
+  bool is_refuted = false;
 };
-
-std::optional<Result> sweep(KernelSpec spec, const Contract& contract, CaptureBench& bench,
-                            const Target& target) {
-  spec.contract = contract;
-  spec.sizes = {only_size(contract)};
-  spec.range = {spec.sizes.front(), spec.sizes.front()};
-  FaultlessWinner sink;
-  run_sweep({spec, target}, bench, sink);
-  return sink.winner;
-}
 
 bool stays_right(CaptureBench& bench, const Launch& launch, bool& bit_identical) try {
   const std::vector<Verdict> verdicts = bench.verify({}, std::vector(final_verifications, launch));
@@ -44,6 +35,39 @@ bool stays_right(CaptureBench& bench, const Launch& launch, bool& bit_identical)
   return std::ranges::all_of(verdicts, [](const Verdict& each) { return each.flaw == Flaw::none; });
 } catch (const BenchFault&) {
   return false;
+}
+
+/// Keeps the contract's winner in `advice` if it is the best so far. Returns false if a launch that
+/// the contract allows is wrong.
+bool try_contract(KernelSpec spec, const Contract& contract, CaptureBench& bench,
+                  const Target& target, Advice& advice) {
+  spec.contract = contract;
+  spec.sizes = {only_size(contract)};
+  spec.range = {spec.sizes.front(), spec.sizes.front()};
+  FaultlessWinner sink;
+  run_sweep({spec, target}, bench, sink);
+  const std::optional<Result>& winner = sink.winner;
+  advice.disturbed = advice.disturbed || (winner && winner->disturbed);
+  if (!winner || speed_up(*winner).value_or(1) < std::max(least_speed_up, advice.speed_up())) {
+    return !sink.is_refuted;
+  }
+  bool identical = false;
+  if (!stays_right(bench, winner->launch, identical)) {
+    return false;
+  }
+  advice.gain = {winner->launch,  winner->policy,           contract,
+                 winner->time_ns, *winner->default_time_ns, identical};
+  return true;
+}
+
+AllowedChanges changes_under(const Contract& contract) {
+  const auto is_tied = [](const gridtune_axis& axis) { return axis.mapping < GRIDTUNE_PER_BLOCK; };
+  const auto strides = [](const gridtune_axis& axis) { return axis.grid_stride != 0; };
+  return {std::ranges::any_of(contract.axes, is_tied),
+          std::ranges::all_of(
+              contract.axes,
+              [&](const gridtune_axis& axis) { return !is_tied(axis) || strides(axis); }),
+          std::ranges::any_of(contract.axes, strides)};
 }
 
 }  // namespace
@@ -57,23 +81,23 @@ Launch recorded_launch(const KernelSpec& spec) {
   return launch;
 }
 
-Advice advise(const KernelSpec& spec, CaptureBench& bench, const Target& target,
-              const std::function<void(double)>& progressed) {
+Advice advise(const KernelSpec& spec, const std::optional<Contract>& proved, CaptureBench& bench,
+              const Target& target, const std::function<void(double)>& progressed) {
   Advice advice{.kernel = spec.name, .present = bench.recorded()};
   try {
     bench.replay(advice);
     progressed(0.2);
-    const Inference inferred = infer_contracts(bench, target);
+    const Inference inferred =
+        proved ? Inference{changes_under(*proved), {*proved}} : infer_contracts(bench, target);
     advice.freedoms = inferred.freedoms;
+    advice.proved = proved.has_value();
     progressed(0.6);
     for (const Contract& contract : inferred.contracts) {
-      const auto winner = sweep(spec, contract, bench, target);
-      const double ratio = winner ? speed_up(*winner).value_or(1) : 1;
-      advice.disturbed = advice.disturbed || (winner && winner->disturbed);
-      if (bool identical = false; ratio >= std::max(least_speed_up, advice.speed_up()) &&
-                                  stays_right(bench, winner->launch, identical)) {
-        advice.gain = {winner->launch,  winner->policy,           contract,
-                       winner->time_ns, *winner->default_time_ns, identical};
+      if (!try_contract(spec, contract, bench, target, advice) && proved) {
+        advice.proved = false;
+        advice.freedoms = {};
+        advice.reason =
+            "a launch that its code allows gave another result, so it probably has a data race";
       }
     }
   } catch (const Error& error) {

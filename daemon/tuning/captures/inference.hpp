@@ -1,4 +1,4 @@
-// Finds out by experiment which launches a captured kernel can take.
+// Guesses by experiment which launches a captured kernel can take, for `record --unproved`.
 #pragma once
 
 #include <vector>

@@ -8,6 +8,7 @@
 #include "client/model/text.hpp"
 #include "daemon/worker/cuda/fixed_memory.hpp"
 #include "daemon/worker/cuda/module.hpp"
+#include "daemon/worker/kernels/proved_contract.hpp"
 
 namespace gridtune::worker {
 namespace {
@@ -125,7 +126,10 @@ class CapturePlugin final : public Plugin {
     add(std::move(spec));
   }
 
-  void inspect(const WorkerRequest& /*request*/) override { archive_.verify(); }
+  void inspect(const WorkerRequest& /*request*/) override {
+    archive_.verify();
+    spec_at(0).proved = prove_capture(capture_);
+  }
   void before_context() override { memory_.reserve(); }
 
   const Kernel& kernel(std::size_t /*index*/, const WorkerRequest& request,

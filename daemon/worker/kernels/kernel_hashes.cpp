@@ -5,11 +5,11 @@
 #include <optional>
 
 #include "client/model/add_once.hpp"
+#include "client/system/files/mapped_file.hpp"
 #include "daemon/worker/kernels/hashes/declared_steps.hpp"
 #include "daemon/worker/kernels/hashes/device_code.hpp"
 #include "daemon/worker/kernels/hashes/format_1_hash.hpp"
 #include "daemon/worker/kernels/hashes/host_code.hpp"
-#include "daemon/worker/kernels/mapped_file.hpp"
 #include "daemon/worker/kernels/plugin_library.hpp"
 
 namespace gridtune::worker {

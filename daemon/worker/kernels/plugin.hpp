@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "client/system/files/mapped_file.hpp"
 #include "daemon/worker/kernels/failure.hpp"
 #include "daemon/worker/kernels/kernel.hpp"
-#include "daemon/worker/kernels/mapped_file.hpp"
 
 namespace gridtune::worker {
 

@@ -24,6 +24,22 @@ for _ in range(30):
 print(float(y.sum()))
 '''
 
+NUMBA = """
+import numpy
+from numba import cuda
+@cuda.jit
+def halve(x, y):
+    i = cuda.grid(1)
+    if i < x.size:
+        y[i] = x[i] / 2
+n = 1 << 23
+x = cuda.to_device(numpy.linspace(1, 2, n, dtype=numpy.float32))
+y = cuda.device_array_like(x)
+for _ in range(30):
+    halve[n // 32, 32](x, y)
+print(float(y.copy_to_host().sum()))
+"""
+
 TORCH = """
 import torch
 torch.manual_seed(1)
@@ -35,7 +51,7 @@ print(float(y[7].max()))
 
 
 class Recorded(unittest.TestCase):
-    def record(self, framework, script):
+    def record(self, framework, script, *flags):
         """Returns the report's rows, once the script has printed what it prints alone."""
         require_gpu_and(framework)
         home = tempfile.TemporaryDirectory(prefix="gridtune-")
@@ -45,7 +61,7 @@ class Recorded(unittest.TestCase):
         self.addCleanup(run, gridtune, "stop", env=env)
         program = [sys.executable, "-c", script]
         ended = subprocess.run(
-            [gridtune, "record", "--tune", "--json", "--", *program],
+            [gridtune, "record", "--tune", "--json", *flags, "--", *program],
             env=env,
             capture_output=True,
             text=True,
@@ -63,13 +79,29 @@ class Recorded(unittest.TestCase):
         self.assertEqual((row["obstacle"], row["advice"]["obstacle"]), ("", ""))
         return row["advice"]
 
+    def expect_a_proved_gain(self, framework, script):
+        advice = self.advice_on(self.record(framework, script), "halve")
+        self.assertEqual((advice["proved"], advice["reason"]), (True, ""))
+        self.assertGreater(advice["gain"]["launch"]["block"][0], 32)
+        self.assertFalse(advice["gain"]["contract"]["axes"][0]["block_divides"])
+        self.assertTrue(advice["gain"]["bit_identical"])
+
     def test_cupy(self):
-        gain = self.advice_on(self.record("cupy", CUPY), "halve")["gain"]
-        self.assertGreater(gain["launch"]["block"][0], 32)
-        self.assertTrue(gain["bit_identical"])
+        self.expect_a_proved_gain("cupy", CUPY)
+
+    def test_numba(self):
+        self.expect_a_proved_gain("numba", NUMBA)
 
     def test_torch(self):
         rows = self.record("torch", TORCH)
-        # Both have their block built in. The first has its pointers inside a struct.
+        # Both have their block built in, whether or not the wheel has PTX for this GPU.
+        for kernel in ("tanh", "softmax"):
+            advice = self.advice_on(rows, kernel)
+            self.assertIsNone(advice["gain"])
+            self.assertNotEqual(advice["reason"], "")
+
+    def test_torch_by_experiment(self):
+        rows = self.record("torch", TORCH, "--unproved")
+        # The first has its pointers inside a struct.
         for kernel in ("tanh", "softmax"):
             self.assertIsNone(self.advice_on(rows, kernel)["gain"])

@@ -79,7 +79,7 @@ Advice advice_on(const std::function<Rule(const CaptureInput&)>& rule_of,
                        return std::make_unique<ModelInput>(rule_of(input), strides);
                      },
                      others, present};
-  return advise({"k"}, bench, bench.open(), [](double) {});
+  return advise({"k"}, std::nullopt, bench, bench.open(), [](double) {});
 }
 
 /// The recorded input, and perhaps one that is scrambled.

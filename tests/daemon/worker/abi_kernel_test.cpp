@@ -3,8 +3,8 @@
 
 #include <gmock/gmock.h>
 
+#include "client/system/files/mapped_file.hpp"
 #include "daemon/worker/kernels/failure.hpp"
-#include "daemon/worker/kernels/mapped_file.hpp"
 
 namespace gridtune::worker {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace gridtune::worker {
+namespace gridtune {
 
 /// A regular file, mapped read-only. Error messages complete a sentence that begins with its path.
 class MappedFile {
@@ -25,4 +25,4 @@ class MappedFile {
   std::string_view bytes_;
 };
 
-}  // namespace gridtune::worker
+}  // namespace gridtune

@@ -1,4 +1,4 @@
-#include "daemon/worker/kernels/mapped_file.hpp"
+#include "client/system/files/mapped_file.hpp"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -10,7 +10,7 @@
 #include "client/model/error.hpp"
 #include "client/system/file_descriptor.hpp"
 
-namespace gridtune::worker {
+namespace gridtune {
 
 MappedFile::MappedFile(std::string path) : path_(std::move(path)) {
   // Without O_NONBLOCK, opening a FIFO would wait for a writer.
@@ -45,4 +45,4 @@ bool MappedFile::changed() const {
   return ::stat(path_.c_str(), &now) == 0 && identity(now) != identity(status_);
 }
 
-}  // namespace gridtune::worker
+}  // namespace gridtune
