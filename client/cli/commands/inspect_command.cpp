@@ -138,7 +138,7 @@ bool inspect_compiled(const Arguments& arguments, Inspection& inspection) try {
 }
 
 Json json_of(const InspectedKernel& kernel) {
-  constexpr std::array units{"thread", "warp", "block_row", "thread_of_block"};
+  constexpr std::array units{"thread", "warp", "block_row", "thread_of_block", "thread_of_line"};
   const auto freedoms = [](const auto& proved) {
     return Json{{"any_block", proved.any_block},
                 {"bounds_guard", proved.bounds_guard},

@@ -22,6 +22,8 @@ std::string partial_freedoms(const InspectedKernel& kernel) {
       return fmt::format("any number of rows in a block{}", total_text(kernel.axes[0]));
     case ptx::Unit::thread_of_block:
       return "any blockDim.x on the same grid";
+    case ptx::Unit::thread_of_line:
+      return fmt::format("any block in a launch along x alone{}", total_text(kernel.axes[0]));
     case ptx::Unit::thread:
       break;
   }

@@ -6,9 +6,9 @@
 
 namespace gridtune::ptx {
 
-/// Finds a load that may read what a store wrote for another item, as in y[i] += y[i - k] or
-/// y[i % k] += x[i]. That is no race while one thread has both items, and becomes one on another
-/// grid. `events` are those that depend on the index.
+/// Finds two items that may meet in memory, as in y[i] += y[i - k] or y[i % k] = x[i]. That is no
+/// race while one thread has both, and becomes one on another grid. Different arguments are taken
+/// for different arrays, and indices that are loaded for different places.
 std::optional<Obstacle> find_carried_memory(Items& items, ClosedForms& closed,
                                             std::span<const ItemEvent> events);
 

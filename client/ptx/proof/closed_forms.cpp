@@ -39,7 +39,8 @@ std::optional<Value> ClosedForms::step_of(Value carried) {
   const Value next = values[carried][1];
   const Node& node = values[next];
   const bool is_widened =
-      node.kind == Kind::extension && node.type.bits == 32 && values.has(next, leaf::total(axis));
+      node.kind == Kind::extension && node.type.bits == 32 && values.has(next, leaf::total(axis)) &&
+      (*this)(values.extend(values[carried][0], node.type)) == (*this)(values[carried][0]);
   const Value step = values.subtract(is_widened ? node[0] : next, carried);
   return values[step].loop < values[carried].loop ? std::optional{step} : std::nullopt;
 }
@@ -125,8 +126,8 @@ std::optional<Value> ClosedForms::widened(Value narrow, Type from) {
       const Kind kind = values[factor.value].kind;
       const bool is_small =
           kind == Kind::coordinate || kind == Kind::counter || kind == Kind::decision;
-      if ((!is_small && !from.is_signed()) || coefficient > largest_widened_factor ||
-          coefficient < -largest_widened_factor) {
+      if ((!is_small && (!from.is_signed() || values.has(factor.value, ~leaf::argument))) ||
+          coefficient > largest_widened_factor || coefficient < -largest_widened_factor) {
         return std::nullopt;
       }
       product =
@@ -134,7 +135,17 @@ std::optional<Value> ClosedForms::widened(Value narrow, Type from) {
     }
     wide = values.add(wide, product);
   }
-  index_scale_ = std::max(index_scale_, std::abs(values.coefficient(narrow, index)));
+  // A multiple of the total wraps no sooner than the same multiple of the last index.
+  const Value checked = values.substitute(
+      values.part(narrow,
+                  [&](Value term) {
+                    return !values.has(
+                        term, ~(leaf::argument | leaf::index(axis) |
+                                (values.has(narrow, leaf::index(axis)) ? 0 : leaf::total(axis))));
+                  }),
+      total, index);
+  widened_.insert(
+      values.make({.kind = Kind::extension, .type = signed_word, .operands = {{checked}}}));
   return wide;
 }
 

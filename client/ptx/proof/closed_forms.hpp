@@ -2,6 +2,8 @@
 // induction variables as polynomials in the count of passes.
 #pragma once
 
+#include <set>
+
 #include "client/ptx/symbolic/execution.hpp"
 
 namespace gridtune::ptx {
@@ -11,14 +13,15 @@ class ClosedForms {
   ClosedForms(const Execution& execution, unsigned axis);
 
   /// The same value, with no induction variable of those loops in it, and with indices widened term
-  /// by term. That is exact while `index_scale` times the last index does not wrap.
+  /// by term. That is exact while none of `widened_indices` wraps.
   Value operator()(Value value);
 
   /// In the order in which they are entered. None lies within another.
   [[nodiscard]] const std::vector<std::uint32_t>& stride_loops() const { return loops_; }
   /// The stride loop that is or has this loop; 0 if there is none.
   [[nodiscard]] std::uint32_t stride_loop_around(std::uint32_t loop) const;
-  [[nodiscard]] std::int64_t index_scale() const { return index_scale_; }
+  /// They depend on the index and the arguments alone.
+  [[nodiscard]] const std::set<Value>& widened_indices() const { return widened_; }
 
   const Execution& execution;
   Values& values;
@@ -36,7 +39,7 @@ class ClosedForms {
 
   std::vector<std::uint32_t> loops_;
   Values::Memo memo_;
-  std::int64_t index_scale_ = 1;
+  std::set<Value> widened_;
 };
 
 }  // namespace gridtune::ptx

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "client/ptx/proof/closed_forms.hpp"
+
 namespace gridtune::ptx {
 namespace {
 
@@ -47,28 +49,38 @@ Obstacle blame_shape(Values& values, Value value, unsigned axis, Place place) {
   }
 }
 
-}  // namespace
-
-Dependence find_dependence(const Execution& execution) {
+/// `form` gives each value in the form that is to be looked at.
+Dependence dependence_of(const Execution& execution, const std::function<Value(Value)>& form) {
   Values& values = *execution.values;
   Dependence found;
   Values::Seen seen;
-  const auto add = [&](Value root, Place place) {
-    values.walk(root, seen, [&](Value value) {
-      for (unsigned axis = 0; axis < 3; ++axis) {
-        if (!found.on_shape.at(axis) && values.has(value, leaf::shape(axis))) {
-          found.on_shape.at(axis) =
-              blame_shape(values, value, axis, value == root ? place : values[value].origin);
-        }
-        if (!found.on_total.at(axis) && values.has(value, leaf::total(axis))) {
-          found.on_total.at(axis) = values[value].origin;
-        }
-        found.on_any.at(axis) =
-            found.on_any.at(axis) ||
-            values.has(value, leaf::index(axis) | leaf::total(axis) | leaf::shape(axis));
+  const auto note = [&](Value value, Place place) {
+    for (unsigned axis = 0; axis < 3; ++axis) {
+      if (!found.on_shape.at(axis) && values.has(value, leaf::shape(axis))) {
+        found.on_shape.at(axis) = blame_shape(values, value, axis, place);
       }
-      return values.has(value, leaf::loop);
-    });
+      if (!found.on_total.at(axis) && values.has(value, leaf::total(axis))) {
+        found.on_total.at(axis) = place;
+      }
+      found.on_any.at(axis) =
+          found.on_any.at(axis) ||
+          values.has(value, leaf::index(axis) | leaf::total(axis) | leaf::shape(axis));
+    }
+  };
+  const auto add = [&](Value root, Place place) {
+    for (std::vector<std::pair<Value, Place>> open{{root, place}}; !open.empty();) {
+      const Value value = form(open.back().first);
+      note(value, open.back().second);
+      open.pop_back();
+      values.walk(value, seen, [&](Value each) {
+        const Node& node = values[each];
+        const bool is_of_a_loop = node.kind == Kind::carried || node.kind == Kind::counter;
+        for (const Term& operand : is_of_a_loop ? node.operands : Terms{}) {
+          open.emplace_back(operand.value, node.origin);
+        }
+        return !is_of_a_loop && values.has(each, leaf::loop);
+      });
+    }
   };
   for (const Event& event : execution.events) {
     add(event.condition, event.place);
@@ -81,6 +93,20 @@ Dependence find_dependence(const Execution& execution) {
     add(loop.continues, loop.place);
   }
   return found;
+}
+
+}  // namespace
+
+Dependence find_dependence(const Execution& execution) {
+  Dependence plain = dependence_of(execution, std::identity{});
+  if (!plain.on_shape[0] || !plain.on_total[0]) {
+    return plain;
+  }
+  ClosedForms closed{execution, 0};
+  Dependence other =
+      closed.stride_loops().empty() ? plain : dependence_of(execution, std::ref(closed));
+  other.unless_strided = plain.on_shape[0];
+  return other.on_shape[0] ? plain : other;
 }
 
 }  // namespace gridtune::ptx

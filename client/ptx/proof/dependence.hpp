@@ -13,9 +13,13 @@ struct Dependence {
   std::array<std::optional<Place>, 3> on_total;
   /// Of a coordinate outside the global index and the total.
   std::array<std::optional<Obstacle>, 3> on_shape;
+  /// Why the shape along x would count, were it not for the closed forms of a grid-stride loop.
+  std::optional<Obstacle> unless_strided;
 };
 
 /// Every event counts, with its condition, and so does the condition of every loop.
+/// A loop may step threadIdx and add the block's first index in each pass, so where the shape
+/// reaches an effect through a loop along x, its closed forms are tried too.
 Dependence find_dependence(const Execution& execution);
 
 constexpr char axis_letter(unsigned axis) { return static_cast<char>('x' + axis); }

@@ -80,6 +80,16 @@ class GuardFinder {
     return found != Trend::bounded && wraps_soon ? Trend::unknown : found;
   }
 
+  /// Whether a shift leaves next to nothing of any index that a proof covers.
+  [[nodiscard]] bool keeps_only_top_bits(const Node& shift) const {
+    const std::int64_t count = values_.constant(shift[1]).value_or(0);
+    return count >= 24 && std::ranges::all_of(values_.terms(shift[0]), [&](const Term& term) {
+             return !values_.has(term.value, index_) || count >= shift.type.bits - 1 ||
+                    (values_[term.value].kind != Kind::product && term.coefficient > 0 &&
+                     term.coefficient >> (count - 24) <= 1);
+           });
+  }
+
   /// A test that ends up true counts as rising. Arguments are taken to be positive factors; the
   /// bound for a launch is found from their values.
   [[nodiscard]] Trend find_trend(Value value) const {
@@ -104,7 +114,7 @@ class GuardFinder {
         return trend_as(node[0], node.type);
       case Kind::quotient:
       case Kind::shift:
-        if (node.kind == Kind::shift && values_.constant(node[1]) == node.type.bits - 1) {
+        if (node.kind == Kind::shift && keeps_only_top_bits(node)) {
           return Trend::bounded;
         }
         return values_.has(node[1], index_) ? Trend::unknown : trend_as(node[0], node.type);
@@ -135,37 +145,77 @@ class GuardFinder {
 
 }  // namespace
 
-bool needs_guard(const Execution& execution, const Event& event, unsigned axis) {
-  return !event.is(Action::warp) && !execution.is_local(event) &&
-         (!event.is(Action::load) || execution.values->depends(event.address, leaf::index(axis)));
+bool may_not_end(const Execution& execution, const Loop& loop, unsigned axis) {
+  return loop.continues == one ||
+         execution.values->depends(loop.continues, leaf::index(axis) | leaf::total(axis));
+}
+
+std::vector<const Event*> events_to_guard(const Execution& execution, unsigned axis,
+                                          Purpose purpose) {
+  const auto varies = [&](Value value) {
+    return execution.values->depends(value, leaf::index(axis) | leaf::total(axis));
+  };
+  const auto any_varies = [&](const Event& event) {
+    return varies(event.condition) || std::ranges::any_of(event.operands, varies, &Term::value);
+  };
+  // What a thread keeps in its own memory may come back in any address.
+  const bool keeps_index = std::ranges::any_of(execution.events, [&](const Event& event) {
+    return !event.is(Action::load) && !event.is_library_scratch && execution.is_local(event) &&
+           std::ranges::any_of(event.operands, varies, &Term::value);
+  });
+  const auto needs_guard = [&](const Event& event) {
+    const bool is_local = execution.is_local(event);
+    if (event.is(Action::warp) || event.is(Action::trap)) {
+      return (event.is(Action::trap) || purpose == Purpose::any_grid) && any_varies(event);
+    }
+    if (!is_local && !event.is(Action::load)) {
+      return true;
+    }
+    return !(is_local && event.is_library_scratch) &&
+           (varies(event.address) ||
+            (keeps_index && execution.values->has(event.address, leaf::opaque | leaf::loop) &&
+             !is_local) ||
+            (purpose == Purpose::bounds_guard && !is_local && varies(event.condition)));
+  };
+  std::vector<const Event*> found;
+  for (const Event& event : execution.events) {
+    found.insert(found.end(), needs_guard(event) ? 1 : 0, &event);
+  }
+  return found;
 }
 
 std::string_view noun_for(const Event& event) {
   if (event.is(Action::load) || event.is(Action::store)) {
     return event.is(Action::load) ? "a load" : "a store";
   }
-  return event.is(Action::atomic) ? "an atomic" : "a trap";
+  return event.is(Action::atomic) ? "an atomic"
+                                  : (event.is(Action::warp) ? "a warp operation" : "a trap");
 }
 
 Guard find_guard(const Execution& execution, unsigned axis) {
   Values& values = *execution.values;
   GuardFinder finder{values, axis};
   Guard guard;
-  for (const Event& event : execution.events) {
-    const Value settled = finder.settled_part(event.condition);
-    if (values.implies(settled, guard.condition) || !needs_guard(execution, event, axis)) {
-      continue;
-    }
-    if (finder.holds_in_the_end(settled)) {
+  const auto add = [&](Value condition, std::string_view noun, Place place) {
+    const Value settled = finder.settled_part(condition);
+    if (!guard.obstacle && finder.holds_in_the_end(settled)) {
       guard.obstacle = {
           fmt::format(
-              "it has {} that no comparison of the index along {} with the arguments guards",
-              noun_for(event), axis_letter(axis)),
-          event.place};
-      break;
+              "it has {} that no comparison of the index along {} with the arguments guards", noun,
+              axis_letter(axis)),
+          place};
     }
-    guard.place = guard.condition == zero ? event.place : guard.place;
+    guard.place = guard.condition == zero ? place : guard.place;
     guard.condition = values.either(guard.condition, settled);
+  };
+  for (const Event* event : events_to_guard(execution, axis, Purpose::bounds_guard)) {
+    add(event->condition, noun_for(*event), event->place);
+  }
+
+  for (const Loop& loop : execution.loops) {
+    if (may_not_end(execution, loop, axis)) {
+      add(loop.entered, "a loop", loop.place);
+    }
   }
   return guard;
 }

@@ -14,11 +14,17 @@ struct Guard {
 
 Guard find_guard(const Execution& execution, unsigned axis);
 
-/// Whether threads that a larger launch adds must not have this event. A load counts if its address
-/// depends on the index, since it could then lie beyond its array.
-bool needs_guard(const Execution& execution, const Event& event, unsigned axis);
+/// Whether a loop might end in some threads along the axis, and not in others.
+bool may_not_end(const Execution& execution, const Loop& loop, unsigned axis);
 
-/// "a store", "a load", "an atomic" or "a trap".
+enum class Purpose : bool { bounds_guard, any_grid };
+
+/// The events that threads must not have if a larger launch adds them. Besides the effects, those
+/// are the accesses that could then lie beyond their arrays.
+std::vector<const Event*> events_to_guard(const Execution& execution, unsigned axis,
+                                          Purpose purpose);
+
+/// Such as "a store" or "an atomic".
 std::string_view noun_for(const Event& event);
 
 }  // namespace gridtune::ptx

@@ -26,10 +26,14 @@ Range hull(std::initializer_list<Wide> ends) { return {std::min(ends), std::max(
 
 class Evaluation {
  public:
-  Evaluation(const Values& values, std::span<const std::string> arguments, Range index)
-      : values_(values), arguments_(arguments), index_(index) {}
+  Evaluation(const Values& values, std::span<const std::string> arguments, Range index,
+             std::span<const Value> order)
+      : values_(values), arguments_(arguments), index_(index) {
+    for (const Value value : order) {
+      ranges_[value] = evaluate(values_[value]);
+    }
+  }
 
-  void add(Value value) { ranges_[value] = evaluate(values_[value]); }
   [[nodiscard]] Range operator[](Value value) const { return ranges_.at(value); }
   [[nodiscard]] bool wraps() const { return wraps_; }
 
@@ -172,12 +176,18 @@ Intervals::Intervals(const Values& values, std::span<const Value> guards,
 }
 
 Intervals::Outcome Intervals::at(std::uint64_t first_index, std::uint64_t last_index) const {
-  Evaluation evaluation{values_, arguments_, {first_index, last_index}};
-  for (const Value value : order_) {
-    evaluation.add(value);
-  }
+  const Evaluation evaluation{values_, arguments_, {first_index, last_index}, order_};
   return {std::ranges::any_of(guards_, [&](Value guard) { return evaluation[guard].high != 0; }),
           evaluation.wraps()};
+}
+
+std::uint64_t Intervals::largest_magnitude(std::uint64_t index) const {
+  const Evaluation evaluation{values_, arguments_, {index, index}, order_};
+  Wide largest = 0;
+  for (const Value value : guards_) {
+    largest = std::max({largest, evaluation[value].high, -evaluation[value].low});
+  }
+  return static_cast<std::uint64_t>(std::min<Wide>(largest, UINT64_MAX));
 }
 
 }  // namespace gridtune::ptx

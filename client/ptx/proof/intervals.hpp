@@ -21,6 +21,8 @@ class Intervals {
             std::span<const std::string> arguments);
 
   [[nodiscard]] Outcome at(std::uint64_t first_index, std::uint64_t last_index) const;
+  /// For values that are numbers, in place of guards.
+  [[nodiscard]] std::uint64_t largest_magnitude(std::uint64_t index) const;
 
  private:
   const Values& values_;

@@ -12,25 +12,34 @@ Value Items::for_item(Value value, Value pass) {
     for (const Term& term : values_.terms(pass)) {
       for (const Term& factor : values_.factors(term.value)) {
         if (values_[factor.value].kind == Kind::decision) {
-          state.memo[factor.value] =
-              values_.named(Kind::operation, "sealed", {factor, {closed_.total}});
+          state.memo[factor.value] = sealed(factor.value);
         }
       }
     }
-    const Value sealed =
+    const Value passes =
         values_.rewrite(pass, leaf::all, state.memo, std::bind_front(&Values::rebuild, &values_));
     state.memo[closed_.index] =
-        values_.subtract(closed_.index, values_.multiply(closed_.total, sealed));
+        values_.subtract(closed_.index, values_.multiply(closed_.total, passes));
   }
   return values_.rewrite(value, leaf::all, state.memo, [&](Value each, const Terms& operands) {
     if (values_[each].kind != Kind::result) {
       return values_.rebuild(each, operands);
     }
-    // Results are numbered afresh in each pass, from the top, where no other result's number is.
+    // `of` enters the result of an atomic in its own pass. Any other belongs to another item.
     const std::string_view name = values_.name(each);
-    const std::uint32_t repeats = state.repeats[values_.named(Kind::operation, name, operands)]++;
-    return values_.named(Kind::result, name, operands, none - repeats);
+    return name.starts_with("atom") ? sealed(each) : renumbered(state, name, operands);
   });
+}
+
+/// Results are numbered afresh in each pass, from the top, where no other result's number is.
+Value Items::renumbered(Pass& state, std::string_view name, const Terms& operands) {
+  const std::uint32_t repeats = state.repeats[values_.named(Kind::operation, name, operands)]++;
+  return values_.named(Kind::result, name, operands, none - repeats);
+}
+
+/// A stand-in that is not rewritten, and that is no function of the item.
+Value Items::sealed(Value value) {
+  return values_.named(Kind::operation, "sealed", {{value}, {closed_.total}});
 }
 
 /// The first sum with the index in it shows the pass: as many totals come with each index.
@@ -130,6 +139,10 @@ std::optional<ItemEvent> Items::of(const Event& event) {
 
   for (Term& input : inputs) {
     input.value = for_item(closed_(input.value), item.pass);
+  }
+  for (const Term& result : event.is(Action::atomic) ? event.results : Terms{}) {
+    Pass& state = passes_[item.pass];
+    state.memo[closed_(result.value)] = renumbered(state, event.name, inputs);
   }
   item.address = inputs[0].value;
   item.action = values_.named(Kind::operation, event.name, std::move(inputs));

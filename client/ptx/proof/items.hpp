@@ -19,6 +19,7 @@ struct ItemEvent {
   /// The tests in `condition` that depend on the item alone, and their forms with the item.
   Values::Memo item_tests;
   std::vector<Value> other_tests;
+  Value limit = zero;  ///< the number of items in its loop, in 32 bits, once that is known
 };
 
 class Items {
@@ -38,6 +39,8 @@ class Items {
   };
 
   std::optional<Value> pass_in(Value root);
+  Value renumbered(Pass& state, std::string_view name, const Terms& operands);
+  Value sealed(Value value);
   bool is_of_item_alone(Value value, Value pass, Values::Seen& checked);
 
   ClosedForms& closed_;

@@ -45,10 +45,15 @@ std::optional<LoopBound> LoopBound::of(ClosedForms& closed, Value test, std::uin
   const std::int64_t slope = values.coefficient(difference, closed.index);
   const auto is_fixed = [&](Value side) {
     const Value rest = values.part(side, [&](Value term) { return term != closed.index; });
-    // An unsigned index that starts below zero, or counts down to it, wraps.
+    // An unsigned index that starts below zero, or counts down to it, wraps. Whether an offset
+    // makes it do so is checked for each launch, which takes a bound that follows from the
+    // arguments.
     const bool wraps =
         !node.type.is_signed() && rest != side &&
-        (values.coefficient(side, one) < 0 || values.coefficient(side, closed.index) < 0);
+        (std::ranges::any_of(values.terms(side),
+                             [](const Term& term) { return term.coefficient < 0; }) ||
+         (!values.constant(rest) &&
+          values.has(difference, ~(leaf::argument | leaf::lane | leaf::index(closed.axis)))));
     return !wraps && values[rest].loop < loop &&
            !values.depends(rest, leaf::index(closed.axis) | leaf::total(closed.axis));
   };
@@ -96,10 +101,20 @@ PassCount::Span PassCount::span_of(Value value, unsigned bits) {
 PassCount::Span PassCount::span_of_comparison(Type type, Value left, Value right) {
   const Value a = without_total(closed_, left);
   const Value b = without_total(closed_, right);
-  const bool is_of_bound = type.bits == bound_.type.bits &&
-                           type.is_signed() == bound_.type.is_signed() &&
-                           are_the_same_two(a, b, bound_.left, bound_.right);
-  return is_of_bound ? span_of(values_.subtract(right, left), type.bits) : Span{};
+  const Value difference = values_.subtract(right, left);
+  if (type.bits == bound_.type.bits && type.is_signed() == bound_.type.is_signed() &&
+      (are_the_same_two(a, b, bound_.left, bound_.right) || (a == b && a == bound_.left))) {
+    return span_of(difference, type.bits);
+  }
+  // Below a bound that an index from zero has not reached, neither width nor sign matters.
+  const auto low = [this](Value value) { return values_.narrow(value, 32); };
+  const bool is_from_zero = !values_.has(bound_.left, ~leaf::index(closed_.axis)) &&
+                            values_.coefficient(bound_.left, one) >= 0 &&
+                            values_.coefficient(bound_.left, closed_.index) > 0;
+  return is_from_zero && items_ > 0 && type.bits >= 32 &&
+                 are_the_same_two(low(a), low(b), low(bound_.left), low(bound_.right))
+             ? span_of(difference, 32)
+             : Span{};
 }
 
 Value PassCount::settle(Value value, const Terms& operands) {
@@ -116,11 +131,17 @@ Value PassCount::settle(Value value, const Terms& operands) {
     if (is_at_least(span.low, 1) || is_at_most(span.high, -1)) {
       return zero;
     }
-  } else if (node.kind == Kind::quotient &&
-             b == values_.multiply(closed_.total, values_.number(bound_.scale))) {
+  } else if (const Span divisor =
+                 node.kind == Kind::quotient && !values_.has(b, leaf::index(closed_.axis))
+                     ? span_of(b, 32)
+                     : Span{};
+             divisor.low && divisor.low->strides > 0 && divisor.low->rest == 0) {
     const Span span = span_of(a, 32);
-    if (const std::int64_t count = span.low ? span.low->strides : -1;
-        count >= 0 && is_at_least(span.low, 0, count) && is_at_most(span.high, -1, count + 1)) {
+    const std::int64_t each = divisor.low->strides;
+    if (const std::int64_t count =
+            span.low ? (span.low->strides - (span.low->rest < 0 ? 1 : 0)) / each : -1;
+        count >= 0 && is_at_least(span.low, 0, count * each) &&
+        is_at_most(span.high, -1, (count + 1) * each)) {
       return values_.number(count);
     }
   } else if (node.kind == Kind::selection && a > one && values_[a][1] == one &&

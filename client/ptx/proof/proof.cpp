@@ -42,7 +42,11 @@ std::optional<Obstacle> prove_totals(Proof& proof, const Dependence& dependence,
           return values.has(guard, ~(leaf::argument | leaf::lane | leaf::index(axis)));
         });
     proof.guards.at(axis) = std::move(loops.guards);
-    proof.index_scales.at(axis) = loops.index_scale;
+    proof.widened_indices.at(axis) = std::move(loops.widened_indices);
+    if (axis == 0 && dependence.unless_strided && !proved.any_grid) {
+      proved = {.is_read = true};
+      return dependence.unless_strided;
+    }
     if (proved.any_grid && !proved.bounds_guard) {
       return Obstacle{"its loop's bound does not follow from the arguments alone",
                       *dependence.on_total.at(axis)};
@@ -68,7 +72,7 @@ Proof prove_in(Unit unit, const Module& module, const Function& kernel) {
     }
     Dependence dependence = find_dependence(execution);
     proof.needs_whole_warps = unit == Unit::warp || execution.warp_use;
-    if (execution.warp_use && unit == Unit::thread) {
+    if (execution.warp_use && (unit == Unit::thread || unit == Unit::thread_of_line)) {
       dependence.on_shape[0] = {"the threads of a warp work together", *execution.warp_use};
     }
     proof.most_blocks = execution.has_24_bit_grid ? most_24_bit_blocks : 0;
@@ -128,13 +132,16 @@ std::optional<Bound> Proof::bound(unsigned axis, std::span<const std::string> ar
   const auto is_idle = [&](std::uint64_t first, std::uint64_t last) {
     return !intervals.at(first, last).may_hold;
   };
-  const std::uint64_t limit = most_total(axis) / static_cast<std::uint64_t>(index_scales.at(axis));
+  const Intervals widened{*execution.values, widened_indices.at(axis), arguments};
+  const auto wraps = [&](std::uint64_t first, std::uint64_t last) {
+    return intervals.at(first, last).wraps || widened.at(first, last).wraps;
+  };
   // An unsigned guard such as `i - 1 < n` wraps at first on purpose. In a loop it must not.
   const std::uint64_t first =
-      axes.at(axis).any_grid || !intervals.at(0, max_block_threads).wraps ? 0 : max_block_threads;
-  const std::uint64_t top = last_that(
-      first, limit - 1, [&](std::uint64_t last) { return !intervals.at(first, last).wraps; });
-  if (intervals.at(first, top).wraps || !is_idle(top, top)) {
+      axes.at(axis).any_grid || !wraps(0, max_block_threads) ? 0 : max_block_threads;
+  const std::uint64_t top = last_that(first, most_total(axis) - 1,
+                                      [&](std::uint64_t last) { return !wraps(first, last); });
+  if (wraps(first, top) || !is_idle(top, top)) {
     return std::nullopt;
   }
   const std::uint64_t end = top + 1 - last_that(1, top + 1, [&](std::uint64_t count) {
@@ -149,7 +156,8 @@ Proof prove(const Module& module, const Function& kernel) {
     return {.obstacle = std::move(obstacle)};
   }
   Proof proof = prove_in(Unit::thread, module, kernel);
-  for (const Unit unit : {Unit::warp, Unit::block_row, Unit::thread_of_block}) {
+  for (const Unit unit :
+       {Unit::thread_of_line, Unit::warp, Unit::block_row, Unit::thread_of_block}) {
     if (proof.execution.obstacle || proof.axes[0].any_block) {
       break;
     }

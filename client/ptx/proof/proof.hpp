@@ -52,8 +52,8 @@ class Proof {
   /// What the proof rests on, and the conditions on each index under which a thread has effects.
   Execution execution;
   std::array<std::vector<Value>, 3> guards;
-  /// The largest factor of a stride loop's index that must not wrap.
-  std::array<std::int64_t, 3> index_scales{1, 1, 1};
+  /// Functions of each index that the proof takes not to wrap.
+  std::array<std::vector<Value>, 3> widened_indices;
 
  private:
   [[nodiscard]] bool holds_where_read(bool AxisProof::* freedom) const;

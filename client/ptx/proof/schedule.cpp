@@ -1,15 +1,15 @@
-// The tests that steer the loops are decided for 0, 1, 2... items. They may compare counts only
-// with small constants, and take them only modulo small constants. So they repeat with the
-// factor of unrolling, and a few periods stand for any number of items.
+// The tests that steer the loops are decided for 1, 2, 3... items. They repeat with the factor of
+// unrolling, so a few periods stand for any number of items.
 #include "client/ptx/proof/schedule.hpp"
 
 #include <algorithm>
+#include <set>
+
+#include "client/ptx/proof/period.hpp"
 
 namespace gridtune::ptx {
 namespace {
 
-/// No compiler unrolls a loop of unknown length further.
-constexpr std::int64_t largest_period = 32;
 constexpr std::int64_t periods_to_check = 4;
 
 class Schedule {
@@ -19,6 +19,9 @@ class Schedule {
       : closed_(closed), values_(closed.values), bound_(bound), events_(events) {
     // An item's own bound steers the loop too, though it depends on the item alone.
     for (const ItemEvent* event : events) {
+      if (event->event->is(Action::store)) {
+        stored_.insert(event->address);
+      }
       Tests& tests = tests_.emplace_back(Tests{event->item_tests, event->other_tests});
       const Value own_bound = items.for_item(bound.condition, zero);
       for (const auto& [test, form] : event->item_tests) {
@@ -47,56 +50,16 @@ class Schedule {
     std::vector<Value> steering;
   };
 
-  [[nodiscard]] static std::int64_t size_of(std::int64_t number) {
-    return std::abs(std::clamp(number, -largest_period - 1, largest_period + 1));
-  }
-
-  /// The largest constant that a count meets, times all that counts are divided by.
   std::int64_t period() {
-    std::int64_t largest = 1;
-    std::int64_t divisors = 1;
-    Values::Seen seen{bound_.left, bound_.right};
-    const auto enter = [&](Value value) {
-      const Node& node = values_[value];
-      const bool is_moving =
-          values_.has(value, leaf::index(closed_.axis) | leaf::total(closed_.axis) | leaf::loop);
-      if (node.kind == Kind::counter || node.kind == Kind::result ||
-          !(is_moving || values_.constant(value))) {
-        return false;
-      }
-      const std::int64_t operand = node.operands.size() == 2 && node.kind != Kind::sum
-                                       ? values_.constant(node[1]).value_or(0)
-                                       : 0;
-      if (operand != 0 && (node.kind == Kind::quotient || node.kind == Kind::shift)) {
-        const std::int64_t size = size_of(operand);
-        divisors = size_of(divisors * (node.kind == Kind::shift ? std::int64_t{1} << size : size));
-      }
-      const bool has_index = values_.coefficient(value, closed_.index) != 0;
-      for (const auto& [term, coefficient] : node.kind == Kind::sum ? node.operands : Terms{}) {
-        if (std::ranges::count(values_.factors(term), closed_.total, &Term::value) != 0) {
-          largest = std::max(largest, size_of(coefficient / bound_.scale));
-        } else if (!has_index || (term != closed_.index &&
-                                  values_.has(term, leaf::total(closed_.axis) | leaf::loop))) {
-          largest = std::max(largest, size_of(coefficient));
-        }
-      }
-      // Compilers clear the sign bit of a count along with its low bits.
-      if (node.kind == Kind::mask && operand > 0 && (operand | (operand - 1)) == INT32_MAX) {
-        seen.insert(node[1]);
-        largest = std::max(largest, size_of(operand & -operand));
-      }
-      return node.kind != Kind::carried;
-    };
+    Period found{closed_, bound_.scale};
     for (std::size_t i = 0; i < events_.size(); ++i) {
-      values_.walk(events_[i]->pass, seen, enter);
-      for (const Value test : tests_[i].steering) {
-        values_.walk(test, seen, enter);
-      }
+      found.add(events_[i]->pass);
+      std::ranges::for_each(tests_[i].steering, [&found](Value test) { found.add(test); });
       if (const std::uint32_t loop = closed_.stride_loop_around(events_[i]->event->loop)) {
-        values_.walk(closed_(closed_.execution.loops[loop].continues), seen, enter);
+        found.add(closed_(closed_.execution.loops[loop].continues));
       }
     }
-    return largest * divisors;
+    return found.length();
   }
 
   bool holds_for(std::int64_t count) {
@@ -164,7 +127,8 @@ class Schedule {
       if (pass < 0 || std::cmp_greater_equal(pass, done_.size()) || !(is_settled || is_load)) {
         return false;
       }
-      if (!is_load) {
+      // A load from where the item is stored must also keep its place among the stores.
+      if (!is_load || stored_.contains(event.address)) {
         done_[static_cast<std::size_t>(pass)].emplace_back(event.action, condition);
       }
     }
@@ -180,6 +144,7 @@ class Schedule {
   std::vector<Tests> tests_;   // of each event
   std::vector<Effects> done_;  // to each item
   Effects expected_;
+  std::set<Value> stored_;  // addresses
 };
 
 }  // namespace

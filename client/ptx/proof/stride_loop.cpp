@@ -49,26 +49,57 @@ std::optional<Obstacle> find_local_state(ClosedForms& closed, Value has_items) {
   return std::nullopt;
 }
 
+/// A loop that has no event is not checked with the items, and might not end in a thread that
+/// another grid adds.
+std::optional<Obstacle> find_unchecked_loop(ClosedForms& closed, std::span<const ItemEvent> events,
+                                            std::span<const Value> guards) {
+  std::set<std::uint32_t> checked;
+  for (const ItemEvent& item : events) {
+    checked.insert(closed.stride_loop_around(item.event->loop));
+  }
+  for (std::uint32_t number = 1; number < closed.execution.loops.size(); ++number) {
+    const Loop& loop = closed.execution.loops[number];
+    const std::uint32_t around = closed.stride_loop_around(number);
+    const Value continues = closed(loop.continues);
+    const std::vector<Value> tests = closed.values.tests(continues);
+    const auto bound = around == number && tests.size() == 1
+                           ? LoopBound::of(closed, tests.front(), number)
+                           : std::nullopt;
+    const bool ends_at_a_bound =
+        bound && std::ranges::count(guards, bound->condition) != 0 &&
+        (continues == closed.values.test(tests.front())) ==
+            (bound->condition == closed.values.less(bound->left, bound->right, bound->type));
+    if ((around == 0 || !checked.contains(around)) && !ends_at_a_bound &&
+        may_not_end(closed.execution, loop, closed.axis)) {
+      return Obstacle{
+          "it has a loop that depends on the thread, and not on an item of a grid-stride loop",
+          loop.place};
+    }
+  }
+  return std::nullopt;
+}
+
+Obstacle not_of_an_item(const ClosedForms& closed, const Event& event) {
+  return {closed.stride_loop_around(event.loop) != 0
+              ? fmt::format("it has {} that depends on the thread, the total along {} or an "
+                            "earlier pass, and not only on its loop's index",
+                            noun_for(event), axis_letter(closed.axis))
+              : fmt::format("it has {} outside a grid-stride loop that depends on the total number "
+                            "of threads along {}",
+                            noun_for(event), axis_letter(closed.axis)),
+          event.place};
+}
+
 }  // namespace
 
 StrideLoops prove_stride_loops(const Execution& execution, unsigned axis) {
   ClosedForms closed{execution, axis};
   Items items{closed};
   std::vector<ItemEvent> events;
-  for (const Event& event : execution.events) {
-    if (!needs_guard(execution, event, axis)) {
-      continue;
-    }
-    std::optional<ItemEvent> item = items.of(event);
+  for (const Event* event : events_to_guard(execution, axis, Purpose::any_grid)) {
+    std::optional<ItemEvent> item = items.of(*event);
     if (!item) {
-      return {Obstacle{
-          fmt::format(closed.stride_loop_around(event.loop) != 0
-                          ? fmt::runtime("it has {} that depends on the thread, the total along {} "
-                                         "or an earlier pass, and not only on its loop's index")
-                          : fmt::runtime("it has {} outside a grid-stride loop that depends on the "
-                                         "total number of threads along {}"),
-                      noun_for(event), axis_letter(axis)),
-          event.place}};
+      return {not_of_an_item(closed, *event)};
     }
     events.push_back(std::move(*item));
   }
@@ -82,6 +113,12 @@ StrideLoops prove_stride_loops(const Execution& execution, unsigned axis) {
     if (!guarded.empty() && visits_each_item_once(items, closed, bound, guarded)) {
       std::erase_if(
           left, [&](const ItemEvent* each) { return std::ranges::binary_search(guarded, each); });
+      for (const ItemEvent* each : guarded) {
+        events[each - events.data()].limit =
+            bound.scale == 1
+                ? closed.values.narrow(closed.values.add(bound.slack, closed.index), 32)
+                : closed.values.named(Kind::operation, "limit", {{bound.slack}});
+      }
       proved.guards.push_back(bound.condition);
       has_items = closed.values.either(has_items, bound.condition);
     }
@@ -94,11 +131,13 @@ StrideLoops prove_stride_loops(const Execution& execution, unsigned axis) {
         event.place}};
   }
   proved.obstacle = find_local_state(closed, has_items);
+  proved.obstacle =
+      proved.obstacle ? proved.obstacle : find_unchecked_loop(closed, events, proved.guards);
   if (proved.obstacle) {
     return {proved.obstacle};
   }
   proved.obstacle = find_carried_memory(items, closed, events);
-  proved.index_scale = closed.index_scale();
+  proved.widened_indices.assign(closed.widened_indices().begin(), closed.widened_indices().end());
   return proved;
 }
 

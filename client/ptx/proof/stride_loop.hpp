@@ -10,7 +10,7 @@ struct StrideLoops {
   /// The conditions that a thread has a first item. They are given, even with an obstacle, if
   /// totals that reach all of these bounds are proved to agree.
   std::vector<Value> guards;
-  std::int64_t index_scale = 1;  ///< see `ClosedForms`
+  std::vector<Value> widened_indices;  ///< as in `ClosedForms`
 };
 
 StrideLoops prove_stride_loops(const Execution& execution, unsigned axis);

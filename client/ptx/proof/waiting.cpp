@@ -1,6 +1,7 @@
 #include "client/ptx/proof/waiting.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace gridtune::ptx {
 namespace {
@@ -21,7 +22,8 @@ std::optional<Obstacle> waiting_in(const Execution& execution, std::uint32_t num
   Values& values = *execution.values;
   const Loop& loop = execution.loops[number];
   Values::Seen reached;
-  values.walk(loop.continues, reached, [&](Value value) { return values[value].loop >= number; });
+  const auto is_in_loop = [&](Value value) { return values[value].loop >= number; };
+  values.walk(loop.continues, reached, is_in_loop);
   const bool has_progress =
       std::ranges::any_of(loop.carried, [&](Value each) { return reached.contains(each); });
   const std::span events =
@@ -29,14 +31,41 @@ std::optional<Obstacle> waiting_in(const Execution& execution, std::uint32_t num
   // A store may make the compiler read a bound again in each pass. Without one, only a wait does.
   const bool writes = std::ranges::any_of(
       events, [](const Event& each) { return each.is(Action::store) || each.is(Action::atomic); });
+  const auto is_reached = [&](const Event& event) {
+    return std::ranges::any_of(event.results,
+                               [&](const Term& each) { return reached.contains(each.value); });
+  };
+  // A result may also reach the loop's test by way of memory.
+  std::set<Value> read_back;
   for (const Event& event : events) {
-    if (std::ranges::none_of(event.results,
-                             [&](const Term& each) { return reached.contains(each.value); })) {
+    if (event.is(Action::load) && is_reached(event)) {
+      read_back.insert(execution.is_local(event) ? one : execution.base_of(event.address));
+    }
+  }
+  Values::Seen stored;
+  for (const Event& event : read_back.empty() ? events.first(0) : events) {
+    if (!event.is(Action::store)) {
       continue;
     }
-    const bool polls = event.is(Action::load) && !event.opcode.is_read_only &&
-                       event.opcode.space != Space::constant && !execution.is_local(event) &&
-                       values[event.address].loop < number && !(writes && has_progress);
+    std::ranges::for_each(event.operands,
+                          [&](const Term& each) { values.walk(each.value, stored, is_in_loop); });
+    if (read_back.contains(execution.is_local(event) ? one : execution.base_of(event.address))) {
+      values.walk(event.condition, stored, is_in_loop);
+    }
+  }
+  for (const Event& event : events) {
+    if (event.is(Action::atomic) && !event.results.empty() &&
+        stored.contains(event.results[0].value)) {
+      reached.insert(event.results[0].value);
+    }
+    if (!is_reached(event)) {
+      continue;
+    }
+    const bool polls =
+        event.is(Action::load) && !event.opcode.is_read_only &&
+        event.opcode.space != Space::constant && !execution.is_local(event) &&
+        values[event.address].loop < number &&
+        !(writes && has_progress && event.name.find(".cg") == std::string_view::npos);
     if (polls || (event.is(Action::atomic) && !only_retries(values, loop, event))) {
       return Obstacle{"one of its loops may wait for another thread to write memory", event.place};
     }

@@ -59,12 +59,34 @@ Value Values::less(Value a, Value b, Type type) {
                ? one
                : zero;
   }
+  // `x > c` and `x >= c + 1` are one test.
+  if (const std::int64_t left = in_type(constant(a).value_or(0), type);
+      constant(a) && left < INT32_MAX && (left >= 0 || type.is_signed()) && type.bits >= 32) {
+    return negate(less(b, number(left + 1), type));
+  }
+  // Compilers test two indices against one bound by the larger of them.
+  constexpr std::uint32_t indices = leaf::index(0) | leaf::index(1) | leaf::index(2);
+  for (const Value side : {a, b}) {
+    if (const Node& node = nodes_[side];
+        node.kind == Kind::selection && has(node[1], indices) && has(node[2], indices) &&
+        !has(side, ~(indices | leaf::argument)) && node[0] == less(node[2], node[1], type)) {
+      const Descent descent{depth_};
+      return side == a ? both(less(node[1], b, type), less(node[2], b, type))
+                       : either(less(a, node[1], type), less(a, node[2], type));
+    }
+  }
   return a == b ? zero : test(make({.kind = Kind::less, .type = type, .operands = {{a}, {b}}}));
 }
 
 Value Values::equal(Value a, Value b, unsigned bits) {
-  if (const auto difference = constant(subtract(a, b, bits))) {
-    return *difference == 0 ? one : zero;
+  const Value difference = subtract(a, b, bits);
+  if (constant(difference)) {
+    return difference == zero ? one : zero;
+  }
+  // Compilers write `index == 0` as `first == -threadIdx`.
+  constexpr std::uint32_t shapes = leaf::shape(0) | leaf::shape(1) | leaf::shape(2);
+  if (has(a, shapes) && !has(difference, shapes)) {
+    return equal(difference, zero, bits);
   }
   if (const Node& node = nodes_[a]; is_flag(a) && constant(b)) {
     return decide(node[0], equal(node[1], b, bits), equal(node[2], b, bits));
@@ -141,9 +163,31 @@ std::vector<Value> Values::tests(Value condition) {
   return found;
 }
 
+/// Compilers divide in 32 bits where both operands of a 64-bit division happen to fit.
+bool Values::is_bypass(Value condition, bool means_short, Value wide, Value narrowed) {
+  const Node& node = nodes_[wide];
+  if ((node.kind != Kind::quotient && node.kind != Kind::remainder) || node.type.bits != 64) {
+    return false;
+  }
+  constexpr Type word{Type::Kind::unsigned_integer, 32};
+  const Value a = narrow(node[0], 32);
+  const Value b = narrow(node[1], 32);
+  const Value high_bits = mask(bit_or(node[0], node[1], 64), number(~std::int64_t{UINT32_MAX}), 64);
+  return narrowed ==
+             extend(node.kind == Kind::quotient ? divide(a, b, word) : remainder(a, b, word),
+                    word) &&
+         equal(high_bits, zero, 64) == (means_short ? condition : negate(condition));
+}
+
 Value Values::select(Value condition, Value if_true, Value if_false) {
   if (condition <= one || if_true == if_false) {
     return condition == one ? if_true : if_false;
+  }
+  for (const auto& [wide, narrowed, is_short] :
+       {std::tuple{if_true, if_false, false}, std::tuple{if_false, if_true, true}}) {
+    if (is_bypass(condition, is_short, wide, narrowed)) {
+      return wide;
+    }
   }
   // Of a condition and its negation, the one that holds when all its tests do is kept.
   Value last = condition;

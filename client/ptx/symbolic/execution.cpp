@@ -238,33 +238,42 @@ class Executor {
   std::size_t depth_ = 0;
 };
 
+constexpr Value several_bases = one;
+
+/// Returns `zero` for a value with no pointer in it.
+Value base_within(Values& values, Value value, Values::Memo& known, std::size_t depth) {
+  const Node& node = values[value];
+  if (const auto [found, is_new] = known.try_emplace(value, zero);
+      !is_new || depth == deepest_nesting) {
+    return is_new ? several_bases : found->second;
+  }
+  values.spend();
+  const auto of = [&](Value operand) { return base_within(values, operand, known, depth + 1); };
+  Value base = zero;
+  if (node.kind == Kind::sum) {
+    for (const auto& [term, coefficient] : node.operands) {
+      const Value other = coefficient == 1 ? of(term) : zero;
+      base = other == zero ? base : (base == zero ? other : several_bases);
+    }
+  } else if (node.kind == Kind::carried) {
+    base = known[value] = of(node[0]);
+    base = node.operands.size() == 1 || of(node[1]) == base ? base : several_bases;
+  } else if (node.kind == Kind::selection) {
+    base = of(node[1]) == of(node[2]) ? of(node[1]) : several_bases;
+  } else if ((node.kind == Kind::argument && node.type.bits == 64) ||
+             (node.kind == Kind::symbol && !values.name(value).starts_with('%')) ||
+             (node.kind == Kind::result && values.name(value).ends_with("64"))) {
+    base = value;
+  }
+  return known[value] = base;
+}
+
 }  // namespace
 
 Value Execution::base_of(Value address) const {
-  std::vector<Value> bases;
-  Values::Seen seen;
-  for (std::vector<Value> open{address}; !open.empty() && bases.size() < 2;) {
-    const Value value = open.back();
-    const Node& node = (*values)[value];
-    open.pop_back();
-    if (values->spend(); !seen.insert(value).second) {
-      continue;
-    }
-    if (node.kind == Kind::sum) {
-      for (const Term& term : node.operands) {
-        open.insert(open.end(), term.coefficient == 1 ? 1 : 0, term.value);
-      }
-    } else if (node.kind == Kind::carried) {
-      open.insert(open.end(), {node[0], node[node.operands.size() > 1 ? 1 : 0]});
-    } else if (node.kind == Kind::selection) {
-      open.insert(open.end(), {node[1], node[2]});
-    } else if ((node.kind == Kind::argument && node.type.bits == 64) ||
-               (node.kind == Kind::symbol && !values->name(value).starts_with('%')) ||
-               (node.kind == Kind::result && values->name(value).ends_with("64"))) {
-      bases.push_back(value);
-    }
-  }
-  return bases.size() == 1 ? bases.front() : zero;
+  Values::Memo known;
+  const Value base = base_within(*values, address, known, 0);
+  return base != several_bases ? base : zero;
 }
 
 bool Execution::is_local(const Event& event) const {

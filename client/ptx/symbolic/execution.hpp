@@ -15,6 +15,7 @@ enum class Unit : std::uint8_t {
   warp,             ///< in blocks of whole warps that have one row
   block_row,        ///< blockIdx.x * blockDim.y + threadIdx.y, with blockDim.x as it is
   thread_of_block,  ///< threadIdx.x, with the grid as it is
+  thread_of_line,   ///< in a launch that has only the x axis
 };
 
 /// Something that a thread does besides computing.

@@ -49,7 +49,8 @@ Value Frame::read(std::uint32_t index, Value condition) {
 }
 
 void Frame::write(std::uint32_t index, Value value, Value condition) {
-  registers_.write(index, is_predicate(index) ? values_.test(value) : value, condition);
+  registers_.write(index, is_predicate(index) ? values_.test(value) : value, condition,
+                   is_predicate(index));
 }
 
 Value Frame::address_of(std::string_view name, Space space) {
@@ -324,9 +325,8 @@ void Frame::add_event(const Instruction& instruction, const Opcode& opcode, Oper
       thread_.reducing_angle = condition;
     }
   }
-  event.is_library_scratch =
-      function_.name.starts_with(angle_function) ||
-      (event.is(Action::store) && values_.implies(condition, thread_.reducing_angle));
+  event.is_library_scratch = function_.name.starts_with(angle_function) ||
+                             values_.implies(condition, thread_.reducing_angle);
   thread_.execution.events.push_back(std::move(event));
 }
 

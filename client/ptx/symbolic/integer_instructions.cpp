@@ -122,7 +122,9 @@ std::optional<Value> followed_value(Execution& execution, const Opcode& opcode,
     case Action::shift_right:
       return values.shift_right(a, b, type);
     case Action::bit_and:
-      return values.mask(a, b, bits);
+      return values.constant(b) == 0xffffff && has_24_bits(execution, a, type)
+                 ? a
+                 : values.mask(a, b, bits);
     case Action::bit_or:
       return values.bit_or(a, b, bits);
     case Action::divide:

@@ -9,10 +9,17 @@ std::uint32_t Registers::add() {
   return static_cast<std::uint32_t>(latest_.size() - 1);
 }
 
-void Registers::write(std::uint32_t index, Value value, Value condition) {
-  const std::uint32_t last = latest_[index];
-  const bool hides_last = last != none && writes_[last].condition == condition;
-  writes_.push_back({value, condition, hides_last ? writes_[last].previous : last});
+void Registers::write(std::uint32_t index, Value value, Value condition, bool is_predicate) {
+  // A read may have to look at all writes, so a long list is merged into one.
+  constexpr std::uint32_t most_depth = 32;
+  std::uint32_t last = latest_[index];
+  if (last != none && writes_[last].condition == condition) {
+    last = writes_[last].previous;
+  } else if (last != none && writes_[last].depth == most_depth) {
+    writes_.push_back({read(index, one, is_predicate), one, none, 0});
+    last = static_cast<std::uint32_t>(writes_.size() - 1);
+  }
+  writes_.push_back({value, condition, last, last != none ? writes_[last].depth + 1 : 0});
   latest_[index] = static_cast<std::uint32_t>(writes_.size() - 1);
 }
 

@@ -14,7 +14,7 @@ class Registers {
 
   /// Adds a register, and returns its index.
   std::uint32_t add();
-  void write(std::uint32_t index, Value value, Value condition);
+  void write(std::uint32_t index, Value value, Value condition, bool is_predicate);
   /// What it holds wherever `condition` does. A register that was never written holds zero.
   Value read(std::uint32_t index, Value condition, bool is_predicate);
 
@@ -27,6 +27,7 @@ class Registers {
     Value value;
     Value condition;
     std::uint32_t previous;
+    std::uint32_t depth;  ///< the writes before it
   };
 
   Values& values_;

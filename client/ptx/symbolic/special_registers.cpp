@@ -16,8 +16,8 @@ std::optional<Value> special_register(Values& values, std::string_view name, Uni
     return std::nullopt;
   }
   unsigned axis = name.back() - 'x';
-  if (unit == Unit::warp && is_of_block && axis != 0) {
-    return stem == "%tid" ? zero : one;
+  if (((unit == Unit::warp && is_of_block) || unit == Unit::thread_of_line) && axis != 0) {
+    return stem.starts_with("%n") ? one : zero;
   }
   if (unit != Unit::thread) {
     if (axis != (unit == Unit::block_row && is_of_block ? 1 : 0) ||

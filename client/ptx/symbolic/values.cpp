@@ -93,7 +93,7 @@ std::int64_t Values::coefficient(Value sum, Value term) const {
 }
 
 Value Values::make(Node node) {
-  spend();
+  spend(1 + (node.operands.size() / 4));
   if (node.is_commutative && node.operands.size() >= 2 && node[1] < node[0]) {
     std::swap(node.operands[0], node.operands[1]);
   }

@@ -214,6 +214,7 @@ class Values {
   [[nodiscard]] Value first_test(Value condition) const;
   [[nodiscard]] Value branch(Value condition, Value test, bool taken) const;
   Value decision(Value test, Value if_true, Value if_false);
+  bool is_bypass(Value condition, bool means_short, Value wide, Value narrowed);
 
   std::deque<Node> nodes_;
   std::unordered_set<Value, Identity, Identity> known_;

@@ -3,94 +3,25 @@
 #include <algorithm>
 #include <charconv>
 
+#include "client/ptx/syntax/constants.hpp"
+
 namespace gridtune::ptx {
 namespace {
 
-/// Evaluates the integer expressions that inline assembly has in place of a number, as C would.
-class ConstantReader {
- public:
-  explicit ConstantReader(Lexer& lexer) : lexer_(lexer) {}
+bool ends_an_operand(std::string_view token) {
+  return token.size() == 1 && std::string_view{",;]})|"}.find(token[0]) != std::string_view::npos;
+}
 
-  std::int64_t read(int least_precedence = 1) {
-    std::int64_t value = read_unary();
-    for (int level = 0; (level = precedence(lexer_.peek())) >= least_precedence;) {
-      const char symbol = lexer_.take()[0];
-      value = apply(symbol, value, read(level + 1));
+void skip_operand(Lexer& lexer) {
+  std::size_t depth = 0;
+  do {
+    const std::string_view token = lexer.take();
+    if (token == ";") {
+      throw lexer.error("an operand is not complete");
     }
-    return value;
-  }
-
- private:
-  static int precedence(std::string_view token) {
-    static const std::map<std::string_view, int> levels{
-        {"|", 1}, {"^", 2}, {"&", 3}, {"<<", 4}, {">>", 4}, {"+", 5}, {"-", 5}, {"*", 6}, {"/", 6}};
-    if (token == "," || token == ";" || token == "]") {
-      return 0;
-    }
-    const auto found = levels.find(token);
-    return found != levels.end() ? found->second : 0;
-  }
-
-  [[nodiscard]] std::int64_t apply(char symbol, std::int64_t left, std::int64_t right) const {
-    const auto a = static_cast<std::uint64_t>(left);
-    const auto b = static_cast<std::uint64_t>(right);
-    switch (symbol) {
-      case '|':
-        return left | right;
-      case '^':
-        return left ^ right;
-      case '&':
-        return left & right;
-      case '<':
-        return static_cast<std::int64_t>(a << (b % 64));
-      case '>':
-        return left >> (b % 64);
-      case '+':
-        return static_cast<std::int64_t>(a + b);
-      case '-':
-        return static_cast<std::int64_t>(a - b);
-      case '*':
-        return static_cast<std::int64_t>(a * b);
-      default:
-        if (right == 0) {
-          throw lexer_.error("a constant is divided by zero");
-        }
-        return right == -1 ? apply('-', 0, left) : left / right;
-    }
-  }
-
-  std::int64_t read_unary() {
-    if (is_number(lexer_.peek())) {
-      return static_cast<std::int64_t>(lexer_.take_integer());
-    }
-    if (++depth_ > max_nesting) {
-      throw lexer_.error("an expression is nested over {} deep", max_nesting);
-    }
-    std::int64_t value = warp_size;
-    if (lexer_.accept("(")) {
-      value = read();
-      lexer_.expect(")");
-    } else if (lexer_.accept("-")) {
-      value = apply('-', 0, read_unary());
-    } else if (lexer_.accept("+")) {
-      value = read_unary();
-    } else if (lexer_.accept("~")) {
-      value = ~read_unary();
-    } else if (!lexer_.accept("WARP_SZ")) {
-      throw lexer_.unexpected("an operand");
-    }
-    --depth_;
-    return value;
-  }
-
-  Lexer& lexer_;
-  std::size_t depth_ = 0;
-};
-
-bool is_decimal_fraction(std::string_view token) {
-  const std::size_t end = token.find_first_not_of("0123456789");
-  return end != std::string_view::npos &&
-         (token[end] == '.' || token[end] == 'e' || token[end] == 'E') && is_number(token);
+    depth += token == "(" || token == "[" ? 1 : 0;
+    depth -= depth > 0 && (token == ")" || token == "]") ? 1 : 0;
+  } while (depth > 0 || !ends_an_operand(lexer.peek()));
 }
 
 class BodyReader {
@@ -191,6 +122,7 @@ class BodyReader {
       std::uint64_t number = 0;
       if (const auto found = scope->numbered.find(stem);
           found != scope->numbered.end() &&
+          (name.size() == stem.size() + 1 || !name.substr(stem.size()).starts_with('0')) &&
           std::from_chars(name.data() + stem.size(), name.data() + name.size(), number).ec ==
               std::errc{} &&
           number < found->second.second) {
@@ -259,42 +191,35 @@ class BodyReader {
     }
   }
 
+  /// An operand that is legal but not known here spoils only its own kernel's proof.
   void read_operand(Operand operand) {
+    const Lexer start = lexer_;
     operand.is_negated = lexer_.accept("!");
-    const char* const start = lexer_.peek().data();
-    // The video instructions negate registers, and a fraction's sign is a token of its own.
-    Lexer ahead = lexer_;
-    const bool has_minus = ahead.accept("-");
-    if (is_decimal_fraction(ahead.peek())) {
-      lexer_ = ahead;
-      if (const char last = lexer_.take().back(); last == 'e' || last == 'E') {
-        lexer_.take();
-        lexer_.take();
-      }
-      operand.kind = Operand::Kind::real;
-      operand.text = {start, lexer_.taken_end()};
-    } else if (is_name(ahead.peek()) && ahead.peek() != "WARP_SZ") {
-      lexer_ = ahead;
-      read_named(operand);
-      operand.kind = has_minus ? Operand::Kind::unknown : operand.kind;
-    } else {
-      operand.number = ConstantReader{lexer_}.read();
+    if (!read_known(operand) || !ends_an_operand(lexer_.peek())) {
+      lexer_ = start;
+      operand.kind = Operand::Kind::unknown;
+      skip_operand(lexer_);
     }
     add_operand(operand);
   }
 
-  void read_named(Operand& operand) {
-    operand.text = lexer_.take();
-    const std::string_view whole = operand.text.substr(0, operand.text.find('.'));
-    operand.index = find_variable(whole);
-    operand.kind = operand.index != none ? Operand::Kind::variable : Operand::Kind::symbol;
-    operand.is_part = whole != operand.text;
-    if (lexer_.peek() == "+" || lexer_.peek() == "-") {
-      operand.number = ConstantReader{lexer_}.read();
-    } else if (lexer_.accept("[")) {  // an element of an array, which no compiler writes
-      lexer_.skip_through("]");
-      operand.kind = Operand::Kind::unknown;
+  bool read_known(Operand& operand) {
+    if (is_name(lexer_.peek()) && lexer_.peek() != "WARP_SZ") {
+      operand.text = lexer_.take();
+      const std::string_view whole = operand.text.substr(0, operand.text.find('.'));
+      operand.index = find_variable(whole);
+      operand.kind = operand.index != none ? Operand::Kind::variable : Operand::Kind::symbol;
+      operand.is_part = whole != operand.text;
+      if (lexer_.peek() != "+" && lexer_.peek() != "-") {
+        return true;
+      }
+    } else if (operand.text = take_fraction(lexer_); !operand.text.empty()) {
+      operand.kind = Operand::Kind::real;
+      return true;
     }
+    const std::optional<std::int64_t> number = take_constant(lexer_);
+    operand.number = number.value_or(0);
+    return number.has_value();
   }
 
   void add_operand(const Operand& operand) {

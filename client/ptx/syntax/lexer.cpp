@@ -118,11 +118,11 @@ void Lexer::advance() {
   rest_.remove_prefix(token_.size());
 }
 
-/// NVRTC's text, and that in a fat binary, ends with zeros.
+/// NVRTC's text, and that in a fat binary, ends with zeros. A preprocessor leaves lines with a #.
 void Lexer::skip_space() {
   while (!rest_.empty()) {
     std::size_t length = 1;
-    if (rest_.starts_with("//")) {
+    if (rest_.starts_with("//") || rest_[0] == '#') {
       length = std::min(rest_.find('\n'), rest_.size());
     } else if (rest_.starts_with("/*")) {
       length = std::min(rest_.find("*/", 2), rest_.size() - 2) + 2;

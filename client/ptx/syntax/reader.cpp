@@ -79,6 +79,9 @@ class ModuleReader {
       statement.name = variable.name = lexer_.take_name();
       statement.index = static_cast<std::uint32_t>(module_.variables.size() - 1);
       statement.mentions.clear();
+      if (lexer_.accept("<")) {  // Its numbered variables count as unknown symbols.
+        lexer_.skip_through(">");
+      }
       read_variable_rest(lexer_, variable, statement.mentions);
       add_symbol(statement, statement.linkage != Linkage::imported);
     } while (lexer_.accept(","));

@@ -50,6 +50,12 @@ gridtune_axis free_axis(const ptx::Proof& proof, unsigned axis, const Capture& c
   return counted.block_divides().at_least(total).at_most(proof.most_total(axis)).to_c();
 }
 
+gridtune_mapping mapping_of(ptx::Unit unit) {
+  return unit == ptx::Unit::warp
+             ? GRIDTUNE_PER_WARP
+             : (unit == ptx::Unit::block_row ? GRIDTUNE_PER_BLOCK_ROW : GRIDTUNE_PER_THREAD);
+}
+
 /// Every axis as it is, with a block for each item.
 Contract only_launch(const Launch& launch) {
   Contract contract = Contract{}.default_block(launch.block).shared_bytes(launch.shared_bytes);
@@ -67,6 +73,8 @@ std::optional<Contract> contract_of(const ptx::Proof& proof, const Capture& capt
   const auto& [grid, block, shared_bytes] = capture.launch;
   if ((proof.needs_whole_warps && block.x % warp_size != 0) ||
       (proof.unit == ptx::Unit::warp && block.volume() != block.x) ||
+      (proof.unit == ptx::Unit::thread_of_line &&
+       (block.volume() != block.x || grid.volume() != grid.x)) ||
       (proof.most_blocks != 0 && capture.launch.blocks() > proof.most_blocks)) {
     return std::nullopt;
   }
@@ -83,9 +91,7 @@ std::optional<Contract> contract_of(const ptx::Proof& proof, const Capture& capt
       continue;
     }
     if (proof.unit != ptx::Unit::thread_of_block) {
-      constexpr std::array mappings{GRIDTUNE_PER_THREAD, GRIDTUNE_PER_WARP, GRIDTUNE_PER_BLOCK_ROW};
-      contract.axes[axis] =
-          free_axis(proof, axis, capture, mappings.at(static_cast<int>(proof.unit)), total);
+      contract.axes[axis] = free_axis(proof, axis, capture, mapping_of(proof.unit), total);
       present_grid[axis] = contract.axes[axis].grid_stride != 0 ? grid[axis] : 0;
     } else if (const auto bound = common_bound(proof, axis, capture);
                proof.axes[0].bounds_guard && (!bound || bound->most_total < max_block_threads)) {
