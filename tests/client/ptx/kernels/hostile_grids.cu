@@ -1,0 +1,904 @@
+// Kernels that only seem to allow any grid.
+#include "tests/client/ptx/kernels/hostile.cuh"
+
+// With total k, the last item of each thread wins its slot.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void last_store_wins_modulo(float* y, float* x, int* z, int n, int k) {
+  EACH(i) y[i % k] = x[i];
+}
+
+// With total 1024, the last item of each thread wins its slot.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void last_store_wins_mask(float* y, float* x, int* z, int n, int k) {
+  EACH(i) y[i & 1023] = x[i];
+}
+
+// With total k, the next pass overwrites the end marker.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void store_overwritten_by_next_pass(float* y, float* x, int* z, int n,
+                                                          int k) {
+  EACH(i) {
+    y[i] = x[i];
+    y[i + k] = -1;
+  }
+}
+
+// One thread finds the last match.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void last_match_wins(float* y, float* x, int* z, int n, int k) {
+  EACH(i) if (x[i] > 0)* z = i;
+}
+
+// With total k, the second loop overwrites the thread's own stores.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void second_loop_overwrites_other_items(float* y, float* x, int* z, int n,
+                                                              int k) {
+  EACH(i) y[i] = 0;
+  EACH(i) y[i + k] = x[i];
+}
+
+// With total k, a pass clears the counter that the next one adds to.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void store_clears_next_passes_atomic(float* y, float* x, int* z, int n,
+                                                           int k) {
+  EACH(i) {
+    z[i + k] = 0;
+    atomicAdd(z + i, 1);
+  }
+}
+
+// With total k, each exchange returns the thread's previous item.
+// Proved: any_block
+extern "C" __global__ void atomic_exchange_on_own_slot(float* y, float* x, int* z, int n, int k) {
+  EACH(i) y[i] = atomicExch(z + i % k, i);
+}
+
+// With total k, the order of the sums is fixed.
+// Proved: any_block
+extern "C" __global__ void float_atomic_on_own_slot(float* y, float* x, int* z, int n, int k) {
+  EACH(i) atomicAdd(y + i % k, x[i]);
+}
+
+// With total k, a pass reads the previous one's store.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void carried_by_argument_offset(float* y, float* x, int* z, int n, int k) {
+  EACH(i) y[i + k] += y[i];
+}
+
+// The same with total 1024.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void carried_by_constant_offset(float* y, float* x, int* z, int n, int k) {
+  EACH(i) y[i + 1024] += y[i];
+}
+
+// The distance between passes is loaded from memory.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void carried_by_loaded_offset(float* y, float* x, int* z, int n, int k) {
+  int d = *z;
+  EACH(i) y[i + d] += y[i];
+}
+
+// Each item names its predecessor by a distance.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void carried_by_loaded_offset_per_item(float* y, float* x, int* z, int n,
+                                                             int k) {
+  EACH(i) {
+    long d = z[i];
+    y[i] += (y + i)[-d];
+  }
+}
+
+// The distance is an opaque function of an argument.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void carried_by_computed_offset(float* y, float* x, int* z, int n, int k) {
+  int d = abs(k);
+  EACH(i) y[i + d] += y[i];
+}
+
+// With total k, an inner loop reads earlier passes' stores.
+// Not proved: any_grid
+extern "C" __global__ void carried_by_inner_loop(float* y, float* x, int* z, int n, int k) {
+  LOOP(i) {
+    float s = 0;
+    ROLLED for (int j = 0; j <= z[i]; ++j) s += y[i - j * k];
+    y[i] = s;
+  }
+}
+
+// With total 256 and pitch 1, a constant offset is the next pass.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void carried_with_argument_pitch(float* y, float* x, int* z, int n, int k) {
+  EACH(i) y[i * k + 256] += y[i * k];
+}
+
+// One pointer is loaded twice, and so looks like two arrays.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void carried_through_reloaded_pointer(float** p, int n, int k) {
+  LOOP(i) {
+    float v = p[0][i];
+    ((char*)p[1])[i] = 1;
+    p[0][i + k] = v + 1;
+  }
+}
+
+// With y == x and total k, this shifts an array in place.
+// Proved: any_block
+extern "C" __global__ void carried_through_aliased_arguments(float* y, float* x, int* z, int n,
+                                                             int k) {
+  EACH(i) y[i] = x[i + k];
+}
+
+// With total k, __ldg reads an element before the thread overwrites it.
+// Proved: any_block
+extern "C" __global__ void carried_through_ldg(float* y, float* x, int* z, int n, int k) {
+  EACH(i) y[i] = __ldg(y + i + k);
+}
+
+// An aligned pointer plus a wide offset is still the same array.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void carried_through_aligned_pointer(char* p, size_t d, int n) {
+  EACH(i) p[i] += (aligned(p) + d)[i];
+}
+
+// One thread keeps a running sum in a device variable.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void carried_through_global_variable(float* y, float* x, int* z, int n,
+                                                           int k) {
+  EACH(i) {
+    device_state += z[i];
+    z[i] = device_state;
+  }
+}
+
+// With total k, each thread sums into its own slot.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void carried_through_modulo(float* y, float* x, int* z, int n, int k) {
+  EACH(i) y[i % k] += x[i];
+}
+
+// The array is chosen at run time.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void carried_through_selected_buffer(float* y, float* x, int* z, int n,
+                                                           int k) {
+  float* p = k > 3 ? x : y;
+  EACH(i) y[i + k] += p[i];
+}
+
+// One thread's load of a word covers the bytes of later items.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void carried_through_wider_load(unsigned char* p, int* z, int n) {
+  EACH(i) {
+    if (i % 4 == 0) {
+      z[i] = *(int*)(p + i);
+    }
+    p[i] = 1;
+  }
+}
+
+// A surface carries a value between passes.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void carried_through_surface(cudaSurfaceObject_t s, int n, int k) {
+  EACH(i) surf1Dwrite(surf1Dread<int>(s, 4 * i) + 1, s, 4 * (i + k));
+}
+
+// The second loop reads what the first wrote for another item.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void carried_between_two_loops(float* y, float* x, int* z, int n, int k) {
+  EACH(i) y[i] = x[i];
+  EACH(i) z[i] = y[i + k];
+}
+
+// A running sum goes from pass to pass.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void carried_sum(float* y, float* x, int* z, int n, int k) {
+  float s = 0;
+  EACH(i) y[i] = s += x[i];
+}
+
+// Each item stores the previous one's input.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void carried_previous(float* y, float* x, int* z, int n, int k) {
+  float p = 0;
+  EACH(i) {
+    y[i] = p;
+    p = x[i];
+  }
+}
+
+// Only the first pass doubles.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void carried_flag(float* y, float* x, int* z, int n, int k) {
+  bool first = true;
+  EACH(i) {
+    y[i] = first ? 2 * x[i] : x[i];
+    first = false;
+  }
+}
+
+// A generator is seeded for each thread.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void carried_generator(float* y, float* x, int* z, int n, int k) {
+  unsigned s = GX;
+  EACH(i) z[i] = s = s * 1664525 + 1013904223;
+}
+
+// A local array counts across passes.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void carried_in_local_array(float* y, float* x, int* z, int n, int k) {
+  int t[8] = {};
+  EACH(i) z[i] = t[z[i] & 7]++;
+}
+
+// A callee counts through a pointer to local memory.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void carried_in_callee(float* y, float* x, int* z, int n, int k) {
+  int c = 0;
+  EACH(i) z[i] = bump(&c);
+}
+
+// Local memory holds the thread's first index.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void local_holds_first_index(float* y, float* x, int* z, int n, int k) {
+  int t[2];
+  put_two(t, GX);
+  EACH(i) z[i] = t[k];
+}
+
+// Each item stores the number of its pass.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void pass_number_stored(float* y, float* x, int* z, int n, int k) {
+  int p = 0;
+  EACH(i) z[i] = p++;
+}
+
+// Each item stores its thread.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void first_index_stored(float* y, float* x, int* z, int n, int k) {
+  EACH(i) z[i] = GX;
+}
+
+// Only a thread's last item is marked.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void last_item_stored(float* y, float* x, int* z, int n, int k) {
+  int l = -1;
+  EACH(i) l = i;
+  if (l >= 0) {
+    z[l] = 1;
+  }
+}
+
+// Only a thread's first item is marked.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void first_item_stored(float* y, float* x, int* z, int n, int k) {
+  if (GX < n) {
+    z[GX] = 1;
+  }
+  EACH(i) y[i] = 0;
+}
+
+// An atomic counts the threads that have work.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void busy_threads_counted(float* y, float* x, int* z, int n, int k) {
+  if (int(GX) < n) {
+    atomicAdd(z, 1);
+  }
+  EACH(i) y[i] = 0;
+}
+
+// A break skips the thread's later items.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void break_on_data(float* y, float* x, int* z, int n, int k) {
+  EACH(i) {
+    if (x[i] < 0) {
+      break;
+    }
+    y[i] = 1;
+  }
+}
+
+// A callee ends the thread in the loop.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void exit_in_callee_on_data(float* y, float* x, int* z, int n, int k) {
+  EACH(i) {
+    leave_if(x[i] < 0);
+    y[i] = 1;
+  }
+}
+
+// Odd threads skip all of their items.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void odd_threads_leave(float* y, float* x, int* z, int n, int k) {
+  if (GX & 1) {
+    return;
+  }
+  EACH(i) y[i] = 1;
+}
+
+// The first item's input decides for all.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void first_input_decides(float* y, float* x, int* z, int n, int k) {
+  if (int(GX) >= n || x[GX] < 0) {
+    return;
+  }
+  EACH(i) y[i] = 1;
+}
+
+// The passes are capped at 3.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void at_most_3_passes(float* y, float* x, int* z, int n, int k) {
+  int p = 0;
+  for (int i = GX; i < n && p < 3; i += TX, ++p) {
+    y[i] = 1;
+  }
+}
+
+// The passes are capped at 30.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void at_most_30_passes(float* y, float* x, int* z, int n, int k) {
+  int p = 0;
+  ROLLED for (int i = GX; i < n && p < 30; i += TX, ++p) y[i] = 1;
+}
+
+// The passes are capped at 1000.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void at_most_1000_passes(float* y, float* x, int* z, int n, int k) {
+  int p = 0;
+  ROLLED for (int i = GX; i < n && p < 1000; i += TX, ++p) y[i] = 1;
+}
+
+// The cap on passes is the same constant as the loop's bound.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void pass_cap_equals_bound(float* y, float* x, int* z, int n, int k) {
+  int p = 0;
+  ROLLED for (int i = int(GX) - k; i < 100; i += TX, ++p) if (p < 100) y[i + k] = 1;
+}
+
+// A 16-bit count of passes turns negative.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void short_pass_counter_turns_negative(float* y, float* x, int* z, int n,
+                                                             int k) {
+  short p = 0;
+  LOOP(i) {
+    if (p >= 0) {
+      y[i] = 1;
+    }
+    p = short(p + 1);
+  }
+}
+
+// A 16-bit count of passes comes back to zero.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void short_pass_counter_wraps(float* y, float* x, int* z, int n, int k) {
+  unsigned short p = 0;
+  LOOP(i) {
+    y[i] = 1;
+    if (++p == 0) {
+      break;
+    }
+  }
+}
+
+// An 8-bit count of passes turns negative.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void byte_pass_counter_wraps(float* y, float* x, int* z, int n, int k) {
+  signed char p = 0;
+  LOOP(i) {
+    if (p >= 0) {
+      y[i] = 1;
+    }
+    p = (signed char)(p + 1);
+  }
+}
+
+// A mask of the passes runs out.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void pass_selects_bit(float* y, float* x, int* z, int n, int k) {
+  int p = 0;
+  LOOP(i) {
+    unsigned b;
+    asm("shl.b32 %0, 1, %1;" : "=r"(b) : "r"(p++));
+    if (b) {
+      y[i] = 1;
+    }
+  }
+}
+
+// Periods of 3, 5 and 7 first meet in pass 104.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void three_periods_meet(float* y, float* x, int* z, int n, int k) {
+  unsigned p = 0;
+  LOOP(i) {
+    unsigned a, b, c;
+    asm("rem.u32 %0, %3, 3; rem.u32 %1, %3, 5; rem.u32 %2, %3, 7;"
+        : "=&r"(a), "=&r"(b), "=&r"(c)
+        : "r"(p++));
+    if (a != 2 || b != 4 || c != 6) {
+      y[i] = 1;
+    }
+  }
+}
+
+// Every 64th pass is skipped.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void every_64th_pass_skipped(float* y, float* x, int* z, int n, int k) {
+  int p = 0;
+  LOOP(i) if ((p++ & 63) != 63) y[i] = 1;
+}
+
+// Half of the items are skipped.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void stride_twice_total(float* y, float* x, int* z, int n, int k) {
+  for (int i = GX; i < n; i += 2 * TX) {
+    y[i] = 1;
+  }
+}
+
+// The step is one too long.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void stride_total_plus_one(float* y, float* x, int* z, int n, int k) {
+  for (int i = GX; i < n; i += TX + 1) {
+    y[i] = 1;
+  }
+}
+
+// The step doubles.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void stride_doubles(float* y, float* x, int* z, int n, int k) {
+  for (int i = GX, s = TX; i < n; i += s, s *= 2) {
+    y[i] = 1;
+  }
+}
+
+// The step is a multiple of the total.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void stride_times_argument(float* y, float* x, int* z, int n, int k) {
+  for (int i = GX; i < n; i += TX * k) {
+    y[i] = 1;
+  }
+}
+
+// The step is the total along y.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void stride_of_other_axis(float* y, float* x, int* z, int n, int k) {
+  for (int i = GX; i < n; i += TY) {
+    y[i] = 1;
+  }
+}
+
+// The step is cut to 16 bits.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void stride_cut_to_16_bits(float* y, float* x, int* z, int n, int k) {
+  unsigned short s = TX;
+  for (int i = GX; i < n; i += s) {
+    y[i] = 1;
+  }
+}
+
+// A pointer steps by one while the index steps by the total.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void pointer_steps_otherwise(float* y, float* x, int* z, int n, int k) {
+  float* p = y + GX;
+  EACH(i)* p++ = x[i];
+}
+
+// A wide value loses its high half after the first pass.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void wide_value_cut_after_first_pass(uint64_t* w, uint64_t seed, int n) {
+  uint64_t s = seed + GX;
+  LOOP(i) {
+    w[i] = s;
+    s = unsigned(s + TX);
+  }
+}
+
+// The first offset is an int, which overflows only on a larger grid.
+// Proved: any_block
+extern "C" __global__ void row_offset_overflows_on_large_grid(float* y, float* x, int* z, int n,
+                                                              int k) {
+  int i = GX;
+  if (i >= n) {
+    return;
+  }
+  float* p = y + i * k;
+  ROLLED for (; i < n; i += TX, p += (long)int(TX) * k)* p = 1;
+}
+
+// The pointer's step is an int, which overflows only on a larger grid.
+// Proved: any_block
+extern "C" __global__ void row_step_overflows_on_large_grid(float* y, float* x, int* z, int n,
+                                                            int k) {
+  int i = GX;
+  float* p = y + (long)i * k;
+  int step = int(TX) * k;
+  ROLLED for (; i < n; i += TX, p += step)* p = 1;
+}
+
+// The start wraps on purpose in 32 bits, and the steps do not.
+// Proved: any_block
+extern "C" __global__ void hash_wraps_in_first_pass_only(long* w, int n, int k) {
+  long h = int(GX * unsigned(k));
+  LOOP(i) {
+    w[i] = h;
+    h += (long)int(TX) * k;
+  }
+}
+
+// Threads below k wrap and leave, and lose their later items.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void unsigned_start_below_zero(float* y, float* x, int* z, int n, int k) {
+  ROLLED for (unsigned i = GX - k; i < n; i += TX) y[i] = 1;
+}
+
+// Thread 0 wraps and loses its later items.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void unsigned_start_minus_one(float* y, float* x, int* z, int n, int k) {
+  for (unsigned i = GX - 1; i < n; i += TX) {
+    y[i] = 1;
+  }
+}
+
+// Threads that start below k never enter.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void range_test_ends_loop(float* y, float* x, int* z, int n, int k) {
+  for (int i = GX; i >= k && i < n; i += TX) {
+    y[i] = 1;
+  }
+}
+
+// The second copy stores another value.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void copies_differ_in_value(float* y, float* x, int* z, int n, int k) {
+  ROLLED for (int i = GX; i < n; i += 2 * TX) {
+    y[i] = 1;
+    if (i + int(TX) < n) {
+      y[i + int(TX)] = 2;
+    }
+  }
+}
+
+// The second copy has no guard.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void copies_differ_in_guard(float* y, float* x, int* z, int n, int k) {
+  ROLLED for (int i = GX; i < n; i += 2 * TX) {
+    y[i] = 1;
+    y[i + int(TX)] = 1;
+  }
+}
+
+// The second copy's guard is off by one.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void copies_differ_in_bound(float* y, float* x, int* z, int n, int k) {
+  ROLLED for (int i = GX; i < n; i += 2 * TX) {
+    y[i] = 1;
+    if (i + int(TX) <= n) {
+      y[i + int(TX)] = 1;
+    }
+  }
+}
+
+// The second copy tests its input the other way.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void copies_differ_in_test(float* y, float* x, int* z, int n, int k) {
+  int t = TX;
+  ROLLED for (int i = GX; i < n; i += 2 * t) {
+    if (x[i] > 0) {
+      y[i] = 1;
+    }
+    if (i + t < n && x[i + t] < 0) {
+      y[i + t] = 1;
+    }
+  }
+}
+
+// The second copy loads after its store, not before.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void copies_differ_in_load_order(float* y, float* x, int* z, int n, int k) {
+  int t = TX;
+  ROLLED for (int i = GX; i < n; i += 2 * t) {
+    float v = fetch(y + i);
+    y[i] = 0;
+    x[i] = v;
+    int j = i + t;
+    if (j < n) {
+      y[j] = 0;
+      v = fetch(y + j);
+      x[j] = v;
+    }
+  }
+}
+
+// The copies store to arrays that may be one in another order.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void copies_differ_in_store_order(float* y, float* x, int* z, int n, int k) {
+  int t = TX;
+  ROLLED for (int i = GX; i < n; i += 2 * t) {
+    y[i] = 0;
+    x[i] = 1;
+    int j = i + t;
+    if (j < n) {
+      x[j] = 1;
+      y[j] = 0;
+    }
+  }
+}
+
+// The second copy uses the first one's ticket.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void copies_share_a_ticket(float* y, float* x, int* z, int n, int k) {
+  int t = TX;
+  ROLLED for (int i = GX; i < n; i += 2 * t) {
+    int r = atomicAdd(z, 1);
+    y[r] = i;
+    int j = i + t;
+    if (j < n) {
+      atomicAdd(z, 1);
+      y[r] = j;
+    }
+  }
+}
+
+// The second copy uses the first one's input.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void copies_share_an_input(float* y, float* x, int* z, int n, int k) {
+  int t = TX;
+  ROLLED for (int i = GX; i < n; i += 2 * t) {
+    float v = x[i];
+    y[i] = v;
+    if (i + t < n) {
+      y[i + t] = v;
+    }
+  }
+}
+
+// Two of three items are done.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void copy_skipped(float* y, float* x, int* z, int n, int k) {
+  int t = TX;
+  ROLLED for (int i = GX; i < n; i += 3 * t) {
+    y[i] = 1;
+    if (i + t < n) {
+      y[i + t] = 1;
+    }
+  }
+}
+
+// Each item but the first is done twice.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void copies_overlap(float* y, float* x, int* z, int n, int k) {
+  int t = TX;
+  LOOP(i) {
+    atomicAdd(z + i, 1);
+    if (i + t < n) {
+      atomicAdd(z + i + t, 1);
+    }
+  }
+}
+
+// The tail loop differs from the main one.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void tail_differs(float* y, float* x, int* z, int n, int k) {
+  int i = GX, t = TX;
+  for (; i + t < n; i += 2 * t) {
+    y[i] = y[i + t] = 1;
+  }
+  for (; i < n; i += t) {
+    y[i] = 2;
+  }
+}
+
+// The next item is loaded with no guard.
+// Proved: any_block
+extern "C" __global__ void prefetch_beyond_bound(float* y, float* x, int* z, int n, int k) {
+  LOOP(i) {
+    fetch(x + i + TX);
+    y[i] = 1;
+  }
+}
+
+// Two nested loops step along one axis.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void nested_loops_on_one_axis(float* y, float* x, int* z, int n, int k) {
+  EACH(i) EACH(j) y[i * n + j] = 1;
+}
+
+// The inner loop goes on where it ended.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void inner_index_not_reset(float* y, float* x, int* z, int n, int k) {
+  int i = GX;
+  ROLLED for (int r = 0; r < k; ++r) {
+    for (; i < n; i += TX) {
+      y[r * n + i] = 1;
+    }
+    i -= n;
+  }
+}
+
+// The distance is a quotient of an argument by 3 in 64 bits.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void carried_by_wide_quotient(float* y, size_t d, int n) {
+  EACH(i) y[i + d / 3] += y[i];
+}
+
+// With total k, each step reads the thread's own items of the step before.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void carried_between_time_steps(float* y, float* x, int* z, int n, int k) {
+  ROLLED for (int t = 0; t < *z; ++t) LOOP(i) y[i + (t + 1) * long(n)] = y[i + k + t * long(n)];
+}
+
+// An inner loop stores to later items.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void carried_by_inner_store(float* y, float* x, int* z, int n, int k) {
+  LOOP(i) {
+    float v = y[i];
+    ROLLED for (int j = 0; j < k; ++j) y[i + j * 1024] = v + 1;
+  }
+}
+
+// An inner loop picks the offset.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void carried_by_selected_offset(float* y, float* x, int* z, int n, int k) {
+  LOOP(i) {
+    int d = 0;
+    ROLLED for (int j = 0; j < k; ++j) d += z[j];
+    y[i] = y[i + d] + 1;
+  }
+}
+
+// Neighbouring items' pointers are to one row.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void carried_between_loaded_rows(float** p, int n, int k) {
+  LOOP(i) p[i][0] = p[i + k][0] + 1;
+}
+
+// A pointer is loaded before the loop and again within it.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void carried_between_pointers_in_struct(float** p, int n, int k) {
+  float* q = *p;
+  LOOP(i) {
+    q[i + k] = (*p)[i] + 1;
+    ((char**)p)[1] = nullptr;
+  }
+}
+
+// One thread turns counts into offsets with an atomic.
+// Proved: any_block
+extern "C" __global__ void running_offset_by_atomic(float* y, float* x, int* z, int n, int k) {
+  EACH(i) y[i] = atomicAdd(z, int(x[i]));
+}
+
+// An argument decides whether the first pass is skipped.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void selected_start_differs(float* y, float* x, int* z, int n, int k) {
+  int i = k ? GX + TX : GX;
+  ROLLED for (; i < n; i += TX) y[i] = 1;
+}
+
+// A match skips the thread's next item.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void skips_after_match(float* y, float* x, int* z, int n, int k) {
+  LOOP(i) {
+    y[i] = 1;
+    if (x[i] > 0) {
+      i += TX;
+    }
+  }
+}
+
+// An item is repeated with a count that goes on.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void retries_until_cleared(float* y, float* x, int* z, int n, int k) {
+  int c = 0;
+  ROLLED for (int i = GX; i < n;) {
+    z[i] = ++c;
+    if (c & 1) {
+      i += TX;
+    }
+  }
+}
+
+// The entry test is signed and the loop's unsigned.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void unsigned_bound_signed_entry(float* y, float* x, int* z, int n, int k) {
+  int i = int(GX) + k;
+  if (i < n) {
+    ROLLED do {
+      y[i] = 1;
+      i += TX;
+    }
+    while (unsigned(i) < unsigned(n))
+      ;
+  }
+}
+
+// A size_t index starts below zero for the first threads.
+// Proved: any_block
+extern "C" __global__ void wide_start_below_zero(float* y, size_t n, long k) {
+  ROLLED for (size_t i = GX + k; i < n; i += TX) y[i] = 1;
+}
+
+// An unsigned index counts down through zero.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void unsigned_counts_down(float* y, float* x, int* z, int n, int k) {
+  ROLLED for (unsigned i = n - 1 - GX; i < n; i -= TX) y[i] = GX;
+}
