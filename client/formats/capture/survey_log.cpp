@@ -191,8 +191,10 @@ void SurveyLog::add_row(std::size_t row, const std::string& symbol, const Launch
   throw Error("the survey is incomplete: {}", error.what());
 }
 
-void SurveyLog::note_obstacle(std::size_t row, const std::string& obstacle) const {
+void SurveyLog::note_obstacle(std::size_t row, const std::string& obstacle) const try {
   lines_.write(dump({{"row", row}, {"obstacle", obstacle}}) + '\n');
+} catch (const Error& error) {
+  throw Error("the survey is incomplete: {}", error.what());
 }
 
 std::uint64_t SurveyLog::write_call(std::uint64_t offset, std::size_t row,

@@ -173,9 +173,9 @@ Value Values::rebuild(Value value, const Terms& operands) {
     case Kind::equal:
       return equal(a, b, node.type.bits);
     case Kind::decision:
-      return decide(test(a), b, operands[2].value);
+      return decide(test(a), test(b), test(operands[2].value));
     case Kind::selection:
-      return select(a, b, operands[2].value);
+      return select(test(a), b, operands[2].value);
     default:
       Node other = node;
       other.operands = operands;

@@ -32,9 +32,13 @@ class Captures : public testing::Test {
   const std::string before_ = bytes_of(std::vector(16, 1.5F)) + bytes_of(std::vector(16, 9)) +
                               bytes_of(std::vector{base + 512});
   const std::string after_ = bytes_of(std::vector(16, 2.5F)) + before_.substr(64);
-  Capture capture_{"_Z1kPf",    {"Card", 9, 0, 8},
-                   {4, 64, 16}, {bytes_of(std::vector{base + 512, base + 576, base + 640})},
-                   "cubin",     {{base + 512, "", false, before_, after_}}};
+  Capture capture_{"_Z1kPf",
+                   {"Card", 9, 0, 8},
+                   {4, 64, 16},
+                   {bytes_of(std::vector{base + 512, base + 576, base + 640})},
+                   "cubin",
+                   {"some PTX"},
+                   {{base + 512, "", false, before_, after_}}};
 };
 
 TEST_F(Captures, ComeBackWhole) {
@@ -220,7 +224,7 @@ TEST(AdviceText, GivesTheLaunchTheContractTheSavingAndItsLimits) {
   EXPECT_THAT(text, AllOf(HasSubstr("k\\x1b<<<32, 256>>>(...);  // at most 2 blocks for each SM"),
                           HasSubstr(".work(gridtune::per_thread().grid_stride()).block_x(32, "
                                     "512).default_block(64).default_grid(8);"),
-                          HasSubstr("4.00x  3.00 ms"), HasSubstr("captured input only"),
+                          HasSubstr("4.00x  3.00 ms"), HasSubstr("No launch is proved"),
                           testing::Not(HasSubstr("when replayed")),
                           HasSubstr("cannot be replayed: it is a cluster")));
 }
