@@ -201,13 +201,6 @@ bool may_meet(Accesses& accesses, const Access& written, const Access& other) {
          written.limit == other.limit && !accesses.are_apart(written, other);
 }
 
-/// The load that begins a compare-and-swap loop is only a first guess.
-bool is_first_guess(const Execution& execution, const Event& load) {
-  const auto next = static_cast<std::size_t>(&load - execution.events.data()) + 1;
-  return next < execution.events.size() && execution.events[next].opcode.mode == "cas" &&
-         execution.events[next].address == load.address && execution.events[next].loop != load.loop;
-}
-
 }  // namespace
 
 std::optional<Obstacle> find_carried_memory(Items& items, ClosedForms& closed,
@@ -220,7 +213,7 @@ std::optional<Obstacle> find_carried_memory(Items& items, ClosedForms& closed,
     const ItemEvent* own = item != events.end() && item->event == &event ? &*item++ : nullptr;
     const bool is_in_memory =
         event.is(Action::store) || event.is(Action::atomic) ||
-        (event.is(Action::load) && !event.opcode.is_read_only && !is_first_guess(execution, event));
+        (event.is(Action::load) && !event.opcode.is_read_only && !execution.is_first_guess(event));
     if (!is_in_memory || execution.is_local(event) ||
         (event.opcode.space != Space::generic && event.opcode.space != Space::global)) {
       continue;

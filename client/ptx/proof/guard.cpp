@@ -175,7 +175,9 @@ std::vector<const Event*> events_to_guard(const Execution& execution, unsigned a
            (varies(event.address) ||
             (keeps_index && execution.values->has(event.address, leaf::opaque | leaf::loop) &&
              !is_local) ||
-            (purpose == Purpose::bounds_guard && !is_local && varies(event.condition)));
+            (purpose == Purpose::bounds_guard
+                 ? !is_local && varies(event.condition)
+                 : is_local && std::ranges::any_of(event.operands, varies, &Term::value)));
   };
   std::vector<const Event*> found;
   for (const Event& event : execution.events) {

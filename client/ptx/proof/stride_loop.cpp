@@ -5,6 +5,7 @@
 #include "client/ptx/proof/carried_memory.hpp"
 #include "client/ptx/proof/dependence.hpp"
 #include "client/ptx/proof/guard.hpp"
+#include "client/ptx/proof/local_state.hpp"
 #include "client/ptx/proof/schedule.hpp"
 
 namespace gridtune::ptx {
@@ -25,28 +26,6 @@ std::vector<LoopBound> possible_bounds(ClosedForms& closed) {
     }
   }
   return bounds;
-}
-
-/// A thread's own memory may hold a table that is the same in all threads.
-std::optional<Obstacle> find_local_state(ClosedForms& closed, Value has_items) {
-  Values& values = closed.values;
-  for (const Event& event : closed.execution.events) {
-    if (event.is(Action::load) || event.is_library_scratch || !closed.execution.is_local(event)) {
-      continue;
-    }
-    Terms inputs = event.operands;
-    inputs.push_back({event.address});
-    inputs.push_back({values.given(closed(event.condition), has_items)});
-    inputs.push_back({closed.execution.loops[event.loop].counter});
-    if (closed.stride_loop_around(event.loop) != 0 ||
-        std::ranges::any_of(inputs, [&](const Term& input) {
-          return values.depends(input.value, leaf::index(closed.axis) | leaf::total(closed.axis));
-        })) {
-      return Obstacle{"its local memory may carry a value from one pass of its loop to the next",
-                      event.place};
-    }
-  }
-  return std::nullopt;
 }
 
 /// A loop that has no event is not checked with the items, and might not end in a thread that

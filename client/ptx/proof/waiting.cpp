@@ -76,6 +76,14 @@ std::optional<Obstacle> waiting_in(const Execution& execution, std::uint32_t num
 }  // namespace
 
 std::optional<Obstacle> find_waiting(const Execution& execution) {
+  for (const Event& event : execution.events) {
+    if (event.opcode.is_volatile && !execution.is_local(event) &&
+        !execution.is_first_guess(event)) {
+      return Obstacle{
+          fmt::format("it has {}, which reads what other threads may be writing", event.name),
+          event.place};
+    }
+  }
   for (std::uint32_t number = 1; number < execution.loops.size(); ++number) {
     if (auto obstacle = waiting_in(execution, number)) {
       return obstacle;

@@ -77,7 +77,7 @@ Value Values::combine(Value a, Value b, std::int64_t sign, unsigned bits) {
   }
   const Value total = sum(std::move(all), bits);
   return nodes_[total].operands.size() <= most_terms ? total
-                                                     : named(Kind::operation, "sum", {{total}});
+                                                     : named(Kind::operation, long_sum, {{total}});
 }
 
 /// The sizes of the grid and of the block are only ever needed as their product, the total.

@@ -123,8 +123,12 @@ class Executor {
       call.frame.write(registers[i], last, entered);
     }
     execution.loops[number] = std::move(loop);
-    for (const auto& [block, condition] : pass.exits) {
-      jump(call, outer, block, values_.both(entered, values_.given(condition, ends)));
+    // The last exit takes what the others leave, so that paths which join add up to `entered`.
+    Value left = entered;
+    for (std::size_t to_go = pass.exits.size(); const auto& [block, condition] : pass.exits) {
+      const Value is_taken = --to_go == 0 ? one : values_.given(condition, ends);
+      jump(call, outer, block, values_.both(left, is_taken));
+      left = values_.decide(is_taken, zero, left);
     }
   }
 
@@ -239,13 +243,19 @@ class Executor {
 };
 
 constexpr Value several_bases = one;
+/// A pointer that a loop steps comes back to itself, and so agrees with any base.
+constexpr Value same_base = none;
+
+Value common_base(Value a, Value b) {
+  return a == same_base ? b : (b == same_base || a == b ? a : several_bases);
+}
 
 /// Returns `zero` for a value with no pointer in it.
 Value base_within(Values& values, Value value, Values::Memo& known, std::size_t depth) {
   const Node& node = values[value];
-  if (const auto [found, is_new] = known.try_emplace(value, zero);
+  if (const auto [found, is_new] = known.try_emplace(value, same_base);
       !is_new || depth == deepest_nesting) {
-    return is_new ? several_bases : found->second;
+    return is_new ? found->second = several_bases : found->second;
   }
   values.spend();
   const auto of = [&](Value operand) { return base_within(values, operand, known, depth + 1); };
@@ -255,11 +265,14 @@ Value base_within(Values& values, Value value, Values::Memo& known, std::size_t 
       const Value other = coefficient == 1 ? of(term) : zero;
       base = other == zero ? base : (base == zero ? other : several_bases);
     }
+  } else if (node.kind == Kind::operation && values.name(value) == long_sum) {
+    base = of(node[0]);
   } else if (node.kind == Kind::carried) {
     base = known[value] = of(node[0]);
-    base = node.operands.size() == 1 || of(node[1]) == base ? base : several_bases;
+    base = node.operands.size() == 1 ? base : common_base(base, of(node[1]));
   } else if (node.kind == Kind::selection) {
-    base = of(node[1]) == of(node[2]) ? of(node[1]) : several_bases;
+    base = of(node[1]);
+    base = common_base(base, of(node[2]));
   } else if ((node.kind == Kind::argument && node.type.bits == 64) ||
              (node.kind == Kind::symbol && !values.name(value).starts_with('%')) ||
              (node.kind == Kind::result && values.name(value).ends_with("64"))) {
@@ -273,7 +286,7 @@ Value base_within(Values& values, Value value, Values::Memo& known, std::size_t 
 Value Execution::base_of(Value address) const {
   Values::Memo known;
   const Value base = base_within(*values, address, known, 0);
-  return base != several_bases ? base : zero;
+  return base != several_bases && base != same_base ? base : zero;
 }
 
 bool Execution::is_local(const Event& event) const {
@@ -282,6 +295,14 @@ bool Execution::is_local(const Event& event) const {
   }
   const Node& base = (*values)[base_of(event.address)];
   return base.kind == Kind::symbol && base.serial == static_cast<std::uint32_t>(Space::local);
+}
+
+bool Execution::is_first_guess(const Event& event) const {
+  const auto next = std::find_if(
+      events.begin() + (&event - events.data()) + 1, events.end(),
+      [](const Event& each) { return !each.is(Action::load) || each.opcode.is_volatile; });
+  return next != events.end() && next->opcode.mode == "cas" && next->address == event.address &&
+         next->loop > event.loop;
 }
 
 bool Execution::is_within(std::uint32_t loop, std::uint32_t outer) const {

@@ -61,10 +61,14 @@ struct Execution {
   std::optional<Place> warp_use;     ///< the first place that relies on which threads form a warp
   bool has_24_bit_grid = false;      ///< blockIdx or gridDim is multiplied in 24 bits
 
+  std::uint64_t local_bytes = 0;  ///< of the variables of all functions that were followed
+
   /// The one argument, symbol or loaded pointer that an address is an offset from; else `zero`.
   [[nodiscard]] Value base_of(Value address) const;
   /// Whether an event is an access to the thread's own memory.
   [[nodiscard]] bool is_local(const Event& event) const;
+  /// Whether one of `events` is the load that begins a compare-and-swap loop.
+  [[nodiscard]] bool is_first_guess(const Event& event) const;
   [[nodiscard]] bool is_within(std::uint32_t loop, std::uint32_t outer) const;
 };
 

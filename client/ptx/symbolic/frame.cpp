@@ -33,6 +33,9 @@ Frame::Frame(Thread& thread, const Function& function)
       function_(function),
       registers_(values_, function.variables.size() + 1) {
   values_.spend(function.variables.size() / 8);
+  for (const Variable& variable : function.variables) {
+    thread.execution.local_bytes += variable.space == Space::local ? variable.bytes : 0;
+  }
 }
 
 bool Frame::is_in(const Operand& operand, Space space) const {

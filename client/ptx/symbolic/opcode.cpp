@@ -102,8 +102,7 @@ void read_access_modifier(std::string_view word, Opcode& opcode) {
     opcode.obstacle = "is atomic or ordered only within its block";
   } else if (is_in(word, "volatile relaxed")) {
     // An atomic is relaxed anyway, and a store shows only to a thread that waits for it.
-    opcode.obstacle =
-        opcode.action == Action::load ? "reads what other threads may be writing" : opcode.obstacle;
+    opcode.is_volatile = opcode.action == Action::load;
   } else if (is_in(word, "acquire release acq_rel mmio cv")) {
     opcode.obstacle = orders_memory;
   } else if (!is_in(word.substr(0, word.find(':')), harmless)) {

@@ -55,6 +55,7 @@ struct Opcode {
   bool reads_carry = false;
   bool writes_carry = false;
   bool is_read_only = false;  ///< a load from memory that the kernel does not write
+  bool is_volatile = false;   ///< a load of what other threads may be writing
   bool needs_warp = false;    ///< the threads of a warp do it together
 };
 

@@ -97,6 +97,9 @@ struct Node {
   [[nodiscard]] Value operator[](std::size_t i) const { return operands[i].value; }
 };
 
+/// The name of the operation that stands for a sum of too many terms, which is its operand.
+inline constexpr std::string_view long_sum = "sum";
+
 /// Thrown in place of taking more than linear time or memory.
 class TooComplex : public Error {
  public:

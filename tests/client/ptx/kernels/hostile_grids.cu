@@ -902,3 +902,102 @@ extern "C" __global__ void wide_start_below_zero(float* y, size_t n, long k) {
 extern "C" __global__ void unsigned_counts_down(float* y, float* x, int* z, int n, int k) {
   ROLLED for (unsigned i = n - 1 - GX; i < n; i -= TX) y[i] = GX;
 }
+
+// An array is filled, updated and read within each pass.
+// Proved: any_grid
+extern "C" __global__ void scratch_filled_in_each_pass(float* y, float* x, int* z, int n, int k) {
+  LOOP(i) {
+    float best[4] = {0, 0, 0, 0};
+    ROLLED for (int j = 0; j < k; ++j) if (x[j] > best[z[i + j] & 3]) best[z[i + j] & 3] = x[j];
+    y[i] = best[i & 3];
+  }
+}
+
+// Each pass writes and reads the same places of an array.
+// Proved: any_grid
+extern "C" __global__ void scratch_of_a_given_length(float* y, float* x, int* z, int n, int k) {
+  LOOP(i) {
+    float path[64];
+    ROLLED for (int j = 0; j < k; ++j) path[j] = x[i + j];
+    ROLLED for (int j = 1; j < k; ++j) path[j] += path[j / 2];
+    y[i] = path[z[i]];
+  }
+}
+
+// With total k, only a thread's first pass fills the second half of the array.
+// Not proved: any_grid
+extern "C" __global__ void scratch_half_kept(float* y, float* x, int* z, int n, int k) {
+  float a[8];
+  LOOP(i) {
+    ROLLED for (int j = 0; j < 4; ++j) a[j] = x[j];
+    if (i < k) {
+      ROLLED for (int j = 4; j < 8; ++j) a[j] = x[i + j];
+    }
+    y[i] = a[z[i] & 7];
+  }
+}
+
+// With total k, each pass but the first reads what the one before it stored.
+// Not proved: any_grid
+extern "C" __global__ void scratch_read_before_written(float* y, float* x, int* z, int n, int k) {
+  float a[8];
+  LOOP(i) {
+    if (i >= k) {
+      y[i] = a[z[0] & 7];
+    }
+    ROLLED for (int j = 0; j < 8; ++j) a[j] = x[i + j];
+  }
+}
+
+// With total k, a pass reads ahead of its own stores, in the loop that makes them.
+// Not proved: any_grid
+extern "C" __global__ void scratch_read_ahead(float* y, float* x, int* z, int n, int k) {
+  float a[8];
+  LOOP(i) {
+    ROLLED for (int j = 0; j < 7; ++j) {
+      a[j] = x[i + j];
+      if (i >= k && j < 6) {
+        y[8 * i + j] = a[j + 1];
+      }
+    }
+  }
+}
+
+// The thread's first index goes through the array.
+// Not proved: any_grid
+extern "C" __global__ void scratch_holds_the_thread(float* y, float* x, int* z, int n, int k) {
+  LOOP(i) {
+    float a[8];
+    ROLLED for (int j = 0; j < 8; ++j) a[j] = GX;
+    y[i] = a[z[i] & 7];
+  }
+}
+
+// A counter of passes goes through the array.
+// Not proved: any_grid
+extern "C" __global__ void scratch_counts_passes(float* y, float* x, int* z, int n, int k) {
+  float a[8];
+  int passes = 0;
+  LOOP(i) {
+    ++passes;
+    ROLLED for (int j = 0; j < 8; ++j) a[j] = passes;
+    y[i] = a[z[i] & 7];
+  }
+}
+
+// A compare-and-swap loop begins with an atomic load.
+// Proved: any_block bounds_guard
+extern "C" __global__ void minimum_by_swapping(float* y, float* x, int* z, int n, int k) {
+  if (GX >= n) {
+    return;
+  }
+  const float v = x[GX];
+  int seen = *static_cast<volatile int*>(z);
+  while (v < __int_as_float(seen)) {
+    const int old = seen;
+    seen = atomicCAS(z, old, __float_as_int(v));
+    if (seen == old) {
+      break;
+    }
+  }
+}

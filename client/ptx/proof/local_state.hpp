@@ -1,0 +1,12 @@
+#pragma once
+
+#include "client/ptx/proof/closed_forms.hpp"
+
+namespace gridtune::ptx {
+
+/// Finds a store by which a thread's own memory may carry a value from one item to the next. That
+/// memory may hold a table that is the same in all threads, or scratch values of one pass.
+/// `has_items` is the condition that the thread has a first item.
+std::optional<Obstacle> find_local_state(ClosedForms& closed, Value has_items);
+
+}  // namespace gridtune::ptx
