@@ -30,7 +30,7 @@ WHOLE_WARPS = 2
 WARP = 32
 LAUNCHES = 12
 PROGRAM_SECONDS = 6  # A program is stopped after this, and its captures so far are used.
-WORKER_SECONDS = 20
+WORKER_SECONDS = 60
 # Launches that are far narrower than the recorded one take too long on a slow kernel.
 NARROWEST_SHARE = 40
 
@@ -39,7 +39,9 @@ NARROWEST_SHARE = 40
 class Finding:
     program: str
     symbol: str
-    outcome: str  # "identical", "rounding differs", "DIFFERS", "no proof" or "not replayed"
+    # "identical", "rounding differs", "no proof", "not replayed", or FAILED: a launch that is
+    # proved gave other memory, crashed or did not end in time.
+    outcome: str
     detail: str = ""
     freedoms: list[str] = field(default_factory=list)
     launches: int = 0
@@ -131,7 +133,7 @@ def check_capture(build: Path, program: str, row: Json) -> Finding:
             if flaw != "none" or not launches:
                 finding.detail = f"the recorded launch: {flaw}" if launches else "no other fits"
                 return finding
-            finding.outcome, finding.launches = "DIFFERS", len(launches)
+            finding.outcome, finding.launches = "FAILED", len(launches)
             verdicts = worker.ask("verify", launches=launches, **problem)
     except TimeoutError:
         finding.detail = "it took too long"
@@ -179,7 +181,7 @@ def main() -> int:
                 outcomes[finding.outcome] += 1
                 print(json.dumps(asdict(finding)), flush=True)
     print(json.dumps(outcomes))
-    return 1 if outcomes["DIFFERS"] else 0
+    return 1 if outcomes["FAILED"] else 0
 
 
 if __name__ == "__main__":

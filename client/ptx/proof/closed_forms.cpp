@@ -8,6 +8,8 @@ namespace {
 /// A 32-bit value with a larger multiple of the index is a hash, which wraps on purpose.
 constexpr std::int64_t largest_widened_factor = 1 << 12;
 
+constexpr std::string_view reset_name = "reset";
+
 }  // namespace
 
 ClosedForms::ClosedForms(const Execution& followed, unsigned along)
@@ -45,6 +47,26 @@ std::optional<Value> ClosedForms::step_of(Value carried) {
   return values[step].loop < values[carried].loop ? std::optional{step} : std::nullopt;
 }
 
+/// Python's iterators count down the items that are left, and stop at zero.
+std::optional<Value> ClosedForms::countdown(Value carried, Value counter) {
+  const Value next = values[carried][1];
+  if (values.coefficient(next, carried) != 1) {
+    return std::nullopt;
+  }
+  const auto is_positive = [this](Value value) { return values.less(zero, value, signed_wide); };
+  Value left = carried;
+  for (std::size_t steps = 1; steps < values[next].operands.size(); ++steps) {
+    left = values.add(left, values.select(is_positive(left), values.number(-1), zero));
+    if (left == next) {
+      const Value first = (*this)(values[carried][0]);
+      const Value now = values.subtract(
+          first, values.multiply(counter, values.number(static_cast<std::int64_t>(steps))));
+      return values.select(is_positive(first), values.select(is_positive(now), now, zero), first);
+    }
+  }
+  return std::nullopt;
+}
+
 void ClosedForms::solve(const Loop& loop) {
   const auto at_pass = [&](Value carried, Value step, Value pass) {
     return values.add((*this)(values[carried][0]), values.multiply(step, pass));
@@ -53,6 +75,8 @@ void ClosedForms::solve(const Loop& loop) {
   for (const Value carried : loop.carried) {
     if (const auto step = step_of(carried)) {
       memo_[carried] = at_pass(carried, (*this)(*step), loop.counter);
+    } else if (const auto left = countdown(carried, loop.counter)) {
+      memo_[carried] = *left;
     } else {
       others.push_back(carried);
     }
@@ -61,17 +85,73 @@ void ClosedForms::solve(const Loop& loop) {
   values.spend(memo_.size());
   Values::Memo trial = memo_;
   for (const Value carried : others) {
-    if (const Value next = values[carried][1]; !values.has(next, leaf::total(axis))) {
+    const Value next = close(values[carried][1], trial);
+    if (values.coefficient(next, index) == 0 &&
+        !values.has(values[carried][1], leaf::total(axis))) {
       continue;
     }
-    const Value next = close(values[carried][1], trial);
     const Value step = values.subtract(values.substitute(next, loop.counter, one),
                                        values.substitute(next, loop.counter, zero));
     if (values[step].loop < values[carried].loop &&
         next == at_pass(carried, step, values.add(loop.counter, one))) {
       memo_[carried] = at_pass(carried, step, loop.counter);
+    } else if (const Value first = (*this)(values[carried][0]);
+               values.part(values.subtract(next, first),
+                           std::bind_front(&ClosedForms::has_reset, this)) != zero &&
+               has_only_counters(next)) {
+      const Value before =
+          values.substitute(next, loop.counter, values.subtract(loop.counter, one));
+      memo_[carried] =
+          close_selection(values.equal(loop.counter, zero, 64), first, before).value_or(carried);
     }
   }
+}
+
+/// Whether nothing in a closed form changes from pass to pass but the loops' counters.
+bool ClosedForms::has_only_counters(Value value) {
+  bool has_others = false;
+  Values::Seen seen;
+  values.walk(value, seen, [&](Value each) {
+    const Node& node = values[each];
+    has_others = has_others || ((node.kind == Kind::carried || node.kind == Kind::result) &&
+                                node.loop >= loops_.back());
+    return node.kind != Kind::counter && node.loop >= loops_.back();
+  });
+  return !has_others;
+}
+
+bool ClosedForms::has_reset(Value term) const {
+  return std::ranges::any_of(values.factors(term), [this](const Term& factor) {
+    return values[factor.value].kind == Kind::operation && values.name(factor.value) == reset_name;
+  });
+}
+
+bool ClosedForms::tests_a_count(Value condition) {
+  bool found = false;
+  Values::Seen seen;
+  values.walk(condition, seen, [&](Value each) {
+    found = found || (values[each].kind == Kind::quotient && values[each][1] == total);
+    return !found && values[each].kind != Kind::counter && values.has(each, leaf::total(axis));
+  });
+  return found;
+}
+
+/// As a sum, the index after a loop that may have been skipped shows its passes.
+std::optional<Value> ClosedForms::close_selection(Value condition, Value if_true, Value if_false) {
+  const Value kept = if_true == zero ? if_false : if_true;
+  if ((if_true == zero || if_false == zero) && values.coefficient(kept, index) > 0 &&
+      tests_a_count(condition)) {
+    const Value reset = values.named(Kind::operation, reset_name, {{kept}});
+    return values.add(
+        kept, values.multiply(reset, if_true == zero ? condition : values.negate(condition)));
+  }
+  const Value difference = values.subtract(if_true, if_false);
+  return std::ranges::all_of(values.terms(difference),
+                             [this](const Term& term) {
+                               return has_factor(term.value, total) || has_reset(term.value);
+                             })
+             ? std::optional{values.add(if_false, values.multiply(difference, condition))}
+             : std::nullopt;
 }
 
 Value ClosedForms::close(Value value, Values::Memo& memo) {
@@ -98,11 +178,9 @@ Value ClosedForms::close_node(Value value, const Terms& operands) {
     return values.divide(values.narrow(operands[0].value, 32), values.narrow(operands[1].value, 32),
                          signed_word);
   } else if (node.kind == Kind::selection) {
-    // This is the index after a loop that may have been skipped. As a sum, it shows its passes.
-    const Value difference = values.subtract(operands[1].value, operands[2].value);
-    if (std::ranges::all_of(values.terms(difference),
-                            [this](const Term& term) { return has_factor(term.value, total); })) {
-      return values.add(operands[2].value, values.multiply(difference, operands[0].value));
+    if (const auto sum =
+            close_selection(values.test(operands[0].value), operands[1].value, operands[2].value)) {
+      return *sum;
     }
   }
   return values.rebuild(value, operands);

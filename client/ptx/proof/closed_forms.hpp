@@ -20,6 +20,9 @@ class ClosedForms {
   [[nodiscard]] const std::vector<std::uint32_t>& stride_loops() const { return loops_; }
   /// The stride loop that is or has this loop; 0 if there is none.
   [[nodiscard]] std::uint32_t stride_loop_around(std::uint32_t loop) const;
+  /// Python's iterators set their index to zero once they are exhausted. That is written as the
+  /// index plus a term with this factor, which is zero for every item.
+  [[nodiscard]] bool has_reset(Value term) const;
   /// They depend on the index and the arguments alone.
   [[nodiscard]] const std::set<Value>& widened_indices() const { return widened_; }
 
@@ -31,6 +34,10 @@ class ClosedForms {
 
  private:
   std::optional<Value> step_of(Value carried);
+  std::optional<Value> countdown(Value carried, Value counter);
+  std::optional<Value> close_selection(Value condition, Value if_true, Value if_false);
+  bool tests_a_count(Value condition);
+  bool has_only_counters(Value value);
   void solve(const Loop& loop);
   Value close(Value value, Values::Memo& memo);
   Value close_node(Value value, const Terms& operands);

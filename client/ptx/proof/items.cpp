@@ -21,8 +21,25 @@ Value Items::for_item(Value value, Value pass) {
     state.memo[closed_.index] =
         values_.subtract(closed_.index, values_.multiply(closed_.total, passes));
   }
+  const auto note_resets = [&](Value sum) {
+    if (const Value resets = values_.part(sum, std::bind_front(&ClosedForms::has_reset, &closed_));
+        resets != zero) {
+      state.resets.insert(resets);
+    }
+  };
+  note_resets(value);
   return values_.rewrite(value, leaf::all, state.memo, [&](Value each, const Terms& operands) {
-    if (values_[each].kind != Kind::result) {
+    const Node& node = values_[each];
+    if (closed_.has_reset(each)) {
+      return zero;
+    }
+    for (const Term& operand :
+         node.kind == Kind::sum || node.kind == Kind::carried || node.kind == Kind::counter
+             ? Terms{}
+             : node.operands) {
+      note_resets(operand.value);
+    }
+    if (node.kind != Kind::result) {
       return values_.rebuild(each, operands);
     }
     // `of` enters the result of an atomic in its own pass. Any other belongs to another item.

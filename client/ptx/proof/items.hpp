@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "client/ptx/proof/closed_forms.hpp"
 
@@ -30,12 +31,15 @@ class Items {
   std::optional<ItemEvent> of(const Event& event);
   /// A closed form in terms of the item of this pass.
   Value for_item(Value value, Value pass);
+  /// The resets that `for_item` has left out. They must be zero whenever this pass has an event.
+  [[nodiscard]] const std::set<Value>& resets(Value pass) { return passes_[pass].resets; }
 
  private:
   struct Pass {
     Values::Memo memo;
     std::map<Value, std::uint32_t> repeats;  ///< of loads from one address
     Values::Seen checked;
+    std::set<Value> resets;
   };
 
   std::optional<Value> pass_in(Value root);

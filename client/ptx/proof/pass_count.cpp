@@ -88,11 +88,13 @@ PassCount::Span PassCount::span_of(Value value, unsigned bits) {
   if (!offset || !is_modest(*offset) || !is_modest(totals) || totals % bound_.scale != 0) {
     return {};
   }
-  const Linear far{(totals / bound_.scale) + (slacks * items_), *offset};
-  // The slack of a thread with no item may be as negative as it likes.
-  const auto near = items_ > 0 || slacks == 0
-                        ? std::optional{Linear{far.strides - slacks, far.rest + slacks}}
-                        : std::nullopt;
+  const Linear whole{(totals / bound_.scale) + (slacks * items_), *offset};
+  const Linear far{whole.strides, whole.rest - (slack_ == Slack::broken_stride ? slacks : 0)};
+  std::optional<Linear> near =
+      slack_ == Slack::whole_strides ? whole : Linear{whole.strides - slacks, whole.rest + slacks};
+  if (items_ == 0 && slacks != 0) {
+    near.reset();  // The slack of a thread with no item may be as negative as it likes.
+  }
   return slacks > 0 ? Span{near, far} : Span{far, near};
 }
 
@@ -125,6 +127,11 @@ Value PassCount::settle(Value value, const Terms& operands) {
     const Span span = span_of_comparison(node.type, a, b);
     if (is_at_least(span.low, 1) || is_at_most(span.high, 0)) {
       return is_at_least(span.low, 1) ? one : zero;
+    }
+  } else if (node.kind == Kind::extension && node.type.bits == 32 && slack_ != Slack::any) {
+    // A remainder of the slack.
+    if (const Span span = span_of(a, 64); is_at_least(span.low, 0) && is_at_most(span.high, 0, 1)) {
+      return a;
     }
   } else if (node.kind == Kind::equal) {
     const Span span = span_of(values_.subtract(b, a), node.type.bits);

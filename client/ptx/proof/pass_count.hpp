@@ -19,12 +19,16 @@ struct LoopBound {
   static std::optional<LoopBound> of(ClosedForms& closed, Value test, std::uint32_t loop);
 };
 
+/// Code that rounds a count up by its remainder is settled only once that is known to be zero or
+/// not.
+enum class Slack : std::uint8_t { any, whole_strides, broken_stride };
+
 /// With a stride of D = scale * total, a thread has `items` items if its slack lies above
 /// (items - 1) * D, and at most at items * D. That settles the tests, whatever D is.
 class PassCount {
  public:
-  PassCount(ClosedForms& closed, const LoopBound& bound, std::int64_t items)
-      : closed_(closed), values_(closed.values), bound_(bound), items_(items) {}
+  PassCount(ClosedForms& closed, const LoopBound& bound, std::int64_t items, Slack slack)
+      : closed_(closed), values_(closed.values), bound_(bound), items_(items), slack_(slack) {}
 
   void set_counter(Value counter, std::int64_t passes);
   /// A closed form with the counters put in, and all that is then settled replaced by numbers.
@@ -49,6 +53,7 @@ class PassCount {
   Values& values_;
   const LoopBound& bound_;
   std::int64_t items_;
+  Slack slack_;
   Values::Memo counters_;
   Values::Memo memo_;
 };

@@ -16,7 +16,7 @@ class Schedule {
  public:
   Schedule(Items& items, ClosedForms& closed, const LoopBound& bound,
            std::span<const ItemEvent* const> events)
-      : closed_(closed), values_(closed.values), bound_(bound), events_(events) {
+      : items_(items), closed_(closed), values_(closed.values), bound_(bound), events_(events) {
     // An item's own bound steers the loop too, though it depends on the item alone.
     for (const ItemEvent* event : events) {
       if (event->event->is(Action::store)) {
@@ -37,7 +37,8 @@ class Schedule {
     const std::int64_t longest = period();
     for (std::int64_t count = 1;
          longest <= largest_period && count <= periods_to_check * (longest + 1); ++count) {
-      if (!holds_for(count)) {
+      if (!holds_for(count, Slack::any) &&
+          !(holds_for(count, Slack::whole_strides) && holds_for(count, Slack::broken_stride))) {
         return false;
       }
     }
@@ -54,6 +55,8 @@ class Schedule {
     Period found{closed_, bound_.scale};
     for (std::size_t i = 0; i < events_.size(); ++i) {
       found.add(events_[i]->pass);
+      std::ranges::for_each(items_.resets(events_[i]->pass),
+                            [&found](Value reset) { found.add(reset); });
       std::ranges::for_each(tests_[i].steering, [&found](Value test) { found.add(test); });
       if (const std::uint32_t loop = closed_.stride_loop_around(events_[i]->event->loop)) {
         found.add(closed_(closed_.execution.loops[loop].continues));
@@ -62,8 +65,8 @@ class Schedule {
     return found.length();
   }
 
-  bool holds_for(std::int64_t count) {
-    PassCount known{closed_, bound_, count};
+  bool holds_for(std::int64_t count, Slack slack) {
+    PassCount known{closed_, bound_, count, slack};
     done_.assign(static_cast<std::size_t>(count), {});
     std::size_t next = 0;
     const auto end_before = [&](std::size_t event) {
@@ -85,7 +88,7 @@ class Schedule {
     if (!run(known, next, events_.size())) {
       return false;
     }
-    expected_ = count == 1 ? done_.front() : expected_;
+    expected_ = count == 1 && slack != Slack::broken_stride ? done_.front() : expected_;
     return std::ranges::all_of(done_, [this](const auto& each) { return each == expected_; });
   }
 
@@ -124,7 +127,9 @@ class Schedule {
         continue;
       }
       const std::int64_t pass = values_.constant(known(event.pass)).value_or(-1);
-      if (pass < 0 || std::cmp_greater_equal(pass, done_.size()) || !(is_settled || is_load)) {
+      if (pass < 0 || std::cmp_greater_equal(pass, done_.size()) || !(is_settled || is_load) ||
+          std::ranges::any_of(
+              items_.resets(event.pass), [&known](Value reset) { return known(reset) != zero; })) {
         return false;
       }
       // A load from where the item is stored must also keep its place among the stores.
@@ -137,6 +142,7 @@ class Schedule {
 
   using Effects = std::vector<std::pair<Value, Value>>;  // each action with its condition
 
+  Items& items_;
   ClosedForms& closed_;
   Values& values_;
   const LoopBound& bound_;
@@ -151,7 +157,7 @@ class Schedule {
 
 std::vector<const ItemEvent*> guarded_by(ClosedForms& closed, const LoopBound& bound,
                                          std::span<const ItemEvent* const> events) {
-  PassCount known{closed, bound, 0};
+  PassCount known{closed, bound, 0, Slack::any};
   for (const std::uint32_t loop : closed.stride_loops()) {
     known.set_counter(closed.execution.loops[loop].counter, 0);
   }

@@ -16,13 +16,15 @@ std::vector<LoopBound> possible_bounds(ClosedForms& closed) {
   std::vector<LoopBound> bounds;
   for (const Value Loop::* condition : {&Loop::continues, &Loop::entered}) {
     for (const std::uint32_t loop : closed.stride_loops()) {
-      for (const Value test :
-           closed.values.tests(closed(closed.execution.loops[loop].*condition))) {
-        if (const auto bound = LoopBound::of(closed, test, loop);
+      // The test may lie within a count of passes.
+      Values::Seen seen;
+      closed.values.walk(closed(closed.execution.loops[loop].*condition), seen, [&](Value each) {
+        if (const auto bound = LoopBound::of(closed, each, loop);
             bound && std::ranges::count(bounds, bound->condition, &LoopBound::condition) == 0) {
           bounds.push_back(*bound);
         }
-      }
+        return closed.values.has(each, leaf::index(closed.axis));
+      });
     }
   }
   return bounds;

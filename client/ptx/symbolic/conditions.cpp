@@ -49,6 +49,11 @@ Value Values::test(Value truth) {
   return nodes_[truth].kind == Kind::decision ? truth : decision(truth, one, zero);
 }
 
+bool Values::is_total(Value value) const {
+  return nodes_[value].kind == Kind::coordinate &&
+         nodes_[value].number == static_cast<int>(Coordinate::total);
+}
+
 Value Values::less(Value a, Value b, Type type) {
   type.kind = type.is_signed() ? type.kind : Type::Kind::unsigned_integer;
   if (constant(a) && constant(b)) {
@@ -58,6 +63,10 @@ Value Values::less(Value a, Value b, Type type) {
                              : static_cast<std::uint64_t>(left) < static_cast<std::uint64_t>(right))
                ? one
                : zero;
+  }
+  // A launch has at least one thread.
+  if (b == one && type.bits >= 32 && is_total(a)) {
+    return zero;
   }
   // `x > c` and `x >= c + 1` are one test.
   if (const std::int64_t left = in_type(constant(a).value_or(0), type);
@@ -80,7 +89,7 @@ Value Values::less(Value a, Value b, Type type) {
 
 Value Values::equal(Value a, Value b, unsigned bits) {
   const Value difference = subtract(a, b, bits);
-  if (constant(difference)) {
+  if (constant(difference) || (bits >= 32 && is_total(difference))) {
     return difference == zero ? one : zero;
   }
   // Compilers write `index == 0` as `first == -threadIdx`.

@@ -214,6 +214,7 @@ class Values {
   /// Splits a sum into its multiples of 2^bits, divided by that, and the rest.
   std::pair<Value, Value> split(Value value, unsigned bits);
   [[nodiscard]] bool is_flag(Value value) const;
+  [[nodiscard]] bool is_total(Value value) const;
   [[nodiscard]] Value first_test(Value condition) const;
   [[nodiscard]] Value branch(Value condition, Value test, bool taken) const;
   Value decision(Value test, Value if_true, Value if_false);

@@ -29,14 +29,13 @@ import numpy
 from numba import cuda
 @cuda.jit
 def halve(x, y):
-    i = cuda.grid(1)
-    if i < x.size:
+    for i in range(cuda.grid(1), x.size, cuda.gridsize(1)):
         y[i] = x[i] / 2
 n = 1 << 23
 x = cuda.to_device(numpy.linspace(1, 2, n, dtype=numpy.float32))
 y = cuda.device_array_like(x)
 for _ in range(30):
-    halve[n // 32, 32](x, y)
+    halve[64, 32](x, y)
 print(float(y.copy_to_host().sum()))
 """
 
@@ -85,12 +84,13 @@ class Recorded(unittest.TestCase):
         self.assertGreater(advice["gain"]["launch"]["block"][0], 32)
         self.assertFalse(advice["gain"]["contract"]["axes"][0]["block_divides"])
         self.assertTrue(advice["gain"]["bit_identical"])
+        return advice
 
     def test_cupy(self):
         self.expect_a_proved_gain("cupy", CUPY)
 
     def test_numba(self):
-        self.expect_a_proved_gain("numba", NUMBA)
+        self.assertTrue(self.expect_a_proved_gain("numba", NUMBA)["freedoms"]["capped_grid"])
 
     def test_torch(self):
         rows = self.record("torch", TORCH)
