@@ -39,7 +39,8 @@ gridtune_module(client/ptx/binaries USES client/formats/elf client/formats/fat_b
 gridtune_module(client/formats/archive USES client/system/files LINK ZLIB::ZLIB)
 gridtune_module(client/formats/capture USES client/formats/archive client/protocol)
 gridtune_module(client/formats/manifest
-  USES client/formats/archive client/formats/expression client/protocol
+  USES client/formats/archive client/formats/elf client/formats/expression client/protocol
+    client/ptx/syntax
   LINK gridtune_toml Threads::Threads)
 
 if(GRIDTUNE_HAS_CUDA)

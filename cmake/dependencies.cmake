@@ -22,6 +22,15 @@ foreach(name IN ITEMS lz4 zstd)
   target_link_libraries(gridtune_${name} INTERFACE ${${prefix}_LIBRARY})
 endforeach()
 
+# elfutils reads the types in a debug build of a kernel. Its static libraries are preferred, so that
+# the programs run on a machine that lacks it.
+find_path(DW_INCLUDE_DIR elfutils/libdw.h REQUIRED)
+find_library(DW_LIBRARY NAMES libdw.a dw REQUIRED)
+find_library(ELF_LIBRARY NAMES libelf.a elf REQUIRED)
+add_library(gridtune_dw INTERFACE)
+target_include_directories(gridtune_dw SYSTEM INTERFACE ${DW_INCLUDE_DIR})
+target_link_libraries(gridtune_dw INTERFACE ${DW_LIBRARY} ${ELF_LIBRARY} ZLIB::ZLIB gridtune_zstd)
+
 # The shared libraries of spdlog and toml++ change their ABI with each release. Used header-only,
 # they leave binaries that run on a newer distribution than the one that built them.
 find_path(SPDLOG_INCLUDE_DIR spdlog/spdlog.h REQUIRED)

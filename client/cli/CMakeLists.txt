@@ -1,9 +1,14 @@
-# These three take values and give text. They touch no terminal, socket or file.
+# These two take values and give text. They touch no terminal, socket or file.
 gridtune_module(client/cli/text USES client/formats/capture client/ptx/proof)
 gridtune_module(client/cli/html USES client/cli/text)
-gridtune_module(client/cli/init USES client/cli/text client/formats/manifest)
 
 gridtune_module(client/cli/compile USES client/cuda client/cuda/nvcc client/formats/manifest)
+gridtune_module(client/cli/init/types USES client/formats/manifest LINK gridtune_dw)
+gridtune_module(client/cli/init/host USES client/cli/init/types client/ptx/symbolic)
+gridtune_module(client/cli/init/dry_run USES client/cli/init/types client/ptx/symbolic)
+gridtune_module(client/cli/init/plan
+  USES client/cli/init/dry_run client/cli/init/host client/ptx/proof)
+gridtune_module(client/cli/init USES client/cli/compile client/cli/init/plan client/cli/text)
 gridtune_module(client/cli/fleet USES client/cli/text)
 gridtune_module(client/cli/commands
   USES client/cli/compile client/cli/fleet client/cli/html client/cli/init client/formats/cron

@@ -169,6 +169,9 @@ class CommandLine {
     option(drafting, "--kernel", "NAME", arguments_.kernels, "Which kernel, if there are several")
         ->expected(1);
     add_output(drafting, "FILE", "The manifest; by default beside the source");
+    option(drafting, "--capture,CAPTURE", "FILE", arguments_.capture,
+           "Take the launch, the numbers and the data from this capture of the kernel");
+    add_compiler_flags(drafting);
 
     CLI::App& checking = add(app_, "check", check, "Verify every launch that a contract allows",
                              "Nothing is added, stored or served. It names each mistake.\n"

@@ -1,9 +1,12 @@
-// A manifest, a T1 file, or a file that one of them names. The first byte says which.
+// A manifest, a T1 file, a file that one of them names, or what a draft is made from. The first
+// byte says which.
 #include "client/formats/manifest/manifest.hpp"
 
-#include "client/cli/init/manifest_draft.hpp"
+#include "client/cli/init/draft.hpp"
+#include "client/cli/init/host/launch_sites.hpp"
 #include "client/formats/manifest/data_file.hpp"
 #include "client/model/error.hpp"
+#include "client/ptx/syntax/reader.hpp"
 #include "client/system/files/encodings.hpp"
 #include "tests/fuzz/fuzzer.hpp"
 
@@ -17,10 +20,15 @@ void run(std::string_view bytes) try {
     return;
   }
   const std::string text = plain_text(std::string{bytes}, "k");
-  if (bytes.starts_with('/') || bytes.starts_with('.')) {
-    for (const Signature& kernel :
-         bytes.starts_with('/') ? cuda_signatures(text) : ptx_signatures(text)) {
-      require(!cli::draft_manifest(kernel, "k.cu").empty(), "any kernel has a draft");
+  if (bytes.starts_with('/')) {
+    cli::HostValues values;
+    cli::find_launch_sites(text, "_Z1ki", std::array{cli::Field{}}, values);
+  } else if (bytes.starts_with('.')) {
+    cli::CompiledSource source{SourceKind::ptx, text};
+    source.kernels = signatures_in(ptx::read_module(text));
+    for (const Signature& kernel : source.kernels) {
+      const cli::Draft draft = cli::draft_manifest(source, kernel, {"/k.ptx", "/k.toml"});
+      require(!draft.text.empty(), "any kernel has a draft");
     }
   } else {
     const Manifest manifest =

@@ -1,4 +1,5 @@
 // Manifests with parameters, from the command line to the client, on the fake worker.
+#include "client/cuda/nvcc/nvcc.hpp"
 #include "client/model/text.hpp"
 #include "tests/integration/fake_gpu.hpp"
 
@@ -199,7 +200,16 @@ TEST_F(Variants, AManifestThatReplacesOneFromAnotherFolderNamesBothPaths) {
 
 TEST_F(Variants, InitWritesAManifestThatTunesAndOverwritesNothing) {
   EXPECT_TRUE(refused(home.gridtune({"tune", "k.cu"}), 1, "`gridtune init k.cu` writes one"));
-  home.json({"init", "k.cu"});
+  if (nvcc_path().empty()) {
+    GTEST_SKIP() << "no nvcc";
+  }
+  home.write("k.cu", R"(__global__ void k(float* y, int n) {
+    if (const int i = blockIdx.x * blockDim.x + threadIdx.x; i < n) y[i] = 0;
+  })");
+  const Json written = home.json({"init", "k.cu"});
+  EXPECT_EQ(written.at("bytes"), std::filesystem::file_size(written.at("path").get<std::string>()));
+  EXPECT_EQ(written.at("buffers").at(0).at("bytes"), 4 << 24);
+  EXPECT_TRUE(written.at("blanks").empty());
   EXPECT_TRUE(refused(home.gridtune({"init", "k.cu"}), 1, "k.toml exists already"));
   EXPECT_EQ(home.json({"tune", "k.cu", "--size", "4096"}).at("results").at(0).at("block").at(0),
             128);

@@ -16,6 +16,7 @@ struct Arguments {
   std::vector<std::string> names;    ///< kernels or paths
   std::vector<std::string> kernels;  ///< from --kernel
   std::string file;
+  std::string capture;
   std::string limit = "1GiB";
   std::string device;
   std::vector<std::string> devices;

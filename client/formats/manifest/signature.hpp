@@ -1,39 +1,50 @@
-// The kernels of a file and their parameters, as far as its text tells.
+// The kernels of compiled code, and the names by which a manifest or a user may call them.
 #pragma once
 
-#include <optional>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "client/formats/manifest/element_type.hpp"
+#include "client/ptx/syntax/module.hpp"
 
 namespace gridtune {
 
-struct SignatureParameter {
-  std::string name;      ///< may be empty
-  std::string spelling;  ///< of its type, without qualifiers and stars
-  std::optional<ElementType> type;
-  bool is_pointer = false;
-  bool is_const = false;
-  std::uint32_t bytes = 0;  ///< only PTX tells this
-};
-
 struct Signature {
-  std::string name;  ///< with its namespaces
-  std::vector<SignatureParameter> template_parameters;
-  std::vector<SignatureParameter> parameters;
-  std::string body;  ///< its tokens with a space between any two; only CUDA source has one
+  std::string symbol;
+  std::vector<std::uint32_t> parameter_bytes;
 };
 
-/// Macros are not expanded, and conditions not evaluated. Type parameters are taken for float.
-std::vector<Signature> cuda_signatures(const std::string& source);
-std::vector<Signature> ptx_signatures(const std::string& ptx);
-/// Only kernels with mangled names have parameters.
-std::vector<Signature> cubin_signatures(std::string_view cubin);
+std::vector<Signature> signatures_in(const ptx::Module& module);
+/// Throws an `Error` that ends a sentence about the file.
+std::vector<Signature> signatures_in_cubin(std::string_view cubin);
 
-/// The symbol that `kernel` names, as it is, demangled or by a pattern. Throws `Error` unless there
-/// is just one.
-const Signature& find_kernel(const std::vector<Signature>& kernels, const std::string& kernel);
+/// A kernel as its own source names it, so without the namespaces that have no name there.
+struct KernelName {
+  std::string function;  ///< "audio::mix<float, 4>"
+  bool has_parameter_list = false;
+  std::vector<std::string> parameter_types;
+
+  /// "mix".
+  [[nodiscard]] std::string brief() const;
+  /// "audio::mix<float, 4>(float const*, int)".
+  [[nodiscard]] std::string declaration() const;
+  /// A C++ expression for its address, which picks among overloads if it has a parameter list.
+  [[nodiscard]] std::string address() const;
+};
+
+/// Takes a symbol, or a name with or without a parameter list.
+KernelName kernel_name(const std::string& text);
+
+/// The kernels that `wanted` names: by symbol, by declaration, or by a pattern. Failing those, it
+/// may leave out namespaces and template arguments.
+std::vector<const Signature*> kernels_named(const std::vector<Signature>& kernels,
+                                            const std::string& wanted);
+
+/// The shortest name that tells `kernel` from the others, as a manifest's `kernel` takes it.
+std::string distinct_name(const Signature& kernel, const std::vector<Signature>& kernels);
+
+/// Throws `Error` unless `wanted` names just one kernel.
+const Signature& find_kernel(const std::vector<Signature>& kernels, const std::string& wanted);
 
 }  // namespace gridtune

@@ -12,6 +12,7 @@
 #include "client/formats/manifest/source_text.hpp"
 #include "client/model/keys/hash.hpp"
 #include "client/model/text.hpp"
+#include "client/ptx/syntax/reader.hpp"
 #include "client/system/files/scratch_directory.hpp"
 #include "daemon/worker/compiler/tool_options.hpp"
 #include "daemon/worker/kernels/hashes/kernel_variables.hpp"
@@ -88,6 +89,43 @@ const Signature& named_kernel(const std::vector<Signature>& kernels, const std::
   }
 }
 
+std::vector<Signature> kernels_in_ptx(const std::string& code, const Package& package) {
+  try {
+    return signatures_in(ptx::read_module(code));
+  } catch (const Error& error) {
+    throw Error("{}: {}", package.manifest().source_place, error.what());
+  }
+}
+
+std::vector<Signature> kernels_in_cubin(const Package& package) {
+  try {
+    return signatures_in_cubin(package.source());
+  } catch (const Error& error) {
+    throw Error("{}: it {}", package.manifest().source_place, error.what());
+  }
+}
+
+/// Throws if the source has no such name, or several kernels of it. Any other fault is left to the
+/// compiler's message.
+void explain_kernel_name(const Package& package, Recipe recipe, std::uint32_t architecture) {
+  const std::string wanted = std::exchange(recipe.kernel, "");
+  std::vector<Signature> kernels =
+      kernels_in_ptx(translate_source(package, recipe, architecture).ptx, package);
+  if (kernels_named(kernels, wanted).size() > 1) {
+    named_kernel(kernels, wanted, package);
+  }
+  if (const std::string name = kernel_name(wanted).brief(); !package.mentions(name)) {
+    // A template with no instance leaves no code, so the message takes its name from the text.
+    const std::vector<std::string_view> words = tokens_of(package.source());
+    for (std::size_t i = 3; i + 1 < words.size(); ++i) {
+      if (words[i - 3] == ">" && words[i - 2] == "__global__" && words[i + 1] == "(") {
+        kernels.push_back({std::string{words[i]}});
+      }
+    }
+    named_kernel(kernels, name, package);
+  }
+}
+
 std::string remedy_for(const std::string& summary, const Package& package) {
   if (summary.ends_with("No such file or directory")) {
     return "; name its folder with `include`, and the file itself in the #include";
@@ -115,19 +153,17 @@ Binary translate(const Package& package, const Recipe& recipe, std::uint32_t arc
     const std::string summary = compiler_errors(error.what());
     // The two compilers' names for the line that names the kernel.
     if (summary.starts_with("__nv_name_map(") || summary.starts_with("kernel(1)")) {
-      named_kernel(cuda_signatures(std::string{package.source()}),
-                   recipe.kernel.substr(0, recipe.kernel.find('<')), package);
+      explain_kernel_name(package, recipe, architecture);
       throw CompileError("{}: {}", package.manifest().kernel_place, summary);
     }
     throw CompileError("{} does not compile: {}{}", package.manifest().source, summary,
                        remedy_for(summary, package));
   }
-  const std::vector<Signature> kernels = ptx_signatures(made.ptx);
+  const std::vector<Signature> kernels = kernels_in_ptx(made.ptx, package);
   const Signature& kernel = named_kernel(kernels, made.symbol, package);
-  std::vector<std::uint32_t> bytes;
-  std::ranges::transform(kernel.parameters, std::back_inserter(bytes), &SignatureParameter::bytes);
-  HostFilledVariables variables = variables_of(kernel.name, made.ptx, made.cubin);
-  return {std::move(made.cubin), kernel.name, bytes, std::move(variables), std::move(made.ptx)};
+  HostFilledVariables variables = variables_of(kernel.symbol, made.ptx, made.cubin);
+  return {std::move(made.cubin), kernel.symbol, kernel.parameter_bytes, std::move(variables),
+          made.ptx};
 }
 
 }  // namespace
@@ -139,11 +175,11 @@ Binary compile(const Package& package, const Configuration& configuration,
     if (!package.source().starts_with(ELFMAG)) {
       throw Error("{}: it is no cubin; `nvcc --cubin` makes one", package.manifest().source_place);
     }
-    const std::string symbol =
-        named_kernel(cubin_signatures(package.source()), recipe.kernel, package).name;
+    const Signature kernel = named_kernel(kernels_in_cubin(package), recipe.kernel, package);
     return {.cubin = std::string{package.source()},
-            .symbol = symbol,
-            .variables = variables_of(symbol, "", package.source())};
+            .symbol = kernel.symbol,
+            .parameter_bytes = kernel.parameter_bytes,
+            .variables = variables_of(kernel.symbol, "", package.source())};
   }
   if (package.kind() == SourceKind::ptx) {
     recipe.options.push_back("-arch=" + target_of(package.source()));

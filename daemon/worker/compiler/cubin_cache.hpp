@@ -13,7 +13,7 @@ namespace gridtune::worker {
 struct Binary {
   std::string cubin;
   std::string symbol;
-  std::optional<std::vector<std::uint32_t>> parameter_bytes;  ///< a given cubin does not tell
+  std::optional<std::vector<std::uint32_t>> parameter_bytes;
   HostFilledVariables variables;
   std::string ptx;  ///< empty for a given cubin
 };

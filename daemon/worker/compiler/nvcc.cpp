@@ -8,6 +8,7 @@
 #include <set>
 #include <sstream>
 
+#include "client/formats/manifest/signature.hpp"
 #include "client/formats/manifest/source_text.hpp"
 #include "client/system/files/whole_file.hpp"
 #include "daemon/worker/compiler/tools.hpp"
@@ -60,9 +61,9 @@ Translation compile_with_nvcc(const Package& package, const Recipe& recipe,
                               const std::string& scratch) {
   const fs::path folder{scratch};
   write(folder / "kernel.cu",
-        fmt::format("{}{}{}#line 1 \"kernel\"\n__device__ void* {} = (void*)&{};\n",
+        fmt::format("{}{}{}#line 1 \"kernel\"\n__device__ void* {} = (void*){};\n",
                     unroll_constants(package, recipe.prelude), recipe.prelude, package.source(),
-                    marker, recipe.kernel));
+                    marker, recipe.kernel.empty() ? "0" : kernel_name(recipe.kernel).address()));
   for (const Header& header : package.headers()) {
     write(folder / header.name, header.text);
   }

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "client/cuda/toolkit/toolkit_library.hpp"
+#include "client/formats/manifest/signature.hpp"
 #include "daemon/worker/compiler/tools.hpp"
 
 #define GRIDTUNE_NVRTC(name) GRIDTUNE_FUNCTION_OF(library(), name)
@@ -113,8 +114,10 @@ std::string nvrtc_path() { return library().path(); }
 
 Translation compile_with_nvrtc(const Package& package, const Recipe& recipe) {
   const Program program{recipe.prelude + std::string{package.source()}, package.headers()};
-  const std::string address = "&" + recipe.kernel;
-  require(GRIDTUNE_NVRTC(nvrtcAddNameExpression)(program.get(), address.c_str()));
+  const std::string address = kernel_name(recipe.kernel).address();
+  if (!recipe.kernel.empty()) {
+    require(GRIDTUNE_NVRTC(nvrtcAddNameExpression)(program.get(), address.c_str()));
+  }
   const std::vector<std::string> options = all_options(recipe.options);
   std::vector<const char*> words(options.size());
   std::ranges::transform(options, words.begin(), &std::string::c_str);
@@ -127,8 +130,10 @@ Translation compile_with_nvrtc(const Package& package, const Recipe& recipe) {
             .c_str());
   }
   require(result);
-  const char* symbol = nullptr;
-  require(GRIDTUNE_NVRTC(nvrtcGetLoweredName)(program.get(), address.c_str(), &symbol));
+  const char* symbol = "";
+  if (!recipe.kernel.empty()) {
+    require(GRIDTUNE_NVRTC(nvrtcGetLoweredName)(program.get(), address.c_str(), &symbol));
+  }
   return {program.output(GRIDTUNE_NVRTC(nvrtcGetCUBINSize), GRIDTUNE_NVRTC(nvrtcGetCUBIN)),
           program.output(GRIDTUNE_NVRTC(nvrtcGetPTXSize), GRIDTUNE_NVRTC(nvrtcGetPTX)), symbol};
 }

@@ -21,7 +21,8 @@ struct Translation {
   std::string symbol;
 };
 
-/// The options are those of `options_for`. These throw `CompileError` with the whole log.
+/// The options are those of `options_for`. These throw `CompileError` with the whole log. A recipe
+/// that names no kernel gives those that the source has anyway.
 Translation compile_with_nvrtc(const Package& package, const Recipe& recipe);
 /// `scratch` is an empty folder.
 Translation compile_with_nvcc(const Package& package, const Recipe& recipe,

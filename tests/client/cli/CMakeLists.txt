@@ -1,2 +1,3 @@
 gridtune_test(cli_test SOURCES render_test.cpp report_test.cpp LINK gridtune_client_cli_fleet gridtune_client_cli_html)
 gridtune_test(compile_test SOURCES compile_test.cpp LINK gridtune_client_cli_compile)
+gridtune_test(draft_test SOURCES draft_test.cpp LINK gridtune_client_cli_init)

@@ -1,0 +1,81 @@
+// Runs a launch on the CPU with no data: each thread computes only its addresses. An access that
+// depends on data is taken to happen.
+#pragma once
+
+#include "client/cli/init/dry_run/evaluator.hpp"
+#include "client/cli/init/dry_run/kernel_uses.hpp"
+
+namespace gridtune::cli {
+
+/// What a launch touches of one buffer.
+struct Footprint {
+  std::int64_t end = 0;           ///< in bytes, of the last element
+  std::int64_t stored_bytes = 0;  ///< by stores that happen whatever the data is
+  bool is_unbounded = false;      ///< an address depends on data
+  bool starts_early = false;
+};
+
+struct Footprints {
+  std::vector<Footprint> fields;
+  std::int64_t dynamic_shared_bytes = 0;
+  /// These two leave atomics out. The sum is of the addresses, hashed, in any order.
+  bool touches_a_buffer = false;
+  std::uint64_t checksum = 0;
+  bool faults = false;  ///< an access is misaligned, or a thread traps
+  bool overruns_shared = false;
+  bool has_ends = false;  ///< the first and last two blocks along each axis were run
+  bool has_all_blocks = false;
+};
+
+enum class SharedMemory : bool { ignored, checked };
+
+class DryRun {
+ public:
+  DryRun(const ptx::Module& module, const ptx::Execution& execution, const KernelUses& uses,
+         std::span<const Field> fields);
+
+  /// `arguments` has a number for each field; a pointer is 0 if it is null, and else anything. The
+  /// blocks at the grid's ends are run within `most_steps`, and others while few steps are spent.
+  Footprints run(std::span<const Number> arguments, const Launch& launch, std::int64_t most_steps,
+                 SharedMemory shared = SharedMemory::ignored);
+  Footprints run_block(std::span<const Number> arguments, const Launch& launch, Dim3 block);
+
+  /// All runs together take a bounded time. After that, they see nothing.
+  [[nodiscard]] bool is_spent() const { return steps_for_all_ <= 0; }
+
+ private:
+  struct Region {
+    std::vector<const Access*> accesses;
+    std::vector<std::uint32_t> loops;
+    std::vector<ptx::Value> registers;
+  };
+
+  void find_needed_loops();
+  void start(std::span<const Number> arguments, const Launch& launch, std::int64_t most_steps);
+  bool visit_block(Dim3 block);
+  void visit_region(std::uint32_t loop, bool is_certain);
+  void visit_loop(std::uint32_t loop, bool is_certain);
+  void visit_access(const Access& access, bool is_certain);
+  Number leaf(ptx::Value value);
+  Number argument(const ptx::Node& node) const;
+  Number address_of(ptx::Value symbol);
+
+  const ptx::Module& module_;
+  const ptx::Execution& execution_;
+  ptx::Values& values_;
+  std::span<const Field> fields_;
+  std::vector<Region> regions_;  // by loop
+  Evaluator evaluate_;
+  std::vector<Number> registers_;          // by value
+  std::vector<ptx::Value> shared_arrays_;  // in the order of their addresses
+  std::span<const Number> arguments_;
+  Launch launch_;
+  SharedMemory shared_ = SharedMemory::ignored;
+  Dim3 block_;
+  Dim3 thread_;
+  std::int64_t steps_left_ = 0;
+  std::int64_t steps_for_all_;
+  Footprints found_;
+};
+
+}  // namespace gridtune::cli

@@ -1,0 +1,200 @@
+#include "client/cli/init/dry_run/kernel_uses.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace gridtune::cli {
+namespace {
+
+using ptx::Action;
+
+constexpr std::size_t steps_for_uses = 100'000'000;
+
+class UseFinder {
+ public:
+  UseFinder(const ptx::Module& module, const ptx::Execution& execution,
+            std::span<const Field> fields)
+      : module_(module), execution_(execution), values_(*execution.values), fields_(fields) {
+    uses_.fields.resize(fields.size());
+    values_.grant(steps_for_uses);
+  }
+
+  KernelUses find() {
+    for (const ptx::Event& event : execution_.events) {
+      if (!event.is(Action::warp) && event.opcode.space != ptx::Space::local &&
+          (event.address != ptx::zero || event.is(Action::trap))) {
+        add_access(event);
+      }
+    }
+    for (const Access& access : uses_.accesses) {
+      trace(access.event->condition, Reach::condition);
+      trace(access.address, Reach::address);
+      for (std::uint32_t loop = access.event->loop; loop != 0;
+           loop = execution_.loops[loop].parent) {
+        trace(execution_.loops[loop].continues, Reach::passes);
+      }
+      for (const ptx::Term& operand : access.event->operands) {
+        trace(operand.value, Reach::data);
+      }
+    }
+    return std::move(uses_);
+  }
+
+ private:
+  enum class Reach : std::uint8_t { address, condition, passes, data, choice_of_data };
+
+  std::vector<Use*> memories_at(ptx::Value address, Access& access) {
+    std::vector<Use*> found;
+    ptx::Values::Seen seen;
+    values_.walk(address, seen, [&](ptx::Value value) {
+      const ptx::Node& node = values_[value];
+      for (std::size_t i = 0; node.kind == ptx::Kind::argument && i < fields_.size(); ++i) {
+        if (fields_[i].is_pointer && reads_field(node, fields_[i])) {
+          access.pointers.push_back(i);
+          found.push_back(&uses_.fields[i]);
+        }
+      }
+      if (const auto* variable =
+              node.kind == ptx::Kind::symbol ? module_.variable(values_.name(value)) : nullptr) {
+        if (variable->space != ptx::Space::shared) {
+          found.push_back(&uses_.variables[variable->name]);
+        }
+        uses_.has_dynamic_shared = uses_.has_dynamic_shared ||
+                                   (variable->space == ptx::Space::shared && variable->bytes == 0);
+      }
+      return node.kind != ptx::Kind::result && node.kind != ptx::Kind::decision &&
+             node.kind != ptx::Kind::counter;
+    });
+    return found;
+  }
+
+  [[nodiscard]] bool stores_a_time(const ptx::Event& event) const {
+    const auto is_clock = [this](const ptx::Term& term) {
+      const ptx::Node& node = values_[term.value];
+      const ptx::Value value = node.kind == ptx::Kind::extension ? node[0] : term.value;
+      const auto name = values_[value].kind == ptx::Kind::symbol ? values_.name(value) : "";
+      return name.starts_with("%clock") || name.starts_with("%globaltimer");
+    };
+    return std::ranges::any_of(event.operands, [&](const ptx::Term& operand) {
+      return std::ranges::any_of(values_.terms(operand.value), is_clock);
+    });
+  }
+
+  void add_access(const ptx::Event& event) {
+    Access access{&event, event.address, event.bytes};
+    const bool copies = event.name.starts_with("cp.async.c") && !event.operands.empty() &&
+                        values_[event.address].operands.size() == 2;
+    if (copies) {
+      access.address = values_[event.address][1];
+      access.bytes =
+          static_cast<std::uint32_t>(values_.constant(event.operands[0].value).value_or(0));
+    }
+    const bool is_followed = copies || (!event.is(Action::other) && !event.opcode.needs_warp);
+    const std::vector<Use*> memories = memories_at(access.address, access);
+    for (Use* use : memories) {
+      use->is_read = use->is_read || !event.is(Action::store);
+      use->is_written = use->is_written || (!event.is(Action::load) && !copies);
+      use->is_unfollowed = use->is_unfollowed || !is_followed;
+      use->holds_times = use->holds_times || stores_a_time(event);
+      use->accessed_as.push_back(event.opcode.type);
+    }
+    for (const ptx::Term& result : event.results) {
+      sources_[result.value] = {memories, event.is(Action::atomic)};
+    }
+    uses_.accesses.push_back(std::move(access));
+  }
+
+  /// Marks all that `root` depends on.
+  void trace(ptx::Value root, Reach first) {
+    for (std::vector<std::pair<ptx::Value, Reach>> open{{root, first}}; !open.empty();) {
+      const auto [value, reach] = open.back();
+      open.pop_back();
+      if (!seen_[reach].insert(value).second || !mark(value, reach)) {
+        continue;
+      }
+      const ptx::Node& node = values_[value];
+      const bool divides = node.kind == ptx::Kind::quotient || node.kind == ptx::Kind::remainder;
+      for (std::size_t i = 0; i < node.operands.size(); ++i) {
+        const bool is_test = node.kind == ptx::Kind::decision;
+        Reach next = is_test && reach == Reach::data ? Reach::choice_of_data : reach;
+        next =
+            reach == Reach::address && (is_test || (divides && i == 1)) ? Reach::condition : next;
+        open.emplace_back(node[i], next);
+      }
+    }
+  }
+
+  /// Returns whether its operands count too.
+  bool mark(ptx::Value value, Reach reach) {
+    const ptx::Node& node = values_[value];
+    if (const auto source = sources_.find(value); source != sources_.end()) {
+      for (Use* use : source->second.first) {
+        use->holds_indices = use->holds_indices || reach == Reach::address ||
+                             reach == Reach::passes ||
+                             (reach == Reach::condition && source->second.second);
+      }
+      return false;
+    }
+    for (std::size_t i = 0; node.kind == ptx::Kind::argument && i < fields_.size(); ++i) {
+      if (Use& use = uses_.fields[i]; reads_field(node, fields_[i])) {
+        use.steers = use.steers || reach < Reach::data;
+        use.bounds = use.bounds || reach == Reach::condition || reach == Reach::passes;
+        use.is_tested = use.is_tested || reach == Reach::choice_of_data;
+      }
+    }
+    return true;
+  }
+
+  const ptx::Module& module_;
+  const ptx::Execution& execution_;
+  ptx::Values& values_;
+  std::span<const Field> fields_;
+  KernelUses uses_;
+  std::map<ptx::Value, std::pair<std::vector<Use*>, bool>> sources_;  // and whether it is an atomic
+  std::map<Reach, ptx::Values::Seen> seen_;
+};
+
+}  // namespace
+
+bool reads_field(const ptx::Node& argument, const Field& field) {
+  return argument.serial == field.parameter && argument.number < field.offset + field.bytes &&
+         argument.number + (argument.type.bits / 8) > field.offset;
+}
+
+void infer_types(const ptx::Execution& execution, const ptx::Function& kernel,
+                 std::span<Field> fields) {
+  execution.values->grant(steps_for_uses);
+  std::vector<bool> is_base(fields.size());
+  for (const ptx::Event& event : execution.events) {
+    const ptx::Node& base = (*execution.values)[execution.base_of(event.address)];
+    if (base.kind == ptx::Kind::argument && base.serial < is_base.size()) {
+      is_base[base.serial] = true;
+    }
+  }
+  for (Field& field : fields) {
+    const ptx::Variable& parameter = kernel.parameters()[field.parameter];
+    if (!field.is_declared && !parameter.is_array) {
+      field.is_pointer = parameter.is_pointer || is_base[field.parameter];
+      const bool is_real = parameter.type.kind == ptx::Type::Kind::real;
+      field.type = find_type(
+          field.is_pointer ? "" : fmt::format("{}{}", is_real ? "float" : "int", 8 * field.bytes));
+    }
+  }
+}
+
+KernelUses find_uses(const ptx::Module& module, const ptx::Function& kernel,
+                     const ptx::Execution& execution, std::span<const Field> fields) {
+  KernelUses uses = UseFinder{module, execution, fields}.find();
+  for (const ptx::Function* function : module.reachable_from(kernel)) {
+    for (unsigned axis = 0; axis < 3; ++axis) {
+      uses.reads_axis.at(axis) =
+          uses.reads_axis.at(axis) ||
+          std::ranges::count(function->operands, std::string{"%ctaid."} + "xyz"[axis],
+                             &ptx::Operand::text) != 0;
+    }
+  }
+  return uses;
+}
+
+}  // namespace gridtune::cli

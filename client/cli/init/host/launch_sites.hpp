@@ -1,0 +1,25 @@
+// Finds where the host code launches a kernel with <<<...>>>, and what it passes there.
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "client/cli/init/host/host_values.hpp"
+#include "client/cli/init/types/kernel_types.hpp"
+
+namespace gridtune::cli {
+
+struct LaunchSite {
+  std::array<ptx::Value, 3> grid{};
+  std::array<ptx::Value, 3> block{};
+  ptx::Value shared_bytes = ptx::zero;
+  std::vector<ptx::Value> fields;   ///< a pointer is zero if it is null
+  ptx::Value condition = ptx::one;  ///< under which the host comes here
+};
+
+/// Follows the host code of `dump` from each function that leads to the kernel and that no other
+/// calls. A launch in a loop is that of its first pass.
+std::vector<LaunchSite> find_launch_sites(std::string_view dump, const std::string& symbol,
+                                          std::span<const Field> fields, HostValues& values);
+
+}  // namespace gridtune::cli

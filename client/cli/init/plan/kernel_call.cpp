@@ -1,0 +1,271 @@
+#include "client/cli/init/plan/kernel_call.hpp"
+
+#include <algorithm>
+
+namespace gridtune::cli {
+namespace {
+
+constexpr std::int64_t usual_threads = 256;
+/// Each pair of unknown variables is tried, so there must be few.
+constexpr std::size_t most_to_join = 16;
+
+}  // namespace
+
+KernelCall::KernelCall(HostValues& values, const std::vector<LaunchSite>& sites,
+                       std::span<const Field> typed, const KernelUses& uses)
+    : host(values),
+      fields(typed),
+      uses_(uses),
+      evaluate_(values.graph(), 0, [this](ptx::Value leaf) {
+        const std::size_t variable = host.variable_of(leaf).value();
+        const auto found = point_->find(variable);
+        return found != point_->end()
+                   ? found->second
+                   : (takes_known_ ? host.variables[variable].value : std::nullopt);
+      }) {
+  host.graph().grant(SIZE_MAX / 4);
+  choose_site(sites);
+  const bool has_rival = std::ranges::any_of(sites, [this](const LaunchSite& other) {
+    return shape(other.block, {}) != shape(site.block, {});
+  });
+  simplify_arguments();
+  steering = variables_in(deciding_values(site, false));
+  // A variable cannot be at odds with others if it is the only one.
+  if (steering.size() == 1 && !variables_in(site.block).contains(*steering.begin())) {
+    host.variables[*steering.begin()].is_lost = false;
+  }
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    if (const auto variable = host.variable_of(site.fields[i]); variable && fields[i].is_bool) {
+      host.variables[*variable].is_lost = true;
+    }
+  }
+  choose_usual_values();
+  join_factors();
+  choose_usual_values();
+  is_block_in_doubt = has_rival && depends_on_unknown_test();
+  for (std::size_t i = fields.size(); i-- > 0;) {
+    if (const auto variable = host.variable_of(site.fields[i]);
+        variable && fields[i].is_integer()) {
+      host.variables[*variable].name = fields[i].name;
+    }
+  }
+}
+
+Number KernelCall::at(ptx::Value value, const Point& point) {
+  point_ = &point;
+  evaluate_.forget();
+  return evaluate_(value);
+}
+
+bool KernelCall::allows(const LaunchSite& at_site, const Point& point) {
+  takes_known_ = false;
+  const Number holds = at(at_site.condition, point);
+  takes_known_ = true;
+  return holds != 0;
+}
+
+std::vector<Number> KernelCall::arguments(const Point& point) {
+  std::vector<Number> numbers;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    numbers.push_back(at(site.fields[i], fields[i].is_pointer ? Point{} : point));
+  }
+  return numbers;
+}
+
+std::optional<Dim3> KernelCall::shape(const std::array<ptx::Value, 3>& sides, const Point& point) {
+  Dim3 found;
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    const Number side = at(sides.at(axis), point);
+    if (side < 1 || side > INT32_MAX) {
+      return std::nullopt;
+    }
+    found[axis] = static_cast<std::uint32_t>(*side);
+  }
+  return found;
+}
+
+VariableSet KernelCall::variables_in(std::span<const ptx::Value> values) const {
+  VariableSet found;
+  for (const ptx::Value value : values) {
+    found.merge(host.variables_in(value));
+  }
+  return found;
+}
+
+std::size_t KernelCall::add_variable(HostVariable variable, std::int64_t usual_value) {
+  const std::size_t number = host.variable_of(host.add(std::move(variable))).value();
+  used.insert(number);
+  usual[number] = usual_value;
+  return number;
+}
+
+void KernelCall::choose_site(const std::vector<LaunchSite>& sites) {
+  std::pair<std::ptrdiff_t, bool> best{PTRDIFF_MAX, true};
+  for (const LaunchSite& each : sites) {
+    const std::vector<ptx::Value> values = deciding_values(each, true);
+    Point known;
+    for (const std::size_t variable : variables_in(values)) {
+      if (is_known(variable)) {
+        known[variable] = *host.variables[variable].value;
+      }
+    }
+    // Of equals, one that the program comes to without any option is better.
+    const std::pair cost{
+        std::ranges::count_if(values, [this](ptx::Value value) { return !at(value, {}); }),
+        at(each.condition, {}) == 0};
+    if (cost < best && allows(each, known)) {
+      best = cost;
+      site = each;
+      has_site = true;
+    }
+  }
+  if (!has_site) {
+    const ptx::Value lost = host.lost();
+    site = {{lost, lost, lost}, {lost, lost, lost}, lost};
+    std::ranges::transform(fields, std::back_inserter(site.fields),
+                           [this](const Field&) { return host.add({}); });
+  }
+}
+
+LaunchSite KernelCall::replaced(ptx::Value from, ptx::Value to) const {
+  LaunchSite other = site;
+  for (const std::span<ptx::Value> values :
+       std::initializer_list<std::span<ptx::Value>>{other.grid,
+                                                    other.block,
+                                                    other.fields,
+                                                    {&other.shared_bytes, 1},
+                                                    {&other.condition, 1}}) {
+    for (ptx::Value& value : values) {
+      value = host.graph().substitute(value, from, to);
+    }
+  }
+  return other;
+}
+
+std::vector<ptx::Value> KernelCall::deciding_values(const LaunchSite& of, bool with_launch) const {
+  std::vector<ptx::Value> values;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    if (fields[i].is_integer() && uses_.fields[i].steers) {
+      values.push_back(of.fields[i]);
+    }
+  }
+  if (with_launch) {
+    values.insert(values.end(), of.grid.begin(), of.grid.end());
+    values.insert(values.end(), of.block.begin(), of.block.end());
+    values.push_back(of.shared_bytes);
+  }
+  return values;
+}
+
+/// An argument becomes a variable of its own, if nothing else needs what it is made of.
+void KernelCall::simplify_arguments() {
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const ptx::Value value = site.fields[i];
+    if (!fields[i].is_integer() || !uses_.fields[i].steers) {
+      continue;
+    }
+    const ptx::Node& node = host.graph()[value];
+    if (const auto known = host.graph().constant(value)) {
+      site.fields[i] = known > 1 ? host.add({.value = known}) : value;
+    } else if (const Number computed = at(value, {});
+               !host.variable_of(value) && computed.value_or(2) > 1) {
+      const VariableSet parts =
+          host.variables_in(node.kind == ptx::Kind::quotient && !computed ? node[0] : value);
+      const bool is_lost = std::ranges::any_of(parts, [this](auto part) {
+        return host.variables[part].is_lost || !host.variables[part].choices.empty();
+      });
+      const LaunchSite other = replaced(value, host.add({.value = computed, .is_lost = is_lost}));
+      const VariableSet left = variables_in(deciding_values(other, true));
+      site = std::ranges::none_of(parts, [&left](auto part) { return left.contains(part); }) ? other
+                                                                                             : site;
+    }
+  }
+  // The rows of a tensor are its elements over its columns.
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    const ptx::Node& node = host.graph()[site.grid.at(axis)];
+    const auto whole = node.kind == ptx::Kind::quotient ? host.variable_of(node[0]) : std::nullopt;
+    if (whole && !is_known(*whole) && !host.variables[*whole].is_lost &&
+        !host.graph().constant(node[1])) {
+      const LaunchSite other = replaced(site.grid.at(axis), host.add({}));
+      site = variables_in(deciding_values(other, true)).contains(*whole) ? site : other;
+    }
+  }
+}
+
+/// Whether the way to the launch tests one of its variables against a value that is not known, such
+/// as the GPU's count of SMs.
+bool KernelCall::depends_on_unknown_test() const {
+  return std::ranges::any_of(host.graph().tests(site.condition), [this](ptx::Value test) {
+    const VariableSet tested = host.variables_in(test);
+    return std::ranges::any_of(tested, [this](auto each) { return used.contains(each); }) &&
+           std::ranges::any_of(
+               tested, [this](auto each) { return !used.contains(each) && !is_known(each); });
+  });
+}
+
+/// Unknown variables of which only the product matters become one.
+void KernelCall::join_factors() {
+  const auto outcome = [this](const Point& point) {
+    std::vector<Number> numbers;
+    std::ranges::transform(deciding_values(site, true), std::back_inserter(numbers),
+                           [&](ptx::Value value) { return at(value, point); });
+    return numbers;
+  };
+  std::vector<std::size_t> open;
+  std::ranges::copy_if(used, std::back_inserter(open), [this](std::size_t each) {
+    return usual.contains(each) && !is_known(each);
+  });
+  for (std::size_t second = open.size(); second-- > 0 && open.size() <= most_to_join;) {
+    for (const std::size_t first : std::span{open}.first(second)) {
+      const auto with = [&](std::int64_t a, std::int64_t b) {
+        Point point = usual;
+        point[first] = a;
+        point[open[second]] = b;
+        return outcome(point);
+      };
+      if (with(37, 1031) == with(38147, 1) && with(1031, 37) == with(38147, 1) &&
+          with(5, 3) == with(15, 1) && with(38147, 1) != with(1, 1)) {
+        site = replaced(host.leaf(open[second]), ptx::one);
+        host.variables[first].name.clear();
+        break;
+      }
+    }
+  }
+}
+
+void KernelCall::choose_usual_values() {
+  steering = variables_in(deciding_values(site, false));
+  used = variables_in(deciding_values(site, true));
+  const VariableSet of_block = variables_in(site.block);
+  std::vector<std::size_t> open;
+  usual.clear();
+  for (const std::size_t each : used) {
+    HostVariable& variable = host.variables[each];
+    if (!variable.choices.empty() && !of_block.contains(each)) {
+      variable.value = variable.choices.front();
+    }
+    if (variable.value) {
+      usual[each] = *variable.value;
+    } else if (!variable.choices.empty()) {
+      usual[each] = std::ranges::min(variable.choices, {},
+                                     [](auto n) { return std::abs(n - usual_threads); });
+    } else if (of_block.contains(each) && !steering.contains(each) && !variable.is_lost) {
+      usual[each] = usual_threads;
+    } else if (!variable.is_lost) {
+      open.push_back(each);
+    }
+  }
+  // Their product must stay well within 32 bits.
+  const std::int64_t first = open.size() <= 2 ? 1024 : (open.size() == 3 ? 128 : 8);
+  for (const std::int64_t value :
+       {first, 4096L, 1024L, 256L, 64L, 32L, 16L, 8L, 4L, 2L, 1L, first}) {
+    for (const std::size_t each : open) {
+      usual[each] = value;
+    }
+    if (allows(usual) && shape(site.block, usual).value_or(1).volume() <= max_block_threads) {
+      break;
+    }
+  }
+}
+
+}  // namespace gridtune::cli

@@ -1,0 +1,61 @@
+// One call of a kernel: its launch and its arguments, as functions of a few variables.
+#pragma once
+
+#include "client/cli/init/dry_run/kernel_uses.hpp"
+#include "client/cli/init/host/launch_sites.hpp"
+#include "client/cli/init/plan/polynomial.hpp"
+
+namespace gridtune::cli {
+
+class KernelCall {
+ public:
+  /// Takes the site of which most is known. With none, each number is a variable of its own.
+  KernelCall(HostValues& values, const std::vector<LaunchSite>& sites, std::span<const Field> typed,
+             const KernelUses& uses);
+  KernelCall(const KernelCall&) = delete;
+  KernelCall& operator=(const KernelCall&) = delete;
+
+  HostValues& host;
+  const std::span<const Field> fields;
+  LaunchSite site;
+  bool has_site = false;
+  bool is_block_in_doubt = false;  ///< the host may launch another one for the same values
+  /// The variables of the arguments that steer the kernel, and those of the launch too.
+  VariableSet steering;
+  VariableSet used;
+  /// The program's values, and for the other variables some that the host code accepts. Lost
+  /// variables have none.
+  Point usual;
+
+  Number at(ptx::Value value, const Point& point);
+  std::vector<Number> arguments(const Point& point);
+  std::optional<Dim3> shape(const std::array<ptx::Value, 3>& sides, const Point& point);
+  /// Whether the host may come to the launch with these values. Its other variables, such as a
+  /// switch among kernels, may have any value.
+  bool allows(const Point& point) { return allows(site, point); }
+
+  [[nodiscard]] bool is_known(std::size_t variable) const {
+    return host.variables[variable].value.has_value();
+  }
+  [[nodiscard]] VariableSet variables_in(std::span<const ptx::Value> values) const;
+  /// Adds a variable that the host code does not have.
+  std::size_t add_variable(HostVariable variable, std::int64_t usual_value);
+
+ private:
+  bool allows(const LaunchSite& at_site, const Point& point);
+  void choose_site(const std::vector<LaunchSite>& sites);
+  [[nodiscard]] LaunchSite replaced(ptx::Value from, ptx::Value to) const;
+  [[nodiscard]] std::vector<ptx::Value> deciding_values(const LaunchSite& of,
+                                                        bool with_launch) const;
+  void simplify_arguments();
+  [[nodiscard]] bool depends_on_unknown_test() const;
+  void join_factors();
+  void choose_usual_values();
+
+  const KernelUses& uses_;
+  Evaluator evaluate_;
+  const Point* point_ = nullptr;
+  bool takes_known_ = true;  // for variables that `point_` lacks
+};
+
+}  // namespace gridtune::cli

@@ -1,0 +1,292 @@
+// What `gridtune init` makes of a source.
+#include "client/cli/init/draft.hpp"
+
+#include "client/cuda/nvcc/nvcc.hpp"
+#include "client/formats/manifest/blanks.hpp"
+#include "tests/client/formats/packed.hpp"
+
+namespace gridtune::cli {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+class Drafts : public Packed {
+ protected:
+  void SetUp() override {
+    if (nvcc_path().empty()) {
+      GTEST_SKIP() << "no nvcc";
+    }
+  }
+
+  void compile(const std::string& code, const std::optional<std::string>& wanted = {},
+               const std::string& name = "k.cu") {
+    const std::string index =
+        name == "k.cu" ? "#define INDEX (blockIdx.x * blockDim.x + threadIdx.x)\n" : "";
+    request_ = {folder_.write(name, index + code), folder_ / "k.toml"};
+    source_ = compile_source(request_.source, {}, wanted);
+  }
+
+  const std::string& drafted(const std::string& kernel) {
+    draft_ = draft_manifest(source_, find_kernel(source_.kernels, kernel), request_);
+    return draft_.text;
+  }
+
+  /// The draft must be one that `tune` accepts.
+  const Manifest& accepted(const std::string& kernel) { return packed(drafted(kernel)).manifest(); }
+
+  std::vector<std::string> blanks(const std::string& kernel) {
+    std::vector<std::string> keys;
+    std::ranges::transform(find_blanks(drafted(kernel), "k.toml"), std::back_inserter(keys),
+                           &Blank::key);
+    return keys;
+  }
+
+  static std::vector<std::string> described(const std::vector<Argument>& arguments) {
+    constexpr std::array roles{"in", "out", "inout", "scratch"};
+    std::vector<std::string> all;
+    all.reserve(arguments.size());
+    for (const Argument& each : arguments) {
+      all.push_back(fmt::format("{} {} {}", each.type.name, each.role ? roles.at(*each.role) : "=",
+                                each.role ? each.length->text() : each.lanes.at(0).text()));
+    }
+    return all;
+  }
+
+  DraftRequest request_;
+  CompiledSource source_;
+  Draft draft_;
+};
+
+TEST_F(Drafts, TakeTypesRolesAndLengthsFromTheCompiledKernel) {
+  compile(R"(#include <cuda_fp8.h>
+    typedef double real;
+    /* __global__ void old(int) {} */
+    namespace blas { extern "C" __global__ void __launch_bounds__(256)
+    axpy(int step, unsigned int count, real a, real* x, real *__restrict__ y, float2 z[], unsigned char* hits) {
+      for (int i = INDEX; i < count; i += gridDim.x * blockDim.x) { y[i] += a * x[i]; z[i] = {1.f * step, 0}; hits[i]++; }
+    } }
+    __global__ void copy(float* to, const float* from, size_t rows, size_t cols) {
+      size_t row = blockIdx.y * blockDim.y + threadIdx.y, col = INDEX;
+      if (row < rows && col < cols) to[row * cols + col] = from[row * cols + col];
+    }
+    __global__ void add(int* y, int value) { y[INDEX] += value; }
+    __global__ void timed(long long* times) { times[INDEX] = clock64(); }
+    void run(long long* times) { timed<<<4, 64>>>(times); }
+    struct Job { __nv_fp8_e4m3* y; const float* x; int n; };
+    __constant__ float gains[4];
+    __global__ void pack(Job job) { int i = INDEX; if (i < job.n) job.y[i] = __nv_fp8_e4m3(gains[i % 4] * job.x[2 * i + 2]); })");
+  const Manifest& axpy = accepted("axpy");
+  EXPECT_THAT(described(axpy.arguments),
+              ElementsAre("int32 = 1", "uint32 = count", "double = 0.5", "double in count",
+                          "double inout count", "float2 out count", "uint8 inout count"));
+  EXPECT_EQ(
+      contract_hash(axpy.contract({})),
+      contract_hash(complete(contract("").grid_stride().threads(1, 256).index(Index::uint32))));
+  EXPECT_TRUE(draft_.is_launch_assumed);
+  EXPECT_EQ(accepted("copy").arguments[0].length->text(), "cols * rows");
+
+  const Manifest& add = accepted("add");
+  EXPECT_EQ(add.fixed.axes[0].block_divides, 1U);
+  EXPECT_THAT(described(add.arguments), ElementsAre("int32 inout n", "int32 = 1"));
+
+  EXPECT_THAT(described(accepted("timed").arguments), ElementsAre("int64 scratch 256"));
+
+  const Manifest& pack = accepted("pack");
+  EXPECT_THAT(described(pack.arguments.at(0).fields),
+              ElementsAre("float8_e4m3 out n", "float in 2 * n + 1", "int32 = n"));
+  EXPECT_THAT(described(pack.constants), ElementsAre("float in 4"));
+}
+
+TEST_F(Drafts, TakeTheDefaultLaunchAndTemplateValuesFromTheLaunchSite) {
+  compile(R"(#include <algorithm>
+    __global__ void total(float* sum, const float* x, int n) {
+      float s = 0;
+      for (int i = INDEX; i < n; i += gridDim.x * blockDim.x) s += x[i];
+      atomicAdd(sum, s);
+    }
+    __global__ void wipe(float* y, int n) { for (int i = INDEX; i < n; i += gridDim.x * blockDim.x) y[i] = 0; }
+    __global__ void row_sum(float* sums, const float* table, int rows, int columns) {
+      int row = INDEX / 32;
+      if (row >= rows) return;
+      float s = 0;
+      for (int c = threadIdx.x % 32; c < columns; c += 32) s += table[row * columns + c];
+      for (int d = 16; d; d /= 2) s += __shfl_xor_sync(~0u, s, d);
+      if (threadIdx.x % 32 == 0) sums[row] = s;
+    }
+    template <int TILE = 64, bool NEGATE = false> __global__ void flip(float* y, const float* x, int n) {
+      extern __shared__ float tile[];
+      int i = blockIdx.x * TILE + threadIdx.x;
+      if (i < n) tile[threadIdx.x] = x[i];
+      __syncthreads();
+      if (i < n) y[i] = NEGATE ? -tile[threadIdx.x] : tile[threadIdx.x];
+    }
+    void run(float* y, const float* x, int n, int columns) {
+      total<<<264, 512>>>(y, x, n);
+      wipe<<<std::min((n + 63) / 64, 1000), 64>>>(y, n);
+      row_sum<<<(n + 3) / 4, 128>>>(y, x, n, columns);
+      flip<128, true><<<(n + 127) / 128, 128, 128 * sizeof(float)>>>(y, x, n);
+    })");
+  EXPECT_THAT(described(accepted("total").arguments),
+              ElementsAre("float inout 1", "float in n", "int32 = n"));
+  EXPECT_EQ(draft_.launch, (Launch{264, 512}));
+  EXPECT_THAT(drafted("wipe"), HasSubstr("default_block = 64\ndefault_cap = 1000\n"));
+
+  const Manifest& rows = accepted("row_sum");
+  EXPECT_EQ(rows.fixed.axes[0].mapping, GRIDTUNE_PER_WARP);
+  EXPECT_EQ(rows.arguments[1].length->text(), "rows * columns");
+  EXPECT_EQ(Dim3{rows.fixed.default_launch.block}, Dim3{128});
+
+  const Manifest& flip = accepted("flip");
+  EXPECT_EQ(flip.kernel, "flip<128, true>");
+  EXPECT_TRUE(flip.parameters.empty());
+  EXPECT_THAT(draft_.text, HasSubstr("block = [128]\nshared_bytes = 512\n"));
+  EXPECT_THAT(draft_.why_block_is_fixed, HasSubstr("shared memory"));
+}
+
+TEST_F(Drafts, FollowAProgramsDimensionsAndItsTableOfBlocks) {
+  compile(R"(#include <cstdlib>
+    __global__ void bias(float4* out, const float4* row, float scale, int B, int T, int C) {
+      int i = INDEX;
+      if (4 * i < B * T * C) out[i].x += scale * row[i % (C / 4)].x;
+    }
+    __global__ void mean(float* out, const float* x, int C) {
+      extern __shared__ float parts[];
+      parts[threadIdx.x] = 0;
+      for (int c = threadIdx.x; c < C; c += blockDim.x) parts[threadIdx.x] += x[blockIdx.x * C + c];
+      __syncthreads();
+      for (int t = 1; threadIdx.x == 0 && t < blockDim.x; ++t) parts[0] += parts[t];
+      if (threadIdx.x == 0) out[blockIdx.x] = parts[0] / C;
+    }
+    template <class T> T ceil_div(T a, T b) { return (a + b - 1) / b; }
+    void run(int which, float* p, int B, int T, int C, int block) {
+      if (which == 2) bias<<<ceil_div(B * T * C, 4 * 128), 128>>>((float4*)p, (float4*)p, 0.25f, B, T, C);
+      else mean<<<B * T, block, block * sizeof(float)>>>(p, p, C);
+    }
+    int main(int count, char** words) {
+      int which = 2, B = 8, T = 64, C = 96;
+      if (count > 1) which = std::atoi(words[1]);
+      float* p;
+      cudaMalloc(&p, 1 << 20);
+      int blocks[] = {64, 128, 256};
+      for (int j = 0; j < 3; ++j) run(which, p, B, T, C, blocks[j]);
+    })");
+  EXPECT_THAT(
+      described(accepted("bias").arguments),
+      ElementsAre("float4 inout ceil_div(n, 4)", "float4 in ceil_div(dim_C, 4)", "float = 0.25",
+                  "int32 = n // (dim_C * dim_T)", "int32 = dim_T", "int32 = dim_C"));
+  EXPECT_EQ(draft_.launch, (Launch{96, 128}));
+  EXPECT_EQ(accepted("mean").arguments[1].length->text(), "blocks * dim_C");
+  EXPECT_THAT(draft_.text, AllOf(HasSubstr("blocks = [64, 128, 256]"), HasSubstr("dim_C = [96]"),
+                                 HasSubstr("shared_bytes = \"128 * block_warps\"")));
+}
+
+TEST_F(Drafts, ClaimNoLaunchThatTheProgramDoesNotMake) {
+  compile(R"(
+    __global__ void loose(float* y, int n) { int i = INDEX; if (i > n) return; y[i] = 1; }
+    __global__ void row(float* y, int columns) {
+      for (int c = threadIdx.x; c < columns; c += blockDim.x) y[blockIdx.x * columns + c] = 1;
+      __syncthreads();
+    }
+    __global__ void either(float* y) { y[blockIdx.x] = 1; __syncthreads(); }
+    __global__ void sweep(float* y, int n) {
+      for (int i = INDEX; i < n; i += gridDim.x * blockDim.x) y[i] = 1;
+      __syncthreads();
+    }
+    void run(float* y, int n, int columns, int elements, int rows) {
+      int sms = 0;
+      cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, 0);
+      loose<<<(n + 255) / 256, 256>>>(y, n);
+      row<<<elements / columns, min(columns, 128)>>>(y, columns);
+      if (rows < 2 * sms) either<<<rows, 512>>>(y); else either<<<rows, 32>>>(y);
+      sweep<<<4 * sms, 256>>>(y, n);
+    })");
+  EXPECT_EQ(accepted("loose").fixed.axes[0].block_divides, 1U);
+  EXPECT_EQ(accepted("row").arguments[0].length->text(), "blocks * columns");
+  EXPECT_THAT(draft_.text, HasSubstr("at_least = 128"));
+  EXPECT_THAT(blanks("either"), ElementsAre("contract.block"));
+  EXPECT_THAT(blanks("sweep"), testing::Contains(HasSubstr("items")));
+}
+
+TEST_F(Drafts, LeaveBlankWhatTheCodeDoesNotTell) {
+  compile(R"(
+    __global__ void gather(float* y, const float* x, const int* at, int n) { int i = INDEX; if (i < n) y[i] = x[at[i]]; }
+    __global__ void strided(float* y, int n, int stride, bool negate) { int i = INDEX; if (i < n) y[i * stride] = negate ? -1 : 1; }
+    __global__ void mirror(float* y, int n) {
+      __shared__ float tile[64];
+      if (INDEX < n) tile[threadIdx.x] = y[INDEX];
+      __syncthreads();
+      if (INDEX < n) y[INDEX] = tile[63 - threadIdx.x];
+    })");
+  EXPECT_THAT(blanks("gather"), ElementsAre("length of argument \"x\"", "fill of argument \"at\""));
+  EXPECT_THAT(blanks("strided"),
+              ElementsAre("value of argument \"negate\"", "parameters.dim_stride"));
+  EXPECT_THAT(blanks("mirror"), testing::Contains("contract.block"));
+}
+
+TEST_F(Drafts, InstantiateATemplateByItsDefaultsOrAsTold) {
+  const std::string map = R"(
+    __device__ float halve(float v) { return v / 2; }
+    template <float (*f)(float) DEFAULT>
+    __global__ void map(float* y, int n) { int i = INDEX; if (i < n) y[i] = f(y[i]); })";
+  compile("#define DEFAULT = halve\n" + map);
+  EXPECT_EQ(accepted("map").kernel, "map<halve>");
+  compile("#define DEFAULT\n" + map);
+  EXPECT_THAT(source_.templates, ElementsAre("map"));
+  EXPECT_THAT(refusal(draft_for_template("map", request_).text), HasSubstr("template arguments"));
+  compile("#define DEFAULT\n" + map, "map<halve>");
+  EXPECT_EQ(accepted(source_.instance).kernel, "map<halve>");
+}
+
+TEST_F(Drafts, ReadPtxAndCubins) {
+  compile(R"(.version 8.0
+    .target sm_90
+    .visible .entry _Z5scalePKdPdi(.param .u64 a, .param .u64 b, .param .u32 c) .reqntid 128 { ret; })",
+          {}, "k.ptx");
+  EXPECT_THAT(described(accepted("scale").arguments),
+              ElementsAre("double in 1", "double in 1", "int32 = 1"));
+  EXPECT_THAT(draft_.text, HasSubstr("block = [128]"));
+
+  folder_.write("wipe.cu", "extern \"C\" __global__ void wipe(float* y, int n) { y[n] = 0; }");
+  ASSERT_TRUE(run_nvcc({"--cubin", "wipe.cu"}, folder_.path()).succeeded);
+  compile(folder_.read("wipe.cubin"), {}, "k.cubin");
+  EXPECT_THAT(source_.kernels.at(0).parameter_bytes, ElementsAre(8, 4));
+  EXPECT_THAT(blanks("wipe"), testing::Contains("value of argument \"argument_2\""));
+}
+
+TEST_F(Drafts, ACaptureGivesTheLaunchTheNumbersAndTheData) {
+  compile(
+      "__global__ void gather(float* y, const float* x, const int* at, float a, int n) {"
+      "  int i = INDEX; if (i < n) y[i] = a * x[at[i]]; }");
+  const auto bytes_of = [](const auto& value) {
+    return std::string{reinterpret_cast<const char*>(&value), sizeof value};
+  };
+  const std::string pool =
+      bytes_of(std::array<float, 9>{0, 0, 0, 0, 1, 2, 3, 4, 5}) + bytes_of(std::array{4, 0, 2, 9});
+  constexpr std::uint64_t start = 1 << 30;
+  const Capture capture{.symbol = source_.kernels.at(0).symbol,
+                        .launch = {1, 64},
+                        .arguments = {bytes_of(start), bytes_of(start + 16), bytes_of(start + 36),
+                                      bytes_of(1.5F), bytes_of(3)},
+                        .memory = {{.address = start, .before = pool, .after = pool}}};
+  request_.capture = &capture;
+  drafted("gather");
+  for (const DraftFile& file : draft_.files) {
+    folder_.write(file.name, std::string{file.bytes});
+  }
+  const Package& package = packed(draft_.text);
+  const std::vector<Argument>& arguments = package.manifest().arguments;
+  EXPECT_THAT(described(arguments),
+              ElementsAre("float out n", "float in 5", "int32 in n", "float = 1.5", "int32 = n"));
+  EXPECT_THAT(values_in<float>(package.data(arguments[1], arguments[1].fill)),
+              ElementsAre(1, 2, 3, 4, 5));
+  EXPECT_THAT(values_in<int>(package.data(arguments[2], arguments[2].fill)), ElementsAre(4, 0, 2));
+  EXPECT_THAT(draft_.text,
+              AllOf(HasSubstr("at_least = 3, at_most = 3"), HasSubstr("\ndefault_block = 64"),
+                    Not(HasSubstr("[parameters]"))));
+}
+
+}  // namespace
+}  // namespace gridtune::cli
