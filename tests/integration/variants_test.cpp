@@ -1,5 +1,6 @@
 // Manifests with parameters, from the command line to the client, on the fake worker.
 #include "client/cuda/nvcc/nvcc.hpp"
+#include "client/formats/capture/capture.hpp"
 #include "client/model/text.hpp"
 #include "tests/integration/fake_gpu.hpp"
 
@@ -214,6 +215,29 @@ TEST_F(Variants, InitWritesAManifestThatTunesAndOverwritesNothing) {
   EXPECT_EQ(home.json({"tune", "k.cu", "--size", "4096"}).at("results").at(0).at("block").at(0),
             128);
   EXPECT_EQ(served_kernel().query(4096).origin, Origin::tuned);
+}
+
+TEST_F(Variants, InitKeepsACapturesDataPrivate) {
+  if (nvcc_path().empty()) {
+    GTEST_SKIP() << "no nvcc";
+  }
+  home.write("k.cu", "__global__ void k(int* y) { ++y[blockIdx.x * blockDim.x + threadIdx.x]; }");
+  const std::string data(1024, '\1');
+  std::string archive;
+  write_capture({.symbol = "_Z1kPi",
+                 .launch = {4, 64},
+                 .arguments = {std::string{"\0\0\0\x40\0\0\0\0", 8}},
+                 .memory = {{.address = 1 << 30, .before = data, .after = data}}},
+                [&archive](std::string_view part) { archive += part; });
+  const Json written = home.json({"init", "k.cu", "--capture", home.write("k.capture", archive)});
+  EXPECT_EQ(written.at("default_launch").at("grid").at(0), 4);
+  const auto file =
+      std::filesystem::path{written.at("path").get<std::string>()}.replace_filename("k.1-y.raw");
+  EXPECT_EQ(std::filesystem::file_size(file), data.size());
+  EXPECT_EQ(std::filesystem::status(file).permissions(), std::filesystem::perms{0600});
+  home.json({"plugin", "add", "k.toml"});
+  EXPECT_TRUE(
+      refused(home.gridtune({"init", "k.cu", "k.toml", "-o", "other.toml"}), 1, "is no capture"));
 }
 
 }  // namespace

@@ -34,7 +34,8 @@ LaunchSite captured_site(const Capture& capture, const KernelTypes& types, HostV
                                 : values.lost());
       continue;
     }
-    const Value value = load_value(*field.type, captured_bytes(capture, field).data());
+    const Value value =
+        load_value(*field.type, std::string{captured_bytes(capture, field)}.c_str());
     site.fields.push_back(field.type->is_real()
                               ? values.real(value.real())
                               : (value.is_whole() ? graph.number(value.whole()) : values.lost()));

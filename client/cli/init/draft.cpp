@@ -37,10 +37,12 @@ std::string source_lines(const std::string& kernel, const std::string& remark,
     text += fmt::format("name = {}\n", toml_string(kernel_name(kernel).brief()));
   }
   std::vector<std::string> folders;
+  folders.reserve(request.flags.include_folders.size());
   for (const std::string& folder : request.flags.include_folders) {
     folders.push_back(toml_string(path_in_manifest(folder, request)));
   }
   std::vector<std::string> options;
+  options.reserve(request.flags.first_headers.size());
   for (const std::string& header : request.flags.first_headers) {
     options.push_back(toml_string("-include " + path_in_manifest(header, request)));
   }

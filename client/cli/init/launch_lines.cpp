@@ -177,8 +177,10 @@ std::string contract_lines(KernelAnalysis& analysis, ExpressionWriter& writer, D
                                 : plan.blocks.size() > 1;
   if ((plan.is_proved() || has_block) &&
       std::ranges::none_of(plan.axes, [](auto& axis) { return axis.unknown_blocks.has_value(); }) &&
-      !draft.is_launch_assumed &&
-      (draft.launch = plan.launch(analysis.largest, plan.blocks.front().block))) {
+      !draft.is_launch_assumed) {
+    draft.launch = plan.launch(analysis.largest, plan.blocks.front().block);
+  }
+  if (draft.launch) {
     Dim3& grid = draft.launch->grid;
     grid.x = plan.default_grid != 0
                  ? plan.default_grid

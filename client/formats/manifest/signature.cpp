@@ -20,7 +20,8 @@ int nesting_of(char c) { return (c == '(' || c == '<' ? 1 : 0) - (c == ')' || c 
 std::size_t opening_of(const std::string& text, std::size_t close) {
   int depth = 0;
   for (std::size_t i = close + 1; i-- > 0;) {
-    if ((depth += nesting_of(text[i])) == 0) {
+    depth += nesting_of(text[i]);
+    if (depth == 0) {
       return i;
     }
   }

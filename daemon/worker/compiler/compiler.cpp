@@ -105,14 +105,19 @@ std::vector<Signature> kernels_in_cubin(const Package& package) {
   }
 }
 
-/// Throws if the source has no such name, or several kernels of it. Any other fault is left to the
-/// compiler's message.
-void explain_kernel_name(const Package& package, Recipe recipe, std::uint32_t architecture) {
+/// For a name that the compiler has refused. If one kernel has it, then so has a host function, and
+/// this returns the kernel's declaration. It throws if several have it, or nothing has. Any other
+/// fault is left to the compiler's message.
+std::optional<std::string> declaration_meant(const Package& package, Recipe recipe,
+                                             std::uint32_t architecture) {
   const std::string wanted = std::exchange(recipe.kernel, "");
   std::vector<Signature> kernels =
       kernels_in_ptx(translate_source(package, recipe, architecture).ptx, package);
-  if (kernels_named(kernels, wanted).size() > 1) {
-    named_kernel(kernels, wanted, package);
+  if (!kernels_named(kernels, wanted).empty()) {
+    const KernelName found = kernel_name(named_kernel(kernels, wanted, package).symbol);
+    return found.has_parameter_list && found.declaration() != wanted
+               ? std::optional{found.declaration()}
+               : std::nullopt;
   }
   if (const std::string name = kernel_name(wanted).brief(); !package.mentions(name)) {
     // A template with no instance leaves no code, so the message takes its name from the text.
@@ -124,6 +129,7 @@ void explain_kernel_name(const Package& package, Recipe recipe, std::uint32_t ar
     }
     named_kernel(kernels, name, package);
   }
+  return std::nullopt;
 }
 
 std::string remedy_for(const std::string& summary, const Package& package) {
@@ -153,7 +159,9 @@ Binary translate(const Package& package, const Recipe& recipe, std::uint32_t arc
     const std::string summary = compiler_errors(error.what());
     // The two compilers' names for the line that names the kernel.
     if (summary.starts_with("__nv_name_map(") || summary.starts_with("kernel(1)")) {
-      explain_kernel_name(package, recipe, architecture);
+      if (const auto meant = declaration_meant(package, recipe, architecture)) {
+        return translate(package, {recipe.prelude, *meant, recipe.options}, architecture);
+      }
       throw CompileError("{}: {}", package.manifest().kernel_place, summary);
     }
     throw CompileError("{} does not compile: {}{}", package.manifest().source, summary,

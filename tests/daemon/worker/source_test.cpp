@@ -218,6 +218,27 @@ TEST(ToolOptions, TheGpuDecidesTheArchitectureAndKeepsASuffixThatItHas) {
   }
 }
 
+TEST_F(Sources, AnOverloadIsNamedByItsParametersUnlessOnlyOneIsAKernel) {
+  home_.write("two.cu", R"(
+    __global__ void clear(float* y) { *y = 0; }
+    __global__ void clear(double* y) { *y = 0; }
+    __global__ void wipe(float* y) { *y = 0; }
+    void wipe(float* y, int blocks) { wipe<<<blocks, 1>>>(y); })");
+  const auto added = [this](const std::string& kernel) {
+    return home_.gridtune({"plugin", "add",
+                           home_.write("two.toml", fmt::format(R"(
+      source = "two.cu"
+      kernel = "{}"
+      name = "two"
+      sizes = [1]
+      arguments = [{{ type = "double", role = "out", length = 1 }}])",
+                                                               kernel))});
+  };
+  EXPECT_THAT(added("clear").err, HasSubstr("the file has clear(float*), clear(double*)"));
+  EXPECT_EQ(added("clear(double*)").err, "");
+  EXPECT_EQ(added("wipe").err, "");
+}
+
 TEST_F(Sources, AddingShowsTheCompilersMessageOrTheArgumentThatDoesNotFit) {
   home_.write("plain.cu", kernel_);
   EXPECT_EQ(add(manifest("plain.cu")).status, 0);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "client/cli/init/host/host_frame.hpp"
 #include "client/formats/manifest/source_text.hpp"
@@ -411,8 +412,8 @@ class HostWalk {
     }
     const auto in_first_pass = [&](const HostValue& value) {
       ptx::Value number = frame.number(value);
-      for (auto pass = first_passes_.rbegin(); pass != first_passes_.rend(); ++pass) {
-        number = graph_.substitute(number, pass->first, pass->second);
+      for (const auto& [counter, first] : std::views::reverse(first_passes_)) {
+        number = graph_.substitute(number, counter, first);
       }
       return number;
     };

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "client/formats/manifest/manifest.hpp"
 #include "client/formats/manifest/source_text.hpp"
@@ -113,15 +114,15 @@ std::optional<std::string> ExpressionWriter::magnitude(const Monomial& term, boo
       sides.at(below ? 1 : 0).push_back(std::to_string(number));
     }
   }
-  for (auto each = term.powers.rbegin(); each != term.powers.rend(); ++each) {
-    const auto name = name_of(each->first);
+  for (const auto& [key, power] : std::views::reverse(term.powers)) {
+    const auto name = name_of(key);
     if (!name) {
       return std::nullopt;
     }
-    std::vector<std::string>& side = sides.at(each->second < 0 ? 1 : 0);
-    side.insert(side.end(), std::abs(each->second), *name);
+    std::vector<std::string>& side = sides.at(power < 0 ? 1 : 0);
+    side.insert(side.end(), std::abs(power), *name);
   }
-  const std::string above = sides[0].empty() ? "1" : fmt::format("{}", fmt::join(sides[0], " * "));
+  std::string above = sides[0].empty() ? "1" : fmt::format("{}", fmt::join(sides[0], " * "));
   const std::string below = fmt::format("{}", fmt::join(sides[1], " * "));
   if (below.empty()) {
     return above;

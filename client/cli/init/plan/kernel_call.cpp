@@ -66,6 +66,7 @@ bool KernelCall::allows(const LaunchSite& at_site, const Point& point) {
 
 std::vector<Number> KernelCall::arguments(const Point& point) {
   std::vector<Number> numbers;
+  numbers.reserve(fields.size());
   for (std::size_t i = 0; i < fields.size(); ++i) {
     numbers.push_back(at(site.fields[i], fields[i].is_pointer ? Point{} : point));
   }

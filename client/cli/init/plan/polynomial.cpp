@@ -33,7 +33,7 @@ std::optional<Polynomial> fit_linear(const Measure& measure, const Point& base,
   for (std::size_t corner = 0; corner < values.size(); ++corner) {
     Point point = base;
     for (std::size_t i = 0; i < variables.size(); ++i) {
-      point.at(variables[i]) <<= (corner >> i) & 1U;
+      point.at(variables[i]) *= ((corner >> i) & 1U) != 0 ? 2 : 1;
     }
     const Number value = measure(point);
     if (!value) {
@@ -82,7 +82,8 @@ Monomial Monomial::times(const Monomial& other, int power) const {
     product.denominator /= common;
   }
   for (const auto& [variable, own] : other.powers) {
-    if ((product.powers[variable] += own * power) == 0) {
+    product.powers[variable] += own * power;
+    if (product.powers[variable] == 0) {
       product.powers.erase(variable);
     }
   }

@@ -127,7 +127,8 @@ class Flattener {
         is_whole = is_whole && dwarf_hasattr(&member, DW_AT_bit_size) == 0;
         if (dwarf_hasattr(&member, DW_AT_data_member_location) != 0) {
           // nvcc makes a base class a member of this name.
-          add(type_of(member), name.empty() || name.starts_with("__b_") ? path : path + '.' + name,
+          add(type_of(member),
+              name.empty() || name.starts_with("__b_") ? path : fmt::format("{}.{}", path, name),
               offset + number_at(member, DW_AT_data_member_location), depth + 1);
         }
       }
@@ -142,7 +143,8 @@ class Flattener {
 
 /// A struct whose members have one type counts as so many of that.
 void set_elements(Field& field, Die type) {
-  if (!type || (field.type = named_type(*type)) || bytes_of(*type) == 0) {
+  field.type = type ? named_type(*type) : std::nullopt;
+  if (!type || field.type || bytes_of(*type) == 0) {
     return;
   }
   Flattener parts{type, true};
