@@ -7,6 +7,9 @@ endif()
 
 add_subdirectory(client)
 
+add_executable(gridtune-ptx-bench ptx_speed.cpp)
+target_link_libraries(gridtune-ptx-bench PRIVATE gridtune_client_ptx_proof gridtune_client_system_files)
+
 if(NOT GRIDTUNE_HAS_CUDA)
   return()
 endif()
