@@ -56,7 +56,7 @@ class Inspection {
       throw has_any_
           ? Error("{} has no kernel named {}; without --kernel, all are listed", path,
                   joined(wanted_.kernels, " or "))
-          : Error("{} has no kernels; a template counts only once it is instantiated", path);
+          : Error("{} has no CUDA kernels; a template counts only once it is instantiated", path);
     }
     return std::move(kernels_);
   }
@@ -115,9 +115,21 @@ void inspect_source(const Arguments& arguments, Inspection& inspection) {
 bool inspect_compiled(const Arguments& arguments, Inspection& inspection) try {
   const MappedFile file{arguments.name};
   const std::string_view bytes = file.bytes();
+  if (bytes.empty()) {
+    throw Error("is empty");
+  }
   if (ptx::is_binary(bytes)) {
-    ptx::for_each_module(bytes, architecture_to_inspect(arguments),
-                         std::bind_front(&Inspection::add_module, &inspection));
+    const std::optional<unsigned> architecture = architecture_to_inspect(arguments);
+    std::optional<bool> any_fits;
+    ptx::for_each_module(bytes, architecture, [&](const ptx::DeviceModule& module) {
+      any_fits = any_fits.value_or(false) || module.fits;
+      if (module.fits || !arguments.architecture) {
+        inspection.add_module(module);
+      }
+    });
+    if (arguments.architecture && any_fits == false) {
+      throw Error("has no code that runs on sm_{}", *architecture);
+    }
   } else if (plugin_kind(bytes) == PluginKind::capture) {
     const Archive archive{bytes};
     const Capture capture = read_capture(archive);
@@ -138,7 +150,8 @@ bool inspect_compiled(const Arguments& arguments, Inspection& inspection) try {
 }
 
 Json json_of(const InspectedKernel& kernel) {
-  constexpr std::array units{"thread", "warp", "block_row", "thread_of_block", "thread_of_line"};
+  constexpr std::array units{"thread", "warp", "block_row", "thread_within_block",
+                             "thread_in_1d_launch"};
   const auto freedoms = [](const auto& proved) {
     return Json{{"any_block", proved.any_block},
                 {"bounds_guard", proved.bounds_guard},

@@ -1,6 +1,7 @@
 #include "client/cli/text/inspection.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "client/cli/text/phrases.hpp"
 #include "client/cli/text/text_table.hpp"
@@ -20,10 +21,11 @@ std::string partial_freedoms(const InspectedKernel& kernel) {
       return fmt::format("any block of whole warps{}", total_text(kernel.axes[0]));
     case ptx::Unit::block_row:
       return fmt::format("any number of rows in a block{}", total_text(kernel.axes[0]));
-    case ptx::Unit::thread_of_block:
+    case ptx::Unit::thread_within_block:
       return "any blockDim.x on the same grid";
-    case ptx::Unit::thread_of_line:
-      return fmt::format("any block in a launch along x alone{}", total_text(kernel.axes[0]));
+    case ptx::Unit::thread_in_1d_launch:
+      return fmt::format("any block, if the launch is one-dimensional{}",
+                         total_text(kernel.axes[0]));
     case ptx::Unit::thread:
       break;
   }
@@ -66,23 +68,34 @@ std::string inspection_text(const std::vector<InspectedKernel>& kernels) {
     ++uses[each.kernel];
   }
   std::string reasons;
+  std::set<std::string> said;
   for (const InspectedKernel& each : kernels) {
-    const auto word = [](bool is_proved) { return is_proved ? "proved" : "no"; };
+    const auto word = [](bool is_proved) { return is_proved ? "proved" : "not proved"; };
     const std::string name = uses[each.kernel] > 1 ? demangled(each.symbol) : each.kernel;
     table.add({table_name(name), word(each.any_block), word(each.bounds_guard), word(each.any_grid),
                partial_freedoms(each)});
-    reasons +=
-        each.reason.empty() ? "" : line(fmt::format("{}: {}", table_name(name), each.reason));
+    // The instances of a template mostly share one reason.
+    const std::string remark =
+        line(fmt::format("{}: {}", each.kernel.substr(0, each.kernel.find('<')), each.reason));
+    reasons += !each.reason.empty() && said.insert(remark).second ? remark : "";
   }
+  const auto count = [&](bool InspectedKernel::* freedom) {
+    return std::ranges::count(kernels, true, freedom);
+  };
   const bool lacks_lines = std::ranges::any_of(kernels, [](const InspectedKernel& each) {
     return each.location && each.location->file.empty();
   });
   return table.text() + "\n" + reasons +
          (lacks_lines ? "Compile with -lineinfo to see lines of source.\n" : "") +
          (reasons.empty() ? "" : "\n") +
-         "any block: the block's shape may change, if each axis keeps its total number of threads\n"
-         "bounds guard: the total may change too, if it reaches the kernel's bound\n"
-         "any grid: the block and the grid may change freely\n";
+         fmt::format(
+             "any block ({1} of {0}): the block's shape may change, if each axis keeps its total "
+             "number of threads\n"
+             "bounds guard ({2} of {0}): the total may change too, if it reaches the kernel's "
+             "bound\n"
+             "any grid ({3} of {0}): the block and the grid may change freely\n",
+             kernels.size(), count(&InspectedKernel::any_block),
+             count(&InspectedKernel::bounds_guard), count(&InspectedKernel::any_grid));
 }
 
 }  // namespace gridtune::cli

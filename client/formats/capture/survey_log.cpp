@@ -122,7 +122,11 @@ std::string short_name(const std::string& symbol) {
 
 bool RecordSettings::names(const std::string& symbol) const {
   const std::string brief = short_name(symbol);
-  const std::array spellings{symbol, demangled(symbol), brief, brief.substr(0, brief.find('<'))};
+  const std::string full = demangled(symbol);
+  const std::string head = full.substr(0, full.find(brief + '('));
+  const std::string scopes = head.substr(head.rfind(' ') + 1);
+  const std::string stem = brief.substr(0, brief.find('<'));
+  const std::array spellings{symbol, full, brief, stem, scopes + brief, scopes + stem};
   return kernels.empty() || std::ranges::any_of(kernels, [&](const std::string& pattern) {
            return std::ranges::any_of(spellings, [&](const std::string& name) {
              return name == pattern || ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;

@@ -14,11 +14,7 @@ namespace {
 
 using Visit = std::function<void(const DeviceModule&)>;
 
-const FatBinaryEntry* chosen_entry(std::span<const FatBinaryEntry> entries,
-                                   std::optional<unsigned> architecture) {
-  if (const FatBinaryEntry* fitting = architecture ? entry_for(entries, *architecture) : nullptr) {
-    return fitting;
-  }
+const FatBinaryEntry* newest_entry(std::span<const FatBinaryEntry> entries) {
   const auto newest = std::ranges::max_element(entries, {}, [](const FatBinaryEntry& entry) {
     return std::pair{entry.kind == CodeKind::cubin, number_of(entry)};
   });
@@ -35,12 +31,13 @@ void visit_fat_binaries(std::string_view bytes, std::optional<unsigned> architec
     const std::span entries{rest.begin(), std::ranges::upper_bound(rest, rest.front().binary, {},
                                                                    &FatBinaryEntry::binary)};
     rest = rest.subspan(entries.size());
-    const FatBinaryEntry* entry = chosen_entry(entries, architecture);
+    const FatBinaryEntry* fitting = architecture ? entry_for(entries, *architecture) : nullptr;
+    const FatBinaryEntry* entry = fitting != nullptr ? fitting : newest_entry(entries);
     if (entry != nullptr && entry->kind == CodeKind::ptx) {
-      visit({{{unpack(*entry)}}});
+      visit({.ptx = {{unpack(*entry)}}, .fits = entry == fitting});
     } else if (entry != nullptr) {
       const std::string cubin = unpack(*entry);
-      visit({ptx_of_cubin(cubin, entries, entry), kernels_of_cubin(cubin)});
+      visit({ptx_of_cubin(cubin, entries, entry), kernels_of_cubin(cubin), entry == fitting});
     }
   }
 }

@@ -12,6 +12,7 @@ namespace gridtune::ptx {
 struct DeviceModule {
   CubinPtx ptx;
   std::vector<std::string> kernels;  ///< those of its machine code, if it has any
+  bool fits = true;  ///< false if no code fits the architecture, and this is the newest instead
 };
 
 /// Whether a file begins as one of those kinds does.

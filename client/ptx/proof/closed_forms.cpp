@@ -168,12 +168,17 @@ Value ClosedForms::close_node(Value value, const Terms& operands) {
   const auto is_count = [this](Value each) {
     return values[each].kind == Kind::quotient && values.has(values[each][1], leaf::total(axis));
   };
+  const auto has_small_factors = [&](Value sum) {
+    return node.type.bits == 32 || std::ranges::all_of(values.terms(sum), [](const Term& term) {
+             return std::in_range<std::int32_t>(term.coefficient);
+           });
+  };
   if (node.kind == Kind::extension && node.type.bits == 32) {
     if (const auto wide = is_count(operands[0].value) ? operands[0].value
                                                       : widened(operands[0].value, node.type)) {
       return *wide;
     }
-  } else if (is_count(value)) {
+  } else if (is_count(value) && std::ranges::all_of(operands, has_small_factors, &Term::value)) {
     // A count of passes is small, and compilers work it out in 32 or 64 bits as they see fit.
     return values.divide(values.narrow(operands[0].value, 32), values.narrow(operands[1].value, 32),
                          signed_word);
@@ -214,7 +219,7 @@ std::optional<Value> ClosedForms::widened(Value narrow, Type from) {
     wide = values.add(wide, product);
   }
   // A multiple of the total wraps no sooner than the same multiple of the last index.
-  const Value checked = values.substitute(
+  const Value must_not_wrap = values.substitute(
       values.part(narrow,
                   [&](Value term) {
                     return !values.has(
@@ -223,7 +228,7 @@ std::optional<Value> ClosedForms::widened(Value narrow, Type from) {
                   }),
       total, index);
   widened_.insert(
-      values.make({.kind = Kind::extension, .type = signed_word, .operands = {{checked}}}));
+      values.make({.kind = Kind::extension, .type = signed_word, .operands = {{must_not_wrap}}}));
   return wide;
 }
 

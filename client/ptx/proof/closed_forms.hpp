@@ -20,8 +20,8 @@ class ClosedForms {
   [[nodiscard]] const std::vector<std::uint32_t>& stride_loops() const { return loops_; }
   /// The stride loop that is or has this loop; 0 if there is none.
   [[nodiscard]] std::uint32_t stride_loop_around(std::uint32_t loop) const;
-  /// Python's iterators set their index to zero once they are exhausted. That is written as the
-  /// index plus a term with this factor, which is zero for every item.
+  /// Python's iterators set their index to zero once they are exhausted. Such a reset is written
+  /// as the index plus a term with a marked factor. That term is zero for every item.
   [[nodiscard]] bool has_reset(Value term) const;
   /// They depend on the index and the arguments alone.
   [[nodiscard]] const std::set<Value>& widened_indices() const { return widened_; }

@@ -105,7 +105,7 @@ Dependence find_dependence(const Execution& execution) {
   ClosedForms closed{execution, 0};
   Dependence other =
       closed.stride_loops().empty() ? plain : dependence_of(execution, std::ref(closed));
-  other.unless_strided = plain.on_shape[0];
+  other.on_shape_without_stride_loop = plain.on_shape[0];
   return other.on_shape[0] ? plain : other;
 }
 

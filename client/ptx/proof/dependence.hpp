@@ -14,7 +14,7 @@ struct Dependence {
   /// Of a coordinate outside the global index and the total.
   std::array<std::optional<Obstacle>, 3> on_shape;
   /// Why the shape along x would count, were it not for the closed forms of a grid-stride loop.
-  std::optional<Obstacle> unless_strided;
+  std::optional<Obstacle> on_shape_without_stride_loop;
 };
 
 /// Every event counts, with its condition, and so does the condition of every loop.

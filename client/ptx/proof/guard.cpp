@@ -145,43 +145,26 @@ class GuardFinder {
 
 }  // namespace
 
-bool may_not_end(const Execution& execution, const Loop& loop, unsigned axis) {
-  return loop.continues == one ||
-         execution.values->depends(loop.continues, leaf::index(axis) | leaf::total(axis));
-}
-
-std::vector<const Event*> events_to_guard(const Execution& execution, unsigned axis,
+std::vector<const Event*> events_to_guard(const Execution& execution, const Variation& variation,
                                           Purpose purpose) {
-  const auto varies = [&](Value value) {
-    return execution.values->depends(value, leaf::index(axis) | leaf::total(axis));
-  };
-  const auto any_varies = [&](const Event& event) {
-    return varies(event.condition) || std::ranges::any_of(event.operands, varies, &Term::value);
-  };
-  // What a thread keeps in its own memory may come back in any address.
-  const bool keeps_index = std::ranges::any_of(execution.events, [&](const Event& event) {
-    return !event.is(Action::load) && !event.is_library_scratch && execution.is_local(event) &&
-           std::ranges::any_of(event.operands, varies, &Term::value);
-  });
   const auto needs_guard = [&](const Event& event) {
-    const bool is_local = execution.is_local(event);
     if (event.is(Action::warp) || event.is(Action::trap)) {
-      return (event.is(Action::trap) || purpose == Purpose::any_grid) && any_varies(event);
+      return (event.is(Action::trap) || purpose == Purpose::any_grid) &&
+             (variation.varies(event.condition) || variation.any_operand_varies(event));
     }
-    if (!is_local && !event.is(Action::load)) {
-      return true;
+    if (execution.is_local(event)) {
+      return !event.is_library_scratch &&
+             (variation.varies(event.address) ||
+              (purpose == Purpose::any_grid && variation.any_operand_varies(event)));
     }
-    return !(is_local && event.is_library_scratch) &&
-           (varies(event.address) ||
-            (keeps_index && execution.values->has(event.address, leaf::opaque | leaf::loop) &&
-             !is_local) ||
-            (purpose == Purpose::bounds_guard
-                 ? !is_local && varies(event.condition)
-                 : is_local && std::ranges::any_of(event.operands, varies, &Term::value)));
+    return !event.is(Action::load) || variation.varies(event.address) ||
+           (purpose == Purpose::bounds_guard && variation.varies(event.condition));
   };
   std::vector<const Event*> found;
   for (const Event& event : execution.events) {
-    found.insert(found.end(), needs_guard(event) ? 1 : 0, &event);
+    if (needs_guard(event)) {
+      found.push_back(&event);
+    }
   }
   return found;
 }
@@ -210,12 +193,13 @@ Guard find_guard(const Execution& execution, unsigned axis) {
     guard.place = guard.condition == zero ? place : guard.place;
     guard.condition = values.either(guard.condition, settled);
   };
-  for (const Event* event : events_to_guard(execution, axis, Purpose::bounds_guard)) {
+  const Variation variation{execution, axis};
+  for (const Event* event : events_to_guard(execution, variation, Purpose::bounds_guard)) {
     add(event->condition, noun_for(*event), event->place);
   }
 
   for (const Loop& loop : execution.loops) {
-    if (may_not_end(execution, loop, axis)) {
+    if (variation.may_not_end(loop)) {
       add(loop.entered, "a loop", loop.place);
     }
   }

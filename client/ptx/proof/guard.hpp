@@ -1,7 +1,7 @@
 // Finds a bounds guard: a test of the index and the arguments that every effect lies behind.
 #pragma once
 
-#include "client/ptx/symbolic/execution.hpp"
+#include "client/ptx/proof/variation.hpp"
 
 namespace gridtune::ptx {
 
@@ -14,14 +14,11 @@ struct Guard {
 
 Guard find_guard(const Execution& execution, unsigned axis);
 
-/// Whether a loop might end in some threads along the axis, and not in others.
-bool may_not_end(const Execution& execution, const Loop& loop, unsigned axis);
-
 enum class Purpose : bool { bounds_guard, any_grid };
 
 /// The events that threads must not have if a larger launch adds them. Besides the effects, those
 /// are the accesses that could then lie beyond their arrays.
-std::vector<const Event*> events_to_guard(const Execution& execution, unsigned axis,
+std::vector<const Event*> events_to_guard(const Execution& execution, const Variation& variation,
                                           Purpose purpose);
 
 /// Such as "a store" or "an atomic".

@@ -8,11 +8,11 @@ namespace gridtune::ptx {
 Value Items::for_item(Value value, Value pass) {
   Pass& state = passes_[pass];
   if (state.memo.empty()) {
-    // A pass may hold conditions on the index itself. They are sealed, so that they cancel.
+    // A pass may hold conditions on the index itself. They are frozen, so that they cancel.
     for (const Term& term : values_.terms(pass)) {
       for (const Term& factor : values_.factors(term.value)) {
         if (values_[factor.value].kind == Kind::decision) {
-          state.memo[factor.value] = sealed(factor.value);
+          state.memo[factor.value] = frozen(factor.value);
         }
       }
     }
@@ -44,7 +44,7 @@ Value Items::for_item(Value value, Value pass) {
     }
     // `of` enters the result of an atomic in its own pass. Any other belongs to another item.
     const std::string_view name = values_.name(each);
-    return name.starts_with("atom") ? sealed(each) : renumbered(state, name, operands);
+    return name.starts_with("atom") ? frozen(each) : renumbered(state, name, operands);
   });
 }
 
@@ -55,8 +55,8 @@ Value Items::renumbered(Pass& state, std::string_view name, const Terms& operand
 }
 
 /// A stand-in that is not rewritten, and that is no function of the item.
-Value Items::sealed(Value value) {
-  return values_.named(Kind::operation, "sealed", {{value}, {closed_.total}});
+Value Items::frozen(Value value) {
+  return values_.named(Kind::operation, "frozen", {{value}, {closed_.total}});
 }
 
 /// The first sum with the index in it shows the pass: as many totals come with each index.
@@ -122,7 +122,9 @@ bool Items::is_of_item_alone(Value value, Value pass, Values::Seen& checked) {
       const std::uint32_t around = closed_.stride_loop_around(node.loop);
       if (around == 0) {
         is_pure = !values_.depends(each, total | leaf::index(closed_.axis));
-      } else if ((is_pure = around != node.loop)) {
+      } else if (around == node.loop) {
+        is_pure = false;
+      } else {
         // A loop within the pass may carry whatever follows from the item.
         for (const Term& operand : node.operands) {
           open.push_back(for_item(closed_(operand.value), pass));

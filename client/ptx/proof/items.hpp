@@ -44,7 +44,7 @@ class Items {
 
   std::optional<Value> pass_in(Value root);
   Value renumbered(Pass& state, std::string_view name, const Terms& operands);
-  Value sealed(Value value);
+  Value frozen(Value value);
   bool is_of_item_alone(Value value, Value pass, Values::Seen& checked);
 
   ClosedForms& closed_;

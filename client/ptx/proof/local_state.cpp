@@ -8,7 +8,8 @@ namespace {
 
 class LocalAccesses {
  public:
-  explicit LocalAccesses(ClosedForms& closed) : closed_(closed), values_(closed.values) {
+  LocalAccesses(ClosedForms& closed, const Variation& variation)
+      : closed_(closed), variation_(variation), values_(closed.values) {
     for (const Event& event : closed.execution.events) {
       if (!event.is_library_scratch && closed.execution.is_local(event)) {
         all_.push_back(&event);
@@ -20,6 +21,7 @@ class LocalAccesses {
     const bool is_scratch = std::ranges::any_of(
         all_, [this](const Event* each) { return is_store(each) && loop_of(*each) != 0; });
     const Event* culprit = is_scratch ? carried_in_any_loop() : varying_table(has_items);
+    culprit = culprit != nullptr ? culprit : store_through_unknown_pointer();
     return culprit != nullptr
                ? std::optional{Obstacle{
                      "its local memory may carry a value from one pass of its loop to the next",
@@ -34,27 +36,31 @@ class LocalAccesses {
     return closed_.stride_loop_around(event.loop);
   }
 
-  bool varies(Value value) {
-    return values_.depends(value, leaf::index(closed_.axis) | leaf::total(closed_.axis));
-  }
-
   /// Whether the access is at the same places in every pass and thread for which `known` holds.
-  bool is_steady(const Event& event, Value known) {
+  bool has_fixed_places(const Event& event, Value known) {
     for (std::uint32_t loop = event.loop; loop != loop_of(event);
          loop = closed_.execution.loops[loop].parent) {
-      if (varies(closed_.execution.loops[loop].counter)) {
+      if (variation_.varies(closed_.execution.loops[loop].counter)) {
         return false;
       }
     }
-    return !varies(event.address) && !varies(values_.given(closed_(event.condition), known));
+    return !variation_.varies(event.address) &&
+           !variation_.varies(values_.given(closed_(event.condition), known));
+  }
+
+  [[nodiscard]] const Event* store_through_unknown_pointer() const {
+    const Execution& execution = closed_.execution;
+    const auto found = std::ranges::find_if(execution.events, [&](const Event& each) {
+      return !all_.empty() && is_store(&each) && execution.may_be_local(each) &&
+             !execution.is_local(each);
+    });
+    return found != execution.events.end() ? &*found : nullptr;
   }
 
   const Event* varying_table(Value has_items) {
     const auto found = std::ranges::find_if(all_, [&](const Event* each) {
-      return is_store(each) && (!is_steady(*each, has_items) ||
-                                std::ranges::any_of(each->operands, [this](const Term& operand) {
-                                  return varies(operand.value);
-                                }));
+      return is_store(each) &&
+             (!has_fixed_places(*each, has_items) || variation_.any_operand_varies(*each));
     });
     return found != all_.end() ? *found : nullptr;
   }
@@ -89,7 +95,7 @@ class LocalAccesses {
     }
     // The accesses may all lie behind one test of the item.
     const Value entered = closed_(closed_.execution.loops[loop_of(**first)].entered);
-    const Value known = is_steady(**first, entered) ? entered : closed_((*first)->condition);
+    const Value known = has_fixed_places(**first, entered) ? entered : closed_((*first)->condition);
     const Event* last_store = *std::find_if(accesses.rbegin(), accesses.rend(), is_store);
     const Value array = closed_.execution.base_of((*first)->address);
     std::set<std::int64_t> written;
@@ -98,14 +104,17 @@ class LocalAccesses {
     };
     for (const Event* event : accesses) {
       const bool is_in_pass = event >= *first && values_.implies(closed_(event->condition), known);
-      const bool is_late =
+      const bool is_after_all_stores =
           event > last_store &&
           (event->loop == loop_of(*event) ||
            !closed_.execution.is_within(last_store->loop, outermost_inner_loop(*event)));
-      if (!is_in_pass || !(is_all_written() || is_late || is_steady(*event, known))) {
+      const auto offset = values_.constant(values_.subtract(event->address, array));
+      // A compiler may move a load from a fixed place before the test that it was written by then.
+      const bool may_read_ahead = event->is(Action::load) && offset && !written.contains(*offset);
+      if (!is_in_pass || !(is_all_written() || is_after_all_stores ||
+                           (has_fixed_places(*event, known) && !may_read_ahead))) {
         return event->is(Action::load) ? last_store : event;
       }
-      const auto offset = values_.constant(values_.subtract(event->address, array));
       if (offset && event->is(Action::store) && closed_(event->condition) == known &&
           event->loop == loop_of(*event)) {
         for (std::uint32_t i = 0; *offset >= 0 && *offset < INT32_MAX && i < event->bytes; ++i) {
@@ -125,14 +134,16 @@ class LocalAccesses {
   }
 
   ClosedForms& closed_;
+  const Variation& variation_;
   Values& values_;
   std::vector<const Event*> all_;
 };
 
 }  // namespace
 
-std::optional<Obstacle> find_local_state(ClosedForms& closed, Value has_items) {
-  return LocalAccesses{closed}.find_state(has_items);
+std::optional<Obstacle> find_local_state(ClosedForms& closed, const Variation& variation,
+                                         Value has_items) {
+  return LocalAccesses{closed, variation}.find_state(has_items);
 }
 
 }  // namespace gridtune::ptx

@@ -89,7 +89,7 @@ PassCount::Span PassCount::span_of(Value value, unsigned bits) {
     return {};
   }
   const Linear whole{(totals / bound_.scale) + (slacks * items_), *offset};
-  const Linear far{whole.strides, whole.rest - (slack_ == Slack::broken_stride ? slacks : 0)};
+  const Linear far{whole.strides, whole.rest - (slack_ == Slack::partial_last_stride ? slacks : 0)};
   std::optional<Linear> near =
       slack_ == Slack::whole_strides ? whole : Linear{whole.strides - slacks, whole.rest + slacks};
   if (items_ == 0 && slacks != 0) {
@@ -143,7 +143,7 @@ Value PassCount::settle(Value value, const Terms& operands) {
                      ? span_of(b, 32)
                      : Span{};
              divisor.low && divisor.low->strides > 0 && divisor.low->rest == 0) {
-    const Span span = span_of(a, 32);
+    const Span span = span_of(a, node.type.bits);
     const std::int64_t each = divisor.low->strides;
     if (const std::int64_t count =
             span.low ? (span.low->strides - (span.low->rest < 0 ? 1 : 0)) / each : -1;

@@ -21,7 +21,7 @@ struct LoopBound {
 
 /// Code that rounds a count up by its remainder is settled only once that is known to be zero or
 /// not.
-enum class Slack : std::uint8_t { any, whole_strides, broken_stride };
+enum class Slack : std::uint8_t { any, whole_strides, partial_last_stride };
 
 /// With a stride of D = scale * total, a thread has `items` items if its slack lies above
 /// (items - 1) * D, and at most at items * D. That settles the tests, whatever D is.

@@ -7,7 +7,11 @@
 namespace gridtune::ptx {
 namespace {
 
+/// No compiler unrolls a loop of unknown length further.
+constexpr std::int64_t largest_period = 32;
 constexpr std::int64_t too_long = largest_period + 1;
+constexpr std::int64_t periods_to_check = 4;
+constexpr std::int64_t most_items = 8 * largest_period;
 
 std::int64_t capped(std::int64_t number) {
   return std::abs(std::clamp(number, -too_long, too_long));
@@ -15,13 +19,37 @@ std::int64_t capped(std::int64_t number) {
 
 }  // namespace
 
-void Period::add(Value value) { values_.walk(value, seen_, std::bind_front(&Period::enter, this)); }
-
-std::int64_t Period::length() const { return std::max(largest_, modulus_) * divisors_; }
-
-bool Period::is_moving(Value value) const {
-  return values_.has(value, leaf::index(closed_.axis) | leaf::total(closed_.axis) | leaf::loop);
+void Period::add(Value value) {
+  values_.walk(value, seen_, std::bind_front(&Period::enter, this));
+  values_.rewrite(value, moving_leaves(), summed_, std::bind_front(&Period::sum_offsets, this));
+  largest_offset_ = std::max(largest_offset_, offsets_[value]);
 }
+
+/// A test may compare two counts, each with its offset.
+std::optional<std::int64_t> Period::items_to_check() const {
+  const std::int64_t length = std::max(largest_, modulus_) * divisors_;
+  const std::int64_t items =
+      std::max(periods_to_check * (length + 1), 2 * ((largest_offset_ * divisors_) + length));
+  return length <= largest_period && items <= most_items ? std::optional{items} : std::nullopt;
+}
+
+std::uint32_t Period::moving_leaves() const {
+  return leaf::index(closed_.axis) | leaf::total(closed_.axis) | leaf::loop;
+}
+
+/// Constants add up along nested values, as in `max(max(k - 2, 0) - 2, 0)`.
+Value Period::sum_offsets(Value value, const Terms& operands) {
+  std::int64_t offset = 0;
+  for (const Term& operand : operands) {
+    offset = std::max(offset, offsets_[operand.value]);
+  }
+  const bool is_count =
+      values_[value].kind == Kind::sum && values_.coefficient(value, closed_.index) == 0;
+  offsets_[value] = offset + (is_count ? capped(values_.coefficient(value, one)) : 0);
+  return value;
+}
+
+bool Period::is_moving(Value value) const { return values_.has(value, moving_leaves()); }
 
 bool Period::enter(Value value) {
   const Node& node = values_[value];
@@ -74,6 +102,9 @@ void Period::add_constant_operands(const Node& node) {
   if (node.kind == Kind::shift || (node.kind == Kind::quotient && !is_moving(node[1]))) {
     divisors_ = capped(divisors_ *
                        (node.kind == Kind::shift ? std::int64_t{1} << capped(last) : capped(last)));
+  } else if (node.kind == Kind::quotient &&
+             values_.has(node[1], leaf::index(closed_.axis) | leaf::loop)) {
+    largest_ = too_long;  // `1000 / k` keeps changing until the pass k passes 1000.
   } else if (node.kind == Kind::quotient) {
     divisors_ =
         capped(divisors_ * std::max<std::int64_t>(

@@ -36,6 +36,7 @@ std::optional<Obstacle> prove_totals(Proof& proof, const Dependence& dependence,
   if (dependence.on_total.at(axis)) {
     StrideLoops loops = prove_stride_loops(proof.execution, axis);
     Values& values = *proof.execution.values;
+    proved.has_stride_loop = true;
     proved.any_grid = !loops.obstacle;
     proved.bounds_guard =
         !loops.guards.empty() && std::ranges::none_of(loops.guards, [&](Value guard) {
@@ -43,9 +44,9 @@ std::optional<Obstacle> prove_totals(Proof& proof, const Dependence& dependence,
         });
     proof.guards.at(axis) = std::move(loops.guards);
     proof.widened_indices.at(axis) = std::move(loops.widened_indices);
-    if (axis == 0 && dependence.unless_strided && !proved.any_grid) {
+    if (axis == 0 && dependence.on_shape_without_stride_loop && !proved.any_grid) {
       proved = {.is_read = true};
-      return dependence.unless_strided;
+      return dependence.on_shape_without_stride_loop;
     }
     if (proved.any_grid && !proved.bounds_guard) {
       return Obstacle{"its loop's bound does not follow from the arguments alone",
@@ -67,12 +68,13 @@ Proof prove_in(Unit unit, const Module& module, const Function& kernel) {
   Execution& execution = proof.execution;
   try {
     execution.obstacle = execution.obstacle ? execution.obstacle : find_waiting(execution);
-    if ((proof.obstacle = execution.obstacle)) {
+    proof.obstacle = execution.obstacle;
+    if (proof.obstacle) {
       return proof;
     }
     Dependence dependence = find_dependence(execution);
     proof.needs_whole_warps = unit == Unit::warp || execution.warp_use;
-    if (execution.warp_use && (unit == Unit::thread || unit == Unit::thread_of_line)) {
+    if (execution.warp_use && (unit == Unit::thread || unit == Unit::thread_in_1d_launch)) {
       dependence.on_shape[0] = {"the threads of a warp work together", *execution.warp_use};
     }
     proof.most_blocks = execution.has_24_bit_grid ? most_24_bit_blocks : 0;
@@ -138,7 +140,7 @@ std::optional<Bound> Proof::bound(unsigned axis, std::span<const std::string> ar
   };
   // An unsigned guard such as `i - 1 < n` wraps at first on purpose. In a loop it must not.
   const std::uint64_t first =
-      axes.at(axis).any_grid || !wraps(0, max_block_threads) ? 0 : max_block_threads;
+      axes.at(axis).has_stride_loop || !wraps(0, max_block_threads) ? 0 : max_block_threads;
   const std::uint64_t top = last_that(first, most_total(axis) - 1,
                                       [&](std::uint64_t last) { return !wraps(first, last); });
   if (wraps(first, top) || !is_idle(top, top)) {
@@ -148,7 +150,7 @@ std::optional<Bound> Proof::bound(unsigned axis, std::span<const std::string> ar
                               return is_idle(top + 1 - count, top);
                             });
   // A stride loop ends by adding the total to its last index.
-  return Bound{end, axes.at(axis).any_grid ? top + 1 - end : top + 1};
+  return Bound{end, axes.at(axis).has_stride_loop ? top + 1 - end : top + 1};
 }
 
 Proof prove(const Module& module, const Function& kernel) {
@@ -157,15 +159,16 @@ Proof prove(const Module& module, const Function& kernel) {
   }
   Proof proof = prove_in(Unit::thread, module, kernel);
   for (const Unit unit :
-       {Unit::thread_of_line, Unit::warp, Unit::block_row, Unit::thread_of_block}) {
+       {Unit::thread_in_1d_launch, Unit::warp, Unit::block_row, Unit::thread_within_block}) {
     if (proof.execution.obstacle || proof.axes[0].any_block) {
       break;
     }
     Proof other = prove_in(unit, module, kernel);
     const AxisProof& axis = other.axes[0];
     // On a grid that stays, only a loop lets the block change.
-    if (axis.is_read && (unit == Unit::thread_of_block ? axis.any_grid && !other.needs_whole_warps
-                                                       : axis.any_block)) {
+    if (axis.is_read &&
+        (unit == Unit::thread_within_block ? axis.any_grid && !other.needs_whole_warps
+                                           : axis.any_block)) {
       other.obstacle = std::move(proof.obstacle);
       proof = std::move(other);
     }

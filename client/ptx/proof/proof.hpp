@@ -18,6 +18,8 @@ struct AxisProof {
   /// The total may change too, if the old and the new one both reach `Proof::bound`.
   bool bounds_guard = false;
   bool any_grid = false;
+  /// The effects depend on the total, as those of a grid-stride loop do.
+  bool has_stride_loop = false;
 };
 
 /// Where the work along an axis ends, for one set of arguments.

@@ -10,8 +10,6 @@
 namespace gridtune::ptx {
 namespace {
 
-constexpr std::int64_t periods_to_check = 4;
-
 class Schedule {
  public:
   Schedule(Items& items, ClosedForms& closed, const LoopBound& bound,
@@ -34,15 +32,14 @@ class Schedule {
   }
 
   bool holds() {
-    const std::int64_t longest = period();
-    for (std::int64_t count = 1;
-         longest <= largest_period && count <= periods_to_check * (longest + 1); ++count) {
-      if (!holds_for(count, Slack::any) &&
-          !(holds_for(count, Slack::whole_strides) && holds_for(count, Slack::broken_stride))) {
+    const std::optional<std::int64_t> most = items_to_check();
+    for (std::int64_t count = 1; count <= most.value_or(0); ++count) {
+      if (!holds_for(count, Slack::any) && !(holds_for(count, Slack::whole_strides) &&
+                                             holds_for(count, Slack::partial_last_stride))) {
         return false;
       }
     }
-    return longest <= largest_period;
+    return most.has_value();
   }
 
  private:
@@ -51,7 +48,7 @@ class Schedule {
     std::vector<Value> steering;
   };
 
-  std::int64_t period() {
+  std::optional<std::int64_t> items_to_check() {
     Period found{closed_, bound_.scale};
     for (std::size_t i = 0; i < events_.size(); ++i) {
       found.add(events_[i]->pass);
@@ -62,7 +59,7 @@ class Schedule {
         found.add(closed_(closed_.execution.loops[loop].continues));
       }
     }
-    return found.length();
+    return found.items_to_check();
   }
 
   bool holds_for(std::int64_t count, Slack slack) {
@@ -88,7 +85,7 @@ class Schedule {
     if (!run(known, next, events_.size())) {
       return false;
     }
-    expected_ = count == 1 && slack != Slack::broken_stride ? done_.front() : expected_;
+    expected_ = count == 1 && slack != Slack::partial_last_stride ? done_.front() : expected_;
     return std::ranges::all_of(done_, [this](const auto& each) { return each == expected_; });
   }
 
@@ -115,21 +112,29 @@ class Schedule {
     for (std::size_t i = first; i < end; ++i) {
       const ItemEvent& event = *events_[i];
       const bool is_load = event.event->is(Action::load);
-      Values::Memo tests = tests_[i].of_item;
+      Values::Memo steering;
       bool is_settled = true;
       for (const Value test : tests_[i].steering) {
-        const Value outcome = tests[test] = values_.test(known(test));
+        const Value outcome = steering[test] = values_.test(known(test));
         is_settled = is_settled && outcome <= one;
       }
-      const Value condition = values_.rewrite(event.condition, leaf::all, tests,
-                                              std::bind_front(&Values::rebuild, &values_));
+      const auto condition_with = [&](Values::Memo tests) {
+        tests.insert(steering.begin(), steering.end());
+        return values_.rewrite(event.condition, leaf::all, tests,
+                               std::bind_front(&Values::rebuild, &values_));
+      };
+      // The tests of the item mean nothing once its iterator is exhausted.
+      if (std::ranges::any_of(items_.resets(event.pass),
+                              [&known](Value reset) { return known(reset) != zero; }) &&
+          condition_with({}) != zero) {
+        return false;
+      }
+      const Value condition = condition_with(tests_[i].of_item);
       if (condition == zero) {
         continue;
       }
       const std::int64_t pass = values_.constant(known(event.pass)).value_or(-1);
-      if (pass < 0 || std::cmp_greater_equal(pass, done_.size()) || !(is_settled || is_load) ||
-          std::ranges::any_of(
-              items_.resets(event.pass), [&known](Value reset) { return known(reset) != zero; })) {
+      if (pass < 0 || std::cmp_greater_equal(pass, done_.size()) || !(is_settled || is_load)) {
         return false;
       }
       // A load from where the item is stored must also keep its place among the stores.

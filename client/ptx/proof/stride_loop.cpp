@@ -32,7 +32,8 @@ std::vector<LoopBound> possible_bounds(ClosedForms& closed) {
 
 /// A loop that has no event is not checked with the items, and might not end in a thread that
 /// another grid adds.
-std::optional<Obstacle> find_unchecked_loop(ClosedForms& closed, std::span<const ItemEvent> events,
+std::optional<Obstacle> find_unchecked_loop(ClosedForms& closed, const Variation& variation,
+                                            std::span<const ItemEvent> events,
                                             std::span<const Value> guards) {
   std::set<std::uint32_t> checked;
   for (const ItemEvent& item : events) {
@@ -51,7 +52,7 @@ std::optional<Obstacle> find_unchecked_loop(ClosedForms& closed, std::span<const
         (continues == closed.values.test(tests.front())) ==
             (bound->condition == closed.values.less(bound->left, bound->right, bound->type));
     if ((around == 0 || !checked.contains(around)) && !ends_at_a_bound &&
-        may_not_end(closed.execution, loop, closed.axis)) {
+        variation.may_not_end(loop)) {
       return Obstacle{
           "it has a loop that depends on the thread, and not on an item of a grid-stride loop",
           loop.place};
@@ -76,8 +77,9 @@ Obstacle not_of_an_item(const ClosedForms& closed, const Event& event) {
 StrideLoops prove_stride_loops(const Execution& execution, unsigned axis) {
   ClosedForms closed{execution, axis};
   Items items{closed};
+  const Variation variation{execution, axis};
   std::vector<ItemEvent> events;
-  for (const Event* event : events_to_guard(execution, axis, Purpose::any_grid)) {
+  for (const Event* event : events_to_guard(execution, variation, Purpose::any_grid)) {
     std::optional<ItemEvent> item = items.of(*event);
     if (!item) {
       return {not_of_an_item(closed, *event)};
@@ -111,9 +113,9 @@ StrideLoops prove_stride_loops(const Execution& execution, unsigned axis) {
                     noun_for(event), axis_letter(axis)),
         event.place}};
   }
-  proved.obstacle = find_local_state(closed, has_items);
-  proved.obstacle =
-      proved.obstacle ? proved.obstacle : find_unchecked_loop(closed, events, proved.guards);
+  proved.obstacle = find_local_state(closed, variation, has_items);
+  proved.obstacle = proved.obstacle ? proved.obstacle
+                                    : find_unchecked_loop(closed, variation, events, proved.guards);
   if (proved.obstacle) {
     return {proved.obstacle};
   }

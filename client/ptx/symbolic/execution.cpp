@@ -97,7 +97,7 @@ class Executor {
     for (const std::uint32_t index : registers) {
       marks.push_back(call.frame.registers().mark(index));
       loop.carried.push_back(values_.open(Kind::carried, number));
-      values_.close(loop.carried.back(), {{call.frame.read(index, entered)}});
+      values_.define(loop.carried.back(), {{call.frame.read(index, entered)}});
       call.frame.write(index, loop.carried.back(), entered);
     }
     execution.loops.push_back(loop);
@@ -112,10 +112,10 @@ class Executor {
     }
     loop.continues = values_.given(pass.repeats, entered);
     loop.end_event = execution.events.size();
-    values_.close(loop.counter, {{loop.continues}});
+    values_.define(loop.counter, {{loop.continues}});
     for (std::size_t i = 0; i < registers.size(); ++i) {
       const Value carried = loop.carried[i];
-      values_.close(
+      values_.define(
           carried,
           {{values_[carried][0]}, {call.frame.read(registers[i], pass.repeats)}, {loop.counter}});
       const Value last = call.frame.read(registers[i], ends);
@@ -213,7 +213,7 @@ class Executor {
       thread_.meet(
           callee == nullptr
               ? "it calls a function through a pointer"
-              : fmt::format("it calls {}, whose code is not in the PTX",
+              : fmt::format("it calls {}, whose code is in another module, or in the driver",
                             callee->name == "vprintf" ? "printf" : demangled(callee->name)));
       return condition;
     }
@@ -295,6 +295,14 @@ bool Execution::is_local(const Event& event) const {
   }
   const Node& base = (*values)[base_of(event.address)];
   return base.kind == Kind::symbol && base.serial == static_cast<std::uint32_t>(Space::local);
+}
+
+bool Execution::may_be_local(const Event& event) const {
+  if (event.opcode.space != Space::generic || event.address == zero) {
+    return event.opcode.space == Space::local;
+  }
+  const Kind base = (*values)[base_of(event.address)].kind;
+  return is_local(event) || (base != Kind::argument && base != Kind::symbol);
 }
 
 bool Execution::is_first_guess(const Event& event) const {

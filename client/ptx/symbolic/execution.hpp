@@ -11,11 +11,11 @@ namespace gridtune::ptx {
 
 /// What `Coordinate::index` counts along x. Special registers are spelt in those terms.
 enum class Unit : std::uint8_t {
-  thread,           ///< and along y and z too
-  warp,             ///< in blocks of whole warps that have one row
-  block_row,        ///< blockIdx.x * blockDim.y + threadIdx.y, with blockDim.x as it is
-  thread_of_block,  ///< threadIdx.x, with the grid as it is
-  thread_of_line,   ///< in a launch that has only the x axis
+  thread,               ///< and along y and z too
+  warp,                 ///< in blocks of whole warps that have one row
+  block_row,            ///< blockIdx.x * blockDim.y + threadIdx.y, with blockDim.x as it is
+  thread_within_block,  ///< threadIdx.x, with the grid as it is
+  thread_in_1d_launch,  ///< in a launch that has only the x axis
 };
 
 /// Something that a thread does besides computing.
@@ -67,6 +67,8 @@ struct Execution {
   [[nodiscard]] Value base_of(Value address) const;
   /// Whether an event is an access to the thread's own memory.
   [[nodiscard]] bool is_local(const Event& event) const;
+  /// That includes an access through a generic pointer that was loaded or chosen at run time.
+  [[nodiscard]] bool may_be_local(const Event& event) const;
   /// Whether one of `events` is the load that begins a compare-and-swap loop.
   [[nodiscard]] bool is_first_guess(const Event& event) const;
   [[nodiscard]] bool is_within(std::uint32_t loop, std::uint32_t outer) const;

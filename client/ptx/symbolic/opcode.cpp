@@ -62,7 +62,7 @@ Action action_of(std::string_view name) {
              {store, "st sust"},
              {atomic, "atom red sured"},
              {warp, "activemask elect match mma movmatrix redux shfl vote wmma"},
-             {hint, "applypriority pmevent prefetch prefetchu"},
+             {hint, "applypriority griddepcontrol pmevent prefetch prefetchu"},
              {branch, "bra brx"},
              {call, "call"},
              {leave, "ret"},
@@ -85,7 +85,7 @@ std::string_view obstacle_of(std::string_view name) {
   if (is_in(name, "fence membar")) {
     return orders_memory;
   }
-  if (is_in(name, "clusterlaunchcontrol getctarank mapa tcgen05 wgmma griddepcontrol setmaxnreg")) {
+  if (is_in(name, "clusterlaunchcontrol getctarank mapa tcgen05 wgmma setmaxnreg")) {
     return "works together with other warps or blocks";
   }
   return is_in(name, "ldmatrix stmatrix") ? "uses shared memory" : not_understood;

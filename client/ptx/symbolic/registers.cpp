@@ -11,11 +11,11 @@ std::uint32_t Registers::add() {
 
 void Registers::write(std::uint32_t index, Value value, Value condition, bool is_predicate) {
   // A read may have to look at all writes, so a long list is merged into one.
-  constexpr std::uint32_t most_depth = 32;
+  constexpr std::uint32_t most_writes = 32;
   std::uint32_t last = latest_[index];
   if (last != none && writes_[last].condition == condition) {
     last = writes_[last].previous;
-  } else if (last != none && writes_[last].depth == most_depth) {
+  } else if (last != none && writes_[last].depth == most_writes) {
     writes_.push_back({read(index, one, is_predicate), one, none, 0});
     last = static_cast<std::uint32_t>(writes_.size() - 1);
   }

@@ -16,18 +16,18 @@ std::optional<Value> special_register(Values& values, std::string_view name, Uni
     return std::nullopt;
   }
   unsigned axis = name.back() - 'x';
-  if (((unit == Unit::warp && is_of_block) || unit == Unit::thread_of_line) && axis != 0) {
+  if (((unit == Unit::warp && is_of_block) || unit == Unit::thread_in_1d_launch) && axis != 0) {
     return stem.starts_with("%n") ? one : zero;
   }
   if (unit != Unit::thread) {
     if (axis != (unit == Unit::block_row && is_of_block ? 1 : 0) ||
-        (unit == Unit::thread_of_block && !is_of_block)) {
+        (unit == Unit::thread_within_block && !is_of_block)) {
       return unchanged();
     }
     axis = 0;
   }
   const auto get = [&](Coordinate which) { return values.coordinate(which, axis); };
-  if (unit == Unit::thread_of_block) {
+  if (unit == Unit::thread_within_block) {
     return get(stem == "%tid" ? Coordinate::index : Coordinate::total);
   }
   if (!is_of_block) {

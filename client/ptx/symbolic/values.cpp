@@ -138,7 +138,7 @@ Value Values::open(Kind kind, std::uint32_t loop, std::uint32_t serial) {
   return static_cast<Value>(nodes_.size() - 1);
 }
 
-void Values::close(Value opened, Terms operands) { nodes_[opened].operands = std::move(operands); }
+void Values::define(Value opened, Terms operands) { nodes_[opened].operands = std::move(operands); }
 
 Value Values::rebuild(Value value, const Terms& operands) {
   const Node& node = nodes_[value];

@@ -138,9 +138,9 @@ class Values {
   Value named(Kind kind, std::string_view name, Terms operands = {}, std::uint32_t serial = 0,
               bool is_commutative = false);
   Value result(std::string_view opcode, Terms operands, std::uint32_t loop);
-  /// A `carried` or a `counter`, whose operands `close` gives once its loop has been followed.
+  /// A `carried` or a `counter`, whose operands `define` gives once its loop has been followed.
   Value open(Kind kind, std::uint32_t loop, std::uint32_t serial = 0);
-  void close(Value opened, Terms operands);
+  void define(Value opened, Terms operands);
   /// The same operation on other operands.
   Value rebuild(Value value, const Terms& operands);
 

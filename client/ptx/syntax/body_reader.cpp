@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <ranges>
 
 #include "client/ptx/syntax/constants.hpp"
 
@@ -115,20 +116,20 @@ class BodyReader {
 
   std::uint32_t find_variable(std::string_view name) {
     const std::string_view stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
-    for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-      if (const auto found = scope->variables.find(name); found != scope->variables.end()) {
+    for (auto& scope : scopes_ | std::views::reverse) {
+      if (const auto found = scope.variables.find(name); found != scope.variables.end()) {
         return found->second;
       }
       std::uint64_t number = 0;
-      if (const auto found = scope->numbered.find(stem);
-          found != scope->numbered.end() &&
+      if (const auto found = scope.numbered.find(stem);
+          found != scope.numbered.end() &&
           (name.size() == stem.size() + 1 || !name.substr(stem.size()).starts_with('0')) &&
           std::from_chars(name.data() + stem.size(), name.data() + name.size(), number).ec ==
               std::errc{} &&
           number < found->second.second) {
         Variable variable = found->second.first;
         variable.name = name;
-        return declare(*scope, variable);
+        return declare(scope, variable);
       }
     }
     return none;
@@ -150,7 +151,7 @@ class BodyReader {
     }
     while (lexer_.peek().starts_with('.')) {  // modifiers after a space
       lexer_.take();
-      instruction.opcode = {instruction.opcode.data(), lexer_.taken_end()};
+      instruction.opcode = {std::to_address(instruction.opcode.begin()), lexer_.taken_end()};
     }
     instruction.first_operand = operand_count();
     read_operands(instruction.name() == "call");

@@ -92,7 +92,7 @@ std::uint64_t Lexer::take_integer() {
   }
   std::uint64_t value = 0;
   const char* const end = digits.data() + digits.size();
-  if (const auto read = std::from_chars(digits.data(), end, value, base);
+  if (const auto read = std::from_chars(std::to_address(digits.begin()), end, value, base);
       read.ec != std::errc{} || read.ptr != end) {
     throw unexpected("an integer");
   }

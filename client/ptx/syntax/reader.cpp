@@ -27,7 +27,8 @@ class ModuleReader {
     lexer_.expect(".version");
     const std::string_view version = lexer_.peek();
     const char* const end = version.data() + version.size();
-    const char* const dot = std::from_chars(version.data(), end, module_.version.first).ptr;
+    const char* const dot =
+        std::from_chars(std::to_address(version.begin()), end, module_.version.first).ptr;
     if (dot == end || *dot != '.' ||
         std::from_chars(dot + 1, end, module_.version.second).ec != std::errc{}) {
       throw lexer_.unexpected("a version, such as 8.0");

@@ -4,17 +4,47 @@
 
 #include <gridtune/plan.hpp>
 
+#include "client/formats/capture/words.hpp"
 #include "client/ptx/proof/proof.hpp"
 #include "client/ptx/syntax/reader.hpp"
 
 namespace gridtune::worker {
 namespace {
 
+using Arguments = std::vector<std::string>;
+
+/// A full sample has the extremes of each word, but not each pair of them, and a bound such as
+/// `n - offset` depends on a pair. So each call is also taken with one word at either extreme.
+std::vector<Arguments> calls_to_cover(const Capture& capture) {
+  std::vector<Arguments> calls = capture.other_calls;
+  if (calls.size() + 1 < CallSample::capacity) {
+    return calls;
+  }
+  calls.push_back(capture.arguments);
+  const std::vector<Arguments> sampled = calls;
+  constexpr std::size_t word_bytes = sizeof(std::int32_t);
+  for (std::size_t i = 0; i < capture.arguments.size(); ++i) {
+    for (std::size_t word = 0; word < capture.arguments[i].size() / word_bytes; ++word) {
+      const auto [least, greatest] = std::ranges::minmax(
+          sampled, {}, [&](const Arguments& call) { return word_at<std::int32_t>(call[i], word); });
+      const std::size_t at = word * word_bytes;
+      if (least[i].compare(at, word_bytes, greatest[i], at, word_bytes) == 0) {
+        continue;
+      }
+      for (const Arguments& call : sampled) {
+        calls.emplace_back(call)[i].replace(at, word_bytes, least[i], at, word_bytes);
+        calls.emplace_back(call)[i].replace(at, word_bytes, greatest[i], at, word_bytes);
+      }
+    }
+  }
+  return calls;
+}
+
 /// The farthest bound of all calls, and the least total at which any of them might wrap.
 std::optional<ptx::Bound> common_bound(const ptx::Proof& proof, unsigned axis,
                                        const Capture& capture) {
   std::optional<ptx::Bound> common = proof.bound(axis, capture.arguments);
-  for (const std::vector<std::string>& call : capture.other_calls) {
+  for (const Arguments& call : calls_to_cover(capture)) {
     const auto bound = common ? proof.bound(axis, call) : std::nullopt;
     common = bound ? std::optional{ptx::Bound{std::max(common->end, bound->end),
                                               std::min(common->most_total, bound->most_total)}}
@@ -34,9 +64,11 @@ gridtune_axis free_axis(const ptx::Proof& proof, unsigned axis, const Capture& c
       most_total - std::min<std::uint64_t>(most_total, max_block_threads);
   const Axis counted{mapping, 1};
   if (proved.any_grid && bound && total <= largest_size) {
+    // The loop's last index plus the total must not wrap, and both grow with the size.
+    const std::uint64_t size = std::clamp<std::uint64_t>(bound->end, 1, largest_size);
     return counted.grid_stride()
-        .at_least(std::clamp<std::uint64_t>(bound->end, 1, largest_size))
-        .at_most(largest_size)
+        .at_least(size)
+        .at_most(std::max(size, (bound->end + largest_size) / 2))
         .to_c();
   }
   // The bound of this loop lies in memory, so only a total that is no larger surely does not wrap.
@@ -73,7 +105,7 @@ std::optional<Contract> contract_of(const ptx::Proof& proof, const Capture& capt
   const auto& [grid, block, shared_bytes] = capture.launch;
   if ((proof.needs_whole_warps && block.x % warp_size != 0) ||
       (proof.unit == ptx::Unit::warp && block.volume() != block.x) ||
-      (proof.unit == ptx::Unit::thread_of_line &&
+      (proof.unit == ptx::Unit::thread_in_1d_launch &&
        (block.volume() != block.x || grid.volume() != grid.x)) ||
       (proof.most_blocks != 0 && capture.launch.blocks() > proof.most_blocks)) {
     return std::nullopt;
@@ -84,13 +116,13 @@ std::optional<Contract> contract_of(const ptx::Proof& proof, const Capture& capt
   for (unsigned axis = 0; axis < contract.dimensions; ++axis) {
     const unsigned side = proof.unit == ptx::Unit::block_row ? 1 : axis;
     const std::uint64_t total =
-        std::uint64_t{proof.unit == ptx::Unit::thread_of_block ? 1 : grid[axis]} * block[side] /
+        std::uint64_t{proof.unit == ptx::Unit::thread_within_block ? 1 : grid[axis]} * block[side] /
         (proof.unit == ptx::Unit::warp ? warp_size : 1);
     if (!proof.axes.at(axis).is_read || !proof.axes.at(axis).any_block ||
         total > proof.most_total(axis)) {
       continue;
     }
-    if (proof.unit != ptx::Unit::thread_of_block) {
+    if (proof.unit != ptx::Unit::thread_within_block) {
       contract.axes[axis] = free_axis(proof, axis, capture, mapping_of(proof.unit), total);
       present_grid[axis] = contract.axes[axis].grid_stride != 0 ? grid[axis] : 0;
     } else if (const auto bound = common_bound(proof, axis, capture);

@@ -94,6 +94,16 @@ TEST_F(Inspect, ProvesNothingFromThePtxOfAnotherArchitecture) {
   EXPECT_EQ(fill_in("made").at("proved"), proved(false, false));
 }
 
+TEST_F(Inspect, TakesAKernelsNameWithItsNamespace) {
+  EXPECT_EQ(home_.json({"inspect", "k.cu", "--kernel", "image::fill"}).at("kernels").size(), 1U);
+}
+
+TEST_F(Inspect, RefusesAnArchitectureThatNoCodeRunsOn) {
+  nvcc({"-c", "-arch=sm_90"});
+  EXPECT_THAT(home_.gridtune({"inspect", "made", "--arch", "sm_80"}).err,
+              HasSubstr("made: has no code that runs on sm_80"));
+}
+
 TEST_F(Inspect, SaysHowToGetPtxWhereThereIsNone) {
   nvcc({"-c", "-gencode=arch=compute_90,code=sm_90"});
   EXPECT_THAT(fill_in("made").at("reason").get<std::string>(),
@@ -111,8 +121,10 @@ TEST_F(Inspect, RefusesWhatItCannotReadByName) {
   };
   home_.write("cut.ptx", ".version 8.0\n.target sm_90\n.entry k()\n{\n  ret");
   EXPECT_THAT(complaint({"cut.ptx"}), HasSubstr("cut.ptx: line 5 of the PTX: it is cut short"));
+  home_.write("empty.cu", "");
+  EXPECT_THAT(complaint({"empty.cu"}), HasSubstr("empty.cu: is empty"));
   EXPECT_THAT(complaint({"absent.so"}), HasSubstr("absent.so: cannot be read"));
-  EXPECT_THAT(complaint({built("bin/gridtune")}), HasSubstr("has no kernels"));
+  EXPECT_THAT(complaint({built("bin/gridtune")}), HasSubstr("has no CUDA kernels"));
   home_.write("one.ptx", "\xef\xbb\xbf.version 8.0\r\n.target sm_90\r\n.entry k() { ret; }\r\n");
   EXPECT_THAT(complaint({"one.ptx", "--kernel", "other"}), HasSubstr("no kernel named other"));
 }

@@ -49,7 +49,7 @@ std::map<std::string, bool> facts_of(const ptx::Proof& proof) {
           {"x_grid", x.any_grid},
           {"warp", proof.unit == ptx::Unit::warp},
           {"block_row", proof.unit == ptx::Unit::block_row},
-          {"thread_of_block", proof.unit == ptx::Unit::thread_of_block}};
+          {"thread_within_block", proof.unit == ptx::Unit::thread_within_block}};
 }
 
 void check_kernels(const fs::path& source, const fs::path& compiled) {

@@ -49,6 +49,16 @@ TEST(ProvedContract, RoundsTheTotalUpOnlyBehindAGuardThatTheGridReaches) {
   }
 }
 
+TEST(ProvedContract, CoversTheCallsThatAFullSampleMayHaveMissed) {
+  std::vector<Scalars> chunks;
+  for (std::int32_t start = 0; chunks.size() < CallSample::capacity; start += 1000) {
+    chunks.push_back({start, start + 1000});
+  }
+  EXPECT_EQ(grid_for(proved_for("in_chunks", of_1056, chunks), Policy::exact(256)), refused);
+  chunks.resize(3);
+  EXPECT_EQ(grid_for(proved_for("in_chunks", of_1056, chunks), Policy::exact(256)), Dim3{5});
+}
+
 TEST(ProvedContract, AddsNoThreadWhoseIndexWouldWrap) {
   constexpr std::int32_t last = INT32_MAX;
   EXPECT_EQ(grid_for(proved_for("in_chunks", of_1056, {{last - 1056, last}}), Policy::exact(256)),

@@ -120,7 +120,7 @@ TEST(Proof, EndsAtWhatIsNotUnderstood) {
               HasSubstr("not understood"));
   EXPECT_THAT(reason_for(kernel_with("mov.b32 %r1, %smid;")), HasSubstr("it reads %smid"));
   EXPECT_THAT(reason_for(kernel_with("call f;", ".extern .func f;\n")),
-              HasSubstr("it calls f, whose code is not in the PTX"));
+              HasSubstr("it calls f, whose code is in another module, or in the driver"));
   EXPECT_THAT(reason_for(kernel_with("P: .callprototype _ (); call %rd1, (), P;")),
               HasSubstr("through a pointer"));
   EXPECT_THAT(reason_for(kernel_with("@%p0 bra B; A: add.s32 %r1, %r1, 1; B: @%p1 bra A;")),

@@ -131,7 +131,7 @@ class LaunchPlanner {
     if (proof_.unit == ptx::Unit::thread) {
       return plan_.free_sides.at(axis) ? std::optional{GRIDTUNE_PER_THREAD} : std::nullopt;
     }
-    if (!plan_.is_proved() || axis != 0 || proof_.unit == ptx::Unit::thread_of_block) {
+    if (!plan_.is_proved() || axis != 0 || proof_.unit == ptx::Unit::thread_within_block) {
       return std::nullopt;
     }
     return proof_.unit == ptx::Unit::warp ? GRIDTUNE_PER_WARP : GRIDTUNE_PER_BLOCK_ROW;

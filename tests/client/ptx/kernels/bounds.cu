@@ -55,7 +55,7 @@ extern "C" __global__ void row_for_each_warp(float* y, int rows, int /*unused*/)
   }
 }
 
-// Proved: thread_of_block x_grid
+// Proved: thread_within_block x_grid
 // Not proved: any_block
 extern "C" __global__ void row_for_each_block(float* y, int width, int /*unused*/) {
   for (int i = threadIdx.x; i < width; i += blockDim.x) {

@@ -50,3 +50,16 @@ template <class T>
 __device__ inline T* aligned(T* p) {
   return (T*)((uintptr_t)p & ~uintptr_t(15));
 }
+/// The compiler cannot see through these two.
+__device__ inline int hide(int a) {
+  int r;
+  asm("mov.s32 %0, %1;" : "=r"(r) : "r"(a));
+  return r;
+}
+CALLED int choose(int c, int a, int b) {
+  int r;
+  asm("{.reg .pred p; setp.ne.s32 p, %1, 0; selp.s32 %0, %2, %3, p;}"
+      : "=r"(r)
+      : "r"(c), "r"(a), "r"(b));
+  return r;
+}

@@ -54,7 +54,7 @@ extern "C" __global__ void output_per_block(float* y, float* x, int* z, int n, i
 
 // A state is indexed by threadIdx.
 // Not proved: any_block bounds_guard any_grid x_block
-extern "C" __global__ void state_per_thread_of_block(float* y, float* x, int* z, int n, int k) {
+extern "C" __global__ void state_per_thread_within_block(float* y, float* x, int* z, int n, int k) {
   if (GX < n) {
     y[GX] = x[threadIdx.x];
   }

@@ -1001,3 +1001,143 @@ extern "C" __global__ void minimum_by_swapping(float* y, float* x, int* z, int n
     }
   }
 }
+
+// With k = 0, a flag in a local array is set through a pointer from a local table, and stays set.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void local_flag_by_loaded_pointer(int* o, const int* __restrict__ in, int n,
+                                                        int k) {
+  int a[2] = {}, b[2] = {};
+  int* p[4] = {a, b, a + 1, b + 1};
+  LOOP(i) {
+    o[i] = a[0];
+    if (in[i]) {
+      *p[k] = 1;
+    }
+  }
+}
+
+// With a null g and k = 0, the same flag is set through a pointer that may be local or global.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void local_flag_by_selected_pointer(int* o, const int* __restrict__ in,
+                                                          int* g, int n, int k) {
+  int a[4] = {};
+  int* p = g ? g : a + k;
+  LOOP(i) {
+    o[i] = a[0];
+    if (in[i]) {
+      *p = 1;
+    }
+  }
+}
+
+// With k = j = 0 and m = 1, each item gets the last positive one of its thread.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void scratch_steered_by_scratch(int* o, const int* __restrict__ in, int n,
+                                                      int k, int j, int m) {
+  int s[8];
+  LOOP(i) {
+    s[k] = in[i];
+    if (s[j] > 0) {
+      s[m] = i;
+    }
+    o[i] = s[1];
+  }
+}
+
+// With k = j = 0, the input decides whether s[1] is written or kept from an earlier pass.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void scratch_placed_by_scratch(int* o, const int* __restrict__ in, int n,
+                                                     int k, int j) {
+  int s[8];
+  LOOP(i) {
+    s[k] = in[i];
+    s[s[j]] = i;
+    o[i] = s[1];
+  }
+}
+
+// With total w, k = 0 and m = 3, it sums columns. The compiler moves the load of s[3] up.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void scratch_load_hoisted(int* o, const int* __restrict__ in, int n, int w,
+                                                int k, int m) {
+  int s[8];
+  LOOP(i) {
+    int x = in[i];
+    s[k] = x;
+    x += i >= w ? s[3] : 0;
+    s[m] = x;
+    o[i] = x;
+  }
+}
+
+// Passes 26 to 33 are skipped.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void constant_over_pass(int* o, int n) {
+  int k = 1;
+  LOOP(i) {
+    if (100 / k != 3) {
+      o[i] = 1;
+    }
+    k++;
+  }
+}
+
+// Only the last item of each thread is stored.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void reset_hides_event(int* o, int n) {
+  LOOP(i) {
+    int j = choose((n - 1 - i) / int(TX), i, 0);
+    if (hide(j) != i) {
+      o[i] = 1;
+    }
+  }
+}
+
+// The count of passes has 2^32 in its dividend.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void wide_count(int* o, long n) {
+  long g = int(GX), t = int(TX);
+  if (g >= n) {
+    return;
+  }
+  long c = (n + (1L << 32) - 1 - g) / t + 1;
+  ROLLED for (long k = 0, i = g; k < c; k++, i += t) o[i] = 1;
+}
+
+// The passes after the first 1,000 are skipped.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void quotient_of_pass(int* o, int n) {
+  int k = 1;
+  LOOP(i) {
+    if (hide(1000 / k) > 0) {
+      o[i] = 1;
+    }
+    k++;
+  }
+}
+
+// The passes after the first 19 are skipped, though no constant is above 2.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void constants_add_up(int* o, int n) {
+  int k = 0;
+  LOOP(i) {
+    int c = k;
+    for (int r = 0; r < 9; r++) {
+      c = hide(max(hide(c - 2), 0));
+    }
+    if (c == 0) {
+      o[i] = 1;
+    }
+    k++;
+  }
+}

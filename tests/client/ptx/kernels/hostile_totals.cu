@@ -428,3 +428,44 @@ extern "C" __global__ void extra_threads_read_past_local_array(float* y, float* 
     y[GX] = v;
   }
 }
+
+// With k = j, each added thread traps.
+// Proved: any_block
+// Not proved: bounds_guard any_grid
+extern "C" __global__ void trap_by_way_of_local(int* o, int n, int k, int j) {
+  int s[4] = {};
+  s[k] = int(GX);
+  if (s[j] >= n) {
+    __trap();
+  }
+  if (int(GX) < n) {
+    o[int(GX)] = 1;
+  }
+}
+
+// With k = j, each added thread hangs.
+// Proved: any_block
+// Not proved: bounds_guard any_grid
+extern "C" __global__ void hang_by_way_of_local(int* o, int n, int k, int j) {
+  int s[4] = {};
+  s[k] = int(GX);
+  int x = s[j];
+  while (x != n - 1) {
+    x = hide(x < n ? x + 1 : x);
+  }
+  if (int(GX) < n) {
+    o[int(GX)] = x;
+  }
+}
+
+// With k = j and n = 64, each added thread writes beyond t.
+// Proved: any_block
+// Not proved: bounds_guard any_grid
+extern "C" __global__ void overrun_by_way_of_local(int* o, int n, int k, int j) {
+  int s[4] = {}, t[64] = {};
+  s[k] = int(GX);
+  t[s[j]] = 1;
+  if (int(GX) < n) {
+    o[int(GX)] = t[k];
+  }
+}

@@ -791,3 +791,16 @@ extern "C" __global__ void rows_of_block(float* y, float* x, int* z, int n, int 
     y[r] = s;
   }
 }
+
+// Waiting for the kernel before it does not tie a thread to its block.
+// Proved: any_block bounds_guard
+// Not proved: any_grid
+extern "C" __global__ void dependent_launch(float* y, int n) {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+#endif
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) {
+    y[i] += 1;
+  }
+}

@@ -698,7 +698,7 @@ extern "C" __global__ void rows_of_block_stride(float* y, float* x, int* z, int 
 }
 
 // A block copies a row.
-// Proved: thread_of_block x_grid
+// Proved: thread_within_block x_grid
 // Not proved: any_block bounds_guard any_grid
 extern "C" __global__ void block_per_row(float* y, float* x, int* z, int n, int k) {
   for (int j = threadIdx.x; j < k; j += blockDim.x) {
@@ -707,7 +707,7 @@ extern "C" __global__ void block_per_row(float* y, float* x, int* z, int n, int 
 }
 
 // A block updates rows in place.
-// Proved: thread_of_block x_grid
+// Proved: thread_within_block x_grid
 // Not proved: any_block bounds_guard any_grid
 extern "C" __global__ void block_per_row_in_place(float* y, float* x, int* z, int n, int k) {
   for (int r = blockIdx.x; r < n; r += gridDim.x) {
@@ -718,7 +718,7 @@ extern "C" __global__ void block_per_row_in_place(float* y, float* x, int* z, in
 }
 
 // A block rotates pairs in place.
-// Proved: thread_of_block x_grid
+// Proved: thread_within_block x_grid
 // Not proved: any_block bounds_guard any_grid
 extern "C" __global__ void block_rotary(float* y, float* x, int* z, int n, int k) {
   float* p = y + blockIdx.x * 2 * k;
