@@ -64,7 +64,7 @@ void ModuleImages::forget(void* handle) {
   images_.erase(handle);
 }
 
-std::string ModuleImages::code_of(const LaunchCall& call) {
+std::string ModuleImages::code_of(const LaunchCall& call, const std::string& symbol) {
   CUlibrary library = nullptr;
   CUmodule module = nullptr;
   require(GRIDTUNE_DRIVER(cuFuncGetModule, &module, call.function()), "find its module");
@@ -80,8 +80,11 @@ std::string ModuleImages::code_of(const LaunchCall& call) {
   }
   // A function does not know its library, but each library knows its module.
   for (const auto& [handle, image] : images_) {
+    CUkernel kernel = nullptr;  // Asking for a module loads it, so the name is looked up first.
     if (CUmodule own = nullptr;
         library == nullptr && image.is_library &&
+        GRIDTUNE_DRIVER(cuLibraryGetKernel, &kernel, static_cast<CUlibrary>(handle),
+                        symbol.c_str()) == CUDA_SUCCESS &&
         GRIDTUNE_DRIVER(cuLibraryGetModule, &own, static_cast<CUlibrary>(handle)) == CUDA_SUCCESS &&
         own == module) {
       return image.code;
@@ -92,7 +95,7 @@ std::string ModuleImages::code_of(const LaunchCall& call) {
 
 CapturedPtx ModuleImages::ptx_of(const LaunchCall& call, const std::string& symbol,
                                  std::string_view cubin) try {
-  std::string code = code_of(call);
+  std::string code = code_of(call, symbol);
   if (!code.empty() && !code.starts_with(fat_binary_magic)) {
     return {std::move(code)};
   }

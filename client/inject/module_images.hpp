@@ -28,7 +28,7 @@ class ModuleImages {
     std::string code;  ///< PTX, or fat binaries that have some
   };
 
-  std::string code_of(const LaunchCall& call);
+  std::string code_of(const LaunchCall& call, const std::string& symbol);
 
   std::mutex mutex_;
   std::map<void*, Image> images_;

@@ -68,14 +68,15 @@ std::string gain_text(const SurveyedLaunch& row) {
              "{}: {} a launch in place of {}{}. On the stream that it has now, write",
              table_name(row.kernel), time_text(gain.time_ns), time_text(gain.present_time_ns),
              gain.bit_identical ? "" : "; its output is close, as floats, but not identical")) +
-         line(fmt::format("  {}{}(...);  // {}", name, launch_source(gain.launch),
+         line(fmt::format("  {}{}(...);  // {}", row.kernel, launch_source(gain.launch),
                           grid_rule(gain, row.launch))) +
          line(
              "or, to have every size and GPU tuned, declare it in a plugin or a manifest and "
              "write") +
          line(fmt::format("  inline constexpr auto {}_contract = {};", name,
                           contract_source(name, gain.contract))) +
-         line(fmt::format("  static gridtune::Kernel tuned{{{0}, {0}_contract}};", name)) +
+         line(
+             fmt::format("  static gridtune::Kernel tuned{{{}, {}_contract}};", row.kernel, name)) +
          line(fmt::format(
              "  tuned.launch(size, stream, ...);  // the size counts what each {} takes one of",
              mapping_words.at(gain.contract.axes[0].mapping))) +
@@ -141,20 +142,20 @@ std::string contract_source(const std::string& name, const Contract& contract) {
   std::string bounds;
   for (unsigned i = 0; i < contract.dimensions; ++i) {
     const gridtune_axis& axis = contract.axes[i];
-    // Nearly every proof ends where a 32-bit index does, which `index` says.
-    const bool has_limit = axis.max_size != axis.min_size && axis.max_size < INT32_MAX / 2;
-    axes.push_back(fmt::format(
-        "gridtune::per_{}(){}{}{}", mapping_words.at(axis.mapping),
-        axis.grid_stride != 0 ? ".grid_stride()" : "",
-        axis.block_divides != 0 ? ".block_divides()" : "",
-        has_limit && axis.grid_stride == 0 ? fmt::format(".at_most({})", axis.max_size) : ""));
+    // Nearly every proof ends where a 32-bit index does, which `index` says. A loop's ends at half.
+    const bool has_limit = (axis.max_size != axis.min_size || axis.grid_stride != 0) &&
+                           axis.max_size < (INT32_MAX / 2) - (4 * max_block_threads);
+    axes.push_back(fmt::format("gridtune::per_{}(){}{}{}", mapping_words.at(axis.mapping),
+                               axis.grid_stride != 0 ? ".grid_stride()" : "",
+                               axis.block_divides != 0 ? ".block_divides()" : "",
+                               has_limit ? fmt::format(".at_most({})", axis.max_size) : ""));
   }
   for (unsigned i = 0; i < 3; ++i) {
     const gridtune_bounds& side = contract.block_sides[i];
     const bool is_usual =
         i < contract.dimensions && contract.axes[i].mapping == GRIDTUNE_PER_THREAD
             ? side.min <= 1 && side.max >= (i == 2 ? max_block_depth : max_block_threads)
-            : side.max <= 1;
+            : i != 0 && side.max <= 1;
     bounds +=
         is_usual ? "" : fmt::format(".block_{}({}, {})", axis_letters.at(i), side.min, side.max);
   }

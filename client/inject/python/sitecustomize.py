@@ -6,18 +6,25 @@ information holds the PTX that it was assembled from, and its machine code is th
 This folder comes first in PYTHONPATH, so Python imports this file when it starts.
 """
 
-import functools
-import importlib
-import importlib.machinery
-import inspect
+from __future__ import annotations
+
 import os
 import sys
-from types import ModuleType
-from typing import Any, Callable, Optional
+
+# The program may have modules of its own with these names, so none is imported before it starts.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+    from typing import Any
 
 
 def _change_argument(owner: Any, name: str, parameter: str, change: Callable[[Any], Any]) -> None:
     """Does nothing in a release that lacks the function or its parameter."""
+    import functools
+    import inspect
+
     function = vars(owner).get(name)
     if not inspect.isfunction(function):
         return
@@ -55,12 +62,14 @@ _PATCHES = {"cupy.cuda.compiler": _patch_cupy, "numba.cuda.cudadrv.driver": _pat
 class _PatchingFinder:
     """Lets the other finders load those two modules, and patches each once it has run."""
 
-    def find_spec(self, name: str, *rest: Any) -> Optional[importlib.machinery.ModuleSpec]:
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name not in _PATCHES:
             return None
-        others = (finder for finder in sys.meta_path if finder is not self)
-        spec: Any = next(filter(None, (finder.find_spec(name, *rest) for finder in others)), None)
-        if spec is not None and isinstance(spec.loader, importlib.machinery.SourceFileLoader):
+        from importlib.machinery import SourceFileLoader
+
+        others = (each for each in sys.meta_path if each is not self and hasattr(each, "find_spec"))
+        spec: Any = next(filter(None, (each.find_spec(name, path, target) for each in others)), None)
+        if spec is not None and isinstance(spec.loader, SourceFileLoader):
             run = spec.loader.exec_module
 
             def run_and_patch(module: ModuleType) -> None:
@@ -75,7 +84,7 @@ def _run_the_hidden_sitecustomize() -> None:
     sys.path.remove(os.path.dirname(__file__))
     own = sys.modules.pop(__name__)
     try:
-        importlib.import_module(__name__)
+        __import__(__name__)
     except ModuleNotFoundError as error:
         sys.modules[__name__] = own
         if error.name != __name__:

@@ -97,7 +97,8 @@ Advice advise(const KernelSpec& spec, const std::optional<Contract>& proved, Cap
         advice.proved = false;
         advice.freedoms = {};
         advice.reason =
-            "a launch that its code allows gave another result, so it probably has a data race";
+            "a launch that its code allows gave another result, as a data race or the order of "
+            "atomics can cause";
       }
     }
   } catch (const Error& error) {
