@@ -226,6 +226,20 @@ TEST_F(Drafts, LeaveBlankWhatTheCodeDoesNotTell) {
   EXPECT_THAT(blanks("mirror"), testing::Contains("contract.block"));
 }
 
+TEST_F(Drafts, AllowNoSizeThatALoopOfTheHostMayRefuse) {
+  compile(R"(
+    __global__ void unknown(float* y, int n) { if (INDEX < n) y[INDEX] = 1; }
+    __global__ void known(float* y, int n) { if (INDEX < n) y[INDEX] = 1; }
+    int odd_part(int n) { while (n % 2 == 0) n /= 2; return n; }
+    void launch(float* y, int n) { if (odd_part(n) == 1) unknown<<<(n + 63) / 64, 64>>>(y, n); }
+    int main() {
+      int n = 4096;
+      if (odd_part(n) == 1) known<<<(n + 63) / 64, 64>>>(nullptr, n);
+    })");
+  EXPECT_THAT(blanks("unknown"), ElementsAre("sizes"));
+  EXPECT_THAT(drafted("known"), HasSubstr("at_least = 4096, at_most = 4096"));
+}
+
 TEST_F(Drafts, InstantiateATemplateByItsDefaultsOrAsTold) {
   const std::string map = R"(
     __device__ float halve(float v) { return v / 2; }

@@ -161,7 +161,9 @@ class HostWalk {
   /// What a loop changes is not known after it.
   void end_loop(Call& call, int start) {
     for (const ptx::Value counter : call.counters[start]) {
-      first_passes_.erase(counter);
+      if (auto first_pass = first_passes_.extract(counter)) {
+        ended_loops_.insert(std::move(first_pass));
+      }
     }
     for (const auto& [place, value] : memory_.entries) {
       const HostValue* before = call.at_loop_start[start].find(place);
@@ -422,6 +424,11 @@ class HostWalk {
     };
     LaunchSite site{.shared_bytes = given(".shared"),
                     .condition = graph_.both(condition_, assumed_)};
+    for (const std::size_t tested : values_.variables_in(condition_)) {
+      if (const auto loop = ended_loops_.find(values_.leaf(tested)); loop != ended_loops_.end()) {
+        site.tested_by_loops.push_back(loop->second);
+      }
+    }
     for (unsigned axis = 0; axis < 3; ++axis) {
       site.grid.at(axis) = given(std::string{".grid."} + "xyz"[axis]);
       site.block.at(axis) = given(std::string{".block."} + "xyz"[axis]);
@@ -449,6 +456,7 @@ class HostWalk {
   ptx::Value condition_ = ptx::one;
   ptx::Value assumed_ = ptx::one;
   std::map<ptx::Value, ptx::Value> first_passes_;  // of the registers of the loops that are open
+  std::map<ptx::Value, ptx::Value> ended_loops_;   // the same of all others
   std::vector<const gimple::Function*> stack_;
   std::size_t helper_depth_ = 0;
   std::int64_t statements_left_ = statements_to_follow;

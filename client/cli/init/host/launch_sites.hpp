@@ -15,6 +15,8 @@ struct LaunchSite {
   ptx::Value shared_bytes = ptx::zero;
   std::vector<ptx::Value> fields;   ///< a pointer is zero if it is null
   ptx::Value condition = ptx::one;  ///< under which the host comes here
+  /// The condition tests what loops have made of these, as a test for a power of two may.
+  std::vector<ptx::Value> tested_by_loops;
 };
 
 /// Follows the host code of `dump` from each function that leads to the kernel and that no other

@@ -58,6 +58,7 @@ class SizeLimiter {
     plan_.knows_a_size =
         holds(call_.usual) &&
         (is_the_programs || (!lengths_.usual.faults && !lengths_.usual.overruns_shared));
+    keep_values_that_loops_test();
     for (unsigned axis = 0; axis < 3 && plan_.knows_a_size; ++axis) {
       if (!plan_.axes.at(axis).is_frozen()) {
         limit_axis(axis);
@@ -68,6 +69,18 @@ class SizeLimiter {
  private:
   Footprints run(const Point& point, const Launch& launch) {
     return dry_run_.run(call_.arguments(point), launch, steps_for_a_check, SharedMemory::checked);
+  }
+
+  /// Such a test is not followed, so only the program's own value is known to pass it.
+  void keep_values_that_loops_test() {
+    const VariableSet tested = call_.variables_in(call_.site.tested_by_loops);
+    for (unsigned axis = 0; axis < 3; ++axis) {
+      if (const auto variable = plan_.axes.at(axis).variable;
+          variable && tested.contains(*variable)) {
+        plan_.freeze(axis, call_.usual);
+        plan_.knows_a_size = plan_.knows_a_size && call_.is_known(*variable);
+      }
+    }
   }
 
   void drop_lengths_of_block() {
