@@ -90,6 +90,7 @@ T from_column(const std::string& text) {
 GRIDTUNE_COLUMN_TYPE(CacheMode);
 GRIDTUNE_COLUMN_TYPE(Cause);
 GRIDTUNE_COLUMN_TYPE(CheckRequest);
+GRIDTUNE_COLUMN_TYPE(AdviseRequest);
 GRIDTUNE_COLUMN_TYPE(Contract);
 GRIDTUNE_COLUMN_TYPE(Decision);
 GRIDTUNE_COLUMN_TYPE(Failure);

@@ -32,7 +32,7 @@ struct ExhaustiveResult {
   DeviceModel device;
 };
 
-using JobRequest = std::variant<TuneRequest, ReplayRequest, CheckRequest>;
+using JobRequest = std::variant<TuneRequest, ReplayRequest, CheckRequest, AdviseRequest>;
 
 struct UnfinishedJob {
   JobInfo info;

@@ -8,7 +8,7 @@ namespace gridtune {
 namespace {
 
 /// In the order of `JobRequest`.
-constexpr std::array commands{"tune", "replay", "check"};
+constexpr std::array commands{"tune", "replay", "check", "advise"};
 
 JobRequest request_from(const std::string& command, const std::string& text) {
   if (command == "replay") {
@@ -16,6 +16,9 @@ JobRequest request_from(const std::string& command, const std::string& text) {
   }
   if (command == "check") {
     return from_column<CheckRequest>(text);
+  }
+  if (command == "advise") {
+    return from_column<AdviseRequest>(text);
   }
   return from_column<TuneRequest>(text);
 }

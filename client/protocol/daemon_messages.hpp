@@ -85,7 +85,12 @@ struct CheckRequest {
   std::string gpu;                   ///< as in `GpuChoice`
   /// Absolute paths of registered plugins whose files have changed. `kernels` are taken from these.
   std::vector<std::string> edited;
-  bool unproved = false;  ///< for captures: search by experiment, and not by proof
+};
+
+struct AdviseRequest {
+  std::string capture;    ///< an absolute path
+  std::string gpu;        ///< as in `GpuChoice`
+  bool unproved = false;  ///< search by experiment, and not by proof
 };
 
 enum class JobState : std::uint8_t { queued, running, done, failed, cancelled };
@@ -119,7 +124,7 @@ struct JobReport {
   std::vector<Failure> failures;
   std::vector<std::string> notes;
   std::vector<CheckResult> checks;  ///< checks only
-  std::vector<Advice> advice;       ///< for each capture among the plugins of a check
+  std::vector<Advice> advice;       ///< `advise` only
 };
 
 /// The reply to `tune_files`, which takes an `AddToTuneRequest` and also runs its sweep.
@@ -323,6 +328,7 @@ GRIDTUNE_DECLARE_JSON(TuneRequest);
 GRIDTUNE_DECLARE_JSON(AddToTuneRequest);
 GRIDTUNE_DECLARE_JSON(ReplayRequest);
 GRIDTUNE_DECLARE_JSON(CheckRequest);
+GRIDTUNE_DECLARE_JSON(AdviseRequest);
 GRIDTUNE_DECLARE_JSON(Mistake);
 GRIDTUNE_DECLARE_JSON(CheckResult);
 GRIDTUNE_DECLARE_JSON(AllowedChanges);

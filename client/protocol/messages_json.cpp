@@ -24,7 +24,8 @@ GRIDTUNE_JSON_STRUCT(PluginInfo, name, path, kernels, added, copy, suspended, no
 GRIDTUNE_JSON_STRUCT(TuneRequest, kernels, sizes, options, budget_ms, gpus, detach, on_demand);
 GRIDTUNE_JSON_STRUCT(AddToTuneRequest, plugins, sweep);
 GRIDTUNE_JSON_STRUCT(ReplayRequest, path, kernels, options, reopenable);
-GRIDTUNE_JSON_STRUCT(CheckRequest, kernels, plugins, sizes, gpu, edited, unproved);
+GRIDTUNE_JSON_STRUCT(CheckRequest, kernels, plugins, sizes, gpu, edited);
+GRIDTUNE_JSON_STRUCT(AdviseRequest, capture, gpu, unproved);
 GRIDTUNE_JSON_STRUCT(Progress, job, fraction, message);
 GRIDTUNE_JSON_STRUCT(JobInfo, id, state, title, schedule, created, fraction, seconds, error,
                      waiting);

@@ -249,12 +249,7 @@ JobPlan plan_check(const CheckRequest& request, const std::vector<UnregisteredPl
   for (const UnregisteredPlugin& plugin :
        std::span{unregistered}.first(unregistered.size() - edited.size())) {
     for (const KernelSpec& spec : plugin.kernels) {
-      KernelTask task = unregistered_task(plugin, spec, store);
-      // The protocol and the stored jobs have one request for all files that are not registered.
-      if (spec.kind == PluginKind::capture) {
-        task.work = work::Advise{plugin.copy, request.gpu, request.unproved};
-      }
-      add_task(plan, std::move(task), request.sizes, false);
+      add_task(plan, unregistered_task(plugin, spec, store), request.sizes, false);
     }
   }
   for (const std::string& name : without_repeats(request.kernels)) {
@@ -267,6 +262,19 @@ JobPlan plan_check(const CheckRequest& request, const std::vector<UnregisteredPl
                     path));
   }
   account_for_sizes(plan, request.sizes);
+  return plan;
+}
+
+JobPlan plan_advice(const AdviseRequest& request, const UnregisteredPlugin& capture,
+                    const Store& store) {
+  check_gpus_and_sizes({request.gpu}, {});
+  if (capture.kernels.empty() || capture.kernels.front().kind != PluginKind::capture) {
+    throw UsageError("{} is not a capture", request.capture);
+  }
+  JobPlan plan{.request = request, .gpus = {request.gpu}};
+  KernelTask task = unregistered_task(capture, capture.kernels.front(), store);
+  task.work = work::Advise{capture.copy, request.gpu, request.unproved};
+  add_task(plan, std::move(task), {}, false);
   return plan;
 }
 
@@ -334,6 +342,9 @@ std::vector<PlannedKernel> planned_kernels(const JobPlan& plan,
 std::string job_title(const JobRequest& request) {
   if (const auto* replay = std::get_if<ReplayRequest>(&request)) {
     return "replay " + recording_name(replay->path);
+  }
+  if (const auto* advise = std::get_if<AdviseRequest>(&request)) {
+    return "tune " + std::filesystem::path(advise->capture).filename().string();
   }
   if (const auto* check = std::get_if<CheckRequest>(&request)) {
     std::vector<std::string> names;

@@ -46,7 +46,7 @@ struct PeerReplay {
   std::string recording;  ///< as in `Replay`
 };
 
-/// Infers a capture's contract, and looks for a faster launch within it.
+/// Looks for a faster launch of a capture, within the contract that is proved or inferred for it.
 struct Advise {
   SharedCopy plugin;
   std::string gpu;        ///< as for `Host::make_worker`
@@ -93,6 +93,8 @@ JobPlan plan_tune(const TuneRequest& request, const Store& store, PluginRegistry
 /// `unregistered` has the request's `plugins`, and then its `edited` ones.
 JobPlan plan_check(const CheckRequest& request, const std::vector<UnregisteredPlugin>& unregistered,
                    const Store& store, PluginRegistry& plugins);
+JobPlan plan_advice(const AdviseRequest& request, const UnregisteredPlugin& capture,
+                    const Store& store);
 /// Reads the file, which may take seconds.
 JobPlan plan_replay(const ReplayRequest& request, const OpenFile& file);
 

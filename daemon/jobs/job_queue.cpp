@@ -86,6 +86,9 @@ JobPlan JobQueue::plan_again(const UnfinishedJob& job) {
   if (std::holds_alternative<CheckRequest>(job.request)) {
     throw Error("a check reports only to the command that waits for it; run it again");
   }
+  if (std::holds_alternative<AdviseRequest>(job.request)) {
+    throw Error("advice goes only to the command that waits for it; run it again");
+  }
   if (job.info.state == JobState::running) {
     if (job.resumes >= max_resumes) {
       throw Error("the daemon died {} times while it ran", job.resumes + 1);

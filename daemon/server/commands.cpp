@@ -174,6 +174,16 @@ void check(const Call& call) {
                                  call.then<std::vector<UnregisteredPlugin>>(submit));
 }
 
+void advise(const Call& call) {
+  const auto request = call.arguments<AdviseRequest>();
+  const auto submit = [request](const Session& session,
+                                const std::vector<UnregisteredPlugin>& captures) {
+    session.submit(plan_advice(request, captures.at(0), session.service.store()));
+  };
+  call.service.plugins().inspect(call.code_files({request.capture}),
+                                 call.then<std::vector<UnregisteredPlugin>>(submit));
+}
+
 void probe(const Call& call) {
   const std::string gpu = call.arguments<GpuChoice>().gpu;
   check_gpu_name(gpu);
@@ -258,6 +268,7 @@ const auto commands = std::to_array<Command>({
     {"tune_files", Access::trusted, register_files<true>},
     {"replay", Access::trusted, replay},
     {"check", Access::trusted, check},
+    {"advise", Access::trusted, advise},
     {"jobs", Access::anyone, [](const Call& c) { c.reply(c.service.jobs().all()); }},
     {"cancel", Access::trusted,
      [](const Call& c) { c.reply(c.service.jobs().cancel(c.arguments<IdArgument>().id)); }},

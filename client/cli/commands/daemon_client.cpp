@@ -207,6 +207,11 @@ TuneFilesReport tune_files(const AddToTuneRequest& request, const OnProgress& on
                                on_progress);
 }
 
+JobReport advise(const AdviseRequest& request, const OnProgress& on_progress) {
+  return call<JobReport>("advise", request, files_to_read({request.capture}, plugin_file),
+                         on_progress);
+}
+
 JobReport check(const CheckRequest& request, const OnProgress& on_progress) {
   std::vector<std::string> paths = request.plugins;
   paths.insert(paths.end(), request.edited.begin(), request.edited.end());

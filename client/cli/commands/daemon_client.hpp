@@ -55,6 +55,7 @@ PluginInfo plugin_add(const std::string& path);
 std::vector<PluginInfo> plugin_list();
 TuneFilesReport tune_files(const AddToTuneRequest& request, const OnProgress& on_progress);
 JobReport check(const CheckRequest& request, const OnProgress& on_progress);
+JobReport advise(const AdviseRequest& request, const OnProgress& on_progress);
 std::vector<KernelInfo> list();
 /// Fetches every page of the summary.
 std::vector<Summary> summary();

@@ -87,11 +87,9 @@ void keep(SurveyedLaunch& row, const fs::path& folder) {
   row.capture = path;
 }
 
-/// The protocol has one command for all files that are run without being registered.
 Advice advice_on(const std::string& capture, const std::string& gpu, bool unproved) {
   const ProgressBar bar;
-  const JobReport report =
-      ask::check({.plugins = {capture}, .gpu = gpu, .unproved = unproved}, std::cref(bar));
+  const JobReport report = ask::advise({capture, gpu, unproved}, std::cref(bar));
   if (report.advice.empty()) {
     throw Error("{}", report_error(report));
   }
