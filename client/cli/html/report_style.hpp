@@ -12,7 +12,7 @@ inline constexpr const char* report_style = R"css(
   --rule: #2c343e; --panel: #1a2027; --accent: #5fd4cf; --bad: #ff8a80;
   --h0: #b4f5ec; --h1: #6fd8d0; --h2: #3fb0ae; --h3: #2a8a8e; --h4: #216a71; --h5: #1e4f58;
   --h6: #45432f; --h7: #57401f; } }
-body { margin: 0 auto; padding: 24px; max-width: 1040px; background: var(--page); color: var(--ink);
+body { margin: 0 auto; padding: 24px; max-width: 1160px; background: var(--page); color: var(--ink);
   font: 15px/1.5 system-ui, sans-serif; font-variant-numeric: tabular-nums; overflow-wrap: anywhere; }
 h1 { margin: 0; } h2 { margin: 48px 0 0; } h3, h4 { margin: 20px 0 6px; font-size: 15px; }
 a { color: var(--accent); } code { font-size: 13px; }
@@ -27,7 +27,7 @@ a { color: var(--accent); } code { font-size: 13px; }
 .figures .text, .figures :first-child { text-align: left; }
 th { font-weight: 500; }
 summary, .heading, .row { display: grid;
-  grid-template-columns: 16px 2fr 4fr 1.5fr 1.5fr 1.6fr 1fr 1fr 3fr 3fr; gap: 8px; padding: 5px 0; }
+  grid-template-columns: 16px 1.6fr 4.9fr 1.4fr 1.4fr 1.6fr 1fr 1fr 4fr 2.6fr; gap: 8px; padding: 5px 0; }
 summary { cursor: pointer; } summary:hover { background: var(--panel); }
 summary::before { content: "▸"; color: var(--dim); } [open] > summary::before { content: "▾"; }
 .heading { color: var(--dim); } .heading::before, .row::before { content: ""; }
