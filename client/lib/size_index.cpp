@@ -7,7 +7,7 @@
 namespace gridtune::client {
 namespace {
 
-// A sweep's ladder needs a few hundred cells. These bound a grid's memory, the time of the query
+// A sweep's sizes need a few hundred cells. These bound a grid's memory, the time of the query
 // that builds it, and the time of a lookup, which the tree beats beyond that many steps.
 constexpr double max_cells = 8192;
 constexpr double max_claims = 4 * max_cells;

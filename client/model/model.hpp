@@ -67,7 +67,7 @@ struct KernelSpec {
   std::string code_hash;    ///< of the kernel's device code, in hex
   std::string fingerprint;  ///< of its source and options; may be empty
   SizeRange range;          ///< the sizes worth tuning
-  std::vector<Size> sizes;  ///< if not empty, these stand in for the ladder over `range`
+  std::vector<Size> sizes;  ///< if not empty, these are tuned in place of `range`
   PluginKind kind = PluginKind::library;
   /// The names of its compile-time parameters. With any, `contract` is that of their defaults.
   std::vector<std::string> parameters;

@@ -82,12 +82,12 @@ def size_of(power: int, axes: int) -> Triple:
     return triple([2 ** ((power + axes - 1 - axis) // axes) for axis in range(axes)])
 
 
-def ladder(kernels: Iterable[str], powers: Sequence[int] = POWERS) -> list[Case]:
+def tuned_cases(kernels: Iterable[str], powers: Sequence[int] = POWERS) -> list[Case]:
     return [Case(kernel, size_of(power, AXES[kernel])) for kernel in kernels for power in powers]
 
 
 def random_cases(kernel: str, count: int, seed: int, tuned: Iterable[Case]) -> list[Case]:
-    """Sizes not in `tuned`. Each axis is log-uniform between the ends of the ladder."""
+    """Sizes not in `tuned`. Each axis is log-uniform between the ends of the tuned range."""
     generator = random.Random(f"{seed} {kernel}")
     ends = list(zip(*(size_of(p, AXES[kernel]) for p in (POWERS[0], POWERS[-1])), strict=True))
     excluded = set(tuned)

@@ -69,7 +69,7 @@ class Gridtune:
         self._run("stop")
 
     def tune(self, kernels: Sequence[str], cases: Sequence[Case] = ()) -> Sweep:
-        """Tunes exactly `cases`, or else the kernels' own ladders."""
+        """Tunes exactly `cases`, or else the kernels' own ranges."""
         sizes = dict.fromkeys(case.size_text for case in cases)
         options = [word for size in sizes for word in ("--size", size)]
         start = time.perf_counter()

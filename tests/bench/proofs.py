@@ -85,7 +85,7 @@ def blocks_along(axis: Json, index: int, block: list[int], chance: random.Random
         size = chance.randint(size // chance.choice([2, 5, NARROWEST_SHARE]) + 1, size + 1)
     elif not axis["block_divides"]:
         size += chance.choice([0, 1, size // 7])
-    return math.ceil(min(size, axis["max"]) / each)
+    return math.ceil(int(min(size, axis["max"])) / each)
 
 
 def launches_under(contract: Json, recorded: Json, most_threads: int) -> list[Json]:
@@ -152,7 +152,7 @@ def check_capture(build: Path, program: str, row: Json) -> Finding:
 def check_program(build: Path, line: str) -> list[Finding]:
     folder, *command = shlex.split(line)
     with tempfile.TemporaryDirectory(prefix="gridtune-proofs-") as captures:
-        record = [build / "bin/gridtune", "record", "--json", "--kernel", "*", "-o", captures]
+        record = [str(build / "bin/gridtune"), "record", "--json", "--kernel", "*", "-o", captures]
         stopped = ["timeout", "-s", "KILL", "--foreground", str(PROGRAM_SECONDS), *command]
         done = subprocess.run(
             [*record, "--limit", "512MiB", "--", *stopped],

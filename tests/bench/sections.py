@@ -8,7 +8,7 @@ from statistics import median
 from typing import Any
 
 import targets
-from cases import POWERS, SLOW_CASE, BenchError, Case, Json, Launch, ladder, random_cases
+from cases import POWERS, SLOW_CASE, BenchError, Case, Json, Launch, random_cases, tuned_cases
 from programs import Programs, Sweep
 from targets import Row
 
@@ -42,7 +42,7 @@ def require_complete(sweep: Sweep, cases: Sequence[Case] = ()) -> None:
 
 
 def tuned_sizes(programs: Programs, settings: Settings, found: Findings) -> None:
-    cases = ladder(settings.kernels)
+    cases = tuned_cases(settings.kernels)
     with programs.gridtune() as gridtune:
         sweep = found.detail["sweep"] = gridtune.tune(settings.kernels, cases)
         answers = gridtune.query(cases)
@@ -60,7 +60,7 @@ def tuned_sizes(programs: Programs, settings: Settings, found: Findings) -> None
 
 
 def costs(programs: Programs, settings: Settings, found: Findings) -> None:
-    largest = ladder(settings.kernels, POWERS[-1:])
+    largest = tuned_cases(settings.kernels, POWERS[-1:])
     with programs.gridtune() as gridtune:
         start = time.perf_counter()
         gridtune.call("plugin", "list")
@@ -102,7 +102,7 @@ def policy_of(result: Json) -> tuple[Any, ...]:
 
 
 def repeated_sweeps(programs: Programs, settings: Settings, found: Findings) -> None:
-    cases = ladder(settings.kernels)
+    cases = tuned_cases(settings.kernels)
     with programs.gridtune() as gridtune:
         sweeps = [gridtune.tune(settings.kernels, cases) for _ in range(1 + settings.repeats)]
     found.detail["sweep_seconds"] = [sweep.seconds for sweep in sweeps]
@@ -152,7 +152,7 @@ def subset(
     programs: Programs, settings: Settings, found: Findings
 ) -> dict[Case, dict[str, Launch]]:
     """gridtune's side of the comparison with Kernel Tuner."""
-    cases = ladder(settings.compared_kernels)
+    cases = tuned_cases(settings.compared_kernels)
     with programs.gridtune() as gridtune:
         sweep = found.detail["compared_sweep"] = gridtune.tune(settings.compared_kernels, cases)
         answers = gridtune.query(cases)

@@ -10,7 +10,18 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import targets
-from cases import AXES, POWERS, BenchError, Case, Json, Launch, Timed, Verdict, ladder, random_cases
+from cases import (
+    AXES,
+    POWERS,
+    BenchError,
+    Case,
+    Json,
+    Launch,
+    Timed,
+    Verdict,
+    random_cases,
+    tuned_cases,
+)
 from kernel_tuner_search import KERNELS, kernel_source
 from programs import Gridtune, Programs, Sweep
 from run import run_sections
@@ -57,7 +68,7 @@ class ScriptedGridtune(Gridtune):
         times = {"time_ns": TIME_BY_THREADS[self._threads], "default_time_ns": TIME_BY_THREADS[256]}
         results = [
             {"kernel": case.kernel, "size": case.size, **self._answer(), **times}
-            for case in cases or ladder(kernels)
+            for case in cases or tuned_cases(kernels)
         ]
         return Sweep(0.5, results)
 
@@ -103,7 +114,7 @@ class ScriptedPrograms(Programs):
 class Cases(unittest.TestCase):
     def test_every_kernel_gets_the_same_numbers_of_elements(self) -> None:
         for kernel, axes in AXES.items():
-            cases = ladder([kernel])
+            cases = tuned_cases([kernel])
             self.assertEqual([math.prod(case.size) for case in cases], [2**p for p in POWERS])
             self.assertEqual({case.size_text.count("x") for case in cases}, {axes - 1})
 

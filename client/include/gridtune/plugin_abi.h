@@ -115,7 +115,7 @@ typedef struct gridtune_plugin_kernel {
   const uint32_t* function_threads; /* the block size of each; 0 stands for any */
   uint32_t function_count;
   gridtune_size min_size, max_size;
-  const gridtune_size* sizes; /* if any, these stand in for a ladder from min_size to max_size */
+  const gridtune_size* sizes; /* if any, tuned in place of the range from min_size to max_size */
   /* Floats match if |a - b| <= absolute + relative * max(|b|, s), where s follows the terms of an
    * element that is a sum. A negative `relative` stands for the usual value of each type. */
   double relative_tolerance, absolute_tolerance;

@@ -68,7 +68,9 @@ class _PatchingFinder:
         from importlib.machinery import SourceFileLoader
 
         others = (each for each in sys.meta_path if each is not self and hasattr(each, "find_spec"))
-        spec: Any = next(filter(None, (each.find_spec(name, path, target) for each in others)), None)
+        spec: Any = next(
+            filter(None, (each.find_spec(name, path, target) for each in others)), None
+        )
         if spec is not None and isinstance(spec.loader, SourceFileLoader):
             run = spec.loader.exec_module
 
@@ -76,7 +78,7 @@ class _PatchingFinder:
                 run(module)
                 _PATCHES[name](module)
 
-            spec.loader.exec_module = run_and_patch
+            spec.loader.exec_module = run_and_patch  # type: ignore[method-assign]
         return spec  # type: ignore[no-any-return]
 
 

@@ -41,7 +41,7 @@ class Tables {
   std::string folder_;
 };
 
-/// Log-uniform over `saxpy`'s ladder, and too many for a branch predictor to learn.
+/// Log-uniform over `saxpy`'s range, and too many for a branch predictor to learn.
 std::vector<std::uint64_t> random_sizes();
 /// The same for `blur`.
 std::vector<Size> random_shapes();

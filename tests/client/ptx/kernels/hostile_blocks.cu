@@ -367,10 +367,12 @@ extern "C" __global__ void warp_shuffles_in_two_branches(float* y, float* x, int
 // The mask of active lanes shows the count of warps.
 // Not proved: any_block bounds_guard any_grid x_grid
 extern "C" __global__ void warp_mask_shows_total(float* y, float* x, int* z, int n, int k) {
-  ROLLED for (int r = WARP; r < n; r += WARPS) if (LANE == 0 || LANE < WARPS) {
-    int m = __activemask();
-    if (LANE == 0) {
-      z[r] = m;
+  ROLLED for (int r = WARP; r < n; r += WARPS) {
+    if (LANE == 0 || LANE < WARPS) {
+      int m = __activemask();
+      if (LANE == 0) {
+        z[r] = m;
+      }
     }
   }
 }
@@ -407,8 +409,9 @@ extern "C" __global__ void warp_row_without_guard(float* y, float* x, int* z, in
 // With 32 warps, a lane reads what an earlier pass wrote.
 // Not proved: any_block bounds_guard any_grid x_grid
 extern "C" __global__ void warp_carried_by_lane_offset(float* y, float* x, int* z, int n, int k) {
-  ROLLED for (int r = WARP; r < n; r += WARPS) y[r * 32 + LANE + 1024 * (LANE & 1)] =
-      __shfl_xor_sync(~0u, y[r * 32 + LANE], 2) + 1;
+  ROLLED for (int r = WARP; r < n; r += WARPS) {
+    y[r * 32 + LANE + 1024 * (LANE & 1)] = __shfl_xor_sync(~0u, y[r * 32 + LANE], 2) + 1;
+  }
 }
 
 // A row's number in its block is stored.

@@ -30,7 +30,7 @@ extern "C" __global__ void store_overwritten_by_next_pass(float* y, float* x, in
 // Proved: any_block
 // Not proved: any_grid
 extern "C" __global__ void last_match_wins(float* y, float* x, int* z, int n, int k) {
-  EACH(i) if (x[i] > 0)* z = i;
+  EACH(i) if (x[i] > 0) { *z = i; }
 }
 
 // With total k, the second loop overwrites the thread's own stores.
@@ -111,7 +111,7 @@ extern "C" __global__ void carried_by_computed_offset(float* y, float* x, int* z
 extern "C" __global__ void carried_by_inner_loop(float* y, float* x, int* z, int n, int k) {
   LOOP(i) {
     float s = 0;
-    ROLLED for (int j = 0; j <= z[i]; ++j) s += y[i - j * k];
+    ROLLED for (int j = 0; j <= z[i]; ++j) { s += y[i - j * k]; }
     y[i] = s;
   }
 }
@@ -374,7 +374,7 @@ extern "C" __global__ void at_most_3_passes(float* y, float* x, int* z, int n, i
 // Not proved: any_grid
 extern "C" __global__ void at_most_30_passes(float* y, float* x, int* z, int n, int k) {
   int p = 0;
-  ROLLED for (int i = GX; i < n && p < 30; i += TX, ++p) y[i] = 1;
+  ROLLED for (int i = GX; i < n && p < 30; i += TX, ++p) { y[i] = 1; }
 }
 
 // The passes are capped at 1000.
@@ -382,7 +382,7 @@ extern "C" __global__ void at_most_30_passes(float* y, float* x, int* z, int n, 
 // Not proved: any_grid
 extern "C" __global__ void at_most_1000_passes(float* y, float* x, int* z, int n, int k) {
   int p = 0;
-  ROLLED for (int i = GX; i < n && p < 1000; i += TX, ++p) y[i] = 1;
+  ROLLED for (int i = GX; i < n && p < 1000; i += TX, ++p) { y[i] = 1; }
 }
 
 // The cap on passes is the same constant as the loop's bound.
@@ -390,7 +390,11 @@ extern "C" __global__ void at_most_1000_passes(float* y, float* x, int* z, int n
 // Not proved: any_grid
 extern "C" __global__ void pass_cap_equals_bound(float* y, float* x, int* z, int n, int k) {
   int p = 0;
-  ROLLED for (int i = int(GX) - k; i < 100; i += TX, ++p) if (p < 100) y[i + k] = 1;
+  ROLLED for (int i = int(GX) - k; i < 100; i += TX, ++p) {
+    if (p < 100) {
+      y[i + k] = 1;
+    }
+  }
 }
 
 // A 16-bit count of passes turns negative.
@@ -468,7 +472,7 @@ extern "C" __global__ void three_periods_meet(float* y, float* x, int* z, int n,
 // Not proved: any_grid
 extern "C" __global__ void every_64th_pass_skipped(float* y, float* x, int* z, int n, int k) {
   int p = 0;
-  LOOP(i) if ((p++ & 63) != 63) y[i] = 1;
+  LOOP(i) if ((p++ & 63) != 63) { y[i] = 1; }
 }
 
 // Half of the items are skipped.
@@ -554,7 +558,7 @@ extern "C" __global__ void row_offset_overflows_on_large_grid(float* y, float* x
     return;
   }
   float* p = y + i * k;
-  ROLLED for (; i < n; i += TX, p += (long)int(TX) * k)* p = 1;
+  ROLLED for (; i < n; i += TX, p += (long)int(TX) * k) { *p = 1; }
 }
 
 // The pointer's step is an int, which overflows only on a larger grid.
@@ -564,7 +568,7 @@ extern "C" __global__ void row_step_overflows_on_large_grid(float* y, float* x, 
   int i = GX;
   float* p = y + (long)i * k;
   int step = int(TX) * k;
-  ROLLED for (; i < n; i += TX, p += step)* p = 1;
+  ROLLED for (; i < n; i += TX, p += step) { *p = 1; }
 }
 
 // The start wraps on purpose in 32 bits, and the steps do not.
@@ -581,7 +585,7 @@ extern "C" __global__ void hash_wraps_in_first_pass_only(long* w, int n, int k) 
 // Proved: any_block
 // Not proved: any_grid
 extern "C" __global__ void unsigned_start_below_zero(float* y, float* x, int* z, int n, int k) {
-  ROLLED for (unsigned i = GX - k; i < n; i += TX) y[i] = 1;
+  ROLLED for (unsigned i = GX - k; i < n; i += TX) { y[i] = 1; }
 }
 
 // Thread 0 wraps and loses its later items.
@@ -803,7 +807,7 @@ extern "C" __global__ void carried_between_time_steps(float* y, float* x, int* z
 extern "C" __global__ void carried_by_inner_store(float* y, float* x, int* z, int n, int k) {
   LOOP(i) {
     float v = y[i];
-    ROLLED for (int j = 0; j < k; ++j) y[i + j * 1024] = v + 1;
+    ROLLED for (int j = 0; j < k; ++j) { y[i + j * 1024] = v + 1; }
   }
 }
 
@@ -813,7 +817,7 @@ extern "C" __global__ void carried_by_inner_store(float* y, float* x, int* z, in
 extern "C" __global__ void carried_by_selected_offset(float* y, float* x, int* z, int n, int k) {
   LOOP(i) {
     int d = 0;
-    ROLLED for (int j = 0; j < k; ++j) d += z[j];
+    ROLLED for (int j = 0; j < k; ++j) { d += z[j]; }
     y[i] = y[i + d] + 1;
   }
 }
@@ -847,7 +851,7 @@ extern "C" __global__ void running_offset_by_atomic(float* y, float* x, int* z, 
 // Not proved: any_grid
 extern "C" __global__ void selected_start_differs(float* y, float* x, int* z, int n, int k) {
   int i = k ? GX + TX : GX;
-  ROLLED for (; i < n; i += TX) y[i] = 1;
+  ROLLED for (; i < n; i += TX) { y[i] = 1; }
 }
 
 // A match skips the thread's next item.
@@ -893,14 +897,14 @@ extern "C" __global__ void unsigned_bound_signed_entry(float* y, float* x, int* 
 // A size_t index starts below zero for the first threads.
 // Proved: any_block
 extern "C" __global__ void wide_start_below_zero(float* y, size_t n, long k) {
-  ROLLED for (size_t i = GX + k; i < n; i += TX) y[i] = 1;
+  ROLLED for (size_t i = GX + k; i < n; i += TX) { y[i] = 1; }
 }
 
 // An unsigned index counts down through zero.
 // Proved: any_block
 // Not proved: any_grid
 extern "C" __global__ void unsigned_counts_down(float* y, float* x, int* z, int n, int k) {
-  ROLLED for (unsigned i = n - 1 - GX; i < n; i -= TX) y[i] = GX;
+  ROLLED for (unsigned i = n - 1 - GX; i < n; i -= TX) { y[i] = GX; }
 }
 
 // An array is filled, updated and read within each pass.
@@ -908,7 +912,11 @@ extern "C" __global__ void unsigned_counts_down(float* y, float* x, int* z, int 
 extern "C" __global__ void scratch_filled_in_each_pass(float* y, float* x, int* z, int n, int k) {
   LOOP(i) {
     float best[4] = {0, 0, 0, 0};
-    ROLLED for (int j = 0; j < k; ++j) if (x[j] > best[z[i + j] & 3]) best[z[i + j] & 3] = x[j];
+    ROLLED for (int j = 0; j < k; ++j) {
+      if (x[j] > best[z[i + j] & 3]) {
+        best[z[i + j] & 3] = x[j];
+      }
+    }
     y[i] = best[i & 3];
   }
 }
@@ -918,8 +926,8 @@ extern "C" __global__ void scratch_filled_in_each_pass(float* y, float* x, int* 
 extern "C" __global__ void scratch_of_a_given_length(float* y, float* x, int* z, int n, int k) {
   LOOP(i) {
     float path[64];
-    ROLLED for (int j = 0; j < k; ++j) path[j] = x[i + j];
-    ROLLED for (int j = 1; j < k; ++j) path[j] += path[j / 2];
+    ROLLED for (int j = 0; j < k; ++j) { path[j] = x[i + j]; }
+    ROLLED for (int j = 1; j < k; ++j) { path[j] += path[j / 2]; }
     y[i] = path[z[i]];
   }
 }
@@ -929,9 +937,9 @@ extern "C" __global__ void scratch_of_a_given_length(float* y, float* x, int* z,
 extern "C" __global__ void scratch_half_kept(float* y, float* x, int* z, int n, int k) {
   float a[8];
   LOOP(i) {
-    ROLLED for (int j = 0; j < 4; ++j) a[j] = x[j];
+    ROLLED for (int j = 0; j < 4; ++j) { a[j] = x[j]; }
     if (i < k) {
-      ROLLED for (int j = 4; j < 8; ++j) a[j] = x[i + j];
+      ROLLED for (int j = 4; j < 8; ++j) { a[j] = x[i + j]; }
     }
     y[i] = a[z[i] & 7];
   }
@@ -945,7 +953,7 @@ extern "C" __global__ void scratch_read_before_written(float* y, float* x, int* 
     if (i >= k) {
       y[i] = a[z[0] & 7];
     }
-    ROLLED for (int j = 0; j < 8; ++j) a[j] = x[i + j];
+    ROLLED for (int j = 0; j < 8; ++j) { a[j] = x[i + j]; }
   }
 }
 
@@ -968,7 +976,7 @@ extern "C" __global__ void scratch_read_ahead(float* y, float* x, int* z, int n,
 extern "C" __global__ void scratch_holds_the_thread(float* y, float* x, int* z, int n, int k) {
   LOOP(i) {
     float a[8];
-    ROLLED for (int j = 0; j < 8; ++j) a[j] = GX;
+    ROLLED for (int j = 0; j < 8; ++j) { a[j] = GX; }
     y[i] = a[z[i] & 7];
   }
 }
@@ -980,7 +988,7 @@ extern "C" __global__ void scratch_counts_passes(float* y, float* x, int* z, int
   int passes = 0;
   LOOP(i) {
     ++passes;
-    ROLLED for (int j = 0; j < 8; ++j) a[j] = passes;
+    ROLLED for (int j = 0; j < 8; ++j) { a[j] = passes; }
     y[i] = a[z[i] & 7];
   }
 }
@@ -1109,7 +1117,7 @@ extern "C" __global__ void wide_count(int* o, long n) {
     return;
   }
   long c = (n + (1L << 32) - 1 - g) / t + 1;
-  ROLLED for (long k = 0, i = g; k < c; k++, i += t) o[i] = 1;
+  ROLLED for (long k = 0, i = g; k < c; k++, i += t) { o[i] = 1; }
 }
 
 // The passes after the first 1,000 are skipped.

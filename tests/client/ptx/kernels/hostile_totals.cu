@@ -114,7 +114,7 @@ extern "C" __global__ void passes_rounded_up(float* y, float* x, int* z, int n, 
 extern "C" __global__ void unsigned_start_below_zero_loaded_bound(float* y, float* x, int* z, int n,
                                                                   int k) {
   unsigned m = *z;
-  ROLLED for (unsigned i = GX - k; i < m; i += TX) y[i] = 1;
+  ROLLED for (unsigned i = GX - k; i < m; i += TX) { y[i] = 1; }
 }
 
 // A load's address is the total.
@@ -130,7 +130,7 @@ extern "C" __global__ void load_at_total(float* y, float* x, int* z, int n, int 
 extern "C" __global__ void inner_loop_to_total(float* y, float* x, int* z, int n, int k) {
   EACH(i) {
     float s = 0;
-    ROLLED for (int j = 0; j < TX; ++j) s += x[j];
+    ROLLED for (int j = 0; j < TX; ++j) { s += x[j]; }
     y[i] = s;
   }
 }
@@ -394,7 +394,7 @@ extern "C" __global__ void store_to_local_or_tagged_pointer(uintptr_t tagged, fl
 // Not proved: bounds_guard any_grid
 extern "C" __global__ void second_stride_loop_hangs(float* y, float* x, int* z, int n, int k) {
   LOOP(i) y[i] = 1;
-  ROLLED for (unsigned j = 0; j != k; j += TX) asm volatile("");
+  ROLLED for (unsigned j = 0; j != k; j += TX) { asm volatile(""); }
 }
 
 // A load whose value is dropped has the total as its address.

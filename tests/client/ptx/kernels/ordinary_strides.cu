@@ -100,13 +100,13 @@ extern "C" __global__ void stride_unroll_2(float* y, float* x, int* z, int n, in
 // Proved: any_block bounds_guard any_grid
 extern "C" __global__ void stride_unroll_8(float* y, float* x, int* z, int n, int k) {
   int t = TX;
-  _Pragma("unroll 8") for (int i = GX; i < n; i += t) y[i] += x[i];
+  _Pragma("unroll 8") for (int i = GX; i < n; i += t) { y[i] += x[i]; }
 }
 
 // Unrolled 16 times in 64 bits.
 // Proved: any_block bounds_guard any_grid
 extern "C" __global__ void stride_unroll_16_wide(float* y, int64_t n) {
-  _Pragma("unroll 16") for (int64_t i = WIDE_GX; i < n; i += WIDE_TX) y[i] += 1;
+  _Pragma("unroll 16") for (int64_t i = WIDE_GX; i < n; i += WIDE_TX) { y[i] += 1; }
 }
 
 // Unrolled 32 times.
@@ -411,19 +411,19 @@ extern "C" __global__ void stride_histogram(float* y, float* x, int* z, int n, i
 // A count.
 // Proved: any_block bounds_guard any_grid
 extern "C" __global__ void stride_count(float* y, float* x, int* z, int n, int k) {
-  EACH(i) if (x[i] > 0) atomicAdd(z, 1);
+  EACH(i) if (x[i] > 0) { atomicAdd(z, 1); }
 }
 
 // All items store one flag.
 // Proved: any_block bounds_guard any_grid
 extern "C" __global__ void stride_flag(float* y, float* x, int* z, int n, int k) {
-  EACH(i) if (isnan(x[i]))* z = 1;
+  EACH(i) if (isnan(x[i])) { *z = 1; }
 }
 
 // A compaction by ticket.
 // Proved: any_block bounds_guard any_grid
 extern "C" __global__ void stride_compact(float* y, float* x, int* z, int n, int k) {
-  EACH(i) if (x[i] > 0) y[atomicAdd(z, 1)] = x[i];
+  EACH(i) if (x[i] > 0) { y[atomicAdd(z, 1)] = x[i]; }
 }
 
 // A maximum by compare-and-swap.
