@@ -133,7 +133,7 @@ class CommandLine {
     option(app, "-I", "DIR", flags.include_folders, "Seek headers here; may be repeated");
     option(app, "-D", "NAME[=VALUE]", flags.definitions, "Define a macro; may be repeated");
     option(app, "--nvcc", "OPTION", flags.options,
-           "Other options, after an equals sign, such as -std=c++20; may be repeated");
+           "Another option of the compiler, after an equals sign; may be repeated");
     option(app, "--compile-commands", "FILE", flags.compile_commands,
            "The build's flags; by default a compile_commands.json near the source");
   }
