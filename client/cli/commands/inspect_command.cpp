@@ -12,6 +12,7 @@
 #include "client/formats/capture/capture.hpp"
 #include "client/formats/manifest/package.hpp"
 #include "client/model/error.hpp"
+#include "client/model/kernel_name.hpp"
 #include "client/protocol/json_fields.hpp"
 #include "client/ptx/binaries/binary_file.hpp"
 #include "client/ptx/syntax/reader.hpp"
@@ -37,7 +38,7 @@ class Inspection {
 
   void add_without_ptx(const std::string& symbol, const std::string& problem) {
     if (is_wanted(symbol)) {
-      add({.kernel = short_name(symbol), .symbol = symbol, .reason = problem});
+      add({.kernel = kernel_name(symbol).unqualified(), .symbol = symbol, .reason = problem});
     }
   }
 

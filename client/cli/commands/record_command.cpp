@@ -19,6 +19,7 @@
 #include "client/cli/text/text_table.hpp"
 #include "client/formats/capture/capture.hpp"
 #include "client/model/error.hpp"
+#include "client/model/kernel_name.hpp"
 #include "client/model/text.hpp"
 #include "client/system/files/links.hpp"
 #include "client/system/files/removal_guard.hpp"
@@ -166,8 +167,9 @@ Output advise(const std::vector<std::string>& captures, const std::string& gpu, 
   for (const std::string& capture : captures) {
     try {
       const Advice& advice = all.advice.emplace_back(advice_on(capture, gpu, unproved));
-      rows.push_back(
-          {.kernel = short_name(advice.kernel), .launch = advice.present, .advice = advice});
+      rows.push_back({.kernel = kernel_name(advice.kernel).unqualified(),
+                      .launch = advice.present,
+                      .advice = advice});
     } catch (const Error& error) {
       errors.emplace_back(error.what());
     }

@@ -5,7 +5,7 @@
 
 #include "client/cli/text/phrases.hpp"
 #include "client/cli/text/text_table.hpp"
-#include "client/formats/capture/survey_log.hpp"
+#include "client/model/kernel_name.hpp"
 #include "client/model/text.hpp"
 
 namespace gridtune::cli {
@@ -46,7 +46,7 @@ std::string partial_freedoms(const InspectedKernel& kernel) {
 InspectedKernel inspect_kernel(const ptx::Module& module, const ptx::Function& kernel) {
   const ptx::Proof proof = ptx::prove(module, kernel);
   const std::string symbol{kernel.name};
-  InspectedKernel found{short_name(symbol),
+  InspectedKernel found{kernel_name(symbol).unqualified(),
                         symbol,
                         std::string{module.target},
                         proof.any_block(),
@@ -71,7 +71,8 @@ std::string inspection_text(const std::vector<InspectedKernel>& kernels) {
   std::set<std::string> said;
   for (const InspectedKernel& each : kernels) {
     const auto word = [](bool is_proved) { return is_proved ? "proved" : "not proved"; };
-    const std::string name = uses[each.kernel] > 1 ? demangled(each.symbol) : each.kernel;
+    const std::string name =
+        uses[each.kernel] > 1 ? kernel_name(each.symbol).declaration() : each.kernel;
     table.add({table_name(name), word(each.any_block), word(each.bounds_guard), word(each.any_grid),
                partial_freedoms(each)});
     // The instances of a template mostly share one reason.

@@ -7,6 +7,7 @@
 #include "client/cli/text/phrases.hpp"
 #include "client/cli/text/text_table.hpp"
 #include "client/model/error.hpp"
+#include "client/model/kernel_name.hpp"
 #include "client/model/text.hpp"
 
 namespace gridtune::cli {
@@ -73,8 +74,9 @@ std::vector<SurveyedLaunch> merge_rows(const std::vector<LoggedRow>& rows) {
   for (const LoggedRow& row : rows) {
     if (row.counts.launches + row.counts.graph_launches != 0) {
       add_row(merged
-                  .try_emplace({row.symbol, to_text(row.launch)},
-                               SurveyedLaunch{short_name(row.symbol), row.symbol, row.launch})
+                  .try_emplace(
+                      {row.symbol, to_text(row.launch)},
+                      SurveyedLaunch{kernel_name(row.symbol).unqualified(), row.symbol, row.launch})
                   .first->second,
               row);
       by_kernel[row.symbol] += row.counts.total_ns();

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "client/model/add_once.hpp"
+#include "client/model/kernel_name.hpp"
 #include "client/model/text.hpp"
 #include "client/protocol/json_fields.hpp"
 #include "client/protocol/model_json.hpp"
@@ -105,32 +106,11 @@ void read_process(const std::string& stem, LoggedSurvey& survey) {
 
 }  // namespace
 
-std::string short_name(const std::string& symbol) {
-  std::string full = demangled(symbol);
-  std::size_t start = 0;
-  int depth = 0;
-  for (std::size_t i = 0; i < full.size(); ++i) {
-    if (depth == 0 && full[i] == '(' && i != start) {
-      return full.substr(start, i - start);
-    }
-    depth +=
-        (full[i] == '<' || full[i] == '(' ? 1 : 0) - (full[i] == '>' || full[i] == ')' ? 1 : 0);
-    start = depth == 0 && (full[i] == ' ' || full[i] == ':') ? i + 1 : start;
-  }
-  return full;
-}
-
 bool RecordSettings::names(const std::string& symbol) const {
-  const std::string brief = short_name(symbol);
-  const std::string full = demangled(symbol);
-  const std::string head = full.substr(0, full.find(brief + '('));
-  const std::string scopes = head.substr(head.rfind(' ') + 1);
-  const std::string stem = brief.substr(0, brief.find('<'));
-  const std::array spellings{symbol, full, brief, stem, scopes + brief, scopes + stem};
   return kernels.empty() || std::ranges::any_of(kernels, [&](const std::string& pattern) {
-           return std::ranges::any_of(spellings, [&](const std::string& name) {
-             return name == pattern || ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
-           });
+           return match_name(symbol, pattern) != NameMatch::none ||
+                  ::fnmatch(pattern.c_str(), symbol.c_str(), 0) == 0 ||
+                  ::fnmatch(pattern.c_str(), demangled(symbol).c_str(), 0) == 0;
          });
 }
 

@@ -26,9 +26,6 @@ struct RecordSettings {
 void write_settings(const std::string& folder, const RecordSettings& settings);
 RecordSettings read_settings(const std::string& folder);
 
-/// A symbol without its return type, namespaces and parameters: "scale<float>".
-std::string short_name(const std::string& symbol);
-
 struct TimeSum {
   std::uint64_t launches = 0;
   std::uint64_t ns = 0;

@@ -1,7 +1,6 @@
 #include "client/formats/manifest/signature.hpp"
 
 #include <fmt/format.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <cstring>
@@ -9,57 +8,9 @@
 
 #include "client/formats/elf/elf_image.hpp"
 #include "client/model/error.hpp"
-#include "client/model/text.hpp"
 
 namespace gridtune {
 namespace {
-
-int nesting_of(char c) { return (c == '(' || c == '<' ? 1 : 0) - (c == ')' || c == '>' ? 1 : 0); }
-
-/// Where the bracket at `close` is opened.
-std::size_t opening_of(const std::string& text, std::size_t close) {
-  int depth = 0;
-  for (std::size_t i = close + 1; i-- > 0;) {
-    depth += nesting_of(text[i]);
-    if (depth == 0) {
-      return i;
-    }
-  }
-  return std::string::npos;
-}
-
-std::string without_private_namespaces(std::string text) {
-  for (const char* start : {"(anonymous namespace)", "_INTERNAL_", "_GLOBAL__N_"}) {
-    for (std::size_t at = 0, end = 0; (at = text.find(start)) != std::string::npos &&
-                                      (end = text.find("::", at)) != std::string::npos;) {
-      text.erase(at, end + 2 - at);
-    }
-  }
-  return text;
-}
-
-/// The demangler writes a function that is a template argument as "&(halve(float))".
-std::string with_plain_addresses(std::string text) {
-  for (std::size_t close = text.size(); close-- > 1;) {
-    if (text[close] != ')' || text[close - 1] != ')') {
-      continue;
-    }
-    const std::size_t open = opening_of(text, close);
-    if (open != std::string::npos && open > 0 && text[open - 1] == '&') {
-      std::string function = text.substr(open + 1, opening_of(text, close - 1) - open - 1);
-      // That of a template begins with its result's type.
-      function.erase(0, function.rfind(' ', function.find('<')) + 1);
-      text.replace(open - 1, close + 2 - open, function);
-      close = open;
-    }
-  }
-  return text;
-}
-
-std::string without_spaces(std::string text) {
-  std::erase(text, ' ');
-  return text;
-}
 
 /// The section is a list of attributes: a format, a tag, and two bytes that are a value or a
 /// length.
@@ -114,62 +65,13 @@ std::vector<Signature> signatures_in_cubin(std::string_view cubin) {
   return kernels;
 }
 
-std::string KernelName::brief() const {
-  const std::string plain = function.substr(0, function.find('<'));
-  return plain.substr(plain.rfind(':') + 1);
-}
-
-std::string KernelName::declaration() const {
-  return has_parameter_list ? fmt::format("{}({})", function, fmt::join(parameter_types, ", "))
-                            : function;
-}
-
-std::string KernelName::address() const {
-  return has_parameter_list
-             ? fmt::format("(void (*)({}))&{}", fmt::join(parameter_types, ", "), function)
-             : '&' + function;
-}
-
-KernelName kernel_name(const std::string& text) {
-  std::string whole = without_private_namespaces(demangled(text));
-  whole.erase(0, whole.starts_with("void ") ? 5 : 0);
-  const std::size_t open =
-      whole.ends_with(')') ? opening_of(whole, whole.size() - 1) : std::string::npos;
-  KernelName name{with_plain_addresses(whole.substr(0, open)), open != std::string::npos};
-  int depth = 0;
-  for (std::size_t i = open + 1; name.has_parameter_list && i + 1 < whole.size(); ++i) {
-    depth += nesting_of(whole[i]);
-    const bool separates = depth == 0 && whole[i] == ',';
-    if (separates || name.parameter_types.empty()) {
-      name.parameter_types.emplace_back();
-    }
-    if (std::string& type = name.parameter_types.back();
-        !separates && (whole[i] != ' ' || !type.empty())) {
-      type += whole[i];
-    }
-  }
-  return name;
-}
-
 std::vector<const Signature*> kernels_named(const std::vector<Signature>& kernels,
                                             const std::string& wanted) {
-  const std::string pattern = without_spaces(wanted);
-  const std::string declaration = without_spaces(kernel_name(wanted).declaration());
-  const auto matches = [](const std::string& glob, const std::string& text) {
-    return ::fnmatch(glob.c_str(), without_spaces(text).c_str(), 0) == 0;
-  };
   std::vector<const Signature*> exact;
   std::vector<const Signature*> loose;
   for (const Signature& kernel : kernels) {
-    const KernelName name = kernel_name(kernel.symbol);
-    const std::string full = without_spaces(name.declaration());
-    const std::string plain = name.function.substr(0, name.function.find('<'));
-    if (kernel.symbol == wanted || full == declaration || matches(pattern, name.function)) {
-      exact.push_back(&kernel);
-    } else if (matches(pattern, plain) || matches(pattern, name.brief()) ||
-               matches(pattern, name.brief() + name.function.substr(plain.size())) ||
-               full.ends_with("::" + declaration)) {
-      loose.push_back(&kernel);
+    if (const NameMatch match = match_name(kernel.symbol, wanted); match != NameMatch::none) {
+      (match == NameMatch::exact ? exact : loose).push_back(&kernel);
     }
   }
   return exact.empty() ? loose : exact;

@@ -98,6 +98,19 @@ TEST_F(Inspect, TakesAKernelsNameWithItsNamespace) {
   EXPECT_EQ(home_.json({"inspect", "k.cu", "--kernel", "image::fill"}).at("kernels").size(), 1U);
 }
 
+TEST_F(Inspect, NamesAKernelAsInitTakesIt) {
+  home_.write("map.cu", R"(
+    #include <type_traits>
+    static __device__ float halve(float x) { return x / 2; }
+    template <float (*f)(float), class T>
+    __global__ std::enable_if_t<sizeof(T) == 4> map(T* y) { y[threadIdx.x] = f(y[threadIdx.x]); }
+    void run(float* y) { map<halve><<<1, 32>>>(y); })");
+  const std::string name = home_.json({"inspect", "map.cu"}).at("/kernels/0/kernel"_json_pointer);
+  EXPECT_EQ(name, "map<&halve, float>");
+  EXPECT_THAT(home_.gridtune({"init", "map.cu", "--kernel", name}).out,
+              HasSubstr("There are no blanks"));
+}
+
 TEST_F(Inspect, RefusesAnArchitectureThatNoCodeRunsOn) {
   nvcc({"-c", "-arch=sm_90"});
   EXPECT_THAT(home_.gridtune({"inspect", "made", "--arch", "sm_80"}).err,
