@@ -51,9 +51,9 @@ struct Verdict {
 
 /// A problem whose buffers are filled and whose reference is computed.
 struct Prepared {
-  Verdict baseline;         ///< of a further run of the baseline against the reference
-  double baseline_ns = 0;   ///< rough, from events around a verification run
-  std::uint64_t bytes = 0;  ///< in the kernel's own buffers
+  Verdict baseline;               ///< of a further run of the baseline against the reference
+  double baseline_ns = 0;         ///< rough, from events around a verification run
+  std::uint64_t bytes = 0;        ///< in the kernel's own buffers
   std::uint64_t moved_bytes = 0;  ///< see `Result`
 };
 

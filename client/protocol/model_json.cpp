@@ -156,7 +156,8 @@ void from_json(const Json& json, KernelSpec& value) {
 }
 
 GRIDTUNE_JSON_STRUCT(Device, model, uuid, driver_version, l2_bytes, threads_per_sm,
-                     shared_bytes_per_sm, max_shared_bytes, recorded_on, driver_release, peak_gb_per_s);
+                     shared_bytes_per_sm, max_shared_bytes, recorded_on, driver_release,
+                     peak_gb_per_s);
 GRIDTUNE_JSON_STRUCT(Target, device, function, resident_blocks, timer, timer_note, variant);
 GRIDTUNE_JSON_STRUCT(Measurement, policy, launch, outcome, detail, screening, bursts, held_out,
                      parameters);
@@ -172,13 +173,12 @@ GRIDTUNE_JSON_STRUCT(Prepared, baseline, baseline_ns, bytes, moved_bytes);
 GRIDTUNE_JSON_STRUCT(Burst, launch, launches, warm_ups);
 GRIDTUNE_JSON_STRUCT(Timing, outcome, detail, samples);
 
-#define GRIDTUNE_RESULT_FIELDS(action)                                                          \
-  NLOHMANN_JSON_EXPAND(                                                                         \
-      NLOHMANN_JSON_PASTE(action, kernel, device, size, range, policy, launch, default_policy,  \
-                          time_ns, default_time_ns, evaluations, candidates, decision, ties,    \
-                          bit_identical, exhaustive, cache, timer, occupancy, regret, counters, \
-                          default_counters, pinned, disturbed, stale, parameters, variant, \
- moved_bytes, peak_gb_per_s, fits_in_l2, default_is_assumed))
+#define GRIDTUNE_RESULT_FIELDS(action)                                                            \
+  NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(                                                       \
+      action, kernel, device, size, range, policy, launch, default_policy, time_ns,               \
+      default_time_ns, evaluations, candidates, decision, ties, bit_identical, exhaustive, cache, \
+      timer, occupancy, regret, counters, default_counters, pinned, disturbed, stale, parameters, \
+      variant, moved_bytes, peak_gb_per_s, fits_in_l2, default_is_assumed))
 
 void to_json(Json& json, const Result& value) {
   GRIDTUNE_RESULT_FIELDS(GRIDTUNE_WRITE_FIELD)

@@ -239,9 +239,9 @@ void JobSink::apply_verdicts(std::vector<WinnerVerdict> verdicts) {
         failed, [&](const FailedChoice& each) { return is_among(verdict.winner, {&each, 1}); });
     if (verdict.finding == Finding::right && failure != failed.end()) {
       verdict.finding = is_check ? Finding::not_checked : Finding::wrong;
-      verdict.reason =
-          fmt::format("the same launch has failed verification at {}, and no check has passed there",
-                      to_text(failure->size));
+      verdict.reason = fmt::format(
+          "the same launch has failed verification at {}, and no check has passed there",
+          to_text(failure->size));
     }
   }
   std::map<Finding, std::vector<const WinnerVerdict*>> changed;

@@ -135,7 +135,8 @@ TEST_F(GpuManifest, EightBitFloatsAreFilledWithinTheirRangeAndComparedExactly) {
 }
 
 TEST_F(GpuManifest, TheBytesOfALaunchFollowFromTheRoles) {
-  home_.write("add.cu", R"(__global__ void add(const float* x, double* y, short* z, int* spare, int n) {
+  home_.write("add.cu",
+              R"(__global__ void add(const float* x, double* y, short* z, int* spare, int n) {
     if (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n) { y[i] += x[i]; z[i] = i; } })");
   home_.write("add.toml", R"(
     source = "add.cu"

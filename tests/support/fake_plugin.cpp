@@ -17,7 +17,7 @@ Device fake_device() {
           .threads_per_sm = 2048,
           .shared_bytes_per_sm = 228 << 10,
           .max_shared_bytes = 227 << 10,
-.peak_gb_per_s = 1000};
+          .peak_gb_per_s = 1000};
 }
 
 std::string fake_plugin(const std::vector<FakeKernel>& kernels) { return dump(kernels); }

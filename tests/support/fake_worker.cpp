@@ -202,7 +202,8 @@ Json answer(const WorkerRequest& request) {
   enter(*kernel, problem.size);
   if (request.command == WorkerCommand::prepare) {
     return Prepared{verify(*kernel, problem.size, problem.baseline),
-                    true_time(*kernel, problem.size, problem.baseline), 8 * items(problem.size), 12 * items(problem.size)};
+                    true_time(*kernel, problem.size, problem.baseline), 8 * items(problem.size),
+                    12 * items(problem.size)};
   }
   Json answers = Json::array();
   for (const Burst& burst : request.bursts) {

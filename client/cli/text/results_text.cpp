@@ -163,8 +163,9 @@ std::string kernel_text(const CheckResult& check) {
 std::string remarks(const Result& result) {
   return joined({result.pinned ? "pinned" : "", has_ties(result) ? counted(result.ties, "tie") : "",
                  is_kept(result) ? "kept" : "", rounding_differs(result) ? "rounding differs" : "",
-                 is_in_l2(result) ? "in L2" : "", is_cold(result) ? "cold" : "", used_events(result) ? "events" : "",
-                 is_stale(result) ? "stale" : "", is_disturbed(result) ? "disturbed" : ""});
+                 is_in_l2(result) ? "in L2" : "", is_cold(result) ? "cold" : "",
+                 used_events(result) ? "events" : "", is_stale(result) ? "stale" : "",
+                 is_disturbed(result) ? "disturbed" : ""});
 }
 
 std::string glossary(const std::vector<Result>& results) {

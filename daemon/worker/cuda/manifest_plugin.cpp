@@ -227,7 +227,8 @@ bool uses_launch_name(const Manifest& manifest, const std::vector<Argument>& arg
                       std::string_view prefix) {
   const std::vector<std::string> names = manifest.names(Scope::launch);
   const auto uses = [&](const Expression& lane) {
-    for (auto slot = manifest.parameters.size() + manifest.axes.size(); slot < names.size(); ++slot) {
+    for (auto slot = manifest.parameters.size() + manifest.axes.size(); slot < names.size();
+         ++slot) {
       if (names[slot].starts_with(prefix) && lane.uses(slot)) {
         return true;
       }

@@ -68,8 +68,8 @@ class Hasher {
       const std::uint32_t own_threads = threads != nullptr ? *threads++ : 0;
       if (const std::optional<LaunchUse> use = launch_use_of(stub)) {
         std::vector<Dim3> blocks = candidate_blocks(contract, max_block_threads);
-        std::erase_if(blocks,
-                      [=](Dim3 block) { return own_threads != 0 && block.volume() != own_threads; });
+        std::erase_if(
+            blocks, [=](Dim3 block) { return own_threads != 0 && block.volume() != own_threads; });
         for (const std::string& sentence : contradictions(contract, blocks, *use, passed)) {
           add_once(found, sentence);
         }
@@ -82,7 +82,8 @@ class Hasher {
   [[nodiscard]] std::optional<LaunchUse> launch_use_of(std::uint64_t stub) const {
     std::optional<LaunchUse> all;
     const auto named = names_.find(stub);
-    for (const std::string& name : named != names_.end() ? named->second : std::set<std::string>{}) {
+    for (const std::string& name :
+         named != names_.end() ? named->second : std::set<std::string>{}) {
       for (const KernelBuild& build : device_.builds(name)) {
         if (build.launch_use) {
           (all ? *all : all.emplace(*build.launch_use)).merge(*build.launch_use);

@@ -71,7 +71,8 @@ TEST(Report, GivesTheWinnerBothTimesTheSpeedUpAndTheRange) {
 TEST(Report, GivesTheBandwidthAndExplainsAShareAboveThePeak) {
   Result result = winner();
   result.moved_bytes = 3'000'000;
-  EXPECT_THAT(results_text({result}), AllOf(HasSubstr("5.00x  1500  2^19"), Not(HasSubstr("peak"))));
+  EXPECT_THAT(results_text({result}),
+              AllOf(HasSubstr("5.00x  1500  2^19"), Not(HasSubstr("peak"))));
   result.peak_gb_per_s = 2000;
   EXPECT_THAT(results_text({result}),
               AllOf(HasSubstr("speed-up  GB/s  peak  served"), HasSubstr("5.00x  1500   75%  2^19"),
@@ -219,10 +220,11 @@ TEST_F(Show, StaleAndDisturbedWinnersAreMarkedWhereverTheyAppear) {
   EXPECT_THAT(report_text(report_of(shown.served.winners)), marked);
   EXPECT_THAT(show_text(shown, {}), marked);
   const std::vector<KernelInfo> kernels{{shown.spec, "blas", {shown.served}}};
-  EXPECT_THAT(winners_csv(kernels), AllOf(HasSubstr(",pinned,stale,disturbed,parameters,gb_per_s,"
-"share_of_peak,fits_in_l2,default_is_assumed\r\n"),
-                                          HasSubstr(",false,true,false,,,,false,false\r\n"),
-                                          testing::EndsWith(",false,false,true,,,,false,false\r\n")));
+  EXPECT_THAT(winners_csv(kernels),
+              AllOf(HasSubstr(",pinned,stale,disturbed,parameters,gb_per_s,"
+                              "share_of_peak,fits_in_l2,default_is_assumed\r\n"),
+                    HasSubstr(",false,true,false,,,,false,false\r\n"),
+                    testing::EndsWith(",false,false,true,,,,false,false\r\n")));
   EXPECT_THAT(measurements_csv(shown),
               AllOf(HasSubstr(",outcome,detail,stale,disturbed,parameters\r\n"),
                     HasSubstr(",crashed,illegal address,true,false,\r\n")));

@@ -316,7 +316,8 @@ TEST_F(Manifests, AreRefusedWithEveryBlankNamed) {
 }
 
 TEST(Blanks, AreNotWildcardsOperatorsOrComments) {
-  for (const char* text : {"kernel = '*k?'", "kernel = 'k<(A > 1 ? 2 : 3)>'", "name = 'a?' # '?'"}) {
+  for (const char* text :
+       {"kernel = '*k?'", "kernel = 'k<(A > 1 ? 2 : 3)>'", "name = 'a?' # '?'"}) {
     EXPECT_THAT(find_blanks(text, "k.toml"), testing::IsEmpty()) << text;
   }
 }
@@ -361,20 +362,20 @@ TEST_F(Manifests, HaveAnAssumedDefaultUnlessTheyNameItOrAllowOneBlock) {
 TEST(ElementTypes, EightBitFloatsHaveCudasBitsAndLimits) {
   const auto bits = [](const char* name, double value) {
     std::uint8_t byte = 0;
-    const std::string error =
-        error_of([&] { store_value(find_type(name).value(), value, reinterpret_cast<char*>(&byte)); });
+    const std::string error = error_of(
+        [&] { store_value(find_type(name).value(), value, reinterpret_cast<char*>(&byte)); });
     return error.find("does not fit") == std::string::npos ? int{byte} : -1;
   };
-  for (const auto& [value, e4m3, e5m2] : std::vector<std::tuple<double, int, int>>{
-           {1, 0x38, 0x3c},
-           {-1.0625, 0xb8, 0xbc},
-           {1.1875, 0x3a, 0x3d},
-           {0x1p-9, 0x01, 0x18},
-           {464, 0x7e, 0x5f},
-           {465, -1, 0x5f},
-           {57344, -1, 0x7b},
-           {61440, -1, -1},
-           {HUGE_VAL, -1, 0x7c}}) {
+  for (const auto& [value, e4m3, e5m2] :
+       std::vector<std::tuple<double, int, int>>{{1, 0x38, 0x3c},
+                                                 {-1.0625, 0xb8, 0xbc},
+                                                 {1.1875, 0x3a, 0x3d},
+                                                 {0x1p-9, 0x01, 0x18},
+                                                 {464, 0x7e, 0x5f},
+                                                 {465, -1, 0x5f},
+                                                 {57344, -1, 0x7b},
+                                                 {61440, -1, -1},
+                                                 {HUGE_VAL, -1, 0x7c}}) {
     EXPECT_EQ(bits("float8_e4m3", value), e4m3) << value;
     EXPECT_EQ(bits("__nv_fp8_e5m2", value), e5m2) << value;
   }

@@ -211,9 +211,9 @@ void compare_launches(const gridtune_plugin_kernel& kernel, const KernelSpec& sp
     other_grid[axis] = other_grid[axis] > 1 ? other_grid[axis] / 2 : 2;
   }
   const std::vector<Dim3> blocks = candidate_blocks(spec.contract, max_block_threads);
-  findings.passed = {
-      differs(other_grid, usual.block),
-      std::ranges::any_of(blocks, [&](Dim3 block) { return differs(usual.grid, block); })};
+  findings.passed = {differs(other_grid, usual.block), std::ranges::any_of(blocks, [&](Dim3 block) {
+                       return differs(usual.grid, block);
+                     })};
 }
 
 /// Makes this child end by itself or with the worker, leave no core file, and see no GPU.
@@ -229,8 +229,7 @@ void confine_child(std::chrono::seconds time_left) {
 }
 
 Findings find_in_child(decltype(declare_samples) find, const gridtune_plugin_kernel& kernel,
-                       const KernelSpec& spec,
-                       std::chrono::steady_clock::time_point deadline) {
+                       const KernelSpec& spec, std::chrono::steady_clock::time_point deadline) {
   const auto time_left =
       std::chrono::ceil<std::chrono::seconds>(deadline - std::chrono::steady_clock::now());
   if (time_left.count() <= 0) {

@@ -18,7 +18,8 @@ bool has_known_callee(const ptx::Module& module, std::span<const ptx::Operand> c
   constexpr std::array<std::string_view, 4> drivers{"vprintf", "__assertfail", "malloc", "free"};
   return std::ranges::any_of(call, [&](const ptx::Operand& operand) {
     const ptx::Function* callee = module.function(operand.text);
-    return callee != nullptr && (callee->has_body || std::ranges::count(drivers, callee->name) != 0);
+    return callee != nullptr &&
+           (callee->has_body || std::ranges::count(drivers, callee->name) != 0);
   });
 }
 
