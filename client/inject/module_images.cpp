@@ -99,10 +99,9 @@ CapturedPtx ModuleImages::ptx_of(const LaunchCall& call, const std::string& symb
   if (!code.empty() && !code.starts_with(fat_binary_magic)) {
     return {std::move(code)};
   }
-  const DeviceModel device = current_gpu().value().model;
+  const std::uint32_t architecture = current_gpu().value().model.architecture();
   const std::vector<FatBinaryEntry> entries = read_fat_binaries(code).entries;
-  ptx::CubinPtx found = ptx::ptx_of_cubin(
-      cubin, entries, ptx::entry_for(entries, (10 * device.compute_major) + device.compute_minor));
+  ptx::CubinPtx found = ptx::ptx_of_cubin(cubin, entries, ptx::entry_for(entries, architecture));
   const auto module = std::ranges::find_if(
       found.modules, [&](const std::string& text) { return ptx::has_kernel(text, symbol); });
   return module != found.modules.end() ? CapturedPtx{std::move(*module)}

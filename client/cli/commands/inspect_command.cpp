@@ -97,9 +97,7 @@ std::optional<unsigned> architecture_to_inspect(const Arguments& arguments) {
     return number;
   }
   const std::vector<Gpu> gpus = list_gpus().gpus;
-  return gpus.empty() ? std::nullopt
-                      : std::optional{(10 * gpus.front().model.compute_major) +
-                                      gpus.front().model.compute_minor};
+  return gpus.empty() ? std::nullopt : std::optional{gpus.front().model.architecture()};
 }
 
 void inspect_source(const Arguments& arguments, Inspection& inspection) {

@@ -56,7 +56,7 @@ std::vector<std::string> options_of(const Json& entry, const fs::path& folder) {
 }
 
 /// How well an entry's file stands for `source`: 0 for not at all.
-std::size_t likeness(const fs::path& file, const fs::path& source) {
+std::size_t match_score(const fs::path& file, const fs::path& source) {
   if (std::error_code absent; fs::equivalent(file, source, absent)) {
     return SIZE_MAX;
   }
@@ -77,13 +77,13 @@ std::optional<CompileCommand> command_in(const fs::path& database, const fs::pat
       return database.parent_path() / entry.at("directory").get<std::string>();
     };
     const Json* best = nullptr;
-    std::size_t best_likeness = 0;
+    std::size_t best_match_score = 0;
     for (const Json& entry : entries) {
       const fs::path file = folder_of(entry) / entry.at("file").get<std::string>();
-      if (const std::size_t each = likeness(file.lexically_normal(), source);
-          each > best_likeness) {
+      if (const std::size_t each = match_score(file.lexically_normal(), source);
+          each > best_match_score) {
         best = &entry;
-        best_likeness = each;
+        best_match_score = each;
       }
     }
     if (best == nullptr) {

@@ -100,12 +100,11 @@ std::string obstacle_text(const KernelAnalysis& analysis) {
   if (!analysis.proof.obstacle) {
     return "no other is proved for this launch";
   }
-  const ptx::Location where =
-      analysis.module.locate(analysis.proof.obstacle->place, analysis.kernel);
-  return analysis.proof.obstacle->text +
-         (where.file.empty()
-              ? ""
-              : fmt::format(" ({}:{})", where.file.substr(where.file.rfind('/') + 1), where.line));
+  // A draft names a line only if it is one of the source.
+  const ptx::Obstacle& obstacle = *analysis.proof.obstacle;
+  return analysis.module.locate(obstacle.place, analysis.kernel).file.empty()
+             ? obstacle.text
+             : ptx::reason_text(obstacle, analysis.module, analysis.kernel);
 }
 
 }  // namespace
