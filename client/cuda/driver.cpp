@@ -58,10 +58,22 @@ std::optional<Gpu> describe_gpu(int device) {
   return known ? std::optional{gpu} : std::nullopt;
 }
 
-std::optional<Gpu> gpu_at(int ordinal) {
+std::optional<int> device_at(int ordinal) {
   int device = 0;
-  return GRIDTUNE_DRIVER(cuDeviceGet, &device, ordinal) == success ? describe_gpu(device)
+  return GRIDTUNE_DRIVER(cuDeviceGet, &device, ordinal) == success ? std::optional{device}
                                                                    : std::nullopt;
+}
+
+std::optional<Gpu> gpu_at(int ordinal) {
+  const auto device = device_at(ordinal);
+  return device ? describe_gpu(*device) : std::nullopt;
+}
+
+std::optional<int> current_device() {
+  if (int device = 0; GRIDTUNE_DRIVER(cuCtxGetDevice, &device) == success) {
+    return device;
+  }
+  return GRIDTUNE_DRIVER(cuInit, 0U) == success ? device_at(0) : std::nullopt;
 }
 
 }  // namespace
@@ -89,10 +101,16 @@ GpuList list_gpus() {
 }
 
 std::optional<Gpu> current_gpu() {
-  if (int device = 0; GRIDTUNE_DRIVER(cuCtxGetDevice, &device) == success) {
-    return describe_gpu(device);
-  }
-  return GRIDTUNE_DRIVER(cuInit, 0U) == success ? gpu_at(0) : std::nullopt;
+  const auto device = current_device();
+  return device ? describe_gpu(*device) : std::nullopt;
+}
+
+std::optional<int> gpu_attribute(int attribute) {
+  const auto device = current_device();
+  int value = 0;
+  return device && GRIDTUNE_DRIVER(cuDeviceGetAttribute, &value, attribute, *device) == success
+             ? std::optional{value}
+             : std::nullopt;
 }
 
 std::optional<FunctionInfo> describe_function(void* function) {

@@ -28,6 +28,9 @@ GpuList list_gpus();
 /// The current context's device, or else device 0.
 std::optional<Gpu> current_gpu();
 
+/// Of the same GPU. `attribute` is a CUdevice_attribute, or the cudaDeviceAttr of that number.
+std::optional<int> gpu_attribute(int attribute);
+
 /// `function` is a CUfunction of the current context.
 std::optional<FunctionInfo> describe_function(void* function);
 

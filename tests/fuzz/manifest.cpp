@@ -22,7 +22,7 @@ void run(std::string_view bytes) try {
   const std::string text = plain_text(std::string{bytes}, "k");
   if (bytes.starts_with('/')) {
     cli::HostValues values;
-    cli::find_launch_sites(text, "_Z1ki", std::array{cli::Field{}}, values);
+    cli::find_launch_sites(text, "_Z1ki", std::array{cli::Field{}}, values, {});
   } else if (bytes.starts_with('.')) {
     cli::CompiledSource source{SourceKind::ptx, text};
     source.kernels = signatures_in(ptx::read_module(text));

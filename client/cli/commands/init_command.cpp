@@ -5,6 +5,7 @@
 #include "client/cli/commands/plugin_paths.hpp"
 #include "client/cli/init/draft_report.hpp"
 #include "client/cli/text/phrases.hpp"
+#include "client/cuda/driver.hpp"
 #include "client/formats/manifest/source_text.hpp"
 #include "client/model/error.hpp"
 #include "client/system/files/output_file.hpp"
@@ -78,7 +79,7 @@ Output init(const Arguments& arguments) {
                           ? manifest_beside(arguments.name)
                           : arguments.file;
   require_free(typed, typed);
-  DraftRequest request{absolute_path(arguments.name)};
+  DraftRequest request{.source = absolute_path(arguments.name), .gpu = gpu_attribute};
   if (source_kind(request.source) == SourceKind::cuda) {
     request.flags = compiler_flags(request.source, arguments.compiler);
   }

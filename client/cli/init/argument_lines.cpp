@@ -68,7 +68,7 @@ class ArgumentWriter {
     if (!field.is_pointer) {
       line.add("type", type_name(field.type, field.is_bool), no_type);
       line.add("value", number(index, line), "the host code gives it no known value");
-    } else if (call_.at(call_.site.fields[index], {}) == 0) {
+    } else if (call_.is_null(index)) {
       line.add("type", toml_string("uint64"));
       line.add("value", "0");
       line.remark("a null pointer");
@@ -100,7 +100,7 @@ class ArgumentWriter {
                fmt::format("it has {} bytes", variable.bytes));
       if (!data.empty()) {
         line.add("file", add_file(name, data));
-      } else if (!type || !type->is_real() || use.holds_indices) {
+      } else if (!type || !type->is_real() || use.holds_indices || use.holds_counts) {
         line.add("fill", std::nullopt, "the host sets it, and its values may steer the kernel");
       }
       lines += line.text();
@@ -177,14 +177,14 @@ class ArgumentWriter {
 
   Text role_of(std::size_t index) const {
     const Use& use = analysis_.uses.fields[index];
-    if (use.is_unfollowed || !analysis_.execution.is_complete) {
+    if (use.has_unknown_role || !analysis_.execution.is_complete) {
       return analysis_.types.fields[index].is_const ? Text{"in"} : std::nullopt;
     }
     if (use.holds_times && !use.is_read) {
       return "scratch";
     }
     // What the kernel leaves of a buffer belongs to its result.
-    const bool keeps_some = analysis_.lengths.is_partly_written[index] ||
+    const bool keeps_some = use.is_unfollowed || analysis_.lengths.is_partly_written[index] ||
                             analysis_.lengths.usual.fields[index].is_unbounded;
     return !use.is_written ? "in" : (use.is_read || keeps_some ? "inout" : "out");
   }
@@ -201,6 +201,26 @@ class ArgumentWriter {
     return "its length does not follow from what is known of the launch";
   }
 
+  /// Random values will do, unless they steer the kernel.
+  void add_contents(std::size_t index, const ElementType& type, TableLine& line) {
+    const Use& use = analysis_.uses.fields[index];
+    const auto limit = call_.index_limits.find(index);
+    const Text end =
+        limit != call_.index_limits.end() ? writer_.value(limit->second) : std::nullopt;
+    if (end) {
+      line.add("range", toml_list({"0", toml_expression(end)}));
+      line.remark("any index that stays within the program's allocations");
+    } else if (use.holds_counter && call_.site.memory[index].is_zeroed) {
+      line.add("fill", "0");
+      line.add("restored", "true");
+    } else if (analysis_.types.fields[index].is_record && type.bytes() == 1) {
+      line.add("fill", std::nullopt, "it holds structs; give their bytes as a `file`");
+    } else if (use.holds_counter || ((use.holds_indices || use.holds_counts) && !type.is_real())) {
+      line.add("fill", std::nullopt,
+               "it holds indices or counts; give a `fill`, a `range` or a `file`");
+    }
+  }
+
   void add_buffer(std::size_t index, TableLine& line) {
     const Field& field = analysis_.types.fields[index];
     const Use& use = analysis_.uses.fields[index];
@@ -208,7 +228,7 @@ class ArgumentWriter {
     const std::int64_t unit = type ? type->bytes() : 1;
     const Text role = role_of(index);
     std::optional<Polynomial> bytes =
-        use.is_unfollowed || !type ? std::nullopt : analysis_.lengths.bytes[index];
+        !type || !analysis_.execution.is_complete ? std::nullopt : analysis_.lengths.bytes[index];
     if (bytes && bytes->at(call_.usual) == 0) {
       bytes = {{Monomial{unit}}};
       line.remark("the kernel does not touch it");
@@ -230,12 +250,8 @@ class ArgumentWriter {
     if (length && role != "out" && role != "scratch" &&
         std::cmp_less_equal(elements * unit, data.to_allocation_end.size())) {
       line.add("file", add_file(field.name, data.to_allocation_end.substr(0, elements * unit)));
-    } else if (use.is_read && type &&
-               ((use.holds_indices && !type->is_real()) || (field.is_record && unit == 1))) {
-      line.add("fill", std::nullopt,
-               field.is_record
-                   ? "it holds structs; give their bytes as a `file`"
-                   : "it holds indices or counts; give a `fill`, a `range` or a `file`");
+    } else if (use.is_read && type) {
+      add_contents(index, *type, line);
     }
     const bool is_sized = length && std::ranges::none_of(analysis_.unknown, [&](auto each) {
                             return bytes->uses(each);

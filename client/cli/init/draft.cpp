@@ -5,6 +5,7 @@
 #include "client/cli/init/argument_lines.hpp"
 #include "client/cli/init/launch_lines.hpp"
 #include "client/cli/init/toml_lines.hpp"
+#include "client/cli/text/phrases.hpp"
 #include "client/formats/manifest/source_text.hpp"
 
 namespace gridtune::cli {
@@ -66,6 +67,22 @@ std::string parameter_lines(const ExpressionWriter& writer) {
              : "\n# These change the result, so each has one value.\n[parameters]\n" + text;
 }
 
+std::vector<std::string> assumptions_of(const KernelCall& call, const ExpressionWriter& writer) {
+  std::vector<std::string> sentences;
+  if (call.asks_gpu) {
+    sentences.emplace_back(
+        "The program fits this launch to its GPU, so draft it again for another model.");
+  }
+  if (call.has_packed_arrays) {
+    sentences.emplace_back("The caller chooses the strides. These are those of contiguous arrays.");
+  }
+  if (const auto names = writer.parameter_names(call.examples); !names.empty()) {
+    sentences.push_back(
+        fmt::format("The caller chooses {}, as it does the size. Put in your own.", joined(names)));
+  }
+  return sentences;
+}
+
 }  // namespace
 
 Draft draft_manifest(const CompiledSource& source, const Signature& kernel,
@@ -82,7 +99,7 @@ Draft draft_manifest(const CompiledSource& source, const Signature& kernel,
         blank_value, blank_argument_lines(kernel_types(source, kernel)));
     return draft;
   }
-  KernelAnalysis analysis{source, kernel, request.capture};
+  KernelAnalysis analysis{source, kernel, request.capture, request.gpu};
   ExpressionWriter writer{analysis.call, analysis.plan, analysis.unknown,
                           [&source](const std::string& name) {
                             return !word_positions(source.preprocessed, name).empty();
@@ -91,6 +108,10 @@ Draft draft_manifest(const CompiledSource& source, const Signature& kernel,
   const std::string arguments =
       argument_lines(analysis, writer, std::filesystem::path{request.manifest}.stem(), draft);
   const std::string contract = contract_lines(analysis, writer, draft);
+  draft.assumptions = assumptions_of(analysis.call, writer);
+  for (const std::string& each : draft.assumptions) {
+    draft.text += fmt::format("# {}\n", each);
+  }
   draft.text += fmt::format("\n{}\n{}\n{}{}", sizes, arguments, contract, parameter_lines(writer));
   return draft;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/cli/init/compiled_source.hpp"
+#include "client/cli/init/host/runtime_calls.hpp"
 #include "client/formats/capture/capture.hpp"
 
 namespace gridtune::cli {
@@ -11,6 +12,7 @@ struct DraftRequest {
   std::string manifest;
   CompilerFlags flags;
   const Capture* capture = nullptr;
+  GpuAttributes gpu;
 };
 
 struct DraftBuffer {
@@ -34,6 +36,7 @@ struct Draft {
   std::optional<Launch> launch;  ///< the default at that size
   bool is_launch_assumed = true;
   std::string why_block_is_fixed;
+  std::vector<std::string> assumptions;  ///< which of the possible calls this is
   std::vector<DraftBuffer> buffers;
   std::vector<DraftFile> files;
 };

@@ -61,6 +61,9 @@ std::string draft_text(const DraftReport& report) {
               : line(fmt::format("The capture's data is in {} beside it, which only you can read.",
                                  counted(draft.files.size(), "file")));
   text += launch_text(draft);
+  for (const std::string& each : draft.assumptions) {
+    text += line(each);
+  }
   TextTable buffers{
       {{"buffer"}, {"type"}, {"role"}, {"length"}, {"at size " + draft.size, Align::right}}};
   for (const auto& [name, type, role, length, bytes] : draft.buffers) {
@@ -82,9 +85,13 @@ std::string draft_text(const DraftReport& report) {
 
 void to_json(Json& json, const DraftReport& report) {
   const Draft& draft = report.draft;
-  json = {{"path", report.path},      {"bytes", draft.text.size()},
-          {"kernel", draft.kernel},   {"default_launch", draft.launch},
-          {"buffers", Json::array()}, {"blanks", Json::array()}};
+  json = {{"path", report.path},
+          {"bytes", draft.text.size()},
+          {"kernel", draft.kernel},
+          {"default_launch", draft.launch},
+          {"assumptions", draft.assumptions},
+          {"buffers", Json::array()},
+          {"blanks", Json::array()}};
   for (const DraftBuffer& buffer : draft.buffers) {
     json["buffers"].push_back({{"name", buffer.name},
                                {"type", buffer.type},

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "client/cli/init/captured_call.hpp"
+#include "client/cli/init/plan/index_limits.hpp"
+#include "client/cli/init/plan/strides.hpp"
 #include "client/ptx/syntax/reader.hpp"
 
 namespace gridtune::cli {
@@ -25,7 +27,7 @@ KernelTypes kernel_types(const CompiledSource& source, const Signature& kernel) 
 }
 
 KernelAnalysis::KernelAnalysis(const CompiledSource& source, const Signature& signature,
-                               const Capture* captured)
+                               const Capture* captured, const GpuAttributes& gpu)
     : capture(captured),
       module(ptx::read_module(source.ptx)),
       kernel(*module.function(signature.symbol)),
@@ -37,11 +39,13 @@ KernelAnalysis::KernelAnalysis(const CompiledSource& source, const Signature& si
       call(host,
            capture != nullptr
                ? std::vector{captured_site(*capture, types, host)}
-               : find_launch_sites(source.host_dump, signature.symbol, types.fields, host),
+               : find_launch_sites(source.host_dump, signature.symbol, types.fields, host, gpu),
            types.fields, uses),
-      plan(plan_launch(call, kernel, proof, uses, dry_run)),
-      lengths(find_lengths(call, plan, dry_run)),
-      unknown(add_dimensions(call, uses, lengths, plan)) {
+      plan(plan_launch(call, kernel, proof, uses, dry_run)) {
+  pack_strides(call, uses, plan, dry_run);
+  find_index_limits(call, plan, dry_run);
+  lengths = find_lengths(call, uses, plan, dry_run);
+  unknown = add_dimensions(call, lengths, plan);
   // The data of a capture suits its own size only.
   for (unsigned axis = 0; axis < 3 && capture != nullptr; ++axis) {
     plan.freeze(axis, call.usual);

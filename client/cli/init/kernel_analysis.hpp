@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/cli/init/compiled_source.hpp"
+#include "client/cli/init/plan/launch_planner.hpp"
 #include "client/cli/init/plan/sizes.hpp"
 #include "client/formats/capture/capture.hpp"
 
@@ -13,7 +14,8 @@ KernelTypes kernel_types(const CompiledSource& source, const Signature& kernel);
 /// Each member is computed from those before it. The source, which must have PTX, and the capture,
 /// which may be null, must outlive this.
 struct KernelAnalysis {
-  KernelAnalysis(const CompiledSource& source, const Signature& signature, const Capture* captured);
+  KernelAnalysis(const CompiledSource& source, const Signature& signature, const Capture* captured,
+                 const GpuAttributes& gpu);
 
   const Capture* capture;
   ptx::Module module;

@@ -226,6 +226,84 @@ TEST_F(Drafts, LeaveBlankWhatTheCodeDoesNotTell) {
   EXPECT_THAT(blanks("mirror"), testing::Contains("contract.block"));
 }
 
+TEST_F(Drafts, KeepIndicesWithinTheProgramsAllocations) {
+  compile(R"(
+    __global__ void embed(float* out, const float* table, const int* tokens, int n, int width) {
+      int i = INDEX;
+      if (i < n * width && tokens[i / width] != 999) out[i] = table[tokens[i / width] * width + i % width];
+    }
+    __global__ void scatter(float* table, const int* at, int n) { if (INDEX < n) table[at[INDEX]] = INDEX; }
+    __global__ void from_one(float* out, const float* table, const int* at, int n) { if (INDEX < n) out[INDEX] = table[at[INDEX] - 1]; }
+    __global__ void hashed(float* out, const float* table, const int* at, int n) { if (INDEX < n) out[INDEX] = table[at[INDEX] * 7 % n]; }
+    __global__ void count(int* bins, const unsigned* data, int n) { if (INDEX < n) atomicAdd(bins + (data[INDEX] & 63), 1); }
+    int main() {
+      int n = 4096, width = 48, *at;
+      float *out, *table;
+      cudaMalloc(&out, n * width * sizeof(float));
+      cudaMalloc(&table, 1000 * width * sizeof(float));
+      cudaMalloc(&at, n * sizeof(int));
+      embed<<<n * width / 128, 128>>>(out, table, at, n, width);
+      scatter<<<n / 128, 128>>>(table, at, n);
+      from_one<<<n / 128, 128>>>(out, table, at, n);
+      hashed<<<n / 128, 128>>>(out, table, at, n);
+    })");
+  EXPECT_EQ(accepted("embed").arguments[1].length->text(), "1000 * dim_width");
+  EXPECT_THAT(draft_.text, HasSubstr("range = [0, 1000]"));
+  for (const char* kernel : {"scatter", "from_one", "hashed"}) {
+    EXPECT_THAT(blanks(kernel), testing::Contains("fill of argument \"at\"")) << kernel;
+  }
+  EXPECT_THAT(described(accepted("count").arguments),
+              ElementsAre("int32 inout 64", "uint32 in n", "int32 = n"));
+}
+
+TEST_F(Drafts, FollowAGridThatIsFittedToTheGpu) {
+  compile(R"(
+    __global__ void sweep(float* y, float* scratch, int n) {
+      __shared__ unsigned finished;
+      for (int i = INDEX; i < n; i += gridDim.x * blockDim.x) y[i] += 1;
+      if (threadIdx.x == 0) finished = atomicInc((unsigned*)scratch, gridDim.x);
+      __syncthreads();
+      if (finished == gridDim.x - 1) scratch[1] = 1;
+    }
+    void run(float* y) {
+      cudaDeviceProp gpu;
+      cudaGetDeviceProperties(&gpu, 0);
+      float* scratch;
+      cudaMalloc(&scratch, 8);
+      cudaMemset(scratch, 0, 8);
+      sweep<<<4 * gpu.multiProcessorCount, 256>>>(y, scratch, 1500000);
+    })");
+  request_.gpu = [](int attribute) { return attribute == 16 ? std::optional{1000} : std::nullopt; };
+  // The last element is that of a block in the middle of the grid.
+  const Manifest& sweep = accepted("sweep");
+  EXPECT_EQ(draft_.buffers.at(0).bytes, 6'000'000U);
+  EXPECT_EQ(draft_.launch, (Launch{4000, 256}));
+  EXPECT_TRUE(sweep.arguments[1].restored);
+  EXPECT_THAT(draft_.text, HasSubstr("fill = 0"));
+  EXPECT_THAT(draft_.assumptions, ElementsAre(HasSubstr("its GPU")));
+}
+
+TEST_F(Drafts, PackTheRowsOfAnArrayWhoseStridesTheCallerChooses) {
+  compile(R"(#include <cassert>
+    __global__ void copy(float* y, const char* x, long sample_bytes, long channel_bytes, long row_bytes, int columns, int kept) {
+      const float* row = (const float*)(x + blockIdx.z * sample_bytes + blockIdx.y * channel_bytes + blockIdx.x * row_bytes);
+      y += ((blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x) * kept;
+      for (int c = threadIdx.x; c < columns; c += blockDim.x) y[c] = row[c];
+      __syncthreads();
+    }
+    void run(float* y, const char* x, const long* strides, int samples, int channels, int rows, int columns, int kept) {
+      assert(kept == columns);
+      copy<<<dim3(rows, channels, samples), 64>>>(y, x, strides[0], strides[1], strides[2], columns, kept);
+    })");
+  EXPECT_THAT(
+      described(accepted("copy").arguments),
+      ElementsAre("float out rows * channels * samples * dim_columns",
+                  "float in rows * channels * samples * dim_columns",
+                  "int64 = 4 * rows * channels * dim_columns", "int64 = 4 * rows * dim_columns",
+                  "int64 = 4 * dim_columns", "int32 = dim_columns", "int32 = dim_columns"));
+  EXPECT_THAT(draft_.assumptions, ElementsAre(HasSubstr("contiguous"), HasSubstr("dim_columns")));
+}
+
 TEST_F(Drafts, AllowNoSizeThatALoopOfTheHostMayRefuse) {
   compile(R"(
     __global__ void unknown(float* y, int n) { if (INDEX < n) y[INDEX] = 1; }

@@ -1,6 +1,7 @@
 #include "client/cli/init/dry_run/dry_run.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace gridtune::cli {
 namespace {
@@ -14,7 +15,7 @@ constexpr std::int64_t elsewhere = std::int64_t{1} << 62;
 /// A step is one access or one pass of a loop, and takes about 50 ns.
 constexpr std::int64_t steps_for_all_runs = 120'000'000;
 constexpr std::int64_t steps_for_inner_blocks = 60'000;
-constexpr std::int64_t steps_for_one_block = 20'000;
+constexpr std::int64_t steps_for_one_thread = 20'000;
 /// After so many passes of a loop that data ends, its registers are taken for unknown.
 constexpr int most_uncertain_passes = 4096;
 
@@ -49,11 +50,15 @@ DryRun::DryRun(const ptx::Module& module, const ptx::Execution& execution, const
       execution_(execution),
       values_(*execution.values),
       fields_(fields),
+      indices_(find_indices(execution, uses, fields)),
       regions_(execution.loops.size()),
       evaluate_(values_, execution.loops.size(), [this](ptx::Value value) { return leaf(value); }),
       steps_for_all_(execution.is_complete ? steps_for_all_runs : 0) {
   for (const Access& access : uses.accesses) {
     regions_[access.event->loop].accesses.push_back(&access);
+  }
+  for (const auto& [value, number] : indices_.fixed) {
+    evaluate_.fix(value, number);
   }
   if (execution.is_complete) {
     find_needed_loops();
@@ -106,9 +111,18 @@ void DryRun::start(std::span<const Number> arguments, const Launch& launch,
   found_ = {.fields = std::vector<Footprint>(fields_.size())};
 }
 
-Footprints DryRun::run_block(std::span<const Number> arguments, const Launch& launch, Dim3 block) {
-  start(arguments, launch, steps_for_one_block);
+Footprints DryRun::run_block(std::span<const Number> arguments, const Launch& launch, Dim3 block,
+                             std::int64_t most_steps) {
+  start(arguments, launch, most_steps);
   visit_block(block);
+  return found_;
+}
+
+Footprints DryRun::run_thread(std::span<const Number> arguments, const Launch& launch,
+                              std::uint64_t thread) {
+  start(arguments, launch, steps_for_one_thread);
+  block_ = position_in(launch.grid, thread / launch.block.volume());
+  visit_thread(thread % launch.block.volume());
   return found_;
 }
 
@@ -124,27 +138,57 @@ Footprints DryRun::run(std::span<const Number> arguments, const Launch& launch,
       }
     }
   }
-  found_.has_ends = std::ranges::all_of(ends, [this](Dim3 block) { return visit_block(block); });
+  Reaches reaches;
+  found_.has_ends = std::ranges::all_of(ends, [&](Dim3 block) {
+    const bool is_whole = visit_block(block);
+    reaches[{block.x, block.y, block.z}] = reach_of_block_;
+    return is_whole;
+  });
+  for (unsigned axis = 0; axis < 3 && found_.has_ends; ++axis) {
+    found_.has_ends = visit_furthest_block(axis, reaches);
+  }
   steps_left_ = std::min(steps_left_, std::max(steps_for_inner_blocks, most_steps / 64));
   found_.has_all_blocks = found_.has_ends;
   for (std::uint64_t i = 0; found_.has_all_blocks && i < launch.blocks(); ++i) {
     const Dim3 block = position_in(launch.grid, i);
-    found_.has_all_blocks = std::ranges::count(ends, block) != 0 || visit_block(block);
+    found_.has_all_blocks = reaches.contains({block.x, block.y, block.z}) || visit_block(block);
   }
   return found_;
+}
+
+/// The last blocks may be idle, or make one pass fewer of a stride loop. The block before those is
+/// then found by bisection.
+bool DryRun::visit_furthest_block(unsigned axis, Reaches& reaches) {
+  Dim3 block{launch_.grid.x - 1, launch_.grid.y - 1, launch_.grid.z - 1};
+  const auto reach = [&](std::uint32_t index) {
+    block[axis] = index;
+    const auto [known, is_new] = reaches.try_emplace({block.x, block.y, block.z});
+    return known->second = is_new && visit_block(block) ? reach_of_block_ : known->second;
+  };
+  const std::int64_t of_first = reach(0);
+  if (reach(launch_.grid[axis] - 1) < of_first) {
+    std::ranges::partition_point(std::views::iota(0U, launch_.grid[axis]),
+                                 [&](std::uint32_t index) { return reach(index) >= of_first; });
+  }
+  return steps_left_ > 0;
 }
 
 /// Returns false if the steps ran out. The last threads reach furthest, so they come first.
 bool DryRun::visit_block(Dim3 block) {
   const std::int64_t before = steps_left_;
   block_ = block;
+  reach_of_block_ = 0;
   for (std::uint64_t i = launch_.block.volume(); i-- > 0 && --steps_left_ > 0;) {
-    thread_ = position_in(launch_.block, i);
-    evaluate_.forget();
-    visit_region(0, true);
+    visit_thread(i);
   }
   steps_for_all_ -= before - steps_left_;
   return steps_left_ > 0;
+}
+
+void DryRun::visit_thread(std::uint64_t thread) {
+  thread_ = position_in(launch_.block, thread);
+  evaluate_.forget();
+  visit_region(0, true);
 }
 
 /// An access changes no value here, so only the loops need their order.
@@ -224,6 +268,7 @@ void DryRun::visit_access(const Access& access, bool is_certain) {
       const std::int64_t unit = fields_[buffer - 1].type.value_or(ElementType{}).bytes();
       footprint.end = (offset + access.bytes + unit - 1) / unit * unit;
     }
+    reach_of_block_ = std::max(reach_of_block_, offset + access.bytes);
     footprint.starts_early = footprint.starts_early || offset < 0;
     footprint.stored_bytes += is_certain && event.is(ptx::Action::store) ? access.bytes : 0;
     found_.faults =
@@ -289,6 +334,11 @@ Number DryRun::leaf(ptx::Value value) {
   const ptx::Node& node = values_[value];
   if (node.kind == ptx::Kind::carried) {
     return registers_[value];
+  }
+  if (node.kind == ptx::Kind::result) {
+    const auto load = indices_.loads.find(value);
+    const Number count = load != indices_.loads.end() ? arguments_[load->second] : std::nullopt;
+    return count ? Number{*count - 1} : std::nullopt;
   }
   if (node.kind != ptx::Kind::coordinate) {
     return node.kind == ptx::Kind::argument ? argument(node) : address_of(value);

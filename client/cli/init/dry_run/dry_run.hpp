@@ -3,7 +3,7 @@
 #pragma once
 
 #include "client/cli/init/dry_run/evaluator.hpp"
-#include "client/cli/init/dry_run/kernel_uses.hpp"
+#include "client/cli/init/dry_run/indices.hpp"
 
 namespace gridtune::cli {
 
@@ -23,7 +23,7 @@ struct Footprints {
   std::uint64_t checksum = 0;
   bool faults = false;  ///< an access is misaligned, or a thread traps
   bool overruns_shared = false;
-  bool has_ends = false;  ///< the first and last two blocks along each axis were run
+  bool has_ends = false;  ///< the blocks that reach furthest along each axis were run
   bool has_all_blocks = false;
 };
 
@@ -34,12 +34,18 @@ class DryRun {
   DryRun(const ptx::Module& module, const ptx::Execution& execution, const KernelUses& uses,
          std::span<const Field> fields);
 
-  /// `arguments` has a number for each field; a pointer is 0 if it is null, and else anything. The
+  /// `arguments` has a number for each field; a pointer is 0 if it is null. For a buffer of
+  /// indices, each is one less than its number, and any other pointer has none. The
   /// blocks at the grid's ends are run within `most_steps`, and others while few steps are spent.
   Footprints run(std::span<const Number> arguments, const Launch& launch, std::int64_t most_steps,
                  SharedMemory shared = SharedMemory::ignored);
-  Footprints run_block(std::span<const Number> arguments, const Launch& launch, Dim3 block);
+  Footprints run_block(std::span<const Number> arguments, const Launch& launch, Dim3 block,
+                       std::int64_t most_steps);
+  /// Threads are counted through the whole grid, with x changing fastest.
+  Footprints run_thread(std::span<const Number> arguments, const Launch& launch,
+                        std::uint64_t thread);
 
+  [[nodiscard]] const Indices& indices() const { return indices_; }
   /// All runs together take a bounded time. After that, they see nothing.
   [[nodiscard]] bool is_spent() const { return steps_for_all_ <= 0; }
 
@@ -50,9 +56,14 @@ class DryRun {
     std::vector<ptx::Value> registers;
   };
 
+  /// The greatest offset into any buffer, for each block that has been run.
+  using Reaches = std::map<std::array<std::uint32_t, 3>, std::int64_t>;
+
   void find_needed_loops();
   void start(std::span<const Number> arguments, const Launch& launch, std::int64_t most_steps);
+  bool visit_furthest_block(unsigned axis, Reaches& reaches);
   bool visit_block(Dim3 block);
+  void visit_thread(std::uint64_t thread);
   void visit_region(std::uint32_t loop, bool is_certain);
   void visit_loop(std::uint32_t loop, bool is_certain);
   void visit_access(const Access& access, bool is_certain);
@@ -64,6 +75,7 @@ class DryRun {
   const ptx::Execution& execution_;
   ptx::Values& values_;
   std::span<const Field> fields_;
+  Indices indices_;
   std::vector<Region> regions_;  // by loop
   Evaluator evaluate_;
   std::vector<Number> registers_;          // by value
@@ -73,6 +85,7 @@ class DryRun {
   SharedMemory shared_ = SharedMemory::ignored;
   Dim3 block_;
   Dim3 thread_;
+  std::int64_t reach_of_block_ = 0;
   std::int64_t steps_left_ = 0;
   std::int64_t steps_for_all_;
   Footprints found_;

@@ -114,6 +114,11 @@ void Evaluator::forget(std::uint32_t first_loop) {
   std::fill(changed_at_.begin() + first_loop, changed_at_.end(), ++clock_);
 }
 
+void Evaluator::fix(ptx::Value value, Number number) {
+  entries_.resize(std::max<std::size_t>(entries_.size(), value + 1));
+  entries_[value] = {.number = number, .node = &values_[value], .is_fixed = true};
+}
+
 Number Evaluator::operator()(ptx::Value value) {
   if (value <= ptx::one) {
     return value;
@@ -126,7 +131,7 @@ Number Evaluator::operator()(ptx::Value value) {
     if (entry.node->kind == Kind::operation) {
       std::tie(entry.operation, entry.type) = operation_of(values_, value);
     }
-  } else if (entry.computed_at >= changed_at_[entry.node->loop]) {
+  } else if (entry.is_fixed || entry.computed_at >= changed_at_[entry.node->loop]) {
     return entry.number;
   }
   const Number number =
@@ -142,8 +147,8 @@ Number Evaluator::compute(ptx::Value value, const ptx::Node& node) {
     case Kind::argument:
     case Kind::symbol:
     case Kind::carried:
-      return leaf_(value);
     case Kind::result:
+      return leaf_(value);
     case Kind::counter:
       return std::nullopt;
     case Kind::decision:

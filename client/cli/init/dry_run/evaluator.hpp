@@ -13,13 +13,16 @@ using Number = std::optional<std::int64_t>;
 
 class Evaluator {
  public:
-  /// `leaf` gives coordinates, arguments, symbols and the registers of loops.
+  /// `leaf` gives coordinates, arguments, symbols, what is loaded and the registers of loops.
   Evaluator(const ptx::Values& values, std::size_t loops, std::function<Number(ptx::Value)> leaf)
       : values_(values), leaf_(std::move(leaf)), changed_at_(std::max<std::size_t>(loops, 1), 1) {}
 
   Number operator()(ptx::Value value);
   /// The leaves of this loop and of all later ones have changed; for 0, all leaves have.
   void forget(std::uint32_t first_loop = 0);
+
+  /// The value is this from now on, whatever its operands are.
+  void fix(ptx::Value value, Number number);
 
   /// Whether an operation's value can be computed from its operands.
   static bool follows(const ptx::Values& values, ptx::Value operation);
@@ -32,6 +35,7 @@ class Evaluator {
     const ptx::Node* node = nullptr;
     Operation operation = nullptr;
     ptx::Type type;
+    bool is_fixed = false;
   };
 
   static std::pair<Operation, ptx::Type> operation_of(const ptx::Values& values, ptx::Value value);

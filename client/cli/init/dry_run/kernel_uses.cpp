@@ -42,7 +42,14 @@ class UseFinder {
   }
 
  private:
-  enum class Reach : std::uint8_t { address, condition, passes, data, choice_of_data };
+  enum class Reach : std::uint8_t {
+    address,
+    bits_of_address,
+    condition,
+    passes,
+    data,
+    choice_of_data
+  };
 
   std::vector<Use*> memories_at(ptx::Value address, Access& access) {
     std::vector<Use*> found;
@@ -91,16 +98,22 @@ class UseFinder {
           static_cast<std::uint32_t>(values_.constant(event.operands[0].value).value_or(0));
     }
     const bool is_followed = copies || (!event.is(Action::other) && !event.opcode.needs_warp);
+    const bool only_reads = event.is(Action::load) || copies || event.name.starts_with("wmma.load");
+    const bool only_writes = event.is(Action::store) || event.name.starts_with("wmma.store");
     const std::vector<Use*> memories = memories_at(access.address, access);
     for (Use* use : memories) {
-      use->is_read = use->is_read || !event.is(Action::store);
-      use->is_written = use->is_written || (!event.is(Action::load) && !copies);
+      use->is_read = use->is_read || !only_writes;
+      use->is_written = use->is_written || !only_reads;
       use->is_unfollowed = use->is_unfollowed || !is_followed;
+      use->has_unknown_role =
+          use->has_unknown_role || (!is_followed && !only_reads && !only_writes);
       use->holds_times = use->holds_times || stores_a_time(event);
       use->accessed_as.push_back(event.opcode.type);
     }
     for (const ptx::Term& result : event.results) {
-      sources_[result.value] = {memories, event.is(Action::atomic)};
+      // A compare-and-swap loop is how a sum of real numbers is made.
+      sources_[result.value] = {
+          memories, event.is(Action::atomic) && (event.opcode.mode != "cas" || event.loop == 0)};
     }
     uses_.accesses.push_back(std::move(access));
   }
@@ -118,8 +131,11 @@ class UseFinder {
       for (std::size_t i = 0; i < node.operands.size(); ++i) {
         const bool is_test = node.kind == ptx::Kind::decision;
         Reach next = is_test && reach == Reach::data ? Reach::choice_of_data : reach;
+        next = reach <= Reach::bits_of_address && (is_test || (divides && i == 1))
+                   ? Reach::condition
+                   : next;
         next =
-            reach == Reach::address && (is_test || (divides && i == 1)) ? Reach::condition : next;
+            next == Reach::address && largest_value(values_, value) ? Reach::bits_of_address : next;
         open.emplace_back(node[i], next);
       }
     }
@@ -130,9 +146,9 @@ class UseFinder {
     const ptx::Node& node = values_[value];
     if (const auto source = sources_.find(value); source != sources_.end()) {
       for (Use* use : source->second.first) {
-        use->holds_indices = use->holds_indices || reach == Reach::address ||
-                             reach == Reach::passes ||
-                             (reach == Reach::condition && source->second.second);
+        use->holds_indices = use->holds_indices || reach == Reach::address;
+        use->holds_counts = use->holds_counts || reach == Reach::passes;
+        use->holds_counter = use->holds_counter || source->second.second;
       }
       return false;
     }
@@ -151,7 +167,7 @@ class UseFinder {
   ptx::Values& values_;
   std::span<const Field> fields_;
   KernelUses uses_;
-  std::map<ptx::Value, std::pair<std::vector<Use*>, bool>> sources_;  // and whether it is an atomic
+  std::map<ptx::Value, std::pair<std::vector<Use*>, bool>> sources_;  // and whether it counts
   std::map<Reach, ptx::Values::Seen> seen_;
 };
 
@@ -160,6 +176,25 @@ class UseFinder {
 bool reads_field(const ptx::Node& argument, const Field& field) {
   return argument.serial == field.parameter && argument.number < field.offset + field.bytes &&
          argument.number + (argument.type.bits / 8) > field.offset;
+}
+
+std::optional<std::int64_t> largest_value(const ptx::Values& values, ptx::Value value) {
+  constexpr std::int64_t most = 1 << 16;
+  const ptx::Node& node = values[value];
+  std::optional<std::int64_t> largest;
+  if (node.kind == ptx::Kind::mask) {
+    largest = values.constant(node[1]) ? values.constant(node[1]) : values.constant(node[0]);
+  } else if (node.kind == ptx::Kind::remainder && !node.type.is_signed() &&
+             values.constant(node[1])) {
+    largest = *values.constant(node[1]) - 1;
+  } else if (node.kind == ptx::Kind::extension && !node.type.is_signed() && node.type.bits <= 8) {
+    largest = (1 << node.type.bits) - 1;
+  } else if (const auto by =
+                 node.kind == ptx::Kind::shift ? values.constant(node[1]) : std::nullopt;
+             by > 0 && by < node.type.bits && !node.type.is_signed()) {
+    largest = UINT64_MAX >> (64 - node.type.bits + *by);
+  }
+  return largest >= 0 && largest < most ? largest : std::nullopt;
 }
 
 void infer_types(const ptx::Execution& execution, const ptx::Function& kernel,

@@ -13,10 +13,12 @@ struct Use {
   // Of memory.
   bool is_read = false;
   bool is_written = false;
-  bool is_unfollowed = false;  ///< by an instruction whose reach is not known
-  /// Its contents decide an address, or how often a loop runs, or are a counter that is tested.
-  bool holds_indices = false;
-  bool holds_times = false;  ///< readings of a clock, which no two launches share
+  bool is_unfollowed = false;     ///< by an instruction whose reach is not known
+  bool has_unknown_role = false;  ///< nor whether it reads or writes
+  bool holds_indices = false;     ///< its contents decide an address
+  bool holds_counts = false;      ///< they decide how often a loop runs
+  bool holds_counter = false;     ///< the kernel uses what its atomics return
+  bool holds_times = false;       ///< readings of a clock, which no two launches share
   std::vector<ptx::Type> accessed_as;
 
   // Of a number.
@@ -47,6 +49,9 @@ void infer_types(const ptx::Execution& execution, const ptx::Function& kernel,
 
 KernelUses find_uses(const ptx::Module& module, const ptx::Function& kernel,
                      const ptx::Execution& execution, std::span<const Field> fields);
+
+/// Of a few bits of another value, such as the bin of a histogram. It is small whatever that is.
+std::optional<std::int64_t> largest_value(const ptx::Values& values, ptx::Value value);
 
 /// Whether the bytes that an `argument` node reads overlap the field.
 bool reads_field(const ptx::Node& argument, const Field& field);

@@ -17,6 +17,8 @@ struct HostVariable {
   std::vector<std::int64_t> choices;  ///< or the values that it takes from a table
   /// It follows from other values in a way that was not followed, so it cannot be chosen freely.
   bool is_lost = false;
+  bool is_of_gpu = false;                     ///< such as its count of SMs
+  std::optional<ptx::Value> allocated_bytes;  ///< if it is the address of device memory
 };
 
 using VariableSet = std::set<std::size_t>;

@@ -24,7 +24,7 @@ const std::string pending_launch = "launch:";
 class HostWalk {
  public:
   HostWalk(std::string_view dump, const std::string& symbol, std::span<const Field> fields,
-           HostValues& values)
+           HostValues& values, const GpuAttributes& gpu)
       : program_(dump),
         stub_("__device_stub_" +
               (symbol.starts_with("_Z") ? symbol : fmt::format("_Z{}{}", symbol.size(), symbol))),
@@ -32,7 +32,8 @@ class HostWalk {
         fields_(fields),
         values_(values),
         graph_(values.graph()),
-        inputs_(values) {}
+        inputs_(values),
+        runtime_(inputs_, memory_, gpu) {}
 
   std::vector<LaunchSite> sites() {
     std::ranges::for_each(callers_.roots, [this](auto root) { follow_from(root); });
@@ -179,11 +180,12 @@ class HostWalk {
     }
   }
 
-  /// A pointer that the host code is given is taken not to be null.
+  /// A pointer that the host code is given, or has allocated, is taken not to be null.
   ptx::Value branch_condition(HostFrame& frame, const std::vector<std::string_view>& operands) {
     ptx::Value left = frame.number(frame.argument(operands[1]));
     if (const auto given = values_.variable_of(left);
-        given && operands[2] == "0B" && !values_.variables[*given].is_lost) {
+        given && operands[2] == "0B" &&
+        (!values_.variables[*given].is_lost || values_.variables[*given].allocated_bytes)) {
       left = ptx::one;
     }
     const auto holds = values_.apply(operands[0], left, frame.number(frame.argument(operands[2])));
@@ -358,6 +360,10 @@ class HostWalk {
         add_site(frame, arguments);
       }
       memory_.erase(pending_launch);
+      std::ranges::for_each(arguments, [this](auto& each) { runtime_.forget_contents(each); });
+      return HostValue{};
+    }
+    if (runtime_.follow(frame, symbol, arguments)) {
       return HostValue{};
     }
     const auto at = [&](std::size_t i) {
@@ -394,6 +400,7 @@ class HostWalk {
       is_lost = is_lost || (variable ? values_.variables[*variable].value.has_value()
                                      : !graph_.constant(number));
       call += fmt::format(" {} {}", number, place);
+      runtime_.forget_contents(arguments[i]);
       const bool is_kept = callee != nullptr && i < callee->parameters.size() &&
                            (callee->parameters[i].is_const || !callee->parameters[i].is_pointer);
       if (!place.empty() && !is_kept) {
@@ -441,6 +448,8 @@ class HostWalk {
       const bool is_member = !field.path.empty() || (!field.is_pointer && !whole.place.empty());
       site.fields.push_back(
           in_first_pass(is_member ? frame.load(frame.pointee(whole) + field.path) : whole));
+      DeviceMemory& memory = site.memory.emplace_back(runtime_.memory_at(site.fields.back()));
+      memory.bytes = in_first_pass({memory.bytes});
     }
     sites_.push_back(std::move(site));
   }
@@ -453,6 +462,7 @@ class HostWalk {
   ptx::Values& graph_;
   HostInputs inputs_;
   HostMemory memory_;
+  RuntimeCalls runtime_;
   ptx::Value condition_ = ptx::one;
   ptx::Value assumed_ = ptx::one;
   std::map<ptx::Value, ptx::Value> first_passes_;  // of the registers of the loops that are open
@@ -466,8 +476,9 @@ class HostWalk {
 }  // namespace
 
 std::vector<LaunchSite> find_launch_sites(std::string_view dump, const std::string& symbol,
-                                          std::span<const Field> fields, HostValues& values) {
-  return HostWalk{dump, symbol, fields, values}.sites();
+                                          std::span<const Field> fields, HostValues& values,
+                                          const GpuAttributes& gpu) {
+  return HostWalk{dump, symbol, fields, values, gpu}.sites();
 }
 
 }  // namespace gridtune::cli

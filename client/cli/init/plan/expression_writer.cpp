@@ -140,15 +140,19 @@ std::optional<std::string> ExpressionWriter::polynomial(const Polynomial& value,
                     : std::nullopt;
   }
   std::string sum;
+  std::int64_t constant = 0;
   for (const Monomial& each : value.terms) {
     const Monomial term = each.times({1, unit});
-    const Monomial written = in_manifest_terms(term);
-    const auto text = written.powers.empty() ? std::to_string(std::abs(written.at({})))
-                                             : magnitude(written, term.divides());
-    if (!text) {
+    if (const Monomial written = in_manifest_terms(term); written.powers.empty()) {
+      constant += written.at({});
+    } else if (const auto text = magnitude(written, term.divides())) {
+      add_term(sum, *text, term.numerator < 0);
+    } else {
       return std::nullopt;
     }
-    add_term(sum, *text, term.numerator < 0);
+  }
+  if (constant != 0) {
+    add_term(sum, std::to_string(std::abs(constant)), constant < 0);
   }
   return sum.empty() ? "0" : sum;
 }
@@ -246,6 +250,16 @@ std::vector<std::pair<std::string, Number>> ExpressionWriter::parameters() const
   for (const auto& [key, name] : names_) {
     if (key < warps_key) {
       found.emplace_back(name, call_.host.variables[key].value);
+    }
+  }
+  return found;
+}
+
+std::vector<std::string> ExpressionWriter::parameter_names(const VariableSet& variables) const {
+  std::vector<std::string> found;
+  for (const auto& [key, name] : names_) {
+    if (variables.contains(key)) {
+      found.push_back(name);
     }
   }
   return found;

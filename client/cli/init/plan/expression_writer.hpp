@@ -29,6 +29,8 @@ class ExpressionWriter {
 
   /// Each parameter's name, and its value if that is known.
   [[nodiscard]] std::vector<std::pair<std::string, Number>> parameters() const;
+  /// Of those variables that have become parameters.
+  [[nodiscard]] std::vector<std::string> parameter_names(const VariableSet& variables) const;
 
  private:
   static std::size_t axis_key(unsigned axis) { return SIZE_MAX - axis; }

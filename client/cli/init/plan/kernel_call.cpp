@@ -19,15 +19,20 @@ KernelCall::KernelCall(HostValues& values, const std::vector<LaunchSite>& sites,
       evaluate_(values.graph(), 0, [this](ptx::Value leaf) {
         const std::size_t variable = host.variable_of(leaf).value();
         const auto found = point_->find(variable);
+        const HostVariable& known = host.variables[variable];
         return found != point_->end()
                    ? found->second
-                   : (takes_known_ ? host.variables[variable].value : std::nullopt);
+                   : (takes_known_ || known.is_of_gpu ? known.value : std::nullopt);
       }) {
   host.graph().grant(SIZE_MAX / 4);
   choose_site(sites);
   const bool has_rival = std::ranges::any_of(sites, [this](const LaunchSite& other) {
     return shape(other.block, {}) != shape(site.block, {});
   });
+  asks_gpu = std::ranges::any_of(variables_in(deciding_values(site, true)), [this](auto each) {
+    return host.variables[each].is_of_gpu && is_known(each);
+  });
+  apply_equalities();
   simplify_arguments();
   steering = variables_in(deciding_values(site, false));
   // A variable cannot be at odds with others if it is the only one.
@@ -68,9 +73,17 @@ std::vector<Number> KernelCall::arguments(const Point& point) {
   std::vector<Number> numbers;
   numbers.reserve(fields.size());
   for (std::size_t i = 0; i < fields.size(); ++i) {
-    numbers.push_back(at(site.fields[i], fields[i].is_pointer ? Point{} : point));
+    const auto limit = index_limits.find(i);
+    const Number number = at(limit != index_limits.end() ? limit->second : site.fields[i], point);
+    numbers.push_back(
+        fields[i].is_pointer && limit == index_limits.end() && !is_null(i) ? std::nullopt : number);
   }
   return numbers;
+}
+
+Number KernelCall::allocated_bytes(std::size_t field) {
+  const Number bytes = at(site.memory[field].bytes, usual);
+  return bytes > 0 ? bytes : std::nullopt;
 }
 
 std::optional<Dim3> KernelCall::shape(const std::array<ptx::Value, 3>& sides, const Point& point) {
@@ -89,6 +102,16 @@ VariableSet KernelCall::variables_in(std::span<const ptx::Value> values) const {
   VariableSet found;
   for (const ptx::Value value : values) {
     found.merge(host.variables_in(value));
+  }
+  return found;
+}
+
+VariableSet KernelCall::bounding_variables() const {
+  VariableSet found = variables_in(site.block);
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    if (uses_.fields[i].bounds) {
+      found.merge(host.variables_in(site.fields[i]));
+    }
   }
   return found;
 }
@@ -126,6 +149,7 @@ void KernelCall::choose_site(const std::vector<LaunchSite>& sites) {
     std::ranges::transform(fields, std::back_inserter(site.fields),
                            [this](const Field&) { return host.add({}); });
   }
+  site.memory.resize(fields.size());
 }
 
 LaunchSite KernelCall::replaced(ptx::Value from, ptx::Value to) const {
@@ -140,6 +164,9 @@ LaunchSite KernelCall::replaced(ptx::Value from, ptx::Value to) const {
     for (ptx::Value& value : values) {
       value = host.graph().substitute(value, from, to);
     }
+  }
+  for (DeviceMemory& memory : other.memory) {
+    memory.bytes = host.graph().substitute(memory.bytes, from, to);
   }
   return other;
 }
@@ -157,6 +184,31 @@ std::vector<ptx::Value> KernelCall::deciding_values(const LaunchSite& of, bool w
     values.push_back(of.shared_bytes);
   }
   return values;
+}
+
+/// An input that the host code checks to equal something else is that.
+void KernelCall::apply_equalities() {
+  ptx::Values& graph = host.graph();
+  const auto applies = [&](ptx::Value test) {
+    if (graph[test].kind != ptx::Kind::equal || !graph.implies(site.condition, graph.test(test))) {
+      return false;
+    }
+    for (const std::size_t side : {1, 0}) {
+      const ptx::Value own = graph[test][side];
+      const ptx::Value other = graph[test][1 - side];
+      const auto input = host.variable_of(own);
+      const VariableSet parts = host.variables_in(other);
+      const auto is_lost = [this](std::size_t each) { return host.variables[each].is_lost; };
+      if (input && !is_known(*input) && host.variables[*input].choices.empty() &&
+          !parts.contains(*input) && std::ranges::none_of(parts, is_lost)) {
+        site = replaced(own, other);
+        return true;
+      }
+    }
+    return false;
+  };
+  while (std::ranges::any_of(graph.tests(site.condition), applies)) {
+  }
 }
 
 /// An argument becomes a variable of its own, if nothing else needs what it is made of.
@@ -259,15 +311,29 @@ void KernelCall::choose_usual_values() {
   }
   // Their product must stay well within 32 bits.
   const std::int64_t first = open.size() <= 2 ? 1024 : (open.size() == 3 ? 128 : 8);
-  for (const std::int64_t value :
-       {first, 4096L, 1024L, 256L, 64L, 32L, 16L, 8L, 4L, 2L, 1L, first}) {
-    for (const std::size_t each : open) {
-      usual[each] = value;
-    }
-    if (allows(usual) && shape(site.block, usual).value_or(1).volume() <= max_block_threads) {
-      break;
+  std::ranges::for_each(open, [&](std::size_t each) { usual[each] = first; });
+  usual = accepted_near(usual, open).value_or(usual);
+}
+
+/// Tries other values for one variable at a time, and then for all that are open.
+std::optional<Point> KernelCall::accepted_near(const Point& wanted,
+                                               std::span<const std::size_t> open) {
+  const std::vector<std::int64_t> others{4096, 1024, 256, 64, 32, 16, 8, 4, 2, 1};
+  std::vector<Point> points{wanted};
+  for (const auto& [variable, value] : wanted) {
+    const bool is_open = std::ranges::count(open, variable) != 0;
+    for (const std::int64_t other : is_open ? others : host.variables[variable].choices) {
+      points.emplace_back(wanted)[variable] = is_known(variable) ? value : other;
     }
   }
+  for (const std::int64_t other : others) {
+    Point& all = points.emplace_back(wanted);
+    std::ranges::for_each(open, [&](std::size_t each) { all[each] = other; });
+  }
+  const auto found = std::ranges::find_if(points, [this](const Point& point) {
+    return allows(point) && shape(site.block, point).value_or(1).volume() <= max_block_threads;
+  });
+  return found != points.end() ? std::optional{*found} : std::nullopt;
 }
 
 }  // namespace gridtune::cli

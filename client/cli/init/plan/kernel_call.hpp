@@ -26,9 +26,17 @@ class KernelCall {
   /// The program's values, and for the other variables some that the host code accepts. Lost
   /// variables have none.
   Point usual;
+  bool asks_gpu = false;           ///< the launch or an argument follows from this machine's GPU
+  bool has_packed_arrays = false;  ///< the caller's strides are those of contiguous arrays
+  VariableSet examples;  ///< dimensions that the caller chooses, and that no axis is left for
+  /// For buffers of indices, by their fields: each index is below this.
+  std::map<std::size_t, ptx::Value> index_limits;
 
   Number at(ptx::Value value, const Point& point);
   std::vector<Number> arguments(const Point& point);
+  bool is_null(std::size_t field) { return at(site.fields[field], {}) == 0; }
+  /// From the pointer to the end of its allocation in the usual call, if the host code shows that.
+  Number allocated_bytes(std::size_t field);
   std::optional<Dim3> shape(const std::array<ptx::Value, 3>& sides, const Point& point);
   /// Whether the host may come to the launch with these values. Its other variables, such as a
   /// switch among kernels, may have any value.
@@ -38,19 +46,24 @@ class KernelCall {
     return host.variables[variable].value.has_value();
   }
   [[nodiscard]] VariableSet variables_in(std::span<const ptx::Value> values) const;
+  /// Those of the block, and of the arguments that the kernel tests or divides by.
+  [[nodiscard]] VariableSet bounding_variables() const;
+  [[nodiscard]] LaunchSite replaced(ptx::Value from, ptx::Value to) const;
   /// Adds a variable that the host code does not have.
   std::size_t add_variable(HostVariable variable, std::int64_t usual_value);
 
  private:
   bool allows(const LaunchSite& at_site, const Point& point);
   void choose_site(const std::vector<LaunchSite>& sites);
-  [[nodiscard]] LaunchSite replaced(ptx::Value from, ptx::Value to) const;
+
   [[nodiscard]] std::vector<ptx::Value> deciding_values(const LaunchSite& of,
                                                         bool with_launch) const;
+  void apply_equalities();
   void simplify_arguments();
   [[nodiscard]] bool depends_on_unknown_test() const;
   void join_factors();
   void choose_usual_values();
+  std::optional<Point> accepted_near(const Point& wanted, std::span<const std::size_t> open);
 
   const KernelUses& uses_;
   Evaluator evaluate_;

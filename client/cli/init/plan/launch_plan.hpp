@@ -5,7 +5,6 @@
 
 #include "client/cli/init/dry_run/dry_run.hpp"
 #include "client/cli/init/plan/kernel_call.hpp"
-#include "client/ptx/proof/proof.hpp"
 
 namespace gridtune::cli {
 
@@ -63,8 +62,5 @@ struct LaunchPlan {
   /// Leaves one size on the axis.
   void freeze(unsigned axis, const Point& usual);
 };
-
-LaunchPlan plan_launch(KernelCall& call, const ptx::Function& kernel, const ptx::Proof& proof,
-                       const KernelUses& uses, DryRun& dry_run);
 
 }  // namespace gridtune::cli

@@ -18,8 +18,8 @@ constexpr Scale whole{4096, 4096};
 
 class LengthFitter {
  public:
-  LengthFitter(KernelCall& call, LaunchPlan& plan, DryRun& dry_run)
-      : call_(call), plan_(plan), dry_run_(dry_run) {}
+  LengthFitter(KernelCall& call, const KernelUses& uses, LaunchPlan& plan, DryRun& dry_run)
+      : call_(call), uses_(uses), plan_(plan), dry_run_(dry_run) {}
 
   Lengths fit() {
     const std::size_t count = call_.fields.size();
@@ -43,7 +43,7 @@ class LengthFitter {
     }
     if (lacks_any() &&
         std::ranges::all_of(varied(true), [this](auto each) { return call_.is_known(each); })) {
-      take_usual_footprints();
+      take_the_programs_own();
     }
     fit_shared_bytes();
     return found_;
@@ -111,8 +111,9 @@ class LengthFitter {
         const bool is_sound = all.has_ends && !all.faults && !all.fields[i].is_unbounded;
         return is_sound ? Number{all.fields[i].end} : std::nullopt;
       };
-      const auto fitted =
-          lacks(i) ? fit_polynomial(end, base, variables, wants_monomial) : std::nullopt;
+      const auto fitted = lacks(i) && !uses_.fields[i].is_unfollowed
+                              ? fit_polynomial(end, base, variables, wants_monomial)
+                              : std::nullopt;
       const std::int64_t seen = found_.usual.fields[i].end;
       const std::int64_t given = fitted ? fitted->at(call_.usual) : -1;
       // Fractions in several terms are a chance fit to what a division rounds.
@@ -130,11 +131,17 @@ class LengthFitter {
     return all.has_all_blocks && all.fields[field].stored_bytes < all.fields[field].end * 3 / 4;
   }
 
-  void take_usual_footprints() {
-    for (std::size_t i = 0; i < call_.fields.size() && found_.usual.has_ends; ++i) {
-      if (lacks(i)) {
-        found_.bytes[i] = {{Monomial{found_.usual.fields[i].end}}};
-        found_.is_partly_written[i] = is_partly_written(found_.usual, i);
+  /// That is what the usual call touches, or its allocation if a dry run cannot tell.
+  void take_the_programs_own() {
+    const Footprints& usual = found_.usual;
+    for (std::size_t i = 0; i < call_.fields.size(); ++i) {
+      const bool is_seen = usual.has_ends && !uses_.fields[i].is_unfollowed;
+      const Number allocated = call_.allocated_bytes(i);
+      const Number bytes =
+          is_seen && (usual.has_all_blocks || !allocated) ? usual.fields[i].end : allocated;
+      if (lacks(i) && bytes >= usual.fields[i].end) {
+        found_.bytes[i] = {{Monomial{*bytes}}};
+        found_.is_partly_written[i] = !is_seen || is_partly_written(usual, i);
         plan_.pinned.merge(varied(true));
       }
     }
@@ -168,6 +175,7 @@ class LengthFitter {
   }
 
   KernelCall& call_;
+  const KernelUses& uses_;
   LaunchPlan& plan_;
   DryRun& dry_run_;
   std::map<Point, Footprints> runs_;
@@ -181,8 +189,8 @@ bool Lengths::uses(std::size_t variable) const {
                              [variable](auto& each) { return each && each->uses(variable); });
 }
 
-Lengths find_lengths(KernelCall& call, LaunchPlan& plan, DryRun& dry_run) {
-  return LengthFitter{call, plan, dry_run}.fit();
+Lengths find_lengths(KernelCall& call, const KernelUses& uses, LaunchPlan& plan, DryRun& dry_run) {
+  return LengthFitter{call, uses, plan, dry_run}.fit();
 }
 
 }  // namespace gridtune::cli

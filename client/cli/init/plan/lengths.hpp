@@ -18,6 +18,6 @@ struct Lengths {
 
 /// Fits them to dry runs of small calls, and checks them on the usual call. Where they hold only
 /// for the program's own values, it pins those in `plan`.
-Lengths find_lengths(KernelCall& call, LaunchPlan& plan, DryRun& dry_run);
+Lengths find_lengths(KernelCall& call, const KernelUses& uses, LaunchPlan& plan, DryRun& dry_run);
 
 }  // namespace gridtune::cli

@@ -11,6 +11,7 @@ constexpr std::int64_t steps_for_a_check = 200'000;
 constexpr std::int64_t most_bytes_checked = std::int64_t{1} << 38;
 /// Enough to leave any L2 cache behind, and quick to fill.
 constexpr std::int64_t most_bytes_tuned = 512 << 20;
+constexpr std::int64_t example_row = 512;
 constexpr std::int64_t shortest_tuned = 1 << 10;
 constexpr std::int64_t longest_tuned = 1 << 24;
 
@@ -25,6 +26,21 @@ std::int64_t total_bytes(const Lengths& lengths, const Point& point) {
 Point with_value(Point point, std::size_t variable, std::int64_t value) {
   point[variable] = value;
   return point;
+}
+
+/// A row is made long enough to be worth a block's work, if the host code agrees.
+void choose_example(KernelCall& call, const Lengths& lengths, const LaunchPlan& plan,
+                    std::size_t variable) {
+  const Dim3 block = plan.blocks.front().block;
+  const Point longer = with_value(call.usual, variable, example_row);
+  if (!plan.pinned.contains(variable) && call.allows(longer) &&
+      call.shape(call.site.block, longer) == block &&
+      plan.launch(longer, block) == plan.launch(call.usual, block) &&
+      total_bytes(lengths, longer) <= most_bytes_tuned / 4) {
+    call.usual = longer;
+  }
+  call.host.variables[variable].value = call.usual.at(variable);
+  call.examples.insert(variable);
 }
 
 class SizeLimiter {
@@ -225,15 +241,8 @@ class SizeLimiter {
 
 }  // namespace
 
-VariableSet add_dimensions(KernelCall& call, const KernelUses& uses, const Lengths& lengths,
-                           LaunchPlan& plan) {
-  // A stride only multiplies an index, and nothing says how far apart the rows lie.
-  VariableSet bounds = call.variables_in(call.site.block);
-  for (std::size_t i = 0; i < call.fields.size(); ++i) {
-    if (uses.fields[i].bounds) {
-      bounds.merge(call.host.variables_in(call.site.fields[i]));
-    }
-  }
+VariableSet add_dimensions(KernelCall& call, const Lengths& lengths, LaunchPlan& plan) {
+  const VariableSet bounds = call.bounding_variables();
   VariableSet unknown;
   for (const std::size_t variable : call.used) {
     const auto has_it = [variable](const AxisPlan& axis) {
@@ -247,11 +256,14 @@ VariableSet add_dimensions(KernelCall& call, const KernelUses& uses, const Lengt
     auto* const spare = std::ranges::find_if(plan.axes, [](const AxisPlan& axis) {
       return axis.mapping == GRIDTUNE_UNMAPPED && !axis.variable;
     });
-    if (spare == plan.axes.end() ||
-        !(is_factor || (call.steering.contains(variable) && bounds.contains(variable) &&
-                        lengths.uses(variable)))) {
+    if (!is_factor && !(call.steering.contains(variable) && bounds.contains(variable) &&
+                        lengths.uses(variable))) {
       unknown.insert(variable);
       plan.pinned.erase(variable);
+      continue;
+    }
+    if (spare == plan.axes.end()) {
+      choose_example(call, lengths, plan, variable);
       continue;
     }
     spare->variable = variable;
@@ -288,6 +300,7 @@ std::pair<Point, Point> sizes_to_tune(const KernelCall& call, const Lengths& len
     return {largest, largest};
   }
   const AxisPlan& axis = *open.front();
+  const std::int64_t span = axis.span(plan.blocks.front().block);
   const auto halve_while = [&axis](Point& point, const std::function<bool()>& is_too_large) {
     for (std::int64_t& value = point[*axis.variable];
          value % (2 * axis.multiple) == 0 && value / 2 >= axis.least && is_too_large();) {
@@ -295,9 +308,8 @@ std::pair<Point, Point> sizes_to_tune(const KernelCall& call, const Lengths& len
     }
   };
   for (std::int64_t& value = largest[*axis.variable];
-       axis.mapping != GRIDTUNE_UNMAPPED && axis.length.at(largest) < longest_tuned &&
-       axis.length.at(largest) / axis.span(plan.blocks.front().block) < longest_tuned / 256 &&
-       (axis.most == 0 || value < axis.most);) {
+       (span != 0 ? axis.length.at(largest) / span < longest_tuned / 256 : open.size() == 1) &&
+       axis.length.at(largest) < longest_tuned && (axis.most == 0 || value < axis.most);) {
     value *= 2;
   }
   // The work of other dimensions may be far more than their bytes.

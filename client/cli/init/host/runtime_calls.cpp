@@ -1,0 +1,103 @@
+#include "client/cli/init/host/runtime_calls.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace gridtune::cli {
+namespace {
+
+/// The members of cudaDeviceProp that launches are computed from, with their cudaDeviceAttr.
+constexpr std::array<std::pair<std::string_view, int>, 9> gpu_properties{
+    {{"maxThreadsPerBlock", 1},
+     {"maxGridSize[0]", 5},
+     {"sharedMemPerBlock", 8},
+     {"warpSize", 10},
+     {"multiProcessorCount", 16},
+     {"maxThreadsPerMultiProcessor", 39},
+     {"sharedMemPerMultiprocessor", 81},
+     {"sharedMemPerBlockOptin", 97},
+     {"maxBlocksPerMultiProcessor", 106}}};
+
+/// cuda_runtime.h wraps many functions in templates of the same name.
+bool is_function(std::string_view symbol, std::string_view name) {
+  return symbol == name ||
+         (symbol.starts_with("_Z") && symbol.find(fmt::format("{}{}I", name.size(), name)) <= 3);
+}
+
+std::string zeroed_place(std::size_t allocation) { return fmt::format("zeroed:{}:", allocation); }
+
+}  // namespace
+
+bool RuntimeCalls::follow(HostFrame& frame, std::string_view symbol,
+                          std::span<const HostValue> arguments) {
+  if (arguments.size() < 2) {
+    return false;
+  }
+  const auto number = [&](std::size_t i) { return frame.number(arguments[i]); };
+  const auto is = [symbol](std::string_view name) { return is_function(symbol, name); };
+  if (is("cudaMalloc") || is("cudaMallocAsync") || is("cudaMallocManaged")) {
+    memory_.entries[frame.pointee(arguments[0])] = {
+        values_.add({.is_lost = true, .allocated_bytes = number(1)})};
+    return true;
+  }
+  if (const auto allocation = values_.variable_of(number(0));
+      allocation && (is("cudaMemset") || is("cudaMemsetAsync"))) {
+    memory_.entries[zeroed_place(*allocation)] = {number(1) == ptx::zero ? ptx::one : ptx::zero};
+    return true;
+  }
+  if (const auto which = values_.graph().constant(number(1));
+      which && is("cudaDeviceGetAttribute")) {
+    memory_.entries[frame.pointee(arguments[0])] = {attribute(*which)};
+    return true;
+  }
+  if (symbol.starts_with("cudaGetDeviceProperties")) {
+    const std::string place = frame.pointee(arguments[0]);
+    memory_.overwrite(place, inputs_.new_origin(true));
+    for (const auto& [member, which] : gpu_properties) {
+      memory_.entries[fmt::format("{}.{}", place, member)] = {attribute(which)};
+    }
+    return true;
+  }
+  return false;
+}
+
+void RuntimeCalls::forget_contents(const HostValue& pointer) {
+  if (const auto allocation = allocation_of(pointer.number);
+      allocation && memory_.find(zeroed_place(*allocation)) != nullptr) {
+    memory_.entries[zeroed_place(*allocation)] = {};
+  }
+}
+
+DeviceMemory RuntimeCalls::memory_at(ptx::Value pointer) const {
+  const auto allocation = allocation_of(pointer);
+  if (!allocation) {
+    return {};
+  }
+  ptx::Values& graph = values_.graph();
+  const HostValue* zeroed = memory_.find(zeroed_place(*allocation));
+  return {graph.subtract(*values_.variables[*allocation].allocated_bytes,
+                         graph.subtract(pointer, values_.leaf(*allocation))),
+          zeroed != nullptr && zeroed->number == ptx::one};
+}
+
+std::optional<std::size_t> RuntimeCalls::allocation_of(ptx::Value pointer) const {
+  for (const auto& [term, coefficient] : values_.graph().terms(pointer)) {
+    if (const auto variable = values_.variable_of(term);
+        variable && coefficient == 1 && values_.variables[*variable].allocated_bytes) {
+      return variable;
+    }
+  }
+  return std::nullopt;
+}
+
+ptx::Value RuntimeCalls::attribute(std::int64_t number) {
+  const auto [found, is_new] = attributes_.try_emplace(number);
+  if (is_new) {
+    const auto value = gpu_ ? gpu_(static_cast<int>(number)) : std::nullopt;
+    found->second = values_.add({.value = value, .is_lost = !value, .is_of_gpu = true});
+  }
+  return found->second;
+}
+
+}  // namespace gridtune::cli

@@ -1,0 +1,137 @@
+#include "client/cli/init/plan/strides.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "client/cli/init/plan/lengths.hpp"
+
+namespace gridtune::cli {
+namespace {
+
+/// A stride of this value outweighs all other parts of an address, and still wraps none.
+constexpr std::int64_t probed_stride = 1 << 12;
+constexpr std::int64_t widest_access = 16;
+
+struct Stride {
+  std::size_t variable = 0;
+  std::size_t field = 0;       ///< a buffer that it steps through
+  std::int64_t step = 0;       ///< in bytes, for a stride of 1
+  std::uint64_t distance = 0;  ///< in threads, between two that it sends to different rows
+};
+
+/// Finds how far one unknown moves the accesses of ever more distant threads.
+std::optional<Stride> probe_stride(KernelCall& call, DryRun& dry_run, const Launch& launch,
+                                   const Point& without, std::size_t variable) {
+  Point with = without;
+  with[variable] = probed_stride;
+  const auto moved = [&](std::uint64_t thread, std::size_t field) {
+    const auto end = [&](const Point& point) {
+      return dry_run.run_thread(call.arguments(point), launch, thread).fields[field].end;
+    };
+    return (end(with) - end(without)) / probed_stride;
+  };
+  const std::uint64_t threads = launch.blocks() * launch.block.volume();
+  for (std::size_t field = 0; field < call.fields.size(); ++field) {
+    if (!call.fields[field].is_pointer) {
+      continue;
+    }
+    // What only a loop steps through lies between a block's own threads and the next block's.
+    const std::int64_t first = moved(0, field);
+    Stride found{variable, field, first, launch.block.volume() - 1};
+    bool differs = false;
+    for (std::uint64_t thread = 1; thread < threads; thread *= 2) {
+      const std::int64_t own = moved(thread, field);
+      found.step = std::gcd(found.step, own);
+      found.distance = own > first && !differs ? thread : found.distance;
+      differs = differs || own > first;
+    }
+    // An offset moves all threads alike, and by whole elements.
+    if (differs || first > widest_access) {
+      found.step = differs ? found.step : std::gcd(first, widest_access);
+      return found;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<ptx::Value> as_host_value(HostValues& host, const Polynomial& bytes,
+                                        std::int64_t step) {
+  ptx::Values& graph = host.graph();
+  ptx::Value sum = ptx::zero;
+  for (const Monomial& each : bytes.terms) {
+    const Monomial term = each.times({1, step});
+    if (term.divides()) {
+      return std::nullopt;
+    }
+    ptx::Value product = graph.number(term.numerator);
+    for (const auto& [variable, power] : term.powers) {
+      for (int i = 0; i < power; ++i) {
+        product = graph.multiply(product, host.leaf(variable));
+      }
+    }
+    sum = graph.add(sum, product);
+  }
+  return sum;
+}
+
+/// Innermost first. `call.usual` has them at 0, so that a dry run shows what lies within them.
+std::vector<Stride> find_strides(KernelCall& call, const LaunchPlan& plan, DryRun& dry_run) {
+  VariableSet open = call.steering;
+  const VariableSet bounds = call.bounding_variables();
+  std::erase_if(open, [&](std::size_t each) {
+    return call.is_known(each) || !call.usual.contains(each) || bounds.contains(each) ||
+           call.variables_in(call.site.grid).contains(each);
+  });
+  Point without = call.usual;
+  std::ranges::for_each(open, [&without](std::size_t each) { without[each] = 0; });
+  const auto launch = plan.launch(call.usual, plan.blocks.front().block);
+  std::vector<Stride> strides;
+  for (const std::size_t variable : open) {
+    const auto stride =
+        launch ? probe_stride(call, dry_run, *launch, without, variable) : std::nullopt;
+    if (!stride) {
+      return {};
+    }
+    strides.push_back(*stride);
+  }
+  call.usual = without;
+  std::ranges::stable_sort(strides, {}, &Stride::distance);
+  return strides;
+}
+
+}  // namespace
+
+void pack_strides(KernelCall& call, const KernelUses& uses, const LaunchPlan& plan,
+                  DryRun& dry_run) {
+  const LaunchSite site = call.site;
+  const Point usual = call.usual;
+  const std::vector<Stride> strides = find_strides(call, plan, dry_run);
+  std::optional<Lengths> within;
+  std::set<std::size_t> grown;
+  for (const Stride& stride : strides) {
+    if (!within || grown.contains(stride.field)) {
+      LaunchPlan unchanged = plan;
+      within = find_lengths(call, uses, unchanged, dry_run);
+      grown.clear();
+    }
+    grown.insert(stride.field);
+    const auto& row = within->bytes[stride.field];
+    const bool is_lone = row && row->at(call.usual) <= widest_access &&
+                         std::ranges::count(strides, stride.field, &Stride::field) == 1;
+    const auto value = row && !is_lone ? as_host_value(call.host, *row, stride.step) : std::nullopt;
+    if (!value) {
+      call.site = site;
+      call.usual = usual;
+      return;
+    }
+    call.site = call.replaced(call.host.leaf(stride.variable), *value);
+  }
+  for (const Stride& stride : strides) {
+    call.usual.erase(stride.variable);
+    call.used.erase(stride.variable);
+    call.steering.erase(stride.variable);
+  }
+  call.has_packed_arrays = !strides.empty();
+}
+
+}  // namespace gridtune::cli

@@ -1,0 +1,13 @@
+// The strides of arrays whose layout the host code takes from its caller.
+#pragma once
+
+#include "client/cli/init/plan/launch_plan.hpp"
+
+namespace gridtune::cli {
+
+/// Gives each such stride the value at which the rows that it steps over touch, as they do in a
+/// contiguous array. A lone stride between single elements has no such rows, and stays unknown.
+void pack_strides(KernelCall& call, const KernelUses& uses, const LaunchPlan& plan,
+                  DryRun& dry_run);
+
+}  // namespace gridtune::cli
