@@ -45,7 +45,7 @@ KernelAnalysis::KernelAnalysis(const CompiledSource& source, const Signature& si
   pack_strides(call, uses, plan, dry_run);
   find_index_limits(call, plan, dry_run);
   lengths = find_lengths(call, uses, plan, dry_run);
-  unknown = add_dimensions(call, lengths, plan);
+  unknown = add_dimensions(call, dry_run, lengths, plan);
   // The data of a capture suits its own size only.
   for (unsigned axis = 0; axis < 3 && capture != nullptr; ++axis) {
     plan.freeze(axis, call.usual);

@@ -71,6 +71,13 @@ std::string axis_line(const KernelAnalysis& analysis, ExpressionWriter& writer, 
   return line.text();
 }
 
+/// The program's grid for a stride loop may be far from an exact one, so that is not assumed.
+bool lacks_only_the_grid(const KernelAnalysis& analysis) {
+  const LaunchPlan& plan = analysis.plan;
+  return analysis.call.has_site && plan.knows_block && !plan.block_variable && !plan.knows_grid &&
+         plan.axes[0].strides;
+}
+
 std::string proved_block_lines(const KernelAnalysis& analysis) {
   const LaunchPlan& plan = analysis.plan;
   const Dim3 block = plan.blocks.front().block;
@@ -85,6 +92,12 @@ std::string proved_block_lines(const KernelAnalysis& analysis) {
   }
   if (analysis.proof.most_blocks != 0) {
     text += fmt::format("max_blocks = {}\n", analysis.proof.most_blocks);
+  }
+  if (lacks_only_the_grid(analysis)) {
+    return text + fmt::format(
+                      "default_block = {}\ndefault_grid = {}  # the host code's number of blocks "
+                      "is not known\n",
+                      toml_block(block), blank_value);
   }
   if (!plan.knows_block || !plan.knows_grid || plan.block_variable) {
     return text +
@@ -174,9 +187,12 @@ std::string contract_lines(KernelAnalysis& analysis, ExpressionWriter& writer, D
   draft.is_launch_assumed = plan.is_proved()
                                 ? !plan.knows_block || !plan.knows_grid || plan.block_variable
                                 : plan.blocks.size() > 1;
-  if ((plan.is_proved() || has_block) &&
-      std::ranges::none_of(plan.axes, [](auto& axis) { return axis.unknown_blocks.has_value(); }) &&
-      !draft.is_launch_assumed) {
+  if (lacks_only_the_grid(analysis)) {
+    draft.is_launch_assumed = false;
+  } else if ((plan.is_proved() || has_block) &&
+             std::ranges::none_of(plan.axes,
+                                  [](auto& axis) { return axis.unknown_blocks.has_value(); }) &&
+             !draft.is_launch_assumed) {
     draft.launch = plan.launch(analysis.largest, plan.blocks.front().block);
   }
   if (draft.launch) {

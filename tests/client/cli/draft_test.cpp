@@ -304,6 +304,119 @@ TEST_F(Drafts, PackTheRowsOfAnArrayWhoseStridesTheCallerChooses) {
   EXPECT_THAT(draft_.assumptions, ElementsAre(HasSubstr("contiguous"), HasSubstr("dim_columns")));
 }
 
+TEST_F(Drafts, FindWhatOnlyInnerBlocksTouch) {
+  compile(R"(
+    __global__ void head(float* y, float* z) { y[INDEX] = 1; if (INDEX < 700001) z[INDEX] = 2; }
+    __global__ void rotate(float* y, const float* x) { y[INDEX] = x[(INDEX + 500000) % (1 << 20)]; }
+    __global__ void middle(float* y, float* z) { y[INDEX] = 1; if (blockIdx.x == gridDim.x / 2) z[threadIdx.x] = 2; }
+    __global__ void vast(float* y, const float* x) { y[INDEX] = blockIdx.x == gridDim.x / 2 ? x[threadIdx.x] : 0; }
+    void run(float* y, float* z) {
+      head<<<4096, 256>>>(y, z);
+      rotate<<<4096, 256>>>(y, z);
+      middle<<<4096, 256>>>(y, z);
+      vast<<<1 << 20, 256>>>(y, z);
+    })");
+  EXPECT_EQ(accepted("head").arguments[1].length->text(), "700001");
+  EXPECT_EQ(accepted("rotate").arguments[1].length->text(), "1048576");
+  EXPECT_EQ(accepted("middle").arguments[1].length->text(), "256");
+  EXPECT_THAT(blanks("vast"), ElementsAre("length of argument \"x\""));
+}
+
+TEST_F(Drafts, GiveNoRangeToIndicesThatMoreThanAnAllocationLimits) {
+  compile(R"(
+    __global__ void local(float* y, const float* x, const int* at) {
+      float own[8];
+      for (int k = 0; k < 8; ++k) own[k] = x[k] * INDEX;
+      y[INDEX] = x[at[INDEX]] * own[at[INDEX]];
+    }
+    __global__ void checked(float* y, const float* x, const int* at) { if (at[INDEX] >= 100) __trap(); y[INDEX] = x[at[INDEX]]; }
+    __global__ void backward(float* y, const float* x, const int* at, int step) { y[INDEX] = x[99 + at[INDEX] * step]; }
+    __global__ void in_place(float* x, const int* at) { x[INDEX] = x[at[INDEX]] + 1; }
+    __global__ void exchange(float* x, const int* at) { atomicExch(x + at[INDEX], INDEX); }
+    __global__ void pooled(float* y, const float* x, const int* at) { y[INDEX] = x[at[INDEX]]; }
+    __global__ void plain(float* y, const float* x, const int* at) { y[INDEX] = x[at[INDEX]]; }
+    void run(float* y, int* at) {
+      float *x, *GRID;
+      cudaMalloc(&x, 8192);
+      cudaMalloc(&GRID, 400);
+      local<<<4, 256>>>(y, x, at);
+      checked<<<4, 256>>>(y, x, at);
+      backward<<<4, 256>>>(y, x, at, -1);
+      in_place<<<4, 256>>>(x, at);
+      exchange<<<4, 256>>>(x, at);
+      pooled<<<4, 256>>>(x + 100, x, at);
+      plain<<<4, 256>>>(y, GRID, at);
+    })");
+  for (const char* kernel : {"local", "checked", "backward", "in_place", "exchange", "pooled"}) {
+    EXPECT_THAT(blanks(kernel), testing::Contains("fill of argument \"at\"")) << kernel;
+  }
+  // GCC's names for a variable that ends in D look like those of a struct.
+  EXPECT_THAT(drafted("plain"), HasSubstr("range = [0, 100]"));
+}
+
+TEST_F(Drafts, ZeroACounterOnlyIfAllOfItIsSurelyZero) {
+  compile(R"(
+    template <int> __global__ void take(int* left, float* y) { if (atomicAdd(left + 1, -1) > 0) y[INDEX] = 1; }
+    struct Job { int* left; };
+    __global__ void start(Job job) { job.left[1] = 500; }
+    void run(float* y, const int* given, bool is_new) {
+      int *part, *managed, *started, *either, *whole;
+      cudaMalloc(&part, 8);
+      cudaMemcpy(part, given, 8, cudaMemcpyHostToDevice);
+      cudaMemset(part, 0, 4);
+      take<0><<<4, 256>>>(part, y);
+      cudaMallocManaged(&managed, 8);
+      cudaMemset(managed, 0, 8);
+      cudaDeviceSynchronize();
+      managed[1] = 500;
+      take<1><<<4, 256>>>(managed, y);
+      cudaMalloc(&started, 8);
+      cudaMemset(started, 0, 8);
+      start<<<1, 1>>>({started});
+      take<2><<<4, 256>>>(started, y);
+      cudaMalloc(&either, 8);
+      if (is_new) cudaMemset(either, 0, 8); else cudaMemcpy(either, given, 8, cudaMemcpyHostToDevice);
+      take<3><<<4, 256>>>(either, y);
+      cudaMalloc(&whole, 8);
+      cudaMemset(whole, 0, 8);
+      take<4><<<4, 256>>>(whole, y);
+    })");
+  for (const char* kernel : {"take<0>", "take<1>", "take<2>", "take<3>"}) {
+    EXPECT_THAT(blanks(kernel), ElementsAre("fill of argument \"left\"")) << kernel;
+  }
+  EXPECT_THAT(drafted("take<4>"), HasSubstr("fill = 0"));
+}
+
+TEST_F(Drafts, ChooseNoNumberThatOnlyTheCallerKnows) {
+  compile(R"(
+    __global__ void fold(float* y, const float* x, int n, int whole) {
+      int i = INDEX;
+      if (i >= n) return;
+      float sum = 0;
+      for (int j = i; j < whole; j += n) sum += x[j];
+      y[i] = sum;
+    }
+    __global__ void twice(const float* x, float* y, int width, int stride) {
+      for (int c = threadIdx.x; c < width; c += blockDim.x)
+        y[blockIdx.x * stride + c] = y[blockIdx.x * stride + width + c] = x[blockIdx.x * stride + c];
+    }
+    __global__ void spin(long long cycles) { for (long long start = clock64(); clock64() - start < cycles;) {} }
+    __global__ void wipe(float* y, int n) { for (int i = INDEX; i < n; i += gridDim.x * blockDim.x) y[i] = 0; }
+    void run(float* y, const float* x, int n, int width, int other) {
+      fold<<<(n + 63) / 64, 64>>>(y, x, n, other);
+      twice<<<n, 64>>>(x, y, width, other);
+      spin<<<1, 1>>>(other);
+      int blocks = 0;
+      cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, wipe, 128, 0);
+      wipe<<<blocks, 128>>>(y, n);
+    })");
+  EXPECT_THAT(blanks("fold"), testing::Contains(HasSubstr("whole")));
+  EXPECT_THAT(blanks("twice"), testing::Contains(HasSubstr("stride")));
+  EXPECT_THAT(blanks("spin"), ElementsAre("value of argument \"cycles\""));
+  EXPECT_THAT(blanks("wipe"), ElementsAre("contract.default_grid"));
+  EXPECT_THAT(draft_.text, HasSubstr("\ndefault_block = 128"));
+}
+
 TEST_F(Drafts, AllowNoSizeThatALoopOfTheHostMayRefuse) {
   compile(R"(
     __global__ void unknown(float* y, int n) { if (INDEX < n) y[INDEX] = 1; }

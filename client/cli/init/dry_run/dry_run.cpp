@@ -1,6 +1,8 @@
 #include "client/cli/init/dry_run/dry_run.hpp"
 
 #include <algorithm>
+#include <numbers>
+#include <numeric>
 #include <ranges>
 
 namespace gridtune::cli {
@@ -49,10 +51,12 @@ DryRun::DryRun(const ptx::Module& module, const ptx::Execution& execution, const
     : module_(module),
       execution_(execution),
       values_(*execution.values),
+      uses_(uses),
       fields_(fields),
       indices_(find_indices(execution, uses, fields)),
       regions_(execution.loops.size()),
       evaluate_(values_, execution.loops.size(), [this](ptx::Value value) { return leaf(value); }),
+      reach_of_block_(fields.size()),
       steps_for_all_(execution.is_complete ? steps_for_all_runs : 0) {
   for (const Access& access : uses.accesses) {
     regions_[access.event->loop].accesses.push_back(&access);
@@ -145,39 +149,73 @@ Footprints DryRun::run(std::span<const Number> arguments, const Launch& launch,
     return is_whole;
   });
   for (unsigned axis = 0; axis < 3 && found_.has_ends; ++axis) {
-    found_.has_ends = visit_furthest_block(axis, reaches);
+    found_.has_ends = visit_furthest_blocks(axis, reaches);
   }
   steps_left_ = std::min(steps_left_, std::max(steps_for_inner_blocks, most_steps / 64));
-  found_.has_all_blocks = found_.has_ends;
-  for (std::uint64_t i = 0; found_.has_all_blocks && i < launch.blocks(); ++i) {
-    const Dim3 block = position_in(launch.grid, i);
-    found_.has_all_blocks = reaches.contains({block.x, block.y, block.z}) || visit_block(block);
+  if (found_.has_ends) {
+    visit_other_blocks(reaches);
   }
   return found_;
 }
 
-/// The last blocks may be idle, or make one pass fewer of a stride loop. The block before those is
-/// then found by bisection.
-bool DryRun::visit_furthest_block(unsigned axis, Reaches& reaches) {
+Footprints DryRun::run_all(std::span<const Number> arguments, const Launch& launch,
+                           std::int64_t most_steps) {
+  start(arguments, launch, most_steps);
+  visit_other_blocks({});
+  found_.has_ends = found_.has_all_blocks;
+  return found_;
+}
+
+/// The last blocks may leave a buffer alone, or make one pass fewer of a stride loop. The block
+/// before those is then found by bisection.
+bool DryRun::visit_furthest_blocks(unsigned axis, Reaches& reaches) {
   Dim3 block{launch_.grid.x - 1, launch_.grid.y - 1, launch_.grid.z - 1};
-  const auto reach = [&](std::uint32_t index) {
-    block[axis] = index;
-    const auto [known, is_new] = reaches.try_emplace({block.x, block.y, block.z});
-    return known->second = is_new && visit_block(block) ? reach_of_block_ : known->second;
-  };
-  const std::int64_t of_first = reach(0);
-  if (reach(launch_.grid[axis] - 1) < of_first) {
-    std::ranges::partition_point(std::views::iota(0U, launch_.grid[axis]),
-                                 [&](std::uint32_t index) { return reach(index) >= of_first; });
+  for (std::size_t field = 0; field < fields_.size(); ++field) {
+    const auto reach = [&](std::uint32_t index) {
+      block[axis] = index;
+      const auto [known, is_new] = reaches.try_emplace({block.x, block.y, block.z});
+      if (is_new) {
+        visit_block(block);
+        known->second = reach_of_block_;
+      }
+      return known->second[field];
+    };
+    const std::int64_t of_first = reach(0);
+    if (reach(launch_.grid[axis] - 1) < of_first) {
+      std::ranges::partition_point(std::views::iota(0U, launch_.grid[axis]),
+                                   [&](std::uint32_t index) { return reach(index) >= of_first; });
+    }
   }
   return steps_left_ > 0;
+}
+
+/// Steps by the golden ratio, so that the blocks that there is time for lie all over the grid.
+void DryRun::visit_other_blocks(const Reaches& done) {
+  const std::vector<Footprint> before = found_.fields;
+  const std::uint64_t count = launch_.blocks();
+  auto step = static_cast<std::uint64_t>(static_cast<double>(count) / std::numbers::phi);
+  while (std::gcd(step, count) != 1) {
+    ++step;
+  }
+  found_.has_all_blocks = true;
+  for (std::uint64_t i = 0, at = 0; found_.has_all_blocks && i < count; ++i) {
+    at = (at + step) % count;
+    const Dim3 block = position_in(launch_.grid, at);
+    found_.has_all_blocks = done.contains({block.x, block.y, block.z}) || visit_block(block);
+  }
+  for (std::size_t i = 0; i < fields_.size() && !found_.has_all_blocks; ++i) {
+    const Use& use = uses_.fields[i];
+    Footprint& found = found_.fields[i];
+    found.is_end_in_doubt = found.end > before[i].end || (found.end == 0 && arguments_[i] != 0 &&
+                                                          (use.is_read || use.is_written));
+  }
 }
 
 /// Returns false if the steps ran out. The last threads reach furthest, so they come first.
 bool DryRun::visit_block(Dim3 block) {
   const std::int64_t before = steps_left_;
   block_ = block;
-  reach_of_block_ = 0;
+  reach_of_block_.assign(fields_.size(), 0);
   for (std::uint64_t i = launch_.block.volume(); i-- > 0 && --steps_left_ > 0;) {
     visit_thread(i);
   }
@@ -268,7 +306,7 @@ void DryRun::visit_access(const Access& access, bool is_certain) {
       const std::int64_t unit = fields_[buffer - 1].type.value_or(ElementType{}).bytes();
       footprint.end = (offset + access.bytes + unit - 1) / unit * unit;
     }
-    reach_of_block_ = std::max(reach_of_block_, offset + access.bytes);
+    reach_of_block_[buffer - 1] = std::max(reach_of_block_[buffer - 1], offset + access.bytes);
     footprint.starts_early = footprint.starts_early || offset < 0;
     footprint.stored_bytes += is_certain && event.is(ptx::Action::store) ? access.bytes : 0;
     found_.faults =

@@ -13,6 +13,9 @@ struct Footprint {
   std::int64_t stored_bytes = 0;  ///< by stores that happen whatever the data is
   bool is_unbounded = false;      ///< an address depends on data
   bool starts_early = false;
+  /// Some blocks were not run, and they may reach further: the buffer's end lies neither at the
+  /// grid's ends nor where its work ends, or no block that was run touches it.
+  bool is_end_in_doubt = false;
 };
 
 struct Footprints {
@@ -39,6 +42,9 @@ class DryRun {
   /// blocks at the grid's ends are run within `most_steps`, and others while few steps are spent.
   Footprints run(std::span<const Number> arguments, const Launch& launch, std::int64_t most_steps,
                  SharedMemory shared = SharedMemory::ignored);
+  /// Runs every block, if `most_steps` are enough for that.
+  Footprints run_all(std::span<const Number> arguments, const Launch& launch,
+                     std::int64_t most_steps);
   Footprints run_block(std::span<const Number> arguments, const Launch& launch, Dim3 block,
                        std::int64_t most_steps);
   /// Threads are counted through the whole grid, with x changing fastest.
@@ -56,12 +62,13 @@ class DryRun {
     std::vector<ptx::Value> registers;
   };
 
-  /// The greatest offset into any buffer, for each block that has been run.
-  using Reaches = std::map<std::array<std::uint32_t, 3>, std::int64_t>;
+  /// The greatest offset into each buffer, for each block that has been run.
+  using Reaches = std::map<std::array<std::uint32_t, 3>, std::vector<std::int64_t>>;
 
   void find_needed_loops();
   void start(std::span<const Number> arguments, const Launch& launch, std::int64_t most_steps);
-  bool visit_furthest_block(unsigned axis, Reaches& reaches);
+  bool visit_furthest_blocks(unsigned axis, Reaches& reaches);
+  void visit_other_blocks(const Reaches& done);
   bool visit_block(Dim3 block);
   void visit_thread(std::uint64_t thread);
   void visit_region(std::uint32_t loop, bool is_certain);
@@ -74,6 +81,7 @@ class DryRun {
   const ptx::Module& module_;
   const ptx::Execution& execution_;
   ptx::Values& values_;
+  const KernelUses& uses_;
   std::span<const Field> fields_;
   Indices indices_;
   std::vector<Region> regions_;  // by loop
@@ -85,7 +93,7 @@ class DryRun {
   SharedMemory shared_ = SharedMemory::ignored;
   Dim3 block_;
   Dim3 thread_;
-  std::int64_t reach_of_block_ = 0;
+  std::vector<std::int64_t> reach_of_block_;
   std::int64_t steps_left_ = 0;
   std::int64_t steps_for_all_;
   Footprints found_;

@@ -38,6 +38,10 @@ class UseFinder {
         trace(operand.value, Reach::data);
       }
     }
+    // The passes of a loop that touches no memory still decide how long the kernel takes.
+    for (const ptx::Loop& loop : execution_.loops) {
+      trace(loop.continues, Reach::choice_of_data);
+    }
     return std::move(uses_);
   }
 

@@ -24,7 +24,7 @@ struct Use {
   // Of a number.
   bool steers = false;     ///< it decides which accesses there are, or their addresses
   bool bounds = false;     ///< it does so in a test or as a divisor
-  bool is_tested = false;  ///< it chooses among the values that are stored
+  bool is_tested = false;  ///< it chooses among the values that are stored, or ends a loop
 };
 
 /// A load, a store or an atomic.

@@ -14,6 +14,14 @@ bool is_number(std::string_view operand) {
          (std::isdigit(static_cast<unsigned char>(operand[0])) != 0 || operand[0] == '-');
 }
 
+/// GCC names the register that it loads a variable `ID` into "ID.3_7", and the variable "IDD.85".
+bool has_serial(std::string_view operand) {
+  const std::size_t mark = operand.find("D.");
+  const std::size_t end =
+      mark == no_position ? mark : operand.find_first_not_of("0123456789", mark + 2);
+  return mark != no_position && (end == no_position || operand[end] != '_');
+}
+
 /// "n" of the register "n_12(D)".
 std::string_view variable_behind(std::string_view name) { return name.substr(0, name.rfind('_')); }
 
@@ -49,7 +57,7 @@ std::string HostInputs::new_origin(bool is_lost) {
 
 bool HostFrame::is_in_memory(std::string_view operand) {
   return !operand.starts_with('&') && !operand.starts_with('"') && !is_number(operand) &&
-         (operand.find_first_of("*<>[") != no_position || operand.find("D.") != no_position);
+         (operand.find_first_of("*<>[") != no_position || has_serial(operand));
 }
 
 ptx::Value HostFrame::number(const HostValue& value) {

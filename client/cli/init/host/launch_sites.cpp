@@ -448,7 +448,9 @@ class HostWalk {
       const bool is_member = !field.path.empty() || (!field.is_pointer && !whole.place.empty());
       site.fields.push_back(
           in_first_pass(is_member ? frame.load(frame.pointee(whole) + field.path) : whole));
-      DeviceMemory& memory = site.memory.emplace_back(runtime_.memory_at(site.fields.back()));
+    }
+    for (const ptx::Value field : site.fields) {
+      DeviceMemory& memory = site.memory.emplace_back(runtime_.memory_at(field, site.fields));
       memory.bytes = in_first_pass({memory.bytes});
     }
     sites_.push_back(std::move(site));

@@ -37,13 +37,20 @@ bool RuntimeCalls::follow(HostFrame& frame, std::string_view symbol,
   const auto number = [&](std::size_t i) { return frame.number(arguments[i]); };
   const auto is = [symbol](std::string_view name) { return is_function(symbol, name); };
   if (is("cudaMalloc") || is("cudaMallocAsync") || is("cudaMallocManaged")) {
-    memory_.entries[frame.pointee(arguments[0])] = {
-        values_.add({.is_lost = true, .allocated_bytes = number(1)})};
+    const ptx::Value pointer = values_.add({.is_lost = true, .allocated_bytes = number(1)});
+    memory_.entries[frame.pointee(arguments[0])] = {pointer};
+    // The host's own stores may change managed memory, so its contents are not tracked.
+    if (!is("cudaMallocManaged")) {
+      memory_.entries[zeroed_place(values_.variable_of(pointer).value())] = {};
+    }
     return true;
   }
   if (const auto allocation = values_.variable_of(number(0));
-      allocation && (is("cudaMemset") || is("cudaMemsetAsync"))) {
-    memory_.entries[zeroed_place(*allocation)] = {number(1) == ptx::zero ? ptx::one : ptx::zero};
+      allocation && arguments.size() > 2 && memory_.find(zeroed_place(*allocation)) != nullptr &&
+      (is("cudaMemset") || is("cudaMemsetAsync"))) {
+    const bool zeroes_all =
+        number(1) == ptx::zero && number(2) == values_.variables[*allocation].allocated_bytes;
+    memory_.entries[zeroed_place(*allocation)] = {zeroes_all ? ptx::one : ptx::zero};
     return true;
   }
   if (const auto which = values_.graph().constant(number(1));
@@ -63,21 +70,30 @@ bool RuntimeCalls::follow(HostFrame& frame, std::string_view symbol,
 }
 
 void RuntimeCalls::forget_contents(const HostValue& pointer) {
-  if (const auto allocation = allocation_of(pointer.number);
-      allocation && memory_.find(zeroed_place(*allocation)) != nullptr) {
-    memory_.entries[zeroed_place(*allocation)] = {};
+  HostMemory::Entries given =
+      pointer.place.empty() ? HostMemory::Entries{} : memory_.within(pointer.place);
+  given[""] = pointer;
+  for (const auto& [place, each] : given) {
+    if (const auto allocation = allocation_of(each.number);
+        allocation && memory_.find(zeroed_place(*allocation)) != nullptr) {
+      memory_.entries[zeroed_place(*allocation)] = {};
+    }
   }
 }
 
-DeviceMemory RuntimeCalls::memory_at(ptx::Value pointer) const {
+DeviceMemory RuntimeCalls::memory_at(ptx::Value pointer, std::span<const ptx::Value> others) const {
   const auto allocation = allocation_of(pointer);
   if (!allocation) {
     return {};
   }
   ptx::Values& graph = values_.graph();
   const HostValue* zeroed = memory_.find(zeroed_place(*allocation));
-  return {graph.subtract(*values_.variables[*allocation].allocated_bytes,
-                         graph.subtract(pointer, values_.leaf(*allocation))),
+  const bool is_shared = std::ranges::any_of(others, [&](ptx::Value other) {
+    return other != pointer && allocation_of(other) == allocation;
+  });
+  return {is_shared ? ptx::zero
+                    : graph.subtract(*values_.variables[*allocation].allocated_bytes,
+                                     graph.subtract(pointer, values_.leaf(*allocation))),
           zeroed != nullptr && zeroed->number == ptx::one};
 }
 

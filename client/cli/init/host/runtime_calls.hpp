@@ -14,7 +14,7 @@ using GpuAttributes = std::function<std::optional<int>(int attribute)>;
 /// The device memory that a pointer leads to.
 struct DeviceMemory {
   ptx::Value bytes = ptx::zero;  ///< up to the end of its allocation; zero if that is not known
-  bool is_zeroed = false;        ///< by a cudaMemset since the last launch or copy
+  bool is_zeroed = false;        ///< all of it, by a cudaMemset since the last launch or copy
 };
 
 class RuntimeCalls {
@@ -24,10 +24,13 @@ class RuntimeCalls {
 
   /// Returns whether that is all that the call does. It is then taken to succeed.
   bool follow(HostFrame& frame, std::string_view symbol, std::span<const HostValue> arguments);
-  /// A kernel or a call that is not followed may have written to what this points to.
+  /// A kernel or a call that is not followed may have written to what this points to, or, if it is
+  /// a struct, to what its members point to.
   void forget_contents(const HostValue& pointer);
 
-  [[nodiscard]] DeviceMemory memory_at(ptx::Value pointer) const;
+  /// If one of `others` points elsewhere into the same allocation, the array's end is not known.
+  [[nodiscard]] DeviceMemory memory_at(ptx::Value pointer,
+                                       std::span<const ptx::Value> others) const;
 
  private:
   [[nodiscard]] std::optional<std::size_t> allocation_of(ptx::Value pointer) const;

@@ -23,6 +23,8 @@ void find_index_limits(KernelCall& call, const LaunchPlan& plan, DryRun& dry_run
   const auto launch = plan.launch(call.usual, plan.blocks.front().block);
   for (const auto& entry : dry_run.indices().tables) {
     const std::size_t field = entry.first;
+    // What index 0 touches. A length is fitted to the largest index, so that must reach as far.
+    std::vector<Footprint> of_first;
     const auto fits = [&](std::int64_t limit, bool is_whole) {
       std::vector<Number> arguments = call.arguments(call.usual);
       arguments[field] = limit;
@@ -30,10 +32,12 @@ void find_index_limits(KernelCall& call, const LaunchPlan& plan, DryRun& dry_run
       const Footprints found =
           is_whole ? dry_run.run(arguments, *launch, steps_for_the_usual_call)
                    : dry_run.run_block(arguments, *launch, last, steps_for_the_last_block);
+      of_first = of_first.empty() ? found.fields : of_first;
       return !found.faults && std::ranges::all_of(entry.second, [&](std::size_t table) {
         const Footprint& touched = found.fields[table];
         return !touched.is_unbounded && !touched.starts_early &&
-               touched.end <= call.allocated_bytes(table);
+               touched.end <= call.allocated_bytes(table) &&
+               (!is_whole || touched.end >= of_first[table].end);
       });
     };
     const auto fits_at_end = [&](std::int64_t limit) { return fits(limit, false); };

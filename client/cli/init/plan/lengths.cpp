@@ -8,6 +8,7 @@ namespace gridtune::cli {
 namespace {
 
 constexpr std::int64_t steps_for_a_small_call = 1'500'000;
+constexpr std::int64_t steps_for_all_blocks = 12'000'000;
 
 /// In a small call, the most that a variable may be, by whether its usual value is below a warp.
 struct Scale {
@@ -26,6 +27,7 @@ class LengthFitter {
     found_ = {.bytes = std::vector<std::optional<Polynomial>>(count),
               .is_partly_written = std::vector<bool>(count)};
     found_.usual = run(call_.usual, steps_for_the_usual_call);
+    settle_doubts();
     // A kernel may need its dimensions to be multiples of a vector, a warp or a tile, and of a
     // small one, as the channels are of the heads.
     for (const bool wants_monomial : {true, false}) {
@@ -54,6 +56,19 @@ class LengthFitter {
     const auto launch = plan_.launch(point, plan_.blocks.front().block);
     return launch ? dry_run_.run(call_.arguments(point), *launch, most_steps)
                   : Footprints{.fields = std::vector<Footprint>(call_.fields.size())};
+  }
+
+  /// What only a few blocks touch is found by running them all, if that can be afforded.
+  void settle_doubts() {
+    const auto is_unseen = [](const Footprint& each) {
+      return each.is_end_in_doubt && !each.is_unbounded;
+    };
+    if (std::ranges::any_of(found_.usual.fields, is_unseen)) {
+      const Launch launch = plan_.launch(call_.usual, plan_.blocks.front().block).value();
+      const Footprints all =
+          dry_run_.run_all(call_.arguments(call_.usual), launch, steps_for_all_blocks);
+      runs_[call_.usual] = found_.usual = all.has_all_blocks ? all : found_.usual;
+    }
   }
 
   const Footprints& small_run(const Point& point) {
@@ -108,7 +123,8 @@ class LengthFitter {
     for (std::size_t i = 0; i < call_.fields.size(); ++i) {
       const auto end = [&](const Point& point) {
         const Footprints& all = small_run(point);
-        const bool is_sound = all.has_ends && !all.faults && !all.fields[i].is_unbounded;
+        const bool is_sound = all.has_ends && !all.faults && !all.fields[i].is_unbounded &&
+                              !all.fields[i].is_end_in_doubt;
         return is_sound ? Number{all.fields[i].end} : std::nullopt;
       };
       const auto fitted = lacks(i) && !uses_.fields[i].is_unfollowed
@@ -116,6 +132,9 @@ class LengthFitter {
                               : std::nullopt;
       const std::int64_t seen = found_.usual.fields[i].end;
       const std::int64_t given = fitted ? fitted->at(call_.usual) : -1;
+      if (given == 0 && found_.usual.fields[i].is_end_in_doubt) {
+        continue;
+      }
       // Fractions in several terms are a chance fit to what a division rounds.
       if (given >= seen && (given <= 2 * seen || !found_.usual.has_all_blocks) &&
           (fitted->terms.size() == 1 || std::ranges::none_of(fitted->terms, &Monomial::divides))) {
@@ -135,7 +154,8 @@ class LengthFitter {
   void take_the_programs_own() {
     const Footprints& usual = found_.usual;
     for (std::size_t i = 0; i < call_.fields.size(); ++i) {
-      const bool is_seen = usual.has_ends && !uses_.fields[i].is_unfollowed;
+      const bool is_seen =
+          usual.has_ends && !uses_.fields[i].is_unfollowed && !usual.fields[i].is_end_in_doubt;
       const Number allocated = call_.allocated_bytes(i);
       const Number bytes =
           is_seen && (usual.has_all_blocks || !allocated) ? usual.fields[i].end : allocated;

@@ -7,6 +7,7 @@ namespace gridtune::cli {
 namespace {
 
 constexpr std::int64_t steps_for_a_check = 200'000;
+constexpr std::int64_t steps_to_see_buffers = 20'000;
 /// No GPU has room for more, so no limit is needed beyond it.
 constexpr std::int64_t most_bytes_checked = std::int64_t{1} << 38;
 /// Enough to leave any L2 cache behind, and quick to fill.
@@ -41,6 +42,43 @@ void choose_example(KernelCall& call, const Lengths& lengths, const LaunchPlan& 
   }
   call.host.variables[variable].value = call.usual.at(variable);
   call.examples.insert(variable);
+}
+
+/// Whether the blocks past this dimension's end leave a buffer alone. It is then tied to the size
+/// in a way that only the caller knows, and cannot be chosen apart from it.
+bool ends_work_along_an_axis(KernelCall& call, DryRun& dry_run, const LaunchPlan& plan,
+                             std::size_t variable) {
+  const Dim3 block = plan.blocks.front().block;
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    const auto size = plan.axes.at(axis).variable;
+    if (!size || call.is_known(*size) || plan.axes.at(axis).mapping == GRIDTUNE_UNMAPPED) {
+      continue;
+    }
+    const Point longer = with_value(
+        call.usual, *size, 4 * std::max(plan.whole_step(axis, call.usual), call.usual.at(*size)));
+    const auto launch = plan.launch(longer, block);
+    if (!launch) {
+      continue;
+    }
+    const auto touched = [&](std::uint32_t index, std::int64_t value) {
+      Dim3 at{0, 0, 0};
+      at[axis] = index;
+      return dry_run
+          .run_block(call.arguments(with_value(longer, variable, value)), *launch, at,
+                     steps_to_see_buffers)
+          .fields;
+    };
+    const std::uint32_t last = launch->grid[axis] - 1;
+    const auto of_first = touched(0, call.usual.at(variable));
+    const auto of_last = touched(last, call.usual.at(variable));
+    const auto if_as_long = touched(last, plan.axes.at(axis).length.at(longer));
+    for (std::size_t i = 0; i < of_first.size(); ++i) {
+      if (of_first[i].end != 0 && of_last[i].end == 0 && if_as_long[i].end != 0) {
+        return true;
+      }
+    }
+  }
+  return false;
 }
 
 class SizeLimiter {
@@ -241,7 +279,8 @@ class SizeLimiter {
 
 }  // namespace
 
-VariableSet add_dimensions(KernelCall& call, const Lengths& lengths, LaunchPlan& plan) {
+VariableSet add_dimensions(KernelCall& call, DryRun& dry_run, const Lengths& lengths,
+                           LaunchPlan& plan) {
   const VariableSet bounds = call.bounding_variables();
   VariableSet unknown;
   for (const std::size_t variable : call.used) {
@@ -256,8 +295,9 @@ VariableSet add_dimensions(KernelCall& call, const Lengths& lengths, LaunchPlan&
     auto* const spare = std::ranges::find_if(plan.axes, [](const AxisPlan& axis) {
       return axis.mapping == GRIDTUNE_UNMAPPED && !axis.variable;
     });
-    if (!is_factor && !(call.steering.contains(variable) && bounds.contains(variable) &&
-                        lengths.uses(variable))) {
+    if (!is_factor &&
+        (!call.steering.contains(variable) || !bounds.contains(variable) ||
+         !lengths.uses(variable) || ends_work_along_an_axis(call, dry_run, plan, variable))) {
       unknown.insert(variable);
       plan.pinned.erase(variable);
       continue;

@@ -7,7 +7,8 @@ namespace gridtune::cli {
 
 /// Gives the axes that are left to dimensions of unknown value, and the others an example's value.
 /// Returns the variables that are then still unknown.
-VariableSet add_dimensions(KernelCall& call, const Lengths& lengths, LaunchPlan& plan);
+VariableSet add_dimensions(KernelCall& call, DryRun& dry_run, const Lengths& lengths,
+                           LaunchPlan& plan);
 
 /// Narrows the plan's blocks, and each axis's lengths, to those at which the host code launches
 /// what the plan does, and a dry run stays aligned and within the buffers. A length that does not

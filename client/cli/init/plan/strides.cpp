@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "client/cli/init/plan/lengths.hpp"
 
@@ -17,6 +18,7 @@ struct Stride {
   std::size_t field = 0;       ///< a buffer that it steps through
   std::int64_t step = 0;       ///< in bytes, for a stride of 1
   std::uint64_t distance = 0;  ///< in threads, between two that it sends to different rows
+  std::map<std::size_t, std::int64_t> other_steps;  ///< of the other buffers that it steps through
 };
 
 /// Finds how far one unknown moves the accesses of ever more distant threads.
@@ -31,6 +33,7 @@ std::optional<Stride> probe_stride(KernelCall& call, DryRun& dry_run, const Laun
     return (end(with) - end(without)) / probed_stride;
   };
   const std::uint64_t threads = launch.blocks() * launch.block.volume();
+  std::optional<Stride> stride;
   for (std::size_t field = 0; field < call.fields.size(); ++field) {
     if (!call.fields[field].is_pointer) {
       continue;
@@ -48,10 +51,23 @@ std::optional<Stride> probe_stride(KernelCall& call, DryRun& dry_run, const Laun
     // An offset moves all threads alike, and by whole elements.
     if (differs || first > widest_access) {
       found.step = differs ? found.step : std::gcd(first, widest_access);
-      return found;
+      if (stride) {
+        stride->other_steps[field] = found.step;
+      } else {
+        stride = found;
+      }
     }
   }
-  return std::nullopt;
+  return stride;
+}
+
+/// A stride that suits one buffer's rows may make the longer ones of another overlap.
+bool has_longest_rows(const Stride& stride, const Lengths& within, const Point& usual) {
+  return std::ranges::all_of(stride.other_steps, [&](const auto& other) {
+    const auto& row = within.bytes[other.first];
+    return row &&
+           row->at(usual) * stride.step <= within.bytes[stride.field]->at(usual) * other.second;
+  });
 }
 
 std::optional<ptx::Value> as_host_value(HostValues& host, const Polynomial& bytes,
@@ -109,16 +125,21 @@ void pack_strides(KernelCall& call, const KernelUses& uses, const LaunchPlan& pl
   std::optional<Lengths> within;
   std::set<std::size_t> grown;
   for (const Stride& stride : strides) {
-    if (!within || grown.contains(stride.field)) {
+    const auto others = std::views::keys(stride.other_steps);
+    if (!within || grown.contains(stride.field) ||
+        std::ranges::find_first_of(others, grown) != others.end()) {
       LaunchPlan unchanged = plan;
       within = find_lengths(call, uses, unchanged, dry_run);
       grown.clear();
     }
     grown.insert(stride.field);
+    grown.insert(others.begin(), others.end());
     const auto& row = within->bytes[stride.field];
     const bool is_lone = row && row->at(call.usual) <= widest_access &&
                          std::ranges::count(strides, stride.field, &Stride::field) == 1;
-    const auto value = row && !is_lone ? as_host_value(call.host, *row, stride.step) : std::nullopt;
+    const auto value = row && !is_lone && has_longest_rows(stride, *within, call.usual)
+                           ? as_host_value(call.host, *row, stride.step)
+                           : std::nullopt;
     if (!value) {
       call.site = site;
       call.usual = usual;
