@@ -201,6 +201,13 @@ class ArgumentWriter {
     return "its length does not follow from what is known of the launch";
   }
 
+  /// All that the kernel touches must be. A buffer of unknown length counts as its allocation.
+  bool is_zeroed(std::size_t index) {
+    const auto& bytes = analysis_.lengths.bytes[index];
+    const Number needed = bytes ? bytes->at(call_.usual) : call_.allocated_bytes(index);
+    return needed && call_.at(call_.site.memory[index].zeroed_bytes, call_.usual) >= needed;
+  }
+
   /// Random values will do, unless they steer the kernel.
   void add_contents(std::size_t index, const ElementType& type, TableLine& line) {
     const Use& use = analysis_.uses.fields[index];
@@ -210,12 +217,12 @@ class ArgumentWriter {
     if (end) {
       line.add("range", toml_list({"0", toml_expression(end)}));
       line.remark("any index that stays within the program's allocations");
-    } else if (use.holds_counter && call_.site.memory[index].is_zeroed) {
+    } else if (use.holds_counter && is_zeroed(index)) {
       line.add("fill", "0");
       line.add("restored", "true");
     } else if (analysis_.types.fields[index].is_record && type.bytes() == 1) {
       line.add("fill", std::nullopt, "it holds structs; give their bytes as a `file`");
-    } else if (use.holds_counter || ((use.holds_indices || use.holds_counts) && !type.is_real())) {
+    } else if (use.holds_counter || use.holds_indices || (use.holds_counts && !type.is_real())) {
       line.add("fill", std::nullopt,
                "it holds indices or counts; give a `fill`, a `range` or a `file`");
     }

@@ -354,6 +354,48 @@ TEST_F(Drafts, GiveNoRangeToIndicesThatMoreThanAnAllocationLimits) {
   EXPECT_THAT(drafted("plain"), HasSubstr("range = [0, 100]"));
 }
 
+TEST_F(Drafts, StayWithinArraysOfAFixedSizeAndPassAssertions) {
+  compile(R"(#include <cassert>
+    __constant__ float taps[16];
+    __global__ void filter(float* y, const float* x, int count) {
+      for (int k = 0; k < count; ++k) y[INDEX] += x[INDEX + k] * taps[k];
+    }
+    __global__ void mirror(float* y, int count) {
+      float own[16];
+      for (int k = 0; k < count; ++k) own[k] = y[INDEX * count + k];
+      for (int k = 0; k < count; ++k) y[INDEX * count + k] = own[count - 1 - k];
+    }
+    __global__ void choose(float* y, const int* at) {
+      float own[8];
+      for (int k = 0; k < 8; ++k) own[k] = k * y[INDEX];
+      y[INDEX] = own[at[INDEX]];
+    }
+    __global__ void look_up(float* y, const float* at) { y[INDEX] = taps[(int)(at[INDEX] * 100)]; }
+    __global__ void checked(float* y, const int* at) { assert(at[INDEX] < 4); y[INDEX] = at[INDEX]; }
+    void run(float* y, const float* x, int count) {
+      filter<<<4, 64>>>(y, x, count);
+      mirror<<<4, 64>>>(y, count);
+    })");
+  EXPECT_THAT(blanks("filter"), ElementsAre("sizes"));
+  EXPECT_THAT(blanks("mirror"), ElementsAre("sizes"));
+  for (const char* kernel : {"choose", "look_up", "checked"}) {
+    EXPECT_THAT(blanks(kernel), ElementsAre("fill of argument \"at\"")) << kernel;
+  }
+}
+
+TEST_F(Drafts, FitNoFormulaToSharedMemoryThatIsRounded) {
+  compile(R"(
+    __global__ void stage(float* y, int width) {
+      extern __shared__ float row[];
+      for (int c = threadIdx.x; c < width; c += blockDim.x) row[c] = y[c];
+      __syncthreads();
+      y[threadIdx.x] = row[width - 1 - threadIdx.x];
+    }
+    void launch(float* y, int width) { stage<<<1, 64, (width + 255) / 256 * 2048 + 7168>>>(y, width); }
+    void run(float* y) { launch(y, 1600); })");
+  EXPECT_THAT(drafted("stage"), HasSubstr("shared_bytes = 21504"));
+}
+
 TEST_F(Drafts, ZeroACounterOnlyIfAllOfItIsSurelyZero) {
   compile(R"(
     template <int> __global__ void take(int* left, float* y) { if (atomicAdd(left + 1, -1) > 0) y[INDEX] = 1; }
@@ -377,7 +419,7 @@ TEST_F(Drafts, ZeroACounterOnlyIfAllOfItIsSurelyZero) {
       cudaMalloc(&either, 8);
       if (is_new) cudaMemset(either, 0, 8); else cudaMemcpy(either, given, 8, cudaMemcpyHostToDevice);
       take<3><<<4, 256>>>(either, y);
-      cudaMalloc(&whole, 8);
+      cudaMalloc(&whole, 64);
       cudaMemset(whole, 0, 8);
       take<4><<<4, 256>>>(whole, y);
     })");

@@ -8,10 +8,10 @@
 namespace gridtune::cli {
 namespace {
 
-/// Buffers lie this many bits apart, so that an address tells which one it is in or near. Shared
-/// arrays do the same below 2^32.
+/// Buffers lie this many bits apart, so that an address tells which one it is in or near. Shared,
+/// local and constant arrays do the same below 2^32.
 constexpr int buffer_bits = 44;
-constexpr int shared_bits = 24;
+constexpr int array_bits = 24;
 constexpr std::int64_t elsewhere = std::int64_t{1} << 62;
 
 /// A step is one access or one pass of a loop, and takes about 50 ns.
@@ -42,6 +42,10 @@ std::pair<std::int64_t, std::int64_t> split_address(std::int64_t address, int bi
   const std::int64_t number = ((address >> (bits - 1)) + 1) >> 1;
   return {number, ptx::in_type(address, {ptx::Type::Kind::signed_integer,
                                          static_cast<std::uint16_t>(bits)})};
+}
+
+bool is_in(const ptx::Node& symbol, ptx::Space space) {
+  return symbol.serial == static_cast<std::uint32_t>(space);
 }
 
 }  // namespace
@@ -110,7 +114,7 @@ void DryRun::start(std::span<const Number> arguments, const Launch& launch,
                    std::int64_t most_steps) {
   arguments_ = arguments;
   launch_ = launch;
-  shared_ = SharedMemory::ignored;
+  own_arrays_ = OwnArrays::ignored;
   steps_left_ = std::min(most_steps, steps_for_all_);
   found_ = {.fields = std::vector<Footprint>(fields_.size())};
 }
@@ -131,9 +135,9 @@ Footprints DryRun::run_thread(std::span<const Number> arguments, const Launch& l
 }
 
 Footprints DryRun::run(std::span<const Number> arguments, const Launch& launch,
-                       std::int64_t most_steps, SharedMemory shared) {
+                       std::int64_t most_steps, OwnArrays own_arrays) {
   start(arguments, launch, most_steps);
-  shared_ = shared;
+  own_arrays_ = own_arrays;
   std::vector<Dim3> ends;
   for (const std::uint32_t z : ends_of(launch.grid.z)) {
     for (const std::uint32_t y : ends_of(launch.grid.y)) {
@@ -276,7 +280,7 @@ void DryRun::visit_loop(std::uint32_t loop, bool is_certain) {
 void DryRun::visit_access(const Access& access, bool is_certain) {
   const ptx::Event& event = *access.event;
   const bool is_shared = event.opcode.space == ptx::Space::shared && access.pointers.empty();
-  if (is_shared && shared_ == SharedMemory::ignored) {
+  if ((is_shared || event.opcode.space == ptx::Space::local) && own_arrays_ == OwnArrays::ignored) {
     return;
   }
   --steps_left_;
@@ -313,17 +317,22 @@ void DryRun::visit_access(const Access& access, bool is_certain) {
         found_.faults || (is_certain && access.bytes != 0 && offset % access.bytes != 0);
     return;
   }
-  const auto [array, at] = split_address(offset, shared_bits);
-  if (buffer != 0 || array <= 0 || std::cmp_greater(array, shared_arrays_.size())) {
+  const auto [array, at] = split_address(offset, array_bits);
+  if (buffer != 0 || array <= 0 || std::cmp_greater(array, arrays_.size())) {
     found_.faults = found_.faults || (is_certain && !access.pointers.empty());
     return;
   }
-  const auto* variable = module_.variable(values_.name(shared_arrays_[array - 1]));
-  if (variable != nullptr && variable->bytes == 0) {
+  const ptx::Value symbol = arrays_[array - 1];
+  const auto* variable = module_.variable(values_.name(symbol));
+  if (is_in(values_[symbol], ptx::Space::local)) {
+    found_.overruns_array =
+        found_.overruns_array ||
+        (is_certain && std::cmp_greater(at + access.bytes, execution_.local_bytes));
+  } else if (variable != nullptr && variable->bytes == 0) {
     found_.dynamic_shared_bytes = std::max(found_.dynamic_shared_bytes, at + access.bytes);
   } else if (variable != nullptr && is_certain) {
-    found_.overruns_shared =
-        found_.overruns_shared || std::cmp_greater(at + access.bytes, variable->bytes);
+    found_.overruns_array =
+        found_.overruns_array || std::cmp_greater(at + access.bytes, variable->bytes);
   }
 }
 
@@ -350,12 +359,14 @@ Number DryRun::argument(const ptx::Node& node) const {
 }
 
 Number DryRun::address_of(ptx::Value symbol) {
-  if (values_[symbol].serial == static_cast<std::uint32_t>(ptx::Space::shared)) {
-    const auto number = std::ranges::find(shared_arrays_, symbol) - shared_arrays_.begin();
-    if (std::cmp_equal(number, shared_arrays_.size())) {
-      shared_arrays_.push_back(symbol);
+  const ptx::Node& node = values_[symbol];
+  if (is_in(node, ptx::Space::shared) || is_in(node, ptx::Space::local) ||
+      is_in(node, ptx::Space::constant)) {
+    const auto number = std::ranges::find(arrays_, symbol) - arrays_.begin();
+    if (std::cmp_equal(number, arrays_.size())) {
+      arrays_.push_back(symbol);
     }
-    return (number + 1) << shared_bits;
+    return (number + 1) << array_bits;
   }
   const std::string_view name = values_.name(symbol);
   if (name == "%laneid") {

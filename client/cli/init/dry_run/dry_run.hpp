@@ -24,13 +24,14 @@ struct Footprints {
   /// These two leave atomics out. The sum is of the addresses, hashed, in any order.
   bool touches_a_buffer = false;
   std::uint64_t checksum = 0;
-  bool faults = false;  ///< an access is misaligned, or a thread traps
-  bool overruns_shared = false;
-  bool has_ends = false;  ///< the blocks that reach furthest along each axis were run
+  bool faults = false;          ///< an access is misaligned, or a thread traps
+  bool overruns_array = false;  ///< one of a fixed size, in shared, local or constant memory
+  bool has_ends = false;        ///< the blocks that reach furthest along each axis were run
   bool has_all_blocks = false;
 };
 
-enum class SharedMemory : bool { ignored, checked };
+/// Those in shared and local memory.
+enum class OwnArrays : bool { ignored, checked };
 
 class DryRun {
  public:
@@ -41,7 +42,7 @@ class DryRun {
   /// indices, each is one less than its number, and any other pointer has none. The
   /// blocks at the grid's ends are run within `most_steps`, and others while few steps are spent.
   Footprints run(std::span<const Number> arguments, const Launch& launch, std::int64_t most_steps,
-                 SharedMemory shared = SharedMemory::ignored);
+                 OwnArrays own_arrays = OwnArrays::ignored);
   /// Runs every block, if `most_steps` are enough for that.
   Footprints run_all(std::span<const Number> arguments, const Launch& launch,
                      std::int64_t most_steps);
@@ -86,11 +87,11 @@ class DryRun {
   Indices indices_;
   std::vector<Region> regions_;  // by loop
   Evaluator evaluate_;
-  std::vector<Number> registers_;          // by value
-  std::vector<ptx::Value> shared_arrays_;  // in the order of their addresses
+  std::vector<Number> registers_;   // by value
+  std::vector<ptx::Value> arrays_;  // in the order of their addresses
   std::span<const Number> arguments_;
   Launch launch_;
-  SharedMemory shared_ = SharedMemory::ignored;
+  OwnArrays own_arrays_ = OwnArrays::ignored;
   Dim3 block_;
   Dim3 thread_;
   std::vector<std::int64_t> reach_of_block_;

@@ -55,20 +55,6 @@ bool is_stored_through(const ValueSet& indexed, const KernelUses& uses) {
   });
 }
 
-/// A dry run sees neither the end of a local array, nor which indices an assertion refuses.
-bool has_unseen_limit(const ValueSet& loaded, const ptx::Execution& execution) {
-  ptx::Values& values = *execution.values;
-  ptx::Values::Seen seen;
-  for (const ptx::Event& event : execution.events) {
-    const bool is_local = event.opcode.space == ptx::Space::local && !event.is_library_scratch;
-    if (is_local || event.is(ptx::Action::trap)) {
-      values.walk(is_local ? event.address : event.condition, seen,
-                  [&](ptx::Value each) { return values[each].kind != ptx::Kind::result; });
-    }
-  }
-  return std::ranges::any_of(loaded, [&seen](ptx::Value each) { return seen.contains(each); });
-}
-
 /// One thread would load what another stores.
 bool stores_to_any(const std::set<std::size_t>& tables, const KernelUses& uses) {
   return std::ranges::any_of(uses.accesses, [&tables](const Access& access) {
@@ -138,7 +124,7 @@ Indices find_indices(const ptx::Execution& execution, const KernelUses& uses,
         is_safe = is_safe && !access.pointers.empty();
       }
     }
-    if (is_safe && !stores_to_any(tables, uses) && !has_unseen_limit(loaded, execution)) {
+    if (is_safe && !stores_to_any(tables, uses)) {
       found.tables[field] = tables;
       std::ranges::for_each(loaded, [&](ptx::Value each) { found.loads[each] = field; });
       hide_irregular(indexed);

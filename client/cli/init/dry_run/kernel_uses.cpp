@@ -22,13 +22,15 @@ class UseFinder {
 
   KernelUses find() {
     for (const ptx::Event& event : execution_.events) {
-      if (!event.is(Action::warp) && event.opcode.space != ptx::Space::local &&
+      if (!event.is(Action::warp) && !is_plain_local(event) &&
           (event.address != ptx::zero || event.is(Action::trap))) {
         add_access(event);
       }
     }
     for (const Access& access : uses_.accesses) {
-      trace(access.event->condition, Reach::condition);
+      // Random data may fail an assertion, as it may make a loop too long.
+      trace(access.event->condition,
+            access.event->is(Action::trap) ? Reach::passes : Reach::condition);
       trace(access.address, Reach::address);
       for (std::uint32_t loop = access.event->loop; loop != 0;
            loop = execution_.loops[loop].parent) {
@@ -55,6 +57,13 @@ class UseFinder {
     choice_of_data
   };
 
+  /// Such an access to local memory cannot leave its array.
+  bool is_plain_local(const ptx::Event& event) {
+    return event.opcode.space == ptx::Space::local &&
+           (event.is_library_scratch ||
+            values_.constant(values_.subtract(event.address, execution_.base_of(event.address))));
+  }
+
   std::vector<Use*> memories_at(ptx::Value address, Access& access) {
     std::vector<Use*> found;
     ptx::Values::Seen seen;
@@ -68,7 +77,7 @@ class UseFinder {
       }
       if (const auto* variable =
               node.kind == ptx::Kind::symbol ? module_.variable(values_.name(value)) : nullptr) {
-        if (variable->space != ptx::Space::shared) {
+        if (variable->space != ptx::Space::shared && variable->space != ptx::Space::local) {
           found.push_back(&uses_.variables[variable->name]);
         }
         uses_.has_dynamic_shared = uses_.has_dynamic_shared ||

@@ -16,7 +16,7 @@ struct Use {
   bool is_unfollowed = false;     ///< by an instruction whose reach is not known
   bool has_unknown_role = false;  ///< nor whether it reads or writes
   bool holds_indices = false;     ///< its contents decide an address
-  bool holds_counts = false;      ///< they decide how often a loop runs
+  bool holds_counts = false;      ///< they decide how often a loop runs, or an assertion
   bool holds_counter = false;     ///< the kernel uses what its atomics return
   bool holds_times = false;       ///< readings of a clock, which no two launches share
   std::vector<ptx::Type> accessed_as;

@@ -451,7 +451,7 @@ class HostWalk {
     }
     for (const ptx::Value field : site.fields) {
       DeviceMemory& memory = site.memory.emplace_back(runtime_.memory_at(field, site.fields));
-      memory.bytes = in_first_pass({memory.bytes});
+      memory = {in_first_pass({memory.bytes}), in_first_pass({memory.zeroed_bytes})};
     }
     sites_.push_back(std::move(site));
   }

@@ -48,9 +48,7 @@ bool RuntimeCalls::follow(HostFrame& frame, std::string_view symbol,
   if (const auto allocation = values_.variable_of(number(0));
       allocation && arguments.size() > 2 && memory_.find(zeroed_place(*allocation)) != nullptr &&
       (is("cudaMemset") || is("cudaMemsetAsync"))) {
-    const bool zeroes_all =
-        number(1) == ptx::zero && number(2) == values_.variables[*allocation].allocated_bytes;
-    memory_.entries[zeroed_place(*allocation)] = {zeroes_all ? ptx::one : ptx::zero};
+    memory_.entries[zeroed_place(*allocation)] = {number(1) == ptx::zero ? number(2) : ptx::zero};
     return true;
   }
   if (const auto which = values_.graph().constant(number(1));
@@ -88,13 +86,13 @@ DeviceMemory RuntimeCalls::memory_at(ptx::Value pointer, std::span<const ptx::Va
   }
   ptx::Values& graph = values_.graph();
   const HostValue* zeroed = memory_.find(zeroed_place(*allocation));
+  const ptx::Value offset = graph.subtract(pointer, values_.leaf(*allocation));
   const bool is_shared = std::ranges::any_of(others, [&](ptx::Value other) {
     return other != pointer && allocation_of(other) == allocation;
   });
   return {is_shared ? ptx::zero
-                    : graph.subtract(*values_.variables[*allocation].allocated_bytes,
-                                     graph.subtract(pointer, values_.leaf(*allocation))),
-          zeroed != nullptr && zeroed->number == ptx::one};
+                    : graph.subtract(*values_.variables[*allocation].allocated_bytes, offset),
+          zeroed != nullptr ? graph.subtract(zeroed->number, offset) : ptx::zero};
 }
 
 std::optional<std::size_t> RuntimeCalls::allocation_of(ptx::Value pointer) const {

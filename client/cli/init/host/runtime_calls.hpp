@@ -14,7 +14,7 @@ using GpuAttributes = std::function<std::optional<int>(int attribute)>;
 /// The device memory that a pointer leads to.
 struct DeviceMemory {
   ptx::Value bytes = ptx::zero;  ///< up to the end of its allocation; zero if that is not known
-  bool is_zeroed = false;        ///< all of it, by a cudaMemset since the last launch or copy
+  ptx::Value zeroed_bytes = ptx::zero;  ///< by a cudaMemset since the last launch or copy
 };
 
 class RuntimeCalls {

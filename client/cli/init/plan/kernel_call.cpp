@@ -166,7 +166,8 @@ LaunchSite KernelCall::replaced(ptx::Value from, ptx::Value to) const {
     }
   }
   for (DeviceMemory& memory : other.memory) {
-    memory.bytes = host.graph().substitute(memory.bytes, from, to);
+    memory = {host.graph().substitute(memory.bytes, from, to),
+              host.graph().substitute(memory.zeroed_bytes, from, to)};
   }
   return other;
 }

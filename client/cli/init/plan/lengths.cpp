@@ -17,6 +17,11 @@ struct Scale {
 };
 constexpr Scale whole{4096, 4096};
 
+/// Fractions in several terms are a chance fit to what a division rounds.
+bool is_chance_fit(const Polynomial& fitted) {
+  return fitted.terms.size() > 1 && std::ranges::any_of(fitted.terms, &Monomial::divides);
+}
+
 class LengthFitter {
  public:
   LengthFitter(KernelCall& call, const KernelUses& uses, LaunchPlan& plan, DryRun& dry_run)
@@ -135,9 +140,8 @@ class LengthFitter {
       if (given == 0 && found_.usual.fields[i].is_end_in_doubt) {
         continue;
       }
-      // Fractions in several terms are a chance fit to what a division rounds.
       if (given >= seen && (given <= 2 * seen || !found_.usual.has_all_blocks) &&
-          (fitted->terms.size() == 1 || std::ranges::none_of(fitted->terms, &Monomial::divides))) {
+          !is_chance_fit(*fitted)) {
         found_.bytes[i] = fitted;
         found_.is_partly_written[i] = is_partly_written(small_run(base), i);
         has_found = true;
@@ -186,7 +190,9 @@ class LengthFitter {
           fit_polynomial([&](const Point& point) { return call_.at(bytes, point); }, call_.usual,
                          variables, false);
     }
-    if (usual && !found_.shared_bytes) {
+    const bool are_known = std::ranges::all_of(
+        variables, [this](auto each) { return call_.is_known(each) && !is_of_an_axis(each); });
+    if (usual && (!found_.shared_bytes || (are_known && is_chance_fit(*found_.shared_bytes)))) {
       found_.shared_bytes = {{Monomial{*usual}}};
       std::ranges::copy_if(
           variables, std::inserter(plan_.pinned, plan_.pinned.end()),

@@ -89,7 +89,7 @@ class SizeLimiter {
   void limit() {
     if (const auto launch = plan_.launch(call_.usual, plan_.blocks.front().block)) {
       const Footprints found = run(call_.usual, *launch);
-      lengths_.usual.overruns_shared = found.overruns_shared;
+      lengths_.usual.overruns_array = found.overruns_array;
       lengths_.usual.dynamic_shared_bytes = found.dynamic_shared_bytes;
     }
     if (!plan_.knows_block && !plan_.is_proved()) {
@@ -111,7 +111,7 @@ class SizeLimiter {
         std::ranges::all_of(call_.steering, [this](auto each) { return call_.is_known(each); });
     plan_.knows_a_size =
         holds(call_.usual) &&
-        (is_the_programs || (!lengths_.usual.faults && !lengths_.usual.overruns_shared));
+        (is_the_programs || (!lengths_.usual.faults && !lengths_.usual.overruns_array));
     keep_values_that_loops_test();
     for (unsigned axis = 0; axis < 3 && plan_.knows_a_size; ++axis) {
       if (!plan_.axes.at(axis).is_frozen()) {
@@ -122,7 +122,7 @@ class SizeLimiter {
 
  private:
   Footprints run(const Point& point, const Launch& launch) {
-    return dry_run_.run(call_.arguments(point), launch, steps_for_a_check, SharedMemory::checked);
+    return dry_run_.run(call_.arguments(point), launch, steps_for_a_check, OwnArrays::checked);
   }
 
   /// Such a test is not followed, so only the program's own value is known to pass it.
@@ -197,7 +197,7 @@ class SizeLimiter {
     const Footprints found = run(point, *launch);
     const Footprints& usual = lengths_.usual;
     bool fits = !dry_run_.is_spent() && (!found.faults || usual.faults) &&
-                (!found.overruns_shared || usual.overruns_shared);
+                (!found.overruns_array || usual.overruns_array);
     if (const auto& shared = lengths_.shared_bytes;
         shared && usual.dynamic_shared_bytes <= shared->at(call_.usual)) {
       fits = fits && found.dynamic_shared_bytes <= shared->at(point);
