@@ -30,6 +30,7 @@ gridtune_module(client/ptx/symbolic USES client/ptx/syntax LINK Boost::headers)
 target_compile_options(gridtune_client_ptx_symbolic PUBLIC
   $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-stringop-overread>)
 gridtune_module(client/ptx/proof USES client/ptx/symbolic)
+gridtune_module(client/ptx/launches USES client/ptx/proof)
 
 gridtune_module(client/formats/cron USES client/model)
 gridtune_module(client/formats/elf USES client/model)

@@ -30,7 +30,7 @@ endif()
 gridtune_module(daemon/worker/kernels/hashes
   USES client/formats/elf client/formats/fat_binary client/ptx/syntax client/system/process)
 gridtune_module(daemon/worker/kernels
-  USES client/formats/capture client/ptx/proof daemon/worker/kernels/hashes)
+  USES client/formats/capture client/ptx/launches daemon/worker/kernels/hashes)
 gridtune_module(daemon/worker/compiler
   USES client/cuda/nvcc client/cuda/toolkit client/formats/manifest daemon/worker/kernels/hashes)
 gridtune_module(daemon/worker/cuda

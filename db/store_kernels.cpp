@@ -189,6 +189,16 @@ std::string Store::module(const std::string& hash) const {
   return row.next() ? row.blob(0) : "";
 }
 
+RowId Store::proved_version(KernelSpec spec, UnixTime now) {
+  spec.capture = {};
+  sqlite::Transaction transaction{db_};
+  const RowId version = recorded_version(spec);
+  db_.run("UPDATE kernels SET imported = max(coalesce(imported, 0), ?), criteria = ? WHERE id = ?",
+          now, spec.criteria_hash, version);
+  transaction.commit();
+  return version;
+}
+
 RowId Store::recorded_version(const KernelSpec& spec) {
   // A recording never changes what a plugin or an import has declared.
   return db_.run(

@@ -13,14 +13,14 @@ namespace {
 constexpr const char* winners_for_table = R"sql(
 SELECT w.id, w.kernel, w.device, sweep, w.size_x, w.size_y, w.size_z, min_x, min_y, min_z,
        max_x, max_y, max_z, block_x, block_y, block_z, strategy, blocks_per_sm, cap_x, cap_y, cap_z,
-       pinned, iif(module IS NULL, NULL, json_extract(detail, '$.variant'))
+       pinned, iif(module IS NULL, NULL, json_extract(detail, '$.variant')), coalesce(speed_up, 1)
 FROM served AS w JOIN results ON results.id = result WHERE kernel_name = ?
 )sql";
 
 constexpr const char* section_heading = R"sql(
 SELECT devices.name, compute_major, compute_minor, sm_count, contract_hash, code_hash,
        json_extract(spec, '$.fingerprint'), json_extract(target, '$.function'),
-       json_extract(target, '$.variant')
+       json_extract(target, '$.variant'), json_extract(spec, '$.kind') = 'capture'
 FROM kernels, devices, sweeps WHERE (kernels.id, devices.id, sweeps.id) = (?, ?, ?)
 )sql";
 
@@ -129,7 +129,8 @@ std::vector<TableSection> Store::table_sections(const std::string& name) const {
          row.integer(21) != 0,
          row.is_null(22)
              ? 0
-             : read.variants.try_emplace(row.text(22), read.variants.size() + 1).first->second});
+             : read.variants.try_emplace(row.text(22), read.variants.size() + 1).first->second,
+         row.real(23)});
   }
   std::map<std::pair<bool, RowId>, TableSection> in_order;
   for (auto& [key, read] : by_version_and_device) {
@@ -140,6 +141,10 @@ std::vector<TableSection> Store::table_sections(const std::string& name) const {
     if (!row.is_null(8) && !section.device.replayed()) {
       section.code_hash = row.text(5);
       section.variants.push_back(table_variant(row.text(8)));
+    }
+    section.is_proved = row.integer(9) != 0;
+    for (TableWinner& winner : read.winners) {
+      winner.speed_up = section.is_proved ? winner.speed_up : 1;
     }
     const std::pair place{section.device.replayed(), -read.newest};
     fill(section, std::move(read));

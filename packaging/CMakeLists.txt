@@ -42,7 +42,7 @@ target_compile_definitions(gridtune_client_cli_commands PRIVATE
 
 if(GRIDTUNE_HAS_CUDA)
   install(TARGETS gridtune-worker)
-  install(TARGETS gridtune-record DESTINATION lib/gridtune)
+  install(TARGETS gridtune-inject gridtune-preload DESTINATION lib/gridtune)
   install(FILES ../client/inject/python/sitecustomize.py DESTINATION lib/gridtune/python)
   install(DIRECTORY ../plugins/kernels/matmul DESTINATION ${plugin_dir})
   get_target_property(plugins gridtune_bundled_plugins MANUALLY_ADDED_DEPENDENCIES)

@@ -128,6 +128,14 @@ class CommandLine {
            "End with the best so far after this time, and defer the other sizes");
   }
 
+  void add_capture_flags(CLI::App& app) {
+    option(app, "--budget", "TIME", arguments_.budget,
+           "The time that tuning may take; by default 10s");
+    option(app, "--limit", "BYTES", arguments_.limit,
+           "The most device memory of one capture; by default, what memory and disk allow");
+    option(app, "--device", "GPU", arguments_.device, "Tune on this GPU; by default 0");
+  }
+
   void add_compiler_flags(CLI::App& app) {
     TypedFlags& flags = arguments_.compiler;
     option(app, "-I", "DIR", flags.include_folders, "Seek headers here; may be repeated");
@@ -211,16 +219,30 @@ class CommandLine {
                               "error.\nThe exit status is the program's.");
     add_names(recording, "PROGRAM", "After --, with its arguments");
     recording.positionals_at_end();
-    CLI::Option* const tunes = recording.add_flag(
-        "--tune", arguments_.tune,
-        "Capture the slowest kernels; print faster launches that are proved right");
+    CLI::Option* const tunes =
+        recording.add_flag("--tune", arguments_.tune,
+                           "Find faster launches that are proved right, and store them for `run`");
     add_unproved(recording)->needs(tunes);
     option(recording, "--kernel", "NAME", arguments_.kernels,
            "Capture this kernel, or those that match a pattern; may be repeated");
     add_output(recording, "DIR", "Keep the captures; they hold the program's data, so are private");
-    option(recording, "--limit", "BYTES", arguments_.limit,
-           "The most device memory of one capture; by default 1GiB");
-    option(recording, "--device", "GPU", arguments_.device, "Tune on this GPU; by default 0");
+    add_capture_flags(recording);
+
+    CLI::App& running =
+        add(app_, "run", run_program, "Run any program with its tuned launches",
+            "Needs no daemon. The output, signals and exit status are the program's.");
+    add_names(running, "PROGRAM", "After --, with its arguments");
+    running.positionals_at_end();
+    CLI::Option* const also_tunes = running.add_flag(
+        "--tune", arguments_.tune, "Afterwards, tune the launches that had no winner");
+    CLI::Option* const sums_up =
+        running.add_flag("--summary", arguments_.summary,
+                         "End with what was changed, what that saved, and what is untuned");
+    running
+        .add_flag("--env", arguments_.environment,
+                  "Print the variables that do the same for any process")
+        ->excludes(also_tunes, sums_up, "PROGRAM");
+    add_capture_flags(running);
 
     CLI::App& replaying = add(app_, "replay", replay, "Run the search on a recording, with no GPU",
                               "The results are never served to a real GPU.\n"

@@ -1,5 +1,4 @@
-// What a proof or experiments allow in place of one captured launch. None of it is stored or
-// served.
+// What a proof or experiments allow in place of one captured launch.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +8,9 @@
 #include <gridtune/contract.hpp>
 
 namespace gridtune {
+
+/// A smaller gain would not show in the program's own time.
+inline constexpr double least_speed_up = 1.02;
 
 /// What may change without changing the output.
 struct AllowedChanges {
@@ -44,6 +46,7 @@ struct Advice {
   std::string reason;   ///< what stands in the way of a proof
   AllowedChanges freedoms;
   std::optional<Gain> gain;
+  std::string stored_as;   ///< the name under which its winner is stored, if it has one
   bool disturbed = false;  ///< timed on a busy or throttled GPU
 
   [[nodiscard]] double speed_up() const { return gain ? gain->present_time_ns / gain->time_ns : 1; }

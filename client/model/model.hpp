@@ -38,6 +38,17 @@ inline SizeRange bounding_range(std::span<const Size> sizes) {
   return range;
 }
 
+/// A capture's winner is right at every size that its proof covers, and is served at these.
+inline SizeRange sizes_near(const Size& size, unsigned dimensions) {
+  constexpr std::uint64_t factor = 16;
+  SizeRange range{size, size};
+  for (unsigned axis = 0; axis < dimensions; ++axis) {
+    range.min[axis] = (size[axis] + factor - 1) / factor;
+    range.max[axis] = size[axis] * factor;
+  }
+  return range;
+}
+
 /// Whether more than one policy is within the contract.
 inline bool leaves_geometry_open(const Contract& contract) {
   return may_cap_grid(contract) || candidate_blocks(contract, max_block_threads).size() > 1;
@@ -49,15 +60,22 @@ enum class PluginKind : std::uint8_t { library, manifest, capture };
 struct CaptureInput {
   std::vector<std::string> scrambled;  ///< the segments of memory whose contents are scrambled
   std::optional<std::uint32_t> call;   ///< the index of the other call whose arguments are used
+  /// Memory that looks like floats is compared within a tolerance, and not bit for bit.
+  bool has_tolerance = false;
 
   auto operator<=>(const CaptureInput&) const = default;
 };
 
-/// What a captured kernel's PTX allows in place of the recorded launch.
-struct ProvedContract {
-  /// Its default is the recorded launch, and its least size stands for that launch's work.
-  std::optional<Contract> contract;
-  std::string reason;  ///< what stands in the way, if there is no contract
+/// What a capture declares besides its kernel.
+struct CaptureSpec {
+  std::string symbol;
+  Launch recorded;
+  /// What the kernel's PTX allows for the recorded arguments. Its default is the recorded launch,
+  /// and its least size stands for that launch's work.
+  std::optional<Contract> proved;
+  std::string reason;  ///< what stands in the way, if nothing is proved
+  /// Each has either one scrambled segment or one other call.
+  std::vector<CaptureInput> other_inputs;
 };
 
 /// A kernel as its plugin declares it. Name, contract and code hash identify one version of it.
@@ -79,11 +97,9 @@ struct KernelSpec {
   /// Bit M is set if format 1's code hash covered all that this build runs on a GPU of compute
   /// capability M.x. Elsewhere, an equal hash does not show that the kernel is unchanged.
   std::uint32_t format_1_coverage = 0;
-  /// A capture's other inputs. Each has either one scrambled segment or one other call.
-  std::vector<CaptureInput> capture_inputs;
   /// Sentences on where the contract plainly contradicts the kernel's PTX.
   std::vector<std::string> contradictions;
-  ProvedContract proved;  ///< only of a capture
+  CaptureSpec capture;  ///< only where the capture itself is at hand
 };
 
 /// Whether gridtune has picked the default block, since the manifest names none and allows several.

@@ -87,8 +87,14 @@ struct CheckRequest {
   std::vector<std::string> edited;
 };
 
+struct CaptureToTune {
+  std::string path;            ///< an absolute one
+  double program_ns = 0;       ///< what one such launch took in the program; 0 if unknown
+  std::int64_t budget_ms = 0;  ///< for its search; 0 for no limit
+};
+
 struct AdviseRequest {
-  std::string capture;    ///< an absolute path
+  std::vector<CaptureToTune> captures;
   std::string gpu;        ///< as in `GpuChoice`
   bool unproved = false;  ///< search by experiment, and not by proof
 };
@@ -328,6 +334,7 @@ GRIDTUNE_DECLARE_JSON(TuneRequest);
 GRIDTUNE_DECLARE_JSON(AddToTuneRequest);
 GRIDTUNE_DECLARE_JSON(ReplayRequest);
 GRIDTUNE_DECLARE_JSON(CheckRequest);
+GRIDTUNE_DECLARE_JSON(CaptureToTune);
 GRIDTUNE_DECLARE_JSON(AdviseRequest);
 GRIDTUNE_DECLARE_JSON(Mistake);
 GRIDTUNE_DECLARE_JSON(CheckResult);

@@ -25,7 +25,8 @@ GRIDTUNE_JSON_STRUCT(TuneRequest, kernels, sizes, options, budget_ms, gpus, deta
 GRIDTUNE_JSON_STRUCT(AddToTuneRequest, plugins, sweep);
 GRIDTUNE_JSON_STRUCT(ReplayRequest, path, kernels, options, reopenable);
 GRIDTUNE_JSON_STRUCT(CheckRequest, kernels, plugins, sizes, gpu, edited);
-GRIDTUNE_JSON_STRUCT(AdviseRequest, capture, gpu, unproved);
+GRIDTUNE_JSON_STRUCT(CaptureToTune, path, program_ns, budget_ms);
+GRIDTUNE_JSON_STRUCT(AdviseRequest, captures, gpu, unproved);
 GRIDTUNE_JSON_STRUCT(Progress, job, fraction, message);
 GRIDTUNE_JSON_STRUCT(JobInfo, id, state, title, schedule, created, fraction, seconds, error,
                      waiting);
@@ -54,7 +55,7 @@ GRIDTUNE_JSON_STRUCT(Mistake, example, launches);
 GRIDTUNE_JSON_STRUCT(AllowedChanges, block_with_threads_kept, block_with_grid_kept, capped_grid);
 GRIDTUNE_JSON_STRUCT(Gain, launch, policy, contract, time_ns, present_time_ns, bit_identical);
 GRIDTUNE_JSON_STRUCT(Advice, kernel, present, obstacle, inputs, other_calls, unfit_calls, proved,
-                     reason, freedoms, gain, disturbed);
+                     reason, freedoms, gain, stored_as, disturbed);
 
 GRIDTUNE_JSON_ENUM(Cause, "tuned", "pinned", "unpinned", "rolled-back", "imported");
 GRIDTUNE_JSON_STRUCT(Selection, kernel, device, size, changed_sizes);

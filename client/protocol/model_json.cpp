@@ -128,8 +128,8 @@ GRIDTUNE_JSON_STRUCT(FunctionInfo, symbol, registers, static_shared_bytes, local
                      max_threads);
 GRIDTUNE_JSON_STRUCT(ArgumentType, name, bytes);
 GRIDTUNE_JSON_STRUCT(Variant, parameters, contract, module, function, arguments);
-GRIDTUNE_JSON_STRUCT(CaptureInput, scrambled, call);
-GRIDTUNE_JSON_STRUCT(ProvedContract, contract, reason);
+GRIDTUNE_JSON_STRUCT(CaptureInput, scrambled, call, has_tolerance);
+GRIDTUNE_JSON_STRUCT(CaptureSpec, symbol, recorded, proved, reason, other_inputs);
 
 #define GRIDTUNE_SPEC_FIELDS(FIELD)                                                      \
   NLOHMANN_JSON_PASTE(FIELD, name, contract, code_hash, fingerprint, range, sizes, kind, \
@@ -137,22 +137,19 @@ GRIDTUNE_JSON_STRUCT(ProvedContract, contract, reason);
 
 void to_json(Json& json, const KernelSpec& value) {
   GRIDTUNE_SPEC_FIELDS(GRIDTUNE_WRITE_FIELD)
-  if (!value.capture_inputs.empty()) {
-    json["capture_inputs"] = value.capture_inputs;
-  }
   if (!value.contradictions.empty()) {
     json["contradictions"] = value.contradictions;
   }
-  if (value.kind == PluginKind::capture) {
-    json["proved"] = value.proved;
+  if (!value.capture.symbol.empty()) {
+    json["capture"] = value.capture;
   }
 }
 
 void from_json(const Json& json, KernelSpec& value) {
   GRIDTUNE_SPEC_FIELDS(GRIDTUNE_READ_FIELD)
-  read_field(json, "capture_inputs", value.capture_inputs);
+
   read_field(json, "contradictions", value.contradictions);
-  read_field(json, "proved", value.proved);
+  read_field(json, "capture", value.capture);
 }
 
 GRIDTUNE_JSON_STRUCT(Device, model, uuid, driver_version, l2_bytes, threads_per_sm,

@@ -1,5 +1,7 @@
 #include "daemon/catalog/plugin_files.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -54,6 +56,12 @@ std::optional<OpenFile> open_plugin_copy(const std::string& folder, const std::s
   }
   OpenFile copy{path};
   return content_name(copy) == name ? std::optional{std::move(copy)} : std::nullopt;
+}
+
+bool is_readable_at_its_path(const OpenFile& file) {
+  std::error_code unseen;
+  return ::access(file.path().c_str(), R_OK) == 0 &&
+         fs::equivalent(file.path(), fmt::format("/proc/self/fd/{}", file.descriptor()), unseen);
 }
 
 bool has_plugin_copies(const std::string& folder) {

@@ -21,4 +21,7 @@ std::optional<OpenFile> open_plugin_copy(const std::string& folder, const std::s
 /// Tells the daemon's copies from a user's own files, which GRIDTUNE_HOME/plugins may hold too.
 bool is_copy_name(const std::string& name);
 
+/// Whether a worker would find this very file by its path.
+bool is_readable_at_its_path(const OpenFile& file);
+
 }  // namespace gridtune

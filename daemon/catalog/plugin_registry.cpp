@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <set>
 
+#include "client/formats/archive/archive.hpp"
 #include "daemon/catalog/plugin_files.hpp"
 #include "daemon/catalog/validation.hpp"
 
@@ -96,14 +97,16 @@ void PluginRegistry::adopt_winners(const PluginInfo& plugin,
 }
 
 template <class T, class Use>
-void PluginRegistry::inspect_and(const std::vector<OpenFile>& files, Use use, Reply<T> reply) {
+void PluginRegistry::inspect_and(const std::vector<OpenFile>& files, Captures captures, Use use,
+                                 Reply<T> reply) {
   background_.run_in_worker<std::vector<Inspected>>(
       "",
-      [files, folder = locations_.plugins()](Worker& worker, const Cancellation& cancellation) {
+      [files, captures, folder = locations_.plugins()](Worker& worker,
+                                                       const Cancellation& cancellation) {
         std::vector<Inspected> all;
         all.reserve(files.size());
         for (const OpenFile& file : files) {
-          all.push_back(copy_and_inspect(file, folder, worker, cancellation));
+          all.push_back(copy_and_inspect(file, captures, folder, worker, cancellation));
         }
         return all;
       },
@@ -117,14 +120,15 @@ void PluginRegistry::inspect_and(const std::vector<OpenFile>& files, Use use, Re
 
 void PluginRegistry::add(const OpenFile& file, Reply<PluginInfo> reply) {
   inspect_and(
-      {file}, [this](const auto& all) { return enter(all, [](const auto&) {}).front(); },
-      std::move(reply));
+      {file}, Captures::copied,
+      [this](const auto& all) { return enter(all, [](const auto&) {}).front(); }, std::move(reply));
 }
 
 void PluginRegistry::add_all(const std::vector<OpenFile>& files, Approval approve,
                              Reply<std::vector<PluginInfo>> reply) {
   inspect_and(
-      files, [this, approve = std::move(approve)](const auto& all) { return enter(all, approve); },
+      files, Captures::copied,
+      [this, approve = std::move(approve)](const auto& all) { return enter(all, approve); },
       std::move(reply));
 }
 
@@ -134,19 +138,24 @@ void PluginRegistry::inspect(const std::vector<OpenFile>& files,
     std::vector<UnregisteredPlugin> plugins;
     plugins.reserve(all.size());
     for (const Inspected& inspected : all) {
-      plugins.push_back({retain(inspected.copy), inspected.kernels});
+      plugins.push_back({inspected.copy.empty()
+                             ? std::make_shared<const std::string>(inspected.path)
+                             : retain(inspected.copy),
+                         inspected.kernels});
     }
     return plugins;
   };
-  inspect_and(files, pin_all, std::move(reply));
+  inspect_and(files, Captures::in_place, pin_all, std::move(reply));
 }
 
-PluginRegistry::Inspected PluginRegistry::copy_and_inspect(const OpenFile& file,
+PluginRegistry::Inspected PluginRegistry::copy_and_inspect(const OpenFile& file, Captures captures,
                                                            const std::string& folder,
                                                            Worker& worker,
                                                            const Cancellation& cancellation) {
-  Inspected inspected{file.path(), write_plugin_copy(folder, file)};
-  const std::string copy = folder + "/" + inspected.copy;
+  const bool stays = captures == Captures::in_place && plugin_kind(file) == PluginKind::capture &&
+                     is_readable_at_its_path(file);
+  Inspected inspected{file.path(), stays ? "" : write_plugin_copy(folder, file)};
+  const std::string copy = stays ? file.path() : folder + "/" + inspected.copy;
   try {
     inspected.kernels = worker.inspect(copy, cancellation);
     if (inspected.kernels.empty()) {
@@ -165,11 +174,10 @@ std::vector<PluginInfo> PluginRegistry::enter(const std::vector<Inspected>& all,
   std::vector<PluginInfo> plugins;
   std::vector<std::string> affected;
   for (const Inspected& inspected : all) {
-    if (inspected.kernels.front().kind == PluginKind::capture) {
-      throw Error(
-          "{} is a capture, and an inferred contract is never served; `gridtune tune` gives advice "
-          "on it",
-          inspected.path);
+    if (const KernelSpec& first = inspected.kernels.front();
+        first.kind == PluginKind::capture && !first.capture.proved) {
+      throw Error("cannot add {}: only a proved kernel is served, and {}", inspected.path,
+                  first.capture.reason);
     }
     PluginInfo plugin{.path = inspected.path, .added = host_.unix_time(), .copy = inspected.copy};
     std::ranges::transform(inspected.kernels, std::back_inserter(plugin.kernels),

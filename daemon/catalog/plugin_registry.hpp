@@ -52,15 +52,19 @@ class PluginRegistry {
  private:
   struct Inspected {
     std::string path;
-    std::string copy;
+    std::string copy;  ///< empty for a file that stays in its place
     std::vector<KernelSpec> kernels;
   };
 
-  static Inspected copy_and_inspect(const OpenFile& file, const std::string& folder, Worker& worker,
+  /// A capture may have gigabytes of a user's data, so only one that is registered needs a copy.
+  enum class Captures : bool { copied, in_place };
+
+  static Inspected copy_and_inspect(const OpenFile& file, Captures captures,
+                                    const std::string& folder, Worker& worker,
                                     const Cancellation& cancellation);
   /// `use` runs on the service's thread, while the copies are safe from deletion.
   template <class T, class Use>
-  void inspect_and(const std::vector<OpenFile>& files, Use use, Reply<T> reply);
+  void inspect_and(const std::vector<OpenFile>& files, Captures captures, Use use, Reply<T> reply);
   void adopt_winners(const PluginInfo& plugin, const std::vector<KernelSpec>& kernels);
   std::vector<PluginInfo> enter(const std::vector<Inspected>& all, const Approval& approve);
 

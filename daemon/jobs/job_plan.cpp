@@ -34,6 +34,11 @@ std::vector<Size> sizes_for(const KernelSpec& kernel, const std::vector<TypedSiz
     if (dimensions != kernel.contract.dimensions || std::ranges::count(sizes, size) != 0) {
       continue;
     }
+    if (kernel.kind == PluginKind::capture && size != kernel.sizes.at(0)) {
+      throw Error(
+          "cannot run {} at {}: its capture has the size {}; record the program at the other",
+          kernel.name, to_text(size), to_text(kernel.sizes.at(0)));
+    }
     if (const std::string problem = size_problem(kernel, size); !problem.empty()) {
       throw Error("cannot run {} at {}: {}", kernel.name, to_text(size), problem);
     }
@@ -85,8 +90,10 @@ KernelTask registered_task(const std::string& name, const Store& store, PluginRe
                            Kind work) {
   const std::optional<KernelVersion> version = store.current_version(name);
   if (!version && store.kernel(name)) {
-    throw Error("{} is known only from a recording or an import; add its plugin to run it on a GPU",
-                name);
+    throw Error(
+        "{} is known only from a recording or an import; add its plugin or its capture to run it "
+        "on a GPU",
+        name);
   }
   if (!version) {
     throw_unknown_kernel(name, store.registered_kernels());
@@ -265,16 +272,21 @@ JobPlan plan_check(const CheckRequest& request, const std::vector<UnregisteredPl
   return plan;
 }
 
-JobPlan plan_advice(const AdviseRequest& request, const UnregisteredPlugin& capture,
-                    const Store& store) {
+JobPlan plan_advice(const AdviseRequest& request, const std::vector<UnregisteredPlugin>& captures) {
   check_gpus_and_sizes({request.gpu}, {});
-  if (capture.kernels.empty() || capture.kernels.front().kind != PluginKind::capture) {
-    throw UsageError("{} is not a capture", request.capture);
+  if (captures.empty()) {
+    throw UsageError("advice needs a capture");
   }
   JobPlan plan{.request = request, .gpus = {request.gpu}};
-  KernelTask task = unregistered_task(capture, capture.kernels.front(), store);
-  task.work = work::Advise{capture.copy, request.gpu, request.unproved};
-  add_task(plan, std::move(task), {}, false);
+  for (std::size_t i = 0; i < captures.size(); ++i) {
+    const KernelSpec& spec = captures[i].kernels.front();
+    if (spec.kind != PluginKind::capture) {
+      throw UsageError("{} is not a capture", request.captures[i].path);
+    }
+    plan.kernels.push_back(
+        {.spec = spec,
+         .work = work::Advise{captures[i].copy, request.captures[i], request.unproved}});
+  }
   return plan;
 }
 
@@ -344,7 +356,12 @@ std::string job_title(const JobRequest& request) {
     return "replay " + recording_name(replay->path);
   }
   if (const auto* advise = std::get_if<AdviseRequest>(&request)) {
-    return "tune " + std::filesystem::path(advise->capture).filename().string();
+    std::vector<std::string> names;
+    std::ranges::transform(advise->captures, std::back_inserter(names),
+                           [](const CaptureToTune& each) {
+                             return std::filesystem::path(each.path).filename().string();
+                           });
+    return "tune " + name_list(names);
   }
   if (const auto* check = std::get_if<CheckRequest>(&request)) {
     std::vector<std::string> names;

@@ -49,8 +49,8 @@ struct PeerReplay {
 /// Looks for a faster launch of a capture, within the contract that is proved or inferred for it.
 struct Advise {
   SharedCopy plugin;
-  std::string gpu;        ///< as for `Host::make_worker`
-  bool unproved = false;  ///< search by experiment
+  CaptureToTune capture;
+  bool unproved = false;  ///< search by experiment, and store nothing
 };
 
 }  // namespace work
@@ -93,8 +93,7 @@ JobPlan plan_tune(const TuneRequest& request, const Store& store, PluginRegistry
 /// `unregistered` has the request's `plugins`, and then its `edited` ones.
 JobPlan plan_check(const CheckRequest& request, const std::vector<UnregisteredPlugin>& unregistered,
                    const Store& store, PluginRegistry& plugins);
-JobPlan plan_advice(const AdviseRequest& request, const UnregisteredPlugin& capture,
-                    const Store& store);
+JobPlan plan_advice(const AdviseRequest& request, const std::vector<UnregisteredPlugin>& captures);
 /// Reads the file, which may take seconds.
 JobPlan plan_replay(const ReplayRequest& request, const OpenFile& file);
 

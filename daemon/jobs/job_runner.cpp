@@ -43,6 +43,8 @@ class WorkRunner {
       : sink_(sink),
         assignment_(sink.assignment()),
         task_(assignment_.task),
+        spec_(task_.spec.capture.proved ? at_captured_size(task_.spec, *task_.spec.capture.proved)
+                                        : task_.spec),
         cancellation_(sink.cancellation()),
         worker_(worker),
         host_(host),
@@ -51,6 +53,12 @@ class WorkRunner {
   [[nodiscard]] WorkList::Duration spent() const { return host_.steady_time() - began_; }
 
   void run(const work::Sweep& sweep) {
+    if (task_.spec.kind == PluginKind::capture) {
+      if (const Advice advice = tune_capture({sweep.plugin}); advice.stored_as.empty()) {
+        throw Error("{}", advice.obstacle.empty() ? advice.reason : advice.obstacle);
+      }
+      return;
+    }
     sweep_on_gpu(*sweep.plugin, [this](const SweepPlan& plan, Bench& bench, Family* family) {
       family != nullptr ? run_family_sweep(plan, *family, sink_) : run_sweep(plan, bench, sink_);
     });
@@ -74,10 +82,9 @@ class WorkRunner {
       const GpuLock lock = lock_gpu(target.device);
       const auto started = std::bind_front(&JobSink::started, &sink_);
       const auto family = family_of(*check.plugin, model);
-      findings = family
-                     ? check_family(task_.spec, *family, task_.sizes, started, assignment_.failed)
-                     : check_contract({task_.spec, target}, task_.sizes, *bench, started,
-                                      assignment_.failed);
+      findings = family ? check_family(spec_, *family, task_.sizes, started, assignment_.failed)
+                        : check_contract({spec_, target}, task_.sizes, *bench, started,
+                                         assignment_.failed);
       WinnerCheckPlan stored{winners_on(model, assignment_.incumbents), task_.sizes,
                              std::exchange(findings.failures, {})};
       std::ranges::move(winners_on(model, assignment_.unverified),
@@ -111,41 +118,51 @@ class WorkRunner {
     sink_.peer_results_searched(std::move(result), replay.results->device);
   }
 
-  /// A capture needs a worker of its own, which must claim its addresses before CUDA starts.
   void run(const work::Advise& capture) {
-    const KernelSpec& spec = task_.spec;
-    if (!capture.unproved && !spec.proved.contract) {
-      sink_.advised(
-          {.kernel = spec.name, .present = recorded_launch(spec), .reason = spec.proved.reason},
-          {});
-      return;
-    }
-    const std::unique_ptr<Worker> fresh = host_.make_worker(capture.gpu);
-    const auto open = [&](const CaptureInput& input) {
-      return fresh->capture_bench(*capture.plugin, spec.name, input, cancellation_);
-    };
-    CaptureBench bench{open, spec.capture_inputs, recorded_launch(spec)};
-    Advice advice{.kernel = spec.name, .present = bench.recorded()};
-    std::string device;
-    try {
-      const Target target = bench.open();
-      device = target.device.model.name;
-      const GpuLock lock = lock_gpu(target.device);
-      advice = advise(spec, capture.unproved ? std::nullopt : spec.proved.contract, bench, target,
-                      [&](double done) { sink_.progress(done, spec.name); });
-    } catch (const BenchError& error) {
-      advice.obstacle = error.what();
-    }
-    sink_.advised(std::move(advice), std::move(device));
+    const CaptureSpec& spec = task_.spec.capture;
+    sink_.advised(
+        capture.unproved || spec.proved
+            ? tune_capture(capture)
+            : Advice{.kernel = spec.symbol, .present = spec.recorded, .reason = spec.reason});
   }
 
  private:
+  /// Stores the winner of a proved contract.
+  Advice tune_capture(const work::Advise& work) try {
+    const auto open = [&](const CaptureInput& input) {
+      return worker_->capture_bench(*work.plugin, spec_.name, input, cancellation_);
+    };
+    CaptureBench bench{open, spec_.capture, !work.unproved};
+    CapturePlan plan{task_.spec, bench.open(), assignment_.options, work.unproved,
+                     work.capture.program_ns};
+    check_target(plan.target);
+    const GpuLock lock = lock_gpu(plan.target.device);
+    const std::optional<JobSink::Deadline> end =
+        work.capture.budget_ms > 0
+            ? host_.steady_time() + std::chrono::milliseconds{work.capture.budget_ms}
+            : deadline(nullptr);
+    plan.out_of_time = [&] { return end && host_.steady_time() >= *end; };
+    plan.progressed = [this](double done) { sink_.progress(done, spec_.name); };
+    CaptureFindings found = advise(plan, bench);
+    if (found.winner) {
+      plan.options.cache = found.winner->cache;
+      sink_.begin_sweep({spec_, plan.target, {}, plan.options}, {}, std::nullopt);
+      sink_.tuned(*found.winner, found.measurements);
+      found.advice.stored_as = spec_.name;
+    }
+    return found.advice;
+  } catch (const BenchError& error) {
+    return {.kernel = spec_.capture.symbol,
+            .present = spec_.capture.recorded,
+            .obstacle = error.what()};
+  }
+
   /// Calls `search(plan, bench, family)` under the GPU's lock. Suspended winners are verified again
   /// before it, and those that it has put in doubt after it.
   template <class Search>
   void sweep_on_gpu(const std::string& plugin, const Search& search) {
     const auto bench = worker_->bench(plugin, task_.spec.name, {}, cancellation_);
-    SweepPlan plan{task_.spec, bench->open(), task_.sizes, assignment_.options};
+    SweepPlan plan{spec_, bench->open(), task_.sizes, assignment_.options};
     check_target(plan.target);
     const DeviceModel& model = plan.target.device.model;
     plan.incumbents = winners_on(model, assignment_.incumbents);
@@ -216,12 +233,13 @@ class WorkRunner {
       return {};
     }
     return family != nullptr ? check_winners(plan, task_.spec, *family)
-                             : check_winners(plan, {task_.spec, target}, bench);
+                             : check_winners(plan, {spec_, target}, bench);
   }
 
   JobSink& sink_;
   const Assignment& assignment_;
   const KernelTask& task_;
+  const KernelSpec spec_;  // as far as it can be run
   const Cancellation& cancellation_;
   Worker* worker_;
   Host& host_;

@@ -169,11 +169,8 @@ void JobSink::checked(CheckFindings findings, std::string device) {
   });
 }
 
-void JobSink::advised(Advice advice, std::string device) {
-  post([this, advice = std::move(advice), device = std::move(device)] {
-    job_.add_device(device);
-    job_.report_.advice.push_back(advice);
-  });
+void JobSink::advised(Advice advice) {
+  post([this, advice = std::move(advice)] { job_.report_.advice.push_back(advice); });
 }
 
 void JobSink::peer_results_searched(Result result, std::string recorded_on) {
@@ -204,6 +201,10 @@ void JobSink::store_cubin(const std::optional<Variant>& variant) {
 
 Result JobSink::completed(Result result) const {
   result.default_is_assumed = has_assumed_default(task().spec);
+  if (task().spec.kind == PluginKind::capture) {
+    result.range = sizes_near(result.size, task().spec.contract.dimensions);
+    result.moved_bytes = 0;  // Its buffers have no roles.
+  }
   if (const auto* replay = std::get_if<work::Replay>(&task().work)) {
     result.regret = held_out_regret(*replay->recorded, result);
   }

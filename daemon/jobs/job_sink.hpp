@@ -71,7 +71,7 @@ class JobSink final : public SweepSink {
 
   /// In these two, `device` is a model's name, or empty if the kernel did not load.
   void checked(CheckFindings findings, std::string device);
-  void advised(Advice advice, std::string device);
+  void advised(Advice advice);
   /// The result of a search in another tuner's results is reported, and not stored.
   void peer_results_searched(Result result, std::string recorded_on);
   /// Stored winners have been verified again. In a check, it must come after `checked`.

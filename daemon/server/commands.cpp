@@ -178,9 +178,11 @@ void advise(const Call& call) {
   const auto request = call.arguments<AdviseRequest>();
   const auto submit = [request](const Session& session,
                                 const std::vector<UnregisteredPlugin>& captures) {
-    session.submit(plan_advice(request, captures.at(0), session.service.store()));
+    session.submit(plan_advice(request, captures));
   };
-  call.service.plugins().inspect(call.code_files({request.capture}),
+  std::vector<std::string> paths;
+  std::ranges::transform(request.captures, std::back_inserter(paths), &CaptureToTune::path);
+  call.service.plugins().inspect(call.code_files(paths),
                                  call.then<std::vector<UnregisteredPlugin>>(submit));
 }
 

@@ -104,6 +104,14 @@ const Kernel& Session::kernel(const WorkerRequest& request) {
   if (found == specs.end()) {
     throw Error("{} has no kernel \"{}\"", printable(request.plugin), printable(request.kernel));
   }
+  std::erase_if(plugins_, [&](const auto& other) {
+    const bool must_go = source.holds_addresses() && other.second &&
+                         other.second.get() != &source && other.second->holds_addresses();
+    if (must_go && gpu_) {
+      gpu_->forget_kernels();
+    }
+    return must_go;
+  });
   source.before_context();
   if (source.should_unload()) {
     gpu().forget_kernels();

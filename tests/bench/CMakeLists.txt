@@ -27,7 +27,9 @@ set_target_properties(quadratic_map_plugin PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
 add_library(idle_cupti MODULE idle_cupti.c)
+add_library(kernel_timer MODULE kernel_timer.c)
 target_link_libraries(idle_cupti PRIVATE CUDA::cupti)
-set_target_properties(idle_cupti PROPERTIES
+target_link_libraries(kernel_timer PRIVATE CUDA::cupti)
+set_target_properties(idle_cupti kernel_timer PROPERTIES
   PREFIX ""
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/plugins)

@@ -120,16 +120,21 @@ def freedoms_of(contract: Json) -> list[str]:
 
 def check_capture(build: Path, program: str, row: Json) -> Finding:
     finding = Finding(program, row["symbol"], "not replayed")
-    problem = {"kernel": row["symbol"], "problem": {"baseline": row["launch"]}}
     try:
         with worker_for(build, row["capture"]) as worker:
-            proved = worker.ask("inspect")[0]["proved"]
-            if proved["contract"] is None:
-                return Finding(program, row["symbol"], "no proof", proved["reason"])
-            finding.freedoms = freedoms_of(proved["contract"])
+            spec = worker.ask("inspect")[0]
+            capture = spec["capture"]
+            problem = {
+                "kernel": spec["name"],
+                "problem": {"baseline": row["launch"]},
+                "capture_input": {"has_tolerance": True},
+            }
+            if capture["proved"] is None:
+                return Finding(program, row["symbol"], "no proof", capture["reason"])
+            finding.freedoms = freedoms_of(capture["proved"])
             most_threads = worker.ask("open", **problem)["function"]["max_threads"]
             flaw = worker.ask("prepare", **problem)["baseline"]["flaw"]
-            launches = launches_under(proved["contract"], row["launch"], most_threads)
+            launches = launches_under(capture["proved"], row["launch"], most_threads)
             if flaw != "none" or not launches:
                 finding.detail = f"the recorded launch: {flaw}" if launches else "no other fits"
                 return finding

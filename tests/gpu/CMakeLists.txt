@@ -20,13 +20,14 @@ gridtune_test(gridtune_gpu_sweep_test LABEL gpu
 add_dependencies(gridtune_gpu_sweep_test gridtune-neighbour)
 
 add_executable(gridtune-recorded recorded.cu)
+add_executable(gridtune-served served.cu)
 add_executable(gridtune-unreplayable unreplayable.cu)
 target_compile_options(gridtune-unreplayable PRIVATE --default-stream=per-thread)
 
 gridtune_test(gridtune_gpu_source_test LABEL gpu
-  SOURCES evidence_test.cpp manifest_test.cpp record_test.cpp tolerance_test.cpp
+  SOURCES evidence_test.cpp manifest_test.cpp record_test.cpp run_test.cpp tolerance_test.cpp
   LINK gridtune_worker_process gridtune::gridtune_static)
 target_link_libraries(gridtune_gpu_source_test PRIVATE CUDA::cudart_static)
 add_dependencies(gridtune_gpu_source_test
-  gridtune-example-matmul gridtune-record gridtune-recorded gridtune-unreplayable
-  gridtune_unset_plugin)
+  gridtune-example-matmul gridtune-inject gridtune-recorded gridtune-unreplayable
+  gridtune-served gridtune_unset_plugin)

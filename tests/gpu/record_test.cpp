@@ -116,7 +116,7 @@ TEST_F(Record, LetsAProgramGoOnWhoseKernelWaitsForIt) {
 class RecordByEitherMeans : public Record, public testing::WithParamInterface<bool> {};
 INSTANTIATE_TEST_SUITE_P(ProofOrExperiment, RecordByEitherMeans, testing::Bool());
 
-TEST_P(RecordByEitherMeans, GivesTheKnownAdviceAndServesNothing) {
+TEST_P(RecordByEitherMeans, GivesTheKnownAdviceAndStoresOnlyWhatIsProved) {
   const bool by_proof = GetParam();
   Words words{"--tune", "--kernel", "*", "--", known_};
   words.insert(words.begin(), by_proof ? 0 : 1, "--unproved");
@@ -157,7 +157,7 @@ TEST_P(RecordByEitherMeans, GivesTheKnownAdviceAndServesNothing) {
     const Launch advised = advice.gain ? advice.gain->launch : advice.present;
     EXPECT_GE(advised.blocks() * advised.block.volume(), 12'000'000U) << kernel;
   }
-  EXPECT_EQ(home_.json({"list"}).at("kernels"), Json::array());
+  EXPECT_EQ(home_.json({"list"}).at("kernels").size(), by_proof ? 6U : 0U);
 }
 
 TEST_F(Record, VerifiesALaunchWithTheScalarsOfLaterCalls) {
@@ -175,10 +175,13 @@ TEST_F(Record, VerifiesALaunchWithTheScalarsOfLaterCalls) {
 }
 
 TEST_F(Record, SaysWhyALaunchCannotBeReplayedAndGoesOn) {
-  const auto rows = record({"--tune", "--kernel", "*", "--limit", "4MiB", "--", unreplayable_}, 3);
-  std::map<std::string, std::string> reasons{
-      {"textured", "texture"},        {"on_host", "host's memory"},    {"in_graph", "CUDA graph"},
-      {"cooperative", "cooperative"}, {"too_large", "limit of 4 MiB"}, {"through_ipc", "IPC"}};
+  const auto rows =
+      record({"--tune", "--unproved", "--kernel", "*", "--limit", "4MiB", "--", unreplayable_}, 3);
+  std::map<std::string, std::string> reasons{{"textured", "texture"},
+                                             {"on_host", "host's memory"},
+                                             {"cooperative", "cooperative"},
+                                             {"too_large", "limit of 4 MiB"},
+                                             {"through_ipc", "IPC"}};
   if (list_gpus().gpus.front().model.compute_major >= 9) {
     reasons["clustered"] = "cluster";
   }
@@ -186,6 +189,7 @@ TEST_F(Record, SaysWhyALaunchCannotBeReplayedAndGoesOn) {
     EXPECT_THAT(rows.at(kernel).at("obstacle").get<std::string>(), HasSubstr(reason));
   }
   EXPECT_EQ(rows.at("in_graph").at("launches"), 2000);
+  EXPECT_EQ(rows.at("in_graph").at("obstacle"), "");
   EXPECT_TRUE(advice_of(rows.at("plain")).freedoms.block_with_threads_kept);
 }
 

@@ -17,7 +17,7 @@ struct Arguments {
   std::vector<std::string> kernels;  ///< from --kernel
   std::string file;
   std::string capture;
-  std::string limit = "1GiB";
+  std::optional<std::string> limit;
   std::string device;
   std::vector<std::string> devices;
   std::optional<std::string> size;
@@ -39,6 +39,8 @@ struct Arguments {
   bool json = false;
   bool system = false;
   bool tune = false;
+  bool summary = false;
+  bool environment = false;
   bool unproved = false;
   bool bundled = false;
   bool exhaustive = false;
@@ -70,6 +72,7 @@ Output check(const Arguments& arguments);
 Output pin_policy(const Arguments& arguments);
 Output replay(const Arguments& arguments);
 Output record(const Arguments& arguments);
+Output run_program(const Arguments& arguments);
 /// Runs `tune` where its arguments are captures.
 Output advise(const std::vector<std::string>& captures, const std::string& gpu, bool unproved);
 Output schedule_add(const Arguments& arguments);

@@ -208,8 +208,9 @@ TuneFilesReport tune_files(const AddToTuneRequest& request, const OnProgress& on
 }
 
 JobReport advise(const AdviseRequest& request, const OnProgress& on_progress) {
-  return call<JobReport>("advise", request, files_to_read({request.capture}, plugin_file),
-                         on_progress);
+  std::vector<std::string> paths;
+  std::ranges::transform(request.captures, std::back_inserter(paths), &CaptureToTune::path);
+  return call<JobReport>("advise", request, files_to_read(paths, plugin_file), on_progress);
 }
 
 JobReport check(const CheckRequest& request, const OnProgress& on_progress) {

@@ -25,9 +25,13 @@ void to_json(Json& json, const SurveyReport& value) {
                                {"occupancy", row.occupancy},
                                {"warnings", row.warnings},
                                {"capture", row.capture},
-                               {"obstacle", row.advice ? row.advice->obstacle : row.obstacle},
+                               {"obstacle", row.obstacle()},
                                {"advice", row.advice},
-                               {"saving_ns", row.saving_ns()}});
+                               {"saving_ns", row.saving_ns()},
+                               {"reason", row.advice ? row.advice->reason : row.facts.reason},
+                               {"name", row.facts.name},
+                               {"asked", row.facts.asked},
+                               {"saved_ns", row.saved_ns()}});
   }
 }
 

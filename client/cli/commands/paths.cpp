@@ -22,8 +22,8 @@ fs::path bundled_folder() {
   return fs::is_directory(installed, absent) ? installed : built;
 }
 
-fs::path recorder_library() {
-  return (program_folder() / GRIDTUNE_INSTALLED_PLUGINS / "../libgridtune-record.so")
+fs::path injected_library() {
+  return (program_folder() / GRIDTUNE_INSTALLED_PLUGINS / "../libgridtune-inject.so")
       .lexically_normal();
 }
 

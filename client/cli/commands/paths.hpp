@@ -13,7 +13,7 @@ std::filesystem::path program_folder();
 std::filesystem::path bundled_folder();
 
 /// What `gridtune record` injects into a program.
-std::filesystem::path recorder_library();
+std::filesystem::path injected_library();
 
 /// The include folder with <gridtune/device.cuh>, which a manifest's source may include.
 std::filesystem::path header_folder();

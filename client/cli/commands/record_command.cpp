@@ -1,25 +1,24 @@
-// `gridtune record`, and advice on the captures that it keeps.
+// `gridtune record` and `gridtune run`, and advice on the captures that `record` keeps.
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <filesystem>
-#include <map>
-#include <set>
 
+#include "client/cli/commands/capture_tuning.hpp"
 #include "client/cli/commands/commands.hpp"
 #include "client/cli/commands/daemon_client.hpp"
 #include "client/cli/commands/gpu_choice.hpp"
+#include "client/cli/commands/injected_program.hpp"
 #include "client/cli/commands/paths.hpp"
-#include "client/cli/commands/recorded_program.hpp"
-#include "client/cli/commands/terminal.hpp"
 #include "client/cli/text/advice_text.hpp"
 #include "client/cli/text/phrases.hpp"
 #include "client/cli/text/results_text.hpp"
 #include "client/cli/text/text_table.hpp"
 #include "client/formats/capture/capture.hpp"
 #include "client/model/error.hpp"
-#include "client/model/kernel_name.hpp"
+#include "client/model/parse.hpp"
 #include "client/model/text.hpp"
 #include "client/system/files/links.hpp"
 #include "client/system/files/removal_guard.hpp"
@@ -31,10 +30,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Without --kernel, only this many kernels are tuned, each with at least this share of the GPU
-/// time: each costs a sweep, and a gain in a lighter one would hardly show in the program.
-constexpr std::size_t heaviest_kernels = 8;
-constexpr double least_share = 0.01;
+constexpr std::chrono::seconds usual_budget{10};
+/// A process's captures may together take this many times a `--limit` that is given.
+constexpr std::uint64_t disk_in_limits = 8;
 constexpr std::size_t longest_file_stem = 60;
 
 /// The folder in which captures are kept; empty if they are discarded.
@@ -48,32 +46,14 @@ std::string capture_folder(const Arguments& arguments) {
   return folder;
 }
 
-/// Gives each row that is to be tuned a capture or the reason that it has none, and clears the
-/// rest.
-void choose_rows(SurveyReport& report, const RecordSettings& settings) {
-  std::map<std::string, double> shares;
-  for (const SurveyedLaunch& row : report.kernels) {
-    shares[row.symbol] += row.share;
-  }
-  std::set<std::string> kernels;
-  for (SurveyedLaunch& row : report.kernels) {
-    const bool is_its_heaviest = kernels.insert(row.symbol).second;
-    const bool is_heavy = kernels.size() <= heaviest_kernels &&
-                          (shares.at(row.symbol) >= least_share || row.time_ns == 0);
-    if (!settings.captures || !(settings.kernels.empty() ? is_heavy : settings.names(row.symbol))) {
-      row.capture.clear();
-      row.obstacle.clear();
-    } else if (row.capture.empty() && row.obstacle.empty() &&
-               (is_its_heaviest || row.share >= least_share)) {
-      row.obstacle = "there was no room to capture it when it ran, or the program ended first";
-    }
-  }
-  for (const std::string& pattern : settings.kernels) {
-    const RecordSettings one{.kernels = {pattern}};
-    if (std::ranges::none_of(kernels, std::bind_front(&RecordSettings::names, one))) {
-      report.notes.push_back(fmt::format("no kernel that ran is named {}", pattern));
-    }
-  }
+/// A capture is in the host's memory twice, before and after its launch, while it is written.
+void set_limits(RecordSettings& settings, const std::optional<std::string>& limit,
+                const std::string& folder) {
+  const std::uint64_t disk = fs::space(folder).available / 2;
+  const std::uint64_t memory = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
+  settings.limit = limit ? parse_bytes(*limit) : std::min(disk / 2, memory / 8);
+  settings.disk_limit =
+      limit ? std::min(disk / disk_in_limits, settings.limit) * disk_in_limits : disk;
 }
 
 /// Keeps a capture under an unused name, so that no other run's capture is overwritten.
@@ -88,13 +68,95 @@ void keep(SurveyedLaunch& row, const fs::path& folder) {
   row.capture = path;
 }
 
-Advice advice_on(const std::string& capture, const std::string& gpu, bool unproved) {
-  const ProgressBar bar;
-  const JobReport report = ask::advise({capture, gpu, unproved}, std::cref(bar));
-  if (report.advice.empty()) {
-    throw Error("{}", report_error(report));
+void add_calls_to_captures(std::vector<SurveyedLaunch>& rows) {
+  for (SurveyedLaunch& row : rows) {
+    try {
+      if (!row.capture.empty() && row.calls.calls().size() > 1) {
+        add_calls(row.capture, row.calls);
+      }
+    } catch (const Error& error) {
+      row.capture.clear();
+      row.facts.obstacle = error.what();
+    }
   }
-  return report.advice.front();
+}
+
+struct Recording {
+  SurveyReport report;
+  std::vector<std::string> errors;
+};
+
+/// Runs the program under the recorder, and with --tune, tunes it. Only captures that are kept in
+/// a folder stay in the report.
+Recording record_program(const Arguments& arguments, RecordSettings settings,
+                         const std::string& kept_in) {
+  std::optional<std::chrono::milliseconds> budget;
+  if (arguments.budget || (settings.proves && settings.kernels.empty())) {
+    budget = arguments.budget ? parse_duration(*arguments.budget) : usual_budget;
+  }
+  const ScratchDirectory scratch{kept_in.empty() ? fs::temp_directory_path() : fs::path{kept_in},
+                                 "gridtune-record"};
+  const RemovalGuard guard{{scratch.path()}};
+  const std::string gpu = arguments.tune ? gpu_to_tune_on(arguments.device) : "";
+  set_limits(settings, arguments.limit, scratch.path());
+  write_settings(scratch.path(), settings);
+
+  const auto start = std::chrono::steady_clock::now();
+  Recording made{
+      {arguments.names.front(), run_recorded(arguments.names, scratch.path(), arguments.json)}};
+  SurveyReport& report = made.report;
+  report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  const LoggedSurvey logged = read_survey(scratch.path());
+  report.kernels = merge_rows(logged.rows);
+  report.notes = logged.problems;
+  if (logged.processes == 0) {
+    report.notes.emplace_back("no process of it started CUDA");
+  }
+  choose_rows(report, settings, budget);
+  add_calls_to_captures(report.kernels);
+  for (SurveyedLaunch& row : report.kernels) {
+    if (!row.capture.empty() && !kept_in.empty()) {
+      keep(row, kept_in);
+    }
+  }
+  if (arguments.tune) {
+    made.errors = tune_rows(report.kernels, gpu, arguments.unproved, budget);
+  }
+  for (SurveyedLaunch& row : report.kernels) {
+    row.capture = kept_in.empty() ? "" : row.capture;
+  }
+  return made;
+}
+
+Output after_program(std::string text, const Recording& made, const Arguments& arguments) {
+  Output result = output(std::move(text), made.report, made.errors);
+  result.program_status = made.report.exit_status;
+  result.as_json = arguments.json;
+  return result;
+}
+
+std::string kept_text(const SurveyReport& report) {
+  std::string text;
+  for (const SurveyedLaunch& row : report.kernels) {
+    text += row.capture.empty() ? "" : line("Kept " + row.capture);
+  }
+  return text.empty() ? ""
+                      : text +
+                            "They hold the program's data, and only you can read them. `gridtune "
+                            "tune` takes them.\n";
+}
+
+std::string stored_text(const SurveyReport& report) {
+  if (std::ranges::none_of(report.kernels, [](const SurveyedLaunch& row) {
+        return row.advice && row.advice->gain && !row.advice->stored_as.empty();
+      })) {
+    return {};
+  }
+  const double total_ns = report.sum_of(&SurveyedLaunch::time_ns);
+  const double left_ns = total_ns - report.sum_of(&SurveyedLaunch::saving_ns);
+  return line(
+      fmt::format("The winners are stored. Under `gridtune run -- {}`, expect {} of GPU time ({}).",
+                  report.program, time_text(left_ns), speed_up_text(total_ns / left_ns)));
 }
 
 }  // namespace
@@ -103,76 +165,44 @@ Output record(const Arguments& arguments) {
   if (arguments.names.empty()) {
     throw UsageError("record needs a program, as in `gridtune record -- ./app`");
   }
-  const std::uint64_t limit = parse_bytes(arguments.limit);
   const std::string kept_in = capture_folder(arguments);
-  const RecordSettings settings{arguments.tune || !kept_in.empty(), arguments.kernels, limit};
-  const ScratchDirectory scratch{kept_in.empty() ? fs::temp_directory_path() : fs::path{kept_in},
-                                 "gridtune-record"};
-  const RemovalGuard guard{{scratch.path()}};
-  const std::string gpu = arguments.tune ? gpu_to_tune_on(arguments.device) : "";
-  write_settings(scratch.path(), settings);
+  const Recording made =
+      record_program(arguments,
+                     {.captures = arguments.tune || !kept_in.empty(),
+                      .kernels = arguments.kernels,
+                      .proves = arguments.tune && !arguments.unproved && kept_in.empty()},
+                     kept_in);
+  const SurveyReport& report = made.report;
+  return after_program(joined({survey_text(report), kept_text(report), advice_text(report.kernels),
+                               stored_text(report)},
+                              "\n"),
+                       made, arguments);
+}
 
-  const auto start = std::chrono::steady_clock::now();
-  SurveyReport report{arguments.names.front(),
-                      run_recorded(arguments.names, scratch.path(), arguments.json)};
-  report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  const LoggedSurvey logged = read_survey(scratch.path());
-  report.kernels = merge_rows(logged.rows);
-  report.notes = logged.problems;
-  if (logged.processes == 0) {
-    report.notes.emplace_back("no process of it started CUDA");
+Output run_program(const Arguments& arguments) {
+  if (arguments.environment) {
+    const std::vector<std::string> variables = serving_variables();
+    return output_under("variables", variables, joined(variables, "\n") + '\n');
   }
-  choose_rows(report, settings);
-
-  std::vector<std::string> errors;
-  std::string kept;
-  for (SurveyedLaunch& row : report.kernels) {
-    if (!row.capture.empty() && row.calls.calls().size() > 1) {
-      try {
-        add_calls(row.capture, row.calls);
-      } catch (const Error& error) {
-        row.capture.clear();
-        row.obstacle = error.what();
-      }
-    }
-    if (!row.capture.empty() && !kept_in.empty()) {
-      keep(row, kept_in);
-      kept += line("Kept " + row.capture);
-    }
+  if (arguments.names.empty()) {
+    throw UsageError("run needs a program, as in `gridtune run -- ./app`");
   }
-  for (SurveyedLaunch& row : report.kernels) {
-    try {
-      row.advice = arguments.tune && !row.capture.empty()
-                       ? std::optional{advice_on(row.capture, gpu, arguments.unproved)}
-                       : std::nullopt;
-    } catch (const Error& error) {
-      errors.push_back(fmt::format("no advice on {}: {}", row.kernel, error.what()));
-    }
-    row.capture = kept_in.empty() ? "" : row.capture;
+  if (!arguments.tune && !arguments.summary && !arguments.json) {
+    become_served(arguments.names);
   }
-  kept += kept.empty() ? ""
-                       : "They hold the program's data, and only you can read them. `gridtune "
-                         "tune` takes them.\n";
-  Output result = output(joined({survey_text(report), kept, advice_text(report.kernels)}, "\n"),
-                         report, errors);
-  result.program_status = report.exit_status;
-  result.as_json = arguments.json;
-  return result;
+  const Recording made =
+      record_program(arguments, {.captures = arguments.tune, .proves = true, .serves = true}, "");
+  return after_program(arguments.summary ? served_text(made.report) : "", made, arguments);
 }
 
 Output advise(const std::vector<std::string>& captures, const std::string& gpu, bool unproved) {
-  CaptureAdvice all;
   std::vector<SurveyedLaunch> rows;
-  std::vector<std::string> errors;
-  for (const std::string& capture : captures) {
-    try {
-      const Advice& advice = all.advice.emplace_back(advice_on(capture, gpu, unproved));
-      rows.push_back({.kernel = kernel_name(advice.kernel).unqualified(),
-                      .launch = advice.present,
-                      .advice = advice});
-    } catch (const Error& error) {
-      errors.emplace_back(error.what());
-    }
+  std::ranges::transform(captures, std::back_inserter(rows),
+                         [](const std::string& path) { return SurveyedLaunch{.capture = path}; });
+  const std::vector<std::string> errors = tune_rows(rows, gpu, unproved, std::nullopt);
+  CaptureAdvice all;
+  for (const SurveyedLaunch& row : rows) {
+    all.advice.insert(all.advice.end(), row.advice ? 1 : 0, row.advice.value_or(Advice{}));
   }
   return output(advice_text(rows), all, errors);
 }

@@ -55,7 +55,7 @@ std::string grid_rule(const Gain& gain, const Launch& present) {
   if (striding.empty()) {
     return std::ranges::any_of(gain.contract.axes, &gridtune_axis::block_divides)
                ? "exactly as many threads along each axis"
-               : "as many threads in all, rounded up, while the grid covers the work";
+               : "enough threads for the bound of its guard, rounded up";
   }
   return "its loop strides by any grid" +
          (all_stride ? "" : fmt::format(" in {} alone", joined(striding, " and ")));
@@ -65,14 +65,12 @@ std::string gain_text(const SurveyedLaunch& row) {
   const Gain& gain = row.advice.value().gain.value();
   const std::string name = row.kernel.substr(0, row.kernel.find('<'));
   return line(fmt::format(
-             "{}: {} a launch in place of {}{}. On the stream that it has now, write",
+             "{}: {} a launch in place of {}{}. To make that change in the source, write",
              table_name(row.kernel), time_text(gain.time_ns), time_text(gain.present_time_ns),
              gain.bit_identical ? "" : "; its output is close, as floats, but not identical")) +
          line(fmt::format("  {}{}(...);  // {}", row.kernel, launch_source(gain.launch),
                           grid_rule(gain, row.launch))) +
-         line(
-             "or, to have every size and GPU tuned, declare it in a plugin or a manifest and "
-             "write") +
+         line("or declare it in a plugin or a manifest, and write") +
          line(fmt::format("  inline constexpr auto {}_contract = {};", name,
                           contract_source(name, gain.contract))) +
          line(
@@ -99,7 +97,7 @@ std::string caveats(const SurveyedLaunch& row, const std::vector<SurveyedLaunch>
                     name, counted(advice.unfit_calls, "set")));
   }
   const double replayed = advice.gain.value().present_time_ns;
-  const double usual = row.time_ns > 0 ? row.time_ns / static_cast<double>(row.launches) : replayed;
+  const double usual = row.time_ns > 0 ? row.mean_ns() : replayed;
   if (std::max(usual, replayed) > (unlike_time * std::min(usual, replayed)) + tracing_ns) {
     text +=
         line(fmt::format("{} took {} a launch in the program and {} when replayed, so it may gain "
@@ -113,14 +111,10 @@ std::string caveats(const SurveyedLaunch& row, const std::vector<SurveyedLaunch>
   return text;
 }
 
-std::string obstacle_of(const SurveyedLaunch& row) {
-  return row.advice ? row.advice->obstacle : row.obstacle;
-}
-
 std::vector<std::string> cells_of(const SurveyedLaunch& row) {
   std::vector<std::string> cells{table_name(row.kernel),
                                  row.share > 0 ? percent_text(row.share) : "", to_text(row.launch)};
-  if (!obstacle_of(row).empty()) {
+  if (!row.obstacle().empty()) {
     cells.emplace_back("cannot be replayed");
   } else if (!row.advice.value().reason.empty()) {
     cells.emplace_back("as it is: no other is proved");
@@ -129,7 +123,7 @@ std::vector<std::string> cells_of(const SurveyedLaunch& row) {
                                row.time_ns > 0 ? time_text(row.saving_ns()) : ""});
   } else {
     const auto [threads_kept, grid_kept, capped] = row.advice->freedoms;
-    cells.emplace_back(threads_kept || grid_kept || capped ? "as it is: none is 5% faster"
+    cells.emplace_back(threads_kept || grid_kept || capped ? "as it is: none is 2% faster"
                                                            : "as it is: no other is right");
   }
   return cells;
@@ -191,7 +185,7 @@ std::string advice_text(const std::vector<SurveyedLaunch>& rows) {
   bool any = false;
   bool is_proved = false;
   for (const SurveyedLaunch& row : rows) {
-    if (const std::string obstacle = obstacle_of(row); !obstacle.empty()) {
+    if (const std::string obstacle = row.obstacle(); !obstacle.empty()) {
       remarks += line(fmt::format("{}{} cannot be replayed: {}", table_name(row.kernel),
                                   to_text(row.launch), obstacle));
     } else if (!row.advice) {
@@ -214,7 +208,7 @@ std::string advice_text(const std::vector<SurveyedLaunch>& rows) {
   }
   if (!gains.empty()) {
     remarks += is_proved ? "Each launch is proved from the kernel's code, and was verified on the "
-                           "GPU. Nothing is served.\n"
+                           "GPU.\n"
                          : "No launch is proved: each was verified on the captured input only. "
                            "Read the kernel before you use one.\n";
   }

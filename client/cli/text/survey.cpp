@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <tuple>
 
 #include "client/cli/text/phrases.hpp"
@@ -50,7 +51,14 @@ void add_row(SurveyedLaunch& merged, const LoggedRow& row) {
   }
   if (merged.capture.empty()) {
     merged.capture = row.capture;
-    merged.obstacle = counts.launches == 0 ? "it runs only inside a CUDA graph" : row.obstacle;
+    merged.facts.obstacle.clear();
+    merged.facts.add(row.facts);
+    if (counts.launches == 0 && row.capture.empty() && row.facts.name.empty() &&
+        row.facts.reason.empty() && !row.facts.asked) {
+      merged.facts.obstacle = row.facts.obstacle.empty()
+                                  ? "it runs only inside a child graph or a conditional node"
+                                  : row.facts.obstacle;
+    }
   }
 }
 
@@ -66,6 +74,10 @@ std::vector<std::string> launch_cells(const SurveyedLaunch& row) {
 }
 
 }  // namespace
+
+double SurveyReport::sum_of(const std::function<double(const SurveyedLaunch&)>& part) const {
+  return std::transform_reduce(kernels.begin(), kernels.end(), 0.0, std::plus{}, part);
+}
 
 std::vector<SurveyedLaunch> merge_rows(const std::vector<LoggedRow>& rows) {
   std::map<std::pair<std::string, std::string>, SurveyedLaunch> merged;

@@ -1,6 +1,7 @@
 // What `gridtune record` found in one run of a program.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,13 +23,21 @@ struct SurveyedLaunch {
   double share = 0;    ///< of all kernels' time
   std::optional<double> occupancy;
   std::vector<std::string> warnings;
-  std::string capture;   ///< a path
-  std::string obstacle;  ///< why it cannot be replayed
+  std::string capture;  ///< a path
+  RowFacts facts;
   std::optional<Advice> advice;
   CallSample calls;
+  /// With its own winner, or with that of a captured launch of a size nearby.
+  double expected_speed_up = 1;
 
-  [[nodiscard]] double saving_ns() const {
-    return advice ? time_ns * (1 - (1 / advice->speed_up())) : 0;
+  [[nodiscard]] double saving_ns() const { return time_ns * (1 - (1 / expected_speed_up)); }
+  /// What the row's launch, if it is a winner, has saved over the program's own.
+  [[nodiscard]] double saved_ns() const { return time_ns * (facts.speed_up - 1); }
+  [[nodiscard]] double mean_ns() const {
+    return launches != 0 ? time_ns / static_cast<double>(launches) : 0;
+  }
+  [[nodiscard]] const std::string& obstacle() const {
+    return advice && facts.obstacle.empty() ? advice->obstacle : facts.obstacle;
   }
 };
 
@@ -38,11 +47,15 @@ struct SurveyReport {
   double seconds = 0;
   std::vector<SurveyedLaunch> kernels;  ///< those of the heaviest kernel first
   std::vector<std::string> notes;
+
+  [[nodiscard]] double sum_of(const std::function<double(const SurveyedLaunch&)>& part) const;
 };
 
 /// Merges the processes' rows, and sorts them.
 std::vector<SurveyedLaunch> merge_rows(const std::vector<LoggedRow>& rows);
 
 std::string survey_text(const SurveyReport& report);
+/// What `gridtune run` has changed, what that has saved, and what is untuned.
+std::string served_text(const SurveyReport& report);
 
 }  // namespace gridtune::cli

@@ -4,6 +4,8 @@
 
 #include <cstring>
 #include <fstream>
+#include <future>
+#include <thread>
 
 #include "client/model/error.hpp"
 #include "client/model/keys/bytes.hpp"
@@ -17,14 +19,22 @@ constexpr std::size_t archive_mark_bytes = 16;
 constexpr std::uint32_t format_version = 1;
 constexpr std::size_t part_header_bytes = 16;
 
-std::uint32_t checksum_of(std::string_view name, std::string_view bytes) {
-  uLong sum = 0;
-  for (const std::string_view each : {name, bytes}) {
-    if (!each.empty()) {
-      sum = ::crc32_z(sum, reinterpret_cast<const Bytef*>(each.data()), each.size());
-    }
+/// A capture may have gigabytes, so each core takes a share of them.
+uLong crc_of(std::string_view bytes, unsigned cores) {
+  constexpr std::size_t least_share = 8 << 20;
+  if (cores < 2 || bytes.size() < 2 * least_share) {
+    return ::crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
   }
-  return static_cast<std::uint32_t>(sum);
+  const std::string_view second = bytes.substr(bytes.size() / 2);
+  auto of_second = std::async(crc_of, second, cores / 2);
+  const uLong of_first = crc_of(bytes.substr(0, bytes.size() / 2), cores / 2);
+  return ::crc32_combine(of_first, of_second.get(), static_cast<z_off_t>(second.size()));
+}
+
+std::uint32_t checksum_of(std::string_view name, std::string_view bytes) {
+  static const unsigned cores = std::thread::hardware_concurrency();
+  return static_cast<std::uint32_t>(
+      ::crc32_combine(crc_of(name, 1), crc_of(bytes, cores), static_cast<z_off_t>(bytes.size())));
 }
 
 std::string part_header(std::string_view name, std::string_view bytes) {

@@ -88,9 +88,10 @@ std::vector<AddressRange> Capture::gaps() const {
 }
 
 void write_capture(const Capture& capture, const ArchiveWriter::Sink& sink) {
-  Json description = {{"symbol", capture.symbol},   {"device", capture.device},
-                      {"launch", capture.launch},   {"no_ptx", capture.ptx.problem},
-                      {"arguments", Json::array()}, {"memory", Json::array()}};
+  Json description = {{"symbol", capture.symbol},         {"device", capture.device},
+                      {"launch", capture.launch},         {"no_ptx", capture.ptx.problem},
+                      {"has_output", capture.has_output}, {"arguments", Json::array()},
+                      {"memory", Json::array()}};
   for (const std::string& argument : capture.arguments) {
     description["arguments"].push_back(to_hex(argument));
   }
@@ -144,6 +145,7 @@ Capture read_capture(const Archive& archive) {
             ? CapturedPtx{std::string{archive.at("ptx")},
                           read_required<std::string>(description, "no_ptx")}
             : CapturedPtx{.problem = "gridtune 0.1 captured no PTX; record the program again"};
+    read_field(description, "has_output", capture.has_output);
     if (archive.has("calls")) {
       read_calls(archive.at("calls"), capture);
     }

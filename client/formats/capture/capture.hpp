@@ -32,7 +32,7 @@ struct AddressRange {
   auto operator<=>(const AddressRange&) const = default;
 };
 
-/// An allocation, or a variable of the kernel's module.
+/// What the kernel can reach of an allocation, or a variable of the kernel's module.
 struct CapturedMemory {
   std::uint64_t address = 0;
   std::string variable;  ///< its name, if it is one
@@ -60,6 +60,10 @@ struct Capture {
   std::vector<CapturedMemory> memory;
   /// `arguments`, with other scalars that the program gave the same launch. See `add_calls`.
   std::vector<std::vector<std::string>> other_calls;
+
+  /// If not, the launch is a graph's, and `after` is `before`: memory as a run of the graph left
+  /// it.
+  bool has_output = true;
 
   /// The pages that the allocations lie in: sorted, and joined where they touch.
   [[nodiscard]] std::vector<AddressRange> pages() const;

@@ -14,6 +14,8 @@ namespace {
 constexpr std::size_t most_cuts = 48;
 constexpr std::size_t least_samples = 16;
 constexpr std::size_t most_samples = 4096;
+/// Scrambled values repeat after a prime number of 64-bit words, which no row's length shares.
+constexpr std::size_t most_drawn_bytes = std::size_t{8} * 524'287;
 constexpr double greatest_usual = 1e15;
 constexpr double widest_spread = 100;
 /// Below this, a 32-bit word is taken for a count or an index. As a float it would be under 1e-28.
@@ -37,6 +39,10 @@ bool looks_real(std::string_view bytes, std::uint64_t address) {
   return usual > 20 * odd;
 }
 
+gridtune_type integer_type(std::string_view bytes, std::uint64_t address) {
+  return bytes.size() % 4 == 0 && address % 4 == 0 ? GRIDTUNE_U32 : GRIDTUNE_U8;
+}
+
 /// Doubles with short fractions look like floats between zeros, which only loosens the tolerance.
 gridtune_type guess_type(std::string_view bytes, std::uint64_t address) {
   if (looks_real<float>(bytes, address)) {
@@ -45,7 +51,7 @@ gridtune_type guess_type(std::string_view bytes, std::uint64_t address) {
   if (looks_real<double>(bytes, address)) {
     return GRIDTUNE_F64;
   }
-  return bytes.size() % 4 == 0 && address % 4 == 0 ? GRIDTUNE_U32 : GRIDTUNE_U8;
+  return integer_type(bytes, address);
 }
 
 /// Memory whose values differ widely in size may hold structs, and not an array of this type.
@@ -121,9 +127,13 @@ std::map<std::uint64_t, std::size_t> targets_in(const Capture& capture, const Ad
 
 template <class Word, class Draw>
 void draw_all(std::string& bytes, Draw draw) {
-  for (std::size_t at = 0; at + sizeof(Word) <= bytes.size(); at += sizeof(Word)) {
+  const std::size_t drawn = std::min(bytes.size(), most_drawn_bytes);
+  for (std::size_t at = 0; at + sizeof(Word) <= drawn; at += sizeof(Word)) {
     const auto word = static_cast<Word>(draw(at / sizeof(Word)));
     std::memcpy(&bytes[at], &word, sizeof word);
+  }
+  for (std::size_t at = drawn; at < bytes.size(); at += drawn) {
+    std::memcpy(&bytes[at], bytes.data(), std::min(drawn, bytes.size() - at));
   }
 }
 
@@ -157,11 +167,16 @@ std::vector<Segment> segments_of(const Capture& capture) {
                                    : fmt::format("memory at {:#x}", address);
       segments.push_back({memory.variable.empty() ? name : memory.variable, address,
                           memory.variable, memory.before.substr(address - memory.address, bytes),
-                          after, guess_type(after, address)});
-      segments.back().compared = type_to_compare(segments.back());
+                          after, integer_type(after, address), integer_type(after, address)});
     }
   }
   return segments;
+}
+
+Segment with_guessed_type(Segment segment) {
+  segment.type = guess_type(segment.after, segment.address);
+  segment.compared = type_to_compare(segment);
+  return segment;
 }
 
 std::string scrambled(const Capture& capture, const Segment& segment) {
@@ -177,12 +192,13 @@ std::string scrambled(const Capture& capture, const Segment& segment) {
     greatest[i % 2] = std::max(greatest[i % 2], word_at<std::uint32_t>(segment.before, i));
   }
   const std::uint32_t most = std::ranges::max(greatest);
+  const gridtune_type type = guess_type(segment.after, segment.address);
   std::string bytes{segment.before};
-  if (segment.type == GRIDTUNE_F64) {
+  if (type == GRIDTUNE_F64) {
     draw_all<double>(bytes, real);
-  } else if (segment.type == GRIDTUNE_F32 || (segment.type == GRIDTUNE_U32 && most == 0)) {
+  } else if (type == GRIDTUNE_F32 || (type == GRIDTUNE_U32 && most == 0)) {
     draw_all<float>(bytes, real);
-  } else if (segment.type == GRIDTUNE_U32 && most < least_large_word) {
+  } else if (type == GRIDTUNE_U32 && most < least_large_word) {
     draw_all<std::uint32_t>(bytes, [&](std::size_t i) { return random() % (greatest[i % 2] + 1); });
   } else {
     draw_all<std::uint8_t>(bytes, [&](std::size_t /*index*/) { return random(); });

@@ -22,7 +22,11 @@ struct Segment {
   [[nodiscard]] std::uint64_t elements() const;
 };
 
+/// Each is compared bit for bit, and has no type yet.
 std::vector<Segment> segments_of(const Capture& capture);
+
+/// This reads all of the segment.
+Segment with_guessed_type(Segment segment);
 
 /// Deterministic new contents of the segment's own type. Pointers in it are kept.
 std::string scrambled(const Capture& capture, const Segment& segment);

@@ -17,6 +17,10 @@
 #include "client/protocol/model_json.hpp"
 
 namespace gridtune {
+
+GRIDTUNE_JSON_STRUCT(RecordSettings, captures, kernels, limit, disk_limit, proves, serves);
+GRIDTUNE_JSON_STRUCT(RowFacts, obstacle, reason, name, size, asked, speed_up);
+
 namespace {
 
 namespace fs = std::filesystem;
@@ -89,9 +93,9 @@ void read_process(const std::string& stem, LoggedSurvey& survey) {
       counts.read(reinterpret_cast<char*>(&row.counts), sizeof row.counts);
       row.capture = fs::exists(capture_of(stem, rows.size())) ? capture_of(stem, rows.size()) : "";
       rows.push_back(std::move(row));
-    } else if (json.contains("obstacle")) {
-      rows.at(read_required<std::size_t>(json, "row")).obstacle =
-          read_required<std::string>(json, "obstacle");
+    } else if (json.contains("facts")) {
+      rows.at(read_required<std::size_t>(json, "row"))
+          .facts.add(read_required<RowFacts>(json, "facts"));
     }
   }
   read_calls(stem, rows);
@@ -115,14 +119,24 @@ bool RecordSettings::names(const std::string& symbol) const {
 }
 
 void write_settings(const std::string& folder, const RecordSettings& settings) {
-  replace_file(folder + "/settings", dump({{"captures", settings.captures},
-                                           {"kernels", settings.kernels},
-                                           {"limit", settings.limit}}));
+  replace_file(folder + "/settings", dump(settings));
 }
 
 RecordSettings read_settings(const std::string& folder) {
-  const Json json = Json::parse(OpenFile{folder + "/settings"}.read(SIZE_MAX));
-  return {json.at("captures"), json.at("kernels"), json.at("limit")};
+  return Json::parse(OpenFile{folder + "/settings"}.read(SIZE_MAX));
+}
+
+void RowFacts::add(const RowFacts& other) {
+  obstacle = other.obstacle.empty() ? obstacle : other.obstacle;
+  reason = other.reason.empty() ? reason : other.reason;
+  if (!other.name.empty()) {
+    name = other.name;
+    size = other.size;
+  }
+  if (other.asked) {
+    asked = other.asked;
+    speed_up = other.speed_up;
+  }
 }
 
 void SurveyCounts::add_time(std::uint64_t ns, Tracing tracing, std::uint64_t ordinal) {
@@ -175,8 +189,8 @@ void SurveyLog::add_row(std::size_t row, const std::string& symbol, const Launch
   throw Error("the survey is incomplete: {}", error.what());
 }
 
-void SurveyLog::note_obstacle(std::size_t row, const std::string& obstacle) const try {
-  lines_.write(dump({{"row", row}, {"obstacle", obstacle}}) + '\n');
+void SurveyLog::note(std::size_t row, const RowFacts& facts) const try {
+  lines_.write(dump({{"row", row}, {"facts", facts}}) + '\n');
 } catch (const Error& error) {
   throw Error("the survey is incomplete: {}", error.what());
 }

@@ -19,12 +19,19 @@ struct RecordSettings {
   bool captures = false;
   std::vector<std::string> kernels;  ///< shell patterns; none: all
   std::uint64_t limit = 0;           ///< of one launch's device memory
+  std::uint64_t disk_limit = 0;      ///< of one process's captures
+  /// Each kernel is proved. Only one with a freedom is captured, and only with what it can reach.
+  bool proves = false;
+  bool serves = false;  ///< as `gridtune run` does; a launch that has a winner is not captured
 
   [[nodiscard]] bool names(const std::string& symbol) const;
 };
 
 void write_settings(const std::string& folder, const RecordSettings& settings);
 RecordSettings read_settings(const std::string& folder);
+
+/// Kernels with less of the GPU time are not tuned, unless they are named.
+inline constexpr double least_tuned_share = 0.0025;
 
 struct TimeSum {
   std::uint64_t launches = 0;
@@ -48,6 +55,19 @@ struct SurveyCounts {
   [[nodiscard]] double total_ns() const;
 };
 
+/// What the recorded process knows of a row.
+struct RowFacts {
+  std::string obstacle;  ///< why it was not captured
+  std::string reason;    ///< what stands in the way of a proof
+  std::string name;      ///< of its winners, if it has a proof
+  Size size;
+  std::optional<Launch> asked;  ///< by the program, if the row's launch is a winner
+  double speed_up = 1;          ///< over that, when it was tuned
+
+  /// Takes on those facts of `other` that are known.
+  void add(const RowFacts& other);
+};
+
 /// One process's files. Rows are numbered from 0.
 class SurveyLog {
  public:
@@ -58,7 +78,7 @@ class SurveyLog {
   /// The counts are never unmapped, since CUPTI may call back at any time.
   [[nodiscard]] SurveyCounts& counts(std::size_t row) const { return counts_[row]; }
   void add_row(std::size_t row, const std::string& symbol, const Launch& launch) const;
-  void note_obstacle(std::size_t row, const std::string& obstacle) const;
+  void note(std::size_t row, const RowFacts& facts) const;
   /// Writes at this offset of the process's calls, perhaps over a call of the same row, and returns
   /// where it ends.
   [[nodiscard]] std::uint64_t write_call(std::uint64_t offset, std::size_t row,
@@ -80,7 +100,7 @@ struct LoggedRow {
   std::string symbol;
   Launch launch;
   SurveyCounts counts;
-  std::string obstacle;            ///< why it was not captured
+  RowFacts facts;
   std::string capture;             ///< a path
   std::vector<std::string> calls;  ///< a sample, if captures were wanted
 };

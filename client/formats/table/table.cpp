@@ -1,6 +1,8 @@
 #include "client/formats/table/table.hpp"
 
+#include <algorithm>
 #include <bit>
+#include <set>
 
 #include "client/model/keys/contract_fields.hpp"
 #include "client/model/keys/hash.hpp"
@@ -90,6 +92,33 @@ void entry_fields(Stream& io, Entry& entry, std::uint32_t& cubin_bytes) {
   }
 }
 
+/// These follow the entry's other fields if any section is proved. Older clients stop before them.
+template <class Stream, class Entry>
+void proved_fields(Stream& io, Entry& entry) {
+  for (auto& section : entry.sections) {
+    io(section.is_proved);
+    for (auto& winner : section.winners) {
+      io(winner.speed_up);
+    }
+  }
+}
+
+TableEntry list_of_proved_symbols(const std::vector<TableEntry>& entries) {
+  std::set<std::string> symbols;
+  for (const TableEntry& entry : entries) {
+    for (const TableSection& section : entry.sections) {
+      if (section.is_proved) {
+        symbols.insert(section.function.symbol);
+      }
+    }
+  }
+  TableEntry list{std::string{proved_symbols_entry}};
+  for (const std::string& symbol : symbols) {
+    list.sections.push_back({.function = {symbol}});
+  }
+  return list;
+}
+
 std::map<std::string, std::string> read_cubins(const ReadBytes& read, std::uint64_t offset,
                                                std::uint32_t length) {
   if (length > max_cubin_bytes) {
@@ -119,7 +148,12 @@ std::uint32_t read_slot_count(const ReadBytes& read) {
 
 }  // namespace
 
-std::string encode_table(const std::vector<TableEntry>& entries) {
+std::string encode_table(const std::vector<TableEntry>& kernels) {
+  const TableEntry symbols = list_of_proved_symbols(kernels);
+  std::vector<std::reference_wrapper<const TableEntry>> entries{kernels.begin(), kernels.end()};
+  if (!symbols.sections.empty()) {
+    entries.emplace_back(symbols);
+  }
   // At most half full, so that a lookup reads about two slots.
   std::vector<Slot> slots(std::bit_ceil((2 * entries.size()) + 1));
   const std::size_t body_offset = header_bytes + (slots.size() * slot_bytes);
@@ -131,6 +165,9 @@ std::string encode_table(const std::vector<TableEntry>& entries) {
     auto cubin_bytes = static_cast<std::uint32_t>(cubins.size());
     ByteWriter fields;
     entry_fields(fields, entry, cubin_bytes);
+    if (std::ranges::any_of(entry.sections, &TableSection::is_proved)) {
+      proved_fields(fields, entry);
+    }
     const std::string bytes = sealed(fields.bytes());
     const std::uint64_t hash = hash_bytes(entry.kernel);
     std::size_t index = hash % slots.size();
@@ -175,6 +212,9 @@ std::optional<TableEntry> find_entry(const ReadBytes& read, std::string_view ker
     TableEntry entry;
     std::uint32_t cubin_bytes = 0;
     entry_fields(fields, entry, cubin_bytes);
+    if (!fields.is_at_end()) {
+      proved_fields(fields, entry);
+    }
     if (entry.kernel == kernel) {
       if (cubins == Cubins::read && cubin_bytes != 0) {
         entry.cubins = read_cubins(read, slot.offset + slot.length, cubin_bytes);

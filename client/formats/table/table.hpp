@@ -24,6 +24,7 @@ struct TableWinner {
   Policy policy;
   bool pinned = false;
   std::uint32_t variant = 0;  ///< an index into its section's, if that has any
+  double speed_up = 1;        ///< only in a proved section: over the recorded launch
 
   bool operator==(const TableWinner&) const = default;
 };
@@ -52,6 +53,7 @@ struct TableSection {
   std::vector<TableWinner> winners;
   std::string code_hash;               ///< these two only for a manifest's kernel
   std::vector<TableVariant> variants;  ///< the default comes first
+  bool is_proved = false;  ///< its kernel is a recorded program's, and `gridtune run` serves it
 
   bool operator==(const TableSection&) const = default;
 };
@@ -64,8 +66,12 @@ struct TableEntry {
   bool operator==(const TableEntry&) const = default;
 };
 
+/// The entry of this name has a section, with only a symbol, for each kernel that is proved. A
+/// program's other kernels then cost `gridtune run` no proof and no further read.
+inline constexpr std::string_view proved_symbols_entry;
+
 /// Kernel names are distinct.
-std::string encode_table(const std::vector<TableEntry>& entries);
+std::string encode_table(const std::vector<TableEntry>& kernels);
 
 /// Returns up to `length` bytes from `offset`: fewer where the file ends.
 using ReadBytes = std::function<std::string(std::uint64_t offset, std::size_t length)>;

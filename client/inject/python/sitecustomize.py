@@ -1,4 +1,4 @@
-"""Makes CuPy and Numba keep a kernel's PTX, while `gridtune record` captures a Python program.
+"""Makes CuPy and Numba keep a kernel's PTX, under `gridtune record` and `gridtune run`.
 
 Both give the driver only machine code, and a proof needs PTX. A cubin that is compiled with line
 information holds the PTX that it was assembled from, and its machine code is the same.

@@ -67,6 +67,8 @@ class ByteReader {
     list.resize(items);
   }
 
+  [[nodiscard]] bool is_at_end() const { return rest_.empty(); }
+
  private:
   /// That an item takes in a file, at the least. No item is eight times smaller there than here.
   template <class Item>

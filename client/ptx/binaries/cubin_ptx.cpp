@@ -64,10 +64,10 @@ const FatBinaryEntry* entry_for(std::span<const FatBinaryEntry> entries, unsigne
 
 CubinPtx ptx_of_cubin(std::string_view cubin, std::span<const FatBinaryEntry> entries,
                       const FatBinaryEntry* loaded) {
-  const ElfImage image{cubin};
-  const std::string wanted = loaded != nullptr && loaded->kind == CodeKind::ptx
+  const bool is_compiled_now = loaded != nullptr && loaded->kind == CodeKind::ptx;
+  const std::string wanted = is_compiled_now
                                  ? loaded->architecture
-                                 : std::to_string(virtual_architecture(image)) +
+                                 : std::to_string(virtual_architecture(ElfImage{cubin})) +
                                        (loaded != nullptr ? suffix_of(*loaded) : "");
   CubinPtx found;
   std::string other;
@@ -78,10 +78,11 @@ CubinPtx ptx_of_cubin(std::string_view cubin, std::span<const FatBinaryEntry> en
       other = entry.architecture;
     }
   }
-  const bool needs_own = found.modules.empty();
-  for (const ElfSection& section : image.sections()) {
-    if (needs_own && section.name.starts_with(ptx_section)) {
-      std::ranges::replace(found.modules.emplace_back(section.bytes), '\0', '\n');
+  if (found.modules.empty()) {
+    for (const ElfImage image{cubin}; const ElfSection& section : image.sections()) {
+      if (section.name.starts_with(ptx_section)) {
+        std::ranges::replace(found.modules.emplace_back(section.bytes), '\0', '\n');
+      }
     }
   }
   found.problem = fmt::format(

@@ -20,7 +20,8 @@ struct CubinPtx {
 };
 
 /// `entries` are those of the fat binary that the cubin came from, if it did, and `loaded` is the
-/// one that the driver took. A cubin that has line information also holds its own PTX.
+/// one that the driver took; if that is PTX, `cubin` is not read. A cubin that has line information
+/// also holds its own PTX.
 CubinPtx ptx_of_cubin(std::string_view cubin, std::span<const FatBinaryEntry> entries,
                       const FatBinaryEntry* loaded);
 

@@ -75,7 +75,9 @@ class Accesses {
     }
     // Compilers write a remainder by a constant as the index less a multiple of a quotient.
     constexpr std::uint64_t far_item = (1 << 24) + 12345;
-    return Intervals{values_, {&per_item, 1}, {}}.largest_magnitude(far_item) < far_item / 64;
+    const Size far{far_item, far_item, far_item};
+    const auto [least, greatest] = Intervals{values_, {&per_item, 1}}.extremes({}, far, far);
+    return std::cmp_less(std::max(greatest, -least), far_item / 64);
   }
 
   /// Whether two accesses to one array can meet only within one item.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
-#include <set>
+#include <map>
 
 namespace gridtune::ptx {
 namespace {
@@ -26,15 +26,14 @@ Range hull(std::initializer_list<Wide> ends) { return {std::min(ends), std::max(
 
 class Evaluation {
  public:
-  Evaluation(const Values& values, std::span<const std::string> arguments, Range index,
-             std::span<const Value> order)
-      : values_(values), arguments_(arguments), index_(index) {
-    for (const Value value : order) {
-      ranges_[value] = evaluate(values_[value]);
+  Evaluation(std::span<const Node> parts, Arguments arguments, const Size& first, const Size& last)
+      : arguments_(arguments), first_(first), last_(last) {
+    for (const Node& part : parts) {
+      ranges_.push_back(evaluate(part));
     }
   }
 
-  [[nodiscard]] Range operator[](Value value) const { return ranges_.at(value); }
+  [[nodiscard]] Range operator[](Value value) const { return ranges_[value]; }
   [[nodiscard]] bool wraps() const { return wraps_; }
 
  private:
@@ -113,7 +112,9 @@ class Evaluation {
         }
         return found;
       case Kind::coordinate:
-        return node.number == static_cast<int>(Coordinate::lane) ? Range{0, warp_size - 1} : index_;
+        return node.number == static_cast<int>(Coordinate::lane)
+                   ? Range{0, warp_size - 1}
+                   : Range{first_[node.serial], last_[node.serial]};
       case Kind::argument:
         return argument(node);
       case Kind::extension:
@@ -152,42 +153,62 @@ class Evaluation {
                                 : hull({a.low, a.high, b.low, b.high});
   }
 
-  const Values& values_;
-  std::span<const std::string> arguments_;
-  Range index_;
-  std::unordered_map<Value, Range> ranges_;
+  Arguments arguments_;
+  Size first_;
+  Size last_;
+  boost::container::small_vector<Range, 32> ranges_;
   bool wraps_ = false;
 };
 
+/// What a loop carries or memory holds is not followed.
+bool is_followed(const Node& node) {
+  return node.kind != Kind::operation && node.kind != Kind::result && node.kind != Kind::carried &&
+         node.kind != Kind::counter;
+}
+
 }  // namespace
 
-Intervals::Intervals(const Values& values, std::span<const Value> guards,
-                     std::span<const std::string> arguments)
-    : values_(values), guards_(guards), arguments_(arguments) {
-  std::set<Value> parts;
-  for (std::vector<Value> open{guards.begin(), guards.end()}; !open.empty();) {
+Intervals::Intervals(const Values& values, std::span<const Value> roots) {
+  std::map<Value, Value> places;
+  for (std::vector<Value> open{roots.begin(), roots.end()}; !open.empty();) {
     const Value value = open.back();
     open.pop_back();
-    if (parts.insert(value).second) {
+    if (places.try_emplace(value).second && is_followed(values[value])) {
       std::ranges::transform(values[value].operands, std::back_inserter(open), &Term::value);
     }
   }
-  order_.assign(parts.begin(), parts.end());
+  for (auto& [value, place] : places) {
+    place = static_cast<Value>(parts_.size());
+    Node& part = parts_.emplace_back(values[value]);
+    part.operands.resize(is_followed(part) ? part.operands.size() : 0);
+    for (Term& operand : part.operands) {
+      operand.value = places.at(operand.value);
+    }
+  }
+  std::ranges::transform(roots, std::back_inserter(roots_),
+                         [&](Value root) { return places.at(root); });
 }
 
-Intervals::Outcome Intervals::at(std::uint64_t first_index, std::uint64_t last_index) const {
-  const Evaluation evaluation{values_, arguments_, {first_index, last_index}, order_};
-  return {std::ranges::any_of(guards_, [&](Value guard) { return evaluation[guard].high != 0; }),
+Intervals::Outcome Intervals::at(Arguments arguments, std::uint64_t first_index,
+                                 std::uint64_t last_index) const {
+  const Evaluation evaluation{parts_,
+                              arguments,
+                              {first_index, first_index, first_index},
+                              {last_index, last_index, last_index}};
+  return {std::ranges::any_of(roots_, [&](Value guard) { return evaluation[guard].high != 0; }),
           evaluation.wraps()};
 }
 
-std::uint64_t Intervals::largest_magnitude(std::uint64_t index) const {
-  const Evaluation evaluation{values_, arguments_, {index, index}, order_};
-  Wide largest = 0;
-  for (const Value value : guards_) {
-    largest = std::max({largest, evaluation[value].high, -evaluation[value].low});
+std::pair<std::int64_t, std::int64_t> Intervals::extremes(Arguments arguments, const Size& first,
+                                                          const Size& last) const {
+  const Evaluation evaluation{parts_, arguments, first, last};
+  Range all{INT64_MAX, INT64_MIN};
+  for (const Value root : roots_) {
+    all = {std::min(all.low, evaluation[root].low), std::max(all.high, evaluation[root].high)};
   }
-  return static_cast<std::uint64_t>(std::min<Wide>(largest, UINT64_MAX));
+  const bool fits = all.low > INT64_MIN && all.high <= INT64_MAX;
+  return {fits ? static_cast<std::int64_t>(all.low) : -INT64_MAX,
+          fits ? static_cast<std::int64_t>(all.high) : INT64_MAX};
 }
 
 }  // namespace gridtune::ptx

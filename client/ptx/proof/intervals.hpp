@@ -1,4 +1,4 @@
-// Evaluates guards for a launch's arguments and a whole range of indices at once.
+// Evaluates guards and addresses for a launch's arguments and a whole range of indices at once.
 #pragma once
 
 #include <span>
@@ -9,6 +9,9 @@
 
 namespace gridtune::ptx {
 
+/// The bytes of each of a kernel's parameters.
+using Arguments = std::span<const std::string>;
+
 class Intervals {
  public:
   struct Outcome {
@@ -16,19 +19,24 @@ class Intervals {
     bool wraps = false;     ///< a value may pass an end of its type
   };
 
-  /// The guards depend on one index, the lane and the arguments. All must outlive this.
-  Intervals(const Values& values, std::span<const Value> guards,
-            std::span<const std::string> arguments);
+  Intervals() = default;
+  /// The roots depend on the indices, the lane and the arguments. Anything else may have any value.
+  Intervals(const Values& values, std::span<const Value> roots);
 
-  [[nodiscard]] Outcome at(std::uint64_t first_index, std::uint64_t last_index) const;
-  /// For values that are numbers, in place of guards.
-  [[nodiscard]] std::uint64_t largest_magnitude(std::uint64_t index) const;
+  /// For roots that are guards on one index.
+  [[nodiscard]] Outcome at(Arguments arguments, std::uint64_t first_index,
+                           std::uint64_t last_index) const;
+  /// For roots that are numbers: the least and the greatest, within these indices along each axis.
+  [[nodiscard]] std::pair<std::int64_t, std::int64_t> extremes(Arguments arguments,
+                                                               const Size& first,
+                                                               const Size& last) const;
+  /// All that the roots are made of, operands first. An operand's `value` is its place in this
+  /// list.
+  [[nodiscard]] const std::vector<Node>& parts() const { return parts_; }
 
  private:
-  const Values& values_;
-  std::span<const Value> guards_;
-  std::span<const std::string> arguments_;
-  std::vector<Value> order_;  // all that the guards are made of, operands first
+  std::vector<Node> parts_;
+  std::vector<Value> roots_;
 };
 
 }  // namespace gridtune::ptx

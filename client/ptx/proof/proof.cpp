@@ -42,8 +42,8 @@ std::optional<Obstacle> prove_totals(Proof& proof, const Dependence& dependence,
         !loops.guards.empty() && std::ranges::none_of(loops.guards, [&](Value guard) {
           return values.has(guard, ~(leaf::argument | leaf::lane | leaf::index(axis)));
         });
-    proof.guards.at(axis) = std::move(loops.guards);
-    proof.widened_indices.at(axis) = std::move(loops.widened_indices);
+    proof.guards.at(axis) = {values, loops.guards};
+    proof.widened_indices.at(axis) = {values, loops.widened_indices};
     if (axis == 0 && dependence.on_shape_without_stride_loop && !proved.any_grid) {
       proved = {.is_read = true};
       return dependence.on_shape_without_stride_loop;
@@ -56,7 +56,7 @@ std::optional<Obstacle> prove_totals(Proof& proof, const Dependence& dependence,
   }
   const Guard guard = find_guard(proof.execution, axis);
   proved.bounds_guard = !guard.obstacle;
-  proof.guards.at(axis) = {guard.condition};
+  proof.guards.at(axis) = {*proof.execution.values, {&guard.condition, 1}};
   return guard.obstacle.value_or(
       Obstacle{fmt::format("it has no loop along {} in steps of the total number of threads",
                            axis_letter(axis)),
@@ -100,12 +100,18 @@ Proof prove_in(Unit unit, const Module& module, const Function& kernel) {
   return proof;
 }
 
-/// The largest number up to `most` for which `holds` does, if it holds for all below that too.
+/// The largest number from `least` to `most` for which `holds` does, if it holds for all below that
+/// too. The steps from `guess` double until they have passed it.
 template <class Holds>
-std::uint64_t last_that(std::uint64_t least, std::uint64_t most, Holds holds) {
-  while (least < most) {
-    const std::uint64_t middle = most - ((most - least) / 2);
-    holds(middle) ? least = middle : most = middle - 1;
+std::uint64_t last_that(std::uint64_t least, std::uint64_t most, std::uint64_t guess, Holds holds) {
+  for (std::uint64_t step = 1, next = std::min(guess, most); least < most;
+       step = std::min(2 * step, most)) {
+    next = next > least && next <= most ? next : most - ((most - least) / 2);
+    if (holds(next)) {
+      least = std::exchange(next, next + step);
+    } else {
+      most = std::exchange(next, next - step) - 1;
+    }
   }
   return least;
 }
@@ -126,31 +132,32 @@ std::uint64_t Proof::most_total(unsigned axis) const { return execution.values->
 
 /// An index that wraps may come back within the guard, so the search first finds how far no index
 /// does.
-std::optional<Bound> Proof::bound(unsigned axis, std::span<const std::string> arguments) const {
+std::optional<Bound> Proof::bound(unsigned axis, Arguments arguments, const Bound& near) const {
   if (!axes.at(axis).bounds_guard) {
     return std::nullopt;
   }
-  const Intervals intervals{*execution.values, guards.at(axis), arguments};
   const auto is_idle = [&](std::uint64_t first, std::uint64_t last) {
-    return !intervals.at(first, last).may_hold;
+    return !guards.at(axis).at(arguments, first, last).may_hold;
   };
-  const Intervals widened{*execution.values, widened_indices.at(axis), arguments};
   const auto wraps = [&](std::uint64_t first, std::uint64_t last) {
-    return intervals.at(first, last).wraps || widened.at(first, last).wraps;
+    return guards.at(axis).at(arguments, first, last).wraps ||
+           widened_indices.at(axis).at(arguments, first, last).wraps;
   };
   // An unsigned guard such as `i - 1 < n` wraps at first on purpose. In a loop it must not.
-  const std::uint64_t first =
-      axes.at(axis).has_stride_loop || !wraps(0, max_block_threads) ? 0 : max_block_threads;
-  const std::uint64_t top = last_that(first, most_total(axis) - 1,
-                                      [&](std::uint64_t last) { return !wraps(first, last); });
+  const bool strides = axes.at(axis).has_stride_loop;
+  const std::uint64_t first = strides || !wraps(0, max_block_threads) ? 0 : max_block_threads;
+  const std::uint64_t top =
+      last_that(first, most_total(axis) - 1, near.most_total + (strides ? near.end : 0) - 1,
+                [&](std::uint64_t last) { return !wraps(first, last); });
   if (wraps(first, top) || !is_idle(top, top)) {
     return std::nullopt;
   }
-  const std::uint64_t end = top + 1 - last_that(1, top + 1, [&](std::uint64_t count) {
-                              return is_idle(top + 1 - count, top);
-                            });
+  const std::uint64_t end =
+      top + 1 - last_that(1, top + 1, top + 1 - near.end, [&](std::uint64_t count) {
+        return is_idle(top + 1 - count, top);
+      });
   // A stride loop ends by adding the total to its last index.
-  return Bound{end, axes.at(axis).has_stride_loop ? top + 1 - end : top + 1};
+  return Bound{end, strides ? top + 1 - end : top + 1};
 }
 
 Proof prove(const Module& module, const Function& kernel) {

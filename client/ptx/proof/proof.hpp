@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "client/ptx/proof/intervals.hpp"
 #include "client/ptx/symbolic/execution.hpp"
 
 namespace gridtune::ptx {
@@ -46,16 +47,16 @@ class Proof {
 
   /// The largest total along an axis that `any_block` covers.
   [[nodiscard]] std::uint64_t most_total(unsigned axis) const;
-  /// Returns nothing unless the axis has a guard, and these arguments give it a bound. Each
-  /// argument is the bytes of one of the kernel's parameters.
-  [[nodiscard]] std::optional<Bound> bound(unsigned axis,
-                                           std::span<const std::string> arguments) const;
+  /// Returns nothing unless the axis has a guard, and these arguments give it a bound. The search
+  /// is quickest if that is `near` the one of similar arguments.
+  [[nodiscard]] std::optional<Bound> bound(unsigned axis, Arguments arguments,
+                                           const Bound& near = {}) const;
 
   /// What the proof rests on, and the conditions on each index under which a thread has effects.
   Execution execution;
-  std::array<std::vector<Value>, 3> guards;
+  std::array<Intervals, 3> guards;
   /// Functions of each index that the proof takes not to wrap.
-  std::array<std::vector<Value>, 3> widened_indices;
+  std::array<Intervals, 3> widened_indices;
 
  private:
   [[nodiscard]] bool holds_where_read(bool AxisProof::* freedom) const;

@@ -2,61 +2,111 @@
 
 #include <algorithm>
 
-#include <gridtune/plan.hpp>
-
 #include "daemon/tuning/captures/inference.hpp"
 #include "daemon/tuning/launches/sweep.hpp"
+#include "daemon/tuning/measure/effort.hpp"
 
 namespace gridtune {
 namespace {
 
-/// A smaller gain is not worth an edit, and would not show in the program's own time.
-constexpr double least_speed_up = 1.05;
-/// A race may go right by chance, so the launch that is advised is verified this often again.
+/// With no proof, a race may go right by chance, so the advised launch is verified this often
+/// again.
 constexpr std::size_t final_verifications = 4;
 
 /// One wrong launch refutes the contract, and with it what the others seemed to show.
 struct FaultlessWinner final : SweepSink {
+  explicit FaultlessWinner(const CapturePlan& of) : plan(of) {}
+
   void tuned(const Result& result, const std::vector<Measurement>& all) override {
+    failed({}, all);
+    winner = is_refuted ? std::nullopt : std::optional{result};
+    measurements = all;
+  }
+  void failed(const Failure& failure, const std::vector<Measurement>& all) override {
+    problem = failure.reason;
     is_refuted = std::ranges::any_of(all, [](const Measurement& each) {
       return each.outcome == Outcome::wrong || each.outcome == Outcome::crashed ||
              each.outcome == Outcome::hung;
     });
-    winner = is_refuted ? std::nullopt : std::optional{result};
   }
+  void started(const Size& /*size*/, double /*fraction*/) override { has_started = true; }
+  [[nodiscard]] bool out_of_time() const override { return has_started && plan.out_of_time(); }
 
+  const CapturePlan& plan;
+  bool has_started = false;
   std::optional<Result> winner;
+  std::vector<Measurement> measurements;
+  std::string problem;
   bool is_refuted = false;
 };
 
-bool stays_right(CaptureBench& bench, const Launch& launch, bool& bit_identical) try {
-  const std::vector<Verdict> verdicts = bench.verify({}, std::vector(final_verifications, launch));
+bool stays_right(const CapturePlan& plan, CaptureBench& bench, const Launch& launch,
+                 bool& bit_identical) try {
+  const std::vector<Verdict> verdicts =
+      bench.verify_on_all(std::vector(plan.by_experiment ? final_verifications : 1, launch));
   bit_identical = std::ranges::all_of(verdicts, &Verdict::bit_identical);
   return std::ranges::all_of(verdicts, [](const Verdict& each) { return each.flaw == Flaw::none; });
 } catch (const BenchFault&) {
   return false;
 }
 
-/// Keeps the contract's winner in `advice` if it is the best so far. Returns false if a launch that
-/// the contract allows is wrong.
-bool try_contract(KernelSpec spec, const Contract& contract, CaptureBench& bench,
-                  const Target& target, Advice& advice) {
-  spec.contract = contract;
-  spec.sizes = {only_size(contract)};
-  spec.range = {spec.sizes.front(), spec.sizes.front()};
-  FaultlessWinner sink;
-  run_sweep({spec, target}, bench, sink);
-  const std::optional<Result>& winner = sink.winner;
-  advice.disturbed = advice.disturbed || (winner && winner->disturbed);
-  if (!winner || speed_up(*winner).value_or(1) < std::max(least_speed_up, advice.speed_up())) {
-    return !sink.is_refuted;
+/// Back-to-back launches find their data in L2, which the program's other kernels may not leave
+/// there. The search takes the state in which the recorded launch is as fast as it was there.
+CacheMode cache_like_program(const CapturePlan& plan, CaptureBench& bench) {
+  constexpr double tracing_ns = 1500;
+  constexpr double telling_slowdown = 1.2;
+  const Prepared prepared = bench.prepare({});
+  if (plan.program_ns == 0 || prepared.bytes > 2 * plan.target.device.l2_bytes ||
+      Effort{plan.program_ns, CacheEffect::none}.slow()) {
+    return plan.options.cache;
   }
-  bool identical = false;
-  if (!stays_right(bench, winner->launch, identical)) {
+  const auto time_in = [&](CacheMode cache) {
+    const std::array bursts{Burst{bench.recorded(), 4, 1}};
+    const std::vector<double> samples = bench.burst({.cache = cache}, bursts, 2).at(0).samples;
+    return samples.empty() ? 0 : std::ranges::min(samples);
+  };
+  const double in_program = plan.program_ns - tracing_ns;
+  const double warm = time_in(CacheMode::warm);
+  return in_program > telling_slowdown * warm && 2 * in_program > warm + time_in(CacheMode::cold)
+             ? CacheMode::cold
+             : CacheMode::warm;
+}
+
+Result as_recorded(Result result, const Launch& recorded) {
+  result.policy = result.default_policy;
+  result.launch = recorded;
+  result.time_ns = result.default_time_ns.value_or(result.time_ns);
+  result.decision = Decision::default_is_best;
+  return result;
+}
+
+/// Keeps the contract's winner if it is the best so far. Returns false if a launch that the
+/// contract allows is wrong.
+bool try_contract(const CapturePlan& plan, const Contract& contract, CaptureBench& bench,
+                  CaptureFindings& found) {
+  SweepPlan sweep{
+      at_captured_size(plan.kernel, contract), plan.target, {only_size(contract)}, plan.options};
+  sweep.options.cache = cache_like_program(plan, bench);
+  FaultlessWinner sink{plan};
+  run_sweep(sweep, bench, sink);
+  Advice& advice = found.advice;
+  if (!sink.winner) {
+    return sink.is_refuted || plan.by_experiment ? !sink.is_refuted
+                                                 : throw Error("{}", sink.problem);
+  }
+  const Result& winner = *sink.winner;
+  advice.disturbed = advice.disturbed || winner.disturbed;
+  const bool gains = speed_up(winner).value_or(1) >= std::max(least_speed_up, advice.speed_up());
+  if (bool identical = false; gains && stays_right(plan, bench, winner.launch, identical)) {
+    advice.gain = {winner.launch,  winner.policy,           contract,
+                   winner.time_ns, *winner.default_time_ns, identical};
+  } else if (gains) {
     return false;
   }
-  advice.gain = {winner->launch,  winner->policy,           contract,
-                 winner->time_ns, *winner->default_time_ns, identical};
+  if (!plan.by_experiment) {
+    found.winner = gains ? winner : as_recorded(winner, bench.recorded());
+    found.measurements = std::move(sink.measurements);
+  }
   return true;
 }
 
@@ -72,28 +122,31 @@ AllowedChanges changes_under(const Contract& contract) {
 
 }  // namespace
 
-Launch recorded_launch(const KernelSpec& spec) {
-  Launch launch;
-  Plan{spec.contract,
-       Policy::exact(spec.contract.default_launch.block),
-       {1, max_block_threads, UINT32_MAX - 1}}
-      .launch({}, launch);
-  return launch;
+KernelSpec at_captured_size(KernelSpec spec, const Contract& contract) {
+  spec.contract = contract;
+  for (gridtune_axis& axis : spec.contract.axes) {
+    axis.max_size = axis.min_size;
+  }
+  spec.sizes = {only_size(contract)};
+  spec.range = {spec.sizes.front(), spec.sizes.front()};
+  return spec;
 }
 
-Advice advise(const KernelSpec& spec, const std::optional<Contract>& proved, CaptureBench& bench,
-              const Target& target, const std::function<void(double)>& progressed) {
-  Advice advice{.kernel = spec.name, .present = bench.recorded()};
+CaptureFindings advise(const CapturePlan& plan, CaptureBench& bench) {
+  const CaptureSpec& capture = plan.kernel.capture;
+  CaptureFindings found{{.kernel = capture.symbol, .present = capture.recorded}};
+  Advice& advice = found.advice;
   try {
     bench.replay(advice);
-    progressed(0.2);
+    plan.progressed(0.2);
+    advice.proved = !plan.by_experiment;
     const Inference inferred =
-        proved ? Inference{changes_under(*proved), {*proved}} : infer_contracts(bench, target);
+        advice.proved ? Inference{changes_under(capture.proved.value()), {*capture.proved}}
+                      : infer_contracts(bench, plan.target);
     advice.freedoms = inferred.freedoms;
-    advice.proved = proved.has_value();
-    progressed(0.6);
+    plan.progressed(0.6);
     for (const Contract& contract : inferred.contracts) {
-      if (!try_contract(spec, contract, bench, target, advice) && proved) {
+      if (!try_contract(plan, contract, bench, found) && advice.proved) {
         advice.proved = false;
         advice.freedoms = {};
         advice.reason =
@@ -104,7 +157,7 @@ Advice advise(const KernelSpec& spec, const std::optional<Contract>& proved, Cap
   } catch (const Error& error) {
     advice.obstacle = error.what();
   }
-  return advice;
+  return found;
 }
 
 }  // namespace gridtune

@@ -1,3 +1,4 @@
+// Searches for a faster launch of a capture.
 #pragma once
 
 #include <functional>
@@ -7,12 +8,27 @@
 
 namespace gridtune {
 
-/// The launch that a capture's `spec` stands for.
-Launch recorded_launch(const KernelSpec& spec);
+/// A capture's kernel at the one size that the capture can run. `contract` is proved or inferred.
+KernelSpec at_captured_size(KernelSpec spec, const Contract& contract);
 
-/// Replays a capture, and sweeps the `proved` contract, or with none, those that experiments
-/// suggest. A failure is reported in the advice.
-Advice advise(const KernelSpec& spec, const std::optional<Contract>& proved, CaptureBench& bench,
-              const Target& target, const std::function<void(double fraction)>& progressed);
+struct CapturePlan {
+  KernelSpec kernel;
+  Target target;
+  SweepOptions options;
+  bool by_experiment = false;  ///< in place of the proved contract
+  double program_ns = 0;       ///< as in `CaptureToTune`
+  std::function<bool()> out_of_time = [] { return false; };
+  std::function<void(double fraction)> progressed = [](double /*fraction*/) {};
+};
+
+struct CaptureFindings {
+  Advice advice;
+  /// Of a proved contract: the advised launch, or else the recorded one.
+  std::optional<Result> winner;
+  std::vector<Measurement> measurements;
+};
+
+/// A failure is reported in the advice.
+CaptureFindings advise(const CapturePlan& plan, CaptureBench& bench);
 
 }  // namespace gridtune

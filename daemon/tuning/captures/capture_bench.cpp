@@ -7,12 +7,24 @@
 
 namespace gridtune {
 
-CaptureBench::CaptureBench(Opener open, std::vector<CaptureInput> others, const Launch& recorded)
-    : open_(std::move(open)), others_(std::move(others)), problem_{.baseline = recorded} {
-  inputs_.push_back(open_({}));
+namespace {
+
+/// Each input is uploaded twice. A proved kernel gets as many as make up this much memory.
+constexpr std::uint64_t cheap_input_bytes = 32 << 20;
+
+}  // namespace
+
+CaptureBench::CaptureBench(Opener open, const CaptureSpec& capture, bool is_proved)
+    : open_(std::move(open)),
+      others_(capture.other_inputs),
+      is_proved_(is_proved),
+      has_tolerance_(!is_proved),
+      problem_{.baseline = capture.recorded} {
+  inputs_.push_back(open_({.has_tolerance = has_tolerance_}));
 }
 
-bool CaptureBench::add_input(const CaptureInput& described) try {
+bool CaptureBench::add_input(CaptureInput described) try {
+  described.has_tolerance = has_tolerance_;
   std::unique_ptr<Bench> input = open_(described);
   if (input->prepare(problem_).baseline.flaw != Flaw::none) {
     return false;
@@ -23,7 +35,7 @@ bool CaptureBench::add_input(const CaptureInput& described) try {
   return false;
 }
 
-void CaptureBench::replay(Advice& advice) {
+Flaw CaptureBench::replay_recorded() {
   try {
     prepared_ = inputs_.front()->prepare(problem_);
   } catch (const BenchFault& fault) {
@@ -31,27 +43,41 @@ void CaptureBench::replay(Advice& advice) {
                 fault.outcome() == Outcome::hung ? "did not finish" : "crashed", fault.what());
   }
   const Flaw flaw = std::exchange(prepared_.baseline.flaw, Flaw::none);
-  if (flaw != Flaw::none && flaw != Flaw::no_output) {
-    Verdict verdict = prepared_.baseline;
-    verdict.flaw = flaw;
-    throw Error("its replay does not reproduce the recorded output: it {}", symptom_of(verdict));
+  if (flaw == Flaw::none || flaw == Flaw::no_output) {
+    return flaw;
   }
+  // Atomics may add in another order from run to run.
+  if (!std::exchange(has_tolerance_, true)) {
+    inputs_.front() = open_({.has_tolerance = true});
+    return replay_recorded();
+  }
+  Verdict verdict = prepared_.baseline;
+  verdict.flaw = flaw;
+  throw Error("its replay does not reproduce the recorded output: it {}", symptom_of(verdict));
+}
+
+void CaptureBench::replay(Advice& advice) {
+  const bool changes_nothing = replay_recorded() == Flaw::no_output;
+  const auto wants_another = [&] {
+    return !is_proved_ || (changes_nothing && inputs_.size() == 1) ||
+           inputs_.size() * prepared_.bytes <= cheap_input_bytes;
+  };
   std::vector<std::string> scrambled;
   for (const CaptureInput& input : others_) {
-    if (!input.call && add_input(input)) {
+    if (!input.call && wants_another() && add_input(input)) {
       scrambled.insert(scrambled.end(), input.scrambled.begin(), input.scrambled.end());
     }
   }
-  if (scrambled.size() > 1 && !add_input({scrambled})) {
+  if (scrambled.size() > 1 && !is_proved_ && !add_input({scrambled})) {
     scrambled.clear();
   }
-  if (flaw == Flaw::no_output && inputs_.size() == 1) {
+  if (changes_nothing && inputs_.size() == 1) {
     throw Error("it changes no memory, so no other launch can be verified");
   }
   advice.inputs = static_cast<std::uint32_t>(inputs_.size());
   // Uniform data, such as a field's first state, would hide what other scalars make of a launch.
   for (const CaptureInput& input : others_) {
-    if (!input.call) {
+    if (!input.call || is_proved_) {
       continue;
     }
     if (add_input({scrambled, input.call}) || (!scrambled.empty() && add_input(input))) {
@@ -83,8 +109,12 @@ std::vector<Counters> CaptureBench::count(const Problem& problem,
 
 std::vector<Verdict> CaptureBench::verify(const Problem& /*problem*/,
                                           std::span<const Launch> launches) {
+  return verify_on(is_proved_ ? 1 : inputs_.size(), launches);
+}
+
+std::vector<Verdict> CaptureBench::verify_on(std::size_t inputs, std::span<const Launch> launches) {
   std::vector<Verdict> verdicts(launches.size(), prepared_.baseline);
-  for (const std::unique_ptr<Bench>& input : inputs_) {
+  for (const std::unique_ptr<Bench>& input : std::span{inputs_}.first(inputs)) {
     std::vector<Launch> passing;
     std::vector<Verdict*> their_verdicts;
     for (std::size_t i = 0; i < launches.size(); ++i) {

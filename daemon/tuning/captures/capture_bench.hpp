@@ -10,19 +10,24 @@
 
 namespace gridtune {
 
-/// A bench that times a capture on its recorded input, and verifies it on several. Some inputs have
-/// a segment of memory scrambled, so that skipped work shows even where an output was right
-/// beforehand. Others have the scalar arguments of the program's other calls.
+/// A bench that times and verifies a capture on its recorded input, and can verify it on others.
+/// Some have a segment of memory scrambled, so that skipped work shows even where an output was
+/// right beforehand. Others have the scalar arguments of the program's other calls.
 class CaptureBench final : public Bench {
  public:
   using Opener = std::function<std::unique_ptr<Bench>(const CaptureInput&)>;
 
-  /// `others` are the `KernelSpec::capture_inputs`.
-  CaptureBench(Opener open, std::vector<CaptureInput> others, const Launch& recorded);
+  /// With `is_proved`, verification only checks the proof: outputs must be identical where the
+  /// recorded launch's are, and other inputs are taken only while they are cheap, and only by
+  /// `verify_on_all`. Otherwise every verification takes all.
+  CaptureBench(Opener open, const CaptureSpec& capture, bool is_proved);
 
   /// Adds the other inputs that the recorded launch itself can take, and counts them in `advice`.
   /// Throws `Error` unless it reproduces the recorded output, and changes something on some input.
   void replay(Advice& advice);
+  std::vector<Verdict> verify_on_all(std::span<const Launch> launches) {
+    return verify_on(inputs_.size(), launches);
+  }
   [[nodiscard]] const Launch& recorded() const { return problem_.baseline; }
 
   Target open() override { return inputs_.front()->open(); }
@@ -37,11 +42,15 @@ class CaptureBench final : public Bench {
 
  private:
   /// Keeps the input, and returns true, if the recorded launch passes verification on it.
-  bool add_input(const CaptureInput& described);
+  bool add_input(CaptureInput described);
+  Flaw replay_recorded();
+  std::vector<Verdict> verify_on(std::size_t inputs, std::span<const Launch> launches);
   [[nodiscard]] Problem recorded_problem(const Problem& asked) const;
 
   Opener open_;
   std::vector<CaptureInput> others_;
+  bool is_proved_;
+  bool has_tolerance_;
   std::vector<std::unique_ptr<Bench>> inputs_;
   Problem problem_;
   Prepared prepared_;

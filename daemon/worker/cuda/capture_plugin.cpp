@@ -4,11 +4,10 @@
 #include <map>
 
 #include "client/formats/capture/segments.hpp"
-#include "client/model/keys/hash.hpp"
 #include "client/model/text.hpp"
 #include "daemon/worker/cuda/fixed_memory.hpp"
 #include "daemon/worker/cuda/module.hpp"
-#include "daemon/worker/kernels/proved_contract.hpp"
+#include "daemon/worker/kernels/capture_spec.hpp"
 
 namespace gridtune::worker {
 namespace {
@@ -23,7 +22,7 @@ constexpr double scrambled_gap_byte = 0x7f;
 /// The data that a `CaptureInput` names.
 struct Input {
   const std::vector<std::string>* arguments = nullptr;
-  std::map<const Segment*, std::string_view> scrambled;
+  std::map<std::uint64_t, std::string_view> scrambled;  ///< by the segments' addresses
 };
 
 class CapturedKernel final : public Kernel {
@@ -65,8 +64,9 @@ class CapturedKernel final : public Kernel {
 
  private:
   [[nodiscard]] BufferSpec buffer_for(const Segment& segment) const {
-    const bool is_recorded = input_.scrambled.empty() && input_.arguments == &capture_.arguments;
-    const auto found = input_.scrambled.find(&segment);
+    const bool is_recorded =
+        capture_.has_output && input_.scrambled.empty() && input_.arguments == &capture_.arguments;
+    const auto found = input_.scrambled.find(segment.address);
     return {
         .name = segment.name,
         .type = segment.compared,
@@ -100,17 +100,7 @@ class CapturePlugin final : public Plugin {
         capture_(read_capture(archive_)),
         segments_(segments_of(capture_)),
         memory_(capture_.pages()) {
-    const auto& [grid, block, shared] = capture_.launch;
-    KernelSpec spec{
-        .name = capture_.symbol,
-        .contract = complete(Contract{}
-                                 .work(unmapped(grid.x), unmapped(grid.y), unmapped(grid.z))
-                                 .blocks({block})
-                                 .default_block(block)
-                                 .shared_bytes(shared)),
-        .code_hash = hash_text(hash_bytes(capture_.cubin)),
-        .sizes = {Size{}},
-        .kind = PluginKind::capture};
+    KernelSpec spec = capture_spec(capture_);
     std::vector<const Segment*> largest;
     std::ranges::transform(segments_, std::back_inserter(largest),
                            [](const Segment& each) { return &each; });
@@ -118,32 +108,38 @@ class CapturePlugin final : public Plugin {
                              [](const Segment* each) { return each->before.size(); });
     largest.resize(std::min(largest.size(), most_scrambled_segments));
     for (const Segment* segment : largest) {
-      spec.capture_inputs.push_back({.scrambled = {segment->name}});
+      spec.capture.other_inputs.push_back({.scrambled = {segment->name}});
     }
     for (std::uint32_t i = 0; i < capture_.other_calls.size(); ++i) {
-      spec.capture_inputs.push_back({.call = i});
+      spec.capture.other_inputs.push_back({.call = i});
     }
     add(std::move(spec));
   }
 
-  void inspect(const WorkerRequest& /*request*/) override {
-    archive_.verify();
-    spec_at(0).proved = prove_capture(capture_);
-  }
+  void inspect(const WorkerRequest& /*request*/) override { archive_.verify(); }
+  [[nodiscard]] bool holds_addresses() const override { return true; }
   void before_context() override { memory_.reserve(); }
 
   const Kernel& kernel(std::size_t /*index*/, const WorkerRequest& request,
                        const DeviceModel& device) override {
-    if (device.compute_major != capture_.device.compute_major) {
+    // The driver compiles PTX for a newer GPU, as it would for the program.
+    const bool has_cubin = device.compute_major == capture_.device.compute_major;
+    if (!has_cubin &&
+        (capture_.ptx.text.empty() || device.compute_major < capture_.device.compute_major)) {
       throw Error("it was captured on {}, whose code does not run on {}", capture_.device.name,
                   device.name);
     }
     memory_.map();
     if (!module_) {
-      module_.emplace(capture_.cubin);
+      module_.emplace(has_cubin ? capture_.cubin : capture_.ptx.text);
+    }
+    const bool has_tolerance = request.capture_input.has_tolerance;
+    if (has_tolerance && typed_segments_.empty()) {
+      std::ranges::transform(segments_, std::back_inserter(typed_segments_), with_guessed_type);
     }
     return kernels_
-        .try_emplace(request.capture_input, specs().front(), capture_, segments_, *module_,
+        .try_emplace(request.capture_input, specs().front(), capture_,
+                     has_tolerance ? typed_segments_ : segments_, *module_,
                      input_for(request.capture_input))
         .first->second;
   }
@@ -157,7 +153,7 @@ class CapturePlugin final : public Plugin {
         if (bytes.empty()) {
           bytes = scrambled(capture_, segment);
         }
-        input.scrambled[&segment] = bytes;
+        input.scrambled[segment.address] = bytes;
       }
     }
     return input;
@@ -166,6 +162,7 @@ class CapturePlugin final : public Plugin {
   Archive archive_;
   Capture capture_;
   std::vector<Segment> segments_;
+  std::vector<Segment> typed_segments_;
   FixedMemory memory_;
   std::optional<Module> module_;
   std::map<const Segment*, std::string> scrambled_;

@@ -6,8 +6,8 @@
 
 namespace gridtune::worker {
 
-/// A capture declares one kernel. Its contract allows only the recorded launch, but a request may
-/// ask for any launch, and on any `CaptureInput`.
+/// A capture declares one kernel. A request may ask for any launch of it, on any `CaptureInput`,
+/// and its size is ignored.
 std::unique_ptr<Plugin> load_capture_plugin(const std::string& path);
 
 }  // namespace gridtune::worker

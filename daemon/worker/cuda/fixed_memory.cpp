@@ -39,9 +39,25 @@ FixedMemory::FixedMemory(std::vector<AddressRange> pages) : unmapped_(std::move(
   }
 }
 
+FixedMemory::~FixedMemory() {
+  if (!mapped_.empty()) {
+    cudaDeviceSynchronize();  // Unmapping does not wait for kernels.
+  }
+  for (const AddressRange& range : mapped_) {
+    GRIDTUNE_DRIVER(cuMemUnmap, range.begin, range.bytes());
+  }
+  for (const AddressRange& range : reserved_) {
+    GRIDTUNE_DRIVER(cuMemAddressFree, range.begin, range.bytes());
+  }
+}
+
 void FixedMemory::reserve() {
   if (!unreserved_.empty() && !list_gpus().gpus.empty()) {
-    std::erase_if(unreserved_, try_to_reserve);
+    std::erase_if(unreserved_, [this](const AddressRange& range) {
+      const bool is_ours = try_to_reserve(range);
+      reserved_.insert(reserved_.end(), is_ours ? 1 : 0, range);
+      return is_ours;
+    });
   }
 }
 
@@ -53,6 +69,7 @@ void FixedMemory::map() {
   }
   for (; !unmapped_.empty(); unmapped_.pop_back()) {
     map_memory(unmapped_.back().begin, unmapped_.back().bytes());
+    mapped_.push_back(unmapped_.back());
   }
 }
 

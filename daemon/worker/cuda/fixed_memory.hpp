@@ -8,14 +8,16 @@
 
 namespace gridtune::worker {
 
-/// It is never freed: a worker that has replayed a capture does nothing else.
 class FixedMemory {
  public:
   /// `pages` are sorted, and do not touch.
   explicit FixedMemory(std::vector<AddressRange> pages);
+  FixedMemory(const FixedMemory&) = delete;
+  FixedMemory& operator=(const FixedMemory&) = delete;
+  ~FixedMemory();
 
-  /// Starts the driver and reserves the addresses. Call this before the context is made, whose own
-  /// memory could land on them.
+  /// Starts the driver and reserves the addresses. That is likeliest to succeed before the context
+  /// is made, whose own memory could land on them.
   void reserve();
   /// Maps memory at the addresses, in the current context. Calling either method again does
   /// nothing.
@@ -24,6 +26,8 @@ class FixedMemory {
  private:
   std::vector<AddressRange> unmapped_;
   std::vector<AddressRange> unreserved_;
+  std::vector<AddressRange> mapped_;
+  std::vector<AddressRange> reserved_;
 };
 
 }  // namespace gridtune::worker

@@ -137,9 +137,13 @@ void Workload::summarise_outputs() {
   stream.zero(results, bytes);
   for (std::size_t i = 0; i < summaries.size(); ++i) {
     if (const Buffer& buffer = loaded_.buffers[i]; buffer.is_output()) {
-      buffer.has_given_expected()
-          ? stream.upload(buffer.expected, buffer.given_expected.data(), buffer.bytes())
-          : stream.copy(buffer.expected, buffer.device.address, buffer.bytes());
+      if (!buffer.has_given_expected()) {
+        stream.copy(buffer.expected, buffer.device.address, buffer.bytes());
+      } else if (buffer.given_expected.data() == buffer.given_values.data()) {
+        stream.copy(buffer.expected, buffer.pristine, buffer.bytes());
+      } else {
+        stream.upload(buffer.expected, buffer.given_expected.data(), buffer.bytes());
+      }
       stream.launch(context_.step(
           SummaryJob{buffer.device, buffer.before(), results + (i * sizeof(OutputSummary))}));
     }

@@ -22,6 +22,8 @@ class Plugin {
 
   /// Runs the checks, and computes the hashes, that take too long for every start of a worker.
   virtual void inspect(const WorkerRequest& /*request*/) {}
+  /// Whether it needs memory at certain addresses, so that a worker holds only one such plugin.
+  [[nodiscard]] virtual bool holds_addresses() const { return false; }
   virtual void before_context() {}
   /// Loads the kernel of `specs()[index]`, which lasts until `unload`. The context must be current.
   virtual const Kernel& kernel(std::size_t index, const WorkerRequest& request,

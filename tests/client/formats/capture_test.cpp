@@ -130,7 +130,8 @@ TEST_F(Captures, AnyCutOrChangedByteIsNoticed) {
 }
 
 TEST_F(Captures, AreCutWhereArgumentsPointAndScrambledInKind) {
-  const std::vector<Segment> segments = segments_of(capture_);
+  std::vector<Segment> segments = segments_of(capture_);
+  std::ranges::transform(segments, segments.begin(), with_guessed_type);
   ASSERT_EQ(segments.size(), 3U);
   EXPECT_EQ(segments[0].type, GRIDTUNE_F32);
   EXPECT_EQ(segments[1].type, GRIDTUNE_U32);
@@ -152,7 +153,7 @@ TEST_F(Captures, FloatsHaveNoToleranceBesideAHugeOneOrAnInteger) {
     const std::string after = before.substr(sizeof(float)) + last;
     capture_.arguments.clear();
     capture_.memory = {{base, "", false, before, after}};
-    return segments_of(capture_).at(0).compared;
+    return with_guessed_type(segments_of(capture_).at(0)).compared;
   };
   EXPECT_EQ(compared_with(bytes_of(std::vector{-7.F})), GRIDTUNE_F32);
   EXPECT_EQ(compared_with(bytes_of(std::vector{1e4F})), GRIDTUNE_U32);
@@ -170,7 +171,7 @@ TEST_F(Captures, PairsOf16BitFloatsHaveNoTolerance) {
     const std::string bytes = bytes_of(words);
     capture_.arguments.clear();
     capture_.memory = {{base, "", false, bytes, bytes}};
-    return segments_of(capture_).at(0).compared;
+    return with_guessed_type(segments_of(capture_).at(0)).compared;
   };
   const auto bfloat16 = [](float value) {
     return static_cast<std::uint16_t>(std::bit_cast<std::uint32_t>(value) >> 16U);
@@ -191,7 +192,7 @@ TEST(Surveys, MergeProcessesScaleSampledTimesAndWarn) {
     log.counts(0) = {.launches = 1, .timed = {1, 500}, .sm_count = 16};
     log.add_row(1, "heavy", {9999, 32});
     log.counts(1) = {.launches = 30, .timed = {10, 1500}, .sm_count = 16};
-    log.note_obstacle(1, "it uses a texture");
+    log.note(1, {.obstacle = "it uses a texture"});
     const std::uint64_t second = log.write_call(log.write_call(0, 0, "another!"), 1, "in both.");
     const std::uint64_t end = log.write_call(second, 1, "replaced");
     EXPECT_EQ(log.write_call(second, 1, fmt::format("only in{}", process)), end);
@@ -200,7 +201,7 @@ TEST(Surveys, MergeProcessesScaleSampledTimesAndWarn) {
   ASSERT_EQ(rows.size(), 2U);
   EXPECT_EQ(rows[0].launches, 60U);
   EXPECT_DOUBLE_EQ(rows[0].share, 0.9);
-  EXPECT_EQ(rows[0].obstacle, "it uses a texture");
+  EXPECT_EQ(rows[0].obstacle(), "it uses a texture");
   EXPECT_THAT(rows[0].warnings, ElementsAre("very many tiny blocks"));
   EXPECT_THAT(rows[0].calls.calls(),
               testing::UnorderedElementsAre("in both.", "only in0", "only in1"));
@@ -220,7 +221,7 @@ TEST(AdviceText, GivesTheLaunchTheContractTheSavingAndItsLimits) {
         .time_ns = 4e6,
         .share = 0.5,
         .advice = advice},
-       {.kernel = "other", .launch = {1, 1}, .obstacle = "it is a cluster launch"}});
+       {.kernel = "other", .launch = {1, 1}, .facts = {.obstacle = "it is a cluster launch"}}});
   EXPECT_THAT(text, AllOf(HasSubstr("k\\x1b<<<32, 256>>>(...);  // at most 2 blocks for each SM"),
                           HasSubstr(".work(gridtune::per_thread().grid_stride()).block_x(32, "
                                     "512).default_block(64).default_grid(8);"),

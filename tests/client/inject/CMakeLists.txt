@@ -15,4 +15,4 @@ target_link_libraries(gridtune-fake-program PRIVATE recorder_fake_driver)
 target_link_options(gridtune-fake-program PRIVATE LINKER:--disable-new-dtags)
 
 gridtune_test(recorder_test SOURCES recorder_test.cpp LINK gridtune_client_formats_capture gridtune_test_support)
-add_dependencies(recorder_test gridtune_cli gridtune-record gridtune-fake-program)
+add_dependencies(recorder_test gridtune_cli gridtune-inject gridtune-fake-program)

@@ -95,11 +95,11 @@ TEST_F(Recorder, IgnoresImpossibleTimesAndLaunchesThatFailed) {
   EXPECT_EQ(row("refused").at("launches"), 1);
 }
 
-TEST_F(Recorder, CountsTheKernelsOfAGraphAndCapturesThemOnlyOutsideIt) {
+TEST_F(Recorder, CountsTheKernelsOfAGraphWhoseNodesItHasNotSeen) {
   capture("graph");
   EXPECT_EQ(row("once").at("launches"), 5001);
   EXPECT_EQ(row("twice").at("launches"), 10'000);
-  EXPECT_EQ(row("twice").at("obstacle"), "it runs only inside a CUDA graph");
+  EXPECT_EQ(row("twice").at("obstacle"), "it runs only inside a child graph or a conditional node");
   EXPECT_THAT(captured(), ElementsAre("once"));
 }
 

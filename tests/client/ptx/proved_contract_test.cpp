@@ -1,11 +1,10 @@
 // What a proof allows in place of one recorded launch, given its arguments.
-#include "daemon/worker/kernels/proved_contract.hpp"
-
 #include <gmock/gmock.h>
 
 #include <gridtune/plan.hpp>
 
 #include "client/model/advice.hpp"
+#include "daemon/worker/kernels/capture_spec.hpp"
 #include "tests/support/home.hpp"
 
 namespace gridtune::test {
@@ -15,8 +14,8 @@ using Scalars = std::array<std::int32_t, 2>;
 
 /// Each kernel of kernels/bounds.cu takes a pointer and two ints. The first call is the captured
 /// one.
-ProvedContract proved_for(const std::string& kernel, const Launch& launch,
-                          const std::vector<Scalars>& calls) {
+CaptureSpec proved_for(const std::string& kernel, const Launch& launch,
+                       const std::vector<Scalars>& calls) {
   Capture capture{
       .symbol = kernel, .launch = launch, .ptx = {read_file(COMPILED_KERNELS "/bounds.90.ptx")}};
   for (const Scalars& call : calls) {
@@ -24,13 +23,13 @@ ProvedContract proved_for(const std::string& kernel, const Launch& launch,
     capture.other_calls.push_back({std::string(8, '\0'), bytes.substr(0, 4), bytes.substr(4)});
   }
   capture.arguments = capture.other_calls.front();
-  return worker::prove_capture(capture);
+  return worker::capture_spec(capture).capture;
 }
 
 /// The grid that the contract gives a policy; zeros if it refuses that.
-Dim3 grid_for(const ProvedContract& proved, const Policy& policy) {
+Dim3 grid_for(const CaptureSpec& spec, const Policy& policy) {
   Launch launch;
-  Plan{proved.contract.value(), policy, {132, 1024, 0}}.launch(only_size(*proved.contract), launch);
+  Plan{spec.proved.value(), policy, {132, 1024, 0}}.launch(only_size(*spec.proved), launch);
   return launch.grid;
 }
 
@@ -41,7 +40,7 @@ TEST(ProvedContract, RoundsTheTotalUpOnlyBehindAGuardThatTheGridReaches) {
   EXPECT_EQ(grid_for(proved_for("in_chunks", of_1056, {{0, 1050}}), Policy::exact(256)), Dim3{5});
   EXPECT_EQ(grid_for(proved_for("in_chunks", of_1056, {{9000, 10'056}}), Policy::exact(256)),
             Dim3{5});
-  for (const ProvedContract& fixed :
+  for (const CaptureSpec& fixed :
        {proved_for("unguarded", of_1056, {{0, 0}}), proved_for("in_chunks", of_1056, {{0, 1057}}),
         proved_for("in_chunks", of_1056, {{9000, 10'056}, {0, 10'056}})}) {
     EXPECT_EQ(grid_for(fixed, Policy::exact(256)), refused);
@@ -70,15 +69,15 @@ TEST(ProvedContract, AddsNoThreadWhoseIndexWouldWrap) {
 }
 
 TEST(ProvedContract, GivesAStrideLoopAnyGridUpToItsBound) {
-  const ProvedContract proved = proved_for("strided", of_1056, {{1 << 20, 0}});
+  const CaptureSpec proved = proved_for("strided", of_1056, {{1 << 20, 0}});
   EXPECT_EQ(grid_for(proved, Policy::exact(256)), Dim3{4096});
   EXPECT_EQ(grid_for(proved, Policy::capped(256, 2)), Dim3{264});
-  EXPECT_EQ(grid_for(proved, Policy::from_c(proved.contract->default_launch)), of_1056.grid);
+  EXPECT_EQ(grid_for(proved, Policy::from_c(proved.proved->default_launch)), of_1056.grid);
 }
 
 TEST(ProvedContract, GivesAStrideLoopNoGridOnWhichItWouldWrap) {
-  const auto threads = [](const ProvedContract& proved) {
-    return grid_for(proved, Policy::exact(96)).x * std::uint64_t{96};
+  const auto threads = [](const CaptureSpec& spec) {
+    return grid_for(spec, Policy::exact(96)).x * std::uint64_t{96};
   };
   EXPECT_LE(threads(proved_for("strided", of_1056, {{INT32_MAX - 100'000, 0}})), 100'000U);
   EXPECT_LE(threads(proved_for("strided_rows", of_1056, {{1 << 20, 1 << 12}})), 1U << 19U);
@@ -87,14 +86,14 @@ TEST(ProvedContract, GivesAStrideLoopNoGridOnWhichItWouldWrap) {
 }
 
 TEST(ProvedContract, KeepsWarpsWhole) {
-  const ProvedContract proved = proved_for("row_for_each_warp", {25, 128}, {{99, 0}});
-  EXPECT_EQ(grid_for(proved, Policy::exact(96)), Dim3{34});
+  const CaptureSpec proved = proved_for("row_for_each_warp", {25, 128}, {{99, 0}});
+  EXPECT_EQ(grid_for(proved, Policy::exact(96)), Dim3{33});
   EXPECT_EQ(grid_for(proved, Policy::exact(48)), refused);
-  EXPECT_FALSE(proved_for("row_for_each_warp", {25, 48}, {{30, 0}}).contract);
+  EXPECT_FALSE(proved_for("row_for_each_warp", {25, 48}, {{30, 0}}).proved);
 }
 
 TEST(ProvedContract, KeepsEachAxisThatIsNotProved) {
-  const ProvedContract rows = proved_for("row_for_each_grid_row", {{8, 50}, 128}, {{1000, 0}});
+  const CaptureSpec rows = proved_for("row_for_each_grid_row", {{8, 50}, 128}, {{1000, 0}});
   EXPECT_EQ(grid_for(rows, Policy::exact(512)), (Dim3{2, 50}));
   EXPECT_EQ(grid_for(rows, Policy::exact({128, 2})), refused);
   EXPECT_EQ(grid_for(proved_for("row_for_each_block", {50, 128}, {{1000, 0}}), Policy::exact(512)),
@@ -102,12 +101,14 @@ TEST(ProvedContract, KeepsEachAxisThatIsNotProved) {
 }
 
 TEST(ProvedContract, SaysWhatStandsInTheWayAndWhere) {
-  const ProvedContract shared = proved_for("with_shared_memory", {8, 128}, {{0, 0}});
-  EXPECT_FALSE(shared.contract);
+  const CaptureSpec shared = proved_for("with_shared_memory", {8, 128}, {{0, 0}});
+  EXPECT_FALSE(shared.proved);
   EXPECT_THAT(shared.reason,
               testing::MatchesRegex(R"(it uses shared memory \(bounds.cu:[0-9]+\))"));
-  EXPECT_EQ(worker::prove_capture({.ptx = {.problem = "it has none"}}).reason, "it has none");
-  EXPECT_THAT(worker::prove_capture({.ptx = {".version 8.0"}}).reason,
+  EXPECT_EQ(
+      worker::capture_spec({.launch = of_1056, .ptx = {.problem = "it has none"}}).capture.reason,
+      "it has none");
+  EXPECT_THAT(worker::capture_spec({.launch = of_1056, .ptx = {".version 8.0"}}).capture.reason,
               testing::HasSubstr("cut short"));
 }
 

@@ -75,11 +75,16 @@ class ModelInput final : public Bench {
 
 Advice advice_on(const std::function<Rule(const CaptureInput&)>& rule_of,
                  const std::vector<CaptureInput>& others, bool strides, const Launch& present) {
+  const CaptureSpec capture{.symbol = "k", .recorded = present, .other_inputs = others};
   CaptureBench bench{[&](const CaptureInput& input) {
                        return std::make_unique<ModelInput>(rule_of(input), strides);
                      },
-                     others, present};
-  return advise({"k"}, std::nullopt, bench, bench.open(), [](double) {});
+                     capture, false};
+  return advise({.kernel = {.name = "k", .capture = capture},
+                 .target = bench.open(),
+                 .by_experiment = true},
+                bench)
+      .advice;
 }
 
 /// The recorded input, and perhaps one that is scrambled.
@@ -91,9 +96,9 @@ Advice advice_on(const std::vector<Rule>& inputs, bool strides = false,
 }
 
 TEST(CaptureInputs, AreInTheJsonOfACaptureOnly) {
-  EXPECT_FALSE(Json(KernelSpec{}).contains("capture_inputs"));
-  const KernelSpec spec{.capture_inputs = {{{"x"}}, {.call = 0}}};
-  EXPECT_EQ(Json(spec).get<KernelSpec>().capture_inputs, spec.capture_inputs);
+  EXPECT_FALSE(Json(KernelSpec{}).contains("capture.other_inputs"));
+  const KernelSpec spec{.capture = {.symbol = "k", .other_inputs = {{{"x"}}, {.call = 0}}}};
+  EXPECT_EQ(Json(spec).get<KernelSpec>().capture.other_inputs, spec.capture.other_inputs);
 }
 
 TEST(Inference, AnElementWiseKernelKeepsItsThreads) {

@@ -6,7 +6,7 @@ gridtune_test(gridtune_worker_test
   SOURCES abi_kernel_test.cpp contradictions_test.cpp fat_binary_test.cpp hashes_test.cpp
     nvml_test.cpp source_test.cpp tolerance_test.cpp variables_test.cpp worker_test.cpp
   LINK gridtune_worker_process)
-add_dependencies(gridtune_worker_test gridtune_cli gridtuned gridtune-record)
+add_dependencies(gridtune_worker_test gridtune_cli gridtuned gridtune-inject)
 
 # Builds tests/plugins/<name>.so.
 function(worker_fixture name sources)

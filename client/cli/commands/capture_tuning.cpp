@@ -1,0 +1,177 @@
+#include "client/cli/commands/capture_tuning.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "client/cli/commands/daemon_client.hpp"
+#include "client/cli/commands/terminal.hpp"
+#include "client/cli/text/results_text.hpp"
+#include "client/model/error.hpp"
+#include "client/model/kernel_name.hpp"
+#include "client/model/text.hpp"
+
+namespace gridtune::cli {
+namespace {
+
+using Milliseconds = std::chrono::duration<double, std::milli>;
+
+/// Without --kernel, only this many kernels are tuned.
+constexpr std::size_t heaviest_kernels = 24;
+/// Of the lighter launches of a kernel, one with less of the GPU time is not named in the advice.
+constexpr double least_named_share = 0.01;
+/// Replaying, racing and verifying take about this many launches, however short the search is.
+constexpr double least_launches = 20;
+/// The rest of the budget goes to moving memory, and to the race after each search.
+constexpr double share_for_searches = 0.5;
+constexpr Milliseconds shortest_search{100};
+/// A request passes a descriptor for each.
+constexpr std::size_t captures_in_a_job = 64;
+
+/// The row among `tuned` whose winner `row` would get, or null.
+const SurveyedLaunch* stand_in_for(const SurveyedLaunch& row,
+                                   const std::vector<const SurveyedLaunch*>& tuned) {
+  const SurveyedLaunch* nearest = nullptr;
+  const auto distance = [&row](const SurveyedLaunch* other) {
+    return size_distance(other->facts.size, row.facts.size);
+  };
+  for (const SurveyedLaunch* other : tuned) {
+    if (other == &row) {
+      return other;
+    }
+    if (!row.facts.name.empty() && other->facts.name == row.facts.name &&
+        sizes_near(other->facts.size, 3).contains(row.facts.size) &&
+        (nearest == nullptr || distance(other) < distance(nearest))) {
+      nearest = other;
+    }
+  }
+  return nearest;
+}
+
+std::vector<const SurveyedLaunch*> captured_among(const std::vector<SurveyedLaunch>& rows) {
+  std::vector<const SurveyedLaunch*> captured;
+  for (const SurveyedLaunch& row : rows) {
+    if (!row.capture.empty()) {
+      captured.push_back(&row);
+    }
+  }
+  return captured;
+}
+
+/// For each captured row, its share together with that of the rows that it stands for.
+std::map<const SurveyedLaunch*, double> shares_of_captures(
+    const std::vector<SurveyedLaunch>& rows) {
+  const std::vector<const SurveyedLaunch*> captured = captured_among(rows);
+  std::map<const SurveyedLaunch*, double> shares;
+  for (const SurveyedLaunch& row : rows) {
+    shares[stand_in_for(row, captured)] += row.share;
+  }
+  return shares;
+}
+
+/// With another block, the row's own time says how far it is from the winner's.
+double speed_up_like(const SurveyedLaunch& row, const SurveyedLaunch& tuned) {
+  const double own = tuned.advice ? tuned.advice->speed_up() : 1;
+  if (row.launch.block == tuned.launch.block || !tuned.advice || tuned.advice->stored_as.empty() ||
+      tuned.time_ns == 0) {
+    return own;
+  }
+  const double scale = elements(row.facts.size) / elements(tuned.facts.size);
+  return std::max(1.0, own * row.mean_ns() / (tuned.mean_ns() * std::max(scale, 1.0)));
+}
+
+}  // namespace
+
+void choose_rows(SurveyReport& report, const RecordSettings& settings,
+                 std::optional<std::chrono::milliseconds> budget) {
+  std::map<std::string, double> shares;
+  for (const SurveyedLaunch& row : report.kernels) {
+    shares[row.symbol] += row.share;
+  }
+  const std::vector<const SurveyedLaunch*> captured = captured_among(report.kernels);
+  const auto capture_shares = shares_of_captures(report.kernels);
+  std::set<std::string> kernels;
+  for (SurveyedLaunch& row : report.kernels) {
+    const bool is_its_heaviest = kernels.insert(row.symbol).second;
+    const bool is_heavy = kernels.size() <= heaviest_kernels &&
+                          (shares.at(row.symbol) >= least_tuned_share || row.time_ns == 0);
+    const bool is_wanted = settings.kernels.empty() ? is_heavy : settings.names(row.symbol);
+    const bool is_worth_a_row = is_its_heaviest || row.share >= least_named_share;
+    std::string& obstacle = row.facts.obstacle;
+    if (!settings.captures || !is_wanted || row.facts.asked ||
+        (row.capture.empty() && !is_worth_a_row)) {
+      row.capture.clear();
+      obstacle.clear();
+    } else if (!row.facts.reason.empty()) {
+      row.advice = {.kernel = row.symbol, .present = row.launch, .reason = row.facts.reason};
+    } else if (row.capture.empty()) {
+      const bool is_covered = settings.proves && stand_in_for(row, captured) != nullptr;
+      obstacle =
+          is_covered
+              ? ""
+              : (obstacle.empty()
+                     ? "there was no room to capture it when it ran, or the program ended first"
+                     : obstacle);
+    } else if (budget &&
+               least_launches * row.mean_ns() > std::chrono::nanoseconds{*budget}.count()) {
+      row.capture.clear();
+      obstacle =
+          fmt::format("a launch takes {}, which needs a --budget of {:.0f}s",
+                      time_text(row.mean_ns()), std::ceil(least_launches * row.mean_ns() / 1e9));
+    } else if (settings.proves && settings.kernels.empty() && row.time_ns > 0 && !is_its_heaviest &&
+               capture_shares.at(&row) < least_tuned_share) {
+      row.capture.clear();
+    }
+  }
+  for (const std::string& pattern : settings.kernels) {
+    const RecordSettings one{.kernels = {pattern}};
+    if (std::ranges::none_of(kernels, std::bind_front(&RecordSettings::names, one))) {
+      report.notes.push_back(fmt::format("no kernel that ran is named {}", pattern));
+    }
+  }
+}
+
+std::vector<std::string> tune_rows(std::vector<SurveyedLaunch>& rows, const std::string& gpu,
+                                   bool unproved, std::optional<std::chrono::milliseconds> budget) {
+  const std::vector<const SurveyedLaunch*> captured = captured_among(rows);
+  auto shares = shares_of_captures(rows);
+  const double all_shares = std::max(1 - shares[nullptr], least_tuned_share);
+  std::vector<std::string> errors;
+  for (std::size_t first = 0; first < captured.size(); first += captures_in_a_job) {
+    const auto some =
+        std::span{captured}.subspan(first, std::min(captures_in_a_job, captured.size() - first));
+    AdviseRequest request{.gpu = gpu, .unproved = unproved};
+    for (const SurveyedLaunch* row : some) {
+      const Milliseconds search =
+          budget ? std::max<Milliseconds>(shortest_search,
+                                          *budget * share_for_searches * shares[row] / all_shares)
+                 : Milliseconds{};
+      request.captures.push_back({row->capture, row->mean_ns(), std::llround(search.count())});
+    }
+    try {
+      const ProgressBar bar;
+      const JobReport report = ask::advise(request, std::cref(bar));
+      if (report.advice.size() != some.size()) {
+        throw Error("{}", report_error(report));
+      }
+      for (std::size_t i = 0; i < some.size(); ++i) {
+        SurveyedLaunch& row = rows[some[i] - rows.data()];
+        row.advice = report.advice[i];
+        row.launch = row.advice->present;
+        row.kernel =
+            row.symbol.empty() ? kernel_name(row.advice->kernel).unqualified() : row.kernel;
+      }
+    } catch (const Error& error) {
+      errors.emplace_back(error.what());
+    }
+  }
+  for (SurveyedLaunch& row : rows) {
+    const SurveyedLaunch* tuned = stand_in_for(row, captured);
+    row.expected_speed_up =
+        tuned != nullptr && (tuned == &row || !unproved) ? speed_up_like(row, *tuned) : 1;
+  }
+  return errors;
+}
+
+}  // namespace gridtune::cli

@@ -1,0 +1,32 @@
+// gridtune's own calls to the driver, as opposed to the program's.
+#pragma once
+
+#include <cuda.h>
+
+#include "client/cuda/driver_api.hpp"
+#include "client/model/error.hpp"
+
+namespace gridtune::inject {
+
+/// Set while this thread runs the recorder, so that its calls are not taken for the program's.
+inline thread_local bool is_in_recorder = false;
+
+inline void require(CUresult result, const char* action) {
+  if (result != CUDA_SUCCESS) {
+    throw Error("cannot {}: {}", action, driver_api::error_text(result));
+  }
+}
+
+/// While it lasts, this thread's calls do not spoil a graph that another thread is capturing.
+class BesideGraphCaptures {
+ public:
+  BesideGraphCaptures() { GRIDTUNE_DRIVER(cuThreadExchangeStreamCaptureMode, &mode_); }
+  BesideGraphCaptures(const BesideGraphCaptures&) = delete;
+  BesideGraphCaptures& operator=(const BesideGraphCaptures&) = delete;
+  ~BesideGraphCaptures() { GRIDTUNE_DRIVER(cuThreadExchangeStreamCaptureMode, &mode_); }
+
+ private:
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+}  // namespace gridtune::inject

@@ -1,0 +1,224 @@
+#include "client/inject/record/capturer.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "client/inject/kernels/own_calls.hpp"
+
+namespace gridtune::inject {
+namespace {
+
+/// A winner serves the sizes around its own, so one this near needs no capture.
+constexpr double like_size = 1.5;
+
+thread_local bool is_capturing = false;
+
+void require_plain_launch(const LaunchCall& call) {
+  if (call.is_cooperative || call.has_clusters || call.has_fixed_clusters()) {
+    throw Error("it is a {} launch", call.is_cooperative ? "cooperative" : "cluster");
+  }
+}
+
+void include(std::set<std::uint64_t>& handles, std::uint64_t handle, bool exists) {
+  if (exists) {
+    handles.insert(handle);
+  } else {
+    handles.erase(handle);
+  }
+}
+
+}  // namespace
+
+void Capturer::note_cubin(std::string_view cubin) {
+  const std::lock_guard lock{facts_mutex_};
+  cubins_.push_back({std::string{cubin}});
+}
+
+void Capturer::note_texture(std::uint64_t handle, bool exists) {
+  const std::lock_guard lock{facts_mutex_};
+  include(foreign_.textures, handle, exists);
+}
+
+void Capturer::note_ipc_memory(std::uint64_t address, bool exists) {
+  const std::lock_guard lock{facts_mutex_};
+  include(foreign_.ipc_memory, address, exists);
+}
+
+void Capturer::note_call(const Row& row, const LaunchCall& call) {
+  if (settings_.captures) {
+    calls_.see(row, call);
+  }
+}
+
+void Capturer::before(const Row& row, std::uint64_t ordinal, const LaunchCall& call) {
+  // A launch that found no room is tried again each time that its count doubles.
+  if (!std::has_single_bit(ordinal)) {
+    return;
+  }
+  std::unique_lock lock{mutex_};
+  snapshot_ = snapshot_of(row, call);
+  if (snapshot_) {
+    current_row_ = &row;
+    is_capturing = true;
+    lock.release();
+  }
+}
+
+void Capturer::after(bool launched) {
+  if (!std::exchange(is_capturing, false)) {
+    return;
+  }
+  const std::lock_guard lock{mutex_, std::adopt_lock};
+  try {
+    if (!launched) {
+      throw Error("its launch failed");
+    }
+    snapshot_->add_output(wait_);
+    keep_if_there_is_room(*current_row_, std::move(snapshot_));
+  } catch (const std::exception& error) {
+    // Freeing its copies would wait for a kernel that has not ended.
+    if (snapshot_ && wait_.is_waiting()) {
+      snapshot_->abandon();
+    }
+    give_up(*current_row_, {.obstacle = error.what()});
+  }
+  snapshot_.reset();
+}
+
+void Capturer::note_graph(CUgraphExec graph, std::span<const GraphKernel> kernels) {
+  std::vector<GraphLaunch> launches;
+  std::set<const Row*> seen;
+  for (const GraphKernel& kernel : kernels) {
+    const Row& row = survey_.row_of(kernel.call, kernel.call.symbol().c_str());
+    note_call(row, kernel.call);
+    if (auto arguments = seen.insert(&row).second ? kernel.call.arguments(kernel.call.parameters())
+                                                  : std::nullopt) {
+      launches.push_back({&row, kernel.call, std::move(*arguments)});
+    }
+  }
+  const std::lock_guard lock{mutex_};
+  unlaunched_graphs_[graph] = std::move(launches);
+}
+
+void Capturer::after_graph(CUgraphExec graph) {
+  const std::lock_guard lock{mutex_};
+  auto found = unlaunched_graphs_.extract(graph);
+  if (!found) {
+    return;
+  }
+  for (auto& [row, call, arguments] : found.mapped()) {
+    std::vector<void*> pointers;
+    std::ranges::transform(arguments, std::back_inserter(pointers),
+                           [](std::string& each) { return each.data(); });
+    call.pointers = pointers.data();
+    if (auto snapshot = snapshot_of(*row, call)) {
+      keep_if_there_is_room(*row, std::move(snapshot));
+    }
+  }
+}
+
+void Capturer::save_heavy() {
+  tracer_.flush();
+  files_.save_heavy();
+}
+
+void Capturer::make_room(std::uint64_t bytes) {
+  // Freeing waits for the GPU, which would spoil a graph that is being captured.
+  if (open_graphs_ <= 0) {
+    files_.make_room(bytes);
+  }
+}
+
+std::unique_ptr<Snapshot> Capturer::snapshot_of(const Row& row, const LaunchCall& call) try {
+  // Waiting for the GPU would spoil a graph that is being captured.
+  if (open_graphs_ > 0 || settled_.contains(&row) || !settings_.names(row.symbol) ||
+      survey_.is_tuned(row)) {
+    return nullptr;
+  }
+  const std::shared_ptr<const KernelCode> code = images_.code_of(call, row.symbol);
+  const bool has_proof = prove(row, call, *code);
+  if (settings_.proves && !has_proof) {
+    give_up(row, {.reason = code->reason()});
+    return nullptr;
+  }
+  if (!settings_.captures || (settings_.proves && has_capture_like(row)) ||
+      !budget_.is_worth_a_snapshot(row)) {
+    return nullptr;
+  }
+  require_plain_launch(call);
+  const std::string_view cubin = cubin_of(row, call);
+  ForeignHandles foreign = (std::lock_guard{facts_mutex_}, foreign_);
+  return std::make_unique<Snapshot>(call,
+                                    Snapshot::Source{row.symbol, cubin, *code, settings_.proves,
+                                                     std::move(foreign), settings_.limit},
+                                    wait_);
+} catch (const std::exception& error) {
+  give_up(row, {.obstacle = error.what()});
+  return nullptr;
+}
+
+bool Capturer::prove(const Row& row, const LaunchCall& call, const KernelCode& code) {
+  const auto freedom = code.freedom_of(call.launch);
+  if (const auto arguments =
+          freedom && !proved_.contains(&row) ? call.arguments(call.parameters()) : std::nullopt) {
+    const ptx::ProvedKernel& kernel = code.proved.value();
+    const ProvedRow& proved = proved_[&row] = {
+        kernel.name(*freedom), kernel.size(*freedom, call.launch, kernel.bounds(*arguments))};
+    log_.note(row.number, {.name = proved.name, .size = proved.size});
+  }
+  return freedom && proved_.contains(&row);
+}
+
+bool Capturer::has_capture_like(const Row& row) const {
+  const ProvedRow& own = proved_.at(&row);
+  return std::ranges::any_of(captured_, [&](const Row* each) {
+    const ProvedRow& other = proved_.at(each);
+    return other.name == own.name && size_distance(other.size, own.size) < like_size;
+  });
+}
+
+void Capturer::keep_if_there_is_room(const Row& row, std::unique_ptr<Snapshot> snapshot) {
+  const std::vector<const Row*> evicted = budget_.evicted_by(row, snapshot->bytes());
+  if (std::ranges::count(evicted, &row) != 0) {
+    budget_.drop(row);
+    return;
+  }
+  budget_.add(row, snapshot->bytes());
+  settled_.insert(&row);
+  captured_.insert(&row);
+  for (const Row* each : evicted) {
+    files_.remove(*each);
+    budget_.drop(*each);
+    settled_.erase(each);
+    captured_.erase(each);
+  }
+  files_.add(row, std::move(snapshot));
+}
+
+/// CUPTI does not say which module a cubin became. It is the newest one with this kernel in it that
+/// no other module has claimed; were that wrong, the replay would not reproduce the output.
+std::string_view Capturer::cubin_of(const Row& row, const LaunchCall& call) {
+  CUmodule module = nullptr;
+  require(GRIDTUNE_DRIVER(cuFuncGetModule, &module, call.function()), "find its module");
+  const std::string section = ".text." + row.symbol + '\0';
+  const std::lock_guard lock{facts_mutex_};
+  const auto found = std::find_if(cubins_.rbegin(), cubins_.rend(), [&](const Cubin& cubin) {
+    return (cubin.module == module || cubin.module == nullptr) &&
+           cubin.bytes.find(section) != std::string::npos;
+  });
+  if (found == cubins_.rend()) {
+    throw Error("the driver did not show its cubin");
+  }
+  found->module = module;
+  return found->bytes;
+}
+
+void Capturer::give_up(const Row& row, const RowFacts& why) {
+  settled_.insert(&row);
+  if (!why.reason.empty()) {
+    calls_.ignore(row);
+  }
+  log_.note(row.number, why);
+}
+
+}  // namespace gridtune::inject

@@ -1,0 +1,62 @@
+// Finds out which of a program's functions have winners.
+#pragma once
+
+#include <set>
+
+#include "client/inject/kernels/module_images.hpp"
+#include "client/lib/handle.hpp"
+
+namespace gridtune::inject {
+
+/// A kernel with a proof, whose symbol is in a table. Its code may still be another.
+class TunedKernel {
+ public:
+  TunedKernel(std::shared_ptr<const KernelCode> code, const LaunchCall& call);
+
+  [[nodiscard]] const ptx::ProvedKernel& proved() const { return *code_->proved; }
+  /// Null if none can be opened. The call's function is this kernel, in the current context.
+  gridtune_handle* handle(const ptx::Freedom& freedom, const LaunchCall& call);
+  /// Whether the driver takes this grid and block, as far as they decide that.
+  [[nodiscard]] bool can_launch(const Launch& launch) const;
+  void report_demand();
+
+  const std::string symbol;
+  const std::vector<Parameter> parameters;
+  const std::vector<ptx::ArgumentBytes> bounding_arguments;
+
+ private:
+  std::shared_ptr<const KernelCode> code_;
+  std::uint32_t max_threads_;
+  std::mutex mutex_;
+  std::map<ptx::Freedom, std::unique_ptr<gridtune_handle>> handles_;
+};
+
+/// All methods are thread-safe.
+class TunedKernels {
+ public:
+  /// Reads the tables' lists of symbols, once.
+  explicit TunedKernels(ModuleImages& images);
+
+  /// If not, every launch passes through.
+  [[nodiscard]] bool is_active() const { return !symbols_.empty() || switches_.log; }
+  /// Whether the machine's GPUs are of several models, so that a kernel has winners for each.
+  [[nodiscard]] static bool has_mixed_gpus();
+  /// Null if the function has no winners. A kernel lasts as long as the process.
+  TunedKernel* find(const LaunchCall& call);
+  void report_demand();
+
+  /// Writes a line to standard error, under GRIDTUNE_LOG.
+  void log(const std::string& symbol, const std::string& sentence) const;
+  [[nodiscard]] bool logs() const { return switches_.log; }
+
+ private:
+  ModuleImages& images_;
+  const client::Switches switches_ = client::read_switches();
+  std::set<std::string> symbols_;
+  std::string table_problem_;
+  std::mutex mutex_;                                                          // for these two
+  std::map<std::pair<const KernelCode*, std::string>, TunedKernel> kernels_;  // with the GPU's name
+  std::set<std::pair<std::string, std::string>> logged_;
+};
+
+}  // namespace gridtune::inject

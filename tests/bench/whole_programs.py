@@ -1,0 +1,198 @@
+"""Times programs with and without `gridtune run`, in turn, and compares what they print.
+
+Usage: whole_programs.py --build DIR [--rounds N] COMMANDS
+
+Each line of COMMANDS is a folder and then a command that runs a CUDA program in it, already built.
+Each program runs alone, is tuned by `gridtune record --tune`, and then runs both ways. The times of
+its kernels come from kernel_timer.c, which shares no code with gridtune.
+"""
+
+import argparse
+import json
+import os
+import shlex
+import statistics
+import subprocess
+import tempfile
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from cases import Json
+
+TIMEOUT_S = 60
+
+
+@dataclass(frozen=True)
+class Run:
+    status: int
+    lines: list[str]
+    seconds: float
+    kernel_seconds: float
+
+
+@dataclass(frozen=True)
+class Outcome:
+    program: str
+    seconds: float  # alone
+    tuning_seconds: float  # all of `record --tune`, less the program's own time
+    answered: float  # the share of GPU time that is tuned, already best, or has a reason
+    predicted: float
+    measured: float  # of the kernels' times
+    wall: float  # the same for the whole program
+    differences: list[str]
+
+
+class Program:
+    def __init__(self, build: Path, folder: Path, words: list[str], home: Path) -> None:
+        self._gridtune = str(build / "bin" / "gridtune")
+        self._folder = folder
+        self._words = words
+        self._times = home / "kernel-times"
+        self._timer = {
+            "CUDA_INJECTION64_PATH": str(build / "tests/plugins/kernel_timer.so"),
+            "KERNEL_TIMER": str(self._times),
+        }
+        self._environment = {**os.environ, "GRIDTUNE_HOME": str(home / "gridtune")}
+
+    def _start(self, words: list[str], more: dict[str, str]) -> tuple[int, str, float]:
+        start = time.monotonic()
+        done = subprocess.run(
+            words,
+            cwd=self._folder,
+            env=self._environment | more,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            text=True,
+            errors="replace",
+            timeout=TIMEOUT_S,
+            check=False,
+        )
+        return done.returncode, done.stdout, time.monotonic() - start
+
+    def run(self, *, served: bool) -> Run:
+        self._times.write_text("")
+        prefix = [self._gridtune, "run", "--"] if served else []
+        status, output, seconds = self._start(prefix + self._words, self._timer)
+        kernel_ns = sum(map(int, self._times.read_text().split()))
+        return Run(status, output.splitlines(), seconds, kernel_ns / 1e9)
+
+    def tune(self) -> tuple[Json, float]:
+        words = [self._gridtune, "record", "--tune", "--json", "--", *self._words]
+        _, output, seconds = self._start(words, {})
+        return json.loads(output), seconds
+
+    def stop_daemon(self) -> None:
+        self._start([self._gridtune, "stop"], {})
+
+
+def differences(alone: list[Run], served: list[Run]) -> list[str]:
+    """The status, and the lines that are the same in all runs alone, that a served run changes."""
+    found = [f"exit status {run.status}" for run in served if run.status != alone[0].status]
+    repeatable = [
+        (number, versions[0])
+        for number, versions in enumerate(zip(*(run.lines for run in alone), strict=False))
+        if len(set(versions)) == 1
+    ]
+    for run in served:
+        for number, line in repeatable:
+            if run.lines[number : number + 1] != [line]:
+                found.append(f"{line!r} became {run.lines[number : number + 1]}")
+    return found
+
+
+def answered_share(rows: list[Json]) -> float:
+    stored = {row["advice"]["stored_as"] for row in rows if row["advice"]} - {""}
+    return float(
+        sum(
+            row["share"]
+            for row in rows
+            if row["reason"] or (row["name"] in stored and not row["obstacle"])
+        )
+    )
+
+
+def measure(name: str, program: Program, rounds: int) -> tuple[Outcome, Json]:
+    alone = [program.run(served=False)]
+    report, tuning_seconds = program.tune()
+    program.stop_daemon()
+    rows = report["kernels"]
+    total_ns = sum(row["time_ns"] for row in rows)
+    saving_ns = sum(row["saving_ns"] for row in rows)
+    served: list[Run] = []
+    # With no saving, every winner is the program's own launch.
+    for _ in range(rounds if saving_ns > 0 else 0):
+        served.append(program.run(served=True))
+        alone.append(program.run(served=False))
+
+    def speed_up(field: str) -> float:
+        least = [min(getattr(run, field) for run in runs) for runs in (alone, served or alone)]
+        return float(least[0] / least[1]) if least[1] > 0 else 1.0
+
+    seconds = min(run.seconds for run in alone)
+    outcome = Outcome(
+        name,
+        seconds,
+        tuning_seconds - seconds,
+        answered_share(rows),
+        total_ns / (total_ns - saving_ns) if total_ns > 0 else 1.0,
+        speed_up("kernel_seconds"),
+        speed_up("seconds"),
+        differences(alone, served),
+    )
+    return outcome, report
+
+
+def row_text(each: Outcome) -> str:
+    return (
+        f"| {each.program} | {each.seconds:.1f} s | {each.tuning_seconds:.1f} s "
+        f"| {each.answered:.0%} | {each.predicted:.2f}x | {each.measured:.2f}x | {each.wall:.2f}x "
+        f"| {'; '.join(each.differences[:2])} |"
+    )
+
+
+def summary(outcomes: list[Outcome]) -> str:
+    tuning = [each.tuning_seconds for each in outcomes]
+    mispredicted = [each for each in outcomes if abs(each.predicted / each.measured - 1) > 0.1]
+    return (
+        f"{len(outcomes)} programs: "
+        f"{statistics.geometric_mean(each.measured for each in outcomes):.3f}x in GPU time, "
+        f"{sum(each.measured < 0.99 for each in outcomes)} over 1% slower, "
+        f"{len(mispredicted)} predicted over 10% amiss, "
+        f"{sum(bool(each.differences) for each in outcomes)} with other output. "
+        f"Tuning added {statistics.median(tuning):.1f} s in the median and {max(tuning):.1f} s at "
+        f"most, and answered for {statistics.mean(each.answered for each in outcomes):.1%}."
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, required=True)
+    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--output", type=Path, help="a file for each outcome and report, as JSON")
+    parser.add_argument("commands", type=Path)
+    arguments = parser.parse_args()
+    outcomes = []
+    print("| Program | Alone | Tuning | Answered | Predicted | GPU time | Wall | Differences |")
+    print("|---" * 8 + "|")
+    for line in arguments.commands.read_text().splitlines():
+        folder, *words = shlex.split(line)
+        with tempfile.TemporaryDirectory() as home:
+            where = arguments.commands.parent / folder
+            program = Program(arguments.build.resolve(), where, words, Path(home))
+            try:
+                outcome, report = measure(folder, program, arguments.rounds)
+            except (OSError, subprocess.TimeoutExpired, KeyError, ValueError) as error:
+                print(f"| {folder} | failed: {error!r} |", flush=True)
+                program.stop_daemon()
+                continue
+        outcomes.append(outcome)
+        print(row_text(outcome), flush=True)
+        if arguments.output:
+            with arguments.output.open("a") as file:
+                print(json.dumps({"outcome": asdict(outcome), "report": report}), file=file)
+    print(f"\n{summary(outcomes)}")
+
+
+if __name__ == "__main__":
+    main()

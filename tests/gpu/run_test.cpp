@@ -1,0 +1,97 @@
+// `gridtune run` on a real driver. tests/client/inject has the cases that need no GPU.
+#include <gmock/gmock.h>
+
+#include "client/cuda/driver.hpp"
+#include "client/protocol/json_fields.hpp"
+#include "client/protocol/model_json.hpp"
+#include "tests/support/home.hpp"
+
+namespace gridtune::test {
+namespace {
+
+class Run : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (const GpuList list = list_gpus(); list.gpus.empty()) {
+      GTEST_SKIP() << list.problem;
+    }
+  }
+
+  /// Expects the output that the program has alone, and returns how many launches were changed.
+  std::uint64_t changed_in(const std::string& way, const Words& flags = {}) {
+    const Finished alone = home_.start(served_, {way}).wait();
+    Words words{"run", "--json", "--", built(served_), way};
+    words.insert(words.begin() + 1, flags.begin(), flags.end());
+    const Finished served = home_.gridtune(words);
+    EXPECT_EQ(served.status, 0) << served;
+    EXPECT_EQ(served.err, alone.out) << way;
+    report_ = Json::parse(served.out);
+    std::uint64_t changed = 0;
+    for (const Json& row : report_.at("kernels")) {
+      const bool is_changed = !row.at("asked").is_null() && row.at("asked") != row.at("launch");
+      changed += is_changed ? row.at("launches").get<std::uint64_t>() : 0;
+    }
+    return changed;
+  }
+
+  [[nodiscard]] std::ptrdiff_t tuned_in_last_run() const {
+    return std::ranges::count_if(report_.at("kernels"),
+                                 [](const Json& row) { return !row.at("advice").is_null(); });
+  }
+
+  Home home_;
+  const std::string served_ = "tests/bin/gridtune-served";
+  Json report_;
+};
+
+TEST_F(Run, ChangesEachLaunchThatAProofCoversAndNoResult) {
+  home_.json({"record", "--tune", "--", built(served_), "usual"});
+  EXPECT_EQ(home_.json({"list"}).at("kernels").size(), 3U);
+  home_.json({"stop"});
+  EXPECT_GE(changed_in("usual"), 58U);
+  EXPECT_EQ(changed_in("other_sizes"), 3U);
+  EXPECT_EQ(changed_in("in_chunks"), 0U);
+  EXPECT_EQ(changed_in("with_attributes"), 1U);
+  EXPECT_EQ(changed_in("refused"), 0U);
+  EXPECT_EQ(changed_in("in_graph"), 20U);
+  EXPECT_EQ(changed_in("after_reset"), 2U);
+  EXPECT_GT(changed_in("on_threads"), 0U);
+
+  const Finished quiet = home_.gridtune({"run", "--", built(served_), "usual", "in_graph"});
+  EXPECT_EQ(quiet.out, home_.start(served_, {"usual", "in_graph"}).wait().out);
+  EXPECT_EQ(quiet.err, "");
+}
+
+TEST_F(Run, TunesWhatItDoesNotKnowEvenInAGraph) {
+  EXPECT_EQ(changed_in("in_graph", {"--tune"}), 0U);
+  EXPECT_EQ(tuned_in_last_run(), 1);
+  EXPECT_GE(changed_in("usual", {"--tune"}), 18U);
+  EXPECT_EQ(tuned_in_last_run(), 2);
+  EXPECT_GE(changed_in("usual", {"--tune"}), 58U);
+  EXPECT_EQ(tuned_in_last_run(), 0);
+}
+
+TEST_F(Run, ServesAKeptCaptureAsAnyPluginAndAnotherMachinesExport) {
+  const Json recorded =
+      home_.json({"record", "--kernel", "count", "-o", "kept", "--", built(served_), "usual"});
+  const Json& rows = recorded.at("kernels");
+  const auto row =
+      std::ranges::find(rows, "count", [](const Json& each) { return each.at("kernel"); });
+  const std::string name = row->at("name");
+  home_.json({"plugin", "add", row->at("capture")});
+  home_.json({"tune", name});
+  home_.json({"check", name});
+  home_.json({"pin", name, "--block", "96"});
+  home_.json({"export", "-o", "winners.json"});
+  home_.json({"plugin", "remove", home_.json({"plugin", "list"}).at("plugins").at(0).at("name")});
+  EXPECT_EQ(changed_in("other_sizes"), 0U);
+
+  const Home other;
+  other.json({"import", home_.folder() / "winners.json"});
+  const Finished logged = other.gridtune({"run", "--summary", "--", built(served_), "other_sizes"});
+  EXPECT_THAT(logged.err, testing::AllOf(testing::HasSubstr("changed 2 of 4 launches"),
+                                         testing::HasSubstr(", 96>>>")));
+}
+
+}  // namespace
+}  // namespace gridtune::test
