@@ -75,11 +75,8 @@ int intercept(Injection& self, const DriverCall& call) {
   }
   if (call.api == Api::unload) {
     self.images.forget(call.pointer<void>(0));
-  } else if (Watcher* recorder = self.recorder;
-             recorder != nullptr && call.api == Api::end_context) {
-    unnoticed([recorder] { recorder->before_context_ends(); });
   }
-  const int result = call.forward();
+const int result = call.forward();
   if (call.api != Api::instantiate_graph) {
     self.server.forget_handles();
   }

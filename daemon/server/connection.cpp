@@ -6,6 +6,7 @@
 #include <array>
 #include <cstring>
 
+#include "client/system/process/descriptors.hpp"
 #include "client/model/error.hpp"
 #include "client/model/text.hpp"
 #include "client/protocol/daemon_messages.hpp"
@@ -122,14 +123,8 @@ ssize_t Connection::receive(std::span<char> bytes) {
                  .msg_control = peer_.trusted ? control.data() : nullptr,
                  .msg_controllen = peer_.trusted ? control.size() : 0};
   const ssize_t got = ::recvmsg(socket_.native_handle(), &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-  const cmsghdr* header = got > 0 ? CMSG_FIRSTHDR(&message) : nullptr;
-  if (header != nullptr && header->cmsg_level == SOL_SOCKET && header->cmsg_type == SCM_RIGHTS) {
-    for (std::size_t at = 0; CMSG_LEN(at) < header->cmsg_len; at += sizeof(int)) {
-      int descriptor = -1;
-      std::memcpy(&descriptor, CMSG_DATA(header) + at, sizeof descriptor);
-      files_.emplace_back(descriptor);
-    }
-  }
+  if (got > 0) { std::ranges::move(descriptors_in(message), std::back_inserter(files_));
+}
   return got;
 }
 

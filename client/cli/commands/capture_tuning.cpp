@@ -138,10 +138,15 @@ std::vector<std::string> tune_rows(std::vector<SurveyedLaunch>& rows, const std:
   auto shares = shares_of_captures(rows);
   const double all_shares = std::max(1 - shares[nullptr], least_tuned_share);
   std::vector<std::string> errors;
-  for (std::size_t first = 0; first < captured.size(); first += captures_in_a_job) {
-    const auto some =
-        std::span{captured}.subspan(first, std::min(captures_in_a_job, captured.size() - first));
-    AdviseRequest request{.gpu = gpu, .unproved = unproved};
+  // Copies that have stayed on a GPU are tuned there, and the other captures with them.
+  const auto held = std::ranges::find_if(captured, [](auto* row) { return !row->facts.gpu.empty(); });
+  const std::string& usual_gpu = held != captured.end() ? (*held)->facts.gpu : gpu;
+  std::map<std::pair<std::string, std::size_t>, std::vector<const SurveyedLaunch*>> jobs;
+  for (std::size_t i = 0; i < captured.size(); ++i) {
+    jobs[{captured[i]->facts.gpu.empty() ? usual_gpu : captured[i]->facts.gpu, i / captures_in_a_job}].push_back(captured[i]);
+  }
+  for (const auto& [place, some] : jobs) {
+    AdviseRequest request{.gpu = place.first, .unproved = unproved};
     for (const SurveyedLaunch* row : some) {
       const Milliseconds search =
           budget ? std::max<Milliseconds>(shortest_search,

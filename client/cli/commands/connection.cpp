@@ -10,6 +10,7 @@
 #include "client/model/error.hpp"
 #include "client/system/files/other_writers.hpp"
 #include "client/system/planted_files.hpp"
+#include "client/system/process/descriptors.hpp"
 #include "client/system/socket_address.hpp"
 
 namespace gridtune::cli {
@@ -30,22 +31,9 @@ void check_listener(const FileDescriptor& connected, const std::string& socket) 
 }
 
 ssize_t send_with_files(int socket, std::string_view bytes, std::span<const OpenFile> files) {
-  iovec data{const_cast<char*>(bytes.data()), bytes.size()};
-  std::vector<char> control(files.empty() ? 0 : CMSG_SPACE(files.size() * sizeof(int)));
-  const msghdr message{.msg_iov = &data,
-                       .msg_iovlen = 1,
-                       .msg_control = control.data(),
-                       .msg_controllen = control.size()};
-  if (cmsghdr* header = CMSG_FIRSTHDR(&message)) {
-    *header = {.cmsg_len = CMSG_LEN(files.size() * sizeof(int)),
-               .cmsg_level = SOL_SOCKET,
-               .cmsg_type = SCM_RIGHTS};
-    for (std::size_t i = 0; i < files.size(); ++i) {
-      const int descriptor = files[i].descriptor();
-      std::memcpy(CMSG_DATA(header) + (i * sizeof descriptor), &descriptor, sizeof descriptor);
-    }
-  }
-  return ::sendmsg(socket, &message, MSG_NOSIGNAL);
+  std::vector<int> descriptors;
+  std::ranges::transform(files, std::back_inserter(descriptors), &OpenFile::descriptor);
+  return send_with_descriptors(socket, bytes, descriptors);
 }
 
 }  // namespace

@@ -24,6 +24,7 @@
 #include "client/system/files/removal_guard.hpp"
 #include "client/system/files/scratch_directory.hpp"
 #include "client/system/files/whole_file.hpp"
+#include "client/system/process/descriptor_store.hpp"
 
 namespace gridtune::cli {
 namespace {
@@ -99,6 +100,12 @@ Recording record_program(const Arguments& arguments, RecordSettings settings,
   const RemovalGuard guard{{scratch.path()}};
   const std::string gpu = arguments.tune ? gpu_to_tune_on(arguments.device) : "";
   set_limits(settings, arguments.limit, scratch.path());
+  // Only a worker of this user's can reach the store, and only while this command runs.
+  std::optional<DescriptorStore> held_copies;
+  if (arguments.tune && kept_in.empty() && !arguments.system) {
+    settings.gpu = gpu;
+    held_copies.emplace(settings.store = fs::absolute(scratch.path()) / "copies");
+  }
   write_settings(scratch.path(), settings);
 
   const auto start = std::chrono::steady_clock::now();

@@ -12,6 +12,9 @@
 
 namespace gridtune::cli {
 
+/// Kernels with less of the GPU time are not tuned, unless they are named.
+inline constexpr double least_tuned_share = 0.0025;
+
 /// One kernel with one launch, in all processes together.
 struct SurveyedLaunch {
   std::string kernel;  ///< its short name

@@ -1,5 +1,5 @@
 # The toolkit's libraries are loaded at run time, so only their headers and folders are taken.
-gridtune_module(client/cuda/toolkit USES client/cuda client/model)
+gridtune_module(client/cuda/toolkit USES client/cuda client/model client/system)
 target_include_directories(gridtune_client_cuda_toolkit SYSTEM PUBLIC
   ${CUDAToolkit_INCLUDE_DIRS} $<TARGET_PROPERTY:CUDA::cupti,INTERFACE_INCLUDE_DIRECTORIES>)
 

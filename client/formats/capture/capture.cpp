@@ -7,6 +7,9 @@
 #include "client/protocol/model_json.hpp"
 
 namespace gridtune {
+
+GRIDTUNE_JSON_STRUCT(HeldCopies, bytes, before, after);
+
 namespace {
 
 /// The bounds of the addresses at which a process can have device memory.
@@ -50,7 +53,7 @@ void check_capture(const Capture& capture) {
     }
   }
   for (const CapturedMemory& memory : capture.memory) {
-    if (memory.before.empty() || memory.before.size() != memory.after.size()) {
+    if (memory.range().bytes() == 0 || (memory.held && !memory.before.empty()) || memory.before.size() != memory.after.size()) {
       throw Error("its memory differs in length before and after");
     }
   }
@@ -90,7 +93,7 @@ std::vector<AddressRange> Capture::gaps() const {
 void write_capture(const Capture& capture, const ArchiveWriter::Sink& sink) {
   Json description = {{"symbol", capture.symbol},         {"device", capture.device},
                       {"launch", capture.launch},         {"no_ptx", capture.ptx.problem},
-                      {"has_output", capture.has_output}, {"arguments", Json::array()},
+                      {"has_output", capture.has_output}, {"store", capture.store}, {"arguments", Json::array()},
                       {"memory", Json::array()}};
   for (const std::string& argument : capture.arguments) {
     description["arguments"].push_back(to_hex(argument));
@@ -100,7 +103,7 @@ void write_capture(const Capture& capture, const ArchiveWriter::Sink& sink) {
     const CapturedMemory& memory = capture.memory[i];
     description["memory"].push_back({{"address", memory.address},
                                      {"variable", memory.variable},
-                                     {"constant", memory.is_constant}});
+                                     {"constant", memory.is_constant}, {"held", memory.held}});
     archive.add(part_name("before", i), memory.before);
     if (memory.after != memory.before) {
       archive.add(part_name("after", i), memory.after);
@@ -139,6 +142,7 @@ Capture read_capture(const Archive& archive) {
                                 read_required<std::string>(item, "variable"),
                                 read_required<bool>(item, "constant"), archive.at(before),
                                 archive.at(archive.has(after) ? after : before)});
+ read_field(item, "held", capture.memory.back().held);
     }
     capture.ptx =
         archive.has("ptx")
@@ -146,6 +150,7 @@ Capture read_capture(const Archive& archive) {
                           read_required<std::string>(description, "no_ptx")}
             : CapturedPtx{.problem = "gridtune 0.1 captured no PTX; record the program again"};
     read_field(description, "has_output", capture.has_output);
+ read_field(description, "store", capture.store);
     if (archive.has("calls")) {
       read_calls(archive.at("calls"), capture);
     }

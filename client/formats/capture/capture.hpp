@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,6 +33,13 @@ struct AddressRange {
   auto operator<=>(const AddressRange&) const = default;
 };
 
+/// Copies that stay on the GPU, as numbers in the capture's `DescriptorStore`.
+struct HeldCopies {
+  std::uint64_t bytes = 0;
+  std::uint32_t before = 0;
+  std::uint32_t after = 0;  ///< the same, if the kernel cannot write to it
+};
+
 /// What the kernel can reach of an allocation, or a variable of the kernel's module.
 struct CapturedMemory {
   std::uint64_t address = 0;
@@ -39,8 +47,9 @@ struct CapturedMemory {
   bool is_constant = false;
   std::string_view before;
   std::string_view after;
+  std::optional<HeldCopies> held;  ///< in place of those two
 
-  [[nodiscard]] AddressRange range() const { return {address, address + before.size()}; }
+  [[nodiscard]] AddressRange range() const { return {address, address + (held ? held->bytes : before.size())}; }
 };
 
 /// The module of PTX that a kernel's machine code was compiled from.
@@ -64,6 +73,8 @@ struct Capture {
   /// If not, the launch is a graph's, and `after` is `before`: memory as a run of the graph left
   /// it.
   bool has_output = true;
+ /// The socket of the store that has any held copies. It lasts only while the program is tuned.
+ std::string store;
 
   /// The pages that the allocations lie in: sorted, and joined where they touch.
   [[nodiscard]] std::vector<AddressRange> pages() const;

@@ -39,8 +39,7 @@ bool looks_real(std::string_view bytes, std::uint64_t address) {
   return usual > 20 * odd;
 }
 
-gridtune_type integer_type(std::string_view bytes, std::uint64_t address) {
-  return bytes.size() % 4 == 0 && address % 4 == 0 ? GRIDTUNE_U32 : GRIDTUNE_U8;
+gridtune_type integer_type(std::uint64_t bytes, std::uint64_t address) { return bytes % 4 == 0 && address % 4 == 0 ? GRIDTUNE_U32 : GRIDTUNE_U8;
 }
 
 /// Doubles with short fractions look like floats between zeros, which only loosens the tolerance.
@@ -51,7 +50,7 @@ gridtune_type guess_type(std::string_view bytes, std::uint64_t address) {
   if (looks_real<double>(bytes, address)) {
     return GRIDTUNE_F64;
   }
-  return integer_type(bytes, address);
+  return integer_type(bytes.size(), address);
 }
 
 /// Memory whose values differ widely in size may hold structs, and not an array of this type.
@@ -140,7 +139,7 @@ void draw_all(std::string& bytes, Draw draw) {
 }  // namespace
 
 std::uint64_t Segment::elements() const {
-  return before.size() / (compared == GRIDTUNE_F64 ? 8 : (compared == GRIDTUNE_U8 ? 1 : 4));
+  return bytes / (compared == GRIDTUNE_F64 ? 8 : (compared == GRIDTUNE_U8 ? 1 : 4));
 }
 
 std::vector<Segment> segments_of(const Capture& capture) {
@@ -161,14 +160,14 @@ std::vector<Segment> segments_of(const Capture& capture) {
       const auto next = std::next(start);
       const std::uint64_t bytes =
           (next != starts.end() ? next->first : memory.range().end) - address;
-      const std::string_view after = memory.after.substr(address - memory.address, bytes);
+      const std::uint64_t offset = memory.before.empty() ? 0 : address - memory.address;
+      const gridtune_type type = integer_type(bytes, address);
       const std::string name = argument != 0
                                    ? fmt::format("argument {} at {:#x}", argument, address)
                                    : fmt::format("memory at {:#x}", address);
       segments.push_back({memory.variable.empty() ? name : memory.variable, address,
-                          memory.variable, memory.before.substr(address - memory.address, bytes),
-                          after, integer_type(after, address), integer_type(after, address)});
-    }
+                          memory.variable, bytes, memory.before.substr(offset, bytes), memory.after.substr(offset, bytes), type, type});
+}
   }
   return segments;
 }

@@ -13,8 +13,9 @@ struct Segment {
   std::string name;
   std::uint64_t address = 0;
   std::string variable;
-  std::string_view before;
-  std::string_view after;
+  std::uint64_t bytes = 0;
+ std::string_view before;  ///< these two are empty while its memory is held elsewhere
+ std::string_view after;
   gridtune_type type = GRIDTUNE_U8;      ///< f32 or f64 only if its values look it
   gridtune_type compared = GRIDTUNE_U8;  ///< the same, or else integers, which have no tolerance
 

@@ -18,8 +18,8 @@
 
 namespace gridtune {
 
-GRIDTUNE_JSON_STRUCT(RecordSettings, captures, kernels, limit, disk_limit, proves, serves);
-GRIDTUNE_JSON_STRUCT(RowFacts, obstacle, reason, name, size, asked, speed_up);
+GRIDTUNE_JSON_STRUCT(RecordSettings, captures, kernels, limit, disk_limit, proves, serves, store, gpu);
+GRIDTUNE_JSON_STRUCT(RowFacts, obstacle, reason, name, size, asked, speed_up, gpu);
 
 namespace {
 
@@ -129,7 +129,8 @@ RecordSettings read_settings(const std::string& folder) {
 void RowFacts::add(const RowFacts& other) {
   obstacle = other.obstacle.empty() ? obstacle : other.obstacle;
   reason = other.reason.empty() ? reason : other.reason;
-  if (!other.name.empty()) {
+  gpu = other.gpu.empty() ? gpu : other.gpu;
+ if (!other.name.empty()) {
     name = other.name;
     size = other.size;
   }

@@ -23,6 +23,8 @@ struct RecordSettings {
   /// Each kernel is proved. Only one with a freedom is captured, and only with what it can reach.
   bool proves = false;
   bool serves = false;  ///< as `gridtune run` does; a launch that has a winner is not captured
+  std::string store;    ///< the socket of a `DescriptorStore`, if copies may stay on a GPU
+  std::string gpu;      ///< the UUID of the only GPU that they may stay on; empty for any
 
   [[nodiscard]] bool names(const std::string& symbol) const;
 };
@@ -30,8 +32,7 @@ struct RecordSettings {
 void write_settings(const std::string& folder, const RecordSettings& settings);
 RecordSettings read_settings(const std::string& folder);
 
-/// Kernels with less of the GPU time are not tuned, unless they are named.
-inline constexpr double least_tuned_share = 0.0025;
+
 
 struct TimeSum {
   std::uint64_t launches = 0;
@@ -64,7 +65,9 @@ struct RowFacts {
   std::optional<Launch> asked;  ///< by the program, if the row's launch is a winner
   double speed_up = 1;          ///< over that, when it was tuned
 
-  /// Takes on those facts of `other` that are known.
+  std::string gpu;  ///< the UUID of the one that holds its capture's copies, if any does
+
+ /// Takes on those facts of `other` that are known.
   void add(const RowFacts& other);
 };
 

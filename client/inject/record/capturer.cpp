@@ -1,8 +1,11 @@
 #include "client/inject/record/capturer.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <bit>
 
+#include "client/cuda/driver.hpp"
 #include "client/inject/kernels/own_calls.hpp"
 
 namespace gridtune::inject {
@@ -10,6 +13,7 @@ namespace {
 
 /// A winner serves the sizes around its own, so one this near needs no capture.
 constexpr double like_size = 1.5;
+constexpr std::uint64_t room_for_the_driver = 1 << 30;
 
 thread_local bool is_capturing = false;
 
@@ -76,10 +80,6 @@ void Capturer::after(bool launched) {
     snapshot_->add_output(wait_);
     keep_if_there_is_room(*current_row_, std::move(snapshot_));
   } catch (const std::exception& error) {
-    // Freeing its copies would wait for a kernel that has not ended.
-    if (snapshot_ && wait_.is_waiting()) {
-      snapshot_->abandon();
-    }
     give_up(*current_row_, {.obstacle = error.what()});
   }
   snapshot_.reset();
@@ -111,22 +111,38 @@ void Capturer::after_graph(CUgraphExec graph) {
     std::ranges::transform(arguments, std::back_inserter(pointers),
                            [](std::string& each) { return each.data(); });
     call.pointers = pointers.data();
-    if (auto snapshot = snapshot_of(*row, call)) {
-      keep_if_there_is_room(*row, std::move(snapshot));
+    try { if (auto snapshot = snapshot_of(*row, call)) { keep_if_there_is_room(*row, std::move(snapshot)); }
+ } catch (const Error& error) { give_up(*row, {.obstacle = error.what()}); }
+  }
+}
+
+void Capturer::make_room(std::uint64_t bytes) {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  if (!holds_copies_ || (GRIDTUNE_DRIVER(cuMemGetInfo, &free, &total) == CUDA_SUCCESS && free > bytes + room_for_the_driver)) {
+    return;
+  }
+  const std::lock_guard lock{mutex_};
+  holds_copies_ = may_hold_copies_ = false;
+  for (auto next = captured_.begin(); next != captured_.end();) {
+    if (const auto& [row, snapshot] = *next++; snapshot->is_held()) {
+      discard(*row);
     }
   }
 }
 
-void Capturer::save_heavy() {
-  tracer_.flush();
-  files_.save_heavy();
+/// The row may be captured again later.
+void Capturer::discard(const Row& row) {
+  ::unlink(log_.capture_path(row.number).c_str());
+  budget_.drop(row);
+  settled_.erase(&row);
+  captured_.erase(&row);
 }
 
-void Capturer::make_room(std::uint64_t bytes) {
-  // Freeing waits for the GPU, which would spoil a graph that is being captured.
-  if (open_graphs_ <= 0) {
-    files_.make_room(bytes);
-  }
+std::string Capturer::store_for_copies() const {
+  const bool is_tuned_here = settings_.gpu.empty() || settings_.gpu == current_gpu().value().uuid;
+  return may_hold_copies_ && is_tuned_here && gpu_attribute(CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED) == 1
+             ? settings_.store : "";
 }
 
 std::unique_ptr<Snapshot> Capturer::snapshot_of(const Row& row, const LaunchCall& call) try {
@@ -150,7 +166,7 @@ std::unique_ptr<Snapshot> Capturer::snapshot_of(const Row& row, const LaunchCall
   ForeignHandles foreign = (std::lock_guard{facts_mutex_}, foreign_);
   return std::make_unique<Snapshot>(call,
                                     Snapshot::Source{row.symbol, cubin, *code, settings_.proves,
-                                                     std::move(foreign), settings_.limit},
+                                                     std::move(foreign), settings_.limit, store_for_copies()},
                                     wait_);
 } catch (const std::exception& error) {
   give_up(row, {.obstacle = error.what()});
@@ -171,8 +187,7 @@ bool Capturer::prove(const Row& row, const LaunchCall& call, const KernelCode& c
 
 bool Capturer::has_capture_like(const Row& row) const {
   const ProvedRow& own = proved_.at(&row);
-  return std::ranges::any_of(captured_, [&](const Row* each) {
-    const ProvedRow& other = proved_.at(each);
+  return std::ranges::any_of(captured_, [&](const auto& each) { const ProvedRow& other = proved_.at(each.first);
     return other.name == own.name && size_distance(other.size, own.size) < like_size;
   });
 }
@@ -183,16 +198,15 @@ void Capturer::keep_if_there_is_room(const Row& row, std::unique_ptr<Snapshot> s
     budget_.drop(row);
     return;
   }
+  snapshot->write(log_.capture_path(row.number));
+  if (snapshot->is_held()) {
+    holds_copies_ = true;
+    log_.note(row.number, {.gpu = current_gpu().value().uuid});
+  }
   budget_.add(row, snapshot->bytes());
   settled_.insert(&row);
-  captured_.insert(&row);
-  for (const Row* each : evicted) {
-    files_.remove(*each);
-    budget_.drop(*each);
-    settled_.erase(each);
-    captured_.erase(each);
-  }
-  files_.add(row, std::move(snapshot));
+  captured_[&row] = std::move(snapshot);
+  std::ranges::for_each(evicted, [this](const Row* each) { discard(*each); });
 }
 
 /// CUPTI does not say which module a cubin became. It is the newest one with this kernel in it that

@@ -11,7 +11,6 @@
 #include "client/inject/kernels/module_images.hpp"
 #include "client/inject/record/call_watch.hpp"
 #include "client/inject/record/capture_budget.hpp"
-#include "client/inject/record/capture_files.hpp"
 #include "client/inject/record/snapshot.hpp"
 #include "client/inject/record/survey.hpp"
 #include "client/inject/record/tracer.hpp"
@@ -26,7 +25,7 @@ class Capturer {
       : settings_(std::move(settings)),
         log_(log),
         survey_(survey),
-        tracer_(tracer),
+        
         images_(images),
         open_graphs_(open_graphs),
         budget_(settings_.disk_limit, survey, tracer) {}
@@ -48,10 +47,8 @@ class Capturer {
   void note_graph(CUgraphExec graph, std::span<const GraphKernel> kernels);
   void after_graph(CUgraphExec graph);
 
-  /// See `CaptureFiles`.
-  void save_heavy();
+  /// Gives up the copies on the GPU, if the program would otherwise lack so many bytes.
   void make_room(std::uint64_t bytes);
-  void abandon(CUcontext context) { files_.abandon(context); }
 
  private:
   struct Cubin {
@@ -77,16 +74,18 @@ class Capturer {
   [[nodiscard]] bool has_capture_like(const Row& row) const;
   void keep_if_there_is_room(const Row& row, std::unique_ptr<Snapshot> snapshot);
   std::string_view cubin_of(const Row& row, const LaunchCall& call);
-  void give_up(const Row& row, const RowFacts& why);
+  void discard(const Row& row);
+ [[nodiscard]] std::string store_for_copies() const;
+ void give_up(const Row& row, const RowFacts& why);
 
   const RecordSettings settings_;
   const SurveyLog& log_;
   Survey& survey_;
-  Tracer& tracer_;
+  
   ModuleImages& images_;
   const std::atomic<int>& open_graphs_;
   CallWatch calls_{settings_, log_};
-  CaptureFiles files_{log_, survey_, !settings_.kernels.empty()};
+  std::atomic<bool> holds_copies_{false};
 
   std::mutex facts_mutex_;  // for these two, which the driver's own threads add to
   std::deque<Cubin> cubins_;
@@ -96,7 +95,8 @@ class Capturer {
   std::set<const Row*> settled_;
   CaptureBudget budget_;
   GpuWait wait_;
-  std::set<const Row*> captured_;
+  std::map<const Row*, std::unique_ptr<Snapshot>> captured_;
+ bool may_hold_copies_ = true;
   std::map<const Row*, ProvedRow> proved_;
   std::map<CUgraphExec, std::vector<GraphLaunch>> unlaunched_graphs_;
   std::unique_ptr<Snapshot> snapshot_;

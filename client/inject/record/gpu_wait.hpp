@@ -13,10 +13,8 @@ class GpuWait {
  public:
   /// Throws `Error` past the deadline, and at once while an earlier wait has not ended.
   void operator()(std::chrono::seconds deadline, const char* what);
-  /// Whether the last wait has passed its deadline.
-  [[nodiscard]] bool is_waiting() const { return idle_.valid(); }
-
- private:
+  
+private:
   std::future<CUresult> idle_;
 };
 

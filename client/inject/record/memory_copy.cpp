@@ -1,16 +1,13 @@
 #include "client/inject/record/memory_copy.hpp"
 
+#include "client/cuda/toolkit/shared_allocation.hpp"
 #include "client/inject/kernels/own_calls.hpp"
+#include "client/system/process/descriptor_store.hpp"
 
 namespace gridtune::inject {
 namespace {
 
-/// Half of the GPU's memory is always left to the program.
-bool has_ample_room(std::uint64_t bytes) {
-  std::size_t free = 0;
-  std::size_t total = 0;
-  return GRIDTUNE_DRIVER(cuMemGetInfo, &free, &total) == CUDA_SUCCESS && free > bytes + (total / 2);
-}
+constexpr std::uint64_t least_held_bytes = 1 << 20;
 
 /// The legacy stream would wait, with no deadline, for what other threads have launched since.
 template <class Copy>
@@ -28,40 +25,31 @@ void copy_apart(Copy copy) {
 
 }  // namespace
 
-MemoryCopy::MemoryCopy(const AddressRange& range) : size_(range.bytes()) {
-  if (!has_ample_room(size_) || GRIDTUNE_DRIVER(cuMemAlloc, &device_, size_) != CUDA_SUCCESS) {
-    download(range.begin);
+/// Half of the GPU's memory is left to the program, and later to the replay.
+bool MemoryCopy::is_worth_holding(std::uint64_t bytes) {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  return bytes >= least_held_bytes && GRIDTUNE_DRIVER(cuMemGetInfo, &free, &total) == CUDA_SUCCESS && free > bytes + (total / 2);
+}
+
+MemoryCopy::MemoryCopy(const AddressRange& range, const std::string& store) : size_(range.bytes()), store_(store) {
+  if (store.empty()) {
+    host_ = std::make_unique_for_overwrite<char[]>(size_);
+    copy_apart([&](CUstream stream) { return GRIDTUNE_DRIVER(cuMemcpyDtoHAsync, host_.get(), range.begin, size_, stream); });
     return;
   }
-  try {
-    copy_apart([&](CUstream stream) {
-      return GRIDTUNE_DRIVER(cuMemcpyDtoDAsync, device_, range.begin, size_, stream);
-    });
-  } catch (const Error&) {
-    GRIDTUNE_DRIVER(cuMemFree, device_);
-    throw;
+  const SharedAllocation copy{size_};
+  copy_apart([&](CUstream stream) { return GRIDTUNE_DRIVER(cuMemcpyDtoDAsync, copy.address(), range.begin, size_, stream); });
+  held_as_ = DescriptorStore::put(store, copy.file());
+  if (!held_as_) {
+    throw Error("its memory cannot be kept on the GPU");
   }
 }
 
 MemoryCopy::~MemoryCopy() {
-  if (device_ != 0) {
-    GRIDTUNE_DRIVER(cuMemFree, device_);
+  if (held_as_) {
+    DescriptorStore::drop(store_, *held_as_);
   }
-}
-
-std::string_view MemoryCopy::bytes() {
-  if (!host_) {
-    download(device_);
-  }
-  return {host_.get(), size_};
-}
-
-void MemoryCopy::download(CUdeviceptr from) {
-  auto copy = std::make_unique_for_overwrite<char[]>(size_);
-  copy_apart([&](CUstream stream) {
-    return GRIDTUNE_DRIVER(cuMemcpyDtoHAsync, copy.get(), from, size_, stream);
-  });
-  host_ = std::move(copy);
 }
 
 }  // namespace gridtune::inject

@@ -1,38 +1,37 @@
-// A copy of device memory. One on the device takes microseconds, and most are never needed.
+// A copy of device memory. A large one stays on the GPU if it can: that takes a millisecond for
+// each gigabyte, where the way through a file and back takes seconds.
 #pragma once
 
-#include <cuda.h>
-
 #include <memory>
-#include <string_view>
+#include <optional>
+#include <string>
 
 #include "client/formats/capture/capture.hpp"
 
 namespace gridtune::inject {
 
-/// Its context must be current for every call, and for its destruction unless it is abandoned.
 class MemoryCopy {
  public:
-  /// The copy is complete when this returns. It is on the device if that has ample room.
-  explicit MemoryCopy(const AddressRange& range);
+  /// The copy is complete when this returns. With no `store`, it is on the host.
+  MemoryCopy(const AddressRange& range, const std::string& store);
   MemoryCopy(const MemoryCopy&) = delete;
   MemoryCopy& operator=(const MemoryCopy&) = delete;
-  /// This waits for the GPU, if the copy is there.
   ~MemoryCopy();
 
+  /// Whether the GPU has ample room for copies of so many bytes, and they are worth keeping there.
+  static bool is_worth_holding(std::uint64_t bytes);
+
   [[nodiscard]] std::uint64_t size() const { return size_; }
-  [[nodiscard]] bool is_on_device() const { return device_ != 0; }
-  /// Downloads it if need be.
-  std::string_view bytes();
+  /// Its number in the store, if it is on the GPU.
+  [[nodiscard]] std::optional<std::uint32_t> held_as() const { return held_as_; }
+  /// Is empty unless it is on the host.
+  [[nodiscard]] std::string_view bytes() const { return {host_.get(), host_ ? size_ : 0}; }
   void free_host_memory() { host_.reset(); }
-  /// Its context is ending, and takes the device's memory with it.
-  void abandon() { device_ = 0; }
 
  private:
-  void download(CUdeviceptr from);
-
   std::uint64_t size_;
-  CUdeviceptr device_ = 0;
+  std::string store_;
+  std::optional<std::uint32_t> held_as_;
   std::unique_ptr<char[]> host_;
 };
 

@@ -33,8 +33,7 @@ enum class Call : std::uint8_t {
   ipc_closed,
   allocation,
   pitched_allocation,
-  memory_query,
-};
+  };
 
 /// Calls are matched by name, since each has ids of its own for later versions and for per-thread
 /// streams.
@@ -63,7 +62,7 @@ Call call_named(std::string_view name) {
       {"cuMemAllocFromPoolAsync", Call::allocation},
       {"cuMemCreate", Call::allocation},
       {"cuMemAllocPitch", Call::pitched_allocation},
-      {"cuMemGetInfo", Call::memory_query},
+      
   };
   const auto found = calls.find(name.substr(0, name.find('_')));
   return found != calls.end() ? found->second : Call::ignored;
@@ -94,14 +93,13 @@ LaunchCall launch_call_of(Call call, const CUpti_CallbackData& data) {
           call == Call::cooperative_launch};
 }
 
-/// The program is to find all of the GPU's memory that it would have without gridtune.
+/// The other calls that allocate have the parameters of cuMemAlloc first.
 std::uint64_t bytes_wanted(Call call, const CUpti_CallbackData& data) {
   if (call == Call::pitched_allocation) {
     const auto given = first_parameter<cuMemAllocPitch_v2_params>(data);
     return given.WidthInBytes * given.Height;
   }
-  return call == Call::allocation ? first_parameter<cuMemAlloc_v2_params>(data).bytesize
-                                  : UINT64_MAX;
+  return first_parameter<cuMemAlloc_v2_params>(data).bytesize;
 }
 
 class Recorder final : public Watcher {
@@ -120,12 +118,6 @@ class Recorder final : public Watcher {
   void instantiated(CUgraphExec graph, std::span<const GraphKernel> kernels) override {
     if (capturer_) {
       as_own_calls([&] { capturer_->note_graph(graph, kernels); });
-    }
-  }
-
-  void before_context_ends() override {
-    if (capturer_) {
-      as_own_calls([this] { capturer_->save_heavy(); });
     }
   }
 
@@ -184,9 +176,7 @@ class Recorder final : public Watcher {
     }
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
       tracer_.flush();
-      if (capturer_) {
-        capturer_->abandon(data.context);
-      }
+      
     }
   }
 
@@ -248,7 +238,7 @@ class Recorder final : public Watcher {
     if (::getpid() == process_) {  // A forked child has none of CUPTI's threads.
       tracer_.flush_at_exit();
       survey_.settle_graphs();
-      before_context_ends();
+      
     }
   }
 

@@ -20,7 +20,9 @@ constexpr std::chrono::seconds longest_launch{3};
 
 /// What a kernel reaches is rounded to the alignment of an allocation.
 constexpr std::uint64_t reach_unit = 256;
-constexpr std::uint64_t least_parallel_bytes = 4 << 20;
+/// Memory that stays on the GPU is searched for pointers in pieces of this size.
+constexpr std::uint64_t scanned_bytes = 16 << 20;
+
 
 void require_own_memory(const PointerFacts& facts) {
   CUdevice current = 0;
@@ -82,8 +84,9 @@ Snapshot::Snapshot(const LaunchCall& call, Source source, GpuWait& wait)
                {source.code.module ? source.code.module->text : "",
                 source.code.module ? "" : source.code.problem}} {
   capture_.has_output = false;
+ capture_.store = std::move(source.store);
   CUmodule module = nullptr;
-  require(GRIDTUNE_DRIVER(cuCtxGetCurrent, &context_), "find its context");
+  
   require(GRIDTUNE_DRIVER(cuFuncGetModule, &module, call.function()), "find its module");
   const ptx::Reach* proved = source.is_for_proof ? &source.code.reach.value() : nullptr;
   const ptx::Reach* reach = proved != nullptr && proved->is_known() ? proved : nullptr;
@@ -101,22 +104,29 @@ Snapshot::Snapshot(const LaunchCall& call, Source source, GpuWait& wait)
   wait(longest_queue, "the work before it");
   // Following pointers makes the list longer.
   for (std::size_t i = 0; i < parts_.size(); ++i) {  // NOLINT(modernize-loop-convert)
-    MemoryCopy& copy = *(parts_[i].before = &copies_.emplace_back(parts_[i].range));
-    if (proved == nullptr || proved->may_load_pointers()) {
-      follow_pointers_in(copy.bytes());
-    }
-    if (copy.is_on_device()) {
-      copy.free_host_memory();
-    }
+    copy_before(i, proved == nullptr || proved->may_load_pointers());
+  }
+}
+
+void Snapshot::copy_before(std::size_t part, bool may_hold_pointers) {
+  const AddressRange range = parts_[part].range;
+  const bool is_held = !capture_.store.empty() && !parts_[part].memory.is_constant &&
+                       MemoryCopy::is_worth_holding(range.bytes() * (parts_[part].is_written ? 2 : 1));
+  const MemoryCopy& copy = *(parts_[part].before = &copies_.emplace_back(range, is_held ? capture_.store : ""));
+  if (may_hold_pointers && !is_held) {
+    follow_pointers_in(copy.bytes());
+  }
+  for (std::uint64_t at = range.begin; may_hold_pointers && is_held && at < range.end; at += scanned_bytes) {
+    follow_pointers_in(MemoryCopy{{at, std::min(at + scanned_bytes, range.end)}, ""}.bytes());
   }
 }
 
 void Snapshot::add_output(GpuWait& wait) {
   wait(longest_launch, "it");
   for (Part& part : parts_) {
-    part.after = part.is_written ? &copies_.emplace_back(part.range) : nullptr;
-    if (part.is_written && !part.after->is_on_device() &&
-        part.after->bytes() == part.before->bytes()) {
+    const bool is_held = part.before->held_as().has_value();
+    part.after = part.is_written ? &copies_.emplace_back(part.range, is_held ? capture_.store : "") : nullptr;
+    if (part.is_written && !is_held && part.after->bytes() == part.before->bytes()) {
       part.after = nullptr;
       copies_.pop_back();
     }
@@ -132,35 +142,27 @@ std::uint64_t Snapshot::bytes() const {
   return sum;
 }
 
-bool Snapshot::is_on_device() const {
-  return std::ranges::all_of(copies_, &MemoryCopy::is_on_device);
+bool Snapshot::is_held() const {
+  return std::ranges::any_of(copies_, [](const MemoryCopy& copy) { return copy.held_as().has_value(); });
 }
 
-void Snapshot::write(const ArchiveWriter::Sink& sink) {
-  // Most of a download's time goes to the first touch of the host's pages.
-  std::vector<std::future<void>> downloads;
-  for (MemoryCopy& copy : copies_) {
-    if (copy.is_on_device() && copy.size() > least_parallel_bytes) {
-      downloads.push_back(std::async(std::launch::async, [this, &copy] {
-        is_in_recorder = true;
-        GRIDTUNE_DRIVER(cuCtxSetCurrent, context_);
-        const BesideGraphCaptures relaxed;
-        copy.bytes();
-      }));
-    }
-  }
-  std::ranges::for_each(downloads, &std::future<void>::get);
+void Snapshot::write(const std::string& path) {
   for (const Part& part : parts_) {
+    const MemoryCopy& after = part.after != nullptr ? *part.after : *part.before;
     CapturedMemory& memory = capture_.memory.emplace_back(part.memory);
     memory.address = part.range.begin;
     memory.before = part.before->bytes();
-    memory.after = part.after != nullptr ? part.after->bytes() : memory.before;
+    memory.after = after.bytes();
+    if (const auto before = part.before->held_as()) {
+      memory.held = {after.size(), *before, after.held_as().value()};
+    }
   }
-  write_capture(capture_, sink);
+  capture_.store = is_held() ? capture_.store : "";
+  Replacement file{path, Readers::owner};
+  write_capture(capture_, [&file](std::string_view part) { file.file().write(part); });
+  file.commit();
   std::ranges::for_each(copies_, &MemoryCopy::free_host_memory);
 }
-
-void Snapshot::abandon() { std::ranges::for_each(copies_, &MemoryCopy::abandon); }
 
 void Snapshot::add_variables(CUmodule module, const ptx::Reach* reach) {
   for (const ElfSymbol& symbol : ElfImage{capture_.cubin}.variables()) {

@@ -30,7 +30,8 @@ class Snapshot {
     bool is_for_proof = false;
     ForeignHandles foreign;
     std::uint64_t limit = 0;
-  };
+ std::string store;  ///< as in `RecordSettings`
+};
 
   /// Waits for the GPU, and copies the memory.
   Snapshot(const LaunchCall& call, Source source, GpuWait& wait);
@@ -39,12 +40,10 @@ class Snapshot {
   void add_output(GpuWait& wait);
   /// The size of the code and the copies of memory, which are nearly all of a capture's file.
   [[nodiscard]] std::uint64_t bytes() const;
-  [[nodiscard]] bool is_on_device() const;
-  [[nodiscard]] CUcontext context() const { return context_; }
-  /// Once only, with the context current. It leaves no copy on the host.
-  void write(const ArchiveWriter::Sink& sink);
-  /// Its context is ending.
-  void abandon();
+  /// Whether some of its copies stay on the GPU. They do so until it is destroyed.
+  [[nodiscard]] bool is_held() const;
+  /// Once only. It leaves no copy on the host.
+  void write(const std::string& path);
 
  private:
   struct Part {
@@ -62,10 +61,11 @@ class Snapshot {
   bool follow(std::uint64_t word, const ptx::ReachedArray* reached = nullptr);
   void follow_pointers_in(std::string_view bytes);
   void add(Part part);
+ void copy_before(std::size_t part, bool may_hold_pointers);
 
   ForeignHandles foreign_;
   std::uint64_t limit_;
-  CUcontext context_ = nullptr;
+  
   Capture capture_;
   std::vector<Part> parts_;
   std::map<std::string, AddressRange> variables_;

@@ -136,7 +136,9 @@ std::vector<ArgumentBytes> ProvedKernel::bounding_arguments() const {
 Bounds ProvedKernel::bounds(Arguments arguments, const Bounds& near) const {
   Bounds found;
   for (unsigned axis = 0; axis < 3; ++axis) {
-    found.at(axis) = proof_.bound(axis, arguments, near.at(axis).value_or(Bound{}));
+    const std::optional<Bound>& last = near.at(axis);
+    found.at(axis) = last && proof_.keeps(axis, arguments, *last, (last->end / 8) + 1)
+                         ? last : proof_.bound(axis, arguments, last.value_or(Bound{}));
   }
   return found;
 }

@@ -61,7 +61,7 @@ CacheMode cache_like_program(const CapturePlan& plan, CaptureBench& bench) {
     return plan.options.cache;
   }
   const auto time_in = [&](CacheMode cache) {
-    const std::array bursts{Burst{bench.recorded(), 4, 1}};
+    const std::array bursts{Burst{bench.recorded(), cache == CacheMode::warm ? 4U : 1U, 1}};
     const std::vector<double> samples = bench.burst({.cache = cache}, bursts, 2).at(0).samples;
     return samples.empty() ? 0 : std::ranges::min(samples);
   };

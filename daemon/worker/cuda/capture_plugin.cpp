@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include "client/cuda/toolkit/shared_allocation.hpp"
 #include "client/formats/capture/segments.hpp"
+#include "client/system/process/descriptor_store.hpp"
+#include "daemon/worker/cuda/errors.hpp"
 #include "client/model/text.hpp"
 #include "daemon/worker/cuda/fixed_memory.hpp"
 #include "daemon/worker/cuda/module.hpp"
@@ -67,13 +70,15 @@ class CapturedKernel final : public Kernel {
     const bool is_recorded =
         capture_.has_output && input_.scrambled.empty() && input_.arguments == &capture_.arguments;
     const auto found = input_.scrambled.find(segment.address);
+    // Another input may change what the recorded one did not.
+    const bool stays = is_recorded && segment.after.data() == segment.before.data();
     return {
         .name = segment.name,
         .type = segment.compared,
-        .role = GRIDTUNE_INOUT,
+        .role = stays ? GRIDTUNE_IN : GRIDTUNE_INOUT,
         .count = segment.elements(),
         .contents = found != input_.scrambled.end() ? found->second : segment.before,
-        .expected = is_recorded ? segment.after : std::string_view{},
+        .expected = is_recorded && !stays ? segment.after : std::string_view{},
         .address = segment.variable.empty() ? segment.address : variable(segment.variable).address};
   }
 
@@ -105,7 +110,7 @@ class CapturePlugin final : public Plugin {
     std::ranges::transform(segments_, std::back_inserter(largest),
                            [](const Segment& each) { return &each; });
     std::ranges::stable_sort(largest, std::greater{},
-                             [](const Segment* each) { return each->before.size(); });
+                             [](const Segment* each) { return each->bytes; });
     largest.resize(std::min(largest.size(), most_scrambled_segments));
     for (const Segment* segment : largest) {
       spec.capture.other_inputs.push_back({.scrambled = {segment->name}});
@@ -131,11 +136,12 @@ class CapturePlugin final : public Plugin {
     }
     memory_.map();
     if (!module_) {
-      module_.emplace(has_cubin ? capture_.cubin : capture_.ptx.text);
+      map_held_copies();
+ module_.emplace(has_cubin ? capture_.cubin : capture_.ptx.text);
     }
     const bool has_tolerance = request.capture_input.has_tolerance;
     if (has_tolerance && typed_segments_.empty()) {
-      std::ranges::transform(segments_, std::back_inserter(typed_segments_), with_guessed_type);
+      std::ranges::transform(segments_, std::back_inserter(typed_segments_), [this](const Segment& each) { return with_guessed_type(on_host(each)); });
     }
     return kernels_
         .try_emplace(request.capture_input, specs().front(), capture_,
@@ -145,13 +151,50 @@ class CapturePlugin final : public Plugin {
   }
 
  private:
+  /// The views of held memory then lead to the GPU, which an upload takes too.
+  void map_held_copies() {
+    const auto view_of = [this](std::uint32_t number, std::uint64_t bytes) {
+      if (!held_.contains(number)) {
+        const FileDescriptor file = DescriptorStore::get(capture_.store, number);
+        if (!file) {
+          throw Error("its memory was kept only while its program was recorded");
+        }
+        held_.try_emplace(number, file, bytes);
+      }
+      return std::string_view{reinterpret_cast<const char*>(held_.at(number).address()), bytes};
+    };
+    for (CapturedMemory& memory : capture_.memory) {
+      if (memory.held) {
+        memory.before = view_of(memory.held->before, memory.held->bytes);
+        memory.after = view_of(memory.held->after, memory.held->bytes);
+      }
+    }
+    segments_ = segments_of(capture_);
+  }
+
+  Segment on_host(Segment segment) {
+    const auto holds_it = [&](const CapturedMemory& each) { return each.held && each.range().contains(segment.address); };
+    if (std::ranges::none_of(capture_.memory, holds_it)) {
+      return segment;
+    }
+    for (std::string_view* view : {&segment.before, &segment.after}) {
+      std::string& copy = downloads_[view->data()];
+      if (copy.empty()) {
+        copy.resize(view->size());
+        check(cudaMemcpy(copy.data(), view->data(), view->size(), cudaMemcpyDefault), "copy from the device");
+      }
+      *view = copy;
+    }
+    return segment;
+  }
+
   Input input_for(const CaptureInput& wanted) {
     Input input{wanted.call ? &capture_.other_calls.at(*wanted.call) : &capture_.arguments};
     for (const Segment& segment : segments_) {
       if (std::ranges::count(wanted.scrambled, segment.name) != 0) {
         std::string& bytes = scrambled_[&segment];
         if (bytes.empty()) {
-          bytes = scrambled(capture_, segment);
+          bytes = scrambled(capture_, on_host(segment));
         }
         input.scrambled[segment.address] = bytes;
       }
@@ -163,7 +206,9 @@ class CapturePlugin final : public Plugin {
   Capture capture_;
   std::vector<Segment> segments_;
   std::vector<Segment> typed_segments_;
-  FixedMemory memory_;
+  std::map<std::uint32_t, SharedAllocation> held_;
+ std::map<const char*, std::string> downloads_;
+ FixedMemory memory_;
   std::optional<Module> module_;
   std::map<const Segment*, std::string> scrambled_;
   std::map<CaptureInput, CapturedKernel> kernels_;

@@ -252,12 +252,12 @@ TEST_F(Sources, AddingShowsTheCompilersMessageOrTheArgumentThatDoesNotFit) {
               HasSubstr("scale.h(2): error: identifier \"typo\" is undefined"));
 }
 
-TEST_F(Sources, ACaptureIsNeverAddedAndADamagedOneIsRefusedByName) {
+TEST_F(Sources, ACaptureWithNoProofIsNeverAddedAndADamagedOneIsRefusedByName) {
   std::string bytes;
   write_capture({"k", {"Card", 9, 0, 8}, {1, 32}, {}, "a cubin"},
                 [&bytes](std::string_view part) { bytes += part; });
   EXPECT_THAT(add(home_.write("k.capture", bytes)).err,
-              HasSubstr("an inferred contract is never served"));
+              HasSubstr("only a proved kernel is served"));
   for (const std::size_t at : {std::size_t{0}, bytes.find("a cubin")}) {
     const Finished finished = home_.gridtune(
         {"tune", home_.write("bad.capture", std::string{bytes}.replace(at, 1, "?"))});
