@@ -14,6 +14,10 @@ endforeach()
 add_executable(gridtune-example-matmul matmul/main.cpp)
 target_link_libraries(gridtune-example-matmul PRIVATE gridtune::gridtune CUDA::cudart_static)
 
+# A proof needs the PTX that the machine code came from, so every GPU compiles this PTX.
+add_executable(gridtune-example-unmodified unmodified/main.cu)
+set_target_properties(gridtune-example-unmodified PROPERTIES CUDA_ARCHITECTURES 75-virtual)
+
 # The guide's project keeps its outputs in its own folder, as it does when it is built alone.
 unset(CMAKE_RUNTIME_OUTPUT_DIRECTORY)
 unset(CMAKE_LIBRARY_OUTPUT_DIRECTORY)

@@ -1,4 +1,4 @@
-"""`gridtune record --tune` on scripts that know nothing of gridtune, on a real GPU."""
+"""`gridtune record --tune` and `gridtune run` on scripts that know nothing of them, on a GPU."""
 
 import json
 import os
@@ -48,6 +48,40 @@ for _ in range(30):
 print(float(y[7].max()))
 """
 
+# It trains through cuBLAS, in a graph that has a kernel of its own among PyTorch's.
+TRAINING = '''
+import cupy, torch
+clip = cupy.RawKernel("""
+extern "C" __global__ void clip(float* x, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) x[i] = 0.999f * fminf(x[i], 1);
+}""", "clip")
+torch.manual_seed(1)
+model = torch.nn.Sequential(torch.nn.Linear(2048, 2048), torch.nn.GELU(), torch.nn.Linear(2048, 8))
+weights = model.cuda()[0].weight
+x, y = torch.randn(256, 2048, device="cuda"), torch.randn(256, 8, device="cuda")
+optimiser = torch.optim.SGD(model.parameters(), lr=0.01)
+def step():
+    optimiser.zero_grad()
+    loss = torch.nn.functional.mse_loss(model(x), y)
+    loss.backward()
+    optimiser.step()
+    with cupy.cuda.ExternalStream(torch.cuda.current_stream().cuda_stream):
+        clip((weights.numel() // 32,), (32,), (weights.data_ptr(), weights.numel()))
+    return loss.detach()
+with torch.cuda.stream(torch.cuda.Stream()):
+    torch.cuda.synchronize()
+    for _ in range(10):
+        step()
+    torch.cuda.synchronize()
+graph = torch.cuda.CUDAGraph()
+with torch.cuda.graph(graph):
+    loss = step()
+for _ in range(20):
+    graph.replay()
+print(loss.item().hex(), weights.double().sum().item().hex())
+'''
+
 
 class Recorded(unittest.TestCase):
     def record(self, framework, script, *flags):
@@ -59,17 +93,24 @@ class Recorded(unittest.TestCase):
         env = os.environ | {"GRIDTUNE_HOME": home.name}
         self.addCleanup(run, gridtune, "stop", env=env)
         program = [sys.executable, "-c", script]
-        ended = subprocess.run(
-            [gridtune, "record", "--tune", "--json", *flags, "--", *program],
-            env=env,
-            capture_output=True,
-            text=True,
-        )
-        self.assertEqual(ended.returncode, 0, ended.stderr)
-        self.assertIn(run(*program), ended.stderr)
-        report = json.loads(ended.stdout)
-        self.assertEqual(report["notes"], [])
-        return report["kernels"]
+        alone = run(*program)
+
+        def rows_of(*command):
+            words = [gridtune, *command, "--json", "--", *program]
+            ended = subprocess.run(words, env=env, capture_output=True, text=True)
+            self.assertEqual(ended.returncode, 0, ended.stderr)
+            self.assertIn(alone, ended.stderr)
+            report = json.loads(ended.stdout)
+            self.assertEqual(report["notes"], [])
+            return report["kernels"]
+
+        self.rows_of = rows_of
+        return rows_of("record", "--tune", *flags)
+
+    def expect_to_be_served(self, kernel):
+        rows = [row for row in self.rows_of("run") if kernel in row["symbol"]]
+        changed = [row["launches"] for row in rows if row["asked"] not in (None, row["launch"])]
+        self.assertEqual(changed, [30])
 
     def advice_on(self, rows, part_of_symbol):
         (row,) = [row for row in rows if part_of_symbol in row["symbol"]]
@@ -84,6 +125,7 @@ class Recorded(unittest.TestCase):
         self.assertGreater(advice["gain"]["launch"]["block"][0], 32)
         self.assertFalse(advice["gain"]["contract"]["axes"][0]["block_divides"])
         self.assertTrue(advice["gain"]["bit_identical"])
+        self.expect_to_be_served("halve")
         return advice
 
     def test_cupy(self):
@@ -99,6 +141,11 @@ class Recorded(unittest.TestCase):
             advice = self.advice_on(rows, kernel)
             self.assertIsNone(advice["gain"])
             self.assertNotEqual(advice["reason"], "")
+
+    def test_training_with_cublas_and_a_graph(self):
+        require_gpu_and("cupy")
+        self.assertIsNotNone(self.advice_on(self.record("torch", TRAINING), "clip")["gain"])
+        self.expect_to_be_served("clip")
 
     def test_torch_by_experiment(self):
         rows = self.record("torch", TORCH, "--unproved")
