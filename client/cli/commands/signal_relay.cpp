@@ -5,14 +5,26 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <iterator>
+
 namespace gridtune::cli {
 namespace {
 
 /// A sender may go through the members of a group one by one, as systemd and Slurm do.
 constexpr timespec longest_delivery{.tv_nsec = 50'000'000};
 
+/// `pkill gridtune` and `pkill -f gridtune` are no signals to the group, and must not find this.
+void drop_gridtunes_name() {
+  ::prctl(PR_SET_NAME, "signal-witness");
+  std::ifstream words{"/proc/self/cmdline"};
+  std::memset(program_invocation_name, 0, std::distance(std::istreambuf_iterator<char>{words}, {}));
+}
+
 void bear_witness(int socket) {
-  ::prctl(PR_SET_NAME, "signal-witness");  // `pkill gridtune` is no signal to the group.
+  drop_gridtunes_name();
   for (int signal = 0; ::read(socket, &signal, sizeof signal) == sizeof signal;) {
     sigset_t asked{};
     ::sigemptyset(&asked);
@@ -34,14 +46,14 @@ SignalRelay::SignalRelay() {
   ConnectedEnds ends = make_socket_pair(purpose);
   ::sigprocmask(SIG_BLOCK, &held_, &before_);
   witness_ = fork_process(purpose, [&ends] {
-    ends.parent = {};
+    ends.parent = FileDescriptor{};
     bear_witness(ends.child.get());
   });
   to_witness_ = std::move(ends.parent);
 }
 
 SignalRelay::~SignalRelay() {
-  to_witness_ = {};
+  to_witness_ = FileDescriptor{};
   wait_for_process(witness_);
   for (const timespec at_once{}; ::sigtimedwait(&held_, nullptr, &at_once) > 0;) {
   }

@@ -4,7 +4,9 @@
 
 #include <atomic>
 #include <cerrno>
+#include <climits>
 #include <cstring>
+#include <string_view>
 #include <utility>
 
 #include "client/inject/preload/driver_call.hpp"
@@ -25,6 +27,8 @@
   X(cuLibraryUnload, unload)                              \
   X(cuCtxDestroy, end_context)                            \
   X(cuCtxDestroy_v2, end_context)                         \
+  X(cuCtxDetach, end_context)                             \
+  X(cuGreenCtxDestroy, end_context)                       \
   X(cuDevicePrimaryCtxRelease, end_context)               \
   X(cuDevicePrimaryCtxRelease_v2, end_context)            \
   X(cuDevicePrimaryCtxReset, end_context)                 \
@@ -56,6 +60,9 @@ constexpr const char* dlsym_version = "GLIBC_2.17";
 // Values of cuda.h, which the driver's ABI fixes.
 constexpr int not_found = 500;
 constexpr Word per_thread_flag = 2;
+
+/// Asked for this version or a later one, the driver may return a function with other parameters.
+constexpr int first_unknown_version = 14000;
 
 struct Intercepted {
   const char* name;
@@ -107,11 +114,25 @@ void* next_named(const char* name) {
 
 int forward(const DriverCall& call) { return call.forward(); }
 
+/// It lies beside this one. To a tool that wraps dlopen, "$ORIGIN" would be its own folder.
+[[gnu::noinline]] void* open_injected_library() {
+  constexpr std::string_view name = "/libgridtune-inject.so";
+  std::array<char, PATH_MAX + name.size()> path{};
+  Dl_info ignored{};
+  void* self = nullptr;
+  if (::dladdr1(&intercepted, &ignored, &self, RTLD_DL_LINKMAP) == 0 ||
+      ::dlinfo(self, RTLD_DI_ORIGIN, path.data()) != 0) {
+    return nullptr;
+  }
+  std::memcpy(path.data() + std::strlen(path.data()), name.data(), name.size());
+  return ::dlopen(path.data(), RTLD_NOW);
+}
+
 Intercept injected() {
   static std::atomic<Intercept> cached;
   return found_once(cached, [] {
     const int programs_errno = errno;
-    void* const library = ::dlopen("$ORIGIN/libgridtune-inject.so", RTLD_NOW);
+    void* const library = open_injected_library();
     void* const entry = library != nullptr ? libc_dlsym()(library, intercept_symbol) : nullptr;
     ::dlerror();
     errno = programs_errno;
@@ -127,7 +148,11 @@ void* hook_for(void* function, Api api, bool per_thread_stream);
 int handle(const DriverCall& call) {
   if (call.api == Api::get_address) {
     const int result = call.forward();
-    if (const Intercepted* known = result == 0 ? intercepted_as(call.pointer<char>(0)) : nullptr) {
+    const Intercepted* known = result == 0 ? intercepted_as(call.pointer<char>(0)) : nullptr;
+    // An unload or the end of a context is never missed, since a handle may then be used again.
+    if (known != nullptr &&
+        (static_cast<int>(call.words[2]) < first_unknown_version || known->api == Api::unload ||
+         known->api == Api::end_context || known->api == Api::get_address)) {
       void*& function = *call.pointer<void*>(1);
       function = hook_for(function, known->api, (call.words[3] & per_thread_flag) != 0);
     }
@@ -180,8 +205,8 @@ void* hook_for(void* function, Api api, bool per_thread_stream) {
       slot.is_ready = true;
       return hook;
     }
-    if (function == hook ||
-        (held == function && slot.is_ready && slot.per_thread_stream == per_thread_stream)) {
+    if (function == hook || (held == function && slot.is_ready && slot.api == api &&
+                             slot.per_thread_stream == per_thread_stream)) {
       return hook;
     }
   }
@@ -193,7 +218,11 @@ bool names_per_thread_stream(const char* name) { return std::strstr(name, "_ptsz
 void* hooking_dlsym(void* library, const char* name) {
   void* const found = next_dlsym()(library, name);
   if (is_own(found)) {
-    return next_named(name) != nullptr ? found : nullptr;
+    if (next_named(name) != nullptr) {
+      return found;
+    }
+    libc_dlsym()(RTLD_NEXT, name);  // It fails, and so leaves a message for dlerror.
+    return nullptr;
   }
   return hook_for(found, intercepted_as(name)->api, names_per_thread_stream(name));
 }
@@ -212,6 +241,13 @@ int call_by_name(const char* name, std::atomic<DriverFunction>& next, DriverCall
                         {Api::api, names_per_thread_stream(#name), nullptr, GRIDTUNE_ARGUMENTS}); \
   }
 GRIDTUNE_INTERCEPTED(GRIDTUNE_EXPORT)
+
+/// AddressSanitizer ends a program that has another library before its own, lest that hides the
+/// functions that it checks. This one hides none. A program's own options come before these.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" [[gnu::visibility("default")]] const char* __asan_default_options() {
+  return "verify_asan_link_order=0";
+}
 
 /// Returns the function that a call of dlsym is to go on in.
 extern "C" [[gnu::used]] Dlsym gridtune_choose_dlsym(void* library, const char* name) {

@@ -10,6 +10,11 @@ namespace {
 
 /// A program may never repeat a grid. Past this many, a thread's routes are worked out anew.
 constexpr std::size_t most_routes = 1 << 14;
+/// Working out new bounds takes the host about this long, or as long as a launch does.
+constexpr float cost_of_bounds_ms = 0.002F;
+/// After this many fruitless launches, only one in so many is looked at. It is prime, so that a
+/// program's own cycle seldom hides the others.
+constexpr std::uint64_t most_fruitless = 61;
 
 CUcontext current_context() {
   CUcontext context = nullptr;
@@ -23,38 +28,54 @@ bool runs_in(CUcontext context, CUstream stream) {
   return GRIDTUNE_DRIVER(cuStreamGetCtx, stream, &own) == CUDA_SUCCESS && own == context;
 }
 
-/// Works the bounds out again if an argument that they depend on has changed. Returns false if the
-/// call lacks arguments.
-bool update_bounds(Route& route, const TunedKernel& kernel, const LaunchCall& call, bool is_new) {
-  bool has_changed = is_new;
-  for (std::size_t i = 0; i < kernel.bounding_arguments.size(); ++i) {
-    const auto [parameter, offset, length] = kernel.bounding_arguments[i];
-    const char* argument = call.argument(parameter, kernel.parameters.at(parameter));
-    if (argument == nullptr) {
-      route.handle = nullptr;
-      return false;
-    }
-    std::uint64_t value = 0;
-    length == 4 ? std::memcpy(&value, argument + offset, 4)
-                : std::memcpy(&value, argument + offset, length);
-    has_changed = std::exchange(route.bounding_values[i], value) != value || has_changed;
+std::uint64_t value_at(const char* bytes, std::size_t length) {
+  if (std::uint32_t value = 0; length == sizeof value) [[likely]] {
+    std::memcpy(&value, bytes, sizeof value);
+    return value;
   }
-  if (!has_changed) [[likely]] {
-    return true;
-  }
+  std::uint64_t value = 0;
+  length == sizeof value ? std::memcpy(&value, bytes, sizeof value)
+                         : std::memcpy(&value, bytes, length);
+  return value;
+}
+
+/// Returns false if the call lacks arguments.
+bool find_bounds(Route& route, const TunedKernel& kernel, const LaunchCall& call) {
   const auto arguments = call.arguments(kernel.parameters);
   if (!arguments) {
-    route.handle = nullptr;
     return false;
   }
-  route.bounds = kernel.proved().bounds(*arguments, route.bounds);
+  if (route.is_served) {
+    route.bounds = kernel.proved().bounds(*arguments, route.bounds);
+  } else {
+    // The last bounds may still hold and yet keep a winner out, so only exact ones will do.
+    for (unsigned axis = 0; std::optional<ptx::Bound> & bound : route.bounds) {
+      bound = kernel.proved().proof().bound(axis++, *arguments, bound.value_or(ptx::Bound{}));
+    }
+  }
   route.size = kernel.proved().size(route.freedom, call.launch, route.bounds);
-  route.is_judged = false;
   return true;
 }
 
-double speed_up_of(gridtune_handle& handle, const Size& size) {
-  const std::vector<TableWinner>& winners = handle.answers().winners();
+/// Works the bounds out again if an argument that they depend on has changed. Returns false if the
+/// call lacks arguments.
+bool update_bounds(Route& route, const TunedKernel& kernel, const LaunchCall& call) {
+  for (std::size_t i = 0; i < kernel.bounding_arguments.size(); ++i) {
+    const auto [parameter, offset, length] = kernel.bounding_arguments[i];
+    const char* argument = call.argument(parameter, kernel.parameters[parameter]);
+    if (argument == nullptr) {
+      return false;
+    }
+    const std::uint64_t value = value_at(argument + offset, length);
+    if (std::exchange(route.bounding_values[i], value) != value) [[unlikely]] {
+      route.answers = nullptr;
+    }
+  }
+  return route.answers != nullptr || find_bounds(route, kernel, call);
+}
+
+double speed_up_of(const client::Answers& answers, const Size& size) {
+  const std::vector<TableWinner>& winners = answers.winners();
   const auto nearest = std::ranges::min_element(
       winners, {}, [&size](const TableWinner& each) { return size_distance(each.size, size); });
   return nearest != winners.end() ? nearest->speed_up : 1;
@@ -62,86 +83,124 @@ double speed_up_of(gridtune_handle& handle, const Size& size) {
 
 }  // namespace
 
-Routes::Function& Routes::function_of(const LaunchCall& call) {
-  const auto [found, is_new] = by_handle_.try_emplace(call.handle);
-  Function& function = found->second;
-  if (is_new || (function.context != nullptr && function.context != current_context()))
-      [[unlikely]] {
-    function = {};
-    function = {kernels_.find(call), TunedKernels::has_mixed_gpus() ? current_context() : nullptr};
-  }
-  return function;
-}
-
-Route& Routes::route_of(TunedKernel& kernel, const Geometry& geometry, const LaunchCall& call) {
-  if (routes_.size() == most_routes) {
-    routes_.clear();
-    for (auto& [handle, function] : by_handle_) {
-      function.route = nullptr;
+Routes::Function* Routes::function_of(const LaunchCall& call) {
+  CUcontext context = nullptr;
+  if (!has_one_model_) [[unlikely]] {
+    // Listing the GPUs starts the driver, which a program with no context may not have done.
+    context = current_context();
+    has_one_model_ = context != nullptr && !TunedKernels::has_mixed_gpus();
+    if (has_one_model_) {
+      context = nullptr;
+    } else if (context == nullptr || !runs_in(context, call.stream)) {
+      return nullptr;
     }
   }
-  const auto [found, is_new] = routes_.try_emplace({&kernel, geometry});
+  const auto [found, is_new] = by_handle_.try_emplace({call.handle, context});
+  if (is_new) [[unlikely]] {
+    found->second.kernel = kernels_.find(call);
+  }
+  return &found->second;
+}
+
+void Routes::choose_route(Function& function, const LaunchCall& call) {
+  if (routes_.size() == most_routes) {
+    routes_.clear();
+    for (auto& [key, each] : by_handle_) {
+      each.route = nullptr;
+    }
+  }
+  TunedKernel& kernel = *function.kernel;
+  const auto& [grid, block, shared_bytes] = call.launch;
+  const auto [found, is_new] =
+      routes_.try_emplace({&kernel, {grid.x, grid.y, grid.z, block.x, block.y, block.z}});
   Route& route = found->second;
   if (const auto freedom = is_new && kernel.can_launch(call.launch)
                                ? kernel.proved().freedom_of(call.launch)
                                : std::nullopt) {
     route.freedom = *freedom;
     route.bounding_values.resize(kernel.bounding_arguments.size());
-    if (update_bounds(route, kernel, call, true)) {
-      route.handle = kernel.handle(*freedom, call);
-    }
+    // The search for this launch's bounds starts from the last one's.
+    route.bounds = function.route != nullptr ? function.route->bounds : ptx::Bounds{};
+    route.handle = kernel.handle(*freedom, call);
   }
-  return route;
+  function.route = &route;
+  function.grid = grid;
+  function.block = block;
 }
 
 Route* Routes::served(const LaunchCall& call) {
-  Function& function = function_of(call);
-  if (function.kernel == nullptr || call.needs_its_blocks ||
-      (function.context != nullptr && !runs_in(function.context, call.stream))) {
+  Function* const function = function_of(call);
+  if (function == nullptr || function->kernel == nullptr || call.needs_its_blocks) {
     return nullptr;
   }
-  const auto& [grid, block, shared_bytes] = call.launch;
-  if (const Geometry geometry{grid.x, grid.y, grid.z, block.x, block.y, block.z};
-      function.route == nullptr || geometry != function.geometry) {
-    function.route = &route_of(*function.kernel, geometry, call);
-    function.geometry = geometry;
-  }
-  Route& route = *function.route;
-  if (route.handle == nullptr || !update_bounds(route, *function.kernel, call, false)) {
+  if (function->fruitless > most_fruitless && ++function->skipped % most_fruitless != 0) {
     return nullptr;
   }
-  gridtune_answer answer{};
-  const bool is_untuned = route.handle->answers().answer(route.size, answer) != Refusal::none ||
-                          answer.origin == GRIDTUNE_ORIGIN_DEFAULT;
-  route.handle->count_launch(route.size, is_untuned);
-  if (const Launch winner = is_untuned ? Launch{} : Launch::from_c(answer.launch);
-      !route.is_judged || winner != route.answer) [[unlikely]] {
-    if (winner.block != route.answer.block || winner.empty() != route.answer.empty()) {
-      route.trial = Trial{speed_up_of(*route.handle, route.size)};
-    }
-    route.is_told = route.is_told && winner == route.answer;
-    route.answer = winner;
-    judge(route, *function.kernel, call.launch, answer.origin != GRIDTUNE_ORIGIN_NEAREST);
+  if (function->route == nullptr || call.launch.grid != function->grid ||
+      call.launch.block != function->block) {
+    choose_route(*function, call);
   }
-  return route.is_served && !route.trial.has_lost() ? &route : nullptr;
+  Route& route = *function->route;
+  if (route.handle == nullptr) {
+    function->fruitless = 0;
+    return nullptr;
+  }
+  if (!update_bounds(route, *function->kernel, call)) {
+    return nullptr;
+  }
+  if (const client::Answers& answers = route.handle->answers(); &answers != route.answers)
+      [[unlikely]] {
+    judge(route, *function->kernel, call.launch, answers);
+    const bool pays = route.is_served && route.trial->saved_ms() > cost_of_bounds_ms;
+    function->fruitless = pays ? 0 : function->fruitless + 1;
+  } else {
+    function->fruitless = 0;
+  }
+  route.handle->count_launch(route.size, route.answer.empty());
+  return route.is_served && !route.trial->has_lost() ? &route : nullptr;
 }
 
-void Routes::judge(Route& route, const TunedKernel& kernel, const Launch& asked, bool is_own_size) {
-  const Launch winner{route.answer.grid, route.answer.block, asked.shared_bytes};
+Route* Routes::served(const GraphKernel& kernel) {
+  Function* const function = function_of(kernel.call);
+  if (function == nullptr || (!has_one_model_ && kernel.parameters.ctx != current_context())) {
+    return nullptr;
+  }
+  function->fruitless = 0;  // A node's bounds are worked out once for all of its launches.
+  return served(kernel.call);
+}
+
+void Routes::judge(Route& route, const TunedKernel& kernel, const Launch& asked,
+                   const client::Answers& answers) {
+  route.answers = nullptr;
+  gridtune_answer answer{};
+  const bool is_tuned = answers.answer(route.size, answer) == Refusal::none &&
+                        answer.origin != GRIDTUNE_ORIGIN_DEFAULT;
+  const Launch found = is_tuned ? Launch::from_c(answer.launch) : Launch{};
+  route.is_told = std::exchange(route.answer, found) == found && route.is_told;
+  const Launch winner{found.grid, found.block, asked.shared_bytes};
   const std::uint64_t sm_count = route.handle->application().limits.sm_count;
   const char* reason = nullptr;
   if (winner.empty()) {
-    const std::string& of_table = route.handle->answers().reason();
+    const std::string& of_table = answers.reason();
     reason = of_table.empty() ? "no winner is near this size" : of_table.c_str();
   } else if (winner == asked) {
     reason = "it is the winner";
   } else if (!kernel.proved().covers(route.freedom, asked, route.bounds, winner)) {
     reason = "the proof does not cover the winner for these arguments";
-  } else if (!is_own_size && winner.blocks() < std::min(sm_count, asked.blocks())) {
+  } else if (answer.origin == GRIDTUNE_ORIGIN_NEAREST &&
+             winner.blocks() < std::min(sm_count, asked.blocks())) {
     reason = "the winner of a larger size would leave SMs empty";
   }
   const bool was_served = std::exchange(route.is_served, reason == nullptr);
-  route.is_judged = true;
+  if (route.is_served) {
+    const std::array block{winner.block.x, winner.block.y, winner.block.z};
+    const auto known = route.trials.find(block);
+    route.trial =
+        known != route.trials.end()
+            ? &known->second
+            : &route.trials.try_emplace(block, speed_up_of(answers, route.size)).first->second;
+  }
+  route.answers = &answers;
   if (std::exchange(route.is_told, true) && was_served == route.is_served) {
     return;
   }
@@ -152,7 +211,7 @@ void Routes::judge(Route& route, const TunedKernel& kernel, const Launch& asked,
   }
   if (Watcher* watcher = watcher_; watcher != nullptr && (route.is_served || winner == asked)) {
     watcher->served(kernel.symbol, asked, winner,
-                    route.is_served ? speed_up_of(*route.handle, route.size) : 1);
+                    route.is_served ? speed_up_of(answers, route.size) : 1);
   }
 }
 

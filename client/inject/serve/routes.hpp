@@ -4,6 +4,7 @@
 
 #include <boost/container_hash/hash.hpp>
 
+#include <map>
 #include <unordered_map>
 
 #include "client/inject/kernels/watcher.hpp"
@@ -19,11 +20,14 @@ struct Route {
   std::vector<std::uint64_t> bounding_values;  ///< of the arguments that `bounds` are for
   ptx::Bounds bounds;
   Size size;
-  Launch answer;           ///< from the table; its grid is empty if that has no winner
-  bool is_judged = false;  ///< whether `is_served` is for these bounds and that answer
+  /// What the members below follow from. Null if the bounds have changed since.
+  const client::Answers* answers = nullptr;
+  Launch answer;  ///< from the table; its grid is empty if that has no winner
   bool is_served = false;
-  bool is_told = false;  ///< the log and the watcher know
-  Trial trial;
+  bool is_told = false;    ///< the log and the watcher know
+  Trial* trial = nullptr;  ///< of the answer's block, if it is served
+  /// By the winner's block, since arguments may take turns, and their winners with them.
+  std::map<std::array<std::uint32_t, 3>, Trial> trials;
 };
 
 class Routes {
@@ -36,28 +40,44 @@ class Routes {
   void forget_handles() { by_handle_.clear(); }
   /// Returns null if the launch is to stay as it is.
   Route* served(const LaunchCall& call);
+  /// The same for a node, which may belong to any context.
+  Route* served(const GraphKernel& kernel);
   /// Tells of a route whose winner has lost its trial.
   void report_loss(const LaunchCall& call) const;
 
  private:
   using Geometry = std::array<std::uint32_t, 6>;
   using RouteKey = std::pair<const TunedKernel*, Geometry>;
+  /// A CUkernel serves all GPUs. The context is null if they are all of one model.
+  using FunctionKey = std::pair<CUfunction, CUcontext>;
 
   /// A function, with the route of its last launch.
   struct Function {
     TunedKernel* kernel = nullptr;
-    CUcontext context = nullptr;  ///< that `kernel` is for; null if all GPUs are of one model
-    Geometry geometry{};
+    Dim3 grid;
+    Dim3 block;
     Route* route = nullptr;
+    /// Launches in a row that needed new bounds and gained less than those cost.
+    std::uint64_t fruitless = 0;
+    std::uint64_t skipped = 0;
   };
 
-  Function& function_of(const LaunchCall& call);
-  Route& route_of(TunedKernel& kernel, const Geometry& geometry, const LaunchCall& call);
-  void judge(Route& route, const TunedKernel& kernel, const Launch& asked, bool is_own_size);
+  struct FunctionHash {
+    std::size_t operator()(const FunctionKey& key) const noexcept {
+      return std::hash<CUfunction>{}(key.first);
+    }
+  };
+
+  /// Null if it is not known on which model of GPU the call runs.
+  Function* function_of(const LaunchCall& call);
+  void choose_route(Function& function, const LaunchCall& call);
+  void judge(Route& route, const TunedKernel& kernel, const Launch& asked,
+             const client::Answers& answers);
 
   TunedKernels& kernels_;
   const std::atomic<Watcher*>& watcher_;
-  std::unordered_map<CUfunction, Function> by_handle_;
+  bool has_one_model_ = false;  // known to hold for all GPUs
+  std::unordered_map<FunctionKey, Function, FunctionHash> by_handle_;
   std::unordered_map<RouteKey, Route, boost::hash<RouteKey>> routes_;
 };
 

@@ -18,20 +18,21 @@ LaunchCall launch_call_of(const DriverCall& call) {
                 call.pointer<CUstream_st>(8),
                 call.pointer<void*>(9),
                 call.pointer<void*>(10)};
-  return found.on_per_thread_stream(call.per_thread_stream);
+  found.on_per_thread_stream(call.per_thread_stream);
+  return found;
 }
 
-int forward_as(DriverCall call, const Launch& launch) {
+/// A copy of `call` would stall the processor, which has only just stored its words.
+int forward_as(const DriverCall& call, const Launch& launch) {
+  const auto& words = call.words;
   if (call.api == Api::extended_launch) {
     const CUlaunchConfig config = LaunchCall::with_launch(*call.pointer<CUlaunchConfig>(0), launch);
-    call.words[0] = reinterpret_cast<Word>(&config);
-    return call.forward();
+    return call.next(reinterpret_cast<Word>(&config), words[1], words[2], words[3], 0, 0, 0, 0, 0,
+                     0, 0);
   }
-  for (unsigned axis = 0; axis < 3; ++axis) {
-    call.words[1 + axis] = launch.grid[axis];
-    call.words[4 + axis] = launch.block[axis];
-  }
-  return call.forward();
+  const auto& [grid, block, shared_bytes] = launch;
+  return call.next(words[0], grid.x, grid.y, grid.z, block.x, block.y, block.z, words[7], words[8],
+                   words[9], words[10]);
 }
 
 }  // namespace
@@ -64,10 +65,10 @@ int Server::launch(const DriverCall& call) noexcept {
     route = routes().served(asked);
     // A graph's node keeps the program's launch, which the program may read and change.
     route = route != nullptr && asked.goes_into_a_graph() ? nullptr : route;
-    is_in_trial = route != nullptr && route->trial.wants_launch();
+    is_in_trial = route != nullptr && route->trial->wants_launch();
     if (is_in_trial) [[unlikely]] {
-      is_winner = route->trial.begin(asked.stream);
-      if (route->trial.has_lost()) {
+      is_winner = route->trial->begin(asked.stream);
+      if (route->trial->has_lost()) {
         routes().report_loss(asked);
       }
     }
@@ -81,14 +82,14 @@ int Server::launch(const DriverCall& call) noexcept {
   const int result =
       is_winner && forward_as(call, route->answer) == CUDA_SUCCESS ? CUDA_SUCCESS : call.forward();
   if (is_in_trial) [[unlikely]] {
-    route->trial.end(asked.stream);
+    route->trial->end(asked.stream);
   }
   return result;
 }
 
 void Server::serve_graph(CUgraphExec graph, std::span<GraphKernel> kernels) {
   for (GraphKernel& kernel : kernels) {
-    if (const Route* route = routes().served(kernel.call)) {
+    if (const Route* route = routes().served(kernel)) {
       const CUDA_KERNEL_NODE_PARAMS changed =
           LaunchCall::with_launch(kernel.parameters, route->answer);
       if (GRIDTUNE_DRIVER(cuGraphExecKernelNodeSetParams, graph, kernel.node, &changed) ==

@@ -33,7 +33,9 @@ class Server {
 
   Routes& routes();
 
-  static inline constinit thread_local ThreadState* thread_state = nullptr;
+  // Any other TLS model costs a call.
+  [[gnu::tls_model(
+      "initial-exec")]] static inline constinit thread_local ThreadState* thread_state = nullptr;
 
   TunedKernels kernels_;
   const std::atomic<Watcher*>& watcher_;

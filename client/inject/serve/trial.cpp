@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <mutex>
 
 #include "client/inject/kernels/own_calls.hpp"
 
@@ -24,6 +26,36 @@ unsigned long long current_context_id() {
   return id;
 }
 
+/// Events pass from one trial to the next, and end with their context. A trial cannot destroy its
+/// own: its thread may be ending, or their context may be gone.
+class SpareEvents {
+ public:
+  /// Null if there is none.
+  CUevent take(unsigned long long context) {
+    const std::lock_guard lock{mutex_};
+    const auto found = by_context_.find(context);
+    return found != by_context_.end() ? by_context_.extract(found).mapped() : nullptr;
+  }
+
+  void add(unsigned long long context, CUevent event) noexcept {
+    try {
+      const std::lock_guard lock{mutex_};
+      by_context_.emplace(context, event);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): that event stays unused.
+    }
+  }
+
+ private:
+  std::mutex mutex_;
+  std::multimap<unsigned long long, CUevent> by_context_;
+};
+
+/// It is never destroyed, since a program may launch kernels while it exits.
+SpareEvents& spare_events() {
+  static auto* const only = new SpareEvents;
+  return *only;
+}
+
 }  // namespace
 
 Trial::Trial(double expected_speed_up)
@@ -34,8 +66,10 @@ Trial::Trial(double expected_speed_up)
 bool Trial::begin(CUstream stream) {
   const BesideGraphCaptures relaxed;
   const unsigned long long context = current_context_id();
-  if (std::exchange(context_, context) != context && !events_.empty()) {
-    events_.clear();  // They may have ended with their context.
+  if (events_.empty()) {
+    context_ = context;
+  }
+  if (context == 0 || context != context_) {
     finish(false);
     return true;
   }
@@ -44,16 +78,21 @@ bool Trial::begin(CUstream stream) {
     return !has_lost_;
   }
   const bool is_winner = is_winners_turn.at(events_.size() / 2);
-  is_timing_ = true;
-  for (int i = 0; i < 2; ++i) {
-    is_timing_ = is_timing_ && GRIDTUNE_DRIVER(cuEventCreate, &events_.emplace_back(),
-                                               unsigned{CU_EVENT_DEFAULT}) == CUDA_SUCCESS;
-  }
-  if (!is_timing_ ||
-      GRIDTUNE_DRIVER(cuEventRecord, events_[events_.size() - 2], stream) != CUDA_SUCCESS) {
+  CUevent start = add_event();
+  is_timing_ = start != nullptr && add_event() != nullptr &&
+               GRIDTUNE_DRIVER(cuEventRecord, start, stream) == CUDA_SUCCESS;
+  if (!is_timing_) {
     finish(false);
   }
   return is_winner;
+}
+
+CUevent Trial::add_event() {
+  CUevent event = spare_events().take(context_);
+  return event != nullptr ||
+                 GRIDTUNE_DRIVER(cuEventCreate, &event, unsigned{CU_EVENT_DEFAULT}) == CUDA_SUCCESS
+             ? events_.emplace_back(event)
+             : nullptr;
 }
 
 void Trial::end(CUstream stream) {
@@ -83,7 +122,7 @@ void Trial::read_times() {
 
 void Trial::finish(bool has_lost) {
   for (CUevent event : std::exchange(events_, {})) {
-    GRIDTUNE_DRIVER(cuEventDestroy, event);
+    spare_events().add(context_, event);
   }
   has_lost_ = has_lost;
   is_timing_ = false;

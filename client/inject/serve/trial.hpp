@@ -5,6 +5,7 @@
 #include <cuda.h>
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -14,10 +15,16 @@ namespace gridtune::inject {
 /// the GPU: the times are read once they are there.
 class Trial {
  public:
-  Trial() = default;
   explicit Trial(double expected_speed_up);
+  Trial(const Trial&) = delete;
+  Trial& operator=(const Trial&) = delete;
+  ~Trial() { finish(false); }
 
   [[nodiscard]] bool has_lost() const { return has_lost_; }
+  /// What the winner saves of each launch; infinite until that is known.
+  [[nodiscard]] float saved_ms() const {
+    return rounds_ != 0 ? least_ms_[0] - least_ms_[1] : INFINITY;
+  }
   /// Counts a launch, and returns whether it must go through `begin` and `end`.
   bool wants_launch() { return ++launches_ >= next_turn_; }
   /// Returns whether the launch is to be the winner.
@@ -27,6 +34,8 @@ class Trial {
  private:
   static constexpr std::uint64_t never = UINT64_MAX;
 
+  /// Null if none can be made.
+  CUevent add_event();
   void read_times();
   void finish(bool has_lost);
 

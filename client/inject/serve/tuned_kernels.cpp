@@ -6,26 +6,46 @@
 
 namespace gridtune::inject {
 
-TunedKernel::TunedKernel(std::shared_ptr<const KernelCode> code, const LaunchCall& call)
+namespace {
+
+/// A proof takes all other bytes to have any value.
+std::vector<ptx::ArgumentBytes> readable(std::vector<ptx::ArgumentBytes> all,
+                                         const std::vector<Parameter>& parameters) {
+  std::erase_if(all, [&parameters](const ptx::ArgumentBytes& each) {
+    return each.parameter >= parameters.size() || each.length > sizeof(std::uint64_t) ||
+           std::size_t{each.offset} + each.length > parameters[each.parameter].size;
+  });
+  return all;
+}
+
+}  // namespace
+
+TunedKernel::TunedKernel(std::shared_ptr<const KernelCode> code, const LaunchCall& call,
+                         std::uint32_t max_threads)
     : symbol(call.symbol()),
       parameters(call.parameters()),
-      bounding_arguments(code->proved->bounding_arguments()),
+      bounding_arguments(readable(code->proved->bounding_arguments(), parameters)),
       code_(std::move(code)),
-      max_threads_(
-          call.has_fixed_clusters() ? 0 : describe_function(call.function()).value().max_threads) {}
+      max_threads_(max_threads) {}
 
 gridtune_handle* TunedKernel::handle(const ptx::Freedom& freedom, const LaunchCall& call) {
-  const std::lock_guard lock{mutex_};
-  const auto [found, is_new] = handles_.try_emplace(freedom);
-  if (is_new) {
-    const std::string name = proved().name(freedom);
-    Contract contract = proved().contract(freedom);
-    contract.name = name.c_str();
-    const gridtune_options options{.struct_size = sizeof options, .function = call.function()};
-    found->second =
-        std::make_unique<gridtune_handle>(client::describe_application(contract, options), options);
+  std::unique_lock lock{mutex_};
+  if (const auto found = handles_.find(freedom); found != handles_.end()) {
+    return found->second.get();
   }
-  return found->second.get();
+  lock.unlock();
+  const std::string name = proved().name(freedom);
+  Contract contract = proved().contract(freedom);
+  contract.name = name.c_str();
+  const gridtune_options options{.struct_size = sizeof options, .function = call.function()};
+  std::unique_ptr<gridtune_handle> opened;
+  try {
+    opened =
+        std::make_unique<gridtune_handle>(client::describe_application(contract, options), options);
+  } catch (const Exception&) {  // NOLINT(bugprone-empty-catch): null is kept as the answer.
+  }
+  lock.lock();
+  return handles_.try_emplace(freedom, std::move(opened)).first->second.get();
 }
 
 bool TunedKernel::can_launch(const Launch& launch) const {
@@ -36,7 +56,10 @@ bool TunedKernel::can_launch(const Launch& launch) const {
 }
 
 void TunedKernel::report_demand() {
-  const std::lock_guard lock{mutex_};
+  const std::unique_lock lock{mutex_, std::try_to_lock};
+  if (!lock) {
+    return;
+  }
   for (const auto& [freedom, handle] : handles_) {
     if (handle) {
       handle->report_now();
@@ -62,35 +85,55 @@ TunedKernels::TunedKernels(ModuleImages& images) : images_(images) {
 }
 
 bool TunedKernels::has_mixed_gpus() {
-  static const bool is_mixed = [] {
+  static std::atomic<bool> is_known;
+  static std::atomic<bool> is_mixed;
+  if (!is_known) {
     const std::vector<Gpu> gpus = list_gpus().gpus;
-    return std::ranges::adjacent_find(gpus, std::not_equal_to{}, &Gpu::model) != gpus.end();
-  }();
+    is_mixed = std::ranges::adjacent_find(gpus, std::not_equal_to{}, &Gpu::model) != gpus.end();
+    is_known = true;
+  }
   return is_mixed;
+}
+
+TunedKernel& TunedKernels::kernel_for(const std::shared_ptr<const KernelCode>& code,
+                                      const LaunchCall& call) {
+  const FunctionInfo function = describe_function(call.function()).value();
+  const std::uint32_t max_threads = call.has_fixed_clusters() ? 0 : function.max_threads;
+  Key key{function.symbol, current_gpu().value().model.name, function.registers, max_threads,
+          code->module->text};
+  auto made = std::make_unique<TunedKernel>(code, call, max_threads);
+  const std::lock_guard lock{mutex_};
+  return *kernels_.try_emplace(std::move(key), std::move(made)).first->second;
 }
 
 TunedKernel* TunedKernels::find(const LaunchCall& call) {
   const std::string symbol = call.symbol();
   const auto code = symbols_.contains(symbol) ? images_.code_of(call, symbol) : nullptr;
-  const std::lock_guard lock{mutex_};
   if (code && code->proved) {
-    return &kernels_.try_emplace({code.get(), current_gpu().value().model.name}, code, call)
-                .first->second;
+    return &kernel_for(code, call);
+  }
+  if (!logs()) {
+    return nullptr;
   }
   const std::string untuned =
       symbols_.empty() && !table_problem_.empty() ? table_problem_ : "it has not been tuned";
   const std::string reason =
       switches_.disable ? "GRIDTUNE_DISABLE is set" : (code ? code->reason() : untuned);
-  if (logs() && logged_.emplace(symbol, reason).second) {
+  const std::lock_guard lock{mutex_};
+  if (logged_.emplace(symbol, reason).second) {
     log(symbol, "its launches stay as they are: " + reason);
   }
   return nullptr;
 }
 
 void TunedKernels::report_demand() {
-  const std::lock_guard lock{mutex_};
+  // In a forked child, a thread that is not there may hold the lock.
+  const std::unique_lock lock{mutex_, std::try_to_lock};
+  if (!lock) {
+    return;
+  }
   for (auto& [key, kernel] : kernels_) {
-    kernel.report_demand();
+    kernel->report_demand();
   }
 }
 

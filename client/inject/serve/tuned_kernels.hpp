@@ -11,7 +11,8 @@ namespace gridtune::inject {
 /// A kernel with a proof, whose symbol is in a table. Its code may still be another.
 class TunedKernel {
  public:
-  TunedKernel(std::shared_ptr<const KernelCode> code, const LaunchCall& call);
+  TunedKernel(std::shared_ptr<const KernelCode> code, const LaunchCall& call,
+              std::uint32_t max_threads);
 
   [[nodiscard]] const ptx::ProvedKernel& proved() const { return *code_->proved; }
   /// Null if none can be opened. The call's function is this kernel, in the current context.
@@ -31,7 +32,8 @@ class TunedKernel {
   std::map<ptx::Freedom, std::unique_ptr<gridtune_handle>> handles_;
 };
 
-/// All methods are thread-safe.
+/// All methods are thread-safe. None calls the driver under a lock: a first call needs the loader's
+/// lock, which a library holds while its constructor launches a kernel.
 class TunedKernels {
  public:
   /// Reads the tables' lists of symbols, once.
@@ -50,12 +52,18 @@ class TunedKernels {
   [[nodiscard]] bool logs() const { return switches_.log; }
 
  private:
+  /// The symbol, the GPU's name, the registers, the most threads and the PTX. A module that is
+  /// loaded over and over again then takes no more memory.
+  using Key = std::tuple<std::string, std::string, std::uint32_t, std::uint32_t, std::string_view>;
+
+  TunedKernel& kernel_for(const std::shared_ptr<const KernelCode>& code, const LaunchCall& call);
+
   ModuleImages& images_;
   const client::Switches switches_ = client::read_switches();
   std::set<std::string> symbols_;
   std::string table_problem_;
-  std::mutex mutex_;                                                          // for these two
-  std::map<std::pair<const KernelCode*, std::string>, TunedKernel> kernels_;  // with the GPU's name
+  std::mutex mutex_;  // for these two
+  std::map<Key, std::unique_ptr<TunedKernel>> kernels_;
   std::set<std::pair<std::string, std::string>> logged_;
 };
 
