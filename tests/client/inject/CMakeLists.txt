@@ -16,3 +16,40 @@ target_link_options(gridtune-fake-program PRIVATE LINKER:--disable-new-dtags)
 
 gridtune_test(recorder_test SOURCES recorder_test.cpp LINK gridtune_client_formats_capture gridtune_test_support)
 add_dependencies(recorder_test gridtune_cli gridtune-inject gridtune-fake-program)
+
+# The real `gridtune run`, on a program whose fake driver prints the launches that reach it.
+add_library(serving_driver SHARED serving_driver.cpp ../lib/fake_driver.cpp)
+set_target_properties(serving_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
+target_link_options(serving_driver PRIVATE LINKER:-Bsymbolic)
+add_library(serving_interposer MODULE serving_interposer.cpp)
+set_target_properties(serving_driver serving_interposer PROPERTIES
+  CXX_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/serving)
+add_library(serving_program OBJECT serving_program.cpp)
+foreach(target serving_driver serving_interposer serving_program)
+  target_link_libraries(${target} PRIVATE gridtune_client_cuda_toolkit ${CMAKE_DL_LIBS})
+endforeach()
+add_executable(gridtune-opening-program $<TARGET_OBJECTS:serving_program>)
+add_executable(gridtune-linked-program $<TARGET_OBJECTS:serving_program>)
+target_link_libraries(gridtune-opening-program PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(gridtune-linked-program PRIVATE serving_driver Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(gridtune-linked-program PRIVATE LINKER:--no-as-needed)
+
+set(source ${PROJECT_SOURCE_DIR}/tests/client/ptx/kernels/bounds.cu)
+set(output ${PROJECT_BINARY_DIR}/tests/serving/bounds.ptx)
+add_custom_command(OUTPUT ${output} DEPENDS ${source} serving_driver
+  COMMAND ${CMAKE_CUDA_COMPILER} -ptx -w -arch=sm_90 ${source} -o ${output})
+add_custom_target(serving_kernels DEPENDS ${output})
+
+gridtune_test(serving_test SOURCES covers_test.cpp serving_test.cpp
+  LINK gridtune_client_formats_table gridtune_client_ptx_launches gridtune_test_support)
+add_dependencies(serving_test gridtune_cli gridtune-inject gridtune-linked-program
+  gridtune-opening-program serving_interposer serving_kernels)
+
+include(CheckLinkerFlag)
+check_linker_flag(CXX -fsanitize=address GRIDTUNE_LINKS_ASAN)
+if(GRIDTUNE_LINKS_ASAN AND NOT CMAKE_CXX_FLAGS MATCHES -fsanitize=thread)
+  add_executable(gridtune-sanitized-program $<TARGET_OBJECTS:serving_program>)
+  target_link_libraries(gridtune-sanitized-program PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_options(gridtune-sanitized-program PRIVATE -fsanitize=address)
+  add_dependencies(serving_test gridtune-sanitized-program)
+endif()
