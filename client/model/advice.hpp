@@ -9,9 +9,6 @@
 
 namespace gridtune {
 
-/// A smaller gain would not show in the program's own time.
-inline constexpr double least_speed_up = 1.02;
-
 /// What may change without changing the output.
 struct AllowedChanges {
   bool block_with_threads_kept = false;

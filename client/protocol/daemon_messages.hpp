@@ -90,6 +90,7 @@ struct CheckRequest {
 struct CaptureToTune {
   std::string path;            ///< an absolute one
   double program_ns = 0;       ///< what one such launch took in the program; 0 if unknown
+  double least_saving_ns = 0;  ///< in one launch; the program would not notice less
   std::int64_t budget_ms = 0;  ///< for its search; 0 for no limit
 };
 

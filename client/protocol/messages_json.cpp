@@ -25,7 +25,7 @@ GRIDTUNE_JSON_STRUCT(TuneRequest, kernels, sizes, options, budget_ms, gpus, deta
 GRIDTUNE_JSON_STRUCT(AddToTuneRequest, plugins, sweep);
 GRIDTUNE_JSON_STRUCT(ReplayRequest, path, kernels, options, reopenable);
 GRIDTUNE_JSON_STRUCT(CheckRequest, kernels, plugins, sizes, gpu, edited);
-GRIDTUNE_JSON_STRUCT(CaptureToTune, path, program_ns, budget_ms);
+GRIDTUNE_JSON_STRUCT(CaptureToTune, path, program_ns, least_saving_ns, budget_ms);
 GRIDTUNE_JSON_STRUCT(AdviseRequest, captures, gpu, unproved);
 GRIDTUNE_JSON_STRUCT(Progress, job, fraction, message);
 GRIDTUNE_JSON_STRUCT(JobInfo, id, state, title, schedule, created, fraction, seconds, error,

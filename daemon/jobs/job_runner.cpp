@@ -133,8 +133,12 @@ class WorkRunner {
       return worker_->capture_bench(*work.plugin, spec_.name, input, cancellation_);
     };
     CaptureBench bench{open, spec_.capture, !work.unproved};
-    CapturePlan plan{task_.spec, bench.open(), assignment_.options, work.unproved,
-                     work.capture.program_ns};
+    CapturePlan plan{task_.spec,
+                     bench.open(),
+                     assignment_.options,
+                     work.unproved,
+                     work.capture.program_ns,
+                     work.capture.least_saving_ns};
     check_target(plan.target);
     const GpuLock lock = lock_gpu(plan.target.device);
     const std::optional<JobSink::Deadline> end =

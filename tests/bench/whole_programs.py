@@ -1,6 +1,6 @@
 """Times programs with and without `gridtune run`, in turn, and compares what they print.
 
-Usage: whole_programs.py --build DIR [--rounds N] COMMANDS
+Usage: whole_programs.py --build DIR [--rounds N] [--longest SECONDS] COMMANDS
 
 Each line of COMMANDS is a folder and then a command that runs a CUDA program in it, already built.
 Each program runs alone, is tuned by `gridtune record --tune`, and then runs both ways. The times of
@@ -55,7 +55,9 @@ class Program:
         }
         self._environment = {**os.environ, "GRIDTUNE_HOME": str(home / "gridtune")}
 
-    def _start(self, words: list[str], more: dict[str, str]) -> tuple[int, str, float]:
+    def _start(
+        self, words: list[str], more: dict[str, str], timeout: float = TIMEOUT_S
+    ) -> tuple[int, str, float]:
         start = time.monotonic()
         done = subprocess.run(
             words,
@@ -65,15 +67,15 @@ class Program:
             stderr=subprocess.DEVNULL,
             text=True,
             errors="replace",
-            timeout=TIMEOUT_S,
+            timeout=timeout,
             check=False,
         )
         return done.returncode, done.stdout, time.monotonic() - start
 
-    def run(self, *, served: bool) -> Run:
+    def run(self, *, served: bool, timeout: float = TIMEOUT_S) -> Run:
         self._times.write_text("")
         prefix = [self._gridtune, "run", "--"] if served else []
-        status, output, seconds = self._start(prefix + self._words, self._timer)
+        status, output, seconds = self._start(prefix + self._words, self._timer, timeout)
         kernel_ns = sum(map(int, self._times.read_text().split()))
         return Run(status, output.splitlines(), seconds, kernel_ns / 1e9)
 
@@ -112,8 +114,10 @@ def answered_share(rows: list[Json]) -> float:
     )
 
 
-def measure(name: str, program: Program, rounds: int) -> tuple[Outcome, Json]:
-    alone = [program.run(served=False)]
+def measure(name: str, program: Program, rounds: int, longest: float) -> tuple[Outcome, Json]:
+    alone = [program.run(served=False, timeout=longest)]
+    if alone[0].status != 0 or alone[0].kernel_seconds == 0:
+        raise ValueError("it fails, or runs no kernel, even alone")
     report, tuning_seconds = program.tune()
     program.stop_daemon()
     rows = report["kernels"]
@@ -125,8 +129,10 @@ def measure(name: str, program: Program, rounds: int) -> tuple[Outcome, Json]:
         served.append(program.run(served=True))
         alone.append(program.run(served=False))
 
+    in_turn = (alone[1:], served)
+
     def speed_up(field: str) -> float:
-        least = [min(getattr(run, field) for run in runs) for runs in (alone, served or alone)]
+        least = [min((getattr(run, field) for run in runs), default=0) for runs in in_turn]
         return float(least[0] / least[1]) if least[1] > 0 else 1.0
 
     seconds = min(run.seconds for run in alone)
@@ -169,6 +175,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, required=True)
     parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--longest", type=float, default=7, help="skip slower programs; seconds")
     parser.add_argument("--output", type=Path, help="a file for each outcome and report, as JSON")
     parser.add_argument("commands", type=Path)
     arguments = parser.parse_args()
@@ -181,7 +188,7 @@ def main() -> None:
             where = arguments.commands.parent / folder
             program = Program(arguments.build.resolve(), where, words, Path(home))
             try:
-                outcome, report = measure(folder, program, arguments.rounds)
+                outcome, report = measure(folder, program, arguments.rounds, arguments.longest)
             except (OSError, subprocess.TimeoutExpired, KeyError, ValueError) as error:
                 print(f"| {folder} | failed: {error!r} |", flush=True)
                 program.stop_daemon()

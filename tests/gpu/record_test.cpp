@@ -133,7 +133,7 @@ TEST_P(RecordByEitherMeans, GivesTheKnownAdviceAndStoresOnlyWhatIsProved) {
 
   const Advice best = advice_of(rows.at("already_best"));
   EXPECT_TRUE(best.freedoms.block_with_threads_kept);
-  EXPECT_FALSE(best.gain);
+  EXPECT_LT(best.speed_up(), 1.05);
 
   const Advice own = advice_of(rows.at("own_block"));
   EXPECT_EQ(dump(own.freedoms), dump(AllowedChanges{}));

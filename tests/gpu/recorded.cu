@@ -245,6 +245,8 @@ void run_threads() {
     in_graph<<<1, tile, 0, stream>>>(y);
     check(cudaStreamEndCapture(stream, &graph));
     check(cudaGraphDestroy(graph));
+    std::this_thread::sleep_for(
+        std::chrono::microseconds{100});  // Only now can a launch be captured.
   }
   for (std::thread& thread : threads) {
     thread.join();

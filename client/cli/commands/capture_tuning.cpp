@@ -18,7 +18,7 @@ namespace {
 using Milliseconds = std::chrono::duration<double, std::milli>;
 
 /// Without --kernel, only this many kernels are tuned.
-constexpr std::size_t heaviest_kernels = 24;
+constexpr std::size_t heaviest_kernels = 48;
 /// Of the lighter launches of a kernel, one with less of the GPU time is not named in the advice.
 constexpr double least_named_share = 0.01;
 /// Replaying, racing and verifying take about this many launches, however short the search is.
@@ -26,6 +26,10 @@ constexpr double least_launches = 20;
 /// The rest of the budget goes to moving memory, and to the race after each search.
 constexpr double share_for_searches = 0.5;
 constexpr Milliseconds shortest_search{100};
+/// A winner must save this much in a launch, and this share of the program's GPU time, since its
+/// proof and its serving have a cost too.
+constexpr double least_saving_ns = 200;
+constexpr double least_saved_share = 0.003;
 /// A request passes a descriptor for each.
 constexpr std::size_t captures_in_a_job = 64;
 
@@ -139,11 +143,14 @@ std::vector<std::string> tune_rows(std::vector<SurveyedLaunch>& rows, const std:
   const double all_shares = std::max(1 - shares[nullptr], least_tuned_share);
   std::vector<std::string> errors;
   // Copies that have stayed on a GPU are tuned there, and the other captures with them.
-  const auto held = std::ranges::find_if(captured, [](auto* row) { return !row->facts.gpu.empty(); });
+  const auto held =
+      std::ranges::find_if(captured, [](auto* row) { return !row->facts.gpu.empty(); });
   const std::string& usual_gpu = held != captured.end() ? (*held)->facts.gpu : gpu;
   std::map<std::pair<std::string, std::size_t>, std::vector<const SurveyedLaunch*>> jobs;
   for (std::size_t i = 0; i < captured.size(); ++i) {
-    jobs[{captured[i]->facts.gpu.empty() ? usual_gpu : captured[i]->facts.gpu, i / captures_in_a_job}].push_back(captured[i]);
+    jobs[{captured[i]->facts.gpu.empty() ? usual_gpu : captured[i]->facts.gpu,
+          i / captures_in_a_job}]
+        .push_back(captured[i]);
   }
   for (const auto& [place, some] : jobs) {
     AdviseRequest request{.gpu = place.first, .unproved = unproved};
@@ -152,7 +159,12 @@ std::vector<std::string> tune_rows(std::vector<SurveyedLaunch>& rows, const std:
           budget ? std::max<Milliseconds>(shortest_search,
                                           *budget * share_for_searches * shares[row] / all_shares)
                  : Milliseconds{};
-      request.captures.push_back({row->capture, row->mean_ns(), std::llround(search.count())});
+      const double least_ns =
+          budget && shares[row] > 0
+              ? std::max(least_saving_ns, row->mean_ns() * least_saved_share / shares[row])
+              : 0;
+      request.captures.push_back(
+          {row->capture, row->mean_ns(), least_ns, std::llround(search.count())});
     }
     try {
       const ProgressBar bar;

@@ -123,7 +123,7 @@ std::vector<std::string> cells_of(const SurveyedLaunch& row) {
                                row.time_ns > 0 ? time_text(row.saving_ns()) : ""});
   } else {
     const auto [threads_kept, grid_kept, capped] = row.advice->freedoms;
-    cells.emplace_back(threads_kept || grid_kept || capped ? "as it is: none is 2% faster"
+    cells.emplace_back(threads_kept || grid_kept || capped ? "as it is: none is clearly faster"
                                                            : "as it is: no other is right");
   }
   return cells;

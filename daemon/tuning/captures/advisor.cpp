@@ -9,6 +9,8 @@
 namespace gridtune {
 namespace {
 
+/// A smaller gain would not show in the program's own time.
+constexpr double least_speed_up = 1.02;
 /// With no proof, a race may go right by chance, so the advised launch is verified this often
 /// again.
 constexpr std::size_t final_verifications = 4;
@@ -96,7 +98,11 @@ bool try_contract(const CapturePlan& plan, const Contract& contract, CaptureBenc
   }
   const Result& winner = *sink.winner;
   advice.disturbed = advice.disturbed || winner.disturbed;
-  const bool gains = speed_up(winner).value_or(1) >= std::max(least_speed_up, advice.speed_up());
+  const bool gains = speed_up(winner).value_or(1) >= std::max(least_speed_up, advice.speed_up()) &&
+                     winner.default_time_ns.value_or(0) - winner.time_ns >= plan.least_saving_ns;
+  if (gains) {
+    bench.add_other_inputs(advice);
+  }
   if (bool identical = false; gains && stays_right(plan, bench, winner.launch, identical)) {
     advice.gain = {winner.launch,  winner.policy,           contract,
                    winner.time_ns, *winner.default_time_ns, identical};

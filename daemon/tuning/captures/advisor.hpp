@@ -16,7 +16,8 @@ struct CapturePlan {
   Target target;
   SweepOptions options;
   bool by_experiment = false;  ///< in place of the proved contract
-  double program_ns = 0;       ///< as in `CaptureToTune`
+  double program_ns = 0;       ///< these two as in `CaptureToTune`
+  double least_saving_ns = 0;
   std::function<bool()> out_of_time = [] { return false; };
   std::function<void(double fraction)> progressed = [](double /*fraction*/) {};
 };

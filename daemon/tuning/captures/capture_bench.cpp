@@ -24,10 +24,12 @@ CaptureBench::CaptureBench(Opener open, const CaptureSpec& capture, bool is_prov
 }
 
 bool CaptureBench::add_input(CaptureInput described) try {
-  described.has_tolerance = has_tolerance_;
+  described.has_tolerance = described.has_tolerance || has_tolerance_;
   std::unique_ptr<Bench> input = open_(described);
-  if (input->prepare(problem_).baseline.flaw != Flaw::none) {
-    return false;
+  if (const Flaw flaw = input->prepare(problem_).baseline.flaw; flaw != Flaw::none) {
+    // Atomics that the recorded input never came to may add in another order from run to run.
+    return flaw != Flaw::no_output && changes_nothing_ &&
+           !std::exchange(described.has_tolerance, true) && add_input(described);
   }
   inputs_.push_back(std::move(input));
   return true;
@@ -57,13 +59,24 @@ Flaw CaptureBench::replay_recorded() {
 }
 
 void CaptureBench::replay(Advice& advice) {
-  const bool changes_nothing = replay_recorded() == Flaw::no_output;
+  changes_nothing_ = replay_recorded() == Flaw::no_output;
+  advice.inputs = 1;
+  if (!is_proved_ || changes_nothing_) {
+    add_other_inputs(advice);
+  }
+  if (changes_nothing_ && inputs_.size() == 1) {
+    throw Error("it changes no memory, so no other launch can be verified");
+  }
+}
+
+void CaptureBench::add_other_inputs(Advice& advice) {
+  const std::vector<CaptureInput> others = std::exchange(others_, {});
   const auto wants_another = [&] {
-    return !is_proved_ || (changes_nothing && inputs_.size() == 1) ||
+    return !is_proved_ || (changes_nothing_ && inputs_.size() == 1) ||
            inputs_.size() * prepared_.bytes <= cheap_input_bytes;
   };
   std::vector<std::string> scrambled;
-  for (const CaptureInput& input : others_) {
+  for (const CaptureInput& input : others) {
     if (!input.call && wants_another() && add_input(input)) {
       scrambled.insert(scrambled.end(), input.scrambled.begin(), input.scrambled.end());
     }
@@ -71,12 +84,9 @@ void CaptureBench::replay(Advice& advice) {
   if (scrambled.size() > 1 && !is_proved_ && !add_input({scrambled})) {
     scrambled.clear();
   }
-  if (changes_nothing && inputs_.size() == 1) {
-    throw Error("it changes no memory, so no other launch can be verified");
-  }
   advice.inputs = static_cast<std::uint32_t>(inputs_.size());
   // Uniform data, such as a field's first state, would hide what other scalars make of a launch.
-  for (const CaptureInput& input : others_) {
+  for (const CaptureInput& input : others) {
     if (!input.call || is_proved_) {
       continue;
     }

@@ -22,9 +22,12 @@ class CaptureBench final : public Bench {
   /// `verify_on_all`. Otherwise every verification takes all.
   CaptureBench(Opener open, const CaptureSpec& capture, bool is_proved);
 
-  /// Adds the other inputs that the recorded launch itself can take, and counts them in `advice`.
-  /// Throws `Error` unless it reproduces the recorded output, and changes something on some input.
+  /// Throws `Error` unless the recorded launch reproduces its output, and changes something on some
+  /// input.
   void replay(Advice& advice);
+  /// Adds those that the recorded launch itself can take, and counts them in `advice`. `replay` has
+  /// done so, unless the kernel is proved and changes its recorded input.
+  void add_other_inputs(Advice& advice);
   std::vector<Verdict> verify_on_all(std::span<const Launch> launches) {
     return verify_on(inputs_.size(), launches);
   }
@@ -51,6 +54,7 @@ class CaptureBench final : public Bench {
   std::vector<CaptureInput> others_;
   bool is_proved_;
   bool has_tolerance_;
+  bool changes_nothing_ = false;  // on its recorded input
   std::vector<std::unique_ptr<Bench>> inputs_;
   Problem problem_;
   Prepared prepared_;
