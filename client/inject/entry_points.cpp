@@ -76,7 +76,11 @@ int intercept(Injection& self, const DriverCall& call) {
   if (call.api == Api::unload) {
     self.images.forget(call.pointer<void>(0));
   }
-const int result = call.forward();
+  // Another thread may get a freed handle before this one is back from the driver.
+  if (call.api == Api::unload || call.api == Api::end_context) {
+    self.server.forget_handles();
+  }
+  const int result = call.forward();
   if (call.api != Api::instantiate_graph) {
     self.server.forget_handles();
   }

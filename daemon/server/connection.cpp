@@ -6,10 +6,10 @@
 #include <array>
 #include <cstring>
 
-#include "client/system/process/descriptors.hpp"
 #include "client/model/error.hpp"
 #include "client/model/text.hpp"
 #include "client/protocol/daemon_messages.hpp"
+#include "client/system/process/descriptors.hpp"
 #include "daemon/server/service.hpp"
 
 namespace gridtune {
@@ -123,8 +123,9 @@ ssize_t Connection::receive(std::span<char> bytes) {
                  .msg_control = peer_.trusted ? control.data() : nullptr,
                  .msg_controllen = peer_.trusted ? control.size() : 0};
   const ssize_t got = ::recvmsg(socket_.native_handle(), &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-  if (got > 0) { std::ranges::move(descriptors_in(message), std::back_inserter(files_));
-}
+  if (got > 0) {
+    std::ranges::move(descriptors_in(message), std::back_inserter(files_));
+  }
   return got;
 }
 

@@ -71,6 +71,12 @@ TEST_F(Run, TunesWhatItDoesNotKnowEvenInAGraph) {
   EXPECT_EQ(tuned_in_last_run(), 0);
 }
 
+TEST_F(Run, GivesUpItsCopiesWhenTheProgramNeedsTheMemory) {
+  EXPECT_EQ(changed_in("greedy", {"--tune"}), 0U);
+  EXPECT_THAT(report_.at("kernels").at(0).at("obstacle").get<std::string>(),
+              testing::HasSubstr("no room"));
+}
+
 TEST_F(Run, ServesAKeptCaptureAsAnyPluginAndAnotherMachinesExport) {
   const Json recorded =
       home_.json({"record", "--kernel", "count", "-o", "kept", "--", built(served_), "usual"});

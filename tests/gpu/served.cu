@@ -158,6 +158,20 @@ void on_threads() {
   }
 }
 
+/// It takes nearly all memory that was free before a launch, of which a recording has copies.
+void greedy() {
+  const Counts counts;
+  count_blocks<<<1, block>>>(counts.data);
+  cudaDeviceSynchronize();
+  std::size_t free = 0;
+  std::size_t total = 0;
+  cudaMemGetInfo(&free, &total);
+  count_in_strides<<<16, 64>>>(counts.data, n);
+  void* all = nullptr;
+  std::printf("%d\n", cudaMalloc(&all, free - (room * sizeof(unsigned))));
+  cudaFree(all);
+}
+
 /// For the benchmark: the host's time for a launch, in the best of many batches.
 void cost() {
   const Counts counts;
@@ -192,6 +206,7 @@ int main(int words, char** word) {
                                                {"in_graph", in_graph},
                                                {"after_reset", after_reset},
                                                {"on_threads", on_threads},
+                                               {"greedy", greedy},
                                                {"cost", cost}};
   for (int i = 1; i < words; ++i) {
     ways.at(word[i])();

@@ -117,8 +117,7 @@ void choose_rows(SurveyReport& report, const RecordSettings& settings,
               : (obstacle.empty()
                      ? "there was no room to capture it when it ran, or the program ended first"
                      : obstacle);
-    } else if (budget &&
-               least_launches * row.mean_ns() > std::chrono::nanoseconds{*budget}.count()) {
+    } else if (budget && Milliseconds{least_launches * row.mean_ns() / 1e6} > *budget) {
       row.capture.clear();
       obstacle =
           fmt::format("a launch takes {}, which needs a --budget of {:.0f}s",

@@ -28,7 +28,8 @@ SharedAllocation::SharedAllocation(std::uint64_t bytes) : SharedAllocation(Empty
   map();
 }
 
-SharedAllocation::SharedAllocation(const FileDescriptor& file, std::uint64_t bytes) : SharedAllocation(Empty{}, bytes) {
+SharedAllocation::SharedAllocation(const FileDescriptor& file, std::uint64_t bytes)
+    : SharedAllocation(Empty{}, bytes) {
   require_sharing(GRIDTUNE_DRIVER(cuMemImportFromShareableHandle, &memory_,
                                   reinterpret_cast<void*>(std::intptr_t{file.get()}), by_file));
   map();

@@ -53,7 +53,8 @@ void check_capture(const Capture& capture) {
     }
   }
   for (const CapturedMemory& memory : capture.memory) {
-    if (memory.range().bytes() == 0 || (memory.held && !memory.before.empty()) || memory.before.size() != memory.after.size()) {
+    if (memory.range().bytes() == 0 || (memory.held && !memory.before.empty()) ||
+        memory.before.size() != memory.after.size()) {
       throw Error("its memory differs in length before and after");
     }
   }
@@ -93,8 +94,8 @@ std::vector<AddressRange> Capture::gaps() const {
 void write_capture(const Capture& capture, const ArchiveWriter::Sink& sink) {
   Json description = {{"symbol", capture.symbol},         {"device", capture.device},
                       {"launch", capture.launch},         {"no_ptx", capture.ptx.problem},
-                      {"has_output", capture.has_output}, {"store", capture.store}, {"arguments", Json::array()},
-                      {"memory", Json::array()}};
+                      {"has_output", capture.has_output}, {"store", capture.store},
+                      {"arguments", Json::array()},       {"memory", Json::array()}};
   for (const std::string& argument : capture.arguments) {
     description["arguments"].push_back(to_hex(argument));
   }
@@ -103,7 +104,8 @@ void write_capture(const Capture& capture, const ArchiveWriter::Sink& sink) {
     const CapturedMemory& memory = capture.memory[i];
     description["memory"].push_back({{"address", memory.address},
                                      {"variable", memory.variable},
-                                     {"constant", memory.is_constant}, {"held", memory.held}});
+                                     {"constant", memory.is_constant},
+                                     {"held", memory.held}});
     archive.add(part_name("before", i), memory.before);
     if (memory.after != memory.before) {
       archive.add(part_name("after", i), memory.after);
@@ -142,7 +144,7 @@ Capture read_capture(const Archive& archive) {
                                 read_required<std::string>(item, "variable"),
                                 read_required<bool>(item, "constant"), archive.at(before),
                                 archive.at(archive.has(after) ? after : before)});
- read_field(item, "held", capture.memory.back().held);
+      read_field(item, "held", capture.memory.back().held);
     }
     capture.ptx =
         archive.has("ptx")
@@ -150,7 +152,7 @@ Capture read_capture(const Archive& archive) {
                           read_required<std::string>(description, "no_ptx")}
             : CapturedPtx{.problem = "gridtune 0.1 captured no PTX; record the program again"};
     read_field(description, "has_output", capture.has_output);
- read_field(description, "store", capture.store);
+    read_field(description, "store", capture.store);
     if (archive.has("calls")) {
       read_calls(archive.at("calls"), capture);
     }

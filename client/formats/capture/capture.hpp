@@ -49,7 +49,9 @@ struct CapturedMemory {
   std::string_view after;
   std::optional<HeldCopies> held;  ///< in place of those two
 
-  [[nodiscard]] AddressRange range() const { return {address, address + (held ? held->bytes : before.size())}; }
+  [[nodiscard]] AddressRange range() const {
+    return {address, address + (held ? held->bytes : before.size())};
+  }
 };
 
 /// The module of PTX that a kernel's machine code was compiled from.
@@ -73,8 +75,8 @@ struct Capture {
   /// If not, the launch is a graph's, and `after` is `before`: memory as a run of the graph left
   /// it.
   bool has_output = true;
- /// The socket of the store that has any held copies. It lasts only while the program is tuned.
- std::string store;
+  /// The socket of the store that has any held copies. It lasts only while the program is tuned.
+  std::string store;
 
   /// The pages that the allocations lie in: sorted, and joined where they touch.
   [[nodiscard]] std::vector<AddressRange> pages() const;

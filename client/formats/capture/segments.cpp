@@ -39,7 +39,8 @@ bool looks_real(std::string_view bytes, std::uint64_t address) {
   return usual > 20 * odd;
 }
 
-gridtune_type integer_type(std::uint64_t bytes, std::uint64_t address) { return bytes % 4 == 0 && address % 4 == 0 ? GRIDTUNE_U32 : GRIDTUNE_U8;
+gridtune_type integer_type(std::uint64_t bytes, std::uint64_t address) {
+  return bytes % 4 == 0 && address % 4 == 0 ? GRIDTUNE_U32 : GRIDTUNE_U8;
 }
 
 /// Doubles with short fractions look like floats between zeros, which only loosens the tolerance.
@@ -166,8 +167,9 @@ std::vector<Segment> segments_of(const Capture& capture) {
                                    ? fmt::format("argument {} at {:#x}", argument, address)
                                    : fmt::format("memory at {:#x}", address);
       segments.push_back({memory.variable.empty() ? name : memory.variable, address,
-                          memory.variable, bytes, memory.before.substr(offset, bytes), memory.after.substr(offset, bytes), type, type});
-}
+                          memory.variable, bytes, memory.before.substr(offset, bytes),
+                          memory.after.substr(offset, bytes), type, type});
+    }
   }
   return segments;
 }

@@ -14,8 +14,8 @@ struct Segment {
   std::uint64_t address = 0;
   std::string variable;
   std::uint64_t bytes = 0;
- std::string_view before;  ///< these two are empty while its memory is held elsewhere
- std::string_view after;
+  std::string_view before;  ///< these two are empty while its memory is held elsewhere
+  std::string_view after;
   gridtune_type type = GRIDTUNE_U8;      ///< f32 or f64 only if its values look it
   gridtune_type compared = GRIDTUNE_U8;  ///< the same, or else integers, which have no tolerance
 

@@ -18,7 +18,8 @@
 
 namespace gridtune {
 
-GRIDTUNE_JSON_STRUCT(RecordSettings, captures, kernels, limit, disk_limit, proves, serves, store, gpu);
+GRIDTUNE_JSON_STRUCT(RecordSettings, captures, kernels, limit, disk_limit, proves, serves, store,
+                     gpu);
 GRIDTUNE_JSON_STRUCT(RowFacts, obstacle, reason, name, size, asked, speed_up, gpu);
 
 namespace {
@@ -130,7 +131,7 @@ void RowFacts::add(const RowFacts& other) {
   obstacle = other.obstacle.empty() ? obstacle : other.obstacle;
   reason = other.reason.empty() ? reason : other.reason;
   gpu = other.gpu.empty() ? gpu : other.gpu;
- if (!other.name.empty()) {
+  if (!other.name.empty()) {
     name = other.name;
     size = other.size;
   }

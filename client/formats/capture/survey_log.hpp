@@ -32,8 +32,6 @@ struct RecordSettings {
 void write_settings(const std::string& folder, const RecordSettings& settings);
 RecordSettings read_settings(const std::string& folder);
 
-
-
 struct TimeSum {
   std::uint64_t launches = 0;
   std::uint64_t ns = 0;
@@ -67,7 +65,7 @@ struct RowFacts {
 
   std::string gpu;  ///< the UUID of the one that holds its capture's copies, if any does
 
- /// Takes on those facts of `other` that are known.
+  /// Takes on those facts of `other` that are known.
   void add(const RowFacts& other);
 };
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <set>
 
 #include "client/model/keys/contract_fields.hpp"
 #include "client/model/keys/hash.hpp"
@@ -104,17 +103,14 @@ void proved_fields(Stream& io, Entry& entry) {
 }
 
 TableEntry list_of_proved_symbols(const std::vector<TableEntry>& entries) {
-  std::set<std::string> symbols;
+  TableEntry list{std::string{proved_symbols_entry}};
   for (const TableEntry& entry : entries) {
     for (const TableSection& section : entry.sections) {
       if (section.is_proved) {
-        symbols.insert(section.function.symbol);
+        list.sections.push_back(
+            {.function = {section.function.symbol}, .winners = section.winners, .is_proved = true});
       }
     }
-  }
-  TableEntry list{std::string{proved_symbols_entry}};
-  for (const std::string& symbol : symbols) {
-    list.sections.push_back({.function = {symbol}});
   }
   return list;
 }

@@ -66,7 +66,7 @@ struct TableEntry {
   bool operator==(const TableEntry&) const = default;
 };
 
-/// The entry of this name has a section, with only a symbol, for each kernel that is proved. A
+/// The entry of this name has a section, with only a symbol and winners, for each that is proved. A
 /// program's other kernels then cost `gridtune run` no proof and no further read.
 inline constexpr std::string_view proved_symbols_entry;
 

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "client/cuda/driver.hpp"
+#include "client/inject/kernels/own_calls.hpp"
 #include "client/ptx/syntax/reader.hpp"
 #include "client/system/files/whole_file.hpp"
 
@@ -62,16 +63,13 @@ std::shared_ptr<const KernelCode> code_lacking(std::string problem) {
 }
 
 std::shared_ptr<const KernelCode> proved_code(const std::shared_ptr<PtxModule>& module,
-                                              const LaunchCall& call, const std::string& symbol) {
+                                              int compiled_from, const std::string& symbol) {
   const auto code = std::make_shared<KernelCode>();
   try {
     if (!module->read) {
       module->read = ptx::read_module(module->text);
     }
     // CUDA_FORCE_PTX_JIT makes the driver take other code than it usually would.
-    int compiled_from = 0;
-    GRIDTUNE_DRIVER(cuFuncGetAttribute, &compiled_from, CU_FUNC_ATTRIBUTE_PTX_VERSION,
-                    call.function());
     const std::string_view target = module->read->target;
     if (target.substr(0, target.find_first_of("af")) != fmt::format("sm_{}", compiled_from)) {
       return code_lacking(
@@ -90,16 +88,18 @@ std::shared_ptr<const KernelCode> proved_code(const std::shared_ptr<PtxModule>& 
 }  // namespace
 
 void ModuleImages::note_image(void* handle, bool is_library, const void* image) {
-  Image kept{is_library, fat_binaries_at(image)};
-  if (kept.parts.empty()) {
-    kept.parts = {std::memcmp(image, ELFMAG, SELFMAG) == 0 ? cubin_at(image)
-                                                           : static_cast<const char*>(image)};
+  const auto kept = std::make_shared<Image>();
+  kept->context_id = is_library ? std::nullopt : std::optional{current_context_id()};
+  kept->parts = fat_binaries_at(image);
+  if (kept->parts.empty()) {
+    kept->parts = {std::memcmp(image, ELFMAG, SELFMAG) == 0 ? cubin_at(image)
+                                                            : static_cast<const char*>(image)};
   }
-  for (std::string_view& part : kept.parts) {
-    part = is_constant(part) ? part : kept.copies.emplace_back(part);
+  for (std::string_view& part : kept->parts) {
+    part = is_constant(part) ? part : kept->copies.emplace_back(part);
   }
   const std::lock_guard lock{mutex_};
-  images_[handle] = std::move(kept);
+  images_[handle] = kept;
 }
 
 void ModuleImages::note_file(void* handle, bool is_library, const char* path) {
@@ -111,7 +111,8 @@ void ModuleImages::forget(void* handle) {
   images_.erase(handle);
 }
 
-ModuleImages::Image* ModuleImages::image_of(const LaunchCall& call, const std::string& symbol) {
+std::shared_ptr<ModuleImages::Image> ModuleImages::image_of(const LaunchCall& call,
+                                                            const std::string& symbol) {
   CUlibrary library = nullptr;
   CUmodule module = nullptr;
   require(GRIDTUNE_DRIVER(cuFuncGetModule, &module, call.function()), "find its module");
@@ -120,20 +121,24 @@ ModuleImages::Image* ModuleImages::image_of(const LaunchCall& call, const std::s
     GRIDTUNE_DRIVER(cuKernelGetLibrary, &library, reinterpret_cast<CUkernel>(call.handle));
   }
 #endif
+  const unsigned long long context_id = current_context_id();
+  std::unique_lock lock{mutex_};
   if (const auto found = images_.find(library != nullptr ? static_cast<void*>(library) : module);
-      found != images_.end()) {
-    return &found->second;
+      found != images_.end() && found->second->context_id.value_or(context_id) == context_id) {
+    return found->second;
   }
+  const auto all = images_;
+  lock.unlock();
   // A function does not know its library, but each library knows its module.
-  for (auto& [handle, image] : images_) {
+  for (const auto& [handle, image] : all) {
     CUkernel kernel = nullptr;  // Asking for a module loads it, so the name is looked up first.
     if (CUmodule own = nullptr;
-        library == nullptr && image.is_library &&
+        library == nullptr && !image->context_id &&
         GRIDTUNE_DRIVER(cuLibraryGetKernel, &kernel, static_cast<CUlibrary>(handle),
                         symbol.c_str()) == CUDA_SUCCESS &&
         GRIDTUNE_DRIVER(cuLibraryGetModule, &own, static_cast<CUlibrary>(handle)) == CUDA_SUCCESS &&
         own == module) {
-      return &image;
+      return image;
     }
   }
   return nullptr;
@@ -162,12 +167,15 @@ ptx::CubinPtx ModuleImages::ptx_in(const Image& image, unsigned architecture) {
 std::shared_ptr<const KernelCode> ModuleImages::code_of(const LaunchCall& call,
                                                         const std::string& symbol) try {
   const std::optional<Gpu> gpu = current_gpu();
-  const std::lock_guard lock{mutex_};
-  Image* const image = gpu ? image_of(call, symbol) : nullptr;
+  const std::shared_ptr<Image> image = gpu ? image_of(call, symbol) : nullptr;
   if (image == nullptr) {
     throw Error("gridtune did not see its module being loaded");
   }
   const unsigned architecture = gpu->model.architecture();
+  int compiled_from = 0;
+  GRIDTUNE_DRIVER(cuFuncGetAttribute, &compiled_from, CU_FUNC_ATTRIBUTE_PTX_VERSION,
+                  call.function());
+  const std::lock_guard lock{image->mutex};
   if (!image->by_architecture.contains(architecture)) {
     ptx::CubinPtx found = ptx_in(*image, architecture);
     OnArchitecture& made =
@@ -181,7 +189,7 @@ std::shared_ptr<const KernelCode> ModuleImages::code_of(const LaunchCall& call,
   if (!code) {
     const auto module = std::ranges::find_if(
         known.modules, [&](const auto& each) { return ptx::has_kernel(each->text, symbol); });
-    code = module != known.modules.end() ? proved_code(*module, call, symbol)
+    code = module != known.modules.end() ? proved_code(*module, compiled_from, symbol)
                                          : code_lacking(known.problem);
   }
   return code;

@@ -51,17 +51,20 @@ class ModuleImages {
   };
 
   struct Image {
-    bool is_library = false;
+    /// Of a module, which ends with its context; a library has none.
+    std::optional<unsigned long long> context_id;
     std::vector<std::string_view> parts;  ///< fat binaries, or one cubin, or one module of PTX
     std::deque<std::string> copies;       ///< of those that the program may change or free
+    std::mutex mutex;                     ///< for the rest
     std::map<unsigned, OnArchitecture> by_architecture;
   };
 
-  Image* image_of(const LaunchCall& call, const std::string& symbol);
+  std::shared_ptr<Image> image_of(const LaunchCall& call, const std::string& symbol);
   static ptx::CubinPtx ptx_in(const Image& image, unsigned architecture);
 
+  // The driver is never called under a lock, since `dlclose` comes here with the loader's.
   std::mutex mutex_;
-  std::map<void*, Image> images_;
+  std::map<void*, std::shared_ptr<Image>> images_;
 };
 
 }  // namespace gridtune::inject

@@ -17,6 +17,13 @@ inline void require(CUresult result, const char* action) {
   }
 }
 
+/// Unlike its address, no later context has this.
+inline unsigned long long current_context_id() {
+  unsigned long long id = 0;
+  GRIDTUNE_DRIVER(cuCtxGetId, nullptr, &id);
+  return id;
+}
+
 /// While it lasts, this thread's calls do not spoil a graph that another thread is capturing.
 class BesideGraphCaptures {
  public:

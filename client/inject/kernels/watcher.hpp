@@ -21,6 +21,6 @@ class Watcher {
                       double speed_up) = 0;
   /// The kernels have the launches that they will run with.
   virtual void instantiated(CUgraphExec graph, std::span<const GraphKernel> kernels) = 0;
-  };
+};
 
 }  // namespace gridtune::inject

@@ -111,15 +111,21 @@ void Capturer::after_graph(CUgraphExec graph) {
     std::ranges::transform(arguments, std::back_inserter(pointers),
                            [](std::string& each) { return each.data(); });
     call.pointers = pointers.data();
-    try { if (auto snapshot = snapshot_of(*row, call)) { keep_if_there_is_room(*row, std::move(snapshot)); }
- } catch (const Error& error) { give_up(*row, {.obstacle = error.what()}); }
+    try {
+      if (auto snapshot = snapshot_of(*row, call)) {
+        keep_if_there_is_room(*row, std::move(snapshot));
+      }
+    } catch (const Error& error) {
+      give_up(*row, {.obstacle = error.what()});
+    }
   }
 }
 
 void Capturer::make_room(std::uint64_t bytes) {
   std::size_t free = 0;
   std::size_t total = 0;
-  if (!holds_copies_ || (GRIDTUNE_DRIVER(cuMemGetInfo, &free, &total) == CUDA_SUCCESS && free > bytes + room_for_the_driver)) {
+  if (!holds_copies_ || (GRIDTUNE_DRIVER(cuMemGetInfo, &free, &total) == CUDA_SUCCESS &&
+                         free > bytes + room_for_the_driver)) {
     return;
   }
   const std::lock_guard lock{mutex_};
@@ -141,8 +147,10 @@ void Capturer::discard(const Row& row) {
 
 std::string Capturer::store_for_copies() const {
   const bool is_tuned_here = settings_.gpu.empty() || settings_.gpu == current_gpu().value().uuid;
-  return may_hold_copies_ && is_tuned_here && gpu_attribute(CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED) == 1
-             ? settings_.store : "";
+  return may_hold_copies_ && is_tuned_here &&
+                 gpu_attribute(CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED) == 1
+             ? settings_.store
+             : "";
 }
 
 std::unique_ptr<Snapshot> Capturer::snapshot_of(const Row& row, const LaunchCall& call) try {
@@ -164,10 +172,11 @@ std::unique_ptr<Snapshot> Capturer::snapshot_of(const Row& row, const LaunchCall
   require_plain_launch(call);
   const std::string_view cubin = cubin_of(row, call);
   ForeignHandles foreign = (std::lock_guard{facts_mutex_}, foreign_);
-  return std::make_unique<Snapshot>(call,
-                                    Snapshot::Source{row.symbol, cubin, *code, settings_.proves,
-                                                     std::move(foreign), settings_.limit, store_for_copies()},
-                                    wait_);
+  return std::make_unique<Snapshot>(
+      call,
+      Snapshot::Source{row.symbol, cubin, *code, settings_.proves, std::move(foreign),
+                       settings_.limit, store_for_copies()},
+      wait_);
 } catch (const std::exception& error) {
   give_up(row, {.obstacle = error.what()});
   return nullptr;
@@ -187,7 +196,8 @@ bool Capturer::prove(const Row& row, const LaunchCall& call, const KernelCode& c
 
 bool Capturer::has_capture_like(const Row& row) const {
   const ProvedRow& own = proved_.at(&row);
-  return std::ranges::any_of(captured_, [&](const auto& each) { const ProvedRow& other = proved_.at(each.first);
+  return std::ranges::any_of(captured_, [&](const auto& each) {
+    const ProvedRow& other = proved_.at(each.first);
     return other.name == own.name && size_distance(other.size, own.size) < like_size;
   });
 }

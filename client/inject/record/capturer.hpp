@@ -25,7 +25,7 @@ class Capturer {
       : settings_(std::move(settings)),
         log_(log),
         survey_(survey),
-        
+
         images_(images),
         open_graphs_(open_graphs),
         budget_(settings_.disk_limit, survey, tracer) {}
@@ -75,13 +75,13 @@ class Capturer {
   void keep_if_there_is_room(const Row& row, std::unique_ptr<Snapshot> snapshot);
   std::string_view cubin_of(const Row& row, const LaunchCall& call);
   void discard(const Row& row);
- [[nodiscard]] std::string store_for_copies() const;
- void give_up(const Row& row, const RowFacts& why);
+  [[nodiscard]] std::string store_for_copies() const;
+  void give_up(const Row& row, const RowFacts& why);
 
   const RecordSettings settings_;
   const SurveyLog& log_;
   Survey& survey_;
-  
+
   ModuleImages& images_;
   const std::atomic<int>& open_graphs_;
   CallWatch calls_{settings_, log_};
@@ -96,7 +96,7 @@ class Capturer {
   CaptureBudget budget_;
   GpuWait wait_;
   std::map<const Row*, std::unique_ptr<Snapshot>> captured_;
- bool may_hold_copies_ = true;
+  bool may_hold_copies_ = true;
   std::map<const Row*, ProvedRow> proved_;
   std::map<CUgraphExec, std::vector<GraphLaunch>> unlaunched_graphs_;
   std::unique_ptr<Snapshot> snapshot_;

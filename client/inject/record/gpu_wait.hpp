@@ -13,8 +13,8 @@ class GpuWait {
  public:
   /// Throws `Error` past the deadline, and at once while an earlier wait has not ended.
   void operator()(std::chrono::seconds deadline, const char* what);
-  
-private:
+
+ private:
   std::future<CUresult> idle_;
 };
 

@@ -29,17 +29,23 @@ void copy_apart(Copy copy) {
 bool MemoryCopy::is_worth_holding(std::uint64_t bytes) {
   std::size_t free = 0;
   std::size_t total = 0;
-  return bytes >= least_held_bytes && GRIDTUNE_DRIVER(cuMemGetInfo, &free, &total) == CUDA_SUCCESS && free > bytes + (total / 2);
+  return bytes >= least_held_bytes &&
+         GRIDTUNE_DRIVER(cuMemGetInfo, &free, &total) == CUDA_SUCCESS && free > bytes + (total / 2);
 }
 
-MemoryCopy::MemoryCopy(const AddressRange& range, const std::string& store) : size_(range.bytes()), store_(store) {
+MemoryCopy::MemoryCopy(const AddressRange& range, const std::string& store)
+    : size_(range.bytes()), store_(store) {
   if (store.empty()) {
     host_ = std::make_unique_for_overwrite<char[]>(size_);
-    copy_apart([&](CUstream stream) { return GRIDTUNE_DRIVER(cuMemcpyDtoHAsync, host_.get(), range.begin, size_, stream); });
+    copy_apart([&](CUstream stream) {
+      return GRIDTUNE_DRIVER(cuMemcpyDtoHAsync, host_.get(), range.begin, size_, stream);
+    });
     return;
   }
   const SharedAllocation copy{size_};
-  copy_apart([&](CUstream stream) { return GRIDTUNE_DRIVER(cuMemcpyDtoDAsync, copy.address(), range.begin, size_, stream); });
+  copy_apart([&](CUstream stream) {
+    return GRIDTUNE_DRIVER(cuMemcpyDtoDAsync, copy.address(), range.begin, size_, stream);
+  });
   held_as_ = DescriptorStore::put(store, copy.file());
   if (!held_as_) {
     throw Error("its memory cannot be kept on the GPU");

@@ -33,7 +33,7 @@ enum class Call : std::uint8_t {
   ipc_closed,
   allocation,
   pitched_allocation,
-  };
+};
 
 /// Calls are matched by name, since each has ids of its own for later versions and for per-thread
 /// streams.
@@ -62,7 +62,7 @@ Call call_named(std::string_view name) {
       {"cuMemAllocFromPoolAsync", Call::allocation},
       {"cuMemCreate", Call::allocation},
       {"cuMemAllocPitch", Call::pitched_allocation},
-      
+
   };
   const auto found = calls.find(name.substr(0, name.find('_')));
   return found != calls.end() ? found->second : Call::ignored;
@@ -176,7 +176,6 @@ class Recorder final : public Watcher {
     }
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
       tracer_.flush();
-      
     }
   }
 
@@ -238,7 +237,6 @@ class Recorder final : public Watcher {
     if (::getpid() == process_) {  // A forked child has none of CUPTI's threads.
       tracer_.flush_at_exit();
       survey_.settle_graphs();
-      
     }
   }
 

@@ -23,7 +23,6 @@ constexpr std::uint64_t reach_unit = 256;
 /// Memory that stays on the GPU is searched for pointers in pieces of this size.
 constexpr std::uint64_t scanned_bytes = 16 << 20;
 
-
 void require_own_memory(const PointerFacts& facts) {
   CUdevice current = 0;
   GRIDTUNE_DRIVER(cuCtxGetDevice, &current);
@@ -84,9 +83,9 @@ Snapshot::Snapshot(const LaunchCall& call, Source source, GpuWait& wait)
                {source.code.module ? source.code.module->text : "",
                 source.code.module ? "" : source.code.problem}} {
   capture_.has_output = false;
- capture_.store = std::move(source.store);
+  capture_.store = std::move(source.store);
   CUmodule module = nullptr;
-  
+
   require(GRIDTUNE_DRIVER(cuFuncGetModule, &module, call.function()), "find its module");
   const ptx::Reach* proved = source.is_for_proof ? &source.code.reach.value() : nullptr;
   const ptx::Reach* reach = proved != nullptr && proved->is_known() ? proved : nullptr;
@@ -110,13 +109,16 @@ Snapshot::Snapshot(const LaunchCall& call, Source source, GpuWait& wait)
 
 void Snapshot::copy_before(std::size_t part, bool may_hold_pointers) {
   const AddressRange range = parts_[part].range;
-  const bool is_held = !capture_.store.empty() && !parts_[part].memory.is_constant &&
-                       MemoryCopy::is_worth_holding(range.bytes() * (parts_[part].is_written ? 2 : 1));
-  const MemoryCopy& copy = *(parts_[part].before = &copies_.emplace_back(range, is_held ? capture_.store : ""));
+  const bool is_held =
+      !capture_.store.empty() && !parts_[part].memory.is_constant &&
+      MemoryCopy::is_worth_holding(range.bytes() * (parts_[part].is_written ? 2 : 1));
+  const MemoryCopy& copy =
+      *(parts_[part].before = &copies_.emplace_back(range, is_held ? capture_.store : ""));
   if (may_hold_pointers && !is_held) {
     follow_pointers_in(copy.bytes());
   }
-  for (std::uint64_t at = range.begin; may_hold_pointers && is_held && at < range.end; at += scanned_bytes) {
+  for (std::uint64_t at = range.begin; may_hold_pointers && is_held && at < range.end;
+       at += scanned_bytes) {
     follow_pointers_in(MemoryCopy{{at, std::min(at + scanned_bytes, range.end)}, ""}.bytes());
   }
 }
@@ -125,7 +127,8 @@ void Snapshot::add_output(GpuWait& wait) {
   wait(longest_launch, "it");
   for (Part& part : parts_) {
     const bool is_held = part.before->held_as().has_value();
-    part.after = part.is_written ? &copies_.emplace_back(part.range, is_held ? capture_.store : "") : nullptr;
+    part.after = part.is_written ? &copies_.emplace_back(part.range, is_held ? capture_.store : "")
+                                 : nullptr;
     if (part.is_written && !is_held && part.after->bytes() == part.before->bytes()) {
       part.after = nullptr;
       copies_.pop_back();
@@ -143,7 +146,8 @@ std::uint64_t Snapshot::bytes() const {
 }
 
 bool Snapshot::is_held() const {
-  return std::ranges::any_of(copies_, [](const MemoryCopy& copy) { return copy.held_as().has_value(); });
+  return std::ranges::any_of(copies_,
+                             [](const MemoryCopy& copy) { return copy.held_as().has_value(); });
 }
 
 void Snapshot::write(const std::string& path) {

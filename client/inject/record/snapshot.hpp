@@ -30,8 +30,8 @@ class Snapshot {
     bool is_for_proof = false;
     ForeignHandles foreign;
     std::uint64_t limit = 0;
- std::string store;  ///< as in `RecordSettings`
-};
+    std::string store;  ///< as in `RecordSettings`
+  };
 
   /// Waits for the GPU, and copies the memory.
   Snapshot(const LaunchCall& call, Source source, GpuWait& wait);
@@ -61,11 +61,11 @@ class Snapshot {
   bool follow(std::uint64_t word, const ptx::ReachedArray* reached = nullptr);
   void follow_pointers_in(std::string_view bytes);
   void add(Part part);
- void copy_before(std::size_t part, bool may_hold_pointers);
+  void copy_before(std::size_t part, bool may_hold_pointers);
 
   ForeignHandles foreign_;
   std::uint64_t limit_;
-  
+
   Capture capture_;
   std::vector<Part> parts_;
   std::map<std::string, AddressRange> variables_;

@@ -96,10 +96,14 @@ Routes::Function* Routes::function_of(const LaunchCall& call) {
     }
   }
   const auto [found, is_new] = by_handle_.try_emplace({call.handle, context});
-  if (is_new) [[unlikely]] {
-    found->second.kernel = kernels_.find(call);
+  Function& function = found->second;
+  if (is_new || (function.is_put_off && call.launch.block != function.block)) [[unlikely]] {
+    function.block = call.launch.block;
+    function.is_put_off =
+        is_new && watcher_ == nullptr && !kernels_.logs() && kernels_.is_best_already(call);
+    function.kernel = function.is_put_off ? nullptr : kernels_.find(call);
   }
-  return &found->second;
+  return &function;
 }
 
 void Routes::choose_route(Function& function, const LaunchCall& call) {

@@ -54,6 +54,7 @@ class Routes {
   /// A function, with the route of its last launch.
   struct Function {
     TunedKernel* kernel = nullptr;
+    bool is_put_off = false;  ///< its kernel is looked for once it has another block
     Dim3 grid;
     Dim3 block;
     Route* route = nullptr;

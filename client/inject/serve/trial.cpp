@@ -20,12 +20,6 @@ constexpr double tolerated_cost = 0.02;
 constexpr std::uint64_t warm_ups = 4;
 constexpr std::uint64_t launches_between_looks = 8;
 
-unsigned long long current_context_id() {
-  unsigned long long id = 0;
-  GRIDTUNE_DRIVER(cuCtxGetId, nullptr, &id);
-  return id;
-}
-
 /// Events pass from one trial to the next, and end with their context. A trial cannot destroy its
 /// own: its thread may be ending, or their context may be gone.
 class SpareEvents {

@@ -76,7 +76,7 @@ TunedKernels::TunedKernels(ModuleImages& images) : images_(images) {
                               std::string{proved_symbols_entry}, Cubins::skipped)) {
     table.refresh();
     for (const TableSection& section : table.entry().value_or(TableEntry{}).sections) {
-      symbols_.insert(section.function.symbol);
+      std::ranges::copy(section.winners, std::back_inserter(symbols_[section.function.symbol]));
     }
     if (!table.problem().empty() && table_problem_.empty()) {
       table_problem_ = table.problem();
@@ -104,6 +104,15 @@ TunedKernel& TunedKernels::kernel_for(const std::shared_ptr<const KernelCode>& c
   auto made = std::make_unique<TunedKernel>(code, call, max_threads);
   const std::lock_guard lock{mutex_};
   return *kernels_.try_emplace(std::move(key), std::move(made)).first->second;
+}
+
+bool TunedKernels::is_best_already(const LaunchCall& call) const {
+  const auto found = symbols_.find(call.symbol());
+  return found != symbols_.end() &&
+         std::ranges::all_of(found->second, [&call](const TableWinner& each) {
+           return each.speed_up == 1 && !each.pinned && each.policy.block == call.launch.block &&
+                  each.policy.strategy != Strategy::grid_stride;
+         });
 }
 
 TunedKernel* TunedKernels::find(const LaunchCall& call) {

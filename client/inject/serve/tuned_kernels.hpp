@@ -43,6 +43,9 @@ class TunedKernels {
   [[nodiscard]] bool is_active() const { return !symbols_.empty() || switches_.log; }
   /// Whether the machine's GPUs are of several models, so that a kernel has winners for each.
   [[nodiscard]] static bool has_mixed_gpus();
+  /// Whether each winner of the function's symbol is a launch with this block that gained nothing.
+  /// Such a launch is not worth the time of a proof.
+  [[nodiscard]] bool is_best_already(const LaunchCall& call) const;
   /// Null if the function has no winners. A kernel lasts as long as the process.
   TunedKernel* find(const LaunchCall& call);
   void report_demand();
@@ -60,7 +63,7 @@ class TunedKernels {
 
   ModuleImages& images_;
   const client::Switches switches_ = client::read_switches();
-  std::set<std::string> symbols_;
+  std::map<std::string, std::vector<TableWinner>> symbols_;
   std::string table_problem_;
   std::mutex mutex_;  // for these two
   std::map<Key, std::unique_ptr<TunedKernel>> kernels_;

@@ -138,7 +138,8 @@ Bounds ProvedKernel::bounds(Arguments arguments, const Bounds& near) const {
   for (unsigned axis = 0; axis < 3; ++axis) {
     const std::optional<Bound>& last = near.at(axis);
     found.at(axis) = last && proof_.keeps(axis, arguments, *last, (last->end / 8) + 1)
-                         ? last : proof_.bound(axis, arguments, last.value_or(Bound{}));
+                         ? last
+                         : proof_.bound(axis, arguments, last.value_or(Bound{}));
   }
   return found;
 }

@@ -51,7 +51,7 @@ class ProvedKernel {
   /// The bounds depend on no other arguments than these.
   [[nodiscard]] std::vector<ArgumentBytes> bounding_arguments() const;
   /// A bound among `near` is kept if it holds, and ends at most an eighth too late.
- [[nodiscard]] Bounds bounds(Arguments arguments, const Bounds& near = {}) const;
+  [[nodiscard]] Bounds bounds(Arguments arguments, const Bounds& near = {}) const;
   /// The launch's work: along each axis, the kernel's bound, or else the total.
   [[nodiscard]] Size size(const Freedom& freedom, const Launch& launch, const Bounds& bounds) const;
   /// Every launch that it allows at that size is right. Its default is `launch`.

@@ -192,9 +192,11 @@ Intervals::Intervals(const Values& values, std::span<const Value> roots) {
 Intervals::Outcome Intervals::at(Arguments arguments, std::uint64_t first_index,
                                  std::uint64_t last_index) const {
   if (roots_.empty()) {
- return {};
-}
- const Evaluation evaluation{parts_, arguments, {first_index, first_index, first_index},
+    return {};
+  }
+  const Evaluation evaluation{parts_,
+                              arguments,
+                              {first_index, first_index, first_index},
                               {last_index, last_index, last_index}};
   return {std::ranges::any_of(roots_, [&](Value guard) { return evaluation[guard].high != 0; }),
           evaluation.wraps()};

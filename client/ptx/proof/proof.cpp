@@ -160,12 +160,14 @@ std::optional<Bound> Proof::bound(unsigned axis, Arguments arguments, const Boun
   return Bound{end, strides ? top + 1 - end : top + 1};
 }
 
-bool Proof::keeps(unsigned axis, Arguments arguments, const Bound& bound, std::uint64_t slack) const {
+bool Proof::keeps(unsigned axis, Arguments arguments, const Bound& bound,
+                  std::uint64_t slack) const {
   const Intervals& guard = guards.at(axis);
   const std::uint64_t top = bound.most_total + (axes.at(axis).has_stride_loop ? bound.end : 0) - 1;
   return axes.at(axis).bounds_guard && !guard.at(arguments, bound.end, top).may_hold &&
          (bound.end <= slack || guard.at(arguments, bound.end - slack, top).may_hold) &&
-         !guard.at(arguments, 0, top).wraps && !widened_indices.at(axis).at(arguments, 0, top).wraps;
+         !guard.at(arguments, 0, top).wraps &&
+         !widened_indices.at(axis).at(arguments, 0, top).wraps;
 }
 
 Proof prove(const Module& module, const Function& kernel) {

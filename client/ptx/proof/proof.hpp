@@ -53,7 +53,8 @@ class Proof {
                                            const Bound& near = {}) const;
 
   /// Whether another call's bound holds for these arguments too, and ends at most `slack` too late.
-  [[nodiscard]] bool keeps(unsigned axis, Arguments arguments, const Bound& bound, std::uint64_t slack) const;
+  [[nodiscard]] bool keeps(unsigned axis, Arguments arguments, const Bound& bound,
+                           std::uint64_t slack) const;
 
   /// What the proof rests on, and the conditions on each index under which a thread has effects.
   Execution execution;

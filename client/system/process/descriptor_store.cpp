@@ -23,17 +23,23 @@ struct StoreMessage {
   FileDescriptor file;
 };
 
-void send_message(const FileDescriptor& socket, StoreAction action, std::uint32_t number, int file) {
+void send_message(const FileDescriptor& socket, StoreAction action, std::uint32_t number,
+                  int file) {
   const decltype(StoreMessage::fields) fields{action, number};
-  send_with_descriptors(socket.get(), {reinterpret_cast<const char*>(&fields), sizeof fields}, {&file, file >= 0 ? 1U : 0U});
+  send_with_descriptors(socket.get(), {reinterpret_cast<const char*>(&fields), sizeof fields},
+                        {&file, file >= 0 ? 1U : 0U});
 }
 
 StoreMessage receive_message(const FileDescriptor& socket) {
   StoreMessage received;
   iovec data{&received.fields, sizeof received.fields};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-  msghdr message{.msg_iov = &data, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
-  if (TEMP_FAILURE_RETRY(::recvmsg(socket.get(), &message, MSG_CMSG_CLOEXEC)) == sizeof received.fields) {
+  msghdr message{.msg_iov = &data,
+                 .msg_iovlen = 1,
+                 .msg_control = control.data(),
+                 .msg_controllen = control.size()};
+  if (TEMP_FAILURE_RETRY(::recvmsg(socket.get(), &message, MSG_CMSG_CLOEXEC)) ==
+      sizeof received.fields) {
     for (FileDescriptor& file : descriptors_in(message)) {
       received.file = std::move(file);
     }
@@ -41,10 +47,11 @@ StoreMessage receive_message(const FileDescriptor& socket) {
   return received;
 }
 
-StoreMessage ask_store(const std::string& path, StoreAction action, std::uint32_t number, int file = -1) {
+StoreMessage ask_store(const std::string& path, StoreAction action, std::uint32_t number,
+                       int file = -1) {
   const FileDescriptor socket{::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)};
   if (::connect(socket.get(), SocketAddress{path}.get(), SocketAddress::length()) != 0) {
-    return {};
+    return {.file = FileDescriptor{}};
   }
   send_message(socket, action, number, file);
   return receive_message(socket);
@@ -52,8 +59,10 @@ StoreMessage ask_store(const std::string& path, StoreAction action, std::uint32_
 
 }  // namespace
 
-DescriptorStore::DescriptorStore(const std::string& socket) : socket_(socket), listener_(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
-  if (::bind(listener_.get(), SocketAddress{socket}.get(), SocketAddress::length()) != 0 || ::listen(listener_.get(), SOMAXCONN) != 0) {
+DescriptorStore::DescriptorStore(const std::string& socket)
+    : socket_(socket), listener_(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
+  if (::bind(listener_.get(), SocketAddress{socket}.get(), SocketAddress::length()) != 0 ||
+      ::listen(listener_.get(), SOMAXCONN) != 0) {
     throw Error("cannot listen on {}: {}", socket, std::strerror(errno));
   }
   const BlockedSignals for_other_threads;
@@ -62,8 +71,8 @@ DescriptorStore::DescriptorStore(const std::string& socket) : socket_(socket), l
 
 DescriptorStore::~DescriptorStore() {
   ask_store(socket_, StoreAction::stop, 0);
- ::shutdown(listener_.get(), SHUT_RDWR);  // Its socket may have been deleted.
- thread_.join();
+  ::shutdown(listener_.get(), SHUT_RDWR);  // Its socket may have been deleted.
+  thread_.join();
 }
 
 void DescriptorStore::serve() const {
@@ -78,21 +87,28 @@ void DescriptorStore::serve() const {
     } else if (action == StoreAction::get && files.contains(number)) {
       send_message(client, action, number, files.at(number).get());
     } else if (action == StoreAction::drop) {
-      files.erase(number); } else if (action == StoreAction::stop) { break; }
+      files.erase(number);
+    } else if (action == StoreAction::stop) {
+      break;
+    }
   }
   // No client is to wait for a store that has run out of descriptors.
   ::shutdown(listener_.get(), SHUT_RDWR);
 }
 
-std::optional<std::uint32_t> DescriptorStore::put(const std::string& socket, const FileDescriptor& file) {
+std::optional<std::uint32_t> DescriptorStore::put(const std::string& socket,
+                                                  const FileDescriptor& file) {
   const StoreMessage reply = ask_store(socket, StoreAction::put, 0, file.get());
-  return reply.fields.action == StoreAction::put ? std::optional{reply.fields.number} : std::nullopt;
+  return reply.fields.action == StoreAction::put ? std::optional{reply.fields.number}
+                                                 : std::nullopt;
 }
 
 FileDescriptor DescriptorStore::get(const std::string& socket, std::uint32_t number) {
   return ask_store(socket, StoreAction::get, number).file;
 }
 
-void DescriptorStore::drop(const std::string& socket, std::uint32_t number) { ask_store(socket, StoreAction::drop, number); }
+void DescriptorStore::drop(const std::string& socket, std::uint32_t number) {
+  ask_store(socket, StoreAction::drop, number);
+}
 
 }  // namespace gridtune

@@ -28,7 +28,7 @@ class DescriptorStore {
   void serve() const;
 
   std::string socket_;
- FileDescriptor listener_;
+  FileDescriptor listener_;
   std::thread thread_;
 };
 

@@ -71,6 +71,9 @@ void CaptureBench::replay(Advice& advice) {
 
 void CaptureBench::add_other_inputs(Advice& advice) {
   const std::vector<CaptureInput> others = std::exchange(others_, {});
+  if (others.empty()) {
+    return;
+  }
   const auto wants_another = [&] {
     return !is_proved_ || (changes_nothing_ && inputs_.size() == 1) ||
            inputs_.size() * prepared_.bytes <= cheap_input_bytes;

@@ -5,9 +5,9 @@
 
 #include "client/cuda/toolkit/shared_allocation.hpp"
 #include "client/formats/capture/segments.hpp"
+#include "client/model/text.hpp"
 #include "client/system/process/descriptor_store.hpp"
 #include "daemon/worker/cuda/errors.hpp"
-#include "client/model/text.hpp"
 #include "daemon/worker/cuda/fixed_memory.hpp"
 #include "daemon/worker/cuda/module.hpp"
 #include "daemon/worker/kernels/capture_spec.hpp"
@@ -137,11 +137,13 @@ class CapturePlugin final : public Plugin {
     memory_.map();
     if (!module_) {
       map_held_copies();
- module_.emplace(has_cubin ? capture_.cubin : capture_.ptx.text);
+      module_.emplace(has_cubin ? capture_.cubin : capture_.ptx.text);
     }
     const bool has_tolerance = request.capture_input.has_tolerance;
     if (has_tolerance && typed_segments_.empty()) {
-      std::ranges::transform(segments_, std::back_inserter(typed_segments_), [this](const Segment& each) { return with_guessed_type(on_host(each)); });
+      std::ranges::transform(
+          segments_, std::back_inserter(typed_segments_),
+          [this](const Segment& each) { return with_guessed_type(on_host(each)); });
     }
     return kernels_
         .try_emplace(request.capture_input, specs().front(), capture_,
@@ -173,7 +175,9 @@ class CapturePlugin final : public Plugin {
   }
 
   Segment on_host(Segment segment) {
-    const auto holds_it = [&](const CapturedMemory& each) { return each.held && each.range().contains(segment.address); };
+    const auto holds_it = [&](const CapturedMemory& each) {
+      return each.held && each.range().contains(segment.address);
+    };
     if (std::ranges::none_of(capture_.memory, holds_it)) {
       return segment;
     }
@@ -181,7 +185,8 @@ class CapturePlugin final : public Plugin {
       std::string& copy = downloads_[view->data()];
       if (copy.empty()) {
         copy.resize(view->size());
-        check(cudaMemcpy(copy.data(), view->data(), view->size(), cudaMemcpyDefault), "copy from the device");
+        check(cudaMemcpy(copy.data(), view->data(), view->size(), cudaMemcpyDefault),
+              "copy from the device");
       }
       *view = copy;
     }
@@ -207,8 +212,8 @@ class CapturePlugin final : public Plugin {
   std::vector<Segment> segments_;
   std::vector<Segment> typed_segments_;
   std::map<std::uint32_t, SharedAllocation> held_;
- std::map<const char*, std::string> downloads_;
- FixedMemory memory_;
+  std::map<const char*, std::string> downloads_;
+  FixedMemory memory_;
   std::optional<Module> module_;
   std::map<const Segment*, std::string> scrambled_;
   std::map<CaptureInput, CapturedKernel> kernels_;

@@ -66,8 +66,7 @@ void Stream::copy(std::uint64_t to, std::uint64_t from, std::uint64_t bytes) con
 }
 
 void Stream::upload(std::uint64_t to, const void* from, std::uint64_t bytes) const {
-  check(cudaMemcpyAsync(pointer(to), from, bytes, cudaMemcpyDefault, get()),
-        "copy to the device");
+  check(cudaMemcpyAsync(pointer(to), from, bytes, cudaMemcpyDefault, get()), "copy to the device");
 }
 
 void Stream::download(void* to, std::uint64_t from, std::uint64_t bytes) const {

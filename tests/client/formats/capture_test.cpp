@@ -219,7 +219,9 @@ TEST(AdviceText, GivesTheLaunchTheContractTheSavingAndItsLimits) {
         .launch = {8, 64},
         .launches = 4000,
         .time_ns = 4e6,
-        .share = 0.5, .advice = advice, .expected_speed_up = 4},
+        .share = 0.5,
+        .advice = advice,
+        .expected_speed_up = 4},
        {.kernel = "other", .launch = {1, 1}, .facts = {.obstacle = "it is a cluster launch"}}});
   EXPECT_THAT(text, AllOf(HasSubstr("k\\x1b<<<32, 256>>>(...);  // at most 2 blocks for each SM"),
                           HasSubstr(".work(gridtune::per_thread().grid_stride()).block_x(32, "

@@ -214,6 +214,11 @@ TEST_F(Serving, ChangesNoTotalInChunksOrWhereAnIndexWouldWrap) {
             "strided 4096 256\nstrided 33 32\n");
 }
 
+TEST_F(Serving, GivesTheWinnerToAnotherBlockAfterALaunchThatWasTheBestAlready) {
+  EXPECT_EQ(run({load, "launch 5 256 0 1050", usual, "launch 5 256 0 1050"}),
+            repeated(as_tuned, 3));
+}
+
 TEST_F(Serving, ServesANearbySizeUnlessItsWinnerLeavesSmsEmpty) {
   EXPECT_EQ(run({load, "launch 329 32 0 10500", "launch 300 32 0 9600", "launch 33 32 0 1049"}),
             large_as_tuned + "in_chunks 38 256\n" + as_asked);

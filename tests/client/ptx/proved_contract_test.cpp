@@ -4,6 +4,8 @@
 #include <gridtune/plan.hpp>
 
 #include "client/model/advice.hpp"
+#include "client/ptx/launches/reach.hpp"
+#include "client/ptx/syntax/reader.hpp"
 #include "daemon/worker/kernels/capture_spec.hpp"
 #include "tests/support/home.hpp"
 
@@ -110,6 +112,39 @@ TEST(ProvedContract, SaysWhatStandsInTheWayAndWhere) {
       "it has none");
   EXPECT_THAT(worker::capture_spec({.launch = of_1056, .ptx = {".version 8.0"}}).capture.reason,
               testing::HasSubstr("cut short"));
+}
+
+/// The bytes, from its pointer, that a kernel of bounds.cu reaches.
+std::pair<std::int64_t, std::int64_t> reached_by(const std::string& symbol, const Scalars& call) {
+  const std::string text = read_file(COMPILED_KERNELS "/bounds.90.ptx");
+  const ptx::Module module = ptx::read_module(text);
+  const ptx::ProvedKernel kernel{module, symbol};
+  const std::string bytes{reinterpret_cast<const char*>(call.data()), sizeof call};
+  const std::array arguments{std::string(8, '\x10'), bytes.substr(0, 4), bytes.substr(4)};
+  const ptx::ReachedArray array = ptx::Reach{kernel}.arrays(of_1056, arguments).at(0);
+  EXPECT_TRUE(array.is_written);
+  return {array.begin, array.end};
+}
+
+TEST(Reach, EndsAtTheGuardOrTheGridAndIsOpenInALoop) {
+  using Bytes = std::pair<std::int64_t, std::int64_t>;
+  EXPECT_EQ(reached_by("in_chunks", {100, 1000}), (Bytes{400, 4000}));
+  EXPECT_EQ(reached_by("in_chunks", {100, 9000}), (Bytes{400, 4 * 1156}));
+  EXPECT_EQ(reached_by("unguarded", {0, 0}), (Bytes{0, 4 * 1056}));
+  EXPECT_GE(reached_by("strided", {1 << 20, 0}).second, 4 << 20);
+}
+
+TEST(ProvedKernelName, ChangesWithTheCodeAndTheContractButNotWithTheSize) {
+  const auto name_of = [](const std::string& symbol, const Launch& launch) {
+    return worker::capture_spec({.symbol = symbol,
+                                 .launch = launch,
+                                 .ptx = {read_file(COMPILED_KERNELS "/bounds.90.ptx")}})
+        .name;
+  };
+  EXPECT_THAT(name_of("in_chunks", of_1056), testing::MatchesRegex("in_chunks@[0-9a-f]{8}"));
+  EXPECT_EQ(name_of("in_chunks", of_1056), name_of("in_chunks", {7, 512}));
+  EXPECT_NE(name_of("in_chunks", of_1056), name_of("in_chunks", {{33, 2}, 32}));
+  EXPECT_EQ(name_of("with_shared_memory", of_1056), "with_shared_memory");
 }
 
 }  // namespace
