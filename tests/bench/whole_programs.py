@@ -124,16 +124,13 @@ def measure(name: str, program: Program, rounds: int, longest: float) -> tuple[O
     total_ns = sum(row["time_ns"] for row in rows)
     saving_ns = sum(row["saving_ns"] for row in rows)
     served: list[Run] = []
-    # With no saving, every winner is the program's own launch.
-    for _ in range(rounds if saving_ns > 0 else 0):
+    for _ in range(rounds):
         served.append(program.run(served=True))
         alone.append(program.run(served=False))
 
-    in_turn = (alone[1:], served)
-
     def speed_up(field: str) -> float:
-        least = [min((getattr(run, field) for run in runs), default=0) for runs in in_turn]
-        return float(least[0] / least[1]) if least[1] > 0 else 1.0
+        before, after = (min(getattr(run, field) for run in runs) for runs in (alone[1:], served))
+        return float(before / after)
 
     seconds = min(run.seconds for run in alone)
     outcome = Outcome(
@@ -141,7 +138,7 @@ def measure(name: str, program: Program, rounds: int, longest: float) -> tuple[O
         seconds,
         tuning_seconds - seconds,
         answered_share(rows),
-        total_ns / (total_ns - saving_ns) if total_ns > 0 else 1.0,
+        total_ns / (total_ns - saving_ns),
         speed_up("kernel_seconds"),
         speed_up("seconds"),
         differences(alone, served),
@@ -189,7 +186,7 @@ def main() -> None:
             program = Program(arguments.build.resolve(), where, words, Path(home))
             try:
                 outcome, report = measure(folder, program, arguments.rounds, arguments.longest)
-            except (OSError, subprocess.TimeoutExpired, KeyError, ValueError) as error:
+            except (OSError, subprocess.TimeoutExpired, ArithmeticError, ValueError) as error:
                 print(f"| {folder} | failed: {error!r} |", flush=True)
                 program.stop_daemon()
                 continue
