@@ -75,7 +75,7 @@ class WorkRunner {
     DeviceModel model;
     std::vector<WinnerVerdict> verdicts;
     try {
-      const auto bench = worker_->bench(*check.plugin, task_.spec.name, {}, cancellation_);
+      const auto bench = bench_of(*check.plugin);
       const Target target = bench->open();
       check_target(target);
       model = target.device.model;
@@ -89,7 +89,7 @@ class WorkRunner {
                              std::exchange(findings.failures, {})};
       std::ranges::move(winners_on(model, assignment_.unverified),
                         std::back_inserter(stored.winners));
-      verdicts = recheck(stored, target, *bench, family.get());
+      verdicts = recheck(std::move(stored), target, *bench, family.get());
       add_mistakes(verdicts, findings.result);
     } catch (const WorkerUnavailable& error) {
       throw WorkerUnavailable("a check needs a GPU, and none can be used: {}", error.what());
@@ -127,12 +127,25 @@ class WorkRunner {
   }
 
  private:
-  /// Stores the winner of a proved contract.
-  Advice tune_capture(const work::Advise& work) try {
-    const auto open = [&](const CaptureInput& input) {
-      return worker_->capture_bench(*work.plugin, spec_.name, input, cancellation_);
+  [[nodiscard]] CaptureBench::Opener inputs_of(const std::string& capture) const {
+    return [this, capture](const CaptureInput& input) {
+      return worker_->capture_bench(capture, spec_.name, input, cancellation_);
     };
-    CaptureBench bench{open, spec_.capture, !work.unproved};
+  }
+
+  [[nodiscard]] std::unique_ptr<Bench> bench_of(const std::string& plugin) const {
+    if (spec_.kind == PluginKind::capture) {
+      return std::make_unique<CaptureBench>(inputs_of(plugin), spec_.capture, true);
+    }
+    return worker_->bench(plugin, spec_.name, {}, cancellation_);
+  }
+
+  /// Stores the winner of a proved contract. A capture's own failure is reported in the advice.
+  Advice tune_capture(const work::Advise& work) try {
+    if (std::ranges::any_of(assignment_.failed, [](const FailedChoice& each) { return !each.policy; })) {
+      return {.kernel = spec_.capture.symbol, .present = spec_.capture.recorded, .reason = refutation};
+    }
+    CaptureBench bench{inputs_of(*work.plugin), spec_.capture, !work.unproved};
     CapturePlan plan{task_.spec,
                      bench.open(),
                      assignment_.options,
@@ -148,14 +161,23 @@ class WorkRunner {
     plan.out_of_time = [&] { return end && host_.steady_time() >= *end; };
     plan.progressed = [this](double done) { sink_.progress(done, spec_.name); };
     CaptureFindings found = advise(plan, bench);
-    if (found.winner) {
+    if (found.is_refuted) {
+      sink_.refuted(spec_.sizes.front());
+    } else if (found.winner) {
+      const std::vector<Result> incumbents = winners_on(plan.target.device.model, assignment_.incumbents);
+      if (!found.has_slight_gain || std::ranges::count(incumbents, found.winner->size, &Result::size) == 0) {
       plan.options.cache = found.winner->cache;
       sink_.begin_sweep({spec_, plan.target, {}, plan.options}, {}, std::nullopt);
       sink_.tuned(*found.winner, found.measurements);
+      }
       found.advice.stored_as = spec_.name;
     }
     return found.advice;
-  } catch (const BenchError& error) {
+  } catch (const GpuTaken&) {
+    throw;
+  } catch (const WorkerUnavailable&) {
+    throw;
+  } catch (const Error& error) {
     return {.kernel = spec_.capture.symbol,
             .present = spec_.capture.recorded,
             .obstacle = error.what()};
@@ -165,7 +187,7 @@ class WorkRunner {
   /// before it, and those that it has put in doubt after it.
   template <class Search>
   void sweep_on_gpu(const std::string& plugin, const Search& search) {
-    const auto bench = worker_->bench(plugin, task_.spec.name, {}, cancellation_);
+    const auto bench = bench_of(plugin);
     SweepPlan plan{spec_, bench->open(), task_.sizes, assignment_.options};
     check_target(plan.target);
     const DeviceModel& model = plan.target.device.model;
@@ -231,8 +253,14 @@ class WorkRunner {
     throw Error("{}", error.what());  // This fails the kernel, and not only the current size.
   }
 
-  std::vector<WinnerVerdict> recheck(const WinnerCheckPlan& plan, const Target& target,
+  std::vector<WinnerVerdict> recheck(WinnerCheckPlan plan, const Target& target,
                                      Bench& bench, Family* family) const {
+    if (spec_.kind == PluginKind::capture) {  // It runs at one size only.
+      std::erase_if(plan.winners, [this](const Result& each) { return !spec_.range.contains(each.size); });
+      for (Result& winner : plan.winners) {
+        winner.range = spec_.range;
+      }
+    }
     if (plan.winners.empty()) {
       return {};
     }

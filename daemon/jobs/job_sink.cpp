@@ -6,6 +6,7 @@
 #include "client/model/add_once.hpp"
 #include "client/model/text.hpp"
 #include "daemon/jobs/job.hpp"
+#include "daemon/tuning/captures/advisor.hpp"
 
 namespace gridtune {
 namespace {
@@ -171,6 +172,18 @@ void JobSink::checked(CheckFindings findings, std::string device) {
 
 void JobSink::advised(Advice advice) {
   post([this, advice = std::move(advice)] { job_.report_.advice.push_back(advice); });
+}
+
+void JobSink::refuted(const Size& size) {
+  post([this, size] {
+    store_.add_failed_choices(task().version, task().spec.criteria_hash, {{{}, std::nullopt, size}});
+    publisher_.changed(task().spec.name);
+    for (Advice& earlier : job_.report_.advice) {
+      if (earlier.stored_as == task().spec.name) {
+        earlier = {.kernel = earlier.kernel, .present = earlier.present, .reason = refutation};
+      }
+    }
+  });
 }
 
 void JobSink::peer_results_searched(Result result, std::string recorded_on) {

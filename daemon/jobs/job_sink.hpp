@@ -69,9 +69,11 @@ class JobSink final : public SweepSink {
   /// fail may have undone the evidence for them.
   [[nodiscard]] std::vector<Result> winners_to_verify_again() const;
 
-  /// In these two, `device` is a model's name, or empty if the kernel did not load.
+  /// `device` is a model's name, or empty if the kernel did not load.
   void checked(CheckFindings findings, std::string device);
   void advised(Advice advice);
+  /// A proved launch was wrong at this size. That suspends every winner of the kernel, at any size.
+  void refuted(const Size& size);
   /// The result of a search in another tuner's results is reported, and not stored.
   void peer_results_searched(Result result, std::string recorded_on);
   /// Stored winners have been verified again. In a check, it must come after `checked`.

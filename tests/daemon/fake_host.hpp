@@ -34,6 +34,7 @@ using PrepareHook = std::function<void(const std::string&, const Size&, const Ca
 /// What the GPUs' threads see of the machine. Change all but the atomics only while no job runs.
 struct FakeMachine {
   PrepareHook before_prepare;
+  std::uint32_t wrong_threads = 0;  ///< a block of so many gives 1234.5 in place of 6789.5
   std::vector<Device> gpus{fake_target().device};
   std::string dead_gpu;              ///< listed, but it cannot be opened
   std::atomic<int> utilisation = 0;  ///< below 0: unknown
@@ -73,7 +74,9 @@ class FakeBench final : public Bench {
     if (4 * problem.size.x > problem.memory_limit.value_or(UINT64_MAX)) {
       throw SizeUnavailable("it needs more than the memory budget");
     }
-    return {.baseline_ns = 2e4, .bytes = 4 * problem.size.x};
+    return {.baseline = verify(problem, {&problem.baseline, 1}).front(),
+            .baseline_ns = 2e4,
+            .bytes = 4 * problem.size.x};
   }
   std::vector<Timing> screen(const Problem&, std::span<const Launch> launches, std::uint32_t,
                              std::uint32_t rounds) override {
@@ -94,7 +97,14 @@ class FakeBench final : public Bench {
     return screen(problem, launches, 0, rounds);
   }
   std::vector<Verdict> verify(const Problem&, std::span<const Launch> launches) override {
-    return std::vector<Verdict>(launches.size());
+    std::vector<Verdict> verdicts(launches.size());
+    for (std::size_t i = 0; i < launches.size(); ++i) {
+      if (launches[i].block.volume() == machine_.wrong_threads) {
+        verdicts[i] = {
+            .flaw = Flaw::wrong_value, .buffer = "y", .expected = "6789.5", .actual = "1234.5"};
+      }
+    }
+    return verdicts;
   }
   std::vector<Counters> count(const Problem&, std::span<const Launch> launches) override {
     return {launches.size(), Counters{.dram_throughput = 90}};
@@ -107,7 +117,22 @@ class FakeBench final : public Bench {
   const Cancellation& cancellation_;
 };
 
-/// A plugin is a text file with a line "NAME AXES CODE_HASH" for each kernel.
+/// A proved launch of `items` threads in blocks of 64.
+inline KernelSpec fake_capture(const std::string& name, std::uint64_t items) {
+  const Contract contract = complete(Contract{}.work(per_thread()));
+  Contract proved = complete(Contract{}.work(per_thread()).default_block(64));
+  proved.axes[0].min_size = items;
+  return {.name = name,
+          .contract = contract,
+          .code_hash = "code",
+          .range = {items, items},
+          .sizes = {items},
+          .kind = PluginKind::capture,
+          .capture = {name, {items / 64, 64}, proved}};
+}
+
+/// A plugin is a text file with a line "NAME AXES CODE_HASH" for each kernel. With no axes, it is a
+/// capture, and the last word is its size.
 class FakeWorker final : public Worker {
  public:
   FakeWorker(std::string gpu, FakeMachine& machine, std::function<void()> ended)
@@ -118,7 +143,11 @@ class FakeWorker final : public Worker {
     std::vector<KernelSpec> kernels;
     std::ifstream file{plugin};
     for (KernelSpec spec; file >> spec.name >> spec.contract.dimensions >> spec.code_hash;) {
-      kernels.push_back({spec.name, complete(spec.contract), spec.code_hash, "", {1024, 1 << 16}});
+      kernels.push_back(
+          spec.contract.dimensions == 0
+              ? fake_capture(spec.name, std::stoull(spec.code_hash))
+              : KernelSpec{
+                    spec.name, complete(spec.contract), spec.code_hash, "", {1024, 1 << 16}});
     }
     if (kernels.empty()) {
       throw BenchRefusal("{} is no plugin", plugin);
@@ -148,9 +177,10 @@ class FakeWorker final : public Worker {
     }
     return std::make_unique<FakeBench>(kernel, gpu_, machine_, cancellation);
   }
-  std::unique_ptr<Bench> capture_bench(const std::string&, const std::string&, const CaptureInput&,
-                                       const Cancellation&) override {
-    throw BenchRefusal("it replays no capture");
+  std::unique_ptr<Bench> capture_bench(const std::string& capture, const std::string& kernel,
+                                       const CaptureInput&,
+                                       const Cancellation& cancellation) override {
+    return bench(capture, kernel, {}, cancellation);
   }
 
  private:

@@ -98,8 +98,8 @@ bool try_contract(const CapturePlan& plan, const Contract& contract, CaptureBenc
   }
   const Result& winner = *sink.winner;
   advice.disturbed = advice.disturbed || winner.disturbed;
-  const bool gains = speed_up(winner).value_or(1) >= std::max(least_speed_up, advice.speed_up()) &&
-                     winner.default_time_ns.value_or(0) - winner.time_ns >= plan.least_saving_ns;
+  const bool is_faster = speed_up(winner).value_or(1) >= std::max(least_speed_up, advice.speed_up());
+  const bool gains = is_faster && winner.default_time_ns.value_or(0) - winner.time_ns >= plan.least_saving_ns;
   if (gains) {
     bench.add_other_inputs(advice);
   }
@@ -112,6 +112,7 @@ bool try_contract(const CapturePlan& plan, const Contract& contract, CaptureBenc
   if (!plan.by_experiment) {
     found.winner = gains ? winner : as_recorded(winner, bench.recorded());
     found.measurements = std::move(sink.measurements);
+ found.has_slight_gain = is_faster && !gains;
   }
   return true;
 }
@@ -142,8 +143,7 @@ CaptureFindings advise(const CapturePlan& plan, CaptureBench& bench) {
   const CaptureSpec& capture = plan.kernel.capture;
   CaptureFindings found{{.kernel = capture.symbol, .present = capture.recorded}};
   Advice& advice = found.advice;
-  try {
-    bench.replay(advice);
+  bench.replay(advice);
     plan.progressed(0.2);
     advice.proved = !plan.by_experiment;
     const Inference inferred =
@@ -155,14 +155,10 @@ CaptureFindings advise(const CapturePlan& plan, CaptureBench& bench) {
       if (!try_contract(plan, contract, bench, found) && advice.proved) {
         advice.proved = false;
         advice.freedoms = {};
-        advice.reason =
-            "a launch that its code allows gave another result, as a data race or the order of "
-            "atomics can cause";
-      }
-    }
-  } catch (const Error& error) {
-    advice.obstacle = error.what();
-  }
+advice.reason = refutation;
+found.is_refuted = true;
+}
+}
   return found;
 }
 

@@ -27,9 +27,16 @@ struct CaptureFindings {
   /// Of a proved contract: the advised launch, or else the recorded one.
   std::optional<Result> winner;
   std::vector<Measurement> measurements;
+  bool has_slight_gain = false;  ///< that this program would not notice, though another might
+  bool is_refuted = false;       ///< a proved launch gave another result
 };
 
-/// A failure is reported in the advice.
+/// Why a kernel gets no advice once its proof is refuted.
+inline constexpr const char* refutation =
+    "a launch that its code allows gave another result, as a data race or the order of atomics can "
+    "cause";
+
+/// Throws `Error` if the capture cannot be replayed.
 CaptureFindings advise(const CapturePlan& plan, CaptureBench& bench);
 
 }  // namespace gridtune

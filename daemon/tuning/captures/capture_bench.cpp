@@ -12,6 +12,12 @@ namespace {
 /// Each input is uploaded twice. A proved kernel gets as many as make up this much memory.
 constexpr std::uint64_t cheap_input_bytes = 32 << 20;
 
+/// The values are the program's data, and a verdict may end up in the log and the database.
+Verdict without_values(Verdict verdict) {
+  verdict.expected = verdict.actual = "";
+  return verdict;
+}
+
 }  // namespace
 
 CaptureBench::CaptureBench(Opener open, const CaptureSpec& capture, bool is_proved)
@@ -53,9 +59,16 @@ Flaw CaptureBench::replay_recorded() {
     inputs_.front() = open_({.has_tolerance = true});
     return replay_recorded();
   }
-  Verdict verdict = prepared_.baseline;
+  Verdict verdict = without_values(prepared_.baseline);
   verdict.flaw = flaw;
   throw Error("its replay does not reproduce the recorded output: it {}", symptom_of(verdict));
+}
+
+Prepared CaptureBench::prepare(const Problem& /*problem*/) {
+  if (Advice unused; !is_replayed_) {
+    replay(unused);
+  }
+  return prepared_;
 }
 
 void CaptureBench::replay(Advice& advice) {
@@ -67,6 +80,7 @@ void CaptureBench::replay(Advice& advice) {
   if (changes_nothing_ && inputs_.size() == 1) {
     throw Error("it changes no memory, so no other launch can be verified");
   }
+  is_replayed_ = true;
 }
 
 void CaptureBench::add_other_inputs(Advice& advice) {
@@ -140,7 +154,7 @@ std::vector<Verdict> CaptureBench::verify_on(std::size_t inputs, std::span<const
         passing.empty() ? std::vector<Verdict>{} : input->verify(problem_, passing);
     for (std::size_t i = 0; i < found.size(); ++i) {
       const bool identical = their_verdicts[i]->bit_identical && found[i].bit_identical;
-      *their_verdicts[i] = found[i];
+      *their_verdicts[i] = without_values(found[i]);
       their_verdicts[i]->bit_identical = identical;
     }
   }

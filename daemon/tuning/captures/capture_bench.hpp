@@ -34,7 +34,8 @@ class CaptureBench final : public Bench {
   [[nodiscard]] const Launch& recorded() const { return problem_.baseline; }
 
   Target open() override { return inputs_.front()->open(); }
-  Prepared prepare(const Problem& /*problem*/) override { return prepared_; }
+  /// Calls `replay`, unless that is done.
+  Prepared prepare(const Problem& problem) override;
   std::vector<Timing> screen(const Problem& problem, std::span<const Launch> launches,
                              std::uint32_t warm_ups, std::uint32_t rounds) override;
   std::vector<Timing> burst(const Problem& problem, std::span<const Burst> bursts,
@@ -54,6 +55,7 @@ class CaptureBench final : public Bench {
   std::vector<CaptureInput> others_;
   bool is_proved_;
   bool has_tolerance_;
+  bool is_replayed_ = false;
   bool changes_nothing_ = false;  // on its recorded input
   std::vector<std::unique_ptr<Bench>> inputs_;
   Problem problem_;

@@ -87,6 +87,9 @@ std::string symptom_of(const Verdict& verdict) {
       return fmt::format("wrote {}, which the reference leaves alone{}", element, others);
     case Flaw::not_finite:
     case Flaw::wrong_value:
+      if (verdict.actual.empty()) {
+        return fmt::format("gave another value for {}{}", element, others);
+      }
       return fmt::format("gave {} for {}, not {}{}{}", verdict.actual, element, verdict.expected,
                          others, verdict.message.empty() ? "" : " (" + verdict.message + ")");
     case Flaw::not_bit_exact:

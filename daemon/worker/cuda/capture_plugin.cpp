@@ -159,7 +159,7 @@ class CapturePlugin final : public Plugin {
       if (!held_.contains(number)) {
         const FileDescriptor file = DescriptorStore::get(capture_.store, number);
         if (!file) {
-          throw Error("its memory was kept only while its program was recorded");
+          throw Error("its memory was kept on the GPU, where there was no room for it later");
         }
         held_.try_emplace(number, file, bytes);
       }
