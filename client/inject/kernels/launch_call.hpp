@@ -13,6 +13,9 @@
 
 namespace gridtune::inject {
 
+/// What was measured at one size is taken to hold at those that are within this factor of it.
+inline constexpr double like_size = 1.5;
+
 /// Where one of a kernel's parameters lies among its packed arguments.
 struct Parameter {
   std::size_t offset = 0;

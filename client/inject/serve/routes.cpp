@@ -74,11 +74,16 @@ bool update_bounds(Route& route, const TunedKernel& kernel, const LaunchCall& ca
   return route.answers != nullptr || find_bounds(route, kernel, call);
 }
 
-double speed_up_of(const client::Answers& answers, const Size& size) {
+TableWinner nearest_winner(const client::Answers& answers, const Size& size) {
   const std::vector<TableWinner>& winners = answers.winners();
   const auto nearest = std::ranges::min_element(
       winners, {}, [&size](const TableWinner& each) { return size_distance(each.size, size); });
-  return nearest != winners.end() ? nearest->speed_up : 1;
+  return nearest != winners.end() ? *nearest : TableWinner{};
+}
+
+/// A node of a graph can have no trial, so it gets only a winner that was timed near its size.
+bool is_measured(const Route& route) {
+  return size_distance(nearest_winner(*route.answers, route.size).size, route.size) < like_size;
 }
 
 }  // namespace
@@ -132,7 +137,7 @@ void Routes::choose_route(Function& function, const LaunchCall& call) {
   function.block = block;
 }
 
-Route* Routes::served(const LaunchCall& call) {
+Route* Routes::served(const LaunchCall& call, bool is_node) {
   Function* const function = function_of(call);
   if (function == nullptr || function->kernel == nullptr || call.needs_its_blocks) {
     return nullptr;
@@ -161,6 +166,9 @@ Route* Routes::served(const LaunchCall& call) {
     function->fruitless = 0;
   }
   route.handle->count_launch(route.size, route.answer.empty());
+  if (is_node && !is_measured(route)) {
+    return nullptr;
+  }
   return route.is_served && !route.trial->has_lost() ? &route : nullptr;
 }
 
@@ -170,7 +178,7 @@ Route* Routes::served(const GraphKernel& kernel) {
     return nullptr;
   }
   function->fruitless = 0;  // A node's bounds are worked out once for all of its launches.
-  return served(kernel.call);
+  return served(kernel.call, true);
 }
 
 void Routes::judge(Route& route, const TunedKernel& kernel, const Launch& asked,
@@ -202,7 +210,7 @@ void Routes::judge(Route& route, const TunedKernel& kernel, const Launch& asked,
     route.trial =
         known != route.trials.end()
             ? &known->second
-            : &route.trials.try_emplace(block, speed_up_of(answers, route.size)).first->second;
+            : &route.trials.try_emplace(block, nearest_winner(answers, route.size).speed_up).first->second;
   }
   route.answers = &answers;
   if (std::exchange(route.is_told, true) && was_served == route.is_served) {
@@ -215,7 +223,7 @@ void Routes::judge(Route& route, const TunedKernel& kernel, const Launch& asked,
   }
   if (Watcher* watcher = watcher_; watcher != nullptr && (route.is_served || winner == asked)) {
     watcher->served(kernel.symbol, asked, winner,
-                    route.is_served ? speed_up_of(answers, route.size) : 1);
+                    route.is_served ? nearest_winner(answers, route.size).speed_up : 1);
   }
 }
 

@@ -39,7 +39,7 @@ class Routes {
   /// Call this when the driver may have given handles to other functions.
   void forget_handles() { by_handle_.clear(); }
   /// Returns null if the launch is to stay as it is.
-  Route* served(const LaunchCall& call);
+  Route* served(const LaunchCall& call, bool is_node = false);
   /// The same for a node, which may belong to any context.
   Route* served(const GraphKernel& kernel);
   /// Tells of a route whose winner has lost its trial.
