@@ -60,8 +60,8 @@ void unnoticed(Work work) noexcept {
   const int programs_errno = errno;
   try {
     work();
-  } catch (
-      const std::exception&) {  // NOLINT(bugprone-empty-catch): those launches stay as they are.
+  // NOLINTNEXTLINE(bugprone-empty-catch): those launches stay as they are.
+  } catch (const std::exception&) {
   }
   errno = programs_errno;
 }

@@ -47,6 +47,10 @@ class Run : public testing::Test {
 TEST_F(Run, ChangesEachLaunchThatAProofCoversAndNoResult) {
   home_.json({"record", "--tune", "--", built(served_), "usual"});
   EXPECT_EQ(home_.json({"list"}).at("kernels").size(), 3U);
+  const std::string name = home_.json({"list"}).at("kernels").at(0).at("name");
+  EXPECT_THAT(home_.gridtune({"show", name}).out, testing::HasSubstr(name));
+  home_.json({"report", "-o", "report.html"});
+  EXPECT_THAT(read_file(home_.folder() / "report.html"), testing::HasSubstr(name));
   home_.json({"stop"});
   EXPECT_GE(changed_in("usual"), 58U);
   EXPECT_EQ(changed_in("other_sizes"), 3U);
@@ -75,6 +79,25 @@ TEST_F(Run, GivesUpItsCopiesWhenTheProgramNeedsTheMemory) {
   EXPECT_EQ(changed_in("greedy", {"--tune"}), 0U);
   EXPECT_THAT(report_.at("kernels").at(0).at("obstacle").get<std::string>(),
               testing::HasSubstr("no room"));
+}
+
+TEST_F(Run, GivesThemUpForAnotherProcessToo) {
+  const Json report = home_.json({"record", "--tune", "--", "sh", "-c", "$0 usual && $0 hoarder", built(served_)});
+  EXPECT_THAT(report.at("kernels").at(0).at("advice").at("obstacle").get<std::string>(),
+              testing::HasSubstr("no room"));
+}
+
+TEST_F(Run, TunesAnArrayThatIsMappedInPieces) {
+  EXPECT_EQ(changed_in("in_pieces", {"--tune"}), 0U);
+  EXPECT_GE(changed_in("in_pieces"), 18U);
+}
+
+TEST_F(Run, SavesOnlyTheMemoryThatAKernelCanReach) {
+  // Its kernels reach 16 MiB of an allocation of 64.
+  const Json report = home_.json({"record", "--tune", "--limit", "20MiB", "--", built(served_), "usual"});
+  for (const Json& row : report.at("kernels")) {
+    EXPECT_FALSE(row.at("advice").at("gain").is_null()) << row;
+  }
 }
 
 TEST_F(Run, ServesAKeptCaptureAsAnyPluginAndAnotherMachinesExport) {

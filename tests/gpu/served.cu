@@ -1,4 +1,6 @@
 // A program for `gridtune run`. Each way of launching prints a digest of what it has computed.
+#include <cuda.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -144,6 +146,7 @@ void after_reset() {
 void on_threads() {
   const Counts counts;
   std::vector<std::thread> threads;
+  threads.reserve(4);
   for (int part = 0; part < 4; ++part) {
     threads.emplace_back([&counts, part] {
       for (int i = 0; i < 300; ++i) {
@@ -170,6 +173,47 @@ void greedy() {
   void* all = nullptr;
   std::printf("%d\n", cudaMalloc(&all, free - (room * sizeof(unsigned))));
   cudaFree(all);
+}
+
+/// It launches nothing, and takes most of the memory.
+void hoarder() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  cudaMemGetInfo(&free, &total);
+  void* all = nullptr;
+  cudaMalloc(&all, free - (room * sizeof(unsigned)));
+}
+
+#define DRIVER(function) driver<decltype(function)>(#function)
+
+template <class Function>
+Function* driver(const char* name) {
+  void* found = nullptr;
+  cudaGetDriverEntryPointByVersion(name, &found, CUDA_VERSION, cudaEnableDefault);
+  return reinterpret_cast<Function*>(found);
+}
+
+/// One array is mapped in several pieces, as PyTorch's expandable segments are.
+void in_pieces() {
+  constexpr std::size_t bytes = n * sizeof(unsigned);
+  constexpr std::size_t piece = bytes / 4;
+  const Counts counts;
+  const CUmemAllocationProp place{.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+  const CUmemAccessDesc access{place.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  CUdeviceptr array = 0;
+  DRIVER(cuMemAddressReserve)(&array, bytes, 0, 0, 0);
+  for (std::size_t at = 0; at < bytes; at += piece) {
+    CUmemGenericAllocationHandle memory = 0;
+    DRIVER(cuMemCreate)(&memory, piece, &place, 0);
+    DRIVER(cuMemMap)(array + at, piece, 0, memory, 0);
+  }
+  DRIVER(cuMemSetAccess)(array, bytes, &access, 1);
+  auto* const data = reinterpret_cast<unsigned*>(array);
+  cudaMemset(data, 0, bytes);
+  for (int i = 0; i < 20; ++i) {
+    count<<<blocks_for(n), block>>>(data, 0, n);
+  }
+  cudaMemcpy(counts.data, data, bytes, cudaMemcpyDeviceToDevice);
 }
 
 /// For the benchmark: the host's time for a launch, in the best of many batches.
@@ -206,7 +250,7 @@ int main(int words, char** word) {
                                                {"in_graph", in_graph},
                                                {"after_reset", after_reset},
                                                {"on_threads", on_threads},
-                                               {"greedy", greedy},
+                                               {"greedy", greedy},{"hoarder", hoarder},{"in_pieces", in_pieces},
                                                {"cost", cost}};
   for (int i = 1; i < words; ++i) {
     ways.at(word[i])();

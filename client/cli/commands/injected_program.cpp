@@ -70,11 +70,15 @@ void become_served(const std::vector<std::string>& words) {
   throw Error("cannot run {}: {}", words.front(), std::strerror(errno));
 }
 
-int run_recorded(const std::vector<std::string>& words, const std::string& folder,
-                 bool quiet_stdout) {
+void require_no_other_tool() {
   if (const char* other = std::getenv(injection_variable); other != nullptr && *other != '\0') {
     throw Error("{} names another tool already, and a program takes only one", injection_variable);
   }
+}
+
+int run_recorded(const std::vector<std::string>& words, const std::string& folder,
+                 bool quiet_stdout) {
+  require_no_other_tool();
   std::vector<std::string> changes = serving_variables();
   changes.push_back(fmt::format("{}={}", injection_variable, injected_library().string()));
   changes.push_back(fmt::format("{}={}", survey_folder_variable, folder));

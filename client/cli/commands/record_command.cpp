@@ -1,6 +1,6 @@
 // `gridtune record` and `gridtune run`, and advice on the captures that `record` keeps.
 #include <sys/stat.h>
-#include <unistd.h>
+
 
 #include <algorithm>
 #include <chrono>
@@ -25,6 +25,7 @@
 #include "client/system/files/scratch_directory.hpp"
 #include "client/system/files/whole_file.hpp"
 #include "client/system/process/descriptor_store.hpp"
+#include "client/system/process/memory_limit.hpp"
 
 namespace gridtune::cli {
 namespace {
@@ -51,8 +52,8 @@ std::string capture_folder(const Arguments& arguments) {
 void set_limits(RecordSettings& settings, const std::optional<std::string>& limit,
                 const std::string& folder) {
   const std::uint64_t disk = fs::space(folder).available / 2;
-  const std::uint64_t memory = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
-  settings.limit = limit ? parse_bytes(*limit) : std::min(disk / 2, memory / 8);
+  
+  settings.limit = limit ? parse_bytes(*limit) : std::min(disk / 2, memory_limit() / 8);
   settings.disk_limit =
       limit ? std::min(disk / disk_in_limits, settings.limit) * disk_in_limits : disk;
 }
@@ -135,6 +136,18 @@ Recording record_program(const Arguments& arguments, RecordSettings settings,
   return made;
 }
 
+/// What would make `record_program` fail before the program starts, through no fault of the flags.
+std::string obstacle_to_recording(const Arguments& arguments) try {
+  require_no_other_tool();
+  const ScratchDirectory scratch{fs::temp_directory_path(), "gridtune-record"};
+  if (arguments.tune && arguments.device.empty()) {
+    gpu_to_tune_on({});
+  }
+  return {};
+} catch (const std::exception& error) {
+  return error.what();
+}
+
 Output after_program(std::string text, const Recording& made, const Arguments& arguments) {
   Output result = output(std::move(text), made.report, made.errors);
   result.program_status = made.report.exit_status;
@@ -197,9 +210,19 @@ Output run_program(const Arguments& arguments) {
   if (!arguments.tune && !arguments.summary && !arguments.json) {
     become_served(arguments.names);
   }
-  const Recording made =
+  if (const std::string obstacle = obstacle_to_recording(arguments); !obstacle.empty() && !arguments.json) {
+    fmt::print(stderr, "{}", line("gridtune: the program is not recorded, since " + obstacle));
+    become_served(arguments.names);
+  }
+  Recording made =
       record_program(arguments, {.captures = arguments.tune, .proves = true, .serves = true}, "");
-  return after_program(arguments.summary ? served_text(made.report) : "", made, arguments);
+  // The exit status is the program's, whatever has become of the tuning.
+  std::string text = arguments.summary ? served_text(made.report) : "";
+  for (const std::string& error : std::exchange(made.errors, {})) {
+    text += line("gridtune: " + error);
+    made.report.notes.push_back(error);
+  }
+  return after_program(std::move(text), made, arguments);
 }
 
 Output advise(const std::vector<std::string>& captures, const std::string& gpu, bool unproved) {

@@ -37,9 +37,10 @@ void bear_witness(int socket) {
 }  // namespace
 
 SignalRelay::SignalRelay() {
-  ::sigemptyset(&held_);
-  for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) {
-    ::sigaddset(&held_, signal);
+  ::sigfillset(&held_);
+  // Job control is to stop this process too, and a fault is its own.
+  for (const int signal : {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGSEGV, SIGBUS, SIGFPE, SIGILL}) {
+    ::sigdelset(&held_, signal);
   }
   std::signal(SIGCHLD, SIG_DFL);
   constexpr const char* purpose = "to pass signals on";

@@ -7,7 +7,7 @@
 
 namespace gridtune::cli {
 
-/// While it lasts, the signals that ask a program to end wait to be taken, so that this process
+/// While it lasts, signals wait to be taken, so that this process
 /// outlives a Ctrl-C.
 class SignalRelay {
  public:

@@ -185,7 +185,7 @@ std::string advice_text(const std::vector<SurveyedLaunch>& rows) {
   bool any = false;
   bool is_proved = false;
   for (const SurveyedLaunch& row : rows) {
-    if (const std::string obstacle = row.obstacle(); !obstacle.empty()) {
+    if (const std::string& obstacle = row.obstacle(); !obstacle.empty()) {
       remarks += line(fmt::format("{}{} cannot be replayed: {}", table_name(row.kernel),
                                   to_text(row.launch), obstacle));
     } else if (!row.advice) {

@@ -4,16 +4,18 @@
 
 #include <algorithm>
 #include <bit>
+#include <filesystem>
 
 #include "client/cuda/driver.hpp"
 #include "client/inject/kernels/own_calls.hpp"
+#include "client/system/process/descriptor_store.hpp"
 
 namespace gridtune::inject {
 namespace {
 
-/// A winner serves the sizes around its own, so one this near needs no capture.
-constexpr double like_size = 1.5;
 constexpr std::uint64_t room_for_the_driver = 1 << 30;
+/// The GPU's free memory is looked at each time that the program has asked for this much more.
+constexpr std::uint64_t bytes_between_looks = 32 << 20;
 
 thread_local bool is_capturing = false;
 
@@ -80,7 +82,7 @@ void Capturer::after(bool launched) {
     snapshot_->add_output(wait_);
     keep_if_there_is_room(*current_row_, std::move(snapshot_));
   } catch (const std::exception& error) {
-    give_up(*current_row_, {.obstacle = error.what()});
+    fail(*current_row_, error);
   }
   snapshot_.reset();
 }
@@ -97,16 +99,21 @@ void Capturer::note_graph(CUgraphExec graph, std::span<const GraphKernel> kernel
     }
   }
   const std::lock_guard lock{mutex_};
-  unlaunched_graphs_[graph] = std::move(launches);
+  graphs_[graph] = {std::move(launches)};
+}
+
+void Capturer::forget_graph(CUgraphExec graph) {
+  const std::lock_guard lock{mutex_};
+  graphs_.erase(graph);
 }
 
 void Capturer::after_graph(CUgraphExec graph) {
   const std::lock_guard lock{mutex_};
-  auto found = unlaunched_graphs_.extract(graph);
-  if (!found) {
+  const auto found = graphs_.find(graph);
+  if (found == graphs_.end() || !std::has_single_bit(++found->second.launches)) {
     return;
   }
-  for (auto& [row, call, arguments] : found.mapped()) {
+  for (auto& [row, call, arguments] : found->second.kernels) {
     std::vector<void*> pointers;
     std::ranges::transform(arguments, std::back_inserter(pointers),
                            [](std::string& each) { return each.data(); });
@@ -115,21 +122,26 @@ void Capturer::after_graph(CUgraphExec graph) {
       if (auto snapshot = snapshot_of(*row, call)) {
         keep_if_there_is_room(*row, std::move(snapshot));
       }
-    } catch (const Error& error) {
-      give_up(*row, {.obstacle = error.what()});
+    } catch (const std::exception& error) {
+ fail(*row, error);
     }
   }
 }
 
 void Capturer::make_room(std::uint64_t bytes) {
+  if (settings_.store.empty() || (bytes_since_look_ += bytes) < bytes_between_looks) {
+    return;
+  }
+  bytes_since_look_ = 0;
   std::size_t free = 0;
   std::size_t total = 0;
-  if (!holds_copies_ || (GRIDTUNE_DRIVER(cuMemGetInfo, &free, &total) == CUDA_SUCCESS &&
-                         free > bytes + room_for_the_driver)) {
+  if (GRIDTUNE_DRIVER(cuMemGetInfo, &free, &total) != CUDA_SUCCESS ||
+      free > bytes + room_for_the_driver) {
     return;
   }
   const std::lock_guard lock{mutex_};
-  holds_copies_ = may_hold_copies_ = false;
+  may_hold_copies_ = false;
+  DescriptorStore::drop_all(settings_.store);
   for (auto next = captured_.begin(); next != captured_.end();) {
     if (const auto& [row, snapshot] = *next++; snapshot->is_held()) {
       discard(*row);
@@ -165,12 +177,17 @@ std::unique_ptr<Snapshot> Capturer::snapshot_of(const Row& row, const LaunchCall
     give_up(row, {.reason = code->reason()});
     return nullptr;
   }
+  
   if (!settings_.captures || (settings_.proves && has_capture_like(row)) ||
       !budget_.is_worth_a_snapshot(row)) {
     return nullptr;
   }
   require_plain_launch(call);
-  const std::string_view cubin = cubin_of(row, call);
+if (settings_.proves && call.needs_its_blocks) {
+    give_up(row, {.reason = "an attribute of its launch may depend on its blocks"});
+    return nullptr;
+  }
+const std::string_view cubin = cubin_of(row, call);
   ForeignHandles foreign = (std::lock_guard{facts_mutex_}, foreign_);
   return std::make_unique<Snapshot>(
       call,
@@ -178,7 +195,7 @@ std::unique_ptr<Snapshot> Capturer::snapshot_of(const Row& row, const LaunchCall
                        settings_.limit, store_for_copies()},
       wait_);
 } catch (const std::exception& error) {
-  give_up(row, {.obstacle = error.what()});
+  fail(row, error);
   return nullptr;
 }
 
@@ -204,13 +221,16 @@ bool Capturer::has_capture_like(const Row& row) const {
 
 void Capturer::keep_if_there_is_room(const Row& row, std::unique_ptr<Snapshot> snapshot) {
   const std::vector<const Row*> evicted = budget_.evicted_by(row, snapshot->bytes());
-  if (std::ranges::count(evicted, &row) != 0) {
+  // The program's other processes write captures too.
+  const std::filesystem::path path = log_.capture_path(row.number);
+  const bool fits_disk =
+      std::filesystem::space(path.parent_path()).available > snapshot->bytes() + settings_.disk_limit / 2;
+  if (!fits_disk || std::ranges::count(evicted, &row) != 0) {
     budget_.drop(row);
     return;
   }
-  snapshot->write(log_.capture_path(row.number));
+  snapshot->write(path);
   if (snapshot->is_held()) {
-    holds_copies_ = true;
     log_.note(row.number, {.gpu = current_gpu().value().uuid});
   }
   budget_.add(row, snapshot->bytes());
@@ -220,7 +240,8 @@ void Capturer::keep_if_there_is_room(const Row& row, std::unique_ptr<Snapshot> s
 }
 
 /// CUPTI does not say which module a cubin became. It is the newest one with this kernel in it that
-/// no other module has claimed; were that wrong, the replay would not reproduce the output.
+/// no other module has claimed. Were that wrong, so would the measurement be, but `run` proves each launch
+/// from the code that it launches.
 std::string_view Capturer::cubin_of(const Row& row, const LaunchCall& call) {
   CUmodule module = nullptr;
   require(GRIDTUNE_DRIVER(cuFuncGetModule, &module, call.function()), "find its module");
@@ -235,6 +256,15 @@ std::string_view Capturer::cubin_of(const Row& row, const LaunchCall& call) {
   }
   found->module = module;
   return found->bytes;
+}
+
+/// A launch whose memory could not be kept on the GPU is tried again, through the host.
+void Capturer::fail(const Row& row, const std::exception& error) {
+  if (dynamic_cast<const MemoryCopy::NotHeld*>(&error) != nullptr) {
+    may_hold_copies_ = false;
+  } else {
+    give_up(row, {.obstacle = error.what()});
+  }
 }
 
 void Capturer::give_up(const Row& row, const RowFacts& why) {

@@ -25,8 +25,7 @@ class Capturer {
       : settings_(std::move(settings)),
         log_(log),
         survey_(survey),
-
-        images_(images),
+ images_(images),
         open_graphs_(open_graphs),
         budget_(settings_.disk_limit, survey, tracer) {}
 
@@ -43,11 +42,12 @@ class Capturer {
   /// Returns once no launch is between `before` and `after`. Call it after opening a graph.
   void await_capture() { const std::lock_guard lock{mutex_}; }
 
-  /// A graph's kernels are captured after its first launch, with the memory that it has left.
+  /// A graph's kernels are captured after a launch of it, with the memory that it has left.
   void note_graph(CUgraphExec graph, std::span<const GraphKernel> kernels);
   void after_graph(CUgraphExec graph);
+ void forget_graph(CUgraphExec graph);
 
-  /// Gives up the copies on the GPU, if the program would otherwise lack so many bytes.
+  /// Gives up all processes' copies on the GPU, if this one would otherwise lack so many bytes.
   void make_room(std::uint64_t bytes);
 
  private:
@@ -60,6 +60,11 @@ class Capturer {
     const Row* row;
     LaunchCall call;
     std::vector<std::string> arguments;
+  };
+
+  struct Graph {
+    std::vector<GraphLaunch> kernels;
+    std::uint64_t launches = 0;
   };
 
   /// A row that has a proof.
@@ -76,16 +81,16 @@ class Capturer {
   std::string_view cubin_of(const Row& row, const LaunchCall& call);
   void discard(const Row& row);
   [[nodiscard]] std::string store_for_copies() const;
-  void give_up(const Row& row, const RowFacts& why);
+  void fail(const Row& row, const std::exception& error);
+ void give_up(const Row& row, const RowFacts& why);
 
   const RecordSettings settings_;
   const SurveyLog& log_;
   Survey& survey_;
-
-  ModuleImages& images_;
+ ModuleImages& images_;
   const std::atomic<int>& open_graphs_;
   CallWatch calls_{settings_, log_};
-  std::atomic<bool> holds_copies_{false};
+  std::atomic<std::uint64_t> bytes_since_look_{0};
 
   std::mutex facts_mutex_;  // for these two, which the driver's own threads add to
   std::deque<Cubin> cubins_;
@@ -98,7 +103,7 @@ class Capturer {
   std::map<const Row*, std::unique_ptr<Snapshot>> captured_;
   bool may_hold_copies_ = true;
   std::map<const Row*, ProvedRow> proved_;
-  std::map<CUgraphExec, std::vector<GraphLaunch>> unlaunched_graphs_;
+  std::map<CUgraphExec, Graph> graphs_;
   std::unique_ptr<Snapshot> snapshot_;
   const Row* current_row_ = nullptr;
 };

@@ -23,6 +23,16 @@ void copy_apart(Copy copy) {
   require(result, "read its memory");
 }
 
+std::optional<std::uint32_t> hold(const AddressRange& range, const std::string& store) try {
+  const SharedAllocation copy{range.bytes()};
+  copy_apart([&](CUstream stream) {
+    return GRIDTUNE_DRIVER(cuMemcpyDtoDAsync, copy.address(), range.begin, range.bytes(), stream);
+  });
+  return DescriptorStore::put(store, copy.file());
+} catch (const Error&) {
+  return std::nullopt;
+}
+
 }  // namespace
 
 /// Half of the GPU's memory is left to the program, and later to the replay.
@@ -42,13 +52,9 @@ MemoryCopy::MemoryCopy(const AddressRange& range, const std::string& store)
     });
     return;
   }
-  const SharedAllocation copy{size_};
-  copy_apart([&](CUstream stream) {
-    return GRIDTUNE_DRIVER(cuMemcpyDtoDAsync, copy.address(), range.begin, size_, stream);
-  });
-  held_as_ = DescriptorStore::put(store, copy.file());
+held_as_ = hold(range, store);
   if (!held_as_) {
-    throw Error("its memory cannot be kept on the GPU");
+    throw NotHeld{};
   }
 }
 

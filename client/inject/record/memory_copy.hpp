@@ -12,6 +12,9 @@ namespace gridtune::inject {
 
 class MemoryCopy {
  public:
+  /// The copy could not be kept on the GPU.
+  struct NotHeld : std::exception {};
+
   /// The copy is complete when this returns. With no `store`, it is on the host.
   MemoryCopy(const AddressRange& range, const std::string& store);
   MemoryCopy(const MemoryCopy&) = delete;

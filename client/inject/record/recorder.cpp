@@ -33,6 +33,9 @@ enum class Call : std::uint8_t {
   ipc_closed,
   allocation,
   pitched_allocation,
+  array,
+  array_3d,
+  allocation_node,
 };
 
 /// Calls are matched by name, since each has ids of its own for later versions and for per-thread
@@ -62,7 +65,10 @@ Call call_named(std::string_view name) {
       {"cuMemAllocFromPoolAsync", Call::allocation},
       {"cuMemCreate", Call::allocation},
       {"cuMemAllocPitch", Call::pitched_allocation},
-
+      {"cuArrayCreate", Call::array},
+      {"cuArray3DCreate", Call::array_3d},
+      {"cuMipmappedArrayCreate", Call::array_3d},
+      {"cuGraphAddMemAllocNode", Call::allocation_node},
   };
   const auto found = calls.find(name.substr(0, name.find('_')));
   return found != calls.end() ? found->second : Call::ignored;
@@ -93,13 +99,30 @@ LaunchCall launch_call_of(Call call, const CUpti_CallbackData& data) {
           call == Call::cooperative_launch};
 }
 
-/// The other calls that allocate have the parameters of cuMemAlloc first.
+/// At least as many as the call takes. The calls of a kind begin with the same parameters.
 std::uint64_t bytes_wanted(Call call, const CUpti_CallbackData& data) {
-  if (call == Call::pitched_allocation) {
-    const auto given = first_parameter<cuMemAllocPitch_v2_params>(data);
-    return given.WidthInBytes * given.Height;
+  constexpr std::uint64_t texel_bytes = 32;  // four floats, and their share of a mipmap
+  const auto extent = [](std::size_t given) { return std::max<std::uint64_t>(given, 1); };
+  switch (call) {
+    case Call::pitched_allocation: {
+      const auto given = first_parameter<cuMemAllocPitch_v2_params>(data);
+      return given.WidthInBytes * given.Height;
+    }
+    case Call::array: {
+      const auto* array = first_parameter<cuArrayCreate_v2_params>(data).pAllocateArray;
+      return array != nullptr ? texel_bytes * array->Width * extent(array->Height) : 0;
+    }
+    case Call::array_3d: {
+      const auto* array = first_parameter<cuArray3DCreate_v2_params>(data).pAllocateArray;
+      return array != nullptr ? texel_bytes * array->Width * extent(array->Height) * extent(array->Depth) : 0;
+    }
+    case Call::allocation_node: {
+      const auto* node = first_parameter<cuGraphAddMemAllocNode_params>(data).nodeParams;
+      return node != nullptr ? node->bytesize : 0;
+    }
+    default:
+      return first_parameter<cuMemAlloc_v2_params>(data).bytesize;
   }
-  return first_parameter<cuMemAlloc_v2_params>(data).bytesize;
 }
 
 class Recorder final : public Watcher {
@@ -218,6 +241,9 @@ class Recorder final : public Watcher {
       tracer_.after_wait();
     } else if (call == Call::graph_destroyed) {
       survey_.forget_graph(first_parameter<const void*>(data));
+      if (capturer_) {
+        capturer_->forget_graph(first_parameter<CUgraphExec>(data));
+      }
     } else if (succeeded && call > Call::wait && call < Call::allocation) {
       note_handle(call, data);
     }

@@ -12,7 +12,7 @@
 namespace gridtune {
 namespace {
 
-enum class StoreAction : std::uint32_t { none, put, get, drop, stop };
+enum class StoreAction : std::uint32_t { none, put, get, drop, drop_all, stop };
 
 /// A request or its reply. Each has a connection of its own.
 struct StoreMessage {
@@ -88,7 +88,9 @@ void DescriptorStore::serve() const {
       send_message(client, action, number, files.at(number).get());
     } else if (action == StoreAction::drop) {
       files.erase(number);
-    } else if (action == StoreAction::stop) {
+ } else if (action == StoreAction::drop_all) {
+ files.clear();
+ } else if (action == StoreAction::stop) {
       break;
     }
   }
@@ -109,6 +111,10 @@ FileDescriptor DescriptorStore::get(const std::string& socket, std::uint32_t num
 
 void DescriptorStore::drop(const std::string& socket, std::uint32_t number) {
   ask_store(socket, StoreAction::drop, number);
+}
+
+void DescriptorStore::drop_all(const std::string& socket) {
+  ask_store(socket, StoreAction::drop_all, 0);
 }
 
 }  // namespace gridtune

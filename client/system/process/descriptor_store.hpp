@@ -23,6 +23,8 @@ class DescriptorStore {
   /// The store keeps its own. The descriptor is invalid if there is none.
   static FileDescriptor get(const std::string& socket, std::uint32_t number);
   static void drop(const std::string& socket, std::uint32_t number);
+  /// Whichever process has put them there.
+  static void drop_all(const std::string& socket);
 
  private:
   void serve() const;

@@ -166,16 +166,16 @@ void look_up(Step& step) {
   std::puts(path.substr(path.rfind('/') + 1).c_str());
 }
 
-/// Sends SIGUSR1 to the group, and then SIGUSR2 to the parent alone, which takes them in order.
+/// Sends SIGALRM to the group, and then SIGUSR2 to the parent alone, which takes them in order.
 void count_signals(Step& /*step*/) {
-  for (const int signal : {SIGUSR1, SIGUSR2}) {
+  for (const int signal : {SIGALRM, SIGUSR2}) {
     std::signal(signal, [](int got) {
-      volatile std::sig_atomic_t& count = signals[got == SIGUSR1 ? 0 : 1];
+      volatile std::sig_atomic_t& count = signals[got == SIGALRM ? 0 : 1];
       count = count + 1;
     });
   }
-  ::kill(::getppid(), SIGSTOP);  // A second SIGUSR1 would merge with one that is still pending.
-  ::kill(0, SIGUSR1);
+  ::kill(::getppid(), SIGSTOP);  // A second SIGALRM would merge with one that is still pending.
+  ::kill(0, SIGALRM);
   ::kill(::getppid(), SIGCONT);
   ::kill(::getppid(), SIGUSR2);
   while (signals[1] == 0) {

@@ -203,6 +203,25 @@ TEST_F(Serving, ChangesAnExecutableGraphButNotTheNodesThatTheProgramReads) {
   }
 }
 
+TEST_F(Serving, ChangesNoNodeFarFromTheSizeThatWasTimed) {
+  const Words steps{load, "stream", "capture", "launch 329 32 0 10500", "graph"};
+  EXPECT_THAT(run(steps), testing::Not(HasSubstr(large_as_tuned)));
+  entries_.clear();
+  tune("in_chunks", {winner(10000, {1, 1 << 30}, 256)});
+  EXPECT_THAT(run(steps), HasSubstr(large_as_tuned));
+}
+
+TEST_F(Serving, RunsTheProgramEvenIfItCannotBeRecorded) {
+  for (const auto& [variable, value] : {std::pair{"CUDA_VISIBLE_DEVICES", ""},
+                                        {"CUDA_INJECTION64_PATH", "profiler.so"}}) {
+    home_.set(variable, value);
+    const Finished finished = home_.gridtune({"run", "--tune", "--", "sh", "-c", "echo hi; exit 3"});
+    EXPECT_EQ(finished.out, "hi\n") << finished;
+    EXPECT_EQ(finished.status, 3);
+    EXPECT_THAT(finished.err, HasSubstr("is not recorded, since"));
+  }
+}
+
 TEST_F(Serving, ChangesNoTotalInChunksOrWhereAnIndexWouldWrap) {
   EXPECT_EQ(run({load, "launch 329 32 0 10500", "launch 329 32 0 10529", "launch 329 32 9000 19500",
                  "launch 329 32 2147473047 2147483547", "launch 329 32 0 10529 packed",

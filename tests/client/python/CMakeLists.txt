@@ -33,3 +33,5 @@ gridtune_python_test(RecordedCupy gpu test_recorded.Recorded.test_cupy)
 gridtune_python_test(RecordedNumba gpu test_recorded.Recorded.test_numba)
 gridtune_python_test(RecordedTorch gpu test_recorded.Recorded.test_torch)
 gridtune_python_test(RecordedTorchByExperiment gpu test_recorded.Recorded.test_torch_by_experiment)
+gridtune_python_test(RecordedTraining gpu
+  test_recorded.Recorded.test_training_with_cublas_and_a_graph)

@@ -25,6 +25,9 @@ TEST(DescriptorStore, KeepsAFileOpenUntilItIsDroppedOrTheStoreEnds) {
 
   DescriptorStore::drop(socket, number);
   EXPECT_EQ(::read(pipe.parent.get(), &got, 1), 0);
+  const std::uint32_t other = DescriptorStore::put(socket, pipe.parent).value();
+  DescriptorStore::drop_all(socket);
+  EXPECT_FALSE(DescriptorStore::get(socket, other));
   store.reset();
   EXPECT_EQ(DescriptorStore::put(socket, pipe.parent), std::nullopt);
 }
