@@ -60,7 +60,7 @@ void unnoticed(Work work) noexcept {
   const int programs_errno = errno;
   try {
     work();
-  // NOLINTNEXTLINE(bugprone-empty-catch): those launches stay as they are.
+    // NOLINTNEXTLINE(bugprone-empty-catch): those launches stay as they are.
   } catch (const std::exception&) {
   }
   errno = programs_errno;

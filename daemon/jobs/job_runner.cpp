@@ -142,8 +142,10 @@ class WorkRunner {
 
   /// Stores the winner of a proved contract. A capture's own failure is reported in the advice.
   Advice tune_capture(const work::Advise& work) try {
-    if (std::ranges::any_of(assignment_.failed, [](const FailedChoice& each) { return !each.policy; })) {
-      return {.kernel = spec_.capture.symbol, .present = spec_.capture.recorded, .reason = refutation};
+    if (std::ranges::any_of(assignment_.failed,
+                            [](const FailedChoice& each) { return !each.policy; })) {
+      return {
+          .kernel = spec_.capture.symbol, .present = spec_.capture.recorded, .reason = refutation};
     }
     CaptureBench bench{inputs_of(*work.plugin), spec_.capture, !work.unproved};
     CapturePlan plan{task_.spec,
@@ -164,11 +166,13 @@ class WorkRunner {
     if (found.is_refuted) {
       sink_.refuted(spec_.sizes.front());
     } else if (found.winner) {
-      const std::vector<Result> incumbents = winners_on(plan.target.device.model, assignment_.incumbents);
-      if (!found.has_slight_gain || std::ranges::count(incumbents, found.winner->size, &Result::size) == 0) {
-      plan.options.cache = found.winner->cache;
-      sink_.begin_sweep({spec_, plan.target, {}, plan.options}, {}, std::nullopt);
-      sink_.tuned(*found.winner, found.measurements);
+      const std::vector<Result> incumbents =
+          winners_on(plan.target.device.model, assignment_.incumbents);
+      if (!found.has_slight_gain ||
+          std::ranges::count(incumbents, found.winner->size, &Result::size) == 0) {
+        plan.options.cache = found.winner->cache;
+        sink_.begin_sweep({spec_, plan.target, {}, plan.options}, {}, std::nullopt);
+        sink_.tuned(*found.winner, found.measurements);
       }
       found.advice.stored_as = spec_.name;
     }
@@ -253,10 +257,11 @@ class WorkRunner {
     throw Error("{}", error.what());  // This fails the kernel, and not only the current size.
   }
 
-  std::vector<WinnerVerdict> recheck(WinnerCheckPlan plan, const Target& target,
-                                     Bench& bench, Family* family) const {
+  std::vector<WinnerVerdict> recheck(WinnerCheckPlan plan, const Target& target, Bench& bench,
+                                     Family* family) const {
     if (spec_.kind == PluginKind::capture) {  // It runs at one size only.
-      std::erase_if(plan.winners, [this](const Result& each) { return !spec_.range.contains(each.size); });
+      std::erase_if(plan.winners,
+                    [this](const Result& each) { return !spec_.range.contains(each.size); });
       for (Result& winner : plan.winners) {
         winner.range = spec_.range;
       }

@@ -176,7 +176,8 @@ void JobSink::advised(Advice advice) {
 
 void JobSink::refuted(const Size& size) {
   post([this, size] {
-    store_.add_failed_choices(task().version, task().spec.criteria_hash, {{{}, std::nullopt, size}});
+    store_.add_failed_choices(task().version, task().spec.criteria_hash,
+                              {{{}, std::nullopt, size}});
     publisher_.changed(task().spec.name);
     for (Advice& earlier : job_.report_.advice) {
       if (earlier.stored_as == task().spec.name) {

@@ -47,7 +47,7 @@ class Run : public testing::Test {
 TEST_F(Run, ChangesEachLaunchThatAProofCoversAndNoResult) {
   home_.json({"record", "--tune", "--", built(served_), "usual"});
   EXPECT_EQ(home_.json({"list"}).at("kernels").size(), 3U);
-  const std::string name = home_.json({"list"}).at("kernels").at(0).at("name");
+  const std::string name = home_.json({"list"}).at("kernels").at(0).at("spec").at("name");
   EXPECT_THAT(home_.gridtune({"show", name}).out, testing::HasSubstr(name));
   home_.json({"report", "-o", "report.html"});
   EXPECT_THAT(read_file(home_.folder() / "report.html"), testing::HasSubstr(name));
@@ -82,7 +82,8 @@ TEST_F(Run, GivesUpItsCopiesWhenTheProgramNeedsTheMemory) {
 }
 
 TEST_F(Run, GivesThemUpForAnotherProcessToo) {
-  const Json report = home_.json({"record", "--tune", "--", "sh", "-c", "$0 usual && $0 hoarder", built(served_)});
+  const Json report =
+      home_.json({"record", "--tune", "--", "sh", "-c", "$0 usual && $0 hoarder", built(served_)});
   EXPECT_THAT(report.at("kernels").at(0).at("advice").at("obstacle").get<std::string>(),
               testing::HasSubstr("no room"));
 }
@@ -93,10 +94,12 @@ TEST_F(Run, TunesAnArrayThatIsMappedInPieces) {
 }
 
 TEST_F(Run, SavesOnlyTheMemoryThatAKernelCanReach) {
-  // Its kernels reach 16 MiB of an allocation of 64.
-  const Json report = home_.json({"record", "--tune", "--limit", "20MiB", "--", built(served_), "usual"});
+  // Its kernels reach 16 MiB of an allocation of 64. How far a loop goes is not worked out.
+  const Json report =
+      home_.json({"record", "--tune", "--limit", "20MiB", "--", built(served_), "usual"});
   for (const Json& row : report.at("kernels")) {
-    EXPECT_FALSE(row.at("advice").at("gain").is_null()) << row;
+    const bool has_gain = !row.at("advice").is_null() && !row.at("advice").at("gain").is_null();
+    EXPECT_EQ(has_gain, row.at("kernel") != "count_in_strides") << row;
   }
 }
 

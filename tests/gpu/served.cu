@@ -198,7 +198,8 @@ void in_pieces() {
   constexpr std::size_t bytes = n * sizeof(unsigned);
   constexpr std::size_t piece = bytes / 4;
   const Counts counts;
-  const CUmemAllocationProp place{.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+  const CUmemAllocationProp place{.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                  .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
   const CUmemAccessDesc access{place.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
   CUdeviceptr array = 0;
   DRIVER(cuMemAddressReserve)(&array, bytes, 0, 0, 0);
@@ -250,7 +251,9 @@ int main(int words, char** word) {
                                                {"in_graph", in_graph},
                                                {"after_reset", after_reset},
                                                {"on_threads", on_threads},
-                                               {"greedy", greedy},{"hoarder", hoarder},{"in_pieces", in_pieces},
+                                               {"greedy", greedy},
+                                               {"hoarder", hoarder},
+                                               {"in_pieces", in_pieces},
                                                {"cost", cost}};
   for (int i = 1; i < words; ++i) {
     ways.at(word[i])();

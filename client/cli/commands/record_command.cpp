@@ -1,7 +1,6 @@
 // `gridtune record` and `gridtune run`, and advice on the captures that `record` keeps.
 #include <sys/stat.h>
 
-
 #include <algorithm>
 #include <chrono>
 #include <filesystem>
@@ -52,7 +51,7 @@ std::string capture_folder(const Arguments& arguments) {
 void set_limits(RecordSettings& settings, const std::optional<std::string>& limit,
                 const std::string& folder) {
   const std::uint64_t disk = fs::space(folder).available / 2;
-  
+
   settings.limit = limit ? parse_bytes(*limit) : std::min(disk / 2, memory_limit() / 8);
   settings.disk_limit =
       limit ? std::min(disk / disk_in_limits, settings.limit) * disk_in_limits : disk;
@@ -210,7 +209,8 @@ Output run_program(const Arguments& arguments) {
   if (!arguments.tune && !arguments.summary && !arguments.json) {
     become_served(arguments.names);
   }
-  if (const std::string obstacle = obstacle_to_recording(arguments); !obstacle.empty() && !arguments.json) {
+  if (const std::string obstacle = obstacle_to_recording(arguments);
+      !obstacle.empty() && !arguments.json) {
     fmt::print(stderr, "{}", line("gridtune: the program is not recorded, since " + obstacle));
     become_served(arguments.names);
   }

@@ -123,7 +123,7 @@ void Capturer::after_graph(CUgraphExec graph) {
         keep_if_there_is_room(*row, std::move(snapshot));
       }
     } catch (const std::exception& error) {
- fail(*row, error);
+      fail(*row, error);
     }
   }
 }
@@ -177,17 +177,17 @@ std::unique_ptr<Snapshot> Capturer::snapshot_of(const Row& row, const LaunchCall
     give_up(row, {.reason = code->reason()});
     return nullptr;
   }
-  
+
   if (!settings_.captures || (settings_.proves && has_capture_like(row)) ||
       !budget_.is_worth_a_snapshot(row)) {
     return nullptr;
   }
   require_plain_launch(call);
-if (settings_.proves && call.needs_its_blocks) {
+  if (settings_.proves && call.needs_its_blocks) {
     give_up(row, {.reason = "an attribute of its launch may depend on its blocks"});
     return nullptr;
   }
-const std::string_view cubin = cubin_of(row, call);
+  const std::string_view cubin = cubin_of(row, call);
   ForeignHandles foreign = (std::lock_guard{facts_mutex_}, foreign_);
   return std::make_unique<Snapshot>(
       call,
@@ -223,8 +223,8 @@ void Capturer::keep_if_there_is_room(const Row& row, std::unique_ptr<Snapshot> s
   const std::vector<const Row*> evicted = budget_.evicted_by(row, snapshot->bytes());
   // The program's other processes write captures too.
   const std::filesystem::path path = log_.capture_path(row.number);
-  const bool fits_disk =
-      std::filesystem::space(path.parent_path()).available > snapshot->bytes() + settings_.disk_limit / 2;
+  const bool fits_disk = std::filesystem::space(path.parent_path()).available >
+                         snapshot->bytes() + settings_.disk_limit / 2;
   if (!fits_disk || std::ranges::count(evicted, &row) != 0) {
     budget_.drop(row);
     return;
@@ -240,8 +240,8 @@ void Capturer::keep_if_there_is_room(const Row& row, std::unique_ptr<Snapshot> s
 }
 
 /// CUPTI does not say which module a cubin became. It is the newest one with this kernel in it that
-/// no other module has claimed. Were that wrong, so would the measurement be, but `run` proves each launch
-/// from the code that it launches.
+/// no other module has claimed. Were that wrong, so would the measurement be, but `run` proves each
+/// launch from the code that it launches.
 std::string_view Capturer::cubin_of(const Row& row, const LaunchCall& call) {
   CUmodule module = nullptr;
   require(GRIDTUNE_DRIVER(cuFuncGetModule, &module, call.function()), "find its module");

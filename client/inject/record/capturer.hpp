@@ -25,7 +25,7 @@ class Capturer {
       : settings_(std::move(settings)),
         log_(log),
         survey_(survey),
- images_(images),
+        images_(images),
         open_graphs_(open_graphs),
         budget_(settings_.disk_limit, survey, tracer) {}
 
@@ -45,7 +45,7 @@ class Capturer {
   /// A graph's kernels are captured after a launch of it, with the memory that it has left.
   void note_graph(CUgraphExec graph, std::span<const GraphKernel> kernels);
   void after_graph(CUgraphExec graph);
- void forget_graph(CUgraphExec graph);
+  void forget_graph(CUgraphExec graph);
 
   /// Gives up all processes' copies on the GPU, if this one would otherwise lack so many bytes.
   void make_room(std::uint64_t bytes);
@@ -82,12 +82,12 @@ class Capturer {
   void discard(const Row& row);
   [[nodiscard]] std::string store_for_copies() const;
   void fail(const Row& row, const std::exception& error);
- void give_up(const Row& row, const RowFacts& why);
+  void give_up(const Row& row, const RowFacts& why);
 
   const RecordSettings settings_;
   const SurveyLog& log_;
   Survey& survey_;
- ModuleImages& images_;
+  ModuleImages& images_;
   const std::atomic<int>& open_graphs_;
   CallWatch calls_{settings_, log_};
   std::atomic<std::uint64_t> bytes_since_look_{0};

@@ -52,7 +52,7 @@ MemoryCopy::MemoryCopy(const AddressRange& range, const std::string& store)
     });
     return;
   }
-held_as_ = hold(range, store);
+  held_as_ = hold(range, store);
   if (!held_as_) {
     throw NotHeld{};
   }

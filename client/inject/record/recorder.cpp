@@ -114,7 +114,9 @@ std::uint64_t bytes_wanted(Call call, const CUpti_CallbackData& data) {
     }
     case Call::array_3d: {
       const auto* array = first_parameter<cuArray3DCreate_v2_params>(data).pAllocateArray;
-      return array != nullptr ? texel_bytes * array->Width * extent(array->Height) * extent(array->Depth) : 0;
+      return array != nullptr
+                 ? texel_bytes * array->Width * extent(array->Height) * extent(array->Depth)
+                 : 0;
     }
     case Call::allocation_node: {
       const auto* node = first_parameter<cuGraphAddMemAllocNode_params>(data).nodeParams;

@@ -85,7 +85,7 @@ Snapshot::Snapshot(const LaunchCall& call, Source source, GpuWait& wait)
   capture_.has_output = false;
   capture_.store = std::move(source.store);
   CUmodule module = nullptr;
-require(GRIDTUNE_DRIVER(cuFuncGetModule, &module, call.function()), "find its module");
+  require(GRIDTUNE_DRIVER(cuFuncGetModule, &module, call.function()), "find its module");
   const ptx::Reach* proved = source.is_for_proof ? &source.code.reach.value() : nullptr;
   const ptx::Reach* reach = proved != nullptr && proved->is_known() ? proved : nullptr;
   add_variables(module, reach);

@@ -210,7 +210,8 @@ void Routes::judge(Route& route, const TunedKernel& kernel, const Launch& asked,
     route.trial =
         known != route.trials.end()
             ? &known->second
-            : &route.trials.try_emplace(block, nearest_winner(answers, route.size).speed_up).first->second;
+            : &route.trials.try_emplace(block, nearest_winner(answers, route.size).speed_up)
+                   .first->second;
   }
   route.answers = &answers;
   if (std::exchange(route.is_told, true) && was_served == route.is_served) {

@@ -88,9 +88,9 @@ void DescriptorStore::serve() const {
       send_message(client, action, number, files.at(number).get());
     } else if (action == StoreAction::drop) {
       files.erase(number);
- } else if (action == StoreAction::drop_all) {
- files.clear();
- } else if (action == StoreAction::stop) {
+    } else if (action == StoreAction::drop_all) {
+      files.clear();
+    } else if (action == StoreAction::stop) {
       break;
     }
   }

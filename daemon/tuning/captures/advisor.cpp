@@ -98,8 +98,10 @@ bool try_contract(const CapturePlan& plan, const Contract& contract, CaptureBenc
   }
   const Result& winner = *sink.winner;
   advice.disturbed = advice.disturbed || winner.disturbed;
-  const bool is_faster = speed_up(winner).value_or(1) >= std::max(least_speed_up, advice.speed_up());
-  const bool gains = is_faster && winner.default_time_ns.value_or(0) - winner.time_ns >= plan.least_saving_ns;
+  const bool is_faster =
+      speed_up(winner).value_or(1) >= std::max(least_speed_up, advice.speed_up());
+  const bool gains =
+      is_faster && winner.default_time_ns.value_or(0) - winner.time_ns >= plan.least_saving_ns;
   if (gains) {
     bench.add_other_inputs(advice);
   }
@@ -112,7 +114,7 @@ bool try_contract(const CapturePlan& plan, const Contract& contract, CaptureBenc
   if (!plan.by_experiment) {
     found.winner = gains ? winner : as_recorded(winner, bench.recorded());
     found.measurements = std::move(sink.measurements);
- found.has_slight_gain = is_faster && !gains;
+    found.has_slight_gain = is_faster && !gains;
   }
   return true;
 }
@@ -144,21 +146,21 @@ CaptureFindings advise(const CapturePlan& plan, CaptureBench& bench) {
   CaptureFindings found{{.kernel = capture.symbol, .present = capture.recorded}};
   Advice& advice = found.advice;
   bench.replay(advice);
-    plan.progressed(0.2);
-    advice.proved = !plan.by_experiment;
-    const Inference inferred =
-        advice.proved ? Inference{changes_under(capture.proved.value()), {*capture.proved}}
-                      : infer_contracts(bench, plan.target);
-    advice.freedoms = inferred.freedoms;
-    plan.progressed(0.6);
-    for (const Contract& contract : inferred.contracts) {
-      if (!try_contract(plan, contract, bench, found) && advice.proved) {
-        advice.proved = false;
-        advice.freedoms = {};
-advice.reason = refutation;
-found.is_refuted = true;
-}
-}
+  plan.progressed(0.2);
+  advice.proved = !plan.by_experiment;
+  const Inference inferred =
+      advice.proved ? Inference{changes_under(capture.proved.value()), {*capture.proved}}
+                    : infer_contracts(bench, plan.target);
+  advice.freedoms = inferred.freedoms;
+  plan.progressed(0.6);
+  for (const Contract& contract : inferred.contracts) {
+    if (!try_contract(plan, contract, bench, found) && advice.proved) {
+      advice.proved = false;
+      advice.freedoms = {};
+      advice.reason = refutation;
+      found.is_refuted = true;
+    }
+  }
   return found;
 }
 

@@ -212,10 +212,11 @@ TEST_F(Serving, ChangesNoNodeFarFromTheSizeThatWasTimed) {
 }
 
 TEST_F(Serving, RunsTheProgramEvenIfItCannotBeRecorded) {
-  for (const auto& [variable, value] : {std::pair{"CUDA_VISIBLE_DEVICES", ""},
-                                        {"CUDA_INJECTION64_PATH", "profiler.so"}}) {
+  for (const auto& [variable, value] :
+       {std::pair{"CUDA_VISIBLE_DEVICES", ""}, {"CUDA_INJECTION64_PATH", "profiler.so"}}) {
     home_.set(variable, value);
-    const Finished finished = home_.gridtune({"run", "--tune", "--", "sh", "-c", "echo hi; exit 3"});
+    const Finished finished =
+        home_.gridtune({"run", "--tune", "--", "sh", "-c", "echo hi; exit 3"});
     EXPECT_EQ(finished.out, "hi\n") << finished;
     EXPECT_EQ(finished.status, 3);
     EXPECT_THAT(finished.err, HasSubstr("is not recorded, since"));

@@ -182,9 +182,10 @@ TEST(Inference, ALaunchMustSuitTheProgramsOtherCallsEvenWhereItsDataHidesTheFaul
 }
 
 TEST(Inference, NothingIsTriedUnlessTheRecordedLaunchReproducesItsOutput) {
-  const Advice advice = advice_on({[](const Launch& launch) { return launch != as_recorded; }});
-  EXPECT_THAT(advice.obstacle, testing::HasSubstr("does not reproduce the recorded output"));
-  EXPECT_FALSE(advice.gain);
+  const Rule fails_as_recorded = [](const Launch& launch) { return launch != as_recorded; };
+  EXPECT_THAT(
+      [&] { advice_on({fails_as_recorded}); },
+      testing::ThrowsMessage<Error>(testing::HasSubstr("does not reproduce the recorded output")));
 }
 
 }  // namespace
