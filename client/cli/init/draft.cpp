@@ -74,7 +74,9 @@ std::vector<std::string> assumptions_of(const KernelCall& call, const Expression
         "The program fits this launch to its GPU, so draft it again for another model.");
   }
   if (call.has_packed_arrays) {
-    sentences.emplace_back("The caller chooses the strides. These are those of contiguous arrays.");
+    sentences.emplace_back(
+        "The caller chooses the strides. These are those of contiguous arrays, whose "
+        "dimensions may be in another order than your program's.");
   }
   if (const auto names = writer.parameter_names(call.examples); !names.empty()) {
     sentences.push_back(

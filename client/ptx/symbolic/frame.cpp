@@ -76,6 +76,9 @@ Value Frame::read_symbol(std::string_view name) {
   if (thread_.module.function(name) == nullptr) {
     thread_.meet(fmt::format("it reads {}, which may change with the launch", name));
   }
+  if (is_clock(name)) {
+    return values_.result(name, {}, thread_.loop);
+  }
   return address_of(name, Space::generic);
 }
 

@@ -10,4 +10,9 @@ namespace gridtune::ptx {
 /// launch. Returns nothing for any other name, such as %smid or %clock.
 std::optional<Value> special_register(Values& values, std::string_view name, Unit unit);
 
+/// No two readings of such a register need be equal.
+inline bool is_clock(std::string_view name) {
+  return name.starts_with("%clock") || name.starts_with("%globaltimer");
+}
+
 }  // namespace gridtune::ptx

@@ -74,7 +74,13 @@ TEST_F(Drafts, TakeTypesRolesAndLengthsFromTheCompiledKernel) {
     }
     __global__ void add(int* y, int value) { y[INDEX] += value; }
     __global__ void timed(long long* times) { times[INDEX] = clock64(); }
-    void run(long long* times) { timed<<<4, 64>>>(times); }
+    __global__ void waited(long* took, long ticks) {
+      const unsigned start = clock();
+      long elapsed = 0;
+      while (elapsed < ticks) elapsed = (unsigned)clock() - start;
+      *took = elapsed;
+    }
+    void run(long long* times, long* took, float ms) { timed<<<4, 64>>>(times); waited<<<1, 1>>>(took, ms * 1e6f); }
     struct Job { __nv_fp8_e4m3* y; const float* x; int n; };
     __constant__ float gains[4];
     __global__ void pack(Job job) { int i = INDEX; if (i < job.n) job.y[i] = __nv_fp8_e4m3(gains[i % 4] * job.x[2 * i + 2]); })");
@@ -93,6 +99,8 @@ TEST_F(Drafts, TakeTypesRolesAndLengthsFromTheCompiledKernel) {
   EXPECT_THAT(described(add.arguments), ElementsAre("int32 inout n", "int32 = 1"));
 
   EXPECT_THAT(described(accepted("timed").arguments), ElementsAre("int64 scratch 256"));
+  EXPECT_THAT(blanks("waited"), ElementsAre("value of argument \"ticks\""));
+  EXPECT_THAT(draft_.text, HasSubstr("role = \"scratch\""));
 
   const Manifest& pack = accepted("pack");
   EXPECT_THAT(described(pack.arguments.at(0).fields),

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "client/ptx/symbolic/special_registers.hpp"
+
 namespace gridtune::cli {
 namespace {
 
@@ -89,16 +91,19 @@ class UseFinder {
     return found;
   }
 
-  [[nodiscard]] bool stores_a_time(const ptx::Event& event) const {
-    const auto is_clock = [this](const ptx::Term& term) {
-      const ptx::Node& node = values_[term.value];
-      const ptx::Value value = node.kind == ptx::Kind::extension ? node[0] : term.value;
-      const auto name = values_[value].kind == ptx::Kind::symbol ? values_.name(value) : "";
-      return name.starts_with("%clock") || name.starts_with("%globaltimer");
-    };
-    return std::ranges::any_of(event.operands, [&](const ptx::Term& operand) {
-      return std::ranges::any_of(values_.terms(operand.value), is_clock);
-    });
+  bool stores_a_time(const ptx::Event& event) {
+    bool found = false;
+    for (const ptx::Term& operand : event.operands) {
+      values_.walk(operand.value, timeless_, [&](ptx::Value value) {
+        found = found ||
+                (values_[value].kind == ptx::Kind::result && ptx::is_clock(values_.name(value)));
+        return !found;
+      });
+    }
+    if (found) {
+      timeless_.clear();
+    }
+    return found;
   }
 
   void add_access(const ptx::Event& event) {
@@ -182,6 +187,7 @@ class UseFinder {
   KernelUses uses_;
   std::map<ptx::Value, std::pair<std::vector<Use*>, bool>> sources_;  // and whether it counts
   std::map<Reach, ptx::Values::Seen> seen_;
+  ptx::Values::Seen timeless_;  // values that depend on no clock
 };
 
 }  // namespace
