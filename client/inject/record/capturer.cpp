@@ -129,7 +129,8 @@ void Capturer::after_graph(CUgraphExec graph) {
 }
 
 void Capturer::make_room(std::uint64_t bytes) {
-  if (settings_.store.empty() || (bytes_since_look_ += bytes) < bytes_between_looks) {
+  bytes_since_look_ += bytes;
+  if (settings_.store.empty() || bytes_since_look_ < bytes_between_looks) {
     return;
   }
   bytes_since_look_ = 0;
