@@ -51,7 +51,6 @@ std::string capture_folder(const Arguments& arguments) {
 void set_limits(RecordSettings& settings, const std::optional<std::string>& limit,
                 const std::string& folder) {
   const std::uint64_t disk = fs::space(folder).available / 2;
-
   settings.limit = limit ? parse_bytes(*limit) : std::min(disk / 2, memory_limit() / 8);
   settings.disk_limit =
       limit ? std::min(disk / disk_in_limits, settings.limit) * disk_in_limits : disk;

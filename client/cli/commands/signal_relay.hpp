@@ -7,8 +7,7 @@
 
 namespace gridtune::cli {
 
-/// While it lasts, signals wait to be taken, so that this process
-/// outlives a Ctrl-C.
+/// While it lasts, signals wait to be taken, so that this process outlives a Ctrl-C.
 class SignalRelay {
  public:
   SignalRelay();

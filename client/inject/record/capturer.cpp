@@ -99,7 +99,7 @@ void Capturer::note_graph(CUgraphExec graph, std::span<const GraphKernel> kernel
     }
   }
   const std::lock_guard lock{mutex_};
-  graphs_[graph] = {std::move(launches)};
+  graphs_[graph] = {std::move(launches), unloads_};
 }
 
 void Capturer::forget_graph(CUgraphExec graph) {
@@ -110,7 +110,8 @@ void Capturer::forget_graph(CUgraphExec graph) {
 void Capturer::after_graph(CUgraphExec graph) {
   const std::lock_guard lock{mutex_};
   const auto found = graphs_.find(graph);
-  if (found == graphs_.end() || !std::has_single_bit(++found->second.launches)) {
+  if (found == graphs_.end() || found->second.unloads != unloads_ ||
+      !std::has_single_bit(++found->second.launches)) {
     return;
   }
   for (auto& [row, call, arguments] : found->second.kernels) {
@@ -178,7 +179,6 @@ std::unique_ptr<Snapshot> Capturer::snapshot_of(const Row& row, const LaunchCall
     give_up(row, {.reason = code->reason()});
     return nullptr;
   }
-
   if (!settings_.captures || (settings_.proves && has_capture_like(row)) ||
       !budget_.is_worth_a_snapshot(row)) {
     return nullptr;

@@ -34,7 +34,10 @@ class Capturer {
   void note_ipc_memory(std::uint64_t address, bool exists);
   /// Call this for every launch, even one that goes into a graph.
   void note_call(const Row& row, const LaunchCall& call);
-  void forget_functions() { calls_.forget_functions(); }
+  void forget_functions() {
+    calls_.forget_functions();
+    ++unloads_;
+  }
 
   /// Call these around the `ordinal`th launch of a row, on one thread.
   void before(const Row& row, std::uint64_t ordinal, const LaunchCall& call);
@@ -64,6 +67,7 @@ class Capturer {
 
   struct Graph {
     std::vector<GraphLaunch> kernels;
+    std::uint64_t unloads = 0;  ///< as of its making; after another, its functions may be gone
     std::uint64_t launches = 0;
   };
 
@@ -91,6 +95,7 @@ class Capturer {
   const std::atomic<int>& open_graphs_;
   CallWatch calls_{settings_, log_};
   std::atomic<std::uint64_t> bytes_since_look_{0};
+  std::atomic<std::uint64_t> unloads_{0};  // of modules and contexts
 
   std::mutex facts_mutex_;  // for these two, which the driver's own threads add to
   std::deque<Cubin> cubins_;
