@@ -79,18 +79,18 @@ JobSink& Job::assign(const std::string& gpu, std::optional<std::uint64_t> free_b
     }
     if (std::holds_alternative<work::Replay>(task.work)) {
       task.version = store_.recorded_version(task.spec);
-    } else if (const auto* advise = std::get_if<work::Advise>(&task.work)) {
+      return;
+    }
+    if (const auto* advise = std::get_if<work::Advise>(&task.work)) {
       const bool is_stored = !advise->unproved && task.spec.capture.proved;
       task.version = is_stored ? store_.proved_version(task.spec, host_.unix_time()) : 0;
-      assignment.incumbents = store_.incumbents(task.version, task.spec.criteria_hash);
-      assignment.failed = store_.failed_choices(task.version, task.spec.criteria_hash);
     } else {
-      assignment.incumbents = store_.incumbents(task.version, task.spec.criteria_hash);
       assignment.unverified = store_.unverified(task.version, task.spec.criteria_hash);
-      assignment.failed = store_.failed_choices(task.version, task.spec.criteria_hash);
       assignment.finished = store_.finished_sizes(id(), task.version, work_.model_of(gpu));
       has_earlier_results_ = has_earlier_results_ || !assignment.finished.empty();
     }
+    assignment.incumbents = store_.incumbents(task.version, task.spec.criteria_hash);
+    assignment.failed = store_.failed_choices(task.version, task.spec.criteria_hash);
   });
   return sink;
 }

@@ -208,8 +208,8 @@ Output run_program(const Arguments& arguments) {
   if (!arguments.tune && !arguments.summary && !arguments.json) {
     become_served(arguments.names);
   }
-  if (const std::string obstacle = obstacle_to_recording(arguments);
-      !obstacle.empty() && !arguments.json) {
+  if (const std::string obstacle = arguments.json ? "" : obstacle_to_recording(arguments);
+      !obstacle.empty()) {
     fmt::print(stderr, "{}", line("gridtune: the program is not recorded, since " + obstacle));
     become_served(arguments.names);
   }
@@ -231,7 +231,9 @@ Output advise(const std::vector<std::string>& captures, const std::string& gpu, 
   const std::vector<std::string> errors = tune_rows(rows, gpu, unproved, std::nullopt);
   CaptureAdvice all;
   for (const SurveyedLaunch& row : rows) {
-    all.advice.insert(all.advice.end(), row.advice ? 1 : 0, row.advice.value_or(Advice{}));
+    if (row.advice) {
+      all.advice.push_back(*row.advice);
+    }
   }
   return output(advice_text(rows), all, errors);
 }
