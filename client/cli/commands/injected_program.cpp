@@ -78,7 +78,6 @@ void require_no_other_tool() {
 
 int run_recorded(const std::vector<std::string>& words, const std::string& folder,
                  bool quiet_stdout) {
-  require_no_other_tool();
   std::vector<std::string> changes = serving_variables();
   changes.push_back(fmt::format("{}={}", injection_variable, injected_library().string()));
   changes.push_back(fmt::format("{}={}", survey_folder_variable, folder));

@@ -16,7 +16,8 @@ std::vector<std::string> serving_variables();
 void require_no_other_tool();
 
 /// Runs a program with the recorder too, writing to `folder`, and returns its exit status, or 128
-/// plus its signal. It has our terminal; `quiet_stdout` sends its output to stderr.
+/// plus its signal. It has our terminal; `quiet_stdout` sends its output to stderr. Call
+/// `require_no_other_tool` first.
 int run_recorded(const std::vector<std::string>& words, const std::string& folder,
                  bool quiet_stdout);
 
