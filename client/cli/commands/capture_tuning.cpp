@@ -21,8 +21,15 @@ using Milliseconds = std::chrono::duration<double, std::milli>;
 constexpr std::size_t heaviest_kernels = 48;
 /// Of the lighter launches of a kernel, one with less of the GPU time is not named in the advice.
 constexpr double least_named_share = 0.01;
-/// Replaying, racing and verifying take about this many launches, however short the search is.
-constexpr double least_launches = 20;
+/// However short the search of a slow kernel is, it replays the recorded launch in both placements
+/// of its memory, and screens that launch and up to eight seeds.
+constexpr double opening_launches = 2 + 9;
+/// Screening goes on in batches of this many, so it may pass its deadline by as much.
+constexpr double launches_past_deadline = 2;
+/// After the deadline, the race has four launches in its first round and three in its final. Then
+/// two finalists are verified, and the winner once more, each in both placements.
+constexpr double closing_launches = 4 + 3 + (2 * 3);
+constexpr double least_launches = opening_launches + closing_launches;
 /// The rest of the budget goes to moving memory, and to the race after each search.
 constexpr double share_for_searches = 0.5;
 constexpr Milliseconds shortest_search{100};
@@ -74,6 +81,19 @@ std::map<const SurveyedLaunch*, double> shares_of_captures(
   return shares;
 }
 
+Milliseconds time_of_launches(double launches, const SurveyedLaunch& row) {
+  return std::chrono::duration<double, std::nano>{launches * row.mean_ns()};
+}
+
+/// When a row's search is to end. `weight` is its part of all that is tuned, and `spare` is what
+/// the budget has beyond every row's least launches.
+Milliseconds search_time(const SurveyedLaunch& row, double weight, Milliseconds budget,
+                         Milliseconds spare) {
+  const Milliseconds latest =
+      time_of_launches(opening_launches - launches_past_deadline, row) + spare * weight;
+  return std::max(shortest_search, std::min(budget * share_for_searches * weight, latest));
+}
+
 /// With another block, the row's own time says how far it is from the winner's.
 double speed_up_like(const SurveyedLaunch& row, const SurveyedLaunch& tuned) {
   const double own = tuned.advice ? tuned.advice->speed_up() : 1;
@@ -96,13 +116,19 @@ void choose_rows(SurveyReport& report, const RecordSettings& settings,
   const std::vector<const SurveyedLaunch*> captured = captured_among(report.kernels);
   const auto capture_shares = shares_of_captures(report.kernels);
   std::set<std::string> kernels;
+  Milliseconds committed{};  // to the rows that are chosen so far
+  Milliseconds lacking{};    // for those that had no time left, which a larger budget would take
   for (SurveyedLaunch& row : report.kernels) {
     const bool is_its_heaviest = kernels.insert(row.symbol).second;
     const bool is_heavy = kernels.size() <= heaviest_kernels &&
                           (shares.at(row.symbol) >= least_tuned_share || row.time_ns == 0);
     const bool is_wanted = settings.kernels.empty() ? is_heavy : settings.names(row.symbol);
     const bool is_worth_a_row = is_its_heaviest || row.share >= least_named_share;
+    const Milliseconds needed = time_of_launches(least_launches, row);
     std::string& obstacle = row.facts.obstacle;
+    if (!row.capture.empty() || !row.facts.reason.empty()) {
+      obstacle.clear();  // It was an earlier launch's.
+    }
     if (!settings.captures || !is_wanted || row.facts.asked ||
         (row.capture.empty() && !is_worth_a_row)) {
       row.capture.clear();
@@ -117,14 +143,17 @@ void choose_rows(SurveyReport& report, const RecordSettings& settings,
               : (obstacle.empty()
                      ? "there was no room to capture it when it ran, or the program ended first"
                      : obstacle);
-    } else if (budget && Milliseconds{least_launches * row.mean_ns() / 1e6} > *budget) {
-      row.capture.clear();
-      obstacle =
-          fmt::format("a launch takes {}, which needs a --budget of {:.0f}s",
-                      time_text(row.mean_ns()), std::ceil(least_launches * row.mean_ns() / 1e9));
     } else if (settings.proves && settings.kernels.empty() && row.time_ns > 0 && !is_its_heaviest &&
                capture_shares.at(&row) < least_tuned_share) {
       row.capture.clear();
+    } else if (budget && committed + needed > *budget) {
+      lacking += needed;
+      row.capture.clear();
+      obstacle =
+          fmt::format("a launch takes {}, which needs a --budget of {:.0f}s",
+                      time_text(row.mean_ns()), std::ceil((committed + lacking).count() / 1000));
+    } else {
+      committed += needed;
     }
   }
   for (const std::string& pattern : settings.kernels) {
@@ -140,6 +169,10 @@ std::vector<std::string> tune_rows(std::vector<SurveyedLaunch>& rows, const std:
   const std::vector<const SurveyedLaunch*> captured = captured_among(rows);
   auto shares = shares_of_captures(rows);
   const double all_shares = std::max(1 - shares[nullptr], least_tuned_share);
+  Milliseconds spare = budget.value_or(std::chrono::milliseconds{});
+  for (const SurveyedLaunch* row : captured) {
+    spare -= time_of_launches(least_launches, *row);
+  }
   std::vector<std::string> errors;
   // Copies that have stayed on a GPU are tuned there, and the other captures with them.
   const auto held =
@@ -155,9 +188,7 @@ std::vector<std::string> tune_rows(std::vector<SurveyedLaunch>& rows, const std:
     AdviseRequest request{.gpu = place.first, .unproved = unproved};
     for (const SurveyedLaunch* row : some) {
       const Milliseconds search =
-          budget ? std::max<Milliseconds>(shortest_search,
-                                          *budget * share_for_searches * shares[row] / all_shares)
-                 : Milliseconds{};
+          budget ? search_time(*row, shares[row] / all_shares, *budget, spare) : Milliseconds{};
       const double least_ns =
           budget && shares[row] > 0
               ? std::max(least_saving_ns, row->mean_ns() * least_saved_share / shares[row])

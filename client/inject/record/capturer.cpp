@@ -110,8 +110,18 @@ void Capturer::forget_graph(CUgraphExec graph) {
 void Capturer::after_graph(CUgraphExec graph) {
   const std::lock_guard lock{mutex_};
   const auto found = graphs_.find(graph);
-  if (found == graphs_.end() || found->second.unloads != unloads_ ||
-      !std::has_single_bit(++found->second.launches)) {
+  if (found == graphs_.end() || !std::has_single_bit(++found->second.launches)) {
+    return;
+  }
+  if (found->second.unloads != unloads_) {
+    // Its rows are not given up, since another graph or launch may still get their captures.
+    for (const GraphLaunch& kernel : found->second.kernels) {
+      if (!settled_.contains(kernel.row)) {
+        log_.note(kernel.row->number,
+                  {.obstacle = "a module was unloaded after its graph was instantiated"});
+      }
+    }
+    graphs_.erase(found);
     return;
   }
   for (auto& [row, call, arguments] : found->second.kernels) {
@@ -195,6 +205,9 @@ std::unique_ptr<Snapshot> Capturer::snapshot_of(const Row& row, const LaunchCall
       Snapshot::Source{row.symbol, cubin, *code, settings_.proves, std::move(foreign),
                        settings_.limit, store_for_copies()},
       wait_);
+} catch (const MemoryCopy::NotHeld&) {
+  may_hold_copies_ = false;
+  return snapshot_of(row, call);  // This may be the row's only launch.
 } catch (const std::exception& error) {
   fail(row, error);
   return nullptr;
@@ -259,7 +272,7 @@ std::string_view Capturer::cubin_of(const Row& row, const LaunchCall& call) {
   return found->bytes;
 }
 
-/// A launch whose memory could not be kept on the GPU is tried again, through the host.
+/// A row whose output could not be kept on the GPU is tried again later, through the host.
 void Capturer::fail(const Row& row, const std::exception& error) {
   if (dynamic_cast<const MemoryCopy::NotHeld*>(&error) != nullptr) {
     may_hold_copies_ = false;
