@@ -66,6 +66,25 @@ TEST_F(Run, ChangesEachLaunchThatAProofCoversAndNoResult) {
   EXPECT_EQ(quiet.err, "");
 }
 
+TEST_F(Run, ServesUnderNsightCompute) {
+  const auto shell = [this](const std::string& script) {
+    return home_.start("/bin/sh", {"-c", script, built("bin/gridtune"), built(served_)}).wait();
+  };
+  if (shell("command -v ncu").status != 0) {
+    GTEST_SKIP() << "no ncu";
+  }
+  home_.json({"record", "--tune", "--", built(served_), "usual"});
+  home_.json({"stop"});
+  home_.set("GRIDTUNE_LOG", "1");
+  // No kernel has this name, so ncu attaches but needs no right to read the GPU's counters.
+  const Finished profiled =
+      shell(R"(ncu --target-processes all --kernel-name none --log-file ncu.log "$0" run -- "$1" usual)");
+  EXPECT_EQ(profiled.status, 0) << profiled;
+  EXPECT_THAT(read_file(home_.folder() / "ncu.log"), testing::HasSubstr("Connected to process"));
+  EXPECT_EQ(profiled.out, home_.start(served_, {"usual"}).wait().out);
+  EXPECT_THAT(profiled.err, testing::HasSubstr(" runs as "));
+}
+
 TEST_F(Run, TunesWhatItDoesNotKnowEvenInAGraph) {
   EXPECT_EQ(changed_in("in_graph", {"--tune"}), 0U);
   EXPECT_EQ(tuned_in_last_run(), 1);

@@ -1,11 +1,11 @@
 gridtune_test(integration_test
   SOURCES
     access_test.cpp check_test.cpp control_test.cpp daemon_test.cpp demand_test.cpp
-    evidence_test.cpp output_test.cpp
+    evidence_test.cpp kept_capture_test.cpp output_test.cpp
     formats_test.cpp input_test.cpp kill_test.cpp limits_test.cpp peer_files_test.cpp
     storage_test.cpp sweeps_test.cpp unattended_test.cpp variants_test.cpp workers_test.cpp
   LINK gridtune_test_support gridtune_client_cuda_nvcc gridtune_client_formats_capture gridtune_db
-    gridtune::gridtune_static gridtune::plugin)
+    gridtune_client_formats_table gridtune::gridtune_static gridtune::plugin)
 add_dependencies(integration_test gridtune_cli gridtuned gridtune_fake_worker)
 
 cmake_path(SET fixtures NORMALIZE ${CMAKE_CURRENT_SOURCE_DIR}/../fixtures)

@@ -2,6 +2,8 @@ add_library(gridtune_test_support STATIC fake_plugin.cpp home.cpp process.cpp)
 target_link_libraries(gridtune_test_support PUBLIC gridtune_client_protocol gridtune_client_system_process gridtune_client_cuda)
 gridtune_compile_together(gridtune_test_support)
 
-add_executable(gridtune_fake_worker fake_worker.cpp)
+add_executable(gridtune_fake_worker fake_worker.cpp
+  ${PROJECT_SOURCE_DIR}/daemon/worker/kernels/capture_spec.cpp)
 set_target_properties(gridtune_fake_worker PROPERTIES OUTPUT_NAME gridtune-fake-worker)
-target_link_libraries(gridtune_fake_worker PRIVATE gridtune_client_formats_manifest gridtune_test_support)
+target_link_libraries(gridtune_fake_worker PRIVATE gridtune_client_formats_capture
+  gridtune_client_formats_manifest gridtune_client_ptx_launches gridtune_test_support)

@@ -12,6 +12,7 @@
 #include "client/model/keys/hash.hpp"
 #include "client/protocol/json_fields.hpp"
 #include "client/protocol/worker_messages.hpp"
+#include "daemon/worker/kernels/capture_spec.hpp"
 #include "tests/support/fake_manifest.hpp"
 #include "tests/support/fake_plugin.hpp"
 #include "tests/support/process.hpp"
@@ -76,7 +77,20 @@ Device visible_device() {
 
 std::uint64_t items(const Size& size) { return size.x * size.y * size.z; }
 
+/// A capture's kernel is proved as the real worker proves it.
+std::optional<KernelSpec> spec_if_capture(const std::string& plugin) {
+  const std::string bytes = read_file(plugin);
+  if (plugin_kind(bytes) != PluginKind::capture) {
+    return std::nullopt;
+  }
+  const Archive archive{bytes};
+  return worker::capture_spec(read_capture(archive));
+}
+
 std::vector<FakeKernel> load(const std::string& plugin) {
+  if (const auto spec = spec_if_capture(plugin)) {
+    return {{.name = spec->name, .contract = spec->contract}};
+  }
   const Json json = Json::parse(read_file(plugin), nullptr, false);
   if (!json.is_array()) {
     throw Error("it is not a gridtune plugin");
@@ -85,6 +99,9 @@ std::vector<FakeKernel> load(const std::string& plugin) {
 }
 
 std::vector<KernelSpec> inspect(const std::string& plugin) {
+  if (const auto spec = spec_if_capture(plugin)) {
+    return {*spec};
+  }
   std::vector<KernelSpec> specs;
   for (const FakeKernel& kernel : load(plugin)) {
     behave(kernel, Moment::inspect);
@@ -194,6 +211,9 @@ Json answer(const WorkerRequest& request) {
   }
   if (request.command == WorkerCommand::open) {
     Target target = open(*kernel);
+    if (const auto spec = spec_if_capture(request.plugin)) {
+      target.function.symbol = spec->capture.symbol;
+    }
     target.variant =
         is_manifest ? std::optional{FakeVariant{request}.variant(target.function)} : std::nullopt;
     return target;

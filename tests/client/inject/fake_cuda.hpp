@@ -2,6 +2,8 @@
 // kernel takes the time that its launch states.
 #pragma once
 
+#include <cuda.h>
+
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -22,12 +24,21 @@ std::uint64_t make_texture();
 /// Copies to the host, so far.
 int downloads();
 
-/// A kernel in a module of its own. It has one parameter, of 64 bits.
+inline constexpr std::size_t gpu_bytes = std::size_t{8} << 30U;
+/// Of the shareable allocations whose descriptors any process still has.
+std::size_t shared_bytes();
+/// All later copies within the GPU fail.
+void fail_copies_on_gpu();
+/// While it is set, every file system says that it has no room.
+void set_disk_full(bool is_full);
+
+/// A kernel in a module of its own. It has one parameter, of 64 bits. cuModuleLoadData returns the
+/// module of the newest one.
 FakeFunction& load(const std::string& name);
 /// Another kernel then gets the same handle.
 void reload(FakeFunction& kernel, const std::string& name);
 
-enum class Manner : std::uint8_t { plain, cooperative, clustered, refused };
+enum class Manner : std::uint8_t { plain, cooperative, clustered, dependent, refused };
 
 struct Run {
   unsigned grid = 16;
@@ -41,7 +52,8 @@ struct Run {
 
 void launch(FakeFunction& kernel, const Run& run = {});
 
-/// Captures the launches of `body` in a graph, and launches that.
-void launch_as_graph(int times, const std::function<void()>& body);
+/// Captures the launches of `body`. A graph is its own executable graph, instantiated or not.
+CUgraph capture_graph(const std::function<void()>& body);
+void launch_graph(CUgraph graph, int times = 1);
 
 }  // namespace fake

@@ -21,7 +21,7 @@ constexpr std::array call_names{"",
                                 "cuGraphLaunch",
                                 "cuStreamSynchronize",
                                 "cuTexObjectCreate",
-                                "cuIpcOpenMemHandle_v2"};
+                                "cuIpcOpenMemHandle_v2", "cuArrayCreate_v2", "cuArray3DCreate_v2", "cuMipmappedArrayCreate", "cuGraphAddMemAllocNode"};
 
 struct State {
   CUpti_CallbackFunc subscriber = nullptr;
@@ -48,7 +48,7 @@ void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* dat
 
 }  // namespace
 
-void fake::driver_call(std::string_view name, const void* parameters,
+CUresult fake::driver_call(std::string_view name, const void* parameters,
                        const std::function<CUresult()>& body, const char* symbol) {
   const auto id =
       static_cast<CUpti_CallbackId>(std::ranges::find(call_names, name) - call_names.begin());
@@ -66,6 +66,7 @@ void fake::driver_call(std::string_view name, const void* parameters,
   result = body();
   data.callbackSite = CUPTI_API_EXIT;
   call_back(CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+  return result;
 }
 
 void fake::resource_event(CUpti_CallbackId id, std::string_view cubin) {

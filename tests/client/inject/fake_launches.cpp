@@ -3,19 +3,28 @@
 
 #include <cstdlib>
 #include <deque>
-#include <optional>
 #include <utility>
-#include <vector>
 
 #include "tests/client/inject/fake_cuda.hpp"
 #include "tests/client/inject/fake_cupti.hpp"
+
+struct CUgraphNode_st {
+  FakeFunction* handle;
+  FakeFunction kernel;  ///< as it was when the node was made
+  fake::Run run;
+  void* pointer = &run.argument;
+};
+struct CUgraph_st {
+  std::deque<CUgraphNode_st> nodes;
+};
 
 namespace {
 
 using fake::Run;
 
-/// The launches so far of the graph that is being captured.
-std::optional<std::vector<std::pair<const FakeFunction*, Run>>> open_graph;
+std::deque<FakeFunction> kernels;
+/// The graph that is being captured.
+CUgraph open_graph = nullptr;
 
 /// An ELF header, and the name by which a kernel's code is found.
 std::string cubin_of(const std::string& name) {
@@ -45,12 +54,12 @@ void execute(const FakeFunction& kernel, const Run& run) {
   fake::kernel_ran(record);
 }
 
-CUresult submit(const FakeFunction& kernel, const Run& run) {
+CUresult submit(FakeFunction& kernel, const Run& run) {
   if (run.manner == fake::Manner::refused) {
     return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
   }
-  if (open_graph) {
-    open_graph->emplace_back(&kernel, run);
+  if (open_graph != nullptr) {
+    open_graph->nodes.emplace_back(&kernel, kernel, run);
   } else {
     execute(kernel, run);
   }
@@ -70,7 +79,6 @@ void fake::start() {
 void fake::synchronize() { driver_call("cuStreamSynchronize", nullptr, succeed); }
 
 FakeFunction& fake::load(const std::string& name) {
-  static std::deque<FakeFunction> kernels;
   name_kernel(kernels.emplace_back(), name);
   return kernels.back();
 }
@@ -91,11 +99,14 @@ void fake::launch(FakeFunction& kernel, const Run& run) {
     call("cuLaunchCooperativeKernel",
          cuLaunchCooperativeKernel_params{function, run.grid, 1, 1, run.block, 1, 1, 0,
                                           CU_STREAM_PER_THREAD, &pointer});
-  } else if (run.manner == Manner::clustered) {
+  } else if (run.manner == Manner::clustered || run.manner == Manner::dependent) {
     CUlaunchAttribute pairs{.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
                             .value{.clusterDim{2, 1, 1}}};
+    CUlaunchAttribute early{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                            .value{.programmaticStreamSerializationAllowed = 1}};
+    CUlaunchAttribute* const attribute = run.manner == Manner::clustered ? &pairs : &early;
     const CUlaunchConfig config{run.grid, 1, 1, run.block, 1, 1, 0, CU_STREAM_PER_THREAD,
-                                &pairs,   1};
+                                attribute, 1};
     call("cuLaunchKernelEx", cuLaunchKernelEx_params{&config, function, &pointer, nullptr});
   } else {
     call("cuLaunchKernel", cuLaunchKernel_params{function, run.grid, 1, 1, run.block, 1, 1, 0,
@@ -103,21 +114,55 @@ void fake::launch(FakeFunction& kernel, const Run& run) {
   }
 }
 
-void fake::launch_as_graph(int times, const std::function<void()>& body) {
+CUgraph fake::capture_graph(const std::function<void()>& body) {
+  static std::deque<CUgraph_st> graphs;
   driver_call("cuStreamBeginCapture_v2", nullptr, succeed);
-  open_graph.emplace();
+  open_graph = &graphs.emplace_back();
   body();
-  auto graph = std::exchange(open_graph, std::nullopt).value();
+  CUgraph graph = std::exchange(open_graph, nullptr);
   driver_call("cuStreamEndCapture", nullptr, succeed);
-  const cuGraphLaunch_params parameters{reinterpret_cast<CUgraphExec>(&graph)};
+  return graph;
+}
+
+void fake::launch_graph(CUgraph graph, int times) {
+  const cuGraphLaunch_params parameters{reinterpret_cast<CUgraphExec>(graph)};
   for (int i = 0; i < times; ++i) {
-    driver_call("cuGraphLaunch", &parameters, [&graph] {
-      for (const auto& [kernel, run] : graph) {
-        execute(*kernel, run);
+    driver_call("cuGraphLaunch", &parameters, [graph] {
+      for (const CUgraphNode_st& node : graph->nodes) {
+        execute(node.kernel, node.run);
       }
       return CUDA_SUCCESS;
     });
   }
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec* made, CUgraph graph, unsigned long long /*flags*/) {
+  *made = reinterpret_cast<CUgraphExec>(graph);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, std::size_t* count) {
+  *count = graph->nodes.size();
+  for (std::size_t i = 0; nodes != nullptr && i < *count; ++i) {
+    nodes[i] = &graph->nodes[i];
+  }
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphNodeGetType(CUgraphNode /*node*/, CUgraphNodeType* type) {
+  *type = CU_GRAPH_NODE_TYPE_KERNEL;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS* parameters) {
+  *parameters = {reinterpret_cast<CUfunction>(node->handle), node->run.grid, 1, 1, node->run.block, 1, 1, 0, &node->pointer};
+  return CUDA_SUCCESS;
+}
+
+CUresult cuModuleLoadData(CUmodule* module, const void* /*image*/) {
+  kernels.back().attributes[CU_FUNC_ATTRIBUTE_PTX_VERSION] = 90;
+  *module = reinterpret_cast<CUmodule>(&kernels.back());
+  return CUDA_SUCCESS;
 }
 
 CUresult cuFuncGetModule(CUmodule* module, CUfunction function) {
@@ -133,7 +178,7 @@ CUresult cuFuncGetParamInfo(CUfunction /*function*/, std::size_t index, std::siz
 }
 
 CUresult cuStreamIsCapturing(CUstream /*stream*/, CUstreamCaptureStatus* status) {
-  *status = open_graph ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+  *status = open_graph != nullptr ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
   return CUDA_SUCCESS;
 }
 

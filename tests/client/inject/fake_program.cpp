@@ -7,6 +7,7 @@
 
 #include "tests/client/inject/fake_cuda.hpp"
 #include "tests/client/inject/fake_cupti.hpp"
+#include "tests/support/proved_ptx.hpp"
 
 namespace {
 
@@ -77,11 +78,12 @@ void faulty() {
 void graph() {
   FakeFunction& once = load("once");
   FakeFunction& twice = load("twice");
-  fake::launch_as_graph(5000, [&] {
+  CUgraph three = fake::capture_graph([&] {
     launch(twice);
     launch(once);
     launch(twice);
   });
+  fake::launch_graph(three, 5000);
   launch(once);
 }
 
@@ -194,6 +196,106 @@ void one_for_many() {
   launch(load("bulky"), writing(allocate(1024 * kib), 1000));
 }
 
+/// The recorder has seen its node.
+CUgraph graph_of(FakeFunction& kernel, const fake::Run& run = {}) {
+  CUgraph made = fake::capture_graph([&] { launch(kernel, run); });
+  CUgraphExec executable = nullptr;
+  cuGraphInstantiateWithFlags(&executable, made, 0);
+  return made;
+}
+
+void unloads_under_graphs() {
+  FakeFunction& reused = load("unloaded");
+  FakeFunction& remade = load("remade");
+  CUgraph stale = graph_of(reused);
+  CUgraph replaced = graph_of(remade);
+  fake::reload(reused, "successor");
+  fake::launch_graph(stale, 4);
+  fake::launch_graph(replaced);
+  fake::launch_graph(graph_of(remade));
+}
+
+void graph_grows_heavy() {
+  crowd();
+  fake::launch_graph(graph_of(load("rare"), lasting(1)), 2);
+  fake::launch_graph(graph_of(load("frequent"), lasting(1)), 256);
+}
+
+void print_shared() { std::printf("%zu MiB held\n", fake::shared_bytes() / (kib * kib)); }
+
+/// Its copies before and after take 4 MiB.
+fake::Run large_run() { return writing(allocate(2048 * kib), 1000); }
+
+/// After a launch, it allocates a little and then all of the GPU's memory, in rows of 1 MiB.
+void greedy(CUresult (*allocate_rows)(std::size_t)) {
+  launch(load("large"), large_run());
+  for (const std::size_t rows : {std::size_t{64}, fake::gpu_bytes / (kib * kib)}) {
+    std::printf("result %d, ", allocate_rows(rows));
+    print_shared();
+  }
+}
+
+constexpr std::size_t texels_in_a_row = 64 * kib;
+
+CUresult array(std::size_t rows) {
+  const CUDA_ARRAY_DESCRIPTOR shape{texels_in_a_row, rows, CU_AD_FORMAT_FLOAT, 4};
+  return cuArrayCreate(nullptr, &shape);
+}
+
+CUresult array_3d(std::size_t rows) {
+  const CUDA_ARRAY3D_DESCRIPTOR shape{texels_in_a_row / 8, 8, rows, CU_AD_FORMAT_FLOAT, 4};
+  return cuArray3DCreate(nullptr, &shape);
+}
+
+CUresult mipmap(std::size_t rows) {
+  const CUDA_ARRAY3D_DESCRIPTOR shape{texels_in_a_row / 8, 8, rows, CU_AD_FORMAT_FLOAT, 4};
+  return cuMipmappedArrayCreate(nullptr, &shape, 1);
+}
+
+CUresult allocation_node(std::size_t rows) {
+  CUDA_MEM_ALLOC_NODE_PARAMS node{.bytesize = rows * kib * kib};
+  return cuGraphAddMemAllocNode(nullptr, nullptr, nullptr, 0, &node);
+}
+
+void input_not_held() {
+  fake::fail_copies_on_gpu();
+  launch(load("large"), large_run());
+  print_shared();
+}
+
+void output_not_held() {
+  fake::Run run = large_run();
+  run.effect = fake::fail_copies_on_gpu;
+  repeat(2, load("large"), run);
+  print_shared();
+}
+
+void dependent() {
+  FakeFunction& kernel = load("fill");
+  CUmodule module = nullptr;
+  cuModuleLoadData(&module, gridtune::test::fill_ptx);
+  fake::Run run = writing(allocate(16 * kib), 1000);
+  run.manner = Manner::dependent;
+  launch(kernel, run);
+}
+
+void disk_fills() {
+  const fake::Run run = writing(allocate(kib), 2);
+  launch(load("before"), run);
+  fake::set_disk_full(true);
+  launch(load("meanwhile"), run);
+  FakeFunction& again = load("again");
+  launch(again, run);
+  fake::set_disk_full(false);
+  launch(again, run);
+}
+
+void slow() {
+  for (const std::uint64_t ms : {480, 300, 200, 100}) {
+    launch(load("takes_" + std::to_string(ms)), lasting(ms * 1000));
+  }
+}
+
 void CUPTIAPI profile(void* /*user*/, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId /*id*/,
                       const void* /*data*/) {}
 
@@ -216,7 +318,11 @@ int main(int /*count*/, char** words) {
                                                    {"fifth_size", fifth_size},
                                                    {"many_sizes", many_sizes},
                                                    {"bulky", bulky},
-                                                   {"one_for_many", one_for_many}};
+                                                   {"one_for_many", one_for_many},
+{"unloads_under_graphs", unloads_under_graphs}, {"graph_grows_heavy", graph_grows_heavy},
+{"array", [] { greedy(array); }}, {"array_3d", [] { greedy(array_3d); }}, {"mipmap", [] { greedy(mipmap); }},
+{"allocation_node", [] { greedy(allocation_node); }}, {"input_not_held", input_not_held}, {"output_not_held", output_not_held},
+{"dependent", dependent}, {"disk_fills", disk_fills}, {"slow", slow}};
   if (std::getenv("FAKE_PROFILER") != nullptr) {
     cuptiSubscribe(nullptr, profile, nullptr);
   }

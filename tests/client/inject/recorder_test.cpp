@@ -18,8 +18,16 @@ using testing::IsSupersetOf;
 using testing::Not;
 using testing::UnorderedElementsAre;
 
+constexpr const char* captured_but_slow = "needs a --budget";
+
 class Recorder : public testing::Test {
  protected:
+  Recorder() {
+    // With either set, --tune would ask the real driver which GPU is meant.
+    home_.unset("CUDA_VISIBLE_DEVICES");
+    home_.unset("CUDA_DEVICE_ORDER");
+  }
+
   void record(const std::string& program, Words flags = {}, int status = 0) {
     flags.insert(flags.begin(), {"record", "--json"});
     flags.insert(flags.end(), {"--", program_, program});
@@ -32,6 +40,20 @@ class Recorder : public testing::Test {
   void capture(const std::string& program, int status = 0) {
     record(program, {"--kernel", "*", "--limit", "1MiB"}, status);
     EXPECT_EQ(report_.at("notes"), Json::array());
+  }
+
+  /// Copies may stay on the GPU. The budget is too short to tune anything, so a row that has a
+  /// capture gets `captured_but_slow` as its obstacle. Returns what the program prints.
+  std::string capture_on_gpu(const std::string& program) {
+    const Finished finished = home_.gridtune(
+        {"record", "--json", "--tune", "--unproved", "--budget", "1ms", "--", program_, program});
+    EXPECT_EQ(finished.status, 0) << finished;
+    report_ = Json::parse(finished.out);
+    return finished.err;
+  }
+
+  [[nodiscard]] std::string obstacle(const std::string& kernel) const {
+    return row(kernel).at("obstacle");
   }
 
   [[nodiscard]] const Json& row(const std::string& kernel) const {
@@ -246,6 +268,53 @@ TEST_F(Recorder, DropsAsManyCapturesAsAHeavierOneNeeds) {
 TEST_F(Recorder, KeepsOneCaptureHoweverLowTheLimit) {
   record("crowd", {"--kernel", "*", "--limit", "1"});
   EXPECT_THAT(captured(), ElementsAre("heavy"));
+}
+
+TEST_F(Recorder, CapturesNoNodeOfAGraphThatIsOlderThanAnUnload) {
+  capture("unloads_under_graphs");
+  EXPECT_THAT(captured(), ElementsAre("remade"));
+  EXPECT_EQ(obstacle("remade"), "");
+  EXPECT_EQ(row("unloaded").at("launches"), 4);
+  EXPECT_THAT(obstacle("unloaded"), HasSubstr("a module was unloaded"));
+}
+
+TEST_F(Recorder, TriesAGraphsKernelAgainOnceItsTimeHasAddedUp) {
+  capture("graph_grows_heavy");
+  EXPECT_THAT(captured(), Contains("frequent"));
+  EXPECT_THAT(captured(), Not(Contains("rare")));
+}
+
+TEST_F(Recorder, GivesUpItsCopiesOnTheGpuOnlyForAnAllocationThatNeedsTheRoom) {
+  for (const char* kind : {"array", "array_3d", "mipmap", "allocation_node"}) {
+    EXPECT_EQ(capture_on_gpu(kind), "result 0, 4 MiB held\nresult 0, 0 MiB held\ndone\n") << kind;
+    EXPECT_THAT(obstacle("large"), HasSubstr("no room")) << kind;
+  }
+}
+
+TEST_F(Recorder, CapturesThroughTheHostWhenACopyOnTheGpuFails) {
+  for (const char* program : {"input_not_held", "output_not_held"}) {
+    EXPECT_EQ(capture_on_gpu(program), "0 MiB held\ndone\n") << program;
+    EXPECT_THAT(obstacle("large"), HasSubstr(captured_but_slow)) << program;
+  }
+}
+
+TEST_F(Recorder, GivesADependentLaunchOfAProvedKernelItsReason) {
+  record("dependent", {"--tune", "--budget", "1ms"});
+  EXPECT_EQ(row("fill").at("advice").at("reason"),
+            "an attribute of its launch may depend on its blocks");
+}
+
+TEST_F(Recorder, WritesNoCaptureWhileTheDiskIsFullAndLosesNone) {
+  capture("disk_fills");
+  EXPECT_THAT(captured(), UnorderedElementsAre("before", "again"));
+  EXPECT_THAT(obstacle("meanwhile"), HasSubstr("no room"));
+}
+
+TEST_F(Recorder, ChoosesOnlyKernelsWhoseShortestSearchesFitTheBudgetTogether) {
+  record("slow", {"--kernel", "*", "--budget", "10s"});
+  EXPECT_THAT(captured(), ElementsAre("takes_300", "takes_100"));
+  EXPECT_THAT(obstacle("takes_480"), HasSubstr("--budget of 12s"));
+  EXPECT_THAT(obstacle("takes_200"), HasSubstr("--budget of 24s"));
 }
 
 }  // namespace

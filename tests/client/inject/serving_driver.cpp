@@ -91,6 +91,15 @@ CUresult run(CUfunction handle, unsigned grid, unsigned block, unsigned shared_b
   return CUDA_SUCCESS;
 }
 
+/// Loads the injection library, as the driver does when it starts.
+void start_once() {
+  static bool has_started = false;
+  const char* path = std::getenv("CUDA_INJECTION64_PATH");
+  if (!std::exchange(has_started, true) && path != nullptr) {
+    reinterpret_cast<int (*)()>(::dlsym(::dlopen(path, RTLD_NOW), "InitializeInjection"))();
+  }
+}
+
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming,readability-named-parameter): the driver's own
@@ -120,6 +129,7 @@ CUresult cuDevicePrimaryCtxReset(CUdevice) {
 }
 
 CUresult cuModuleLoadData(CUmodule* module, const void*) {
+  start_once();
   *module = std::ranges::find(modules, false, &CUmod_st::is_loaded);
   (*module)->attributes[CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = 1024;
   (*module)->attributes[CU_FUNC_ATTRIBUTE_PTX_VERSION] = 90;

@@ -8,9 +8,9 @@
 #include "client/formats/table/demand_report.hpp"
 #include "client/formats/table/table.hpp"
 #include "client/model/text.hpp"
-#include "client/ptx/launches/proved_kernel.hpp"
 #include "client/ptx/syntax/reader.hpp"
 #include "client/system/socket_address.hpp"
+#include "tests/client/inject/proved_entry.hpp"
 #include "tests/support/home.hpp"
 
 namespace gridtune::test {
@@ -53,16 +53,11 @@ class Serving : public testing::Test {
   /// Returns the kernel's name in the table.
   std::string tune(const std::string& symbol, const std::vector<TableWinner>& winners,
                    const std::string& gpu = "Fake GPU") {
-    const ptx::ProvedKernel kernel{module_, symbol};
-    const ptx::Freedom freedom = kernel.freedom_of({33, 32}).value();
-    if (entries_.empty() || entries_.back().kernel != kernel.name(freedom)) {
-      entries_.push_back({kernel.name(freedom)});
+    const TableEntry entry = proved_entry(module_, symbol, winners, gpu);
+    if (entries_.empty() || entries_.back().kernel != entry.kernel) {
+      entries_.push_back({entry.kernel});
     }
-    entries_.back().sections.push_back({.device = {gpu, 9, 0, 16},
-                                        .contract_hash = contract_hash(kernel.contract(freedom)),
-                                        .function = {symbol},
-                                        .winners = winners,
-                                        .is_proved = true});
+    entries_.back().sections.push_back(entry.sections.front());
     home_.write("table", encode_table(entries_));
     return entries_.back().kernel;
   }
@@ -220,6 +215,40 @@ TEST_F(Serving, RunsTheProgramEvenIfItCannotBeRecorded) {
     EXPECT_EQ(finished.out, "hi\n") << finished;
     EXPECT_EQ(finished.status, 3);
     EXPECT_THAT(finished.err, HasSubstr("is not recorded, since"));
+  }
+}
+
+TEST_F(Serving, RunsTheProgramWithItsWinnersIfThereIsNoScratchFolder) {
+  home_.set("TMPDIR", home_.folder() / "missing");
+  const Finished finished = home_.gridtune({"run", "--summary", "--", program_, load, usual});
+  EXPECT_EQ(finished.out, as_tuned) << finished;
+  EXPECT_THAT(finished.err, HasSubstr("is not recorded, since"));
+}
+
+TEST_F(Serving, RunsNoProgramAfterAWrongFlagOrWithoutTheReportThatWasAskedFor) {
+  const auto expect_refusal = [this](Words words, int status, const char* cause) {
+    words.insert(words.end(), {"--", "touch", "ran"});
+    const Finished finished = home_.gridtune(words);
+    EXPECT_EQ(finished.status, status) << finished;
+    EXPECT_THAT(finished.err, HasSubstr(cause));
+    EXPECT_FALSE(std::filesystem::exists(home_.folder() / "ran"));
+  };
+  expect_refusal({"run", "--tune", "--device", "7"}, 1, "--device 7");
+  expect_refusal({"run", "--tune", "--budget", "soon"}, 2, "soon");
+  expect_refusal({"run", "--tune", "--limit", "much"}, 2, "much");
+  home_.set("CUDA_INJECTION64_PATH", "profiler.so");
+  expect_refusal({"run", "--json"}, 1, "another tool");
+  expect_refusal({"record"}, 1, "another tool");
+}
+
+TEST_F(Serving, LeavesCuptiToAProfilerAndStillServes) {
+  home_.set("CUDA_INJECTION64_PATH", built("tests/serving/libserving_profiler.so"));
+  home_.set("LD_LIBRARY_PATH", built("tests/serving").string() + ':' + built("tests/fake_toolkit").string());
+  for (Words words : {Words{"run"}, Words{"run", "--summary"}, Words{"run", "--tune"}}) {
+    words.insert(words.end(), {"--", program_, load, usual});
+    const Finished finished = home_.gridtune(words);
+    EXPECT_EQ(finished.status, 0) << finished;
+    EXPECT_EQ(finished.out, "the profiler has CUPTI\n" + as_tuned) << finished;
   }
 }
 
