@@ -8,7 +8,7 @@ namespace gridtune::worker {
 /// It is never closed: these libraries have threads of their own, and the driver calls into them.
 class ToolkitLibrary {
  public:
-  /// `stem` is such as "libnvrtc". The loader's folders come first, then the toolkit's.
+  /// `stem` is such as "libnvrtc". toolkit_folders.hpp says where it is looked for.
   ToolkitLibrary(const char* title, const char* stem);
 
   /// Throws an `Error` with the remedy if the library or the function is missing.
