@@ -15,7 +15,7 @@ if(NOT GRIDTUNE_SERVICE)
   return()
 endif()
 
-gridtune_module(client/model USES client/model/keys LINK fmt::fmt)
+gridtune_module(client/model USES client/model/keys LINK gridtune_fmt)
 gridtune_module(client/protocol USES client/model LINK Boost::headers nlohmann_json::nlohmann_json)
 gridtune_module(client/system/process USES client/model client/system)
 gridtune_module(client/system/files USES client/system/process)

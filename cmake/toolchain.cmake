@@ -40,6 +40,12 @@ if(GRIDTUNE_GPU)
     if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
       set(CMAKE_CUDA_ARCHITECTURES "75-virtual;80-real;90" CACHE STRING "CUDA architectures")
     endif()
+  endif()
+  if(SKBUILD)
+    # A wheel's build goes on without an nvcc that is too old, or that refuses the C++ compiler.
+    include(${CMAKE_CURRENT_LIST_DIR}/usable_nvcc.cmake)
+  endif()
+  if(CMAKE_CUDA_COMPILER OR DEFINED ENV{CUDACXX})
     enable_language(CUDA)
     set(CMAKE_CUDA_STANDARD 17)
     # 12.4 brought cuFuncGetName and cuFuncGetParamInfo.

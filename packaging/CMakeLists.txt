@@ -1,6 +1,11 @@
 # What `cmake --install` and CPack put where. No installed file holds the prefix, so the whole
 # tree can be moved.
 
+add_subdirectory(wheel)
+if(SKBUILD AND NOT GRIDTUNE_SERVICE)
+  return()
+endif()
+
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
@@ -9,7 +14,9 @@ set_target_properties(gridtune_headers PROPERTIES EXPORT_NAME headers)
 set_target_properties(gridtune_plugin_headers PROPERTIES EXPORT_NAME plugin)
 install(TARGETS ${libraries} EXPORT gridtune INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY ../client/include/gridtune ../plugins/include/gridtune TYPE INCLUDE)
-install(FILES ../LICENSE TYPE DOC)
+if(NOT SKBUILD)
+  install(FILES ../LICENSE TYPE DOC)
+endif()
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/gridtune)
 # Before 1.0, a minor release may change the C++ headers.
@@ -33,7 +40,8 @@ endif()
 install(TARGETS gridtune_cli gridtuned)
 
 # The CLI tells an installation from a build folder by this folder, so it exists even if empty.
-set(plugin_dir lib/gridtune/plugins)
+set(private_dir ${gridtune_wheel_prefix}lib/gridtune)
+set(plugin_dir ${private_dir}/plugins)
 install(DIRECTORY DESTINATION ${plugin_dir})
 file(RELATIVE_PATH plugins_from_bin
   ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_PREFIX}/${plugin_dir})
@@ -42,11 +50,16 @@ target_compile_definitions(gridtune_client_cli_commands PRIVATE
 
 if(GRIDTUNE_HAS_CUDA)
   install(TARGETS gridtune-worker)
-  install(TARGETS gridtune-inject gridtune-preload DESTINATION lib/gridtune)
-  install(FILES ../client/inject/python/sitecustomize.py DESTINATION lib/gridtune/python)
+  install(TARGETS gridtune-inject gridtune-preload DESTINATION ${private_dir})
+  install(FILES ../client/inject/python/sitecustomize.py DESTINATION ${private_dir}/python)
   install(DIRECTORY ../plugins/kernels/matmul DESTINATION ${plugin_dir})
   get_target_property(plugins gridtune_bundled_plugins MANUALLY_ADDED_DEPENDENCIES)
   install(TARGETS ${plugins} DESTINATION ${plugin_dir})
+endif()
+
+# Neither systemd, man nor a shell looks inside a Python package.
+if(SKBUILD)
+  return()
 endif()
 
 install(DIRECTORY systemd/system systemd/user DESTINATION lib/systemd)
