@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "client/ptx/proof/intervals.hpp"
 
 namespace gridtune::ptx {
 namespace {
+
+/// Each doubles the addresses to look at.
+constexpr int most_choices = 3;
 
 /// An access, as a multiple of the item, a part that all items share, and a number.
 struct Access {
@@ -33,10 +37,8 @@ class Accesses {
 
   /// `item` is null if the event does not depend on the index.
   Access of(const Event& event, const ItemEvent* item) {
-    const Value base = closed_.execution.base_of(event.address);
-    Access access{.array = values_[base].kind == Kind::result ? one : base,
-                  .bytes = event.bytes,
-                  .action = event.opcode.action};
+    Access access{
+        .array = array_at(event.address), .bytes = event.bytes, .action = event.opcode.action};
     if (item == nullptr) {
       return access;
     }
@@ -54,6 +56,21 @@ class Accesses {
     access.is_in_row = values_.has(item->address, moving & ~index_);
     access.limit = item->limit;
     return access;
+  }
+
+  /// Those that an address such as `i < n ? x + i : y + i` may be in, each as in `Access`.
+  std::set<Value> arrays_chosen_by(Value address, int choices_left = most_choices) {
+    const Value array = array_at(address);
+    for (const auto& [term, coefficient] : values_.terms(address)) {
+      if (const Node& node = values_[term];
+          array == zero && choices_left > 0 && coefficient == 1 && node.kind == Kind::selection) {
+        const Value rest = values_.subtract(address, term);
+        std::set<Value> arrays = arrays_chosen_by(values_.add(rest, node[1]), choices_left - 1);
+        arrays.merge(arrays_chosen_by(values_.add(rest, node[2]), choices_left - 1));
+        return arrays;
+      }
+    }
+    return {array};
   }
 
   /// Whether a store gives many items one place, as y[i % k] and y[0] do.
@@ -103,6 +120,11 @@ class Accesses {
   }
 
  private:
+  [[nodiscard]] Value array_at(Value address) const {
+    const Value base = closed_.execution.base_of(address);
+    return values_[base].kind == Kind::result ? one : base;
+  }
+
   /// Arrays may lie one after another, each with `step` bytes for each of `limit` items. This takes
   /// whole such arrays off a distance.
   Value beyond_whole_arrays(Value distance, std::int64_t step, Value limit) {
@@ -227,7 +249,15 @@ std::optional<Obstacle> find_carried_memory(Items& items, ClosedForms& closed,
     if (event.is(Action::store) && own != nullptr && !sets_a_flag && accesses.repeats(*own)) {
       return Obstacle{"several passes of its loop may store to one place", event.place};
     }
-    all.try_emplace(accesses.of(event, own), event.place);
+    const Access access = accesses.of(event, own);
+    if (event.is(Action::load) && access.array == zero) {
+      // Where it lies in each array is left open, so it meets any store to one of them.
+      for (const Value array : accesses.arrays_chosen_by(event.address)) {
+        all.try_emplace({.array = array, .bytes = event.bytes}, event.place);
+      }
+    } else {
+      all.try_emplace(access, event.place);
+    }
   }
   for (const auto& [written, unused] : all) {
     closed.values.spend(all.size());

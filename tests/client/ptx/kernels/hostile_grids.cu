@@ -1149,3 +1149,10 @@ extern "C" __global__ void constants_add_up(int* o, int n) {
     k++;
   }
 }
+
+// One of the arrays that an item is loaded from is the output.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void chosen_output(int* o, int* other, int n, int k) {
+  LOOP(i) { o[i] = *(i < k ? other + i : o + (i - k)); }
+}

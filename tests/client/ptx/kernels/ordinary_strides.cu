@@ -728,3 +728,11 @@ extern "C" __global__ void block_rotary(float* y, float* x, int* z, int n, int k
     p[j + k] = b * x[j] + a;
   }
 }
+
+// Each item is loaded from one of two arrays.
+// Proved: any_block bounds_guard any_grid
+extern "C" __global__ void joined_arrays(float* y, float* x, float* w, int n, int k) {
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) {
+    y[i] = *(i < k ? x + i : w + (i - k));
+  }
+}
