@@ -54,6 +54,10 @@ class Program {
     std::set<std::string_view> all;       ///< that name the function, directly or through others
     std::vector<std::string_view> roots;  ///< of those, the ones that no other names
     std::vector<std::string_view> by_distance;
+
+    [[nodiscard]] bool has(std::string_view name) const {
+      return all.contains(without_serial(name));
+    }
   };
   /// Of the functions whose symbols contain `part`.
   [[nodiscard]] Callers callers_of(std::string_view part) const;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "client/formats/manifest/source_text.hpp"
+
 namespace gridtune::cli {
 namespace {
 
@@ -229,6 +231,37 @@ void HostFrame::assign(const gimple::Statement& statement) {
     const auto result = values_.apply(code, number(first), number(read(statement.operands[3])));
     set(target, {result ? *result : values_.lost()});
   }
+}
+
+/// A pointer that the host code is given, or has allocated, is taken not to be null.
+ptx::Value HostFrame::branch_condition(std::span<const std::string_view> operands) {
+  ptx::Value left = number(argument(operands[1]));
+  if (const auto given = values_.variable_of(left);
+      given && operands[2] == "0B" &&
+      (!values_.variables[*given].is_lost || values_.variables[*given].allocated_bytes)) {
+    left = ptx::one;
+  }
+  const auto holds = values_.apply(operands[0], left, number(argument(operands[2])));
+  return values_.truth(holds ? *holds : values_.lost());
+}
+
+/// The default comes first, and then such as "case 1: ..." and "case 2 ... 4: ...".
+std::vector<ptx::Value> HostFrame::case_conditions(std::span<const std::string_view> operands) {
+  ptx::Values& graph = values_.graph();
+  const ptx::Value chosen = number(argument(operands[0]));
+  std::vector<ptx::Value> conditions{ptx::one};
+  for (const std::string_view each : operands.subspan(2)) {
+    const std::vector<std::string_view> words = tokens_of(each.substr(0, each.find(':')));
+    const auto end = [&](std::size_t word) {
+      return argument(words.size() > 1 ? words[word] : "0").number;
+    };
+    const ptx::Value is_outside =
+        graph.either(graph.less(chosen, end(1), ptx::signed_wide),
+                     graph.less(end(words.size() - 1), chosen, ptx::signed_wide));
+    conditions.push_back(graph.both(conditions[0], graph.negate(is_outside)));
+    conditions[0] = graph.both(conditions[0], is_outside);
+  }
+  return conditions;
 }
 
 }  // namespace gridtune::cli

@@ -1,5 +1,7 @@
-// The operands and assignments of one call of a host function.
+// The operands, assignments and tests of one call of a host function.
 #pragma once
+
+#include <span>
 
 #include "client/cli/init/host/gimple.hpp"
 #include "client/cli/init/host/host_memory.hpp"
@@ -46,6 +48,10 @@ class HostFrame {
   void receive(const gimple::Parameter& parameter, HostValue value, bool names_constant);
   void set(std::string_view target, const HostValue& value);
   void assign(const gimple::Statement& statement);
+
+  /// These take the operands of a "cond" and of a "switch".
+  ptx::Value branch_condition(std::span<const std::string_view> operands);
+  std::vector<ptx::Value> case_conditions(std::span<const std::string_view> operands);
 
  private:
   HostValue read(std::string_view operand);

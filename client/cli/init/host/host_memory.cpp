@@ -33,7 +33,7 @@ HostMemory::Entries HostMemory::within(const std::string& place) const {
 
 bool HostMemory::knows_any_of(const std::string& place) const {
   return std::ranges::any_of(within(place),
-                             [](const auto& entry) { return !entry.first.ends_with('@'); });
+                             [](const auto& entry) { return !holds_origin(entry.first); });
 }
 
 void HostMemory::erase(const std::string& place) {

@@ -27,6 +27,7 @@ class HostMemory {
   using Entries = std::map<std::string, HostValue>;
   /// The key "PLACE@" has the origin of what lies within PLACE and is not listed.
   Entries entries;
+  static bool holds_origin(const std::string& key) { return key.ends_with('@'); }
 
   [[nodiscard]] const HostValue* find(const std::string& place) const;
   [[nodiscard]] std::string origin_of(const std::string& place) const;

@@ -20,8 +20,7 @@ struct LaunchSite {
   std::vector<ptx::Value> tested_by_loops;
 };
 
-/// Follows the host code of `dump` from each function that leads to the kernel and that no other
-/// calls. A launch in a loop is that of its first pass.
+/// `dump` is the host code in GIMPLE. A launch in a loop is that of its first pass.
 std::vector<LaunchSite> find_launch_sites(std::string_view dump, const std::string& symbol,
                                           std::span<const Field> fields, HostValues& values,
                                           const GpuAttributes& gpu);
