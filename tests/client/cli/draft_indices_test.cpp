@@ -1,0 +1,70 @@
+// The range of a buffer of indices in a draft.
+#include "tests/client/cli/drafts.hpp"
+
+namespace gridtune::cli {
+namespace {
+
+TEST_F(Drafts, KeepIndicesWithinTheProgramsAllocations) {
+  compile(R"(
+    __global__ void embed(float* out, const float* table, const int* tokens, int n, int width) {
+      int i = INDEX;
+      if (i < n * width && tokens[i / width] != 999) out[i] = table[tokens[i / width] * width + i % width];
+    }
+    __global__ void scatter(float* table, const int* at, int n) { if (INDEX < n) table[at[INDEX]] = INDEX; }
+    __global__ void from_one(float* out, const float* table, const int* at, int n) { if (INDEX < n) out[INDEX] = table[at[INDEX] - 1]; }
+    __global__ void hashed(float* out, const float* table, const int* at, int n) { if (INDEX < n) out[INDEX] = table[at[INDEX] * 7 % n]; }
+    __global__ void count(int* bins, const unsigned* data, int n) { if (INDEX < n) atomicAdd(bins + (data[INDEX] & 63), 1); }
+    int main() {
+      int n = 4096, width = 48, *at;
+      float *out, *table;
+      cudaMalloc(&out, n * width * sizeof(float));
+      cudaMalloc(&table, 1000 * width * sizeof(float));
+      cudaMalloc(&at, n * sizeof(int));
+      embed<<<n * width / 128, 128>>>(out, table, at, n, width);
+      scatter<<<n / 128, 128>>>(table, at, n);
+      from_one<<<n / 128, 128>>>(out, table, at, n);
+      hashed<<<n / 128, 128>>>(out, table, at, n);
+    })");
+  EXPECT_EQ(accepted("embed").arguments[1].length->text(), "1000 * dim_width");
+  EXPECT_THAT(draft_.text, HasSubstr("range = [0, 1000]"));
+  for (const char* kernel : {"scatter", "from_one", "hashed"}) {
+    EXPECT_THAT(blanks(kernel), testing::Contains("fill of argument \"at\"")) << kernel;
+  }
+  EXPECT_THAT(described(accepted("count").arguments),
+              ElementsAre("int32 inout 64", "uint32 in n", "int32 = n"));
+}
+
+TEST_F(Drafts, GiveNoRangeToIndicesThatMoreThanAnAllocationLimits) {
+  compile(R"(
+    __global__ void local(float* y, const float* x, const int* at) {
+      float own[8];
+      for (int k = 0; k < 8; ++k) own[k] = x[k] * INDEX;
+      y[INDEX] = x[at[INDEX]] * own[at[INDEX]];
+    }
+    __global__ void checked(float* y, const float* x, const int* at) { if (at[INDEX] >= 100) __trap(); y[INDEX] = x[at[INDEX]]; }
+    __global__ void backward(float* y, const float* x, const int* at, int step) { y[INDEX] = x[99 + at[INDEX] * step]; }
+    __global__ void in_place(float* x, const int* at) { x[INDEX] = x[at[INDEX]] + 1; }
+    __global__ void exchange(float* x, const int* at) { atomicExch(x + at[INDEX], INDEX); }
+    __global__ void pooled(float* y, const float* x, const int* at) { y[INDEX] = x[at[INDEX]]; }
+    __global__ void plain(float* y, const float* x, const int* at) { y[INDEX] = x[at[INDEX]]; }
+    void run(float* y, int* at) {
+      float *x, *GRID;
+      cudaMalloc(&x, 8192);
+      cudaMalloc(&GRID, 400);
+      local<<<4, 256>>>(y, x, at);
+      checked<<<4, 256>>>(y, x, at);
+      backward<<<4, 256>>>(y, x, at, -1);
+      in_place<<<4, 256>>>(x, at);
+      exchange<<<4, 256>>>(x, at);
+      pooled<<<4, 256>>>(x + 100, x, at);
+      plain<<<4, 256>>>(y, GRID, at);
+    })");
+  for (const char* kernel : {"local", "checked", "backward", "in_place", "exchange", "pooled"}) {
+    EXPECT_THAT(blanks(kernel), testing::Contains("fill of argument \"at\"")) << kernel;
+  }
+  // GCC's names for a variable that ends in D look like those of a struct.
+  EXPECT_THAT(drafted("plain"), HasSubstr("range = [0, 100]"));
+}
+
+}  // namespace
+}  // namespace gridtune::cli
