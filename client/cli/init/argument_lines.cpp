@@ -87,8 +87,8 @@ class ArgumentWriter {
       const auto declared =
           std::ranges::find(analysis_.types.variables, symbol, &TypedVariable::symbol);
       const bool is_declared = declared != analysis_.types.variables.end();
-      if (!use.is_read ||
-          (data.empty() || !is_declared ? variable.is_initialised || use.is_written : false)) {
+      const bool is_captured = is_declared && !data.empty();
+      if (!use.is_read || (!is_captured && (variable.is_initialised || use.is_written))) {
         continue;
       }
       const std::string name =
@@ -216,7 +216,7 @@ class ArgumentWriter {
         limit != call_.index_limits.end() ? writer_.value(limit->second) : std::nullopt;
     if (end) {
       line.add("range", toml_list({"0", toml_expression(end)}));
-      line.remark("any index that stays within the program's allocations");
+      line.remark("any index that stays within its table");
     } else if (use.holds_counter && is_zeroed(index)) {
       line.add("fill", "0");
       line.add("restored", "true");
@@ -226,6 +226,20 @@ class ArgumentWriter {
       line.add("fill", std::nullopt,
                "it holds indices or counts; give a `fill`, a `range` or a `file`");
     }
+  }
+
+  /// A length ends with the captured allocation. An unknown one ends at the next argument's array.
+  [[nodiscard]] std::optional<Polynomial> within_capture(const std::optional<Polynomial>& bytes,
+                                                         const CapturedBuffer& data,
+                                                         std::int64_t unit) const {
+    const auto whole = [unit](std::size_t all) {
+      return static_cast<std::int64_t>(all) / unit * unit;
+    };
+    const std::int64_t held = whole(data.to_allocation_end.size());
+    if (held == 0 || (bytes && bytes->at(call_.usual) <= held)) {
+      return bytes;
+    }
+    return Polynomial{{Monomial{bytes ? held : std::max(whole(data.bytes_to_next), unit)}}};
   }
 
   void add_buffer(std::size_t index, TableLine& line) {
@@ -243,12 +257,7 @@ class ArgumentWriter {
     const CapturedBuffer data = analysis_.capture != nullptr
                                     ? captured_buffer(*analysis_.capture, analysis_.types, field)
                                     : CapturedBuffer{};
-    if (const auto held = static_cast<std::int64_t>(data.to_allocation_end.size());
-        held >= unit && type && (!bytes || bytes->at(call_.usual) > held / unit * unit)) {
-      bytes = {
-          {Monomial{(bytes ? held : std::max(static_cast<std::int64_t>(data.bytes_to_next), unit)) /
-                    unit * unit}}};
-    }
+    bytes = type ? within_capture(bytes, data, unit) : bytes;
     const Text length = bytes ? writer_.polynomial(*bytes, unit) : std::nullopt;
     line.add("type", type_name(type, field.is_bool), no_type);
     line.add("role", role, "an instruction that uses it is not understood");

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "client/cli/init/captured_call.hpp"
+#include "client/cli/init/plan/flat_index.hpp"
 #include "client/cli/init/plan/index_limits.hpp"
 #include "client/cli/init/plan/strides.hpp"
 #include "client/ptx/syntax/reader.hpp"
@@ -42,6 +43,7 @@ KernelAnalysis::KernelAnalysis(const CompiledSource& source, const Signature& si
                : find_launch_sites(source.host_dump, signature.symbol, types.fields, host, gpu),
            types.fields, uses),
       plan(plan_launch(call, kernel, proof, uses, dry_run)) {
+  keep_rows_whole(call, uses, plan);
   pack_strides(call, uses, plan, dry_run);
   find_index_limits(call, plan, dry_run);
   lengths = find_lengths(call, uses, plan, dry_run);

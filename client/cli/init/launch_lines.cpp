@@ -47,9 +47,8 @@ std::string axis_line(const KernelAnalysis& analysis, ExpressionWriter& writer, 
     line.add("block_divides", "true");
   }
   const auto length_at = [&](std::int64_t value) {
-    Point point = analysis.call.usual;
-    point[axis.variable.value_or(SIZE_MAX)] = value;
-    return axis.length.at(point);
+    const Point& usual = analysis.call.usual;
+    return axis.length.at(axis.variable ? with_value(usual, *axis.variable, value) : usual);
   };
   if (axis.is_frozen()) {
     line.add("at_least", std::to_string(length_at(axis.most)));

@@ -52,6 +52,21 @@ TEST_F(Drafts, TakeTypesRolesAndLengthsFromTheCompiledKernel) {
   EXPECT_THAT(described(pack.constants), ElementsAre("float in 4"));
 }
 
+TEST_F(Drafts, TakeAnAngleAndASeedForData) {
+  compile(R"(
+    __global__ void wave(float* y, int n, float time) { int i = INDEX; if (i < n) y[i] = sinf(i + time); }
+    __global__ void drop(float* y, int n, unsigned seed) {
+      int i = INDEX;
+      unsigned bits = i + seed;
+      bits = (bits ^ bits >> 16) * 0x85ebca6bu;
+      if (i < n) y[i] = bits % 100 < 10 ? 0 : 1;
+    })");
+  EXPECT_THAT(described(accepted("wave").arguments),
+              ElementsAre("float out n", "int32 = n", "float = 0.5"));
+  EXPECT_THAT(described(accepted("drop").arguments),
+              ElementsAre("float out n", "int32 = n", "uint32 = 1"));
+}
+
 TEST_F(Drafts, LeaveBlankWhatTheCodeDoesNotTell) {
   compile(R"(
     __global__ void gather(float* y, const float* x, const int* at, int n) { int i = INDEX; if (i < n) y[i] = x[at[i]]; }

@@ -34,6 +34,23 @@ TEST_F(Drafts, KeepIndicesWithinTheProgramsAllocations) {
               ElementsAre("int32 inout 64", "uint32 in n", "int32 = n"));
 }
 
+TEST_F(Drafts, KeepIndicesWithinTheRowsThatTheyChooseFrom) {
+  compile(R"(
+    __global__ void pick(float* y, const float* x, const int* at, int points, int picks) {
+      if (INDEX < picks) y[blockIdx.y * picks + INDEX] = x[blockIdx.y * points + at[INDEX]];
+    }
+    __global__ void shifted(float* y, const float* x, const int* at, int points, int picks) {
+      if (INDEX < picks) y[blockIdx.y * picks + INDEX] = x[blockIdx.y * points + at[INDEX] + INDEX];
+    }
+    void run(float* y, const float* x, const int* at, int rows, int points, int picks) {
+      pick<<<dim3((picks + 63) / 64, rows), 64>>>(y, x, at, points, picks);
+      shifted<<<dim3((picks + 63) / 64, rows), 64>>>(y, x, at, points, picks);
+    })");
+  EXPECT_EQ(accepted("pick").arguments[1].length->text(), "rows * points");
+  EXPECT_THAT(draft_.text, HasSubstr(R"(range = [0, "points"])"));
+  EXPECT_THAT(blanks("shifted"), testing::Contains("fill of argument \"at\""));
+}
+
 TEST_F(Drafts, GiveNoRangeToIndicesThatMoreThanAnAllocationLimits) {
   compile(R"(
     __global__ void local(float* y, const float* x, const int* at) {

@@ -114,6 +114,37 @@ TEST_F(Drafts, ClaimNoLaunchThatTheProgramDoesNotMake) {
   EXPECT_THAT(blanks("sweep"), testing::Contains(HasSubstr("items")));
 }
 
+TEST_F(Drafts, FreeOnlyTheSidesOfABlockThatAreProved) {
+  compile(R"(
+    __global__ void batch(float* y, int n) { if (INDEX < n) y[blockIdx.y * n + INDEX] = 1; }
+    __global__ void tile(float* y, int n) { if (INDEX < n) y[(blockIdx.y * 4 + threadIdx.y) * n + INDEX] = 1; }
+    void run(float* y, int n, int rows) {
+      batch<<<dim3((n + 63) / 64, rows), 64>>>(y, n);
+      tile<<<dim3((n + 63) / 64, rows), dim3(64, 4)>>>(y, n);
+    })");
+  const Contract batch = accepted("batch").contract({});
+  EXPECT_EQ(batch.axes[0].mapping, GRIDTUNE_PER_THREAD);
+  EXPECT_EQ(batch.axes[1].mapping, GRIDTUNE_PER_BLOCK);
+  EXPECT_EQ(batch.block_sides[0].max, max_block_threads);
+  EXPECT_EQ(batch.block_sides[1].max, 1U);
+  EXPECT_THAT(draft_.text, HasSubstr("\ndefault_block = 64"));
+  EXPECT_EQ(accepted("tile").arguments[0].length->text(), "4 * n * rows");
+  EXPECT_THAT(draft_.text, HasSubstr("block_y = [4, 4]\ndefault_block = [64, 4]"));
+}
+
+TEST_F(Drafts, ChooseASizeThatFillsWholeBlocks) {
+  compile(R"(
+    __global__ void down(float* y, int n) { y[(blockIdx.z * gridDim.y + blockIdx.y) * n + INDEX] = 1; __syncthreads(); }
+    __global__ void up(float* y, int n) { y[(blockIdx.z * gridDim.y + blockIdx.y) * n + INDEX] = 1; }
+    void run(float* y, int n, int rows, int planes) {
+      down<<<dim3(n / 256, rows, planes), 256>>>(y, n);
+      up<<<dim3((n + 255) / 256, rows, planes), 256>>>(y, n);
+    })");
+  for (const char* kernel : {"down", "up"}) {
+    EXPECT_EQ(accepted(kernel).arguments[0].length->text(), "n * rows * planes") << kernel;
+  }
+}
+
 TEST_F(Drafts, FollowAGridThatIsFittedToTheGpu) {
   compile(R"(
     __global__ void sweep(float* y, float* scratch, int n) {

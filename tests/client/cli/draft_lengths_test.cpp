@@ -43,6 +43,56 @@ TEST_F(Drafts, PackTheRowsOfAnArrayWhoseStridesTheCallerChooses) {
   EXPECT_THAT(draft_.assumptions, ElementsAre(HasSubstr("contiguous"), HasSubstr("dim_columns")));
 }
 
+TEST_F(Drafts, KeepTheRowsOfAFlatIndexWhole) {
+  compile(R"(
+    __global__ void gate(float* y, const float* x, long count, long width, long stride) {
+      long i = INDEX;
+      if (i < count) y[i] = x[i / width * stride + i % width];
+    }
+    __global__ void pair(float* y, const float* x, const float* g, long count, long width, long a, long b) {
+      long i = INDEX, at = i / width * a + i % width;
+      if (i < count) y[i] = x[at] * g[a == b ? at : i / width * b + i % width];
+    }
+    __global__ void split(float* y, const float* x, int rows, int heads, int width) {
+      int i = INDEX;
+      if (i < rows * heads * width) y[(i / width % heads * rows + i / width / heads) * width + i % width] = x[i];
+    }
+    void run(float* y, const float* x, long count, long width, long stride, int rows, int channels, int heads) {
+      gate<<<(count + 255) / 256, 256>>>(y, x, count, width, stride);
+      pair<<<(count + 255) / 256, 256>>>(y, x, x, count, width, stride, rows);
+      split<<<(rows * channels + 255) / 256, 256>>>(y, x, rows, heads, channels / heads);
+    })");
+  EXPECT_THAT(
+      described(accepted("gate").arguments),
+      ElementsAre("float out n", "float in n", "int64 = n", "int64 = width", "int64 = width"));
+  EXPECT_THAT(draft_.text, HasSubstr(R"({ name = "n", multiple_of = 128 })"));
+  EXPECT_EQ(accepted("pair").arguments[2].length->text(), "n");
+  EXPECT_THAT(described(accepted("split").arguments),
+              ElementsAre("float out n", "float in n", "int32 = n // (heads * width)",
+                          "int32 = heads", "int32 = width"));
+}
+
+TEST_F(Drafts, PackAStrideBetweenElementsOnlyBesideOneBetweenRows) {
+  compile(R"(
+    __global__ void scale(float* y, const float* factors, int columns, int row_stride, int factor_stride) {
+      for (int c = threadIdx.x; c < columns; c += blockDim.x) y[blockIdx.x * row_stride + c] *= factors[c * factor_stride];
+    }
+    void run(float* y, const float* x, int rows, int columns, int a, int b) { scale<<<rows, 64>>>(y, x, columns, a, b); })");
+  EXPECT_THAT(described(accepted("scale").arguments),
+              ElementsAre("float inout rows * columns", "float in columns", "int32 = columns",
+                          "int32 = columns", "int32 = 1"));
+}
+
+TEST_F(Drafts, ChooseNoWidthThatMustFitWithinAnother) {
+  compile(R"(
+    __global__ void crop(float* y, const float* x, int width, int whole) {
+      for (int c = threadIdx.x; c < width; c += blockDim.x) y[blockIdx.x * width + c] = x[blockIdx.x * whole + c];
+      if (threadIdx.x == 0 && whole > width) y[blockIdx.x * width] = 0;
+    }
+    void run(float* y, const float* x, int rows, int width, int whole) { crop<<<rows, 64>>>(y, x, width, whole); })");
+  EXPECT_THAT(blanks("crop"), ElementsAre("parameters.dim_whole"));
+}
+
 TEST_F(Drafts, FitNoFormulaToSharedMemoryThatIsRounded) {
   compile(R"(
     __global__ void stage(float* y, int width) {

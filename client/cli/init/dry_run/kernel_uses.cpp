@@ -13,6 +13,10 @@ using ptx::Action;
 
 constexpr std::size_t steps_for_uses = 100'000'000;
 
+bool is_division(const ptx::Node& node) {
+  return node.kind == ptx::Kind::quotient || node.kind == ptx::Kind::remainder;
+}
+
 class UseFinder {
  public:
   UseFinder(const ptx::Module& module, const ptx::Execution& execution,
@@ -24,7 +28,7 @@ class UseFinder {
 
   KernelUses find() {
     for (const ptx::Event& event : execution_.events) {
-      if (!event.is(Action::warp) && !is_plain_local(event) &&
+      if (!event.is(Action::warp) && !is_always_in_bounds(event) &&
           (event.address != ptx::zero || event.is(Action::trap))) {
         add_access(event);
       }
@@ -50,6 +54,7 @@ class UseFinder {
   }
 
  private:
+  /// What a value decides. The first four steer the kernel.
   enum class Reach : std::uint8_t {
     address,
     bits_of_address,
@@ -59,11 +64,48 @@ class UseFinder {
     choice_of_data
   };
 
-  /// Such an access to local memory cannot leave its array.
-  bool is_plain_local(const ptx::Event& event) {
-    return event.opcode.space == ptx::Space::local &&
-           (event.is_library_scratch ||
-            values_.constant(values_.subtract(event.address, execution_.base_of(event.address))));
+  /// Those are the math library's accesses to its own arrays, and local ones at a fixed offset.
+  bool is_always_in_bounds(const ptx::Event& event) {
+    const ptx::Value base = execution_.base_of(event.address);
+    if (event.opcode.space == ptx::Space::local) {
+      return event.is_library_scratch || values_.constant(values_.subtract(event.address, base));
+    }
+    return event.is_library_scratch && event.is(Action::load) &&
+           values_[base].kind == ptx::Kind::symbol;
+  }
+
+  /// A hash multiplies mixed bits by a large number. What goes into it is a seed, and no switch.
+  [[nodiscard]] bool is_hashed(const ptx::Term& term) const {
+    constexpr std::int64_t large = 1 << 24;
+    return (term.coefficient > large || term.coefficient < -large) &&
+           values_[term.value].kind == ptx::Kind::operation &&
+           values_.name(term.value).starts_with("xor");
+  }
+
+  void mark_divisors_of_index(const ptx::Node& division) {
+    for (unsigned axis = 0; axis < 3; ++axis) {
+      if (!values_.depends(division[0], ptx::leaf::index(axis) | ptx::leaf::shape(axis))) {
+        continue;
+      }
+      ptx::Values::Seen seen;
+      values_.walk(division[1], seen, [&](ptx::Value part) {
+        for (Use* use : fields_read_by(values_[part])) {
+          use->divides_index.at(axis) = true;
+        }
+        return values_[part].kind == ptx::Kind::product ||
+               values_[part].kind == ptx::Kind::extension;
+      });
+    }
+  }
+
+  std::vector<Use*> fields_read_by(const ptx::Node& node) {
+    std::vector<Use*> found;
+    for (std::size_t i = 0; node.kind == ptx::Kind::argument && i < fields_.size(); ++i) {
+      if (reads_field(node, fields_[i])) {
+        found.push_back(&uses_.fields[i]);
+      }
+    }
+    return found;
   }
 
   std::vector<Use*> memories_at(ptx::Value address, Access& access) {
@@ -145,23 +187,39 @@ class UseFinder {
         continue;
       }
       const ptx::Node& node = values_[value];
-      const bool divides = node.kind == ptx::Kind::quotient || node.kind == ptx::Kind::remainder;
+      if (is_division(node) && reach <= Reach::condition) {
+        mark_divisors_of_index(node);
+      }
       for (std::size_t i = 0; i < node.operands.size(); ++i) {
-        const bool is_test = node.kind == ptx::Kind::decision;
-        Reach next = is_test && reach == Reach::data ? Reach::choice_of_data : reach;
-        next = reach <= Reach::bits_of_address && (is_test || (divides && i == 1))
-                   ? Reach::condition
-                   : next;
-        next =
-            next == Reach::address && largest_value(values_, value) ? Reach::bits_of_address : next;
-        open.emplace_back(node[i], next);
+        open.emplace_back(node[i], reach_of_operand(value, i, reach));
       }
     }
   }
 
+  [[nodiscard]] Reach reach_of_operand(ptx::Value value, std::size_t index, Reach reach) const {
+    const ptx::Node& node = values_[value];
+    const bool is_test = node.kind == ptx::Kind::decision;
+    if (reach <= Reach::bits_of_address && (is_test || (is_division(node) && index == 1))) {
+      return Reach::condition;
+    }
+    // Two strides may be compared, to share their arithmetic. That makes neither a bound.
+    if (reach == Reach::condition && node.kind == ptx::Kind::equal &&
+        std::ranges::all_of(node.operands, [this](const ptx::Term& side) {
+          return values_[side.value].kind == ptx::Kind::argument;
+        })) {
+      return Reach::address;
+    }
+    if (reach == Reach::address && largest_value(values_, value)) {
+      return Reach::bits_of_address;
+    }
+    if (reach == Reach::choice_of_data && is_hashed(node.operands[index])) {
+      return Reach::data;
+    }
+    return reach == Reach::data && is_test ? Reach::choice_of_data : reach;
+  }
+
   /// Returns whether its operands count too.
   bool mark(ptx::Value value, Reach reach) {
-    const ptx::Node& node = values_[value];
     if (const auto source = sources_.find(value); source != sources_.end()) {
       for (Use* use : source->second.first) {
         use->holds_indices = use->holds_indices || reach == Reach::address;
@@ -170,12 +228,10 @@ class UseFinder {
       }
       return false;
     }
-    for (std::size_t i = 0; node.kind == ptx::Kind::argument && i < fields_.size(); ++i) {
-      if (Use& use = uses_.fields[i]; reads_field(node, fields_[i])) {
-        use.steers = use.steers || reach < Reach::data;
-        use.bounds = use.bounds || reach == Reach::condition || reach == Reach::passes;
-        use.is_tested = use.is_tested || reach == Reach::choice_of_data;
-      }
+    for (Use* use : fields_read_by(values_[value])) {
+      use->steers = use->steers || reach < Reach::data;
+      use->bounds = use->bounds || reach == Reach::condition || reach == Reach::passes;
+      use->is_tested = use->is_tested || reach == Reach::choice_of_data;
     }
     return true;
   }

@@ -25,6 +25,7 @@ struct Use {
   bool steers = false;     ///< it decides which accesses there are, or their addresses
   bool bounds = false;     ///< it does so in a test or as a divisor
   bool is_tested = false;  ///< it chooses among the values that are stored, or ends a loop
+  std::array<bool, 3> divides_index{};  ///< of a thread or a block, along each axis
 };
 
 /// A load, a store or an atomic.

@@ -34,6 +34,7 @@ KernelCall::KernelCall(HostValues& values, const std::vector<LaunchSite>& sites,
   });
   apply_equalities();
   simplify_arguments();
+  make_quotients_exact();
   steering = variables_in(deciding_values(site, false));
   // A variable cannot be at odds with others if it is the only one.
   if (steering.size() == 1 && !variables_in(site.block).contains(*steering.begin())) {
@@ -112,6 +113,9 @@ VariableSet KernelCall::bounding_variables() const {
     if (uses_.fields[i].bounds) {
       found.merge(host.variables_in(site.fields[i]));
     }
+  }
+  for (const auto& [field, limit] : index_limits) {
+    found.merge(host.variables_in(limit));
   }
   return found;
 }
@@ -238,13 +242,33 @@ void KernelCall::simplify_arguments() {
   // The rows of a tensor are its elements over its columns.
   for (unsigned axis = 0; axis < 3; ++axis) {
     const ptx::Node& node = host.graph()[site.grid.at(axis)];
-    const auto whole = node.kind == ptx::Kind::quotient ? host.variable_of(node[0]) : std::nullopt;
-    if (whole && !is_known(*whole) && !host.variables[*whole].is_lost &&
+    if (node.kind == ptx::Kind::quotient && is_chosen_by_caller(node[0]) &&
         !host.graph().constant(node[1])) {
+      const std::size_t whole = host.variable_of(node[0]).value();
       const LaunchSite other = replaced(site.grid.at(axis), host.add({}));
-      site = variables_in(deciding_values(other, true)).contains(*whole) ? site : other;
+      site = variables_in(deciding_values(other, true)).contains(whole) ? site : other;
     }
   }
+}
+
+/// If an argument is one of the caller's dimensions over another, as a head's width is the channels
+/// over the heads, the first becomes their product.
+void KernelCall::make_quotients_exact() {
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const ptx::Node& node = host.graph()[site.fields[i]];
+    if (uses_.fields[i].steers && node.kind == ptx::Kind::quotient && node[0] != node[1] &&
+        is_chosen_by_caller(node[0]) && is_chosen_by_caller(node[1])) {
+      const ptx::Value quotient = host.add({});
+      site = replaced(site.fields[i], quotient);
+      site = replaced(node[0], host.graph().multiply(quotient, node[1]));
+    }
+  }
+}
+
+bool KernelCall::is_chosen_by_caller(ptx::Value value) const {
+  const auto number = host.variable_of(value);
+  return number && !is_known(*number) && !host.variables[*number].is_lost &&
+         host.variables[*number].choices.empty();
 }
 
 /// Whether the way to the launch tests one of its variables against a value that is not known, such
@@ -332,7 +356,8 @@ std::optional<Point> KernelCall::accepted_near(const Point& wanted,
     std::ranges::for_each(open, [&](std::size_t each) { all[each] = other; });
   }
   const auto found = std::ranges::find_if(points, [this](const Point& point) {
-    return allows(point) && shape(site.block, point).value_or(1).volume() <= max_block_threads;
+    return allows(point) && shape(site.block, point).value_or(1).volume() <= max_block_threads &&
+           std::ranges::none_of(site.grid, [&](ptx::Value side) { return at(side, point) == 0; });
   });
   return found != points.end() ? std::optional{*found} : std::nullopt;
 }

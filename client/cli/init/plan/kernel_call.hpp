@@ -45,8 +45,11 @@ class KernelCall {
   [[nodiscard]] bool is_known(std::size_t variable) const {
     return host.variables[variable].value.has_value();
   }
+  /// Whether a value is one input of the host code, which may be any that the host code accepts.
+  [[nodiscard]] bool is_chosen_by_caller(ptx::Value value) const;
   [[nodiscard]] VariableSet variables_in(std::span<const ptx::Value> values) const;
-  /// Those of the block, and of the arguments that the kernel tests or divides by.
+  /// Those of the block, of `index_limits`, and of the arguments that the kernel tests or divides
+  /// by.
   [[nodiscard]] VariableSet bounding_variables() const;
   [[nodiscard]] LaunchSite replaced(ptx::Value from, ptx::Value to) const;
   /// Adds a variable that the host code does not have.
@@ -60,6 +63,7 @@ class KernelCall {
                                                         bool with_launch) const;
   void apply_equalities();
   void simplify_arguments();
+  void make_quotients_exact();
   [[nodiscard]] bool depends_on_unknown_test() const;
   void join_factors();
   void choose_usual_values();

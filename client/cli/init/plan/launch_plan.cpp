@@ -1,5 +1,6 @@
 #include "client/cli/init/plan/launch_plan.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 namespace gridtune::cli {
@@ -12,6 +13,11 @@ constexpr std::int64_t most_blocks_across = 65535;
 std::int64_t AxisPlan::span(Dim3 block) const {
   const std::array<std::uint64_t, 5> units{block[side], block.volume() / warp_size, block.y, 1, 0};
   return static_cast<std::int64_t>(items * units.at(mapping));
+}
+
+bool LaunchPlan::has_factor(std::size_t variable) const {
+  return std::ranges::any_of(
+      axes, [variable](const AxisPlan& axis) { return axis.length.powers.contains(variable); });
 }
 
 std::optional<Launch> LaunchPlan::launch(const Point& point, Dim3 block) const {
@@ -43,8 +49,7 @@ bool LaunchPlan::agrees_with_host(KernelCall& call, unsigned axis, const Point& 
 
 std::int64_t LaunchPlan::whole_step(unsigned axis, const Point& point) const {
   const AxisPlan& plan = axes.at(axis);
-  Point unit = point;
-  unit[plan.variable.value()] = 1;
+  const Point unit = with_value(point, plan.variable.value(), 1);
   const std::int64_t span = std::max<std::int64_t>(plan.span(blocks.front().block), 1);
   return span / std::gcd(span, plan.length.at(unit));
 }

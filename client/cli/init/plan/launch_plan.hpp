@@ -53,6 +53,8 @@ struct LaunchPlan {
   VariableSet pinned;
 
   [[nodiscard]] bool is_proved() const { return free_sides != std::array<bool, 3>{}; }
+  /// Whether a variable is in the length of any axis.
+  [[nodiscard]] bool has_factor(std::size_t variable) const;
   /// With an exact grid. Returns nothing past CUDA's limits.
   [[nodiscard]] std::optional<Launch> launch(const Point& point, Dim3 block) const;
   [[nodiscard]] bool agrees_with_host(KernelCall& call, unsigned axis, const Point& point,

@@ -45,6 +45,7 @@ class LaunchPlanner {
     }
     if (plan_.is_proved()) {
       add_proved_blocks();
+      fill_whole_blocks();
     }
     return plan_;
   }
@@ -103,8 +104,11 @@ class LaunchPlanner {
       return;
     }
     if (proof_.unit == ptx::Unit::thread) {
-      for (unsigned axis = 0; axis < 3 && proof_.any_block(); ++axis) {
-        plan_.free_sides.at(axis) = proof_.axes.at(axis).is_read;
+      // The sides that are not free stay the program's, so those must be known.
+      const bool may_keep_sides =
+          plan_.knows_block && (!proof_.needs_whole_warps || block.x % warp_size == 0);
+      for (unsigned axis = 0; axis < 3 && (proof_.any_block() || may_keep_sides); ++axis) {
+        plan_.free_sides.at(axis) = proof_.axes.at(axis).is_read && proof_.axes.at(axis).any_block;
       }
     } else if (proof_.unit == ptx::Unit::block_row) {
       plan_.free_sides[1] = plan_.knows_block && block.z == 1;
@@ -125,6 +129,17 @@ class LaunchPlanner {
       }
       if (block.volume() <= proof_.most_threads) {
         plan_.blocks.push_back({block});
+      }
+    }
+  }
+
+  /// Where the kernel has no guard, a size that the caller chooses must leave no thread over.
+  void fill_whole_blocks() {
+    for (unsigned axis = 0; axis < 3; ++axis) {
+      const AxisPlan& plan = plan_.axes.at(axis);
+      if (plan.block_divides && !plan.is_frozen() && !call_.is_known(*plan.variable)) {
+        std::int64_t& value = call_.usual.at(*plan.variable);
+        value = std::lcm(value, plan_.whole_step(axis, call_.usual));
       }
     }
   }
@@ -150,11 +165,8 @@ class LaunchPlanner {
               (call_.steering.contains(each) && each != plan_.block_variable));
     });
     std::ranges::stable_sort(found, {}, [this](std::size_t each) {
-      const auto is_its = [each](const AxisPlan& axis) {
-        return axis.length.powers.contains(each);
-      };
       const bool is_known = call_.is_known(each);
-      return std::tuple{std::ranges::any_of(plan_.axes, is_its), is_known,
+      return std::tuple{plan_.has_factor(each), is_known,
                         !is_known && call_.steering.contains(each)};
     });
     return found;

@@ -66,6 +66,11 @@ std::optional<Polynomial> fit_linear(const Measure& measure, const Point& base,
 
 }  // namespace
 
+Point with_value(Point point, std::size_t variable, std::int64_t value) {
+  point[variable] = value;
+  return point;
+}
+
 Monomial Monomial::times(const Monomial& other, int power) const {
   Monomial product = *this;
   for (int i = 0; i < std::abs(power); ++i) {

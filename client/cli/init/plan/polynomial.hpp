@@ -13,6 +13,8 @@ namespace gridtune::cli {
 using Point = std::map<std::size_t, std::int64_t>;
 using Measure = std::function<Number(const Point&)>;
 
+Point with_value(Point point, std::size_t variable, std::int64_t value);
+
 struct Monomial {
   std::int64_t numerator = 1;
   std::int64_t denominator = 1;

@@ -24,11 +24,6 @@ std::int64_t total_bytes(const Lengths& lengths, const Point& point) {
   return total;
 }
 
-Point with_value(Point point, std::size_t variable, std::int64_t value) {
-  point[variable] = value;
-  return point;
-}
-
 /// A row is made long enough to be worth a block's work, if the host code agrees.
 void choose_example(KernelCall& call, const Lengths& lengths, const LaunchPlan& plan,
                     std::size_t variable) {
@@ -42,6 +37,21 @@ void choose_example(KernelCall& call, const Lengths& lengths, const LaunchPlan& 
   }
   call.host.variables[variable].value = call.usual.at(variable);
   call.examples.insert(variable);
+}
+
+/// Whether a length is like `rows * variable - variable + columns`. The variable is then the
+/// distance between rows, which the caller must keep in line with their width.
+bool is_a_pitch(const Lengths& lengths, std::size_t variable) {
+  const auto has_it = [variable](const Monomial& term) { return term.powers.contains(variable); };
+  return std::ranges::any_of(lengths.bytes, [&](const std::optional<Polynomial>& bytes) {
+    return bytes && !std::ranges::all_of(bytes->terms, has_it) &&
+           std::ranges::any_of(
+               bytes->terms,
+               [&](const Monomial& term) { return term.numerator < 0 && has_it(term); }) &&
+           std::ranges::any_of(bytes->terms, [&](const Monomial& term) {
+             return term.numerator > 0 && has_it(term);
+           });
+  });
 }
 
 /// Whether the blocks past this dimension's end leave a buffer alone. It is then tied to the size
@@ -284,20 +294,17 @@ VariableSet add_dimensions(KernelCall& call, DryRun& dry_run, const Lengths& len
   const VariableSet bounds = call.bounding_variables();
   VariableSet unknown;
   for (const std::size_t variable : call.used) {
-    const auto has_it = [variable](const AxisPlan& axis) {
-      return axis.length.powers.contains(variable);
-    };
     if (call.is_known(variable) || variable == plan.block_variable ||
         std::ranges::count(plan.axes, variable, &AxisPlan::variable) != 0) {
       continue;
     }
-    const bool is_factor = std::ranges::any_of(plan.axes, has_it);
+    const bool is_factor = plan.has_factor(variable);
     auto* const spare = std::ranges::find_if(plan.axes, [](const AxisPlan& axis) {
       return axis.mapping == GRIDTUNE_UNMAPPED && !axis.variable;
     });
-    if (!is_factor &&
-        (!call.steering.contains(variable) || !bounds.contains(variable) ||
-         !lengths.uses(variable) || ends_work_along_an_axis(call, dry_run, plan, variable))) {
+    if (!is_factor && (!call.steering.contains(variable) || !bounds.contains(variable) ||
+                       !lengths.uses(variable) || is_a_pitch(lengths, variable) ||
+                       ends_work_along_an_axis(call, dry_run, plan, variable))) {
       unknown.insert(variable);
       plan.pinned.erase(variable);
       continue;

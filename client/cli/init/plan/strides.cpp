@@ -70,6 +70,13 @@ bool has_longest_rows(const Stride& stride, const Lengths& within, const Point& 
   });
 }
 
+/// Anything else is a single element, or one vector of them.
+bool is_a_row(const Polynomial& bytes) {
+  return std::ranges::any_of(bytes.terms, [](const Monomial& term) {
+    return !term.powers.empty() || term.numerator > widest_access;
+  });
+}
+
 std::optional<ptx::Value> as_host_value(HostValues& host, const Polynomial& bytes,
                                         std::int64_t step) {
   ptx::Values& graph = host.graph();
@@ -124,6 +131,7 @@ void pack_strides(KernelCall& call, const KernelUses& uses, const LaunchPlan& pl
   const std::vector<Stride> strides = find_strides(call, plan, dry_run);
   std::optional<Lengths> within;
   std::set<std::size_t> grown;
+  bool has_rows = false;
   for (const Stride& stride : strides) {
     const auto others = std::views::keys(stride.other_steps);
     if (!within || grown.contains(stride.field) ||
@@ -135,12 +143,12 @@ void pack_strides(KernelCall& call, const KernelUses& uses, const LaunchPlan& pl
     grown.insert(stride.field);
     grown.insert(others.begin(), others.end());
     const auto& row = within->bytes[stride.field];
-    const bool is_lone = row && row->at(call.usual) <= widest_access &&
-                         std::ranges::count(strides, stride.field, &Stride::field) == 1;
-    const auto value = row && !is_lone && has_longest_rows(stride, *within, call.usual)
+    has_rows = has_rows || (row && is_a_row(*row)) ||
+               std::ranges::count(strides, stride.field, &Stride::field) > 1;
+    const auto value = row && has_longest_rows(stride, *within, call.usual)
                            ? as_host_value(call.host, *row, stride.step)
                            : std::nullopt;
-    if (!value) {
+    if (!value || (&stride == &strides.back() && !has_rows)) {
       call.site = site;
       call.usual = usual;
       return;

@@ -6,7 +6,8 @@
 namespace gridtune::cli {
 
 /// Gives each such stride the value at which the rows that it steps over touch, as they do in a
-/// contiguous array. A lone stride between single elements has no such rows, and stays unknown.
+/// contiguous array. If all are between single elements, there are no such rows, and they stay
+/// unknown.
 void pack_strides(KernelCall& call, const KernelUses& uses, const LaunchPlan& plan,
                   DryRun& dry_run);
 
