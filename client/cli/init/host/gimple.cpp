@@ -125,6 +125,33 @@ void resolve_switches(Function& function) {
   }
 }
 
+/// A parameter "pD.12" is the register "p_3(D)", unless its address is taken.
+void find_pointer_uses(const Statement& statement, Parameter& parameter) {
+  const std::string start = std::string{without_serial(parameter.name)} + '_';
+  for (std::size_t i = 0; i < statement.operands.size(); ++i) {
+    const std::string_view operand = statement.operands[i];
+    const bool is_register = operand.find(start) != npos && operand.find("(D)") != npos;
+    if (!is_register && operand.find(parameter.name) == npos) {
+      continue;
+    }
+    const bool is_access = is_register && statement.kind == "assign" &&
+                           (operand.starts_with('*' + start) ||
+                            (operand.starts_with(start) && operand.find("(D)->") != npos));
+    parameter.is_stored_through = parameter.is_stored_through || (is_access && i == 1);
+    parameter.is_only_loaded_through = parameter.is_only_loaded_through && is_access && i > 1;
+  }
+}
+
+void find_pointer_uses(Function& function) {
+  for (Parameter& parameter : function.parameters) {
+    for (const auto& [number, block] : function.blocks) {
+      for (const Statement& statement : block.statements) {
+        find_pointer_uses(statement, parameter);
+      }
+    }
+  }
+}
+
 void find_back_edges(Function& function) {
   std::map<int, bool> is_on_path;
   std::vector<std::pair<int, std::size_t>> path{{function.blocks.begin()->first, 0}};
@@ -178,6 +205,7 @@ const Function* Program::function(std::string_view symbol) {
     if (!function.blocks.empty()) {
       resolve_switches(function);
       find_back_edges(function);
+      find_pointer_uses(function);
     }
   }
   return function.blocks.empty() ? nullptr : &function;

@@ -30,6 +30,8 @@ struct Parameter {
   std::string_view name;  ///< with its serial number: "nD.1234"
   bool is_pointer = false;
   bool is_const = false;
+  bool is_stored_through = false;      ///< by the function itself, and not by one that it calls
+  bool is_only_loaded_through = true;  ///< it is not passed on, copied or stored through
 };
 
 struct Function {

@@ -228,20 +228,24 @@ void HostFrame::assign(const gimple::Statement& statement) {
              code == "pointer_plus_expr" && !first.place.empty()) {
     set(target, {.place = inputs_.new_origin(memory_.knows_any_of(first.place))});
   } else {
-    const auto result = values_.apply(code, number(first), number(read(statement.operands[3])));
+    const std::string_view second = statement.operands[3];
+    const auto result = values_.apply(code, left_operand(first, second), number(read(second)));
     set(target, {result ? *result : values_.lost()});
   }
 }
 
 /// A pointer that the host code is given, or has allocated, is taken not to be null.
+ptx::Value HostFrame::left_operand(const HostValue& left, std::string_view right) {
+  const auto given = right == "0B" ? values_.variable_of(number(left)) : std::nullopt;
+  const auto is_valid = [](const HostVariable& pointer) {
+    return !pointer.is_lost || pointer.allocated_bytes || pointer.computed_from;
+  };
+  return given && is_valid(values_.variables[*given]) ? ptx::one : number(left);
+}
+
 ptx::Value HostFrame::branch_condition(std::span<const std::string_view> operands) {
-  ptx::Value left = number(argument(operands[1]));
-  if (const auto given = values_.variable_of(left);
-      given && operands[2] == "0B" &&
-      (!values_.variables[*given].is_lost || values_.variables[*given].allocated_bytes)) {
-    left = ptx::one;
-  }
-  const auto holds = values_.apply(operands[0], left, number(argument(operands[2])));
+  const auto holds = values_.apply(operands[0], left_operand(argument(operands[1]), operands[2]),
+                                   number(argument(operands[2])));
   return values_.truth(holds ? *holds : values_.lost());
 }
 

@@ -55,6 +55,7 @@ class HostFrame {
 
  private:
   HostValue read(std::string_view operand);
+  ptx::Value left_operand(const HostValue& left, std::string_view right);
   HostValue named(std::string_view name, const HostValue& value);
   std::string element_of(const std::string& array, std::string_view index);
 

@@ -9,7 +9,8 @@ namespace {
 using ptx::Kind;
 using ptx::signed_wide;
 
-constexpr std::size_t steps_for_host_code = 50'000'000;
+/// The conditions of many branches in a row may take all of these, which is a few seconds.
+constexpr std::size_t steps_for_host_code = 5'000'000;
 
 }  // namespace
 

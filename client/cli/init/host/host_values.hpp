@@ -19,6 +19,8 @@ struct HostVariable {
   bool is_lost = false;
   bool is_of_gpu = false;                     ///< such as its count of SMs
   std::optional<ptx::Value> allocated_bytes;  ///< if it is the address of device memory
+  /// If a function that was not followed has returned it for one number, that number.
+  std::optional<ptx::Value> computed_from;
 };
 
 using VariableSet = std::set<std::size_t>;

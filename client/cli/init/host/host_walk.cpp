@@ -99,14 +99,18 @@ class HostWalk {
     }
     for (const auto& [place, value] : memory_.entries) {
       const HostValue* before = call.at_loop_start[start].find(place);
-      if (before == nullptr || *before != value) {
-        const HostValue lost = HostMemory::holds_origin(place)
-                                   ? HostValue{.place = inputs_.new_origin(true)}
-                                   : HostValue{values_.lost()};
-        for (auto& [block, paths] : call.waiting) {
-          for (HostPath& path : paths) {
-            path.memory.entries[place] = lost;
+      if (before != nullptr && *before == value) {
+        continue;
+      }
+      const bool is_origin = HostMemory::holds_origin(place);
+      const HostValue lost =
+          is_origin ? HostValue{.place = inputs_.new_origin(true)} : HostValue{values_.lost()};
+      for (auto& [block, paths] : call.waiting) {
+        for (HostPath& path : paths) {
+          if (is_origin) {
+            path.memory.erase(place.substr(0, place.size() - 1));
           }
+          path.memory.entries[place] = lost;
         }
       }
     }
@@ -203,11 +207,16 @@ class HostWalk {
     const bool is_informed = std::ranges::any_of(arguments, [this](const HostValue& each) {
       return !each.place.empty() && memory_.knows_any_of(each.place);
     });
+    bool fills_a_variable = false;
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      fills_a_variable = fills_a_variable ||
+                         (callee.parameters[i].is_stored_through && !arguments[i].place.empty());
+    }
     const bool only_stores =
         callee.blocks.size() == 1 && std::ranges::count(callee.blocks.begin()->second.statements,
                                                         "call", &gimple::Statement::kind) == 0;
     return helper_depth_ < deepest_helper && callee.statement_count <= most_helper_statements &&
-           (is_informed || only_stores || callee.statement_count <= 4 ||
+           (is_informed || fills_a_variable || only_stores || callee.statement_count <= 4 ||
             std::ranges::none_of(callee.parameters, &gimple::Parameter::is_pointer));
   }
 

@@ -26,7 +26,9 @@ std::optional<LaunchSite> site_of(const StubCall& call, std::span<const Field> f
   for (const std::size_t tested : values.variables_in(call.condition)) {
     if (const auto loop = call.ended_loops.find(values.leaf(tested));
         loop != call.ended_loops.end()) {
-      site.tested_by_loops.push_back(loop->second);
+      site.tested_unseen.push_back(loop->second);
+    } else if (const auto argument = values.variables[tested].computed_from) {
+      site.tested_unseen.push_back(*argument);
     }
   }
   for (unsigned axis = 0; axis < 3; ++axis) {

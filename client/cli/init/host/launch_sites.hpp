@@ -16,8 +16,9 @@ struct LaunchSite {
   std::vector<ptx::Value> fields;    ///< a pointer is zero if it is null
   std::vector<DeviceMemory> memory;  ///< for each field, or for none
   ptx::Value condition = ptx::one;   ///< under which the host comes here
-  /// The condition tests what loops have made of these, as a test for a power of two may.
-  std::vector<ptx::Value> tested_by_loops;
+  /// The condition tests what loops, or functions that were not followed, have made of these, as a
+  /// test for a power of two may.
+  std::vector<ptx::Value> tested_unseen;
 };
 
 /// `dump` is the host code in GIMPLE. A launch in a loop is that of its first pass.

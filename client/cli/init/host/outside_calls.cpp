@@ -3,6 +3,13 @@
 #include <fmt/format.h>
 
 namespace gridtune::cli {
+namespace {
+
+bool may_write_through(const gimple::Parameter& parameter) {
+  return parameter.is_pointer && !parameter.is_const && !parameter.is_only_loaded_through;
+}
+
+}  // namespace
 
 std::optional<HostValue> OutsideCalls::known_result(HostFrame& frame, const std::string& symbol,
                                                     std::span<const HostValue> arguments) {
@@ -39,15 +46,21 @@ void OutsideCalls::skip(HostFrame& frame, const std::string& symbol, const gimpl
     call += fmt::format(" {} {}", number, place);
     runtime_.forget_contents(arguments[i]);
     const bool is_kept = callee != nullptr && i < callee->parameters.size() &&
-                         (callee->parameters[i].is_const || !callee->parameters[i].is_pointer);
+                         !may_write_through(callee->parameters[i]);
     if (!place.empty() && !is_kept) {
       memory_.overwrite(place, inputs_.new_origin(asks_cuda));
     }
   }
   const std::string origin = is_lost ? inputs_.new_origin(true) : call + ':';
-  if (target != "NULL") {
-    HostFrame::is_in_memory(target) ? memory_.overwrite(frame.place_of(target), origin)
-                                    : frame.set(target, inputs_.at(origin));
+  if (HostFrame::is_in_memory(target)) {
+    memory_.overwrite(frame.place_of(target), origin);
+  } else if (target != "NULL") {
+    const HostValue result = inputs_.at(origin);
+    if (!asks_cuda && arguments.size() == 1 && arguments[0].place.empty()) {
+      values_.variables[values_.variable_of(result.number).value()].computed_from =
+          arguments[0].number;
+    }
+    frame.set(target, result);
   }
 }
 

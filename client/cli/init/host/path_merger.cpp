@@ -39,9 +39,25 @@ HostValue PathMerger::merged(ptx::Value condition, const HostValue& a, const Hos
                                              : values_.lost()};
 }
 
+/// Where a call has overwritten a place on one path only, the other path's value must not stand for
+/// both. This lists the place in `memory` too, as the input that the call has left there.
+void PathMerger::list_overwritten(HostMemory& memory, const HostMemory& other) {
+  for (const auto& [place, value] : other.entries) {
+    if (HostMemory::holds_origin(place) || memory.find(place) != nullptr) {
+      continue;
+    }
+    if (const std::string origin = memory.origin_of(place);
+        origin != place && origin != other.origin_of(place)) {
+      memory.entries[place] = inputs_.at(origin);
+    }
+  }
+}
+
 HostPath PathMerger::merge(std::span<HostPath> paths) {
   HostPath all{0, paths[0].condition, std::move(paths[0].memory), paths[0].result};
-  for (const HostPath& path : paths.subspan(1)) {
+  for (HostPath& path : paths.subspan(1)) {
+    list_overwritten(all.memory, path.memory);
+    list_overwritten(path.memory, all.memory);
     all.condition = graph_.either(all.condition, path.condition);
     const ptx::Value is_this = graph_.given(path.condition, all.condition);
     all.result = merged(is_this, path.result, all.result);

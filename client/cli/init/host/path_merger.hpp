@@ -29,6 +29,7 @@ class PathMerger {
 
  private:
   bool is_default(ptx::Value condition, const HostValue& usual, const HostValue& option);
+  void list_overwritten(HostMemory& memory, const HostMemory& other);
   HostValue merged(ptx::Value condition, const HostValue& a, const HostValue& b);
 
   HostInputs& inputs_;

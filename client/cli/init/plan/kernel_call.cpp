@@ -162,7 +162,7 @@ LaunchSite KernelCall::replaced(ptx::Value from, ptx::Value to) const {
        std::initializer_list<std::span<ptx::Value>>{other.grid,
                                                     other.block,
                                                     other.fields,
-                                                    other.tested_by_loops,
+                                                    other.tested_unseen,
                                                     {&other.shared_bytes, 1},
                                                     {&other.condition, 1}}) {
     for (ptx::Value& value : values) {

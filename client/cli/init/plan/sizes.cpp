@@ -122,7 +122,7 @@ class SizeLimiter {
     plan_.knows_a_size =
         holds(call_.usual) &&
         (is_the_programs || (!lengths_.usual.faults && !lengths_.usual.overruns_array));
-    keep_values_that_loops_test();
+    keep_values_of_unseen_tests();
     for (unsigned axis = 0; axis < 3 && plan_.knows_a_size; ++axis) {
       if (!plan_.axes.at(axis).is_frozen()) {
         limit_axis(axis);
@@ -136,8 +136,8 @@ class SizeLimiter {
   }
 
   /// Such a test is not followed, so only the program's own value is known to pass it.
-  void keep_values_that_loops_test() {
-    const VariableSet tested = call_.variables_in(call_.site.tested_by_loops);
+  void keep_values_of_unseen_tests() {
+    const VariableSet tested = call_.variables_in(call_.site.tested_unseen);
     for (unsigned axis = 0; axis < 3; ++axis) {
       if (const auto variable = plan_.axes.at(axis).variable;
           variable && tested.contains(*variable)) {
