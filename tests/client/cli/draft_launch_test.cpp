@@ -215,5 +215,29 @@ TEST_F(Drafts, StayWithinArraysOfAFixedSizeAndPassAssertions) {
   }
 }
 
+TEST_F(Drafts, TakeTheSizeFromTheGuardIfTheCallerPassesTheGrid) {
+  compile(R"(
+    __global__ void once(float* y, int n) { if (INDEX < n) y[INDEX] = 1; }
+    __global__ void looped(float* y, int n) { for (int i = INDEX; i < n; i += gridDim.x * blockDim.x) y[i] = 1; }
+    void run(float* y, int n, int blocks) {
+      once<<<blocks, 128>>>(y, n);
+      looped<<<blocks, 128>>>(y, n);
+    })");
+  EXPECT_THAT(described(accepted("once").arguments), ElementsAre("float out n", "int32 = n"));
+  EXPECT_THAT(draft_.text, HasSubstr("\ndefault_block = 128"));
+  EXPECT_THAT(blanks("looped"), ElementsAre("contract.default_grid"));
+}
+
+TEST_F(Drafts, OfferNoSizeAtWhichAnAssertionFails) {
+  compile(R"(#include <cassert>
+    template <int> __global__ void checked(float* y, int n) { assert(INDEX < n); y[INDEX] = 1; }
+    void run(float* y) {
+      checked<0><<<4, 64>>>(y, 250);
+      checked<1><<<4, 64>>>(y, 256);
+    })");
+  EXPECT_THAT(blanks("checked<0>"), ElementsAre("sizes"));
+  EXPECT_THAT(blanks("checked<1>"), testing::IsEmpty());
+}
+
 }  // namespace
 }  // namespace gridtune::cli

@@ -296,7 +296,8 @@ void DryRun::visit_access(const Access& access, bool is_certain) {
     found_.checksum += bits * (bits | 1U) * (bits ^ (bits >> 7U));
   }
   if (event.is(ptx::Action::trap) || !address) {
-    found_.faults = found_.faults || (is_certain && event.is(ptx::Action::trap));
+    found_.traps = found_.traps || (is_certain && event.is(ptx::Action::trap));
+    found_.faults = found_.faults || found_.traps;
     for (const std::size_t field : access.pointers) {
       found_.fields[field].is_unbounded = true;
     }

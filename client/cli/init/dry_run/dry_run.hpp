@@ -25,6 +25,7 @@ struct Footprints {
   bool touches_a_buffer = false;
   std::uint64_t checksum = 0;
   bool faults = false;          ///< an access is misaligned, or a thread traps
+  bool traps = false;           ///< whatever the data is
   bool overruns_array = false;  ///< one of a fixed size, in shared, local or constant memory
   bool has_ends = false;        ///< the blocks that reach furthest along each axis were run
   bool has_all_blocks = false;

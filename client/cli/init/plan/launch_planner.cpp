@@ -276,6 +276,12 @@ class LaunchPlanner {
     const std::size_t variable = plan.variable.value();
     plan.is_guarded = true;
     const VariableSet of_grid = call_.host.variables_in(call_.site.grid.at(axis));
+    // A caller that passes a grid beside the size must cover the size, unless the kernel strides.
+    if (call_.is_chosen_by_caller(call_.site.grid.at(axis)) &&
+        !call_.steering.contains(*of_grid.begin())) {
+      plan_.knows_grid = plan_.knows_grid && !plan.strides;
+      return true;
+    }
     const bool is_fixed = host_blocks && std::ranges::all_of(of_grid, [&](std::size_t each) {
                             return call_.is_known(each) && !plan.length.powers.contains(each);
                           });

@@ -120,7 +120,7 @@ class SizeLimiter {
     const bool is_the_programs =
         std::ranges::all_of(call_.steering, [this](auto each) { return call_.is_known(each); });
     plan_.knows_a_size =
-        holds(call_.usual) &&
+        holds(call_.usual) && !lengths_.usual.traps &&
         (is_the_programs || (!lengths_.usual.faults && !lengths_.usual.overruns_array));
     keep_values_of_unseen_tests();
     for (unsigned axis = 0; axis < 3 && plan_.knows_a_size; ++axis) {
