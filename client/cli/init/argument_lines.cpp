@@ -132,8 +132,18 @@ class ArgumentWriter {
     if (use.steers || (use.is_tested && !is_real) || !analysis_.execution.is_complete) {
       return std::nullopt;
     }
+    if (!host_allows(value, is_real ? std::bit_cast<std::int64_t>(0.5) : 1)) {
+      return std::nullopt;
+    }
     line.remark("any value will do: it decides no address and no access");
     return is_real ? "0.5" : "1";
+  }
+
+  /// The host code may launch the kernel only if a number passes some test.
+  bool host_allows(ptx::Value value, std::int64_t bits) {
+    const auto variable = call_.host.variable_of(value);
+    return !variable || !call_.allows(call_.usual) ||
+           call_.allows(with_value(call_.usual, *variable, bits));
   }
 
   static std::string real_text(double number, const ElementType& type) {

@@ -146,5 +146,19 @@ TEST_F(Drafts, ZeroACounterOnlyIfAllOfItIsSurelyZero) {
   EXPECT_THAT(drafted("take<4>"), HasSubstr("fill = 0"));
 }
 
+TEST_F(Drafts, ChooseNoNumberThatTheHostCodeRefuses) {
+  compile(R"(
+    template <class T> __global__ void divide(float* y, T by) { y[INDEX] /= by; }
+    void by_long(float* y, long count) { if (count > 1000) divide<<<4, 64>>>(y, count); }
+    void by_int(float* y, int count) { if (count > 0) divide<<<4, 64>>>(y, count); }
+    void by_double(float* y, double scale) { if (scale > 1) divide<<<4, 64>>>(y, scale); }
+    void by_float(float* y, float scale) { if (scale > 0) divide<<<4, 64>>>(y, scale); })");
+  for (const char* kernel : {"divide<long>", "divide<double>"}) {
+    EXPECT_THAT(blanks(kernel), ElementsAre("value of argument \"by\"")) << kernel;
+  }
+  EXPECT_EQ(described(accepted("divide<int>").arguments).at(1), "int32 = 1");
+  EXPECT_EQ(described(accepted("divide<float>").arguments).at(1), "float = 0.5");
+}
+
 }  // namespace
 }  // namespace gridtune::cli

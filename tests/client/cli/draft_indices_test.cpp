@@ -83,5 +83,33 @@ TEST_F(Drafts, GiveNoRangeToIndicesThatMoreThanAnAllocationLimits) {
   EXPECT_THAT(drafted("plain"), HasSubstr("range = [0, 100]"));
 }
 
+TEST_F(Drafts, KeepIndicesOutOfARowsPadding) {
+  compile(R"(
+    __global__ void loss(float* y, const float* scores, const int* labels, int classes, int pitch) {
+      float sum = 0;
+      for (int c = 0; c < classes; ++c) sum += scores[INDEX * pitch + c];
+      y[INDEX] = scores[INDEX * pitch + labels[INDEX]] / sum;
+    }
+    void run(float* y, const int* labels) {
+      float* scores;
+      cudaMalloc(&scores, 256 * 128 * sizeof(float));
+      loss<<<4, 64>>>(y, scores, labels, 121, 128);
+    })");
+  EXPECT_THAT(blanks("loss"), testing::IsEmpty());
+  EXPECT_THAT(draft_.text, testing::ContainsRegex(R"(range = \[0, (121|"dim_classes")\])"));
+}
+
+TEST_F(Drafts, GiveOneRangeToIndicesOfRowsAndOfASingleRow) {
+  compile(R"(
+    __global__ void loss(float* y, const float* scores, const float* weights, const int* labels, int n, int classes) {
+      if (INDEX < n) y[INDEX] = scores[INDEX * classes + labels[INDEX]] * weights[labels[INDEX]];
+    }
+    void run(float* y, const float* x, const int* labels, int n, int classes) {
+      loss<<<(n + 63) / 64, 64>>>(y, x, x, labels, n, classes);
+    })");
+  EXPECT_EQ(accepted("loss").arguments[2].length->text(), "classes");
+  EXPECT_THAT(draft_.text, HasSubstr(R"(range = [0, "classes"])"));
+}
+
 }  // namespace
 }  // namespace gridtune::cli

@@ -10,6 +10,8 @@ namespace {
 
 constexpr std::int64_t steps_for_the_last_block = 1'000'000;
 constexpr std::int64_t steps_to_see_rows = 500'000;
+/// A number that is further below a table's length is more likely another dimension.
+constexpr std::int64_t least_length_per_padding = 8;
 
 /// Of two indices into one buffer, such as a row and a column, neither has a limit of its own.
 bool shares_a_table(const Indices& indices, const std::set<std::size_t>& own) {
@@ -62,10 +64,7 @@ class IndexBuffer {
         })) {
       return std::nullopt;
     }
-    const auto same = std::ranges::find_if(call_.steering, [&](std::size_t each) {
-      return call_.usual.contains(each) && call_.usual.at(each) == limit;
-    });
-    return same != call_.steering.end() ? call_.host.leaf(*same) : call_.host.graph().number(limit);
+    return limit_before_padding(limit);
   }
 
   /// That is `n` in `table[row * n + index]`. An index of a narrow type may not reach its end.
@@ -86,6 +85,22 @@ class IndexBuffer {
     return numbers;
   }
 
+  /// A table may be padded, as a vocabulary is to a multiple of 128. An argument that is a little
+  /// less than its length is then where the indices end.
+  ptx::Value limit_before_padding(std::int64_t length) {
+    ptx::Value limit = call_.host.graph().number(length);
+    std::int64_t least = length + 1;
+    for (const std::size_t each : call_.steering) {
+      const auto value = call_.usual.find(each);
+      if (value != call_.usual.end() && value->second < least &&
+          value->second >= length - (length / least_length_per_padding)) {
+        least = value->second;
+        limit = call_.host.leaf(each);
+      }
+    }
+    return limit;
+  }
+
   [[nodiscard]] bool is_bounded(const Footprints& found) const {
     return !found.faults && std::ranges::none_of(tables_, [&found](std::size_t table) {
       return found.fields[table].is_unbounded || found.fields[table].starts_early;
@@ -99,6 +114,7 @@ class IndexBuffer {
   }
 
   /// Whether the variable moves the rows apart, and the indices below it fill the gaps exactly.
+  /// A table may also be a single such row.
   bool fills_rows(std::size_t variable) {
     const std::int64_t length = call_.usual.at(variable);
     std::vector<Footprints> runs;
@@ -114,10 +130,15 @@ class IndexBuffer {
         return false;
       }
     }
-    return std::ranges::all_of(tables_, [&runs](std::size_t table) {
+    bool has_rows = false;
+    for (const std::size_t table : tables_) {
       const auto end = [&](std::size_t run) { return runs[run].fields[table].end; };
-      return end(1) > end(0) && end(2) > end(0) && end(3) == 2 * end(2);
-    });
+      if (end(2) <= end(0) || end(3) != 2 * end(2)) {
+        return false;
+      }
+      has_rows = has_rows || end(1) > end(0);
+    }
+    return has_rows;
   }
 
   KernelCall& call_;
