@@ -58,5 +58,15 @@ TEST_F(Drafts, AllowNoSizeThatAnOutsideFunctionMayRefuse) {
   EXPECT_EQ(accepted("wipe<1>").arguments[0].length->text(), "n");
 }
 
+TEST_F(Drafts, TakeADimensionFromAQuotientThatTheHostChecks) {
+  compile(R"(
+    __global__ void heads(float* y, int channels) { y[blockIdx.y * channels + blockIdx.x * 64 + threadIdx.x] = 1; __syncthreads(); }
+    void run(float* y, int rows, int channels, int count) {
+      if (channels / count == 64) heads<<<dim3(count, rows), channels / count>>>(y, channels);
+    })");
+  EXPECT_EQ(described(accepted("heads").arguments).at(1), "int32 = 64 * count");
+  EXPECT_THAT(draft_.text, HasSubstr("block = [64]"));
+}
+
 }  // namespace
 }  // namespace gridtune::cli

@@ -191,7 +191,8 @@ std::vector<ptx::Value> KernelCall::deciding_values(const LaunchSite& of, bool w
   return values;
 }
 
-/// An input that the host code checks to equal something else is that.
+/// An input that the host code checks to equal something else is that. If it checks a quotient
+/// of two inputs, the division is taken to be exact.
 void KernelCall::apply_equalities() {
   ptx::Values& graph = host.graph();
   const auto applies = [&](ptx::Value test) {
@@ -201,6 +202,13 @@ void KernelCall::apply_equalities() {
     for (const std::size_t side : {1, 0}) {
       const ptx::Value own = graph[test][side];
       const ptx::Value other = graph[test][1 - side];
+      if (const ptx::Node& node = graph[own];
+          node.kind == ptx::Kind::quotient && graph.constant(other) > 0 && node[0] != node[1] &&
+          is_chosen_by_caller(node[0]) && is_chosen_by_caller(node[1])) {
+        site = replaced(own, other);
+        site = replaced(node[0], graph.multiply(other, node[1]));
+        return true;
+      }
       const auto input = host.variable_of(own);
       const VariableSet parts = host.variables_in(other);
       const auto is_lost = [this](std::size_t each) { return host.variables[each].is_lost; };
