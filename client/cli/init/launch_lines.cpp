@@ -70,6 +70,16 @@ std::string axis_line(const KernelAnalysis& analysis, ExpressionWriter& writer, 
   return line.text();
 }
 
+/// Returns null if there is a size to tune.
+const char* why_no_size(const KernelAnalysis& analysis) {
+  if (analysis.execution.is_complete &&
+      std::ranges::none_of(analysis.uses.fields, &Use::is_written)) {
+    return "the kernel writes through none of its arguments, so no launch could be verified";
+  }
+  return analysis.plan.knows_a_size ? nullptr
+                                    : "none was found that the host code and the kernel accept";
+}
+
 /// The program's grid for a stride loop may be far from an exact one, so that is not assumed.
 bool lacks_only_the_grid(const KernelAnalysis& analysis) {
   const LaunchPlan& plan = analysis.plan;
@@ -136,10 +146,8 @@ std::string size_lines(const KernelAnalysis& analysis, ExpressionWriter& writer,
     largest.push_back(to_text(Size{axes.at(axis).length.at(analysis.largest)}));
   }
   draft.size = joined(largest, "x");
-  if (!analysis.plan.knows_a_size) {
-    return fmt::format(
-        "axes = [\n{}]\nsizes = {}  # none was found that the host code and the kernel accept\n",
-        lines, blank_value);
+  if (const char* why = why_no_size(analysis)) {
+    return fmt::format("axes = [\n{}]\nsizes = {}  # {}\n", lines, blank_value, why);
   }
   return fmt::format("axes = [\n{}]\nsizes = {}\n", lines,
                      smallest == largest ? toml_list({toml_string(draft.size)})

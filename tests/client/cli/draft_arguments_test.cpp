@@ -108,7 +108,7 @@ TEST_F(Drafts, ChooseNoNumberThatOnlyTheCallerKnows) {
     })");
   EXPECT_THAT(blanks("fold"), testing::Contains(HasSubstr("whole")));
   EXPECT_THAT(blanks("twice"), testing::Contains(HasSubstr("stride")));
-  EXPECT_THAT(blanks("spin"), ElementsAre("value of argument \"cycles\""));
+  EXPECT_THAT(blanks("spin"), ElementsAre("sizes", "value of argument \"cycles\""));
   EXPECT_THAT(blanks("wipe"), ElementsAre("contract.default_grid"));
   EXPECT_THAT(draft_.text, HasSubstr("\ndefault_block = 128"));
 }

@@ -239,5 +239,21 @@ TEST_F(Drafts, OfferNoSizeAtWhichAnAssertionFails) {
   EXPECT_THAT(blanks("checked<1>"), testing::IsEmpty());
 }
 
+TEST_F(Drafts, DropNoBlockThatWorksPastTheSize) {
+  compile(R"(
+    __global__ void starts(int* y, int n) { int i = INDEX; if (i <= n) y[i] = 3 * i; }
+    void run(int* y, int n) { starts<<<(n + 1 + 255) / 256, 256>>>(y, n); })");
+  EXPECT_THAT(blanks("starts"), ElementsAre("sizes"));
+}
+
+TEST_F(Drafts, OfferNoSizeForAKernelWhoseOnlyOutputIsAVariable) {
+  compile(R"(
+    __device__ float results[256];
+    __global__ void twice(const float* x) { results[INDEX] = 2 * x[INDEX]; }
+    void run(const float* x) { twice<<<4, 64>>>(x); })");
+  EXPECT_THAT(blanks("twice"), ElementsAre("sizes"));
+  EXPECT_THAT(draft_.text, HasSubstr("writes through none of its arguments"));
+}
+
 }  // namespace
 }  // namespace gridtune::cli

@@ -21,10 +21,15 @@ TEST_F(Drafts, InstantiateATemplateByItsDefaultsOrAsTold) {
 TEST_F(Drafts, ReadPtxAndCubins) {
   compile(R"(.version 8.0
     .target sm_90
-    .visible .entry _Z5scalePKdPdi(.param .u64 a, .param .u64 b, .param .u32 c) .reqntid 128 { ret; })",
+    .visible .entry _Z5scalePKdPdi(.param .u64 a, .param .u64 b, .param .u32 c) .reqntid 128 {
+      .reg .u64 %y;
+      ld.param.u64 %y, [b];
+      st.global.f64 [%y], 0d0000000000000000;
+      ret;
+    })",
           {}, "k.ptx");
   EXPECT_THAT(described(accepted("scale").arguments),
-              ElementsAre("double in 1", "double in 1", "int32 = 1"));
+              ElementsAre("double in 1", "double out 1", "int32 = 1"));
   EXPECT_THAT(draft_.text, HasSubstr("block = [128]"));
 
   folder_.write("wipe.cu", "extern \"C\" __global__ void wipe(float* y, int n) { y[n] = 0; }");

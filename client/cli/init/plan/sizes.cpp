@@ -112,9 +112,10 @@ class SizeLimiter {
       });
     }
     // A guard such as `i > n` lets one thread too many through, unless the block divides the size.
+    // A further block of the host's is then not idle.
     if (plan_.is_proved() && !holds(call_.usual)) {
       for (AxisPlan& axis : plan_.axes) {
-        axis.block_divides = axis.block_divides || axis.is_guarded;
+        axis.block_divides = std::exchange(axis.is_guarded, false) || axis.block_divides;
       }
     }
     const bool is_the_programs =
