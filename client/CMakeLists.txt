@@ -10,8 +10,8 @@ gridtune_module(client/system LINK ${CMAKE_DL_LIBS})
 gridtune_module(client/cuda USES client/model/keys LINK ${CMAKE_DL_LIBS})
 target_compile_definitions(gridtune_client_system PUBLIC GRIDTUNE_VERSION="${PROJECT_VERSION}")
 add_subdirectory(lib)
-add_subdirectory(python)
 if(NOT GRIDTUNE_SERVICE)
+  add_subdirectory(python)
   return()
 endif()
 
@@ -19,6 +19,7 @@ gridtune_module(client/model USES client/model/keys LINK gridtune_fmt)
 gridtune_module(client/protocol USES client/model LINK Boost::headers nlohmann_json::nlohmann_json)
 gridtune_module(client/system/process USES client/model client/system)
 gridtune_module(client/system/files USES client/system/process)
+gridtune_module(client/system/connection USES client/system/files)
 gridtune_module(client/cuda/nvcc USES client/system/files)
 target_compile_definitions(gridtune_client_cuda_nvcc PRIVATE
   GRIDTUNE_TOOLKIT_PROGRAMS="${CUDAToolkit_BIN_DIR}")
@@ -39,6 +40,7 @@ gridtune_module(client/formats/fat_binary USES client/model LINK gridtune_lz4 gr
 gridtune_module(client/ptx/binaries USES client/formats/elf client/formats/fat_binary)
 gridtune_module(client/formats/archive USES client/system/files LINK ZLIB::ZLIB)
 gridtune_module(client/formats/capture USES client/formats/archive client/protocol)
+gridtune_module(client/formats/call USES client/formats/capture)
 gridtune_module(client/formats/manifest
   USES client/formats/archive client/formats/elf client/formats/expression client/protocol
     client/ptx/syntax
@@ -47,6 +49,11 @@ gridtune_module(client/formats/manifest
 if(GRIDTUNE_HAS_CUDA)
   add_subdirectory(cuda/toolkit)
   add_subdirectory(inject)
+  gridtune_module(client/device_code
+    USES client/formats/elf client/formats/fat_binary client/ptx/syntax client/system/process)
+  gridtune_module(client/compiler
+    USES client/cuda/nvcc client/cuda/toolkit client/device_code client/formats/manifest)
 endif()
 
 add_subdirectory(cli)
+add_subdirectory(python)

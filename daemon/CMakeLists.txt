@@ -3,6 +3,7 @@ gridtune_module(daemon/tuning/measure USES client/model)
 gridtune_module(daemon/tuning/launches USES daemon/tuning/measure)
 gridtune_module(daemon/tuning/variants USES daemon/tuning/launches)
 gridtune_module(daemon/tuning/captures USES daemon/tuning/launches)
+gridtune_module(daemon/tuning/calls USES daemon/tuning/variants)
 # The GPU waits while a Gaussian process is fitted, and its loops vectorise only with these.
 # Unaligned, their speed varies by a fifth with where they happen to lie.
 foreach(module launches variants)
@@ -15,7 +16,9 @@ gridtune_module(daemon/host
   USES client/protocol client/system daemon/tuning/measure LINK Threads::Threads)
 gridtune_module(daemon/catalog USES client/formats/archive daemon/host db)
 gridtune_module(daemon/exchange USES daemon/catalog daemon/tuning/variants LINK ZLIB::ZLIB)
-gridtune_module(daemon/jobs USES client/formats/manifest daemon/exchange daemon/tuning/captures)
+gridtune_module(daemon/jobs
+  USES client/formats/call client/formats/manifest daemon/exchange daemon/tuning/calls
+    daemon/tuning/captures)
 gridtune_module(daemon/automatic USES client/formats/cron daemon/jobs)
 gridtune_module(daemon/server USES daemon/automatic LINK Boost::headers gridtune_spdlog)
 
@@ -27,14 +30,10 @@ if(NOT GRIDTUNE_HAS_CUDA)
 endif()
 
 # The worker. Only its cuda module needs a GPU.
-gridtune_module(daemon/worker/kernels/hashes
-  USES client/formats/elf client/formats/fat_binary client/ptx/syntax client/system/process)
 gridtune_module(daemon/worker/kernels
-  USES client/formats/capture client/ptx/launches daemon/worker/kernels/hashes)
-gridtune_module(daemon/worker/compiler
-  USES client/cuda/nvcc client/cuda/toolkit client/formats/manifest daemon/worker/kernels/hashes)
+  USES client/formats/capture client/ptx/launches client/device_code)
 gridtune_module(daemon/worker/cuda
-  USES client/formats/capture daemon/worker/compiler daemon/worker/kernels
+  USES client/compiler client/formats/call daemon/worker/kernels
   LINK CUDA::cudart_static Threads::Threads)
 gridtune_module(daemon/worker USES daemon/worker/cuda)
 

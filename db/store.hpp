@@ -32,7 +32,8 @@ struct ExhaustiveResult {
   DeviceModel device;
 };
 
-using JobRequest = std::variant<TuneRequest, ReplayRequest, CheckRequest, AdviseRequest>;
+using JobRequest =
+    std::variant<TuneRequest, ReplayRequest, CheckRequest, AdviseRequest, CallRequest>;
 
 struct UnfinishedJob {
   JobInfo info;
@@ -132,8 +133,9 @@ class Store {
   /// Finds or adds the version that a recording holds, without making it current.
   RowId recorded_version(const KernelSpec& spec);
 
-  /// Finds or adds the version of a captured kernel. Like an import's, its winners need no plugin.
-  RowId proved_version(KernelSpec spec, UnixTime now);
+  /// Finds or adds the version of a capture or a call. Like an import's, its winners need no
+  /// plugin.
+  RowId version_without_plugin(KernelSpec spec, UnixTime now);
 
   void put_module(const std::string& hash, const std::string& cubin);
   [[nodiscard]] std::string module(const std::string& hash) const;

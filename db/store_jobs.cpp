@@ -8,7 +8,7 @@ namespace gridtune {
 namespace {
 
 /// In the order of `JobRequest`.
-constexpr std::array commands{"tune", "replay", "check", "advise"};
+constexpr std::array commands{"tune", "replay", "check", "advise", "tune_call"};
 
 JobRequest request_from(const std::string& command, const std::string& text) {
   if (command == "replay") {
@@ -19,6 +19,9 @@ JobRequest request_from(const std::string& command, const std::string& text) {
   }
   if (command == "advise") {
     return from_column<AdviseRequest>(text);
+  }
+  if (command == "tune_call") {
+    return from_column<CallRequest>(text);
   }
   return from_column<TuneRequest>(text);
 }

@@ -189,7 +189,7 @@ std::string Store::module(const std::string& hash) const {
   return row.next() ? row.blob(0) : "";
 }
 
-RowId Store::proved_version(KernelSpec spec, UnixTime now) {
+RowId Store::version_without_plugin(KernelSpec spec, UnixTime now) {
   spec.capture = {};
   sqlite::Transaction transaction{db_};
   const RowId version = recorded_version(spec);

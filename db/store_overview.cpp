@@ -13,7 +13,9 @@ namespace {
 constexpr const char* winners_for_table = R"sql(
 SELECT w.id, w.kernel, w.device, sweep, w.size_x, w.size_y, w.size_z, min_x, min_y, min_z,
        max_x, max_y, max_z, block_x, block_y, block_z, strategy, blocks_per_sm, cap_x, cap_y, cap_z,
-       pinned, iif(module IS NULL, NULL, json_extract(detail, '$.variant')), coalesce(speed_up, 1)
+       pinned, iif(module IS NULL, NULL, json_extract(detail, '$.variant')), coalesce(speed_up, 1),
+  iif(module = '', coalesce(json_extract(detail, '$.list_hash'), 0), NULL),
+  iif(module = '', json_extract(detail, '$.build_hash'), NULL)
 FROM served AS w JOIN results ON results.id = result WHERE kernel_name = ?
 )sql";
 
@@ -131,6 +133,11 @@ std::vector<TableSection> Store::table_sections(const std::string& name) const {
              ? 0
              : read.variants.try_emplace(row.text(22), read.variants.size() + 1).first->second,
          row.real(23)});
+    if (!row.is_null(24)) {
+      read.winners.back().list_hash = static_cast<std::uint64_t>(row.integer(24));
+      read.winners.back().build_hash = static_cast<std::uint64_t>(row.integer(25));
+      read.winners.back().serial = static_cast<std::uint64_t>(row.integer(0));
+    }
   }
   std::map<std::pair<bool, RowId>, TableSection> in_order;
   for (auto& [key, read] : by_version_and_device) {

@@ -12,7 +12,7 @@ gridtune_module(client/cli/init USES client/cli/compile client/cli/init/plan cli
 gridtune_module(client/cli/fleet USES client/cli/text)
 gridtune_module(client/cli/commands
   USES client/cli/compile client/cli/fleet client/cli/html client/cli/init client/formats/cron
-    client/formats/table client/ptx/binaries
+    client/formats/table client/ptx/binaries client/system/connection
   LINK gridtune::gridtune_static)
 target_compile_definitions(gridtune_client_cli_commands PRIVATE
   GRIDTUNE_SOURCE_HEADERS="${PROJECT_SOURCE_DIR}/client/include")

@@ -51,10 +51,11 @@ struct Verdict {
 
 /// A problem whose buffers are filled and whose reference is computed.
 struct Prepared {
-  Verdict baseline;               ///< of a further run of the baseline against the reference
-  double baseline_ns = 0;         ///< rough, from events around a verification run
-  std::uint64_t bytes = 0;        ///< in the kernel's own buffers
-  std::uint64_t moved_bytes = 0;  ///< see `Result`
+  Verdict baseline;                      ///< of a further run of the baseline against the reference
+  double baseline_ns = 0;                ///< rough, from events around a verification run
+  std::uint64_t bytes = 0;               ///< in the kernel's own buffers
+  std::uint64_t moved_bytes = 0;         ///< see `Result`
+  std::vector<std::string> zero_inputs;  ///< of a call: the floats that it only reads, if all are 0
 };
 
 /// `launches` back-to-back launches in one CUDA graph make one sample.

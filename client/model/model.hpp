@@ -54,9 +54,9 @@ inline bool leaves_geometry_open(const Contract& contract) {
   return may_cap_grid(contract) || candidate_blocks(contract, max_block_threads).size() > 1;
 }
 
-enum class PluginKind : std::uint8_t { library, manifest, capture };
+enum class PluginKind : std::uint8_t { library, manifest, capture, call };
 
-/// How a replay of a capture differs from the recorded launch. By default it does not.
+/// How a replay of a capture or a call differs from the program's launch. By default it does not.
 struct CaptureInput {
   std::vector<std::string> scrambled;  ///< the segments of memory whose contents are scrambled
   std::optional<std::uint32_t> call;   ///< the index of the other call whose arguments are used
@@ -108,11 +108,11 @@ inline bool has_assumed_default(const KernelSpec& spec) {
          candidate_blocks(spec.contract, max_block_threads).size() > 1;
 }
 
-/// A manifest's kernel, compiled with one value for each parameter.
+/// A kernel that is compiled with one value for each parameter.
 struct Variant {
   Parameters parameters;
   Contract contract;   ///< completed
-  std::string module;  ///< the hash of its cubin
+  std::string module;  ///< the hash of its cubin; empty if the program compiles it
   FunctionInfo function;
   std::vector<ArgumentType> arguments;
 };
@@ -222,6 +222,9 @@ struct Result {
   double peak_gb_per_s = 0;         ///< as in `Device`
   bool fits_in_l2 = false;          ///< all of its buffers together
   bool default_is_assumed = false;  ///< see `has_assumed_default`
+  /// Of the list of configurations that a call's winner was chosen from; 0 while more are to come.
+  std::uint64_t list_hash = 0;
+  std::uint64_t build_hash = 0;  ///< of that winner's code
 };
 
 /// The winner's effective bandwidth.
@@ -243,7 +246,7 @@ inline std::optional<double> share_of_peak(const Result& result) {
 inline std::vector<std::string> modules_of(const Target& target, const Result& winner) {
   std::vector<std::string> hashes;
   for (const std::optional<Variant>* variant : {&target.variant, &winner.variant}) {
-    if (*variant && !target.device.model.replayed()) {
+    if (*variant && !(*variant)->module.empty() && !target.device.model.replayed()) {
       hashes.push_back((*variant)->module);
     }
   }

@@ -12,6 +12,7 @@
 
 #include "client/model/advice.hpp"
 #include "client/model/check_result.hpp"
+#include "client/model/parameter_space.hpp"
 #include "client/protocol/model_json.hpp"
 
 namespace gridtune {
@@ -100,6 +101,22 @@ struct AdviseRequest {
   bool unproved = false;  ///< search by experiment, and not by proof
 };
 
+struct CallRequest {
+  std::string path;  ///< an absolute one, at which a worker can read the call
+  std::string gpu;   ///< a UUID
+  SweepOptions options;
+};
+
+/// Asks which configurations of a large space to measure next.
+struct ProposalRequest {
+  std::vector<Parameter> parameters;
+  /// A '1' for each configuration that may be proposed, and a '0' for any other. The last
+  /// parameter's value changes fastest.
+  std::string allowed;
+  std::vector<Measurement> measured;
+  std::uint32_t count = 1;
+};
+
 enum class JobState : std::uint8_t { queued, running, done, failed, cancelled };
 
 struct Progress {
@@ -130,8 +147,9 @@ struct JobReport {
   std::vector<Result> results;  ///< by kernel, then by size
   std::vector<Failure> failures;
   std::vector<std::string> notes;
-  std::vector<CheckResult> checks;  ///< checks only
-  std::vector<Advice> advice;       ///< `advise` only
+  std::vector<CheckResult> checks;        ///< checks only
+  std::vector<Advice> advice;             ///< `advise` only
+  std::vector<Measurement> measurements;  ///< `tune_call` only, which sends them beside the report
 };
 
 /// The reply to `tune_files`, which takes an `AddToTuneRequest` and also runs its sweep.
@@ -337,6 +355,9 @@ GRIDTUNE_DECLARE_JSON(ReplayRequest);
 GRIDTUNE_DECLARE_JSON(CheckRequest);
 GRIDTUNE_DECLARE_JSON(CaptureToTune);
 GRIDTUNE_DECLARE_JSON(AdviseRequest);
+GRIDTUNE_DECLARE_JSON(CallRequest);
+GRIDTUNE_DECLARE_JSON(Parameter);
+GRIDTUNE_DECLARE_JSON(ProposalRequest);
 GRIDTUNE_DECLARE_JSON(Mistake);
 GRIDTUNE_DECLARE_JSON(CheckResult);
 GRIDTUNE_DECLARE_JSON(AllowedChanges);

@@ -5,7 +5,7 @@
 namespace gridtune {
 
 GRIDTUNE_JSON_ENUM(WorkerCommand, "inspect", "probe", "open", "prepare", "screen", "burst",
-                   "verify", "count", "disturbance", "gpus", "load", "compile", "cubin");
+                   "verify", "count", "disturbance", "gpus", "load", "compile", "cubin", "release");
 GRIDTUNE_JSON_ENUM(WorkerErrorKind, "failed", "no-gpu", "out-of-memory", "fault", "fault-outside",
                    "unlucky");
 GRIDTUNE_JSON_STRUCT(WorkerRequest, protocol, command, plugin, kernel, problem, launches, bursts,
@@ -27,6 +27,9 @@ GRIDTUNE_JSON_STRUCT(ReplayRequest, path, kernels, options, reopenable);
 GRIDTUNE_JSON_STRUCT(CheckRequest, kernels, plugins, sizes, gpu, edited);
 GRIDTUNE_JSON_STRUCT(CaptureToTune, path, program_ns, least_saving_ns, budget_ms);
 GRIDTUNE_JSON_STRUCT(AdviseRequest, captures, gpu, unproved);
+GRIDTUNE_JSON_STRUCT(CallRequest, path, gpu, options);
+GRIDTUNE_JSON_STRUCT(Parameter, name, values);
+GRIDTUNE_JSON_STRUCT(ProposalRequest, parameters, allowed, measured, count);
 GRIDTUNE_JSON_STRUCT(Progress, job, fraction, message);
 GRIDTUNE_JSON_STRUCT(JobInfo, id, state, title, schedule, created, fraction, seconds, error,
                      waiting);

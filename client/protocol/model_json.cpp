@@ -112,7 +112,7 @@ GRIDTUNE_JSON_ENUM(Strategy, "exact", "grid-stride", "fixed-grid");
 GRIDTUNE_JSON_ENUM(Timer, "cupti", "events");
 GRIDTUNE_JSON_ENUM(CacheMode, "warm", "cold");
 GRIDTUNE_JSON_ENUM(Outcome, "ok", "rejected", "crashed", "hung", "wrong", "untimed", "uncompiled");
-GRIDTUNE_JSON_ENUM(PluginKind, "library", "manifest", "capture");
+GRIDTUNE_JSON_ENUM(PluginKind, "library", "manifest", "capture", "call");
 GRIDTUNE_JSON_ENUM(Decision, "faster", "kept-incumbent", "default-is-best", "chosen");
 GRIDTUNE_JSON_ENUM(Disturbance, "none", "other-program", "throttled");
 GRIDTUNE_JSON_ENUM(Flaw, "none", "rejected", "wrote-outside", "read-outside", "changed-input",
@@ -166,7 +166,7 @@ GRIDTUNE_JSON_STRUCT(SweepOptions, exhaustive, cache, counters, max_evaluations,
 GRIDTUNE_JSON_STRUCT(Problem, size, baseline, cache, memory_limit);
 GRIDTUNE_JSON_STRUCT(Verdict, flaw, bit_identical, buffer, index, count, length, reference_span,
                      expected, actual, message);
-GRIDTUNE_JSON_STRUCT(Prepared, baseline, baseline_ns, bytes, moved_bytes);
+GRIDTUNE_JSON_STRUCT(Prepared, baseline, baseline_ns, bytes, moved_bytes, zero_inputs);
 GRIDTUNE_JSON_STRUCT(Burst, launch, launches, warm_ups);
 GRIDTUNE_JSON_STRUCT(Timing, outcome, detail, samples);
 
@@ -187,8 +187,17 @@ void to_json(Json& json, const Result& value) {
   json["replayed"] = value.device.starts_with(replay_prefix);
   json["gb_per_s"] = gb_per_s(value);
   json["share_of_peak"] = share_of_peak(value);
+  if (value.list_hash != 0) {
+    json["list_hash"] = value.list_hash;
+    json["build_hash"] = value.build_hash;
+  }
 }
 
-void from_json(const Json& json, Result& value) { GRIDTUNE_RESULT_FIELDS(GRIDTUNE_READ_FIELD) }
+void from_json(const Json& json, Result& value) {
+  GRIDTUNE_RESULT_FIELDS(GRIDTUNE_READ_FIELD)
+
+  read_field(json, "list_hash", value.list_hash);
+  read_field(json, "build_hash", value.build_hash);
+}
 
 }  // namespace gridtune

@@ -31,6 +31,7 @@ enum class WorkerCommand : std::uint8_t {
   load,         ///< -> GpuLoad, of device 0; makes no context
   compile,      ///< plugin, parameters, architecture -> Compiled, into the cache; needs no GPU
   cubin,        ///< the same, and with the cubin in the reply
+  release,      ///< plugin -> Probe; unloads the plugin, and frees all buffers on the device
 };
 
 struct WorkerRequest {

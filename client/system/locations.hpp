@@ -17,6 +17,8 @@ struct Locations {
   [[nodiscard]] std::string lock() const { return folder + "/lock"; }
   [[nodiscard]] std::string plugins() const { return folder + "/plugins"; }
   [[nodiscard]] std::string cubins() const { return folder + "/cubins"; }
+  /// The stem of the folders in which Python programs leave their calls for a worker.
+  [[nodiscard]] std::string calls() const { return folder + "/call"; }
   /// This lies beside the table, so that one folder gives a container all that applications need.
   [[nodiscard]] std::string demand_socket() const { return folder + "/demand"; }
 };

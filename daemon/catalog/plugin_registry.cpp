@@ -161,6 +161,9 @@ PluginRegistry::Inspected PluginRegistry::copy_and_inspect(const OpenFile& file,
     if (inspected.kernels.empty()) {
       throw Error("it declares no kernels");
     }
+    if (inspected.kernels.front().kind == PluginKind::call) {
+      throw Error("it is a call, which lasts only while its program waits for it");
+    }
     std::ranges::for_each(inspected.kernels, check_spec);
   } catch (const std::exception& error) {
     throw cannot("load", file.path(), replace_all(error.what(), copy, file.path()));

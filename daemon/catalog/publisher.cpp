@@ -17,6 +17,9 @@ TableEntry table_entry(const Store& store, const std::string& kernel,
   TableEntry entry{kernel, std::move(sections)};
   for (const TableSection& section : entry.sections) {
     for (const TableVariant& variant : section.variants) {
+      if (variant.module.empty()) {
+        continue;
+      }
       if (std::string& cubin = entry.cubins[variant.module]; cubin.empty()) {
         const auto known = earlier.cubins.find(variant.module);
         cubin = known != earlier.cubins.end() && !known->second.empty()

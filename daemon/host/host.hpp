@@ -48,6 +48,8 @@ class Worker {
   virtual std::unique_ptr<Bench> capture_bench(const std::string& capture,
                                                const std::string& kernel, const CaptureInput& input,
                                                const Cancellation& cancellation) = 0;
+  /// Unloads the plugin and frees its memory on the GPU, but keeps the context.
+  virtual void release(const std::string& plugin, const Cancellation& cancellation) = 0;
 };
 
 enum class LogLevel : std::uint8_t { debug, info, warning, error };

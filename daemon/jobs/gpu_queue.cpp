@@ -18,10 +18,11 @@ constexpr milliseconds longest_back_off = 1min;
 
 bool yields(const Job& job) { return job.plan().options.yields; }
 
-/// A job's priority: manual first, then on demand, since a program waits for it, then scheduled.
+/// A job's priority: a call first, since its program stands still, then manual, then on demand,
+/// then scheduled.
 int urgency(const Job& job) {
   if (!yields(job)) {
-    return 2;
+    return std::holds_alternative<CallRequest>(job.plan().request) ? 3 : 2;
   }
   return job.plan().on_demand() ? 1 : 0;
 }
@@ -82,6 +83,11 @@ void GpuQueue::advance() {
     run(*job);
     return;
   }
+  if (const auto kept = std::chrono::ceil<milliseconds>(keep_worker_until_ - host_.steady_time());
+      kept > 0ms) {
+    alarm_.expire_within(kept);
+    return;
+  }
   // To wait, a worker needs no context, and so none of the GPU's memory.
   if (job == nullptr || has_context_) {
     end_worker();
@@ -90,6 +96,21 @@ void GpuQueue::advance() {
     const auto wait = std::chrono::ceil<milliseconds>(next_poll_ - host_.steady_time());
     wait > 0ms ? alarm_.expire_within(wait) : poll_load();
   }
+}
+
+void GpuQueue::keep_worker(milliseconds time) {
+  keep_worker_until_ = host_.steady_time() + time;
+  if (time > 0ms && !std::exchange(has_context_, true)) {
+    has_worker_ = true;
+    executor_.post([this] {
+      try {
+        worker().probe(stopping_);
+      } catch (const std::exception& error) {
+        host_.log(LogLevel::debug, error.what());  // The job that follows will report it.
+      }
+    });
+  }
+  advance();
 }
 
 void GpuQueue::run(Job& job) {

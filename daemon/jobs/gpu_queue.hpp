@@ -29,6 +29,9 @@ class GpuQueue {
   void remove(Job& job) { std::erase(jobs_, &job); }
   /// Starts the next item, unless the GPU's thread is busy.
   void advance();
+  /// Starts a worker and its context now, and keeps them for this long even with no work, in place
+  /// of any time that was given before. A program's next call then need not wait for CUDA to start.
+  void keep_worker(std::chrono::milliseconds time);
   [[nodiscard]] bool is_idle() const { return jobs_.empty() && running_ == nullptr && !polling_; }
 
  private:
@@ -55,6 +58,7 @@ class GpuQueue {
   /// Set from when NVML reports the GPU idle until automatic work ends or is disturbed.
   std::optional<GpuLoad> idle_;
   Clock::time_point next_poll_;
+  Clock::time_point keep_worker_until_;
   std::chrono::milliseconds back_off_{0};
   Alarm alarm_;
   Cancellation stopping_;

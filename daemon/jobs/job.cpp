@@ -83,7 +83,9 @@ JobSink& Job::assign(const std::string& gpu, std::optional<std::uint64_t> free_b
     }
     if (const auto* advise = std::get_if<work::Advise>(&task.work)) {
       const bool is_stored = !advise->unproved && task.spec.capture.proved;
-      task.version = is_stored ? store_.proved_version(task.spec, host_.unix_time()) : 0;
+      task.version = is_stored ? store_.version_without_plugin(task.spec, host_.unix_time()) : 0;
+    } else if (std::holds_alternative<work::Call>(task.work)) {
+      task.version = store_.version_without_plugin(task.spec, host_.unix_time());
     } else {
       assignment.unverified = store_.unverified(task.version, task.spec.criteria_hash);
       assignment.finished = store_.finished_sizes(id(), task.version, work_.model_of(gpu));

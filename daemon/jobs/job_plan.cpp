@@ -11,6 +11,7 @@
 
 #include "client/model/axes.hpp"
 #include "client/model/text.hpp"
+#include "daemon/catalog/plugin_files.hpp"
 #include "daemon/catalog/validation.hpp"
 #include "daemon/exchange/recording_file.hpp"
 #include "daemon/tuning/launches/sweep.hpp"
@@ -20,6 +21,7 @@ namespace {
 
 constexpr std::size_t max_sizes = 4096;  // a sweep of a whole range has a few dozen
 constexpr std::size_t max_gpus = 64;
+constexpr std::size_t max_call_bytes = 1 << 30;
 constexpr std::chrono::milliseconds max_budget = std::chrono::days{3660};
 
 std::vector<std::string> without_repeats(std::vector<std::string> names) {
@@ -89,7 +91,13 @@ template <class Kind>
 KernelTask registered_task(const std::string& name, const Store& store, PluginRegistry& plugins,
                            Kind work) {
   const std::optional<KernelVersion> version = store.current_version(name);
-  if (!version && store.kernel(name)) {
+  if (const auto known = version ? std::nullopt : store.kernel(name);
+      known && known->spec.kind == PluginKind::call) {
+    throw Error(
+        "{} runs only on its Python program's arrays; after `gridtune forget {}`, that program's "
+        "next call tunes it again",
+        name, name);
+  } else if (known) {
     throw Error(
         "{} is known only from a recording or an import; add its plugin or its capture to run it "
         "on a GPU",
@@ -290,6 +298,20 @@ JobPlan plan_advice(const AdviseRequest& request, const std::vector<Unregistered
   return plan;
 }
 
+JobPlan plan_call(const CallRequest& request, const OpenFile& file) {
+  check_gpus_and_sizes({request.gpu}, {});
+  if (plugin_kind(file) != PluginKind::call || !is_readable_at_its_path(file)) {
+    throw UsageError("{} is not a call that a worker can read", request.path);
+  }
+  const std::string bytes = file.read(max_call_bytes);
+  const auto call = std::make_shared<const Call>(read_call(Archive{bytes}));
+  check_spec(call->kernel);
+  return {.request = request,
+          .kernels = {{.spec = call->kernel, .work = work::Call{request.path, call}}},
+          .options = {.cache = request.options.cache},
+          .gpus = {request.gpu}};
+}
+
 JobPlan plan_replay(const ReplayRequest& request, const OpenFile& file) {
   check_options(request.options);
   if (request.options.pin) {
@@ -362,6 +384,9 @@ std::string job_title(const JobRequest& request) {
                              return std::filesystem::path(each.path).filename().string();
                            });
     return "tune " + name_list(names);
+  }
+  if (const auto* call = std::get_if<CallRequest>(&request)) {
+    return "tune a call of " + std::filesystem::path(call->path).stem().string();
   }
   if (const auto* check = std::get_if<CheckRequest>(&request)) {
     std::vector<std::string> names;

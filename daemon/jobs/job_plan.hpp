@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "client/formats/call/call.hpp"
 #include "daemon/catalog/plugin_registry.hpp"
 #include "daemon/exchange/peer_file.hpp"
 #include "daemon/tuning/measure/recording.hpp"
@@ -53,10 +54,16 @@ struct Advise {
   bool unproved = false;  ///< search by experiment, and store nothing
 };
 
+/// Tunes one call of a Python program, on copies of its arrays.
+struct Call {
+  std::string path;
+  std::shared_ptr<const gridtune::Call> call;  ///< without its cubins
+};
+
 }  // namespace work
 
-using Work =
-    std::variant<work::Sweep, work::Pin, work::Check, work::Replay, work::PeerReplay, work::Advise>;
+using Work = std::variant<work::Sweep, work::Pin, work::Check, work::Replay, work::PeerReplay,
+                          work::Advise, work::Call>;
 
 /// One version of one kernel, and what a job does with it.
 struct KernelTask {
@@ -94,6 +101,7 @@ JobPlan plan_tune(const TuneRequest& request, const Store& store, PluginRegistry
 JobPlan plan_check(const CheckRequest& request, const std::vector<UnregisteredPlugin>& unregistered,
                    const Store& store, PluginRegistry& plugins);
 JobPlan plan_advice(const AdviseRequest& request, const std::vector<UnregisteredPlugin>& captures);
+JobPlan plan_call(const CallRequest& request, const OpenFile& file);
 /// Reads the file, which may take seconds.
 JobPlan plan_replay(const ReplayRequest& request, const OpenFile& file);
 

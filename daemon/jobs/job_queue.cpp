@@ -89,6 +89,9 @@ JobPlan JobQueue::plan_again(const UnfinishedJob& job) {
   if (std::holds_alternative<AdviseRequest>(job.request)) {
     throw Error("advice goes only to the command that waits for it; run it again");
   }
+  if (std::holds_alternative<CallRequest>(job.request)) {
+    throw Error("its program no longer holds the arrays");
+  }
   if (job.info.state == JobState::running) {
     if (job.resumes >= max_resumes) {
       throw Error("the daemon died {} times while it ran", job.resumes + 1);
@@ -188,14 +191,18 @@ void JobQueue::choose_gpus(Job& job) {
 
 void JobQueue::distribute(Job& job, const std::vector<JobGpu>& chosen) {
   job.split_among(chosen);
+  for (const JobGpu& each : chosen) {
+    queue_of(each.name).add(job);
+  }
+  review(job);
+}
+
+GpuQueue& JobQueue::queue_of(const std::string& gpu) {
   const auto item_ended = [this](Job& its_job, const AssignmentEnd& end) {
     tally_.yields += end.why == AssignmentEnd::Why::yielded ? 1 : 0;
     review(its_job);
   };
-  for (const JobGpu& each : chosen) {
-    gpu_queues_.try_emplace(each.name, host_, each.name, item_ended).first->second.add(job);
-  }
-  review(job);
+  return gpu_queues_.try_emplace(gpu, host_, gpu, item_ended).first->second;
 }
 
 void JobQueue::review(Job& job) {

@@ -35,6 +35,10 @@ class JobQueue {
   /// A running job ends shortly afterwards. Throws unless the job is queued or running.
   JobInfo cancel(RowId id);
   void cancel_on_demand();
+  /// See `GpuQueue::keep_worker`.
+  void keep_worker(const std::string& gpu, std::chrono::milliseconds time) {
+    queue_of(gpu).keep_worker(time);
+  }
   /// Cancels every job but those of schedules, which the next daemon resumes. Refuses new ones.
   void close();
 
@@ -50,6 +54,7 @@ class JobQueue {
   JobInfo enqueue(const JobInfo& info, JobPlan plan, JobWatcher watcher);
   void choose_gpus(Job& job);
   void distribute(Job& job, const std::vector<JobGpu>& chosen);
+  GpuQueue& queue_of(const std::string& gpu);
   /// Ends the job if it is over, and has every GPU take its next item.
   void review(Job& job);
   void store_endings();

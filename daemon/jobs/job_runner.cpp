@@ -8,6 +8,8 @@
 #include "daemon/jobs/compiled_family.hpp"
 #include "daemon/jobs/gpu_lock.hpp"
 #include "daemon/jobs/gpu_queue.hpp"
+#include "daemon/tuning/calls/configuration_sweep.hpp"
+#include "daemon/tuning/calls/consensus.hpp"
 #include "daemon/tuning/captures/advisor.hpp"
 #include "daemon/tuning/launches/sweep.hpp"
 #include "daemon/tuning/variants/family.hpp"
@@ -126,8 +128,32 @@ class WorkRunner {
             : Advice{.kernel = spec.symbol, .present = spec.recorded, .reason = spec.reason});
   }
 
+  void run(const work::Call& work) {
+    try {
+      tune_call(*work.call, inputs_of(work.path));
+    } catch (const std::exception&) {
+      worker_->release(work.path, {});
+      throw;
+    }
+    worker_->release(work.path, {});
+  }
+
  private:
-  [[nodiscard]] CaptureBench::Opener inputs_of(const std::string& capture) const {
+  void tune_call(const Call& call, const BenchOpener& open) {
+    SweepPlan plan{spec_, open({})->open(), {call.size}, assignment_.options};
+    check_target(plan.target);
+    plan.failed = assignment_.failed;
+    const GpuLock lock = lock_gpu(plan.target.device);
+    sink_.begin_sweep(plan, {}, std::nullopt);
+    if (call.launches) {
+      plan.kernel = at_captured_size(spec_, *call.launches);
+      run_sweep(plan, *open(input_for_launches(call, *open({}))), sink_);
+    } else {
+      run_configuration_sweep(plan, call, open, sink_);
+    }
+  }
+
+  [[nodiscard]] BenchOpener inputs_of(const std::string& capture) const {
     return [this, capture](const CaptureInput& input) {
       return worker_->capture_bench(capture, spec_.name, input, cancellation_);
     };

@@ -99,7 +99,7 @@ void JobSink::tuned(const Result& result, const std::vector<Measurement>& measur
   std::erase_if(standing_, [&result](const Result& winner) {
     return winner.size == result.size && !winner.pinned;
   });
-  post([this, result = completed(result), measurements] {
+  post([this, result = completed(result, measurements), measurements] {
     store_.atomically([&] {
       if (!store_.add_result(sweep_.value(), result, measurements, host_.unix_time(),
                              task().spec.criteria_hash)) {
@@ -110,6 +110,7 @@ void JobSink::tuned(const Result& result, const std::vector<Measurement>& measur
     });
     publisher_.changed(result.kernel);
     job_.put_result(result);
+    report_measurements(measurements);
   });
 }
 
@@ -117,6 +118,7 @@ void JobSink::failed(const Failure& failure, const std::vector<Measurement>& mea
   size_failed_ = size_failed_ || !failure.deferred;
   post([this, failure, measurements] {
     failures_.push_back(failure);
+    report_measurements(measurements);
     job_.log(LogLevel::warning, failure_text(failure));
     if (sweep_) {
       store_.atomically([&] {
@@ -213,7 +215,19 @@ void JobSink::store_cubin(const std::optional<Variant>& variant) {
   }
 }
 
-Result JobSink::completed(Result result) const {
+void JobSink::report_measurements(const std::vector<Measurement>& measurements) {
+  if (task().spec.kind == PluginKind::call) {
+    job_.report_.measurements = measurements;
+  }
+}
+
+Result JobSink::completed(Result result, std::span<const Measurement> measurements) const {
+  // A wrong launch shows that a call's contract does not hold, so its winner serves no other size.
+  if (task().spec.kind == PluginKind::call &&
+      (result.variant ||
+       std::ranges::count(measurements, Outcome::wrong, &Measurement::outcome) == 0)) {
+    result.range = sizes_near_call(result.size);
+  }
   result.default_is_assumed = has_assumed_default(task().spec);
   if (task().spec.kind == PluginKind::capture) {
     result.range = sizes_near(result.size, task().spec.contract.dimensions);

@@ -86,9 +86,11 @@ class JobSink final : public SweepSink {
   /// Runs `step` on the service's thread, unless the job has failed. If it throws, the job fails.
   void post(std::function<void()> step);
   void store_cubin(const std::optional<Variant>& variant);
-  /// Adds what the search does not know: the regret, and whether the default is assumed.
-  [[nodiscard]] Result completed(Result result) const;
-  /// These three run on the service's thread.
+  /// Adds what the search does not know, such as the regret, and whether the default is assumed.
+  [[nodiscard]] Result completed(Result result,
+                                 std::span<const Measurement> measurements = {}) const;
+  /// These four run on the service's thread.
+  void report_measurements(const std::vector<Measurement>& measurements);
   void store_wrong_choices(const Size& size, const std::vector<Measurement>& measurements);
   void withdraw(const Size& size);
   void apply_verdicts(std::vector<WinnerVerdict> verdicts);

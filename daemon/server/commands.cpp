@@ -8,6 +8,7 @@
 #include "daemon/catalog/lookups.hpp"
 #include "daemon/catalog/validation.hpp"
 #include "daemon/server/service.hpp"
+#include "daemon/tuning/calls/proposals.hpp"
 
 namespace gridtune {
 namespace {
@@ -186,6 +187,31 @@ void advise(const Call& call) {
                                  call.then<std::vector<UnregisteredPlugin>>(submit));
 }
 
+void tune_call(const Call& call) {
+  const auto request = call.arguments<CallRequest>();
+  call.submit(plan_call(request, call.code_file()), [](const JobReport& report) {
+    return Json{{"report", report}, {"measurements", report.measurements}};
+  });
+}
+
+void propose(const Call& call) {
+  call.service.background().run(
+      [request = call.arguments<ProposalRequest>()](const Cancellation&) {
+        return propose_configurations(request.parameters, request.allowed, request.measured,
+                                      request.count);
+      },
+      call.reply_later<std::vector<std::size_t>>());
+}
+
+/// A worker's context takes about 0.5 GB, so it is kept only while more calls are likely.
+template <int seconds>
+void keep_worker(const Call& call) {
+  const std::string gpu = call.arguments<GpuChoice>().gpu;
+  check_gpu_name(gpu);
+  call.service.jobs().keep_worker(gpu, std::chrono::seconds{seconds});
+  call.reply(Json::object());
+}
+
 void probe(const Call& call) {
   const std::string gpu = call.arguments<GpuChoice>().gpu;
   check_gpu_name(gpu);
@@ -271,6 +297,10 @@ const auto commands = std::to_array<Command>({
     {"replay", Access::trusted, replay},
     {"check", Access::trusted, check},
     {"advise", Access::trusted, advise},
+    {"tune_call", Access::trusted, tune_call},
+    {"propose", Access::trusted, propose},
+    {"keep_worker", Access::trusted, keep_worker<15>},
+    {"end_worker", Access::trusted, keep_worker<0>},
     {"jobs", Access::anyone, [](const Call& c) { c.reply(c.service.jobs().all()); }},
     {"cancel", Access::trusted,
      [](const Call& c) { c.reply(c.service.jobs().cancel(c.arguments<IdArgument>().id)); }},

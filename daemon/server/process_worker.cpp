@@ -86,6 +86,12 @@ class ProcessWorker final : public Worker {
     return bench_for({.plugin = capture, .kernel = kernel, .capture_input = input}, cancellation);
   }
 
+  void release(const std::string& plugin, const Cancellation& cancellation) override {
+    if (running()) {
+      ask<Probe>({.command = WorkerCommand::release, .plugin = plugin}, cuda_start, cancellation);
+    }
+  }
+
   /// The answer is due within the launch timeout plus `allowance`.
   template <class T>
   T ask(WorkerRequest request, milliseconds allowance, const Cancellation& cancellation,

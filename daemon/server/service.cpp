@@ -45,6 +45,7 @@ Service::Service(Host& host, const Locations& locations, const ServiceSettings& 
   if (store_.has_measured_winners()) {
     inventory_.ask([](const auto&) {});  // The driver may have changed since they were tuned.
   }
+  remove_partial_files(locations_.calls());
   jobs_.resume();
   scheduler_.start();
 }

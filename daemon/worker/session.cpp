@@ -8,6 +8,7 @@
 #include "client/formats/archive/archive.hpp"
 #include "client/model/text.hpp"
 #include "client/protocol/hex.hpp"
+#include "daemon/worker/cuda/call_plugin.hpp"
 #include "daemon/worker/cuda/capture_plugin.hpp"
 #include "daemon/worker/cuda/manifest_plugin.hpp"
 #include "daemon/worker/kernels/plugin_library.hpp"
@@ -33,6 +34,8 @@ std::unique_ptr<Plugin> load_plugin(const std::string& path) {
       return load_manifest_plugin(path);
     case PluginKind::capture:
       return load_capture_plugin(path);
+    case PluginKind::call:
+      return load_call_plugin(path);
     default:
       return std::make_unique<PluginLibrary>(path);
   }
@@ -60,6 +63,10 @@ Reply Session::answer(const WorkerRequest& request) {
       return nvml().get().load();
     case WorkerCommand::probe:
       return with_driver_release(gpu().probe());
+    case WorkerCommand::release:
+      gpu().free_memory();
+      plugins_.erase(request.plugin);
+      return gpu().probe();
     case WorkerCommand::disturbance:
       return disturbance();
     default:

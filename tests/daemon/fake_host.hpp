@@ -41,6 +41,7 @@ struct FakeMachine {
   std::atomic<Disturbance> disturbance = Disturbance::none;
   std::atomic<int> best_threads = 512;
   std::atomic<int> looks = 0;
+  std::atomic<int> releases = 0;
   std::atomic<std::uint64_t> free_bytes = 0;
 };
 
@@ -182,6 +183,7 @@ class FakeWorker final : public Worker {
                                        const Cancellation& cancellation) override {
     return bench(capture, kernel, {}, cancellation);
   }
+  void release(const std::string&, const Cancellation&) override { ++machine_.releases; }
 
  private:
   std::string gpu_;

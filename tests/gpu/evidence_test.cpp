@@ -1,8 +1,8 @@
 // A kernel that reads a variable which nothing has set gets no winner, whatever its output is.
 #include <gmock/gmock.h>
 
+#include "client/compiler/compiler.hpp"
 #include "client/protocol/json_fields.hpp"
-#include "daemon/worker/compiler/compiler.hpp"
 #include "tests/support/home.hpp"
 #include "tests/support/needs_gpu.hpp"
 #include "tests/support/process.hpp"
@@ -97,10 +97,9 @@ TEST_F(GpuEvidence, WithoutPtxABlankOutputIsBlamedOnConstantsThatAreStillZeros) 
   const auto as_cubin = [this](const std::string& declaration) {
     write_kernel(declaration, "y[i] = x[i] + c[i % 2];");
     const std::string package = pack(write_manifest("k.cu"), read_file);
-    home_.write("k.cubin",
-                worker::compile(Package{package}, {}, list_gpus().gpus.front().model.architecture(),
-                                worker::CubinCache{""})
-                    .cubin);
+    home_.write("k.cubin", compile(Package{package}, {},
+                                   list_gpus().gpus.front().model.architecture(), CubinCache{""})
+                               .cubin);
     return tune(write_manifest("k.cubin"));
   };
   EXPECT_THAT(as_cubin("__constant__ float c[2];"),

@@ -191,7 +191,7 @@ Json answer(const WorkerRequest& request) {
   if (request.command == WorkerCommand::compile || request.command == WorkerCommand::cubin) {
     return FakeVariant{request}.compile();
   }
-  if (request.command == WorkerCommand::probe) {
+  if (request.command == WorkerCommand::probe || request.command == WorkerCommand::release) {
     return Probe{visible_device()};
   }
   if (request.command == WorkerCommand::gpus) {

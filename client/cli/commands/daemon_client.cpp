@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "client/cli/commands/connection.hpp"
+#include "client/cli/commands/daemon_start.hpp"
 #include "client/cli/commands/plugin_paths.hpp"
 #include "client/formats/manifest/package.hpp"
 #include "client/system/files/links.hpp"

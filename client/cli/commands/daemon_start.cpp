@@ -1,9 +1,10 @@
+#include "client/cli/commands/daemon_start.hpp"
+
 #include <poll.h>
 
 #include <thread>
 #include <vector>
 
-#include "client/cli/commands/connection.hpp"
 #include "client/cli/commands/paths.hpp"
 #include "client/cli/fleet/slurm.hpp"
 #include "client/model/error.hpp"

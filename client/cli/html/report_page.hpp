@@ -27,5 +27,7 @@ Html speed_up_chart(const std::vector<Result>& winners);
 
 /// What one size's sweep saw: its heat map, the candidates that failed, and its counters.
 Html sweep_details(const Shown& shown);
+/// The same as a page of its own, for a notebook.
+std::string sweep_page(const Shown& shown);
 
 }  // namespace gridtune::cli

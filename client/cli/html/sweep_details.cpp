@@ -3,9 +3,11 @@
 #include <cmath>
 
 #include "client/cli/html/report_page.hpp"
+#include "client/cli/html/report_style.hpp"
 #include "client/cli/text/heat_map.hpp"
 #include "client/cli/text/phrases.hpp"
 #include "client/cli/text/show_text.hpp"
+#include "client/cli/text/variant_times.hpp"
 
 namespace gridtune::cli {
 namespace {
@@ -62,7 +64,9 @@ Html measurements_table(const Shown& shown) {
     rows += html("<tr><td>{}<td><code>{}</code><td><code>{}</code><td>{}", time_text(row.time_ns),
                  row.parameters, row.launch, row.mark);
   }
-  return html("<table class=figures><tr><th>Time<th>Variant<th>Launch<th>{}</table>", rows);
+  const std::optional<Surface> surface = parameter_surface(shown);
+  return html("{}<table class=figures><tr><th>Time<th>Variant<th>Launch<th>{}</table>",
+              surface ? heat_table(*surface) : Html{}, rows);
 }
 
 Html rejected_list(const std::vector<Measurement>& measurements) {
@@ -107,6 +111,13 @@ Html sweep_details(const Shown& shown) {
               shown.measurements.empty() ? html("<p>Its measurements are not stored here.</p>")
                                          : measurements_table(shown),
               rejected_list(shown.measurements), counters_table(result));
+}
+
+std::string sweep_page(const Shown& shown) {
+  return html("<!doctype html><meta charset=utf-8><style>{}</style><h3>{} at {}: {}, {}</h3>{}",
+              Html{report_style}, shown.result.kernel, to_text(shown.result.size),
+              choice_text(shown.result), time_text(shown.result.time_ns), sweep_details(shown))
+      .markup;
 }
 
 }  // namespace gridtune::cli

@@ -24,18 +24,6 @@ constexpr std::size_t most_rows = 32;
 constexpr std::size_t most_caps = 14;
 constexpr double never = std::numeric_limits<double>::infinity();
 
-/// Screening runs under the profiler and bursts do not; launches that have both relate the two.
-double screening_scale(const std::vector<Measurement>& measurements) {
-  std::vector<double> ratios;
-  for (const Measurement& measured : measurements) {
-    if (measured.outcome == Outcome::ok && !measured.screening.empty() &&
-        !measured.bursts.empty()) {
-      ratios.push_back(median(measured.bursts) / median(measured.screening));
-    }
-  }
-  return ratios.empty() ? 1 : median(ratios);
-}
-
 /// The best of the bursts where there are any: one lucky screening sample must not set the scale.
 double best_time(const Shown& shown) {
   double burst = never;
@@ -239,6 +227,17 @@ std::string legend(const Surface& surface, Style style) {
 
 }  // namespace
 
+double screening_scale(const std::vector<Measurement>& measurements) {
+  std::vector<double> ratios;
+  for (const Measurement& measured : measurements) {
+    if (measured.outcome == Outcome::ok && !measured.screening.empty() &&
+        !measured.bursts.empty()) {
+      ratios.push_back(median(measured.bursts) / median(measured.screening));
+    }
+  }
+  return ratios.empty() ? 1 : median(ratios);
+}
+
 double median(std::vector<double> values) {
   std::ranges::sort(values);
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
@@ -262,27 +261,6 @@ Surface surface_of(const Shown& shown) {
   surface.best_ns = best_time(shown);
   keep_fastest_rows(surface);
   return surface;
-}
-
-std::vector<RankedVariant> fastest_variants(const Shown& shown) {
-  constexpr std::size_t most_variants = 10;
-  const Parameters usual = shown.served.target.variant.value_or(Variant{}).parameters;
-  std::vector<RankedVariant> all;
-  for (const Measurement& measured : shown.measurements) {
-    if (measured.outcome == Outcome::ok && !measured.bursts.empty()) {
-      const char* mark =
-          measured.parameters == usual && shown.result.default_time_ns ? "default" : "";
-      all.push_back({to_text(measured.parameters), to_text(measured.launch),
-                     median(measured.bursts),
-                     measured.parameters == shown.result.parameters ? "winner" : mark});
-    }
-  }
-  std::ranges::stable_sort(all, {}, &RankedVariant::time_ns);
-  const auto rest = all.begin() + static_cast<std::ptrdiff_t>(std::min(all.size(), most_variants));
-  all.erase(
-      std::remove_if(rest, all.end(), [](const RankedVariant& row) { return *row.mark == '\0'; }),
-      all.end());
-  return all;
 }
 
 std::string heat_map(const Surface& surface, Style style) {

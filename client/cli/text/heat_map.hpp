@@ -12,6 +12,10 @@ namespace gridtune::cli {
 /// `values` must not be empty.
 double median(std::vector<double> values);
 
+/// What turns a time from screening, which runs under the profiler, into that of a burst. Launches
+/// that have both relate the two.
+double screening_scale(const std::vector<Measurement>& measurements);
+
 enum class CellKind : std::uint8_t { no_launch, not_measured, failed, timed };
 
 struct Cell {
@@ -42,17 +46,6 @@ struct Surface {
 /// Blocks against grid caps; or, where the grid is always exact and blocks have a shape, a block's
 /// x against its other sides.
 Surface surface_of(const Shown& shown);
-
-struct RankedVariant {
-  std::string parameters;
-  std::string launch;
-  double time_ns = 0;
-  const char* mark = "";  ///< "winner", "default" or nothing
-};
-
-/// In place of a surface, for a kernel with parameters: the few fastest, the winner and the
-/// default.
-std::vector<RankedVariant> fastest_variants(const Shown& shown);
 
 /// The terminal features that output may use. The glyphs carry the meaning without colour too.
 struct Style {

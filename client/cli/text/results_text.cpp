@@ -61,7 +61,9 @@ std::string defaults_text(const std::vector<Result>& results) {
     if (result.default_time_ns) {
       kernels_by_default[result.parameters.empty()
                              ? fmt::format("launch ({})", to_text(result.default_policy))
-                             : "variant (each parameter at its default)"]
+                             : (result.list_hash != 0
+                                    ? "configuration (the first in the list that is right)"
+                                    : "variant (each parameter at its default)")]
           .insert(result.kernel);
     }
   }

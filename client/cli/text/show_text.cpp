@@ -8,6 +8,7 @@
 #include "client/cli/text/phrases.hpp"
 #include "client/cli/text/results_text.hpp"
 #include "client/cli/text/text_table.hpp"
+#include "client/cli/text/variant_times.hpp"
 #include "client/model/text.hpp"
 
 namespace gridtune::cli {

@@ -1,6 +1,6 @@
 #include "client/cuda/toolkit/cupti_library.hpp"
 
-namespace gridtune::worker {
+namespace gridtune {
 
 const ToolkitLibrary& cupti_library() {
   // Never destroyed, since CUPTI calls back while a process exits.
@@ -16,4 +16,4 @@ void check_cupti(CUptiResult result, const char* name) {
   }
 }
 
-}  // namespace gridtune::worker
+}  // namespace gridtune

@@ -8,7 +8,7 @@
 #include "client/cuda/toolkit/toolkit_library.hpp"
 #include "client/model/error.hpp"
 
-namespace gridtune::worker {
+namespace gridtune {
 
 #if CUPTI_API_VERSION >= 130200
 using ActivityRecord = CUpti_ActivityKernel11;
@@ -36,11 +36,10 @@ const ToolkitLibrary& cupti_library();
 /// Throws a `CuptiError`.
 void check_cupti(CUptiResult result, const char* name);
 
-}  // namespace gridtune::worker
+}  // namespace gridtune
 
 /// CUPTI's function of this name, with the type that its header gives it.
-#define GRIDTUNE_CUPTI_FUNCTION(name) \
-  GRIDTUNE_FUNCTION_OF(::gridtune::worker::cupti_library(), name)
+#define GRIDTUNE_CUPTI_FUNCTION(name) GRIDTUNE_FUNCTION_OF(::gridtune::cupti_library(), name)
 
 #define GRIDTUNE_CUPTI_CALL(name, ...) \
-  ::gridtune::worker::check_cupti(GRIDTUNE_CUPTI_FUNCTION(name)(__VA_ARGS__), #name)
+  ::gridtune::check_cupti(GRIDTUNE_CUPTI_FUNCTION(name)(__VA_ARGS__), #name)

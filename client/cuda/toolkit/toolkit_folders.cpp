@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-namespace gridtune::worker {
+namespace gridtune {
 namespace {
 
 namespace fs = std::filesystem;
@@ -85,4 +85,4 @@ std::vector<fs::path> toolkit_header_folders(const fs::path& nvrtc) {
   return folders;
 }
 
-}  // namespace gridtune::worker
+}  // namespace gridtune

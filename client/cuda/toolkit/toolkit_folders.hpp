@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <vector>
 
-namespace gridtune::worker {
+namespace gridtune {
 
 /// The folder that holds gridtune's Python package, if this code was loaded from inside that.
 /// Otherwise empty.
@@ -18,4 +18,4 @@ std::vector<std::filesystem::path> toolkit_library_folders();
 /// headers, or spread them over several folders.
 std::vector<std::filesystem::path> toolkit_header_folders(const std::filesystem::path& nvrtc);
 
-}  // namespace gridtune::worker
+}  // namespace gridtune

@@ -7,7 +7,7 @@
 #include "client/cuda/toolkit/toolkit_folders.hpp"
 #include "client/model/error.hpp"
 
-namespace gridtune::worker {
+namespace gridtune {
 namespace {
 
 /// Loads the files in a library's folder whose names begin with `prefix`.
@@ -64,4 +64,4 @@ std::string ToolkitLibrary::path() const {
                                                                                  : "";
 }
 
-}  // namespace gridtune::worker
+}  // namespace gridtune

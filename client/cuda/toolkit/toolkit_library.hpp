@@ -3,7 +3,7 @@
 
 #include <string>
 
-namespace gridtune::worker {
+namespace gridtune {
 
 /// It is never closed: these libraries have threads of their own, and the driver calls into them.
 class ToolkitLibrary {
@@ -22,7 +22,7 @@ class ToolkitLibrary {
   void* handle_ = nullptr;
 };
 
-}  // namespace gridtune::worker
+}  // namespace gridtune
 
 /// A library's function, with the type that its header gives it.
 #define GRIDTUNE_FUNCTION_OF(library, name) \

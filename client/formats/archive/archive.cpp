@@ -13,8 +13,9 @@
 namespace gridtune {
 namespace {
 
-constexpr std::string_view manifest_mark = "gridtune package";
-constexpr std::string_view capture_mark = "gridtune capture";
+/// By `PluginKind`. A library is no archive.
+constexpr std::array<std::string_view, 4> archive_marks{"", "gridtune package", "gridtune capture",
+                                                        "gridtune call   "};
 constexpr std::size_t archive_mark_bytes = 16;
 constexpr std::uint32_t format_version = 1;
 constexpr std::size_t part_header_bytes = 16;
@@ -56,10 +57,9 @@ std::string_view take(std::string_view& rest, std::uint64_t length) {
 }  // namespace
 
 PluginKind plugin_kind(std::string_view start) {
-  if (start.starts_with(manifest_mark)) {
-    return PluginKind::manifest;
-  }
-  return start.starts_with(capture_mark) ? PluginKind::capture : PluginKind::library;
+  const auto* mark = std::ranges::find(archive_marks, start.substr(0, archive_mark_bytes));
+  return mark != archive_marks.end() ? static_cast<PluginKind>(mark - archive_marks.begin())
+                                     : PluginKind::library;
 }
 
 PluginKind plugin_kind(const OpenFile& file) {
@@ -69,7 +69,7 @@ PluginKind plugin_kind(const OpenFile& file) {
 ArchiveWriter::ArchiveWriter(PluginKind kind, Sink sink) : sink_(std::move(sink)) {
   ByteWriter version;
   version(format_version);
-  sink_(kind == PluginKind::capture ? capture_mark : manifest_mark);
+  sink_(archive_marks.at(static_cast<std::size_t>(kind)));
   sink_(version.bytes());
 }
 

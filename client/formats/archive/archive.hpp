@@ -1,4 +1,4 @@
-// Named parts in one file: a manifest with all that it names, or a captured launch.
+// Named parts in one file: a manifest with all that it names, a captured launch or a call.
 // docs/internals/formats.md has the layout.
 #pragma once
 

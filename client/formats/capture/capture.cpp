@@ -62,9 +62,11 @@ void check_capture(const Capture& capture) {
 
 }  // namespace
 
-std::vector<AddressRange> Capture::pages() const {
+std::vector<AddressRange> Capture::pages() const { return pages_of(allocations_of(*this)); }
+
+std::vector<AddressRange> pages_of(std::span<const AddressRange> allocations) {
   std::vector<AddressRange> joined;
-  for (const AddressRange& allocation : allocations_of(*this)) {
+  for (const AddressRange& allocation : allocations) {
     const AddressRange whole = allocation.widened(captured_page_bytes);
     if (!joined.empty() && whole.begin <= joined.back().end) {
       joined.back().end = whole.end;

@@ -33,6 +33,9 @@ struct AddressRange {
   auto operator<=>(const AddressRange&) const = default;
 };
 
+/// The pages that these sorted ranges lie in, joined where they touch.
+std::vector<AddressRange> pages_of(std::span<const AddressRange> allocations);
+
 /// Copies that stay on the GPU, as numbers in the capture's `DescriptorStore`.
 struct HeldCopies {
   std::uint64_t bytes = 0;
@@ -78,7 +81,6 @@ struct Capture {
   /// The socket of the store that has any held copies. It lasts only while the program is tuned.
   std::string store;
 
-  /// The pages that the allocations lie in: sorted, and joined where they touch.
   [[nodiscard]] std::vector<AddressRange> pages() const;
   /// The parts of those pages that belong to no allocation.
   [[nodiscard]] std::vector<AddressRange> gaps() const;

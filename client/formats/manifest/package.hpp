@@ -73,6 +73,9 @@ using FileReader = std::function<std::string(const std::string& path)>;
 /// sought in `usual_folders`.
 std::string pack(const std::string& path, const FileReader& read,
                  const std::vector<std::string>& usual_folders = {});
+/// The same without the checks, for a manifest that is only to be compiled.
+std::string pack_unchecked(const std::string& path, const FileReader& read,
+                           const std::vector<std::string>& usual_folders);
 
 /// The names of a package's parts, which `pack` writes and `Package` reads.
 namespace package_parts {

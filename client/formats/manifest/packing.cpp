@@ -202,9 +202,14 @@ class Packer {
 
 }  // namespace
 
+std::string pack_unchecked(const std::string& path, const FileReader& read,
+                           const std::vector<std::string>& usual_folders) {
+  return Packer{path, read}.pack(usual_folders);
+}
+
 std::string pack(const std::string& path, const FileReader& read,
                  const std::vector<std::string>& usual_folders) {
-  std::string bytes = Packer{path, read}.pack(usual_folders);
+  std::string bytes = pack_unchecked(path, read, usual_folders);
   validate_package(Package{bytes});
   return bytes;
 }

@@ -102,6 +102,20 @@ void proved_fields(Stream& io, Entry& entry) {
   }
 }
 
+/// These follow `proved_fields` if the winners are the configurations of calls.
+template <class Stream, class Entry>
+void configuration_fields(Stream& io, Entry& entry) {
+  for (auto& section : entry.sections) {
+    for (auto& winner : section.winners) {
+      io(winner.list_hash, winner.build_hash, winner.serial);
+    }
+  }
+}
+
+bool has_configurations(const TableSection& section) {
+  return !section.winners.empty() && section.winners.front().serial != 0;
+}
+
 TableEntry list_of_proved_symbols(const std::vector<TableEntry>& entries) {
   TableEntry list{std::string{proved_symbols_entry}};
   for (const TableEntry& entry : entries) {
@@ -161,7 +175,10 @@ std::string encode_table(const std::vector<TableEntry>& kernels) {
     auto cubin_bytes = static_cast<std::uint32_t>(cubins.size());
     ByteWriter fields;
     entry_fields(fields, entry, cubin_bytes);
-    if (std::ranges::any_of(entry.sections, &TableSection::is_proved)) {
+    if (std::ranges::any_of(entry.sections, has_configurations)) {
+      proved_fields(fields, entry);
+      configuration_fields(fields, entry);
+    } else if (std::ranges::any_of(entry.sections, &TableSection::is_proved)) {
       proved_fields(fields, entry);
     }
     const std::string bytes = sealed(fields.bytes());
@@ -210,6 +227,9 @@ std::optional<TableEntry> find_entry(const ReadBytes& read, std::string_view ker
     entry_fields(fields, entry, cubin_bytes);
     if (!fields.is_at_end()) {
       proved_fields(fields, entry);
+    }
+    if (!fields.is_at_end()) {
+      configuration_fields(fields, entry);
     }
     if (entry.kernel == kernel) {
       if (cubins == Cubins::read && cubin_bytes != 0) {

@@ -25,6 +25,11 @@ struct TableWinner {
   bool pinned = false;
   std::uint32_t variant = 0;  ///< an index into its section's, if that has any
   double speed_up = 1;        ///< only in a proved section: over the recorded launch
+  /// Only for the configurations of a call: as in `Result`, and a number that rises with each
+  /// winner that is stored.
+  std::uint64_t list_hash = 0;
+  std::uint64_t build_hash = 0;
+  std::uint64_t serial = 0;
 
   bool operator==(const TableWinner&) const = default;
 };

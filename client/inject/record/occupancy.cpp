@@ -33,8 +33,7 @@ OccupancyCalculator::OccupancyCalculator() {
   }
 }
 
-void OccupancyCalculator::describe(const worker::ActivityRecord& record,
-                                   SurveyCounts& counts) const {
+void OccupancyCalculator::describe(const ActivityRecord& record, SurveyCounts& counts) const {
   if (record.deviceId >= devices_.size()) {
     return;
   }

@@ -15,7 +15,7 @@ class OccupancyCalculator {
   /// Asks the driver about every device.
   OccupancyCalculator();
 
-  void describe(const worker::ActivityRecord& record, SurveyCounts& counts) const;
+  void describe(const ActivityRecord& record, SurveyCounts& counts) const;
 
  private:
   std::vector<cudaOccDeviceProp> devices_;

@@ -254,8 +254,8 @@ class Recorder final : public Watcher {
   void on_records(std::uint8_t* buffer, std::size_t used) {
     const auto next = GRIDTUNE_CUPTI_FUNCTION(cuptiActivityGetNextRecord);
     for (CUpti_Activity* record = nullptr; next(buffer, used, &record) == CUPTI_SUCCESS;) {
-      if (record->kind == worker::record_kind) {
-        survey_.add(*reinterpret_cast<const worker::ActivityRecord*>(record));
+      if (record->kind == record_kind) {
+        survey_.add(*reinterpret_cast<const ActivityRecord*>(record));
       }
     }
     survey_.settle_graphs();

@@ -85,7 +85,7 @@ void Survey::forget_graph(const void* graph) {
   }
 }
 
-void Survey::add(const worker::ActivityRecord& record) {
+void Survey::add(const ActivityRecord& record) {
   const auto sides = [](auto x, auto y, auto z) {
     return Dim3{static_cast<std::uint32_t>(x), static_cast<std::uint32_t>(y),
                 static_cast<std::uint32_t>(z)};

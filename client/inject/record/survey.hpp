@@ -42,7 +42,7 @@ class Survey {
   void forget_functions();
   void forget_graph(const void* graph);
 
-  void add(const worker::ActivityRecord& record);
+  void add(const ActivityRecord& record);
   /// Gives the kernels of each graph their share of all its launches, traced or not.
   void settle_graphs();
   [[nodiscard]] double total_ns(const Row& row);

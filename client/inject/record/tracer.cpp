@@ -50,8 +50,8 @@ Tracing Tracer::decide(std::uint64_t ordinal, int launches) {
   const bool wanted = tracing != Tracing::off;
   paused_ = !wanted;
   if (std::exchange(enabled_, wanted) != wanted) {
-    wanted ? GRIDTUNE_CUPTI_CALL(cuptiActivityEnable, worker::record_kind)
-           : GRIDTUNE_CUPTI_CALL(cuptiActivityDisable, worker::record_kind);
+    wanted ? GRIDTUNE_CUPTI_CALL(cuptiActivityEnable, record_kind)
+           : GRIDTUNE_CUPTI_CALL(cuptiActivityDisable, record_kind);
   }
   return tracing;
 }

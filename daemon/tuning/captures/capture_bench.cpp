@@ -11,6 +11,8 @@ namespace {
 
 /// Each input is uploaded twice. A proved kernel gets as many as make up this much memory.
 constexpr std::uint64_t cheap_input_bytes = 32 << 20;
+/// Each also costs about six launches, so one launch on each may together take this long.
+constexpr double cheap_input_ns = 100e6;
 
 /// The values are the program's data, and a verdict may end up in the log and the database.
 Verdict without_values(Verdict verdict) {
@@ -20,7 +22,7 @@ Verdict without_values(Verdict verdict) {
 
 }  // namespace
 
-CaptureBench::CaptureBench(Opener open, const CaptureSpec& capture, bool is_proved)
+CaptureBench::CaptureBench(BenchOpener open, const CaptureSpec& capture, bool is_proved)
     : open_(std::move(open)),
       others_(capture.other_inputs),
       is_proved_(is_proved),
@@ -90,7 +92,8 @@ void CaptureBench::add_other_inputs(Advice& advice) {
   }
   const auto wants_another = [&] {
     return !is_proved_ || (changes_nothing_ && inputs_.size() == 1) ||
-           inputs_.size() * prepared_.bytes <= cheap_input_bytes;
+           (inputs_.size() * prepared_.bytes <= cheap_input_bytes &&
+            static_cast<double>(inputs_.size()) * prepared_.baseline_ns <= cheap_input_ns);
   };
   std::vector<std::string> scrambled;
   for (const CaptureInput& input : others) {

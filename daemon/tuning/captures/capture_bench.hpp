@@ -15,12 +15,10 @@ namespace gridtune {
 /// right beforehand. Others have the scalar arguments of the program's other calls.
 class CaptureBench final : public Bench {
  public:
-  using Opener = std::function<std::unique_ptr<Bench>(const CaptureInput&)>;
-
   /// With `is_proved`, verification only checks the proof: outputs must be identical where the
   /// recorded launch's are, and other inputs are taken only while they are cheap, and only by
   /// `verify_on_all`. Otherwise every verification takes all.
-  CaptureBench(Opener open, const CaptureSpec& capture, bool is_proved);
+  CaptureBench(BenchOpener open, const CaptureSpec& capture, bool is_proved);
 
   /// Throws `Error` unless the recorded launch reproduces its output, and changes something on some
   /// input.
@@ -51,7 +49,7 @@ class CaptureBench final : public Bench {
   std::vector<Verdict> verify_on(std::size_t inputs, std::span<const Launch> launches);
   [[nodiscard]] Problem recorded_problem(const Problem& asked) const;
 
-  Opener open_;
+  BenchOpener open_;
   std::vector<CaptureInput> others_;
   bool is_proved_;
   bool has_tolerance_;

@@ -1,6 +1,8 @@
 // Whatever can time and verify launches of one kernel: a GPU worker, or a recording.
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -81,5 +83,8 @@ class Bench {
   /// What else has happened on the device since this was last asked.
   virtual Disturbance disturbance() { return Disturbance::none; }
 };
+
+/// Opens a bench on a capture or a call, with this input.
+using BenchOpener = std::function<std::unique_ptr<Bench>(const CaptureInput&)>;
 
 }  // namespace gridtune

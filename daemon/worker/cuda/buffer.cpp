@@ -91,13 +91,16 @@ void place_between_canaries(Buffer& buffer, Placement placement, MemoryPool& poo
 
 }  // namespace
 
+std::uint32_t bytes_of_element(gridtune_type type) { return element_types.at(type).bytes; }
+
 Buffer read_buffer(const BufferSpec& declared) {
   Buffer buffer{.name = declared.name,
                 .role = declared.role,
                 .given_values = declared.contents,
                 .given_expected = declared.expected,
                 .given_address = declared.address,
-                .restore_each_launch = declared.restore_each_launch};
+                .restore_each_launch = declared.restore_each_launch,
+                .is_ignored = declared.is_ignored};
   if (const char* problem = buffer_problem(declared)) {
     throw Error("the plugin's buffer \"{}\" {}", printable(buffer.name), problem);
   }
@@ -107,7 +110,8 @@ Buffer read_buffer(const BufferSpec& declared) {
                          "the buffer \"{}\" has {} elements, more than any GPU holds",
                          printable(buffer.name), declared.count);
   }
-  buffer.device = {0, declared.count, declared.type, type.bytes, declared.id, 0, 0};
+  buffer.device = {0,           declared.count,       declared.type,      type.bytes,
+                   declared.id, declared.front_bytes, declared.tail_bytes};
   buffer.alignment =
       std::max(declared.alignment != 0 ? declared.alignment : usual_alignment, type.bytes);
   if (buffer.role != GRIDTUNE_OUT) {

@@ -29,6 +29,7 @@ struct Buffer {
   std::string_view given_expected;
   std::uint64_t given_address = 0;
   bool restore_each_launch = false;
+  bool is_ignored = false;
   std::uint64_t pristine = 0;  ///< the address of its contents before any launch, if filled
   std::uint64_t expected = 0;  ///< the address of what the reference left, if an output
 
@@ -46,6 +47,8 @@ struct Buffer {
     return {pristine, is_real() ? std::uint8_t{0xff} : std::uint8_t{0xa5}};
   }
 };
+
+std::uint32_t bytes_of_element(gridtune_type type);
 
 /// Checks a kernel's description of a buffer, and fills in the defaults.
 Buffer read_buffer(const BufferSpec& declared);

@@ -215,13 +215,8 @@ __global__ void compare(CompareJob job) {
 
 __global__ void evict(EvictJob job) {
   auto* const data = reinterpret_cast<uint4*>(job.address);
-  unsigned seen = 0;
   for (const std::uint64_t i : grid_stride(job.bytes / sizeof(uint4))) {
-    const uint4 word = data[i];
-    seen |= word.x | word.y | word.z | word.w;
-  }
-  if (seen == 0x600dcafe) {  // Next to never, but it keeps the compiler from dropping the reads.
-    data->x = 0;
+    data[i] = {};
   }
 }
 

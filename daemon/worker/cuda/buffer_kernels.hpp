@@ -137,7 +137,7 @@ struct MovementJob {
   std::uint64_t field;  ///< its address for the first element
 };
 
-/// Only reads. Writing would leave dirty lines for the next kernel to pay for.
+/// Writes zeros, and so leaves L2 as a kernel before would: full of lines to be written back.
 struct EvictJob {
   std::uint64_t address;
   std::uint64_t bytes;

@@ -1,6 +1,7 @@
 #include "daemon/worker/cuda/bursts.hpp"
 
 #include <algorithm>
+#include <list>
 #include <optional>
 
 #include "daemon/worker/kernels/failure.hpp"
@@ -38,24 +39,42 @@ class Stopwatch {
   cudaEvent_t last_start_ = nullptr;
 };
 
-struct Sample {
-  std::vector<Interval> counted;
-  std::optional<Interval> prologues;
+/// Times the prologues of a burst alone. Bursts with the same prologues share one, so that all have
+/// the same time taken off.
+class Prologues {
+ public:
+  Prologues(Stream& stream, std::vector<Step> steps, std::uint32_t launches)
+      : stream_(stream),
+        steps_(std::move(steps)),
+        launches_(launches),
+        graph_(stream, steps_, launches) {}
 
-  [[nodiscard]] double nanoseconds() const {
-    double total = prologues ? -prologues->nanoseconds() : 0;
-    for (const Interval& interval : counted) {
-      total += interval.nanoseconds();
-    }
-    return total;
+  [[nodiscard]] bool are(const std::vector<Step>& steps, std::uint32_t launches) const {
+    return steps == steps_ && launches == launches_;
   }
+
+  void enqueue_sample(Stopwatch& stopwatch) {
+    samples_.push_back(stopwatch.time(samples_.empty(), [&] { graph_.launch(stream_); }));
+  }
+
+  /// The least, since a stall here must not make a burst look short.
+  [[nodiscard]] double nanoseconds() const {
+    return std::ranges::min(samples_, {}, &Interval::nanoseconds).nanoseconds();
+  }
+
+ private:
+  Stream& stream_;
+  std::vector<Step> steps_;
+  std::uint32_t launches_;
+  Graph graph_;
+  std::vector<Interval> samples_;
 };
 
 /// One burst, ready to be sampled.
 class Sampler {
  public:
   Sampler(Stream& stream, std::vector<Step> prologue, std::span<const Step> steps,
-          std::uint32_t launches, bool slow)
+          std::uint32_t launches, bool slow, std::list<Prologues>& shared)
       : stream_(stream), prologue_(std::move(prologue)), steps_(steps), launches_(launches) {
     if (slow && !prologue_.empty()) {
       // This burst is timed launch by launch. The graph only shows whether the driver accepts it.
@@ -66,14 +85,17 @@ class Sampler {
     both.insert(both.end(), steps.begin(), steps.end());
     whole_.emplace(stream, both, launches);
     if (!prologue_.empty()) {
-      prologues_.emplace(stream, prologue_, launches);
+      const auto found = std::ranges::find_if(
+          shared, [&](const Prologues& each) { return each.are(prologue_, launches); });
+      prologues_ =
+          found != shared.end() ? &*found : &shared.emplace_back(stream, prologue_, launches);
     }
   }
 
   /// Runs the whole burst untimed, which takes no longer than a pause for its first launch would.
   /// Returns whether it could.
   bool warm_up() {
-    rehearsed_ = whole_ && !prologues_;
+    rehearsed_ = whole_ && prologues_ == nullptr;
     if (rehearsed_) {
       whole_->launch(stream_);
     }
@@ -82,25 +104,27 @@ class Sampler {
 
   void enqueue_sample(Stopwatch& stopwatch) {
     const bool first = samples_.empty() && !rehearsed_;
-    Sample& sample = samples_.emplace_back();
+    std::vector<Interval>& sample = samples_.emplace_back();
     if (whole_) {
-      sample.counted.push_back(stopwatch.time(first, [&] { whole_->launch(stream_); }));
+      sample.push_back(stopwatch.time(first, [&] { whole_->launch(stream_); }));
     } else {
       for (std::uint32_t launch = 0; launch < launches_; ++launch) {
         stream_.launch(prologue_);
-        sample.counted.push_back(stopwatch.time(first, [&] { stream_.launch(steps_); }));
+        sample.push_back(stopwatch.time(first, [&] { stream_.launch(steps_); }));
       }
-    }
-    if (prologues_) {
-      sample.prologues = stopwatch.time(first, [&] { prologues_->launch(stream_); });
     }
   }
 
   /// Call this once the stream has been synchronised.
   [[nodiscard]] Timing timing() const {
+    const double prologues_ns = prologues_ != nullptr ? prologues_->nanoseconds() : 0;
     Timing timing;
-    for (const Sample& sample : samples_) {
-      if (const double time = sample.nanoseconds(); time > 0) {
+    for (const std::vector<Interval>& sample : samples_) {
+      double time = -prologues_ns;
+      for (const Interval& interval : sample) {
+        time += interval.nanoseconds();
+      }
+      if (time > 0) {
         timing.samples.push_back(time / launches_);
       }
     }
@@ -114,8 +138,8 @@ class Sampler {
   std::span<const Step> steps_;
   std::uint32_t launches_;
   std::optional<Graph> whole_;
-  std::optional<Graph> prologues_;
-  std::vector<Sample> samples_;
+  const Prologues* prologues_ = nullptr;
+  std::vector<std::vector<Interval>> samples_;
   bool rehearsed_ = false;
 };
 
@@ -134,6 +158,7 @@ std::vector<Timing> time_bursts(Workload& workload, const TimingPlan& plan,
   TimedBatch batch{workload, plan, launches};
   Stopwatch stopwatch{workload.context()};
   std::vector<Timing> timings(bursts.size());
+  std::list<Prologues> prologues;
   std::vector<std::optional<Sampler>> samplers(bursts.size());
   for (std::size_t i = 0; i < bursts.size(); ++i) {
     try {
@@ -141,7 +166,7 @@ std::vector<Timing> time_bursts(Workload& workload, const TimingPlan& plan,
         throw Rejection("{}", batch[i].rejection);
       }
       samplers[i].emplace(stream, batch.prologue(i), batch[i].declared->steps, bursts[i].launches,
-                          plan.slow());
+                          plan.slow(), prologues);
     } catch (const Rejection& rejection) {
       timings[i] = {Outcome::rejected, rejection.what()};
       continue;
@@ -162,6 +187,10 @@ std::vector<Timing> time_bursts(Workload& workload, const TimingPlan& plan,
         samplers[i]->enqueue_sample(stopwatch);
       }
     }
+  }
+  for (Prologues& each : prologues) {
+    each.enqueue_sample(stopwatch);
+    each.enqueue_sample(stopwatch);
   }
   stream.synchronise();
   for (std::size_t i = 0; i < bursts.size(); ++i) {

@@ -66,7 +66,11 @@ Context::Context() : device_(open_device()) {}
 
 Step Context::eviction() {
   const std::uint64_t bytes = eviction_factor * device_.l2_bytes;
-  return step(EvictJob{pool_.reserve(Use::eviction, 0, bytes).begin(), bytes}, spread(bytes));
+  // Short blocks write in order. One wave of long ones varies by more than a small kernel takes.
+  constexpr std::uint64_t block_bytes = 16 << 10;
+  const auto blocks = static_cast<std::uint32_t>((bytes + block_bytes - 1) / block_bytes);
+  return step(EvictJob{pool_.reserve(Use::eviction, 0, bytes).begin(), bytes},
+              Launch{blocks, buffer_kernel_threads});
 }
 
 Step Context::pause(std::chrono::microseconds time) {

@@ -112,8 +112,9 @@ __device__ inline void raise_to(unsigned long long own, unsigned long long& grea
 
 /// Byte `offset` of the front canary followed by the back one.
 __device__ inline std::uint8_t& canary_at(const DeviceBuffer& buffer, unsigned offset) {
-  const std::uint64_t skipped = offset < canary_bytes ? 0 : buffer.count * buffer.element_bytes;
-  return *reinterpret_cast<std::uint8_t*>(buffer.address - canary_bytes + offset + skipped);
+  const std::uint64_t skipped =
+      offset < buffer.front_bytes ? 0 : buffer.count * buffer.element_bytes;
+  return *reinterpret_cast<std::uint8_t*>(buffer.address - buffer.front_bytes + offset + skipped);
 }
 
 /// Differs between buffers, so that copying past the end shows. As floats of any width, these

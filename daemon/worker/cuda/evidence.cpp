@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <vector>
 
+#include "client/device_code/code_graph.hpp"
 #include "client/model/text.hpp"
 #include "daemon/worker/cuda/module.hpp"
-#include "daemon/worker/kernels/hashes/code_graph.hpp"
 
 namespace gridtune::worker {
 namespace {
@@ -125,9 +125,25 @@ std::string likely_cause(const HostFilledVariables& suspects, const char* otherw
   return suspects.empty() ? otherwise : "it probably reads " + never_set(suspects);
 }
 
+/// Zeros are all that a kernel with no input has to write.
+std::string lack_of_evidence_in_call(const Workload& workload) {
+  const bool has_inputs = std::ranges::any_of(workload.loaded().buffers, &Buffer::is_input);
+  for (const auto& [id, summary] : workload.summaries()) {
+    if (const Buffer& buffer = *workload.loaded().buffer(id);
+        summary.finite_changed != 0 && !buffer.is_ignored &&
+        (summary.nonzero != 0 || !has_inputs || buffer.has_given_expected())) {
+      return "";
+    }
+  }
+  return "changed none of its arrays to a finite value other than zero";
+}
+
 }  // namespace
 
 std::string lack_of_evidence(Workload& workload) {
+  if (workload.kernel().source().spec().kind == PluginKind::call) {
+    return lack_of_evidence_in_call(workload);
+  }
   std::ptrdiff_t changed = 0;
   std::ptrdiff_t expected = 0;
   for (const auto& [id, summary] : workload.summaries()) {

@@ -148,6 +148,11 @@ void GpuBench::forget_kernels() {
   state_->kernels.clear();
 }
 
+void GpuBench::free_memory() {
+  forget_kernels();
+  state_->context.pool().clear();
+}
+
 bool GpuBench::is_contended() { return state_->contention.is_contended(); }
 
 }  // namespace gridtune::worker

@@ -29,6 +29,8 @@ class GpuBench {
   Reply run(const Kernel& kernel, const WorkerRequest& request);
   /// Call this before a plugin unloads its kernels.
   void forget_kernels();
+  /// That, and it frees all buffers.
+  void free_memory();
   /// Whether another program is computing on the GPU.
   bool is_contended();
 

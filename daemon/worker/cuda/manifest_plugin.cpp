@@ -5,14 +5,14 @@
 
 #include <gridtune/plan.hpp>
 
+#include "client/compiler/compiler.hpp"
 #include "client/cuda/driver.hpp"
+#include "client/device_code/code_graph.hpp"
 #include "client/formats/manifest/contents.hpp"
 #include "client/model/keys/hash.hpp"
 #include "client/model/text.hpp"
 #include "client/ptx/syntax/reader.hpp"
-#include "daemon/worker/compiler/compiler.hpp"
 #include "daemon/worker/cuda/module.hpp"
-#include "daemon/worker/kernels/hashes/code_graph.hpp"
 #include "daemon/worker/kernels/kernel_spec.hpp"
 
 namespace gridtune::worker {

@@ -17,6 +17,8 @@ struct Step {
   CUfunction function = nullptr;
   Launch launch;
   std::vector<std::string> arguments;  ///< bytes; most are short enough to need no allocation
+
+  bool operator==(const Step&) const = default;
 };
 
 /// Two events around some work. It is valid until its stream's `recycle_events`.

@@ -20,7 +20,7 @@ Flaw flaw_of(Mismatch mismatch) {
 }
 
 Verdict damaged_canary(const Buffer& buffer, const Finding& finding) {
-  const std::int64_t front = canary_bytes / buffer.device.element_bytes;
+  const std::int64_t front = buffer.device.front_bytes / buffer.device.element_bytes;
   const std::int64_t offset = std::int64_t{~finding.inverted_first_damage} - front;
   return {.flaw = Flaw::wrote_outside,
           .index = offset < 0 ? offset : static_cast<std::int64_t>(buffer.device.count) + offset,

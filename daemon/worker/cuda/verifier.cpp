@@ -45,6 +45,9 @@ Verifier::Verifier(Workload& workload) : workload_(workload) {
     prepared_.baseline = verify_baseline(Workload::Reference::baseline);
   }
   demand_bit_exact(prepared_.baseline);
+  if (workload.kernel().source().spec().kind == PluginKind::call) {
+    prepared_.zero_inputs = workload.zero_inputs();
+  }
   for (const Buffer& buffer : workload.loaded().buffers) {
     prepared_.bytes += buffer.bytes();
     prepared_.moved_bytes +=
@@ -109,6 +112,9 @@ Verifier::Comparison Verifier::examine_reference() {
 
 /// Only launches that have passed between canaries run here, so a fault means a stray access.
 void Verifier::run_flush(std::span<const Launch> launches, std::span<Verdict> verdicts) try {
+  if (workload_.kernel().source().spec().kind == PluginKind::call) {
+    return;  // Its arrays stay at their program's addresses.
+  }
   std::vector<Launch> passed;
   for (std::size_t i = 0; i < launches.size(); ++i) {
     if (verdicts[i].flaw == Flaw::none) {
@@ -223,7 +229,7 @@ void Verifier::enqueue_comparison(const Declaration& declared, std::uint64_t fin
     CompareJob job{buffer.device, buffer.before(), buffer.pristine, true};
     job.finding = std::exchange(findings, findings + sizeof(Finding));
     if (buffer.is_output()) {
-      job.expected = buffer.expected;
+      job.expected = buffer.is_ignored ? 0 : buffer.expected;
       job.exact = !buffer.is_real();
       job.tolerance = tolerance_of(buffer);
       job.movements = sensitivity_->movements(buffer);

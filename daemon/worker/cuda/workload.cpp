@@ -129,31 +129,55 @@ Step Workload::filling(const Buffer& buffer, std::uint64_t seed) {
       FillJob{buffer.device, buffer.fill == GRIDTUNE_FILL_UNIFORM, buffer.low, buffer.high, seed});
 }
 
-void Workload::summarise_outputs() {
-  Stream& stream = context_.stream();
+std::vector<OutputSummary> Workload::summarise(
+    const std::function<void(const Buffer&, std::uint64_t)>& enqueue) {
   std::vector<OutputSummary> summaries(loaded_.buffers.size());
   const std::uint64_t bytes = summaries.size() * sizeof(OutputSummary);
   const std::uint64_t results = context_.pool().reserve(Use::results, 0, bytes).begin();
-  stream.zero(results, bytes);
+  context_.stream().zero(results, bytes);
   for (std::size_t i = 0; i < summaries.size(); ++i) {
-    if (const Buffer& buffer = loaded_.buffers[i]; buffer.is_output()) {
-      if (!buffer.has_given_expected()) {
-        stream.copy(buffer.expected, buffer.device.address, buffer.bytes());
-      } else if (buffer.given_expected.data() == buffer.given_values.data()) {
-        stream.copy(buffer.expected, buffer.pristine, buffer.bytes());
-      } else {
-        stream.upload(buffer.expected, buffer.given_expected.data(), buffer.bytes());
-      }
-      stream.launch(context_.step(
-          SummaryJob{buffer.device, buffer.before(), results + (i * sizeof(OutputSummary))}));
-    }
+    enqueue(loaded_.buffers[i], results + (i * sizeof(OutputSummary)));
   }
-  stream.download(summaries.data(), results, bytes);
+  context_.stream().download(summaries.data(), results, bytes);
+  return summaries;
+}
+
+void Workload::summarise_outputs() {
+  Stream& stream = context_.stream();
+  const auto summaries = summarise([&](const Buffer& buffer, std::uint64_t summary) {
+    if (!buffer.is_output()) {
+      return;
+    }
+    if (!buffer.has_given_expected()) {
+      stream.copy(buffer.expected, buffer.device.address, buffer.bytes());
+    } else if (buffer.given_expected.data() == buffer.given_values.data()) {
+      stream.copy(buffer.expected, buffer.pristine, buffer.bytes());
+    } else {
+      stream.upload(buffer.expected, buffer.given_expected.data(), buffer.bytes());
+    }
+    stream.launch(context_.step(SummaryJob{buffer.device, buffer.before(), summary}));
+  });
   for (std::size_t i = 0; i < summaries.size(); ++i) {
     if (const Buffer& buffer = loaded_.buffers[i]; buffer.is_output()) {
       summaries_[buffer.device.id] = summaries[i];
     }
   }
+}
+
+std::vector<std::string> Workload::zero_inputs() {
+  const auto counts = [](const Buffer& each) { return each.role == GRIDTUNE_IN && each.is_real(); };
+  const auto summaries = summarise([&](const Buffer& buffer, std::uint64_t summary) {
+    if (counts(buffer)) {
+      context_.stream().launch(context_.step(SummaryJob{buffer.device, {}, summary}));
+    }
+  });
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < summaries.size(); ++i) {
+    if (counts(loaded_.buffers[i]) && summaries[i].changed == 0) {
+      names.push_back(loaded_.buffers[i].name);
+    }
+  }
+  return names;
 }
 
 }  // namespace gridtune::worker

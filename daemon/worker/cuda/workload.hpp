@@ -53,6 +53,9 @@ class Workload {
     return summaries_;
   }
 
+  /// The names of the buffers of floats that are only read, and hold only zeros.
+  std::vector<std::string> zero_inputs();
+
   /// All at once, since scratch that grows for one launch moves for the others.
   std::vector<Candidate> declare_batch(std::span<const Launch> launches, Placement placement);
 
@@ -67,6 +70,9 @@ class Workload {
   void require_block_limit();
   Step filling(const Buffer& buffer, std::uint64_t seed);
   void summarise_outputs();
+  /// `enqueue` gets each buffer, and the address for its summary.
+  std::vector<OutputSummary> summarise(
+      const std::function<void(const Buffer&, std::uint64_t)>& enqueue);
 
   Context& context_;
   LoadedKernel& kernel_;

@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "daemon/worker/kernels/hashes/kernel_variables.hpp"
+#include "client/device_code/kernel_variables.hpp"
 #include "daemon/worker/kernels/kernel.hpp"
 
 namespace gridtune::worker {

@@ -12,8 +12,8 @@
 
 #include <gridtune/plugin_abi.h>
 
+#include "client/device_code/ptx_variables.hpp"
 #include "client/model/model.hpp"
-#include "daemon/worker/kernels/hashes/ptx_variables.hpp"
 
 using CUfunction = struct CUfunc_st*;  // as in cuda.h, which this module does not include
 
@@ -39,9 +39,12 @@ struct BufferSpec {
   std::function<void(void* values)> generate;
   bool restore_each_launch = false;
   // The views must last until the kernel is declared for another size.
-  std::string_view contents;  ///< if not empty, replaces the fill
-  std::string_view expected;  ///< if not empty, replaces the reference's output
-  std::uint64_t address = 0;  ///< if not 0, the memory exists already, and has no canaries
+  std::string_view contents;      ///< if not empty, replaces the fill
+  std::string_view expected;      ///< if not empty, replaces the reference's output
+  std::uint64_t address = 0;      ///< if not 0, the memory exists already
+  std::uint32_t front_bytes = 0;  ///< the room for canaries around such memory
+  std::uint32_t tail_bytes = 0;
+  bool is_ignored = false;  ///< an output that may hold anything
 };
 
 /// Receives what a kernel needs for one launch. Each method may throw.

@@ -4,12 +4,12 @@
 #include <bit>
 #include <optional>
 
+#include "client/device_code/declared_steps.hpp"
+#include "client/device_code/device_code.hpp"
+#include "client/device_code/format_1_hash.hpp"
+#include "client/device_code/host_code.hpp"
 #include "client/model/add_once.hpp"
 #include "client/system/files/mapped_file.hpp"
-#include "daemon/worker/kernels/hashes/declared_steps.hpp"
-#include "daemon/worker/kernels/hashes/device_code.hpp"
-#include "daemon/worker/kernels/hashes/format_1_hash.hpp"
-#include "daemon/worker/kernels/hashes/host_code.hpp"
 #include "daemon/worker/kernels/plugin_library.hpp"
 
 namespace gridtune::worker {

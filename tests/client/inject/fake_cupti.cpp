@@ -9,7 +9,7 @@
 
 namespace {
 
-using gridtune::worker::ActivityRecord;
+using gridtune::ActivityRecord;
 
 /// By callback id.
 constexpr std::array call_names{"",
@@ -21,7 +21,11 @@ constexpr std::array call_names{"",
                                 "cuGraphLaunch",
                                 "cuStreamSynchronize",
                                 "cuTexObjectCreate",
-                                "cuIpcOpenMemHandle_v2", "cuArrayCreate_v2", "cuArray3DCreate_v2", "cuMipmappedArrayCreate", "cuGraphAddMemAllocNode"};
+                                "cuIpcOpenMemHandle_v2",
+                                "cuArrayCreate_v2",
+                                "cuArray3DCreate_v2",
+                                "cuMipmappedArrayCreate",
+                                "cuGraphAddMemAllocNode"};
 
 struct State {
   CUpti_CallbackFunc subscriber = nullptr;
@@ -49,7 +53,7 @@ void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* dat
 }  // namespace
 
 CUresult fake::driver_call(std::string_view name, const void* parameters,
-                       const std::function<CUresult()>& body, const char* symbol) {
+                           const std::function<CUresult()>& body, const char* symbol) {
   const auto id =
       static_cast<CUpti_CallbackId>(std::ranges::find(call_names, name) - call_names.begin());
   std::uint64_t shared_by_both = 0;
@@ -77,7 +81,7 @@ void fake::resource_event(CUpti_CallbackId id, std::string_view cubin) {
 
 void fake::kernel_ran(ActivityRecord record) {
   if (state().traces) {
-    record.kind = gridtune::worker::record_kind;
+    record.kind = gridtune::record_kind;
     record.correlationId = state().correlation;
     state().records.push_back(record);
   }

@@ -43,7 +43,7 @@ void execute(const FakeFunction& kernel, const Run& run) {
   if (run.effect) {
     run.effect();
   }
-  gridtune::worker::ActivityRecord record{};
+  gridtune::ActivityRecord record{};
   record.name = kernel.name;
   record.gridX = static_cast<int>(run.grid);
   record.blockX = static_cast<int>(run.block);
@@ -105,7 +105,7 @@ void fake::launch(FakeFunction& kernel, const Run& run) {
     CUlaunchAttribute early{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                             .value{.programmaticStreamSerializationAllowed = 1}};
     CUlaunchAttribute* const attribute = run.manner == Manner::clustered ? &pairs : &early;
-    const CUlaunchConfig config{run.grid, 1, 1, run.block, 1, 1, 0, CU_STREAM_PER_THREAD,
+    const CUlaunchConfig config{run.grid,  1, 1, run.block, 1, 1, 0, CU_STREAM_PER_THREAD,
                                 attribute, 1};
     call("cuLaunchKernelEx", cuLaunchKernelEx_params{&config, function, &pointer, nullptr});
   } else {
@@ -136,7 +136,8 @@ void fake::launch_graph(CUgraph graph, int times) {
   }
 }
 
-CUresult cuGraphInstantiateWithFlags(CUgraphExec* made, CUgraph graph, unsigned long long /*flags*/) {
+CUresult cuGraphInstantiateWithFlags(CUgraphExec* made, CUgraph graph,
+                                     unsigned long long /*flags*/) {
   *made = reinterpret_cast<CUgraphExec>(graph);
   return CUDA_SUCCESS;
 }
@@ -155,7 +156,15 @@ CUresult cuGraphNodeGetType(CUgraphNode /*node*/, CUgraphNodeType* type) {
 }
 
 CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS* parameters) {
-  *parameters = {reinterpret_cast<CUfunction>(node->handle), node->run.grid, 1, 1, node->run.block, 1, 1, 0, &node->pointer};
+  *parameters = {reinterpret_cast<CUfunction>(node->handle),
+                 node->run.grid,
+                 1,
+                 1,
+                 node->run.block,
+                 1,
+                 1,
+                 0,
+                 &node->pointer};
   return CUDA_SUCCESS;
 }
 

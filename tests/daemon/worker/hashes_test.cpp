@@ -8,10 +8,10 @@
 #include <map>
 #include <set>
 
+#include "client/device_code/format_1_hash.hpp"
+#include "client/device_code/ptx_graph.hpp"
 #include "client/formats/elf/elf_image.hpp"
 #include "client/formats/fat_binary/fat_binary.hpp"
-#include "daemon/worker/kernels/hashes/format_1_hash.hpp"
-#include "daemon/worker/kernels/hashes/ptx_graph.hpp"
 #include "tests/daemon/worker/worker_process.hpp"
 #include "tests/support/process.hpp"
 

@@ -2,10 +2,10 @@
 #include <elf.h>
 #include <gmock/gmock.h>
 
+#include "client/compiler/compiler.hpp"
+#include "client/compiler/tool_options.hpp"
 #include "client/formats/capture/capture.hpp"
 #include "client/protocol/json_fields.hpp"
-#include "daemon/worker/compiler/compiler.hpp"
-#include "daemon/worker/compiler/tool_options.hpp"
 #include "tests/support/home.hpp"
 
 namespace gridtune::test {
@@ -51,10 +51,10 @@ class Sources : public testing::Test {
 
   Finished add(const std::string& path) const { return home_.gridtune({"plugin", "add", path}); }
 
-  worker::Binary compiled(const std::string& path, const Configuration& configuration,
-                          std::uint32_t architecture = 80) const {
+  Binary compiled(const std::string& path, const Configuration& configuration,
+                  std::uint32_t architecture = 80) const {
     const std::string bytes = pack(path, read_file);
-    return worker::compile(Package{bytes}, configuration, architecture, worker::CubinCache{cache_});
+    return compile(Package{bytes}, configuration, architecture, CubinCache{cache_});
   }
 
   std::string cubin_with(const std::string& options, const std::string& source,
@@ -84,7 +84,7 @@ TEST_F(Sources, NvrtcAndNvccBothInstantiateATemplate) {
               "#include <vector>\n" + kernel_ +
                   "\nint main() { scale<float, 9><<<1, 1>>>(std::vector<float>{}.data(), 0); }");
   for (const char* source : {"plain.cu", "whole.cu"}) {
-    const worker::Binary binary = compiled(manifest(source), {1, 0});
+    const Binary binary = compiled(manifest(source), {1, 0});
     EXPECT_EQ(binary.symbol, "_Z5scaleIfLi4EEvPT_j");
     EXPECT_EQ(binary.parameter_bytes, (std::vector<std::uint32_t>{8, 4}));
     EXPECT_THAT(binary.cubin, testing::StartsWith("\177ELF"));
@@ -113,7 +113,7 @@ TEST_F(Sources, TheCacheTellsVariantsHeadersAndArchitecturesApartAndMendsItself)
   home_.write("scale.h", "using Count = unsigned;");
   compiled(path, {0, 0});
   EXPECT_EQ(cached(), 4);
-  worker::CubinCache{cache_}.trim(0);
+  CubinCache{cache_}.trim(0);
   EXPECT_EQ(cached(), 0);
 }
 
@@ -129,13 +129,13 @@ TEST_F(Sources, TheVariablesThatAKernelReadsAreFoundAndCached) {
     .visible .entry k(.param .u64 y, .param .u32 n) { .reg .f32 %f<2>; .reg .u64 %y;
       ld.const.f32 %f0, [taps]; ld.global.f32 %f1, [table]; add.f32 %f0, %f0, %f1;
       ld.param.u64 %y, [y]; st.f32 [%y], %f0; ret; })");
-  const worker::HostFilledVariables read{{"table", false}, {"taps", true}};
+  const HostFilledVariables read{{"table", false}, {"taps", true}};
   for (const char* source : {"plain.cu", "whole.cu", "k.ptx", "plain.cu"}) {
     EXPECT_EQ(compiled(manifest(source, "uint32", "k"), {0, 0}).variables, read) << source;
   }
   home_.write("k.cubin", compiled(manifest("plain.cu", "uint32", "k"), {0, 0}).cubin);
   EXPECT_EQ(compiled(manifest("k.cubin", "uint32", "k"), {0, 0}).variables,
-            (worker::HostFilledVariables{{"taps", true, false}}));
+            (HostFilledVariables{{"taps", true, false}}));
 }
 
 TEST_F(Sources, PtxAndCubinsAreTakenAsTheyAre) {
@@ -214,7 +214,7 @@ TEST(ToolOptions, TheGpuDecidesTheArchitectureAndKeepsASuffixThatItHas) {
            {{"-arch=compute_90", "-code=sm_90a,compute_90"}, 90, "-arch=sm_90a"},
            {{"-gencode=arch=compute_90a,code=sm_90a", "-arch=sm_100f"}, 90, "-arch=sm_90a"},
            {{"-arch=native", "-maxrregcount=0"}, 90, "-arch=sm_90"}}) {
-    EXPECT_EQ(worker::options_for(worker::Tool::nvrtc, given, gpu), Options{wanted});
+    EXPECT_EQ(options_for(Tool::nvrtc, given, gpu), Options{wanted});
   }
 }
 

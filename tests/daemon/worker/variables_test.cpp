@@ -1,8 +1,8 @@
 // Which variables the host must fill for a kernel.
 #include <gmock/gmock.h>
 
+#include "client/device_code/kernel_variables.hpp"
 #include "client/model/error.hpp"
-#include "daemon/worker/kernels/hashes/kernel_variables.hpp"
 #include "tests/support/process.hpp"
 
 namespace gridtune::worker {
