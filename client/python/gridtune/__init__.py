@@ -1,7 +1,7 @@
 """Tuned launches for CUDA kernels. docs/python.md is the manual.
 
-tuned = gridtune.Kernel(gridtune.contract("saxpy").grid_stride())
-launch = tuned.query(n)
+tuned = gridtune.tune(source, [a, x, y, n])
+tuned(a, x, y, n)
 """
 
 from ._contract import (
@@ -25,6 +25,8 @@ from ._errors import (
     NotTunedError,
     RefusedError,
     SweepError,
+    TuningError,
+    TuningWarning,
 )
 from ._formula import (
     Formula,
@@ -42,6 +44,7 @@ from ._kernel import Kernel
 from ._library import library_version
 from ._records import Counters, Details, Failure, Job, Measurement, Plugin, Result, Sweep
 from ._served import Choice, ServedKernel
+from ._tune import TunedKernel, tune
 
 __all__ = [
     "Axis",
@@ -69,6 +72,9 @@ __all__ = [
     "ServedKernel",
     "Sweep",
     "SweepError",
+    "TunedKernel",
+    "TuningError",
+    "TuningWarning",
     "block_threads",
     "block_warps",
     "block_x",
@@ -83,5 +89,6 @@ __all__ = [
     "size_x",
     "size_y",
     "size_z",
+    "tune",
     "unmapped",
 ]

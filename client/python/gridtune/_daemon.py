@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ._errors import CommandError, SweepError
+from ._library import PACKAGE, what_is_missing
 from ._records import Details, Job, Plugin, Result, Sweep, decode
 from ._values import MAX_EXTENT, Extents, extents, text, whole
 
@@ -23,8 +24,9 @@ _POLL_SECONDS = 0.1
 class Daemon:
     """The daemon that `program` talks to, and starts if need be. `home` is GRIDTUNE_HOME."""
 
-    def __init__(self, program: Name = "gridtune", *, home: Name | None = None) -> None:
-        self._program = _argument(program)
+    def __init__(self, program: Name | None = None, *, home: Name | None = None) -> None:
+        own = PACKAGE / "bin/gridtune"
+        self._program = _argument(program or (own if own.exists() else "gridtune"))
         self._home = {} if home is None else {"GRIDTUNE_HOME": os.path.abspath(_argument(home))}
 
     def add_plugins(self, *paths: Name, bundled: bool = False) -> list[Plugin]:
@@ -130,8 +132,8 @@ class Daemon:
             )
         except OSError as error:
             raise CommandError(
-                f"cannot run {self._program!r}: {error.strerror}; pip does not install that "
-                "program, so install gridtune itself, or give Daemon the program's path"
+                f"cannot run {self._program!r}: {error.strerror}; give Daemon the program's path, "
+                f"or {what_is_missing()}"
             ) from None
         with process:
             try:

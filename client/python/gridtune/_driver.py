@@ -38,17 +38,22 @@ def _driver() -> ctypes.CDLL | None:
 
 
 @functools.cache
-def _get_device() -> Any:
+def get_device() -> Any:
     """cuCtxGetDevice, which is part of every query and so keeps the GIL."""
     driver = _driver()
     return driver and ctypes.PYFUNCTYPE(c_int, ctypes.POINTER(c_int))(("cuCtxGetDevice", driver))
 
 
+def address_of(function: str) -> int:
+    driver = _driver()
+    return (driver and ctypes.cast(getattr(driver, function), ctypes.c_void_p).value) or 0
+
+
 def current_ordinal() -> int:
     """As in libgridtune, a thread without a context is on device 0."""
-    get_device = _get_device()
+    function = get_device()
     ordinal = c_int()
-    return ordinal.value if get_device and get_device(ordinal) == 0 else 0
+    return ordinal.value if function and function(ordinal) == 0 else 0
 
 
 def require(function: str, *arguments: Any) -> None:
@@ -72,6 +77,17 @@ def ordinal_of_memory(address: int) -> int | None:
     require("cuPointerGetAttributes", 3, _POINTER_ATTRIBUTES, places, c_uint64(address))
     kind, is_managed, ordinal = values
     return ordinal if kind == _DEVICE_MEMORY and not is_managed else None
+
+
+def require_on_current_device(address: int, what: str) -> None:
+    own = current_ordinal()
+    if address and (found := ordinal_of_memory(address)) not in (None, own):
+        raise ValueError(f"{what} is on device {found}, and the kernel on {own}")
+
+
+def has_context() -> bool:
+    function = get_device()
+    return bool(function and function(c_int()) == 0)
 
 
 def current_device() -> Device | None:

@@ -23,6 +23,14 @@ class CudaError(Error):
     """The driver refused a function, a launch or a stream."""
 
 
+class TuningError(Error):
+    """A call cannot be tuned: its source does not compile, or nothing of it can be verified."""
+
+
+class TuningWarning(UserWarning):
+    """A kernel is launched although it could not be tuned."""
+
+
 class CommandError(Error):
     """The `gridtune` program failed, or could not be run."""
 

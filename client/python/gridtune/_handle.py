@@ -14,8 +14,8 @@ from ._values import Strategy, Triple, text, whole
 Origin = Literal["default", "tuned", "nearest", "pinned"]
 
 # A fixed grid strides too, and is reported so by the `gridtune` program.
-_STRATEGIES: tuple[Strategy, ...] = ("exact", "grid-stride", "grid-stride")
-_ORIGINS: tuple[Origin, ...] = ("default", "tuned", "nearest", "pinned")
+STRATEGIES: tuple[Strategy, ...] = ("exact", "grid-stride", "grid-stride")
+ORIGINS: tuple[Origin, ...] = ("default", "tuned", "nearest", "pinned")
 # One call, where reading a gridtune_answer's fields would take nine.
 _unpack_answer = struct.Struct("9I").unpack
 
@@ -41,7 +41,7 @@ class Launch(NamedTuple):
 
 def launch_of(answer: _abi.Answer) -> Launch:
     words = _unpack_answer(answer)
-    return Launch(words[0:3], words[3:6], words[6], _STRATEGIES[words[7]], _ORIGINS[words[8]])
+    return Launch(words[0:3], words[3:6], words[6], STRATEGIES[words[7]], ORIGINS[words[8]])
 
 
 class Handle:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Literal, Protocol
 
@@ -10,10 +12,13 @@ from . import _driver
 from ._contract import Contract, to_struct
 from ._driver import PLAIN_SHARED_BYTES, Device
 from ._errors import CudaError
-from ._handle import Handle, Launch
+from ._handle import ORIGINS, STRATEGIES, Handle, Launch
+from ._library import library, native
 from ._values import MAX_EXTENT, Extents, Triple, extents, padded, table_path, text, whole
 
 _MAX_BLOCK_THREADS = 1024
+# It returns None for whatever it leaves to `Kernel._query`.
+_quick_query: Callable[[Any, Extents], Launch | None] = native.query if native else lambda *_: None
 
 
 class RawKernel(Protocol):
@@ -77,12 +82,11 @@ class Kernel:
         self._device = device
         self._table = table_path(table)
         self._frozen = False
-        self._handles: dict[int, Handle] = {}
+        self.close()
 
     def query(self, size: Extents) -> Launch:
         """The launch for `n`, `(width, height)` or `(x, y, z)`."""
-        checked = self._checked(size)
-        return self._handle().query(checked)
+        return _quick_query(self._queries, size) or self._query(size)
 
     def max_grid(self, size: Extents) -> int:
         """The most blocks that any answer for this size can have, now or after any sweep."""
@@ -102,11 +106,14 @@ class Kernel:
 
     def close(self) -> None:
         """Frees the state, as is needed after a device reset. The next use starts afresh."""
-        self._handles = {}
+        self._handles: dict[int, Handle] = {}
+        self._queries = native and native.new_queries(Launch, STRATEGIES, ORIGINS, self._dimensions)
+
+    def _query(self, size: Extents) -> Launch:
+        checked = self._checked(size)
+        return self._handle().query(checked)
 
     def _checked(self, size: Extents) -> Triple:
-        if type(size) is int and self._dimensions == 1 and 0 <= size <= MAX_EXTENT:
-            return size, 1, 1
         parts = extents(size, "a size", MAX_EXTENT)
         if len(parts) < self._dimensions:
             raise ValueError(
@@ -116,8 +123,15 @@ class Kernel:
 
     def _handle(self) -> Handle:
         ordinal = 0 if self._device else _driver.current_ordinal()
+        if handle := self._handles.get(ordinal):
+            return handle
         # No lock, which a fork could leave held: of two threads that race, one drops its handle.
-        return self._handles.get(ordinal) or self._handles.setdefault(ordinal, self._open(ordinal))
+        handle = self._handles.setdefault(ordinal, self._open(ordinal))
+        if native:
+            own = (ctypes.cast(p, ctypes.c_void_p).value for p in (handle.pointer, library().query))
+            get_device = 0 if self._device else _driver.address_of("cuCtxGetDevice")
+            native.add_handle(self._queries, ordinal, handle, *own, get_device)
+        return handle
 
     def _open(self, ordinal: int) -> Handle:
         function = self._current_function(ordinal)

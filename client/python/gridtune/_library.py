@@ -4,11 +4,17 @@ import ctypes
 import functools
 import os
 from ctypes import POINTER, c_char_p, c_int, c_uint64, c_void_p
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from . import _abi
 from ._errors import ContractError, CudaError, Error, NotTunedError, RefusedError
+
+PACKAGE = Path(__file__).parent
+# The extension module, which is missing if the package was built without Python's headers.
+native: Any = find_spec("._native", __package__) and import_module("._native", __package__)
 
 _ERRORS = {
     _abi.INVALID_CONTRACT: ContractError,
@@ -61,7 +67,7 @@ class Library:
 
 @functools.cache
 def library() -> Library:
-    bundled = Path(__file__).with_name("libgridtune.so")
+    bundled = PACKAGE / "libgridtune.so"
     usual = str(bundled) if bundled.exists() else "libgridtune.so.0"
     try:
         return Library(os.environ.get("GRIDTUNE_LIBRARY") or usual)
@@ -70,6 +76,12 @@ def library() -> Library:
             f"cannot load libgridtune ({error}); install the package with pip, "
             "or set GRIDTUNE_LIBRARY to the library's path"
         ) from None
+
+
+def what_is_missing() -> str:
+    """Why this installation of the package cannot tune, and the remedy."""
+    note = PACKAGE / "missing.txt"
+    return note.read_text().strip() if note.exists() else "install the package with pip"
 
 
 def library_version() -> str:

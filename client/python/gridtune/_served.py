@@ -15,18 +15,16 @@ from ._arguments import Interface, packer
 from ._driver import Device
 from ._handle import Handle, Launch, launch_of
 from ._library import library
-from ._values import MAX_EXTENT, Extents, ParameterValue, extents, padded, table_path, text
-
-
-def _parsed(source: str) -> ParameterValue:
-    if source in ("true", "false"):
-        return source == "true"
-    for number in (int, float):
-        try:
-            return number(source)
-        except ValueError:
-            continue
-    return source
+from ._values import (
+    MAX_EXTENT,
+    Extents,
+    ParameterValue,
+    extents,
+    padded,
+    parameter_value,
+    table_path,
+    text,
+)
 
 
 class _Variant:
@@ -38,7 +36,7 @@ class _Variant:
         self.address = address
         self.parameters = MappingProxyType(
             {
-                p.name.decode(): _parsed(p.value.decode())
+                p.name.decode(): parameter_value(p.value.decode())
                 for p in view.parameters[: view.parameter_count]
             }
         )
@@ -155,13 +153,9 @@ class ServedKernel:
         return packed, arrays
 
     def _check_devices(self, arrays: dict[int, Interface]) -> None:
-        own = _driver.current_ordinal()
         for i, interface in arrays.items():
-            address = interface["data"][0]
-            if address and (found := _driver.ordinal_of_memory(address)) not in (None, own):
-                raise ValueError(
-                    f"{self._name}: argument {i + 1} is on device {found}, and the kernel on {own}"
-                )
+            what = f"{self._name}: argument {i + 1}"
+            _driver.require_on_current_device(interface["data"][0], what)
 
     def set_variable(self, name: str, value: Any) -> None:
         """Sets a __constant__ or __device__ variable from bytes or a NumPy array.

@@ -57,7 +57,7 @@ def launch_in_order(launch: Callable[[int], None], given: int | None, used: Iter
         launch(streams[0])
         return
     # A graph cannot depend on work outside its capture, and that work does not run when it does.
-    if capturing := [stream for stream in streams if _is_capturing(stream)]:
+    if capturing := [stream for stream in streams if is_capturing(stream)]:
         if given == LEGACY:
             raise ValueError("an argument's stream is being captured, and stream 0 cannot join it")
         own = given or capturing[0]
@@ -88,7 +88,7 @@ def _make_wait(waiting: list[int], awaited: int, event: c_void_p) -> None:
         _driver.require("cuStreamWaitEvent", c_void_p(stream), event, 0)
 
 
-def _is_capturing(stream: int) -> bool:
+def is_capturing(stream: int) -> bool:
     # The legacy stream cannot be captured, and asking is an error while a blocking stream is.
     status = c_int()
     if stream != LEGACY:

@@ -57,3 +57,15 @@ def table_path(table: str | os.PathLike[str] | None) -> bytes | None:
     if table is None:
         return None
     return os.fsencode(os.path.abspath(text(os.fspath(table), "a table's path")))
+
+
+def parameter_value(source: str) -> ParameterValue:
+    """Reads a value as the table holds it, which is as C++ source."""
+    if source in ("true", "false"):
+        return source == "true"
+    for number in (int, float):
+        try:
+            return number(source)
+        except ValueError:
+            continue
+    return source

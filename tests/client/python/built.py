@@ -9,7 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
 BUILD = Path(os.environ.get("GRIDTUNE_BUILD", ROOT / "build")).resolve()
-PACKAGE = ROOT / "client/python"
+PACKAGE = BUILD / "python"
 
 for name in [name for name in os.environ if name.startswith("GRIDTUNE_")]:
     del os.environ[name]

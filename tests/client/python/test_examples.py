@@ -1,4 +1,4 @@
-"""Tunes bundled kernels on a real GPU, and runs the examples with their winners."""
+"""Runs the examples on a real GPU."""
 
 import os
 import sys
@@ -11,34 +11,37 @@ import gridtune
 
 
 class Examples(unittest.TestCase):
-    def run_example(self, name, framework, plugin, **sweep):
-        require_gpu_and(framework)
-        if not plugin.exists():
-            self.skipTest(f"{plugin} was not built")
+    def setUp(self):
         home = tempfile.TemporaryDirectory(prefix="gridtune-")
         self.addCleanup(home.cleanup)
-        daemon = gridtune.Daemon(BUILD / "bin/gridtune", home=home.name)
-        self.addCleanup(daemon.stop)
-        (winner,) = daemon.tune(plugin, **sweep).results
-
+        self.daemon = gridtune.Daemon(home=home.name)
+        self.addCleanup(self.daemon.stop)
         path = os.pathsep.join(filter(None, [str(PACKAGE), os.environ.get("PYTHONPATH")]))
-        env = os.environ | {"GRIDTUNE_HOME": home.name, "PYTHONPATH": path}
-        return winner, run(sys.executable, "-B", ROOT / f"examples/python/{name}.py", env=env)
+        self.env = os.environ | {"GRIDTUNE_HOME": home.name, "PYTHONPATH": path}
 
-    def check(self, framework):
-        plugin = BUILD / "plugins/saxpy.so"
-        winner, out = self.run_example(f"saxpy_{framework}", framework, plugin, sizes=[1 << 24])
-        self.assertIn(f"grid {winner.grid}, block {winner.block}, origin tuned", out)
-        self.assertIn("the result matches NumPy's", out)
+    def run_example(self, name, framework):
+        require_gpu_and(framework)
+        return run(sys.executable, "-B", ROOT / f"examples/python/{name}.py", env=self.env)
+
+    def check_launch(self, framework):
+        out = self.run_example(f"saxpy_{framework}", framework)
+        (winner,) = self.daemon.results()
+        self.assertIn(f"grid {winner.grid}, block {winner.block}: right", out)
 
     def test_served_cubin(self):
+        require_gpu_and("cupy")
         plugin = BUILD / "plugins/matmul/matmul.toml"
-        sweep = {"sizes": [(2000, 2000, 2000)], "evaluations": 16}
-        winner, out = self.run_example("matmul_served", "cupy", plugin, **sweep)
+        (winner,) = self.daemon.tune(plugin, sizes=[(2000, 2000, 2000)], evaluations=16).results
+        out = self.run_example("matmul_served", "cupy")
         self.assertIn(f"tuned launch with {winner.parameters}: right", out)
 
     def test_cupy(self):
-        self.check("cupy")
+        self.check_launch("cupy")
 
     def test_numba(self):
-        self.check("numba")
+        self.check_launch("numba")
+
+    def test_triton(self):
+        out = self.run_example("saxpy_triton", "triton")
+        (winner,) = self.daemon.results()
+        self.assertIn(f"BLOCK={winner.parameters['BLOCK']}: right", out)

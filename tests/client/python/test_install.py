@@ -181,7 +181,9 @@ class WholeProduct(PipTest):
         self.assertEqual(self.run_here(self.python, "-c", USE), "(4, 1, 1)\n")
         self.assertNotIn("gridtune/missing.txt", self.held)
         for name in (
+            "_native.abi3.so",
             "bin/gridtune-worker",
+            "libgridtune-calls.so",
             "include/gridtune/device.cuh",
             "lib/cmake/gridtune/gridtune-config.cmake",
             "lib/gridtune/plugins/matmul/matmul.toml",

@@ -1,0 +1,149 @@
+"""Launches that go round Triton's Python, through client/python/native/launch.cpp."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import inspect
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple
+
+import torch
+from triton import knobs
+from triton.runtime import driver
+
+from .._library import native
+
+# (object or dictionary, name, value), or (container, None, length). While all hold, routes do.
+Guard = tuple[Any, str | None, Any]
+
+
+class _Table(NamedTuple):
+    positions: dict[str, int]  # of the kernel's parameters
+    is_exact: bytes  # for each: whether its value counts, and not only its kind
+    routes: dict[bytes, _Route]  # by signature
+    numbers: dict[Any, int]  # that stand for values in signatures
+    guards: list[Guard]
+    tensor_types: tuple[type, type]
+    current_device: Callable[[], int]
+    current_stream: Callable[[int], int]
+    attributes: dict[str, Any]  # these get `best_config`
+    on_miss: Callable[..., Any]
+
+
+class _Route(NamedTuple):
+    bound: dict[str, Any]  # each parameter's value, for those that a call does not give
+    values: tuple[Any, ...]  # the same, by position
+    launcher: Callable[..., None]  # Triton's, in C
+    leading: tuple[Any, ...]  # its arguments between the stream and the kernel's own
+    takes_tuple: bool  # of the kernel's arguments
+    kernel: Any
+    config: Any
+
+
+class Launcher:
+    """`launch(grid, *args, **kwargs)` repeats a launch that `run` has made with like arguments, or
+    else calls `on_miss(signature, grid, *args, **kwargs)`. The values of `keys` must be equal."""
+
+    def __init__(
+        self,
+        jit: Any,
+        keys: Collection[str],
+        attributes: dict[str, Any],
+        on_miss: Callable[..., Any],
+    ) -> None:
+        self._jit = jit
+        current_device = driver.active.get_current_device
+        self._table = _Table(
+            {name: position for position, name in enumerate(jit.arg_names)},
+            bytes(each.is_constexpr or each.name in keys for each in jit.params),
+            {},
+            {},
+            [],
+            (torch.Tensor, torch.nn.Parameter),
+            torch._C._cuda_getDevice
+            if current_device is torch.cuda.current_device
+            else current_device,
+            driver.active.get_current_stream,
+            attributes,
+            on_miss,
+        )
+        kinds = [each.kind for each in jit.signature.parameters.values()]
+        self.launch: Callable[..., Any] = (
+            functools.partial(native.launch, self._table)
+            if native and inspect.Parameter.VAR_POSITIONAL not in kinds
+            else functools.partial(on_miss, None)
+        )
+
+    def run(
+        self,
+        signature: bytes | None,
+        grid: Any,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        config: Any,
+    ) -> Any:
+        """Launches through Triton. With a signature, like calls take the same way from now on."""
+        kernel = self._jit.run(*args, grid=grid, warmup=False, **kwargs)
+        if signature is not None and kernel is not None and not self._is_watched():
+            bound = self._jit.device_caches[self._table.current_device()][-1](*args, **kwargs)[0]
+            kept = {
+                name: None if hasattr(value, "data_ptr") else value for name, value in bound.items()
+            }
+            if direct := _direct_call(kernel, len(kept)):
+                self._table.routes[signature] = _Route(
+                    kept, tuple(kept.values()), *direct, kernel, config
+                )
+        return kernel
+
+    def guard(self, *own: Guard) -> None:
+        """Has routes last only while these hold, and while Triton would launch as it does now."""
+        lists = [
+            self._jit.pre_run_hooks,
+            self._jit.device_caches,
+            *(getattr(each, "calls", ()) for each in _hooks()),
+        ]
+        names = ("debug", "launch_enter_hook", "launch_exit_hook")
+        self._table.guards[:] = [
+            *own,
+            *((each, None, len(each)) for each in lists),
+            *((knobs.runtime, name, getattr(knobs.runtime, name)) for name in names),
+            *(
+                (scope, name, scope.get(name))
+                for (name, _), (_, scope) in self._jit.used_global_vals.items()
+            ),
+        ]
+
+    def _is_watched(self) -> bool:
+        """By a profiler, for one, which must see every launch."""
+        return bool(self._jit.pre_run_hooks) or any(
+            getattr(each, "calls", each) for each in _hooks()
+        )
+
+
+def _hooks() -> tuple[Any, Any]:
+    return knobs.runtime.launch_enter_hook, knobs.runtime.launch_exit_hook
+
+
+@functools.lru_cache(maxsize=4096)
+def _direct_call(kernel: Any, parameters: int) -> tuple[Any, tuple[Any, ...], bool] | None:
+    """Finds out how the kernel's launcher calls C, which differs between releases. Returns None if
+    it does more at each launch, such as allocating scratch memory."""
+    metadata = kernel.metadata
+    if (
+        metadata.global_scratch_size
+        or metadata.profile_scratch_size
+        or metadata.instrumentation_mode
+    ):
+        return None
+    seen: list[Any] = []
+    probe = copy.copy(kernel.run)
+    probe.launch = lambda *arguments: seen.extend(arguments)
+    own = tuple(object() for _ in range(parameters))
+    probe(2, 3, 4, 5, kernel.function, kernel.packed_metadata, None, None, None, *own)
+    if seen[:4] != [2, 3, 4, 5]:
+        return None
+    if seen[-1] == own:
+        return kernel.run.launch, tuple(seen[4:-1]), True
+    first = len(seen) - parameters
+    return (kernel.run.launch, tuple(seen[4:first]), False) if tuple(seen[first:]) == own else None
