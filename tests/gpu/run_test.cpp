@@ -77,8 +77,8 @@ TEST_F(Run, ServesUnderNsightCompute) {
   home_.json({"stop"});
   home_.set("GRIDTUNE_LOG", "1");
   // No kernel has this name, so ncu attaches but needs no right to read the GPU's counters.
-  const Finished profiled =
-      shell(R"(ncu --target-processes all --kernel-name none --log-file ncu.log "$0" run -- "$1" usual)");
+  const Finished profiled = shell(
+      R"(ncu --target-processes all --kernel-name none --log-file ncu.log "$0" run -- "$1" usual)");
   EXPECT_EQ(profiled.status, 0) << profiled;
   EXPECT_THAT(read_file(home_.folder() / "ncu.log"), testing::HasSubstr("Connected to process"));
   EXPECT_EQ(profiled.out, home_.start(served_, {"usual"}).wait().out);

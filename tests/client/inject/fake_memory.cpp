@@ -37,7 +37,8 @@ bool is_disk_full = false;
 /// The memory is free again when the call has returned.
 CUresult try_allocating(const char* call, const void* parameters, std::size_t bytes) {
   return fake::driver_call(call, parameters, [bytes] {
-    return bytes + fake::shared_bytes() <= fake::gpu_bytes ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+    return bytes + fake::shared_bytes() <= fake::gpu_bytes ? CUDA_SUCCESS
+                                                           : CUDA_ERROR_OUT_OF_MEMORY;
   });
 }
 
@@ -88,9 +89,11 @@ std::size_t fake::shared_bytes() {
   return sum;
 }
 
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the C library's are reserved.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the C library's are
+// reserved.
 int statvfs(const char* path, struct statvfs* facts) noexcept {
-  const int result = reinterpret_cast<decltype(statvfs)*>(::dlsym(RTLD_NEXT, "statvfs"))(path, facts);
+  const int result =
+      reinterpret_cast<decltype(statvfs)*>(::dlsym(RTLD_NEXT, "statvfs"))(path, facts);
   facts->f_bavail = is_disk_full ? 0 : facts->f_bavail;
   return result;
 }
@@ -128,7 +131,8 @@ CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, std::size_t bytes, CUstre
 // NOLINTBEGIN(readability-named-parameter): the driver's own
 CUresult cuArrayCreate(CUarray* made, const CUDA_ARRAY_DESCRIPTOR* array) {
   const cuArrayCreate_v2_params parameters{made, array};
-  return try_allocating("cuArrayCreate_v2", &parameters, bytes_of({array->Width, array->Height, 1, array->Format}));
+  return try_allocating("cuArrayCreate_v2", &parameters,
+                        bytes_of({array->Width, array->Height, 1, array->Format}));
 }
 
 CUresult cuArray3DCreate(CUarray* made, const CUDA_ARRAY3D_DESCRIPTOR* array) {
@@ -136,12 +140,14 @@ CUresult cuArray3DCreate(CUarray* made, const CUDA_ARRAY3D_DESCRIPTOR* array) {
   return try_allocating("cuArray3DCreate_v2", &parameters, bytes_of(*array));
 }
 
-CUresult cuMipmappedArrayCreate(CUmipmappedArray* made, const CUDA_ARRAY3D_DESCRIPTOR* array, unsigned levels) {
+CUresult cuMipmappedArrayCreate(CUmipmappedArray* made, const CUDA_ARRAY3D_DESCRIPTOR* array,
+                                unsigned levels) {
   const cuMipmappedArrayCreate_params parameters{made, array, levels};
   return try_allocating("cuMipmappedArrayCreate", &parameters, bytes_of(*array));
 }
 
-CUresult cuGraphAddMemAllocNode(CUgraphNode*, CUgraph, const CUgraphNode*, std::size_t, CUDA_MEM_ALLOC_NODE_PARAMS* node) {
+CUresult cuGraphAddMemAllocNode(CUgraphNode*, CUgraph, const CUgraphNode*, std::size_t,
+                                CUDA_MEM_ALLOC_NODE_PARAMS* node) {
   const cuGraphAddMemAllocNode_params parameters{.nodeParams = node};
   return try_allocating("cuGraphAddMemAllocNode", &parameters, node->bytesize);
 }
@@ -159,13 +165,15 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice dev
              : fake_card_attribute(value, which, device);
 }
 
-CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, std::size_t bytes, const CUmemAllocationProp*, unsigned long long) {
+CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, std::size_t bytes,
+                     const CUmemAllocationProp*, unsigned long long) {
   shareables.push_back({bytes});
   *handle = shareables.size();
   return CUDA_SUCCESS;
 }
 
-CUresult cuMemExportToShareableHandle(void* descriptor, CUmemGenericAllocationHandle handle, CUmemAllocationHandleType, unsigned long long) {
+CUresult cuMemExportToShareableHandle(void* descriptor, CUmemGenericAllocationHandle handle,
+                                      CUmemAllocationHandleType, unsigned long long) {
   std::array<int, 2> ends{};
   if (::pipe(ends.data()) != 0) {
     return CUDA_ERROR_OPERATING_SYSTEM;
@@ -176,9 +184,17 @@ CUresult cuMemExportToShareableHandle(void* descriptor, CUmemGenericAllocationHa
 }
 
 // No test reads a shareable allocation, so none has contents.
-CUresult cuMemAddressReserve(CUdeviceptr*, std::size_t, std::size_t, CUdeviceptr, unsigned long long) { return CUDA_SUCCESS; }
-CUresult cuMemMap(CUdeviceptr, std::size_t, std::size_t, CUmemGenericAllocationHandle, unsigned long long) { return CUDA_SUCCESS; }
-CUresult cuMemSetAccess(CUdeviceptr, std::size_t, const CUmemAccessDesc*, std::size_t) { return CUDA_SUCCESS; }
+CUresult cuMemAddressReserve(CUdeviceptr*, std::size_t, std::size_t, CUdeviceptr,
+                             unsigned long long) {
+  return CUDA_SUCCESS;
+}
+CUresult cuMemMap(CUdeviceptr, std::size_t, std::size_t, CUmemGenericAllocationHandle,
+                  unsigned long long) {
+  return CUDA_SUCCESS;
+}
+CUresult cuMemSetAccess(CUdeviceptr, std::size_t, const CUmemAccessDesc*, std::size_t) {
+  return CUDA_SUCCESS;
+}
 CUresult cuMemcpyDtoDAsync(CUdeviceptr, CUdeviceptr, std::size_t, CUstream) {
   return fails_copies ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS;
 }

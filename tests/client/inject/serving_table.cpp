@@ -11,8 +11,8 @@ int main(int /*count*/, char** words) try {
   std::ostringstream file;
   file << std::ifstream{words[1]}.rdbuf();
   const std::string text = file.str();
-  const TableEntry entry = test::proved_entry(ptx::read_module(text), "in_chunks",
-                                              {{1050, {1, 1 << 30}, Policy::exact(256)}}, "Fake GPU");
+  const TableEntry entry = test::proved_entry(
+      ptx::read_module(text), "in_chunks", {{1050, {1, 1 << 30}, Policy::exact(256)}}, "Fake GPU");
   return std::ofstream{words[2], std::ios::binary} << encode_table({entry}) << std::flush ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

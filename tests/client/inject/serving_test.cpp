@@ -243,7 +243,8 @@ TEST_F(Serving, RunsNoProgramAfterAWrongFlagOrWithoutTheReportThatWasAskedFor) {
 
 TEST_F(Serving, LeavesCuptiToAProfilerAndStillServes) {
   home_.set("CUDA_INJECTION64_PATH", built("tests/serving/libserving_profiler.so"));
-  home_.set("LD_LIBRARY_PATH", built("tests/serving").string() + ':' + built("tests/fake_toolkit").string());
+  home_.set("LD_LIBRARY_PATH",
+            built("tests/serving").string() + ':' + built("tests/fake_toolkit").string());
   for (Words words : {Words{"run"}, Words{"run", "--summary"}, Words{"run", "--tune"}}) {
     words.insert(words.end(), {"--", program_, load, usual});
     const Finished finished = home_.gridtune(words);
