@@ -91,13 +91,14 @@ template <class Kind>
 KernelTask registered_task(const std::string& name, const Store& store, PluginRegistry& plugins,
                            Kind work) {
   const std::optional<KernelVersion> version = store.current_version(name);
-  if (const auto known = version ? std::nullopt : store.kernel(name);
-      known && known->spec.kind == PluginKind::call) {
+  const auto known = version ? std::nullopt : store.kernel(name);
+  if (known && known->spec.kind == PluginKind::call) {
     throw Error(
         "{} runs only on its Python program's arrays; after `gridtune forget {}`, that program's "
         "next call tunes it again",
         name, name);
-  } else if (known) {
+  }
+  if (known) {
     throw Error(
         "{} is known only from a recording or an import; add its plugin or its capture to run it "
         "on a GPU",
