@@ -168,12 +168,7 @@ class TritonCall(ConfigurableCall):
 
     def build(self, indices: list[int]) -> list[Build | Exception]:
         self._scratch.clear()
-        with contextlib.ExitStack() as stack:
-            if _async_compile.active_mode.get() is None:
-                # Triton leaves its mode active if it is interrupted while it waits.
-                stack.callback(_async_compile.active_mode.set, None)
-                pool = stack.enter_context(ThreadPoolExecutor(len(os.sched_getaffinity(0))))
-                stack.enter_context(_async_compile.AsyncCompileMode(pool, ignore_errors=True))
+        with _compiling_in_parallel():
             ordered = [self._order(index) for index in indices]
             return [
                 self._record(index, kernel) for index, kernel in zip(indices, ordered, strict=True)
@@ -240,6 +235,19 @@ class TritonCall(ConfigurableCall):
         for name in self._tuner.arg_names:
             for tensor in _tensors_in(self._named.get(name)):
                 yield name, tensor
+
+
+@contextlib.contextmanager
+def _compiling_in_parallel() -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        if _async_compile.active_mode.get() is None:
+            # Triton leaves its mode active if it is interrupted while it waits.
+            stack.callback(_async_compile.active_mode.set, None)
+            pool = stack.enter_context(ThreadPoolExecutor(len(os.sched_getaffinity(0))))
+            mode = stack.enter_context(_async_compile.AsyncCompileMode(pool, ignore_errors=True))
+            # After an interrupt, only the compilations that have started are waited for.
+            stack.callback(lambda: [future.cancel() for future in mode.raw_futures])
+        yield
 
 
 def _loaded(kernel: Any) -> Any:

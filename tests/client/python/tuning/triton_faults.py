@@ -1,6 +1,8 @@
 """A configuration that is wrong, crashes, hangs or does not fit fails alone."""
 
+import tempfile
 import unittest
+from unittest import mock
 
 import torch
 import triton
@@ -98,6 +100,27 @@ class Faults(TritonCase):
         with self.assertWarnsRegex(gridtune.TuningWarning, "MiB are free"):
             self.check_add(kernel, 1 << 20)
         del filler
+
+    def test_an_interrupt_drops_the_compilations_that_have_not_started(self):
+        def interrupt(meta):
+            raise KeyboardInterrupt
+
+        configs = [each for warps in (1, 2, 4, 8) for each in blocks(64, 256, 512, num_warps=warps)]
+        kernel, x = self.tuned_add(configs), torch.rand(5000, device="cuda")
+        compiled = []
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            triton.knobs.cache.scope(),
+            triton.knobs.compilation.scope(),
+            mock.patch("os.sched_getaffinity", return_value={0}),
+        ):
+            triton.knobs.cache.dir = folder
+            triton.knobs.compilation.listener = lambda **event: compiled.append(event)
+            with self.assertRaises(KeyboardInterrupt):
+                kernel[interrupt](x, x, torch.empty_like(x), 5000, self.tag)
+            self.assertIn(len(compiled), range(1, len(configs)))
+            self.check_add(kernel, 5000)
+        self.assertEqual(self.measured(kernel), [True] * len(configs))
 
     def test_the_compilers_error_is_raised_if_none_compiles(self):
         with self.assertRaisesRegex(triton.CompilationError, "power of 2"):
