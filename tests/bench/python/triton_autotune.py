@@ -87,14 +87,15 @@ class Bench:
                 print(f"  {key[:60]:60} {len(known):3} of {min(known.values()):7.1f} us: {picks}")
         for name, calls in peers.items():
             # The process's first key also waits for the daemon and for Triton's own start.
-            ratios = [
-                calls[e["key"]]["seconds"] / e["seconds"] for e in own[1:] if e["key"] in calls
-            ]
-            print(
-                f"a new key: {statistics.geometric_mean(ratios):.1f}x less than {name}, from "
-                f"{min(ratios):.1f}x to {max(ratios):.1f}x; "
-                f"its regret {regret_text(list(calls.values()), judged)}"
-            )
+            for loads, where in ((False, "in memory"), (True, "on disk")):
+                keys = [each for each in own[1:] if each["key"] in calls and each["loads"] == loads]
+                if ratios := [calls[each["key"]]["seconds"] / each["seconds"] for each in keys]:
+                    print(
+                        f"{len(ratios)} new keys, with the code {where}: "
+                        f"{statistics.geometric_mean(ratios):.1f}x less than {name}, "
+                        f"from {min(ratios):.1f}x to {max(ratios):.1f}x"
+                    )
+            print(f"{name}'s regret: {regret_text(list(calls.values()), judged)}")
         print(f"gridtune's regret: {regret_text(own, judged)}")
         self.second_process()
 

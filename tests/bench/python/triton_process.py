@@ -13,7 +13,7 @@ import torch
 from cold_referee import judge
 from triton.runtime import autotuner
 
-LAUNCHES, BATCHES = 200, 15
+LAUNCHES, BATCHES = 200, 7
 Launches = Mapping[str, Callable[[], Any]]
 # It takes the place of Triton's timing, and the least number wins.
 Timer = Callable[[Launches], dict[str, float]]
@@ -35,6 +35,13 @@ def helions_pick(launches: Launches) -> dict[str, float]:
     return {best["name"]: 0}
 
 
+def loaded_kernels(tuner: Any) -> int:
+    function = tuner
+    while not hasattr(function, "device_caches"):
+        function = function.fn
+    return sum(len(caches[0]) for caches in function.device_caches.values())
+
+
 class Watch:
     """Notes each autotuner's pick for each new key, and how long that call took."""
 
@@ -46,7 +53,7 @@ class Watch:
         def watched(tuner: Any, *args: Any, **kwargs: Any) -> Any:
             if len(tuner.configs) == 1:
                 return run(tuner, *args, **kwargs)
-            known = len(tuner.cache)
+            known, loaded = len(tuner.cache), loaded_kernels(tuner)
             times: dict[str, float] = {}
             if timer:
                 tuner.cache_results = False
@@ -63,6 +70,7 @@ class Watch:
                         "seconds": seconds,
                         "pick": str(tuner.best_config),
                         "times": times,
+                        "loads": loaded_kernels(tuner) > loaded,
                     }
                 )
             return kernel
