@@ -8,7 +8,7 @@ import triton
 from .._errors import TuningError
 
 _OLDEST = (3, 6)
-_NEWEST_TESTED = "3.9"
+_NEWEST = "3.9"
 _USED = (
     "triton.runtime._async_compile:AsyncCompileMode",
     "triton.runtime._async_compile:active_mode",
@@ -32,7 +32,7 @@ def _has(name: str) -> bool:
 
 
 def _check() -> None:
-    supported = f"gridtune works with Triton {_OLDEST[0]}.{_OLDEST[1]} to {_NEWEST_TESTED}"
+    supported = f"gridtune works with Triton {_OLDEST[0]}.{_OLDEST[1]} to {_NEWEST}"
     if tuple(map(int, triton.__version__.split(".")[:2])) < _OLDEST:
         raise TuningError(f"{supported}, and this is {triton.__version__}")
     if lacking := [name.replace(":", ".") for name in _USED if not _has(name)]:
