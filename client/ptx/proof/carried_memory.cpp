@@ -12,6 +12,14 @@ namespace {
 /// Each doubles the addresses to look at.
 constexpr int most_choices = 3;
 
+/// How an address follows from the item.
+enum class Placement : std::uint8_t {
+  fixed,     ///< not at all
+  loaded,    ///< through an index or a pointer that the item loads
+  divided,   ///< through the item's quotients and remainders, as in a transposition
+  computed,  ///< in any other way
+};
+
 /// An access, as a multiple of the item, a part that all items share, and a number.
 struct Access {
   Value array = zero;     ///< `zero` if it is not known, and `one` if its pointer was loaded
@@ -22,6 +30,12 @@ struct Access {
   bool is_in_row = false;  ///< a loop within the pass, or another axis, moves it too
   Value limit = zero;      ///< as in `ItemEvent`
   Action action = Action::load;
+  bool is_read_only = false;
+  Placement placement = Placement::computed;
+  Value pointer = zero;     ///< as `array`, but for a loaded pointer, the place that holds it
+  Value flag = zero;        ///< what it stores, if every item stores the same
+  bool is_shared = false;   ///< it gives many items one place
+  bool is_ordered = false;  ///< it writes, and a thread's own order of such writes shows
 
   auto operator<=>(const Access&) const = default;
 };
@@ -33,12 +47,24 @@ std::uint64_t magnitude(std::int64_t number) {
 class Accesses {
  public:
   Accesses(Items& items, ClosedForms& closed)
-      : items_(items), closed_(closed), values_(closed.values), index_(leaf::index(closed.axis)) {}
+      : items_(items), closed_(closed), values_(closed.values), index_(leaf::index(closed.axis)) {
+    const auto use = [this](Value value) {
+      values_.walk(value, used_, [](Value) { return true; });
+    };
+    for (const Event& event : closed.execution.events) {
+      use(event.condition);
+      use(event.address);
+      std::ranges::for_each(event.operands, use, &Term::value);
+    }
+    std::ranges::for_each(closed.execution.loops, use, &Loop::continues);
+  }
 
   /// `item` is null if the event does not depend on the index.
   Access of(const Event& event, const ItemEvent* item) {
-    Access access{
-        .array = array_at(event.address), .bytes = event.bytes, .action = event.opcode.action};
+    Access access{.array = array_at(event.address),
+                  .bytes = event.bytes,
+                  .action = event.opcode.action,
+                  .is_read_only = event.opcode.is_read_only};
     if (item == nullptr) {
       return access;
     }
@@ -46,15 +72,28 @@ class Accesses {
     const Value per_item =
         values_.part(address, [this](Value term) { return values_.has(term, index_); });
     const std::int64_t step = values_.coefficient(per_item, closed_.index);
-    access.per_item =
-        is_linear(per_item) && (step == 0 || inner_loops_keep_to_the_item(*item, step)) ? per_item
-                                                                                        : zero;
+    const auto moved = step != 0 ? moved_by_inner_loops(*item, step) : 0;
+    const bool fills_row = event.bytes < step && moved > 0 && moved == stored_in_its_loop(event);
+    const bool keeps_to_item =
+        step == 0 || fills_row || (moved && magnitude(*moved) < magnitude(step));
+    access.per_item = is_linear(per_item) && keeps_to_item ? per_item : zero;
     const std::uint32_t moving = ~(leaf::argument | leaf::opaque | leaf::lane);
     access.shared = values_.part(
         address, [&](Value term) { return term != one && !values_.has(term, moving); });
     access.offset = values_.coefficient(address, one);
+    // The copies in an unrolled loop, after those that were peeled off, stand for its first store.
+    if (fills_row && access.offset > 0 && access.offset < 2 * *moved) {
+      access.offset = 0;
+    }
     access.is_in_row = values_.has(item->address, moving & ~index_);
     access.limit = item->limit;
+    if (!event.is(Action::load)) {
+      access.placement = placement_of(address);
+      access.pointer = pointer_at(item->address);
+      access.flag = flag_of(event);
+      access.is_ordered = event.is(Action::store) || is_ordered_atomic(event, access.placement);
+      access.is_shared = access.is_ordered && repeats(address, per_item);
+    }
     return access;
   }
 
@@ -71,30 +110,6 @@ class Accesses {
       }
     }
     return {array};
-  }
-
-  /// Whether a store gives many items one place, as y[i % k] and y[0] do.
-  bool repeats(const ItemEvent& item) {
-    const Value address = first_in_row(item);
-    const Value per_item =
-        values_.part(address, [this](Value term) { return values_.has(term, index_); });
-    bool grows = false;
-    Values::Seen seen;
-    values_.walk(address, seen, [&](Value value) {
-      const Node& node = values_[value];
-      grows = grows || value == closed_.index ||
-              (node.kind == Kind::result && values_.name(value).starts_with("atom"));
-      return node.kind != Kind::remainder &&
-             !(node.kind == Kind::mask && values_.constant(node[1]));
-    });
-    if (!grows || per_item == zero || values_.has(per_item, ~index_)) {
-      return !grows;
-    }
-    // Compilers write a remainder by a constant as the index less a multiple of a quotient.
-    constexpr std::uint64_t far_item = (1 << 24) + 12345;
-    const Size far{far_item, far_item, far_item};
-    const auto [least, greatest] = Intervals{values_, {&per_item, 1}}.extremes({}, far, far);
-    return std::cmp_less(std::max(greatest, -least), far_item / 64);
   }
 
   /// Whether two accesses to one array can meet only within one item.
@@ -119,7 +134,144 @@ class Accesses {
            std::max(a.bytes, b.bytes) <= magnitude(step);
   }
 
+  /// Whether all items' places of `a` lie before those of `b`, as those of a loop for vectors lie
+  /// before those of a loop for the rest.
+  bool ends_before(const Access& a, const Access& b) {
+    const auto step_of = [this](const Access& access) {
+      const std::int64_t step = values_.coefficient(access.per_item, closed_.index);
+      const bool is_plain = access.placement == Placement::fixed ||
+                            (step >= access.bytes && values_.terms(access.per_item).size() == 1);
+      return is_plain && !access.is_in_row ? std::optional{step} : std::nullopt;
+    };
+    const auto step = step_of(a);
+    if (!step || !step_of(b)) {
+      return false;
+    }
+    const Value length =
+        step == 0 ? values_.number(a.bytes) : values_.multiply(a.limit, values_.number(*step));
+    const Value distance = values_.subtract(values_.add(b.shared, values_.number(b.offset)),
+                                            values_.add(a.shared, length));
+    const auto gap = values_.constant(without_shifts(values_.narrow(distance, 32)));
+    return gap && *gap >= a.offset;
+  }
+
  private:
+  /// Writes (n >> 2) * 4 as n - (n & 3), which is how a mask that rounds down is kept.
+  Value without_shifts(Value sum) {
+    for (const auto& [term, coefficient] : values_.terms(sum)) {
+      const Node& node = values_[term];
+      const auto by = node.kind == Kind::shift ? values_.constant(node[1]) : std::nullopt;
+      if (by > 0 && by < 31 && coefficient % (1 << *by) == 0) {
+        const Value low_bits = values_.mask(node[0], values_.number((1 << *by) - 1), 32);
+        const Value rounded = values_.multiply(values_.subtract(node[0], low_bits),
+                                               values_.number(coefficient >> *by));
+        sum = values_.add(values_.subtract(sum, values_.sum({{term, coefficient}})), rounded, 32);
+      }
+    }
+    return sum;
+  }
+
+  Placement placement_of(Value address) {
+    bool is_loaded = false;
+    Values::Seen seen;
+    values_.walk(address, seen, [&](Value value) {
+      const Kind kind = values_[value].kind;
+      is_loaded = is_loaded || (kind == Kind::result && (values_.has(value, index_) ||
+                                                         values_.name(value).starts_with("atom")));
+      return kind != Kind::carried && kind != Kind::counter;
+    });
+    if (is_loaded || !values_.has(address, index_)) {
+      return is_loaded ? Placement::loaded : Placement::fixed;
+    }
+    return is_only_divided(address) ? Placement::divided : Placement::computed;
+  }
+
+  /// Whether an address divides the item, and otherwise only adds and multiplies it. A choice or a
+  /// bitwise operation may give two items one place.
+  bool is_only_divided(Value address) {
+    bool divides = false;
+    bool meets_item = false;
+    std::vector<Value> others;
+    const auto enter = [&](Value value) {
+      const Kind kind = values_[value].kind;
+      if (!values_.has(value, index_)) {
+        return false;
+      }
+      if (kind == Kind::quotient || kind == Kind::remainder || kind == Kind::shift ||
+          kind == Kind::mask) {
+        divides = true;
+        return false;
+      }
+      if (kind == Kind::selection || (kind == Kind::operation && values_.name(value) != long_sum)) {
+        others.push_back(value);
+      }
+      meets_item = meets_item || value == closed_.index;
+      return true;
+    };
+    Values::Seen seen;
+    values_.walk(address, seen, enter);
+    seen.clear();
+    meets_item = false;
+    for (const Value other : std::exchange(others, {})) {
+      values_.walk(other, seen, enter);
+    }
+    return divides && !meets_item;
+  }
+
+  /// Whether an address gives many items one place, as y[i % k] and y[0] do.
+  bool repeats(Value address, Value per_item) {
+    bool grows = false;
+    Values::Seen seen;
+    values_.walk(address, seen, [&](Value value) {
+      const Node& node = values_[value];
+      grows = grows || value == closed_.index ||
+              (node.kind == Kind::result && values_.name(value).starts_with("atom"));
+      return node.kind != Kind::remainder && node.kind != Kind::mask;
+    });
+    if (!grows || per_item == zero || values_.has(per_item, ~index_)) {
+      return !grows;
+    }
+    // Compilers write a remainder by a constant as the index less a multiple of a quotient.
+    const Intervals offsets{values_, {&per_item, 1}};
+    const auto offset_of = [&](std::uint64_t item) {
+      return offsets.extremes({}, {item, item, item}, {item, item, item});
+    };
+    const std::uint64_t step = magnitude(values_.coefficient(per_item, closed_.index));
+    const bool has_period = std::ranges::any_of(values_.terms(per_item), [&](const Term& term) {
+      const std::uint64_t period = step != 0 ? magnitude(term.coefficient) / step : 0;
+      return period > 1 && period < max_total && offset_of(period) == offset_of(0);
+    });
+    constexpr std::uint64_t far_item = (1 << 24) + 12345;
+    const auto [least, greatest] = offset_of(far_item);
+    return has_period || std::cmp_less(std::max(greatest, -least), far_item / 64);
+  }
+
+  /// One thread's exchanges and tickets on a place of its own have a fixed order. On one counter
+  /// for all, or on one that the data picks, their order is arbitrary already.
+  [[nodiscard]] bool is_ordered_atomic(const Event& event, Placement placement) const {
+    const bool order_shows = event.opcode.mode == "exch" || event.opcode.mode == "cas" ||
+                             std::ranges::any_of(event.results, [this](const Term& each) {
+                               return used_.contains(each.value);
+                             });
+    return order_shows && placement != Placement::fixed && placement != Placement::loaded;
+  }
+
+  Value flag_of(const Event& event) {
+    const bool is_flag =
+        event.is(Action::store) && std::ranges::none_of(event.operands, [this](const Term& each) {
+          return values_.has(each.value, ~leaf::argument);
+        });
+    return is_flag ? values_.named(Kind::operation, event.name, event.operands) : zero;
+  }
+
+  Value pointer_at(Value address) {
+    const Value base = closed_.execution.base_of(address);
+    return values_[base].kind == Kind::result
+               ? values_.named(Kind::operation, "pointer", values_[base].operands,
+                               values_[base].operands.empty() ? base : 0)
+               : base;
+  }
+
   [[nodiscard]] Value array_at(Value address) const {
     const Value base = closed_.execution.base_of(address);
     return values_[base].kind == Kind::result ? one : base;
@@ -139,9 +291,25 @@ class Accesses {
     return values_.subtract(distance, values_.multiply(length, arrays), 32);
   }
 
-  /// For items that lie `step` bytes apart: a loop within the pass may move by less than that, or
-  /// by whole arrays, as down a column.
-  bool inner_loops_keep_to_the_item(const ItemEvent& item, std::int64_t step) {
+  /// The bytes that one pass of a store's loop writes to its array.
+  std::int64_t stored_in_its_loop(const Event& store) {
+    const Execution& execution = closed_.execution;
+    const Loop& loop = execution.loops[store.loop];
+    const auto events = std::span{execution.events}.first(loop.end_event).subspan(loop.first_event);
+    values_.spend(events.size());
+    std::int64_t bytes = 0;
+    for (const Event& each : events) {
+      if (store.is(Action::store) && each.is(Action::store) &&
+          values_.constant(values_.subtract(each.address, store.address))) {
+        bytes += each.bytes;
+      }
+    }
+    return bytes;
+  }
+
+  /// How far one pass of the loops within an item's own moves an address, if that is a number.
+  /// Whole arrays of `step` bytes for each item do not count, as when a loop goes down a column.
+  std::optional<std::int64_t> moved_by_inner_loops(const ItemEvent& item, std::int64_t step) {
     const auto is_inner = [this](Value value) {
       bool found = false;
       Values::Seen seen;
@@ -160,9 +328,7 @@ class Accesses {
                      ? values_[value][1]
                      : values_.rebuild(value, operands);
         });
-    const auto moved =
-        values_.constant(beyond_whole_arrays(values_.subtract(next, inner), step, item.limit));
-    return moved && magnitude(*moved) < magnitude(step);
+    return values_.constant(beyond_whole_arrays(values_.subtract(next, inner), step, item.limit));
   }
 
   /// The address in the first pass of each loop within the item's own pass.
@@ -171,8 +337,9 @@ class Accesses {
     const Values::Step at_first_pass = [&](Value value, const Terms& operands) {
       const Node& node = values_[value];
       if (node.kind == Kind::carried && closed_.stride_loop_around(node.loop) != 0) {
-        return values_.rewrite(items_.for_item(closed_(node[0]), item.pass), leaf::loop, memo,
-                               at_first_pass);
+        const Value first = items_.for_item(closed_(node[0]), item.pass);
+        return values_.rewrite(item.event->is(Action::store) ? before_peeling(first) : first,
+                               leaf::loop, memo, at_first_pass);
       }
       // After an inner loop that may have been skipped.
       const bool is_same_row =
@@ -183,6 +350,19 @@ class Accesses {
     };
     return without_extensions(
         closed_(values_.rewrite(item.address, leaf::loop, memo, at_first_pass)));
+  }
+
+  /// An unrolled loop may start up to three elements later, after passes that were peeled off.
+  Value before_peeling(Value start) {
+    Values::Memo memo;
+    return values_.rewrite(start, index_, memo, [this](Value value, const Terms& operands) {
+      const auto later =
+          values_[value].kind == Kind::selection
+              ? values_.constant(values_.subtract(operands[1].value, operands[2].value))
+              : std::nullopt;
+      return later && magnitude(*later) <= 3 ? operands[*later > 0 ? 2 : 1].value
+                                             : values_.rebuild(value, operands);
+    });
   }
 
   /// An unsigned index that could not be split into its terms is still one index.
@@ -211,18 +391,28 @@ class Accesses {
   ClosedForms& closed_;
   Values& values_;
   std::uint32_t index_;
+  Values::Seen used_;  // all that an event or a loop depends on
 };
 
-/// Stores whose places are worked out from the item, as by division, are taken to be apart. So are
-/// those of loops with different bounds, such as one for vectors and one for the rest.
-bool may_meet(Accesses& accesses, const Access& written, const Access& other) {
-  if (other.action == Action::load) {
-    return (written.array == other.array || written.array == zero || other.array == zero) &&
-           !accesses.are_apart(written, other);
-  }
-  return written.array == other.array && written.array > one && written.action == Action::store &&
-         written != other && written.per_item != zero && other.per_item != zero &&
-         written.limit == other.limit && !accesses.are_apart(written, other);
+bool may_read(Accesses& accesses, const Access& written, const Access& load) {
+  const bool is_same_array = load.is_read_only ? written.array == load.array && load.array > one
+                                               : written.array == load.array ||
+                                                     written.array == zero || load.array == zero;
+  return is_same_array && !accesses.are_apart(written, load);
+}
+
+/// Places that are loaded or divided are taken to be apart, unless many items are seen to share
+/// them. `a` may be `b`.
+bool may_overwrite(Accesses& accesses, const Access& a, const Access& b) {
+  const auto is_scattered = [](const Access& access) {
+    return access.placement == Placement::loaded || access.placement == Placement::divided;
+  };
+  const bool is_same_array = a.pointer == b.pointer || a.pointer == zero || b.pointer == zero;
+  const bool is_assumed_apart =
+      (is_scattered(a) || is_scattered(b)) && !a.is_shared && !b.is_shared;
+  return a.is_ordered && is_same_array && (a.flag == zero || a.flag != b.flag) &&
+         !is_assumed_apart && !accesses.are_apart(a, b) && !accesses.ends_before(a, b) &&
+         !accesses.ends_before(b, a);
 }
 
 }  // namespace
@@ -235,34 +425,35 @@ std::optional<Obstacle> find_carried_memory(Items& items, ClosedForms& closed,
   auto item = events.begin();
   for (const Event& event : execution.events) {
     const ItemEvent* own = item != events.end() && item->event == &event ? &*item++ : nullptr;
-    const bool is_in_memory =
-        event.is(Action::store) || event.is(Action::atomic) ||
-        (event.is(Action::load) && !event.opcode.is_read_only && !execution.is_first_guess(event));
+    const bool is_in_memory = event.is(Action::store) || event.is(Action::atomic) ||
+                              (event.is(Action::load) && !execution.is_first_guess(event));
     if (!is_in_memory || execution.is_local(event) ||
         (event.opcode.space != Space::generic && event.opcode.space != Space::global)) {
       continue;
     }
+    const Access access = accesses.of(event, own);
     // Any item may set a flag to the one value that all would.
-    const bool sets_a_flag = std::ranges::none_of(event.operands, [&](const Term& each) {
-      return closed.values.has(each.value, ~leaf::argument);
-    });
-    if (event.is(Action::store) && own != nullptr && !sets_a_flag && accesses.repeats(*own)) {
+    if (access.is_shared && access.flag == zero) {
       return Obstacle{"several passes of its loop may store to one place", event.place};
     }
-    const Access access = accesses.of(event, own);
     if (event.is(Action::load) && access.array == zero) {
       // Where it lies in each array is left open, so it meets any store to one of them.
       for (const Value array : accesses.arrays_chosen_by(event.address)) {
-        all.try_emplace({.array = array, .bytes = event.bytes}, event.place);
+        all.try_emplace({.array = array, .bytes = event.bytes, .is_read_only = access.is_read_only},
+                        event.place);
       }
     } else {
       all.try_emplace(access, event.place);
     }
   }
   for (const auto& [written, unused] : all) {
+    if (written.action == Action::load) {
+      continue;
+    }
     closed.values.spend(all.size());
     for (const auto& [other, place] : all) {
-      if (written.action != Action::load && may_meet(accesses, written, other)) {
+      if (other.action == Action::load ? may_read(accesses, written, other)
+                                       : may_overwrite(accesses, written, other)) {
         return Obstacle{"one pass of its loop may touch what another writes", place};
       }
     }

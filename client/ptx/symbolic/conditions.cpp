@@ -174,7 +174,17 @@ std::vector<Value> Values::tests(Value condition) {
 
 /// Compilers divide in 32 bits where both operands of a 64-bit division happen to fit.
 bool Values::is_bypass(Value condition, bool means_short, Value wide, Value narrowed) {
-  const Node& node = nodes_[wide];
+  // Beside its quotient, a remainder is written as a - a / b * b.
+  Value division = wide;
+  for (const Term& term : nodes_[wide].kind == Kind::sum ? terms(wide) : Terms{}) {
+    for (const auto& [factor, unused] : factors(term.value)) {
+      if (const Node& each = nodes_[factor];
+          each.kind == Kind::quotient && wide == subtract(each[0], multiply(factor, each[1]))) {
+        division = factor;
+      }
+    }
+  }
+  const Node& node = nodes_[division];
   if ((node.kind != Kind::quotient && node.kind != Kind::remainder) || node.type.bits != 64) {
     return false;
   }
@@ -182,9 +192,9 @@ bool Values::is_bypass(Value condition, bool means_short, Value wide, Value narr
   const Value a = narrow(node[0], 32);
   const Value b = narrow(node[1], 32);
   const Value high_bits = mask(bit_or(node[0], node[1], 64), number(~std::int64_t{UINT32_MAX}), 64);
-  return narrowed ==
-             extend(node.kind == Kind::quotient ? divide(a, b, word) : remainder(a, b, word),
-                    word) &&
+  const Value divided = node.kind == Kind::quotient ? divide(a, b, word) : remainder(a, b, word);
+  const Value expected = division == wide ? divided : subtract(a, multiply(divided, b, 32), 32);
+  return narrowed == extend(expected, word) &&
          equal(high_bits, zero, 64) == (means_short ? condition : negate(condition));
 }
 

@@ -42,6 +42,148 @@ extern "C" __global__ void second_loop_overwrites_other_items(float* y, float* x
   EACH(i) y[i + k] = x[i];
 }
 
+// With total 1024, a loop with another bound overwrites the thread's own stores.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void shorter_loop_overwrites_other_items(float* y, float* x, int* z, int n,
+                                                               int k) {
+  EACH(i) y[i] = 0;
+  for (int i = GX; i < k; i += TX) {
+    y[i + 1024] = x[i];
+  }
+}
+
+// With total 1024, the loop for the rest starts within the vectors.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void tail_overlaps_vectors(float* y, float* x, int* z, int n, int k) {
+  for (int i = GX; i < n / 4; i += TX) {
+    ((float4*)y)[i] = ((float4*)x)[i];
+  }
+  for (int i = n / 4 * 4 - 4096 + GX; i < n; i += TX) {
+    y[i] = 0;
+  }
+}
+
+// With total k, a power of two, the last item of each thread wins its slot.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void last_store_wins_given_mask(float* y, float* x, int* z, int n, int k) {
+  EACH(i) y[i & (k - 1)] = x[i];
+}
+
+// The same in a large ring.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void last_store_wins_large_modulo(float* y, float* x, int* z, int n, int k) {
+  EACH(i) y[i % (30 << 20)] = x[i];
+}
+
+// The same where a choice wraps the index.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void last_store_wins_choice(float* y, float* x, int* z, int n, int k) {
+  EACH(i) y[i < k ? i : i - k] = x[i];
+}
+
+// The same beside a division.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void last_store_wins_choice_and_row(float* y, float* x, int* z, int n,
+                                                          int k) {
+  EACH(i) y[(i < k ? i : i - k) + i / n] = x[i];
+}
+
+// With total 1024, two items of a thread share a slot.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void last_store_wins_set_bit(float* y, float* x, int* z, int n, int k) {
+  EACH(i) y[i | 1024] = x[i];
+}
+
+// With total 1024, an item clears its partner.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void store_overwritten_by_partner(float* y, float* x, int* z, int n, int k) {
+  EACH(i) {
+    y[i] = x[i];
+    y[i ^ 1024] = 0;
+  }
+}
+
+// With total 1024, the next pass overwrites a marker behind a loaded pointer.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void store_overwritten_behind_pointer(float** p, float* x, int n) {
+  float* y = *p;
+  EACH(i) {
+    y[i] = x[i];
+    y[i + 1024] = 0;
+  }
+}
+
+// With total 1024, later passes overwrite an inner loop's stores.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void inner_store_overwritten(float* y, float* x, int* z, int n, int k) {
+  LOOP(i) {
+    ROLLED for (int j = 0; j < k; ++j) { y[i + j * 1024] = x[i]; }
+  }
+}
+
+// With total k, a later item overwrites the first one's marker.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void marker_overwritten(float* y, float* x, int* z, int n, int k) {
+  EACH(i) {
+    y[i] = x[i];
+    if (i == 0) {
+      y[k] = -1;
+    }
+  }
+}
+
+// With total k, the last flag of each thread stays.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void two_flags_on_own_slot(float* y, float* x, int* z, int n, int k) {
+  EACH(i) {
+    if (x[i] > 0) {
+      z[i % k] = 1;
+    }
+    if (y[i] > 0) {
+      z[i % k] = 2;
+    }
+  }
+}
+
+// With total k, each thread restarts its own sum.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void flag_clears_atomic(float* y, float* x, int* z, int n, int k) {
+  EACH(i) {
+    if (x[i] < 0) {
+      z[i % k] = 0;
+    } else {
+      atomicAdd(z + i % k, 1);
+    }
+  }
+}
+
+// With total k, each thread draws its tickets in order.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void tickets_of_own_slot(float* y, float* x, int* z, int n, int k) {
+  EACH(i) y[i] = atomicAdd(z + i % k, 1);
+}
+
+// With total k, each thread's first item claims its slot.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void first_swap_wins(float* y, float* x, int* z, int n, int k) {
+  EACH(i) atomicCAS(z + i % k, 0, i);
+}
+
 // With total k, a pass clears the counter that the next one adds to.
 // Proved: any_block
 // Not proved: any_grid
@@ -55,6 +197,7 @@ extern "C" __global__ void store_clears_next_passes_atomic(float* y, float* x, i
 
 // With total k, each exchange returns the thread's previous item.
 // Proved: any_block
+// Not proved: any_grid
 extern "C" __global__ void atomic_exchange_on_own_slot(float* y, float* x, int* z, int n, int k) {
   EACH(i) y[i] = atomicExch(z + i % k, i);
 }
@@ -143,6 +286,7 @@ extern "C" __global__ void carried_through_aliased_arguments(float* y, float* x,
 
 // With total k, __ldg reads an element before the thread overwrites it.
 // Proved: any_block
+// Not proved: any_grid
 extern "C" __global__ void carried_through_ldg(float* y, float* x, int* z, int n, int k) {
   EACH(i) y[i] = __ldg(y + i + k);
 }

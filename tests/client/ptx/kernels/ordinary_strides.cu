@@ -420,6 +420,57 @@ extern "C" __global__ void stride_flag(float* y, float* x, int* z, int n, int k)
   EACH(i) if (isnan(x[i])) { *z = 1; }
 }
 
+// The data picks the counter of a ticket.
+// Proved: any_block bounds_guard any_grid
+extern "C" __global__ void stride_partition(float* y, float* x, int* z, int n, int k) {
+  EACH(i) y[i] = atomicAdd(z + (int(x[i]) & 255), 1);
+}
+
+// Sums of columns.
+// Proved: any_block bounds_guard any_grid
+extern "C" __global__ void stride_column_sums(float* y, float* x, int* z, int n, int k) {
+  EACH(i) atomicAdd(z + i % k, int(x[i]));
+}
+
+// A transposition.
+// Proved: any_block bounds_guard any_grid
+extern "C" __global__ void stride_transpose(float* y, float* x, int* z, int n, int k) {
+  EACH(i) y[i % k * (n / k) + i / k] = x[i];
+}
+
+// A transposition in 64 bits, whose divisions have a shortcut for small numbers.
+// Proved: any_block bounds_guard any_grid
+extern "C" __global__ void stride_wide_transpose(float* y, float* x, int64_t n, int64_t rows,
+                                                 int64_t columns) {
+  for (int64_t i = WIDE_GX; i < n; i += WIDE_TX) {
+    y[i % columns * rows + i / columns] = x[i];
+  }
+}
+
+// The first item also writes past the last one.
+// Proved: any_block bounds_guard any_grid
+extern "C" __global__ void stride_end_marker(float* y, float* x, int* z, int n, int k) {
+  EACH(i) {
+    y[i] = x[i];
+    if (i == 0) {
+      y[n] = -1;
+    }
+  }
+}
+
+// Two flags lie side by side.
+// Proved: any_block bounds_guard any_grid
+extern "C" __global__ void stride_two_flags(float* y, float* x, int* z, int n, int k) {
+  EACH(i) {
+    if (isnan(x[i])) {
+      z[0] = 1;
+    }
+    if (isinf(y[i])) {
+      z[1] = 2;
+    }
+  }
+}
+
 // A compaction by ticket.
 // Proved: any_block bounds_guard any_grid
 extern "C" __global__ void stride_compact(float* y, float* x, int* z, int n, int k) {
