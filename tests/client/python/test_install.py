@@ -11,7 +11,7 @@ import unittest
 import zipfile
 from pathlib import Path
 
-from built import BUILD, PACKAGE, ROOT, compile_cpp, run
+from built import BUILD, ROOT, compile_cpp, run
 
 USE = """
 import importlib.metadata, gridtune
@@ -129,11 +129,12 @@ class ClientOnly(PipTest):
 
     def test_holds_only_the_client(self):
         self.assertIn("-cp310-abi3-linux_", self.wheel.name)
-        files = [*PACKAGE.glob("gridtune/**/*.py"), *PACKAGE.glob("gridtune/**/*.pyi")]
+        sources = ROOT / "client/python"
+        files = [*sources.glob("gridtune/**/*.py"), *sources.glob("gridtune/**/*.pyi")]
         self.assertEqual(
             {name for name in self.held if name.startswith("gridtune/")}
             - {"gridtune/_native.abi3.so"},
-            {str(file.relative_to(PACKAGE)) for file in files}
+            {str(file.relative_to(sources)) for file in files}
             | {"gridtune/py.typed", "gridtune/libgridtune.so", "gridtune/missing.txt"},
         )
 
