@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "client/cli/init/captured_call.hpp"
+#include "client/cli/init/host/gimple.hpp"
 #include "client/cli/init/toml_lines.hpp"
 
 namespace gridtune::cli {
@@ -72,13 +73,18 @@ class ArgumentWriter {
       line.add("type", toml_string("uint64"));
       line.add("value", "0");
       line.remark("a null pointer");
+    } else if (const Use& use = analysis_.uses.fields[index];
+               use.steers && !use.is_read && !use.is_written) {
+      line.add("type", toml_string("uint64"));
+      line.add("value", std::nullopt,
+               "the kernel only tests this pointer, and a manifest cannot point it into a buffer");
     } else {
       add_buffer(index, line);
     }
     return line;
   }
 
-  /// A variable that has an initial value, or that the kernel writes, is left as it is.
+  /// A variable that keeps its initial value, or that the kernel writes, is left as it is.
   std::string constant_lines() {
     std::string lines;
     for (const auto& [symbol, use] : analysis_.uses.variables) {
@@ -88,7 +94,9 @@ class ArgumentWriter {
           std::ranges::find(analysis_.types.variables, symbol, &TypedVariable::symbol);
       const bool is_declared = declared != analysis_.types.variables.end();
       const bool is_captured = is_declared && !data.empty();
-      if (!use.is_read || (!is_captured && (variable.is_initialised || use.is_written))) {
+      const bool keeps_value =
+          variable.is_initialised && !gimple::names_variable(analysis_.host_dump, symbol);
+      if (!use.is_read || (!is_captured && (keeps_value || use.is_written))) {
         continue;
       }
       const std::string name =
@@ -120,7 +128,8 @@ class ArgumentWriter {
     const bool is_real = field.type->is_real();
     if (const Number bits = call_.at(value, call_.usual);
         is_real && bits && call_.host.is_real(value)) {
-      return real_text(std::bit_cast<double>(*bits), *field.type);
+      return writer_.is_constant(value) ? real_text(std::bit_cast<double>(*bits), *field.type)
+                                        : writer_.value(value);
     }
     if (!is_real && !call_.host.is_real(value) && (use.steers || writer_.is_determined(value))) {
       const auto variable = call_.host.variable_of(value);
@@ -129,7 +138,8 @@ class ArgumentWriter {
       }
       return writer_.value(value);
     }
-    if (use.steers || (use.is_tested && !is_real) || !analysis_.execution.is_complete) {
+    if (use.steers || use.ends_a_loop || (use.is_tested && !is_real) ||
+        !analysis_.execution.is_complete) {
       return std::nullopt;
     }
     if (!host_allows(value, is_real ? std::bit_cast<std::int64_t>(0.5) : 1)) {

@@ -78,6 +78,16 @@ std::vector<std::string> assumptions_of(const KernelCall& call, const Expression
         "The caller chooses the strides. These are those of contiguous arrays, whose "
         "dimensions may be in another order than your program's.");
   }
+  for (std::size_t second = 0; second < call.fields.size(); ++second) {
+    const ptx::Value pointer = call.site.fields[second];
+    const auto first = std::ranges::find(call.site.fields, pointer) - call.site.fields.begin();
+    if (call.fields[second].is_pointer && pointer != ptx::zero && std::cmp_less(first, second)) {
+      sentences.push_back(fmt::format(
+          "The program passes one array as {} and {}. Here each has its own, which needs more of "
+          "the cache; `gridtune record --tune` measures the call as it is.",
+          call.fields[first].name, call.fields[second].name));
+    }
+  }
   if (const auto names = writer.parameter_names(call.examples); !names.empty()) {
     sentences.push_back(
         fmt::format("The caller chooses {}, as it does the size. Put in your own.", joined(names)));

@@ -30,6 +30,7 @@ KernelTypes kernel_types(const CompiledSource& source, const Signature& kernel) 
 KernelAnalysis::KernelAnalysis(const CompiledSource& source, const Signature& signature,
                                const Capture* captured, const GpuAttributes& gpu)
     : capture(captured),
+      host_dump(source.host_dump),
       module(ptx::read_module(source.ptx)),
       kernel(*module.function(signature.symbol)),
       proof(ptx::prove(module, kernel)),

@@ -18,6 +18,7 @@ struct KernelAnalysis {
                  const GpuAttributes& gpu);
 
   const Capture* capture;
+  std::string_view host_dump;
   ptx::Module module;
   const ptx::Function& kernel;
   ptx::Proof proof;

@@ -52,6 +52,40 @@ TEST_F(Drafts, TakeTypesRolesAndLengthsFromTheCompiledKernel) {
   EXPECT_THAT(described(pack.constants), ElementsAre("float in 4"));
 }
 
+TEST_F(Drafts, GuessNoValueThatSetsTheWork) {
+  compile(R"(
+    __global__ void negate(float* begin, float* end) { float* p = begin + INDEX; if (p < end) *p = -*p; }
+    __global__ void decay(float* y, int n, float dt) {
+      int i = INDEX;
+      if (i < n) { float v = y[i]; for (float t = 0; t < 1; t += dt) v -= dt * v * v; y[i] = v; }
+    }
+    namespace settings { __constant__ int passes = 1; __constant__ int few = 3; }
+    __device__ float iterated(float v, int count) { for (int k = 0; k < count; ++k) v = v * v + .1f; return v; }
+    __global__ void set(float* y, int n) { int i = INDEX; if (i < n) y[i] = iterated(y[i], settings::passes); }
+    __global__ void kept(float* y, int n) { int i = INDEX; if (i < n) y[i] = iterated(y[i], settings::few); }
+    void run(float* y, int n, float dt, int passes) {
+      cudaMemcpyToSymbol(settings::passes, &passes, 4);
+      negate<<<(n + 255) / 256, 256>>>(y, y + n);
+      decay<<<(n + 255) / 256, 256>>>(y, n, dt);
+      set<<<(n + 255) / 256, 256>>>(y, n);
+      kept<<<(n + 255) / 256, 256>>>(y, n);
+    })");
+  EXPECT_THAT(blanks("negate"), testing::Contains("value of argument \"end\""));
+  EXPECT_THAT(blanks("decay"), ElementsAre("value of argument \"dt\""));
+  EXPECT_THAT(blanks("set"), ElementsAre(AllOf(HasSubstr("fill"), HasSubstr("passes"))));
+  EXPECT_TRUE(accepted("kept").constants.empty());
+}
+
+TEST_F(Drafts, FollowARealNumberOfTheSizeAndSayThatAnArrayIsPassedTwice) {
+  compile(R"(
+    __global__ void scale(float* y, const float* x, int n, float a, float b) { int i = INDEX; if (i < n) y[i] = a * x[i] + b; }
+    void run(float* y, int n) { scale<<<(n + 255) / 256, 256>>>(y, y, n, 1.0f / n, sqrtf(n * 0.5f + 1)); })");
+  EXPECT_THAT(described(accepted("scale").arguments),
+              ElementsAre("float out n", "float in n", "int32 = n", "float = 1 / n",
+                          "float = sqrt((n * 0.5) + 1)"));
+  EXPECT_THAT(draft_.assumptions, ElementsAre(HasSubstr("one array as y and x")));
+}
+
 TEST_F(Drafts, TakeAnAngleAndASeedForData) {
   compile(R"(
     __global__ void wave(float* y, int n, float time) { int i = INDEX; if (i < n) y[i] = sinf(i + time); }

@@ -48,7 +48,7 @@ class UseFinder {
     }
     // The passes of a loop that touches no memory still decide how long the kernel takes.
     for (const ptx::Loop& loop : execution_.loops) {
-      trace(loop.continues, Reach::choice_of_data);
+      trace(loop.continues, Reach::duration);
     }
     return std::move(uses_);
   }
@@ -61,7 +61,8 @@ class UseFinder {
     condition,
     passes,
     data,
-    choice_of_data
+    choice_of_data,
+    duration
   };
 
   /// Those are the math library's accesses to its own arrays, and local ones at a fixed offset.
@@ -212,7 +213,7 @@ class UseFinder {
     if (reach == Reach::address && largest_value(values_, value)) {
       return Reach::bits_of_address;
     }
-    if (reach == Reach::choice_of_data && is_hashed(node.operands[index])) {
+    if (reach >= Reach::choice_of_data && is_hashed(node.operands[index])) {
       return Reach::data;
     }
     return reach == Reach::data && is_test ? Reach::choice_of_data : reach;
@@ -232,6 +233,7 @@ class UseFinder {
       use->steers = use->steers || reach < Reach::data;
       use->bounds = use->bounds || reach == Reach::condition || reach == Reach::passes;
       use->is_tested = use->is_tested || reach == Reach::choice_of_data;
+      use->ends_a_loop = use->ends_a_loop || reach == Reach::duration;
     }
     return true;
   }

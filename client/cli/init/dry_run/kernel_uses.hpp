@@ -24,7 +24,8 @@ struct Use {
   // Of a number.
   bool steers = false;     ///< it decides which accesses there are, or their addresses
   bool bounds = false;     ///< it does so in a test or as a divisor
-  bool is_tested = false;  ///< it chooses among the values that are stored, or ends a loop
+  bool is_tested = false;  ///< it chooses among the values that are stored
+  bool ends_a_loop = false;
   std::array<bool, 3> divides_index{};  ///< of a thread or a block, along each axis
 };
 

@@ -1,5 +1,7 @@
 #include "client/cli/init/host/gimple.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <charconv>
 #include <span>
@@ -173,6 +175,17 @@ void find_back_edges(Function& function) {
 }  // namespace
 
 std::string_view without_serial(std::string_view name) { return name.substr(0, name.rfind("D.")); }
+
+bool names_variable(std::string_view dump, std::string_view symbol) {
+  // nvcc's own code registers each, by its name on the host and then twice by its symbol.
+  const std::size_t end = dump.find(fmt::format(R"(, "{0}", "{0}", )", symbol));
+  const std::size_t start = dump.rfind('&', end);
+  if (end == npos || start == npos) {
+    return false;
+  }
+  const std::string_view name = dump.substr(start + 1, end - start - 1);
+  return dump.find(name) != dump.rfind(name);
+}
 
 Program::Program(std::string_view dump) {
   constexpr std::string_view heading = ";; Function ";

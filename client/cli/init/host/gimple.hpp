@@ -44,6 +44,9 @@ struct Function {
 /// "n" of "nD.1234".
 std::string_view without_serial(std::string_view name);
 
+/// Whether the host code names a `__device__` or `__constant__` variable, as it must to set it.
+bool names_variable(std::string_view dump, std::string_view symbol);
+
 /// Its names point into the dump. A function is read when it is first asked for.
 class Program {
  public:

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <ranges>
 
 #include "client/formats/manifest/manifest.hpp"
@@ -166,12 +167,31 @@ std::optional<std::string> ExpressionWriter::plain_polynomial(const Polynomial& 
   return is_plain ? polynomial(value) : std::nullopt;
 }
 
+std::optional<std::string> ExpressionWriter::real_operation(ptx::Value root) {
+  // The last two arguments are the operands in brackets.
+  static const std::map<std::string_view, std::string_view> forms{
+      {"real_from", "{0}"},           {"real_add", "{2} + {3}"},    {"real_subtract", "{2} - {3}"},
+      {"real_multiply", "{2} * {3}"}, {"real_divide", "{2} / {3}"}, {"real_power", "pow({0}, {1})"},
+      {"real_sqrt", "sqrt({0})"},     {"real_ceil", "ceil({0})"},   {"real_floor", "floor({0})"}};
+  const ptx::Values& graph = call_.host.graph();
+  const auto first = value(graph[root].operands.front().value);
+  const auto last = graph[root].operands.size() > 1 ? value(graph[root][1]) : first;
+  if (!first || !last) {
+    return std::nullopt;
+  }
+  return fmt::format(fmt::runtime(forms.at(graph.name(root))), *first, *last, bracketed(*first),
+                     bracketed(*last));
+}
+
 std::optional<std::string> ExpressionWriter::operation(ptx::Value root) {
   static const std::map<ptx::Kind, std::string_view> signs{
       {ptx::Kind::quotient, "//"}, {ptx::Kind::remainder, "%"}, {ptx::Kind::shift, ">>"},
       {ptx::Kind::mask, "&"},      {ptx::Kind::less, "<"},      {ptx::Kind::equal, "=="},
       {ptx::Kind::product, "*"}};
   const ptx::Node& node = call_.host.graph()[root];
+  if (node.kind == ptx::Kind::operation && call_.host.is_real(root)) {
+    return real_operation(root);
+  }
   std::vector<std::string> operands;
   for (const ptx::Term& operand : node.operands) {
     const auto text = value(operand.value);
@@ -197,11 +217,11 @@ std::optional<std::string> ExpressionWriter::operation(ptx::Value root) {
 
 std::optional<std::string> ExpressionWriter::value(ptx::Value root) {
   const ptx::Values& graph = call_.host.graph();
-  if (std::ranges::all_of(call_.host.variables_in(root), [this](std::size_t each) {
-        return !call_.used.contains(each) ||
-               (replacements_.contains(each) && replacements_.at(each).powers.empty());
-      })) {
+  if (is_constant(root)) {
     const Number known = call_.at(root, call_.usual);
+    if (known && call_.host.is_real(root)) {
+      return fmt::format("{}", std::bit_cast<double>(*known));
+    }
     return known ? std::optional{std::to_string(*known)} : std::nullopt;
   }
   std::string sum;
@@ -237,6 +257,13 @@ std::string ExpressionWriter::length_at(unsigned axis, std::int64_t value) {
     }
   }
   return polynomial({{length}}).value_or("?");
+}
+
+bool ExpressionWriter::is_constant(ptx::Value root) const {
+  return std::ranges::all_of(call_.host.variables_in(root), [this](std::size_t each) {
+    return !call_.used.contains(each) ||
+           (replacements_.contains(each) && replacements_.at(each).powers.empty());
+  });
 }
 
 bool ExpressionWriter::is_determined(ptx::Value root) const {

@@ -24,6 +24,8 @@ class ExpressionWriter {
   /// The length of an axis at which its variable has this value, with no axis in it.
   std::string length_at(unsigned axis, std::int64_t value);
 
+  /// Whether a value is the same at every size, and follows from no parameter.
+  [[nodiscard]] bool is_constant(ptx::Value root) const;
   /// Whether a value is made of variables that have a value or an axis.
   [[nodiscard]] bool is_determined(ptx::Value root) const;
 
@@ -40,6 +42,7 @@ class ExpressionWriter {
   [[nodiscard]] Monomial in_manifest_terms(const Monomial& term) const;
   std::optional<std::string> name_of(std::size_t key);
   std::optional<std::string> magnitude(const Monomial& term, bool rounds_up);
+  std::optional<std::string> real_operation(ptx::Value root);
   std::optional<std::string> operation(ptx::Value root);
 
   KernelCall& call_;
