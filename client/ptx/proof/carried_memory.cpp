@@ -4,21 +4,13 @@
 #include <map>
 #include <set>
 
-#include "client/ptx/proof/intervals.hpp"
+#include "client/ptx/proof/placement.hpp"
 
 namespace gridtune::ptx {
 namespace {
 
 /// Each doubles the addresses to look at.
 constexpr int most_choices = 3;
-
-/// How an address follows from the item.
-enum class Placement : std::uint8_t {
-  fixed,     ///< not at all
-  loaded,    ///< through an index or a pointer that the item loads
-  divided,   ///< through the item's quotients and remainders, as in a transposition
-  computed,  ///< in any other way
-};
 
 /// An access, as a multiple of the item, a part that all items share, and a number.
 struct Access {
@@ -30,6 +22,8 @@ struct Access {
   bool is_in_row = false;  ///< a loop within the pass, or another axis, moves it too
   Value limit = zero;      ///< as in `ItemEvent`
   Action action = Action::load;
+  std::string_view mode;  ///< of an atomic
+  Value calls = one;      ///< a condition on the arguments, without which it does not happen
   bool is_read_only = false;
   Placement placement = Placement::computed;
   Value pointer = zero;     ///< as `array`, but for a loaded pointer, the place that holds it
@@ -39,10 +33,6 @@ struct Access {
 
   auto operator<=>(const Access&) const = default;
 };
-
-std::uint64_t magnitude(std::int64_t number) {
-  return number < 0 ? 0 - static_cast<std::uint64_t>(number) : static_cast<std::uint64_t>(number);
-}
 
 class Accesses {
  public:
@@ -68,12 +58,13 @@ class Accesses {
     if (item == nullptr) {
       return access;
     }
-    const Value address = first_in_row(*item);
-    const Value per_item =
-        values_.part(address, [this](Value term) { return values_.has(term, index_); });
-    const std::int64_t step = values_.coefficient(per_item, closed_.index);
+    const Value unpeeled = first_in_row(*item, Peeling::undone);
+    const std::int64_t step = values_.coefficient(unpeeled, closed_.index);
     const auto moved = step != 0 ? moved_by_inner_loops(*item, step) : 0;
     const bool fills_row = event.bytes < step && moved > 0 && moved == stored_in_its_loop(event);
+    const Value address = fills_row ? unpeeled : first_in_row(*item, Peeling::kept);
+    const Value per_item =
+        values_.part(address, [this](Value term) { return values_.has(term, index_); });
     const bool keeps_to_item =
         step == 0 || fills_row || (moved && magnitude(*moved) < magnitude(step));
     access.per_item = is_linear(per_item) && keeps_to_item ? per_item : zero;
@@ -88,11 +79,13 @@ class Accesses {
     access.is_in_row = values_.has(item->address, moving & ~index_);
     access.limit = item->limit;
     if (!event.is(Action::load)) {
-      access.placement = placement_of(address);
+      access.placement = placement_of(closed_, address);
       access.pointer = pointer_at(item->address);
       access.flag = flag_of(event);
+      access.calls = calls_with(event);
       access.is_ordered = event.is(Action::store) || is_ordered_atomic(event, access.placement);
-      access.is_shared = access.is_ordered && repeats(address, per_item);
+      access.is_shared = repeats(closed_, address, per_item);
+      access.mode = event.opcode.mode;
     }
     return access;
   }
@@ -110,6 +103,10 @@ class Accesses {
       }
     }
     return {array};
+  }
+
+  bool are_in_one_call(const Access& a, const Access& b) {
+    return values_.both(a.calls, b.calls) != zero;
   }
 
   /// Whether two accesses to one array can meet only within one item.
@@ -156,6 +153,8 @@ class Accesses {
   }
 
  private:
+  enum class Peeling : bool { kept, undone };
+
   /// Writes (n >> 2) * 4 as n - (n & 3), which is how a mask that rounds down is kept.
   Value without_shifts(Value sum) {
     for (const auto& [term, coefficient] : values_.terms(sum)) {
@@ -171,81 +170,6 @@ class Accesses {
     return sum;
   }
 
-  Placement placement_of(Value address) {
-    bool is_loaded = false;
-    Values::Seen seen;
-    values_.walk(address, seen, [&](Value value) {
-      const Kind kind = values_[value].kind;
-      is_loaded = is_loaded || (kind == Kind::result && (values_.has(value, index_) ||
-                                                         values_.name(value).starts_with("atom")));
-      return kind != Kind::carried && kind != Kind::counter;
-    });
-    if (is_loaded || !values_.has(address, index_)) {
-      return is_loaded ? Placement::loaded : Placement::fixed;
-    }
-    return is_only_divided(address) ? Placement::divided : Placement::computed;
-  }
-
-  /// Whether an address divides the item, and otherwise only adds and multiplies it. A choice or a
-  /// bitwise operation may give two items one place.
-  bool is_only_divided(Value address) {
-    bool divides = false;
-    bool meets_item = false;
-    std::vector<Value> others;
-    const auto enter = [&](Value value) {
-      const Kind kind = values_[value].kind;
-      if (!values_.has(value, index_)) {
-        return false;
-      }
-      if (kind == Kind::quotient || kind == Kind::remainder || kind == Kind::shift ||
-          kind == Kind::mask) {
-        divides = true;
-        return false;
-      }
-      if (kind == Kind::selection || (kind == Kind::operation && values_.name(value) != long_sum)) {
-        others.push_back(value);
-      }
-      meets_item = meets_item || value == closed_.index;
-      return true;
-    };
-    Values::Seen seen;
-    values_.walk(address, seen, enter);
-    seen.clear();
-    meets_item = false;
-    for (const Value other : std::exchange(others, {})) {
-      values_.walk(other, seen, enter);
-    }
-    return divides && !meets_item;
-  }
-
-  /// Whether an address gives many items one place, as y[i % k] and y[0] do.
-  bool repeats(Value address, Value per_item) {
-    bool grows = false;
-    Values::Seen seen;
-    values_.walk(address, seen, [&](Value value) {
-      const Node& node = values_[value];
-      grows = grows || value == closed_.index ||
-              (node.kind == Kind::result && values_.name(value).starts_with("atom"));
-      return node.kind != Kind::remainder && node.kind != Kind::mask;
-    });
-    if (!grows || per_item == zero || values_.has(per_item, ~index_)) {
-      return !grows;
-    }
-    // Compilers write a remainder by a constant as the index less a multiple of a quotient.
-    const Intervals offsets{values_, {&per_item, 1}};
-    const auto offset_of = [&](std::uint64_t item) {
-      return offsets.extremes({}, {item, item, item}, {item, item, item});
-    };
-    const std::uint64_t step = magnitude(values_.coefficient(per_item, closed_.index));
-    const bool has_period = std::ranges::any_of(values_.terms(per_item), [&](const Term& term) {
-      const std::uint64_t period = step != 0 ? magnitude(term.coefficient) / step : 0;
-      return period > 1 && period < max_total && offset_of(period) == offset_of(0);
-    });
-    constexpr std::uint64_t far_item = (1 << 24) + 12345;
-    const auto [least, greatest] = offset_of(far_item);
-    return has_period || std::cmp_less(std::max(greatest, -least), far_item / 64);
-  }
-
   /// One thread's exchanges and tickets on a place of its own have a fixed order. On one counter
   /// for all, or on one that the data picks, their order is arbitrary already.
   [[nodiscard]] bool is_ordered_atomic(const Event& event, Placement placement) const {
@@ -253,15 +177,33 @@ class Accesses {
                              std::ranges::any_of(event.results, [this](const Term& each) {
                                return used_.contains(each.value);
                              });
-    return order_shows && placement != Placement::fixed && placement != Placement::loaded;
+    const bool last_wins = event.opcode.mode == "exch" && !writes_one_value(event);
+    return placement == Placement::fixed ? last_wins
+                                         : order_shows && placement != Placement::loaded;
+  }
+
+  [[nodiscard]] bool writes_one_value(const Event& event) const {
+    return std::ranges::none_of(event.operands, [this](const Term& each) {
+      return values_.has(each.value, ~leaf::argument);
+    });
+  }
+
+  Value calls_with(const Event& event) {
+    Value calls = one;
+    for (const Value each : values_.tests(event.condition)) {
+      for (const Value side : {values_.test(each), values_.negate(values_.test(each))}) {
+        if (!values_.has(each, ~leaf::argument) && values_.implies(event.condition, side)) {
+          calls = values_.both(calls, side);
+        }
+      }
+    }
+    return calls;
   }
 
   Value flag_of(const Event& event) {
-    const bool is_flag =
-        event.is(Action::store) && std::ranges::none_of(event.operands, [this](const Term& each) {
-          return values_.has(each.value, ~leaf::argument);
-        });
-    return is_flag ? values_.named(Kind::operation, event.name, event.operands) : zero;
+    return event.is(Action::store) && writes_one_value(event)
+               ? values_.named(Kind::operation, event.name, event.operands)
+               : zero;
   }
 
   Value pointer_at(Value address) {
@@ -332,13 +274,13 @@ class Accesses {
   }
 
   /// The address in the first pass of each loop within the item's own pass.
-  Value first_in_row(const ItemEvent& item) {
+  Value first_in_row(const ItemEvent& item, Peeling peeling) {
     Values::Memo memo;
     const Values::Step at_first_pass = [&](Value value, const Terms& operands) {
       const Node& node = values_[value];
       if (node.kind == Kind::carried && closed_.stride_loop_around(node.loop) != 0) {
         const Value first = items_.for_item(closed_(node[0]), item.pass);
-        return values_.rewrite(item.event->is(Action::store) ? before_peeling(first) : first,
+        return values_.rewrite(peeling == Peeling::undone ? before_peeling(first) : first,
                                leaf::loop, memo, at_first_pass);
       }
       // After an inner loop that may have been skipped.
@@ -402,17 +344,17 @@ bool may_read(Accesses& accesses, const Access& written, const Access& load) {
 }
 
 /// Places that are loaded or divided are taken to be apart, unless many items are seen to share
-/// them. `a` may be `b`.
+/// them. Atomics of different kinds do not commute. `a` may be `b`.
 bool may_overwrite(Accesses& accesses, const Access& a, const Access& b) {
   const auto is_scattered = [](const Access& access) {
     return access.placement == Placement::loaded || access.placement == Placement::divided;
   };
   const bool is_same_array = a.pointer == b.pointer || a.pointer == zero || b.pointer == zero;
-  const bool is_assumed_apart =
-      (is_scattered(a) || is_scattered(b)) && !a.is_shared && !b.is_shared;
-  return a.is_ordered && is_same_array && (a.flag == zero || a.flag != b.flag) &&
-         !is_assumed_apart && !accesses.are_apart(a, b) && !accesses.ends_before(a, b) &&
-         !accesses.ends_before(b, a);
+  const bool is_assumed_apart = is_scattered(a) && is_scattered(b) && !a.is_shared && !b.is_shared;
+  return (a.is_ordered || a.mode != b.mode) && is_same_array &&
+         (a.flag == zero || a.flag != b.flag) && !is_assumed_apart &&
+         accesses.are_in_one_call(a, b) && !accesses.are_apart(a, b) &&
+         !accesses.ends_before(a, b) && !accesses.ends_before(b, a);
 }
 
 }  // namespace
@@ -433,7 +375,7 @@ std::optional<Obstacle> find_carried_memory(Items& items, ClosedForms& closed,
     }
     const Access access = accesses.of(event, own);
     // Any item may set a flag to the one value that all would.
-    if (access.is_shared && access.flag == zero) {
+    if (access.is_ordered && access.is_shared && access.flag == zero) {
       return Obstacle{"several passes of its loop may store to one place", event.place};
     }
     if (event.is(Action::load) && access.array == zero) {

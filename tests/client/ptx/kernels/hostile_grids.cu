@@ -184,6 +184,53 @@ extern "C" __global__ void first_swap_wins(float* y, float* x, int* z, int n, in
   EACH(i) atomicCAS(z + i % k, 0, i);
 }
 
+// With total 1024, an inner loop of the first items starts one row later.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void inner_store_starts_later(float* y, float* x, int* z, int n, int k) {
+  LOOP(i) {
+    ROLLED for (int j = i < 1024 ? 1 : 0; j < k; j += n) { z[i + j * 1024] = i; }
+  }
+}
+
+// With total 1024, each thread adds to its slot and raises it in turn.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void atomics_do_not_commute(float* y, float* x, int* z, int n, int k) {
+  EACH(i) {
+    atomicAdd(z + i % 1024, 1);
+    atomicMax(z + i % 1024, i);
+  }
+}
+
+// The same between a thread's passes.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void atomics_of_two_passes_do_not_commute(float* y, float* x, int* z, int n,
+                                                                int k) {
+  EACH(i) {
+    atomicAdd(z + i + 1024, 1);
+    atomicMax(z + i, 5);
+  }
+}
+
+// With total 1024, one thread makes every exchange.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void last_exchange_wins(float* y, float* x, int* z, int n, int k) {
+  EACH(i) if (i % 1024 == 0) { atomicExch(z, i); }
+}
+
+// With total 1024, a plain store overwrites a divided one.
+// Proved: any_block
+// Not proved: any_grid
+extern "C" __global__ void divided_store_overwritten(float* y, float* x, int* z, int n, int k) {
+  EACH(i) {
+    y[i] = 1;
+    y[i + 1024 + i / n] = 2;
+  }
+}
+
 // With total k, a pass clears the counter that the next one adds to.
 // Proved: any_block
 // Not proved: any_grid

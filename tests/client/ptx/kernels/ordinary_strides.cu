@@ -447,6 +447,16 @@ extern "C" __global__ void stride_wide_transpose(float* y, float* x, int64_t n, 
   }
 }
 
+// An argument picks a loop that transposes or one that copies.
+// Proved: any_block bounds_guard any_grid
+extern "C" __global__ void stride_transpose_or_copy(float* y, float* x, int* z, int n, int k) {
+  if (k > 1) {
+    EACH(i) y[i % k * (n / k) + i / k] = x[i];
+  } else {
+    EACH(i) y[i] = x[i];
+  }
+}
+
 // The first item also writes past the last one.
 // Proved: any_block bounds_guard any_grid
 extern "C" __global__ void stride_end_marker(float* y, float* x, int* z, int n, int k) {
