@@ -23,13 +23,13 @@ struct Access {
   Value limit = zero;      ///< as in `ItemEvent`
   Action action = Action::load;
   std::string_view mode;  ///< of an atomic
-  Value calls = one;      ///< a condition on the arguments, without which it does not happen
+  Value condition = one;  ///< on the arguments, without which it does not happen
   bool is_read_only = false;
   Placement placement = Placement::computed;
-  Value pointer = zero;     ///< as `array`, but for a loaded pointer, the place that holds it
-  Value flag = zero;        ///< what it stores, if every item stores the same
-  bool is_shared = false;   ///< it gives many items one place
-  bool is_ordered = false;  ///< it writes, and a thread's own order of such writes shows
+  Value pointer = zero;      ///< as `array`, but for a loaded pointer, the place that holds it
+  Value flag = zero;         ///< what it stores, if every item stores the same
+  bool is_repeated = false;  ///< it gives many items one place
+  bool is_ordered = false;   ///< it writes, and a thread's own order of such writes shows
 
   auto operator<=>(const Access&) const = default;
 };
@@ -37,17 +37,7 @@ struct Access {
 class Accesses {
  public:
   Accesses(Items& items, ClosedForms& closed)
-      : items_(items), closed_(closed), values_(closed.values), index_(leaf::index(closed.axis)) {
-    const auto use = [this](Value value) {
-      values_.walk(value, used_, [](Value) { return true; });
-    };
-    for (const Event& event : closed.execution.events) {
-      use(event.condition);
-      use(event.address);
-      std::ranges::for_each(event.operands, use, &Term::value);
-    }
-    std::ranges::for_each(closed.execution.loops, use, &Loop::continues);
-  }
+      : items_(items), closed_(closed), values_(closed.values), index_(leaf::index(closed.axis)) {}
 
   /// `item` is null if the event does not depend on the index.
   Access of(const Event& event, const ItemEvent* item) {
@@ -82,9 +72,9 @@ class Accesses {
       access.placement = placement_of(closed_, address);
       access.pointer = pointer_at(item->address);
       access.flag = flag_of(event);
-      access.calls = calls_with(event);
+      access.condition = condition_on_arguments(event);
       access.is_ordered = event.is(Action::store) || is_ordered_atomic(event, access.placement);
-      access.is_shared = repeats(closed_, address, per_item);
+      access.is_repeated = repeats(closed_, address, per_item);
       access.mode = event.opcode.mode;
     }
     return access;
@@ -105,8 +95,8 @@ class Accesses {
     return {array};
   }
 
-  bool are_in_one_call(const Access& a, const Access& b) {
-    return values_.both(a.calls, b.calls) != zero;
+  bool may_both_happen(const Access& a, const Access& b) {
+    return values_.both(a.condition, b.condition) != zero;
   }
 
   /// Whether two accesses to one array can meet only within one item.
@@ -170,16 +160,33 @@ class Accesses {
     return sum;
   }
 
+  /// Whether any event or loop depends on a value.
+  bool is_used(Value value) {
+    if (used_.empty()) {
+      const auto use = [this](Value root) {
+        values_.walk(root, used_, [](Value) { return true; });
+      };
+      for (const Event& event : closed_.execution.events) {
+        use(event.condition);
+        use(event.address);
+        std::ranges::for_each(event.operands, use, &Term::value);
+      }
+      std::ranges::for_each(closed_.execution.loops, use, &Loop::continues);
+    }
+    return used_.contains(value);
+  }
+
   /// One thread's exchanges and tickets on a place of its own have a fixed order. On one counter
   /// for all, or on one that the data picks, their order is arbitrary already.
-  [[nodiscard]] bool is_ordered_atomic(const Event& event, Placement placement) const {
-    const bool order_shows = event.opcode.mode == "exch" || event.opcode.mode == "cas" ||
-                             std::ranges::any_of(event.results, [this](const Term& each) {
-                               return used_.contains(each.value);
-                             });
-    const bool last_wins = event.opcode.mode == "exch" && !writes_one_value(event);
-    return placement == Placement::fixed ? last_wins
-                                         : order_shows && placement != Placement::loaded;
+  bool is_ordered_atomic(const Event& event, Placement placement) {
+    const std::string_view mode = event.opcode.mode;
+    if (placement == Placement::fixed) {
+      return mode == "exch" && !writes_one_value(event);
+    }
+    return placement != Placement::loaded &&
+           (mode == "exch" || mode == "cas" ||
+            std::ranges::any_of(event.results,
+                                [this](const Term& each) { return is_used(each.value); }));
   }
 
   [[nodiscard]] bool writes_one_value(const Event& event) const {
@@ -188,16 +195,19 @@ class Accesses {
     });
   }
 
-  Value calls_with(const Event& event) {
-    Value calls = one;
+  Value condition_on_arguments(const Event& event) {
+    Value condition = one;
     for (const Value each : values_.tests(event.condition)) {
+      if (values_.has(each, ~leaf::argument)) {
+        continue;
+      }
       for (const Value side : {values_.test(each), values_.negate(values_.test(each))}) {
-        if (!values_.has(each, ~leaf::argument) && values_.implies(event.condition, side)) {
-          calls = values_.both(calls, side);
+        if (values_.implies(event.condition, side)) {
+          condition = values_.both(condition, side);
         }
       }
     }
-    return calls;
+    return condition;
   }
 
   Value flag_of(const Event& event) {
@@ -333,7 +343,7 @@ class Accesses {
   ClosedForms& closed_;
   Values& values_;
   std::uint32_t index_;
-  Values::Seen used_;  // all that an event or a loop depends on
+  Values::Seen used_;  // empty until `is_used` is first asked
 };
 
 bool may_read(Accesses& accesses, const Access& written, const Access& load) {
@@ -350,10 +360,11 @@ bool may_overwrite(Accesses& accesses, const Access& a, const Access& b) {
     return access.placement == Placement::loaded || access.placement == Placement::divided;
   };
   const bool is_same_array = a.pointer == b.pointer || a.pointer == zero || b.pointer == zero;
-  const bool is_assumed_apart = is_scattered(a) && is_scattered(b) && !a.is_shared && !b.is_shared;
+  const bool is_assumed_apart =
+      is_scattered(a) && is_scattered(b) && !a.is_repeated && !b.is_repeated;
   return (a.is_ordered || a.mode != b.mode) && is_same_array &&
          (a.flag == zero || a.flag != b.flag) && !is_assumed_apart &&
-         accesses.are_in_one_call(a, b) && !accesses.are_apart(a, b) &&
+         accesses.may_both_happen(a, b) && !accesses.are_apart(a, b) &&
          !accesses.ends_before(a, b) && !accesses.ends_before(b, a);
 }
 
@@ -375,7 +386,7 @@ std::optional<Obstacle> find_carried_memory(Items& items, ClosedForms& closed,
     }
     const Access access = accesses.of(event, own);
     // Any item may set a flag to the one value that all would.
-    if (access.is_ordered && access.is_shared && access.flag == zero) {
+    if (access.is_ordered && access.is_repeated && access.flag == zero) {
       return Obstacle{"several passes of its loop may store to one place", event.place};
     }
     if (event.is(Action::load) && access.array == zero) {

@@ -8,37 +8,43 @@
 namespace gridtune::ptx {
 namespace {
 
+bool is_division(const Node& node) {
+  return node.kind == Kind::quotient || node.kind == Kind::remainder || node.kind == Kind::shift ||
+         node.kind == Kind::mask;
+}
+
+bool is_ticket(const Values& values, Value value) {
+  return values[value].kind == Kind::result && values.name(value).starts_with("atom");
+}
+
+/// The parts of `roots` that have the item, down to their divisions and no further.
+std::vector<Value> parts_above_divisions(ClosedForms& closed, std::span<const Value> roots) {
+  std::vector<Value> parts;
+  Values::Seen seen;
+  for (const Value root : roots) {
+    closed.values.walk(root, seen, [&](Value value) {
+      if (!closed.values.has(value, leaf::index(closed.axis))) {
+        return false;
+      }
+      parts.push_back(value);
+      return !is_division(closed.values[value]);
+    });
+  }
+  return parts;
+}
+
 /// Whether an address divides the item, and otherwise only adds and multiplies it. A choice or a
 /// bitwise operation may give two items one place.
 bool is_only_divided(ClosedForms& closed, Value address) {
-  Values& values = closed.values;
-  bool divides = false;
-  bool meets_item = false;
+  const Values& values = closed.values;
+  const std::vector<Value> parts = parts_above_divisions(closed, {&address, 1});
   std::vector<Value> others;
-  const auto enter = [&](Value value) {
-    const Kind kind = values[value].kind;
-    if (!values.has(value, leaf::index(closed.axis))) {
-      return false;
-    }
-    if (kind == Kind::quotient || kind == Kind::remainder || kind == Kind::shift ||
-        kind == Kind::mask) {
-      divides = true;
-      return false;
-    }
-    if (kind == Kind::selection || (kind == Kind::operation && values.name(value) != long_sum)) {
-      others.push_back(value);
-    }
-    meets_item = meets_item || value == closed.index;
-    return true;
-  };
-  Values::Seen seen;
-  values.walk(address, seen, enter);
-  seen.clear();
-  meets_item = false;
-  for (const Value other : std::exchange(others, {})) {
-    values.walk(other, seen, enter);
-  }
-  return divides && !meets_item;
+  std::ranges::copy_if(parts, std::back_inserter(others), [&](Value part) {
+    const Kind kind = values[part].kind;
+    return kind == Kind::selection || (kind == Kind::operation && values.name(part) != long_sum);
+  });
+  return std::ranges::any_of(parts, [&](Value part) { return is_division(values[part]); }) &&
+         std::ranges::count(parts_above_divisions(closed, others), closed.index) == 0;
 }
 
 }  // namespace
@@ -49,9 +55,8 @@ Placement placement_of(ClosedForms& closed, Value address) {
   Values::Seen seen;
   values.walk(address, seen, [&](Value value) {
     const Kind kind = values[value].kind;
-    is_loaded =
-        is_loaded || (kind == Kind::result && (values.has(value, leaf::index(closed.axis)) ||
-                                               values.name(value).starts_with("atom")));
+    is_loaded = is_loaded || is_ticket(values, value) ||
+                (kind == Kind::result && values.has(value, leaf::index(closed.axis)));
     return kind != Kind::carried && kind != Kind::counter;
   });
   if (is_loaded || !values.has(address, leaf::index(closed.axis))) {
@@ -66,8 +71,7 @@ bool repeats(ClosedForms& closed, Value address, Value per_item) {
   Values::Seen seen;
   values.walk(address, seen, [&](Value value) {
     const Node& node = values[value];
-    grows = grows || value == closed.index ||
-            (node.kind == Kind::result && values.name(value).starts_with("atom"));
+    grows = grows || value == closed.index || is_ticket(values, value);
     return node.kind != Kind::remainder && node.kind != Kind::mask;
   });
   if (!grows || per_item == zero || values.has(per_item, ~leaf::index(closed.axis))) {
