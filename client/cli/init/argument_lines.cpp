@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 
 #include "client/cli/init/captured_call.hpp"
 #include "client/cli/init/host/gimple.hpp"
@@ -128,8 +127,9 @@ class ArgumentWriter {
     const bool is_real = field.type->is_real();
     if (const Number bits = call_.at(value, call_.usual);
         is_real && bits && call_.host.is_real(value)) {
-      return writer_.is_constant(value) ? real_text(std::bit_cast<double>(*bits), *field.type)
-                                        : writer_.value(value);
+      return writer_.is_constant(value)
+                 ? real_text(std::bit_cast<double>(*bits), field.type->scalar_bytes)
+                 : writer_.value(value);
     }
     if (!is_real && !call_.host.is_real(value) && (use.steers || writer_.is_determined(value))) {
       const auto variable = call_.host.variable_of(value);
@@ -154,14 +154,6 @@ class ArgumentWriter {
     const auto variable = call_.host.variable_of(value);
     return !variable || !call_.allows(call_.usual) ||
            call_.allows(with_value(call_.usual, *variable, bits));
-  }
-
-  static std::string real_text(double number, const ElementType& type) {
-    if (!std::isfinite(number)) {
-      return fmt::format("float('{}')", number);
-    }
-    return type.scalar_bytes < 8 ? fmt::format("{}", static_cast<float>(number))
-                                 : fmt::format("{}", number);
   }
 
   /// A pointer to void or to bytes has the type that all of its accesses agree on.

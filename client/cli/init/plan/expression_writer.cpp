@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <ranges>
 
 #include "client/formats/manifest/manifest.hpp"
@@ -34,6 +35,13 @@ bool is_reserved(const std::string& name) {
 }
 
 }  // namespace
+
+std::string real_text(double number, std::size_t bytes) {
+  if (!std::isfinite(number)) {
+    return fmt::format("float('{}')", number);
+  }
+  return bytes < 8 ? fmt::format("{}", static_cast<float>(number)) : fmt::format("{}", number);
+}
 
 ExpressionWriter::ExpressionWriter(KernelCall& call, const LaunchPlan& plan, VariableSet unknown,
                                    std::function<bool(const std::string&)> is_taken)
@@ -220,7 +228,7 @@ std::optional<std::string> ExpressionWriter::value(ptx::Value root) {
   if (is_constant(root)) {
     const Number known = call_.at(root, call_.usual);
     if (known && call_.host.is_real(root)) {
-      return fmt::format("{}", std::bit_cast<double>(*known));
+      return real_text(std::bit_cast<double>(*known), sizeof(double));
     }
     return known ? std::optional{std::to_string(*known)} : std::nullopt;
   }

@@ -5,6 +5,9 @@
 
 namespace gridtune::cli {
 
+/// With no more digits than a real number of so many bytes needs.
+std::string real_text(double number, std::size_t bytes);
+
 class ExpressionWriter {
  public:
   /// `is_taken` says whether the source has a name, which a parameter would then redefine.
