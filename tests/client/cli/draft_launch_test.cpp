@@ -242,8 +242,31 @@ TEST_F(Drafts, OfferNoSizeAtWhichAnAssertionFails) {
 TEST_F(Drafts, DropNoBlockThatWorksPastTheSize) {
   compile(R"(
     __global__ void starts(int* y, int n) { int i = INDEX; if (i <= n) y[i] = 3 * i; }
-    void run(int* y, int n) { starts<<<(n + 1 + 255) / 256, 256>>>(y, n); })");
-  EXPECT_THAT(blanks("starts"), ElementsAre("sizes"));
+    template <int> __global__ void padded(int* y, int n) { int i = INDEX; if (i < n + 3) y[i] = i; }
+    __global__ void unlaunched(int* y, int n) { int i = INDEX; if (i <= n) y[i] = i; }
+    __global__ void area(int* y, int w, int h) { int i = INDEX; if (i <= w * h) y[i] = i; }
+    __global__ void waits(int* y, int n) { int i = INDEX; if (i <= n) y[i] = i; __syncthreads(); }
+    void launch(int* y, int n) { padded<1><<<(n + 3 + 127) / 128, 128>>>(y, n); }
+    void run(int* y, int n, int h) {
+      starts<<<(n + 1 + 255) / 256, 256>>>(y, n);
+      padded<0><<<(n + 3 + 127) / 128, 128>>>(y, n);
+      launch(y, 4096);
+      area<<<n * h / 256 + 1, 256>>>(y, n, h);
+    })");
+  for (const char* kernel : {"unlaunched", "starts"}) {
+    EXPECT_THAT(described(accepted(kernel).arguments),
+                ElementsAre("int32 out n_plus_1", "int32 = n_plus_1 - 1"));
+    EXPECT_THAT(draft_.text, Not(HasSubstr("block_divides")));
+  }
+  EXPECT_THAT(described(accepted("padded<0>").arguments),
+              ElementsAre("int32 out n_plus_3", "int32 = n_plus_3 - 3"));
+  EXPECT_THAT(drafted("padded<1>"), HasSubstr(R"(sizes = ["4099"])"));
+  EXPECT_EQ(draft_.launch, (Launch{33, 128}));
+  for (const char* kernel : {"area", "waits"}) {
+    EXPECT_THAT(blanks(kernel), testing::IsSupersetOf({HasSubstr("items"), HasSubstr("length")}))
+        << draft_.text;
+    EXPECT_FALSE(draft_.launch);
+  }
 }
 
 TEST_F(Drafts, OfferNoSizeForAKernelWhoseOnlyOutputIsAVariable) {

@@ -233,7 +233,10 @@ std::optional<std::string> ExpressionWriter::value(ptx::Value root) {
     return known ? std::optional{std::to_string(*known)} : std::nullopt;
   }
   std::string sum;
-  for (const auto& [term, coefficient] : graph.terms(root)) {
+  ptx::Terms terms = graph.terms(root);
+  std::ranges::stable_partition(terms,
+                                [](const ptx::Term& each) { return each.value != ptx::one; });
+  for (const auto& [term, coefficient] : terms) {
     Monomial product{std::abs(coefficient)};
     bool is_monomial = true;
     for (const ptx::Term& factor : graph.factors(term)) {

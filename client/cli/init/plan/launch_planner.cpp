@@ -248,6 +248,58 @@ class LaunchPlanner {
     return work && map_axis(axis, *work, work->slope / units, mapping);
   }
 
+  /// The usual call, but with a length that fills a few whole blocks.
+  [[nodiscard]] Point in_whole_blocks(unsigned axis) const {
+    return with_value(call_.usual, plan_.axes.at(axis).variable.value(),
+                      8 * std::lcm(plan_.whole_step(axis, call_.usual), 4));
+  }
+
+  /// Whether the program runs threads that work past the axis's length, as those of `i <= n` do.
+  bool works_past_length(unsigned axis) {
+    const AxisPlan& plan = plan_.axes.at(axis);
+    if (!plan.variable || plan.strides) {
+      return false;
+    }
+    const std::int64_t span = plan.span(usual_block());
+    const auto ends_with_length = [&](const Point& point) {
+      const Number blocks = call_.at(call_.site.grid.at(axis), point);
+      return blocks && *blocks * span == plan.length.at(point);
+    };
+    const Point whole = in_whole_blocks(axis);
+    return !ends_with_length(whole) &&
+           !(call_.is_known(*plan.variable) && ends_with_length(call_.usual)) &&
+           busy_blocks(axis, whole) > plan.length.at(whole) / span;
+  }
+
+  /// Makes the axis's variable stand for `n + 1` in place of `n`, if the guard ends there. No
+  /// length is a product plus a number.
+  bool lengthen_to_guard(unsigned axis) {
+    const AxisPlan& plan = plan_.axes.at(axis);
+    const std::size_t variable = plan.variable.value();
+    const Point whole = in_whole_blocks(axis);
+    const std::int64_t excess = proved_end(axis, whole).value_or(0) - plan.length.at(whole);
+    if (excess <= 0 || plan.items != 1 || plan.length.powers.size() != 1 ||
+        excess % plan.length.numerator != 0) {
+      return false;
+    }
+    const std::int64_t added = excess / plan.length.numerator;
+    ptx::Values& graph = call_.host.graph();
+    const ptx::Value own = call_.host.leaf(variable);
+    call_.site = call_.replaced(own, graph.subtract(own, graph.number(added)));
+    HostVariable& longer = call_.host.variables[variable];
+    longer.name += longer.name.empty() ? "" : "_plus_" + std::to_string(added);
+    if (longer.value) {
+      *longer.value += added;
+    }
+    call_.usual.at(variable) += longer.value || !call_.allows(call_.usual) ? added : 0;
+    return true;
+  }
+
+  void leave_blank(unsigned axis) {
+    plan_.knows_grid = false;
+    plan_.axes.at(axis) = {.unknown_blocks = call_.add_variable({}, 4)};
+  }
+
   /// A stride loop that ends in an atomic has no proof, since its sums are rounded in another
   /// order. It shows in that every grid loads the same elements, and stores none.
   bool map_as_reduction(unsigned axis, gridtune_mapping mapping) {
@@ -363,8 +415,7 @@ class LaunchPlanner {
     } else if (work && !mapping && map_axis(axis, *work, work->slope, GRIDTUNE_PER_BLOCK)) {
       return;
     } else if (call_.has_site || (!mapping && !plan_.knows_block)) {
-      plan = AxisPlan{};
-      plan.unknown_blocks = call_.add_variable({}, 4);
+      leave_blank(axis);
     } else {
       plan.mapping = mapping.value_or(GRIDTUNE_PER_BLOCK);
       plan.side = axis;
@@ -383,15 +434,22 @@ class LaunchPlanner {
     if (!blocks && !uses_.reads_axis.at(axis) && axis != 0) {
       return;
     }
-    if (mapping &&
-        (proof_.axes.at(axis).bounds_guard ? map_by_proof(axis, *mapping)
-                                           : map_as_reduction(axis, *mapping)) &&
-        plan_guarded(axis, *mapping, blocks)) {
-      return;
+    if (mapping && (proof_.axes.at(axis).bounds_guard ? map_by_proof(axis, *mapping)
+                                                      : map_as_reduction(axis, *mapping))) {
+      if (works_past_length(axis) && !lengthen_to_guard(axis)) {
+        leave_blank(axis);
+        return;
+      }
+      if (plan_guarded(axis, *mapping, blocks)) {
+        return;
+      }
     }
     plan_.axes.at(axis) = {};
     if (!blocks) {
       plan_by_kernel(axis);
+      if (works_past_length(axis)) {
+        leave_blank(axis);
+      }
       return;
     }
     // Unless the kernel's block is free along it, a grid must stay as the block changes.
@@ -408,8 +466,7 @@ class LaunchPlanner {
                })) {
       fix_grid(axis, *blocks);
     } else {
-      plan_.knows_grid = false;
-      plan_.axes.at(axis).unknown_blocks = call_.add_variable({}, 4);
+      leave_blank(axis);
     }
   }
 
