@@ -1,5 +1,7 @@
 #include "client/cli/init/compiled_source.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <future>
 
@@ -12,6 +14,29 @@
 
 namespace gridtune::cli {
 namespace {
+
+constexpr std::string_view address_variable = "gridtune_kernel_address";
+
+/// The symbol that the variable is initialised with. It may spell a template's arguments in another
+/// way than the user does, as `(Mode)0` for an enumerator.
+std::string addressed_kernel(std::string_view ptx) {
+  const std::string mark = fmt::format(" {} = ", address_variable);
+  const std::size_t at = ptx.find(mark);
+  ptx.remove_prefix(at != std::string_view::npos ? at + mark.size() : ptx.size());
+  return std::string{ptx.substr(0, ptx.find(';'))};
+}
+
+/// A launch within a kernel's namespace leaves that out of the name and of the arguments.
+std::string using_directives(const std::vector<Signature>& kernels, const std::string& wanted) {
+  std::vector<std::string> directives;
+  for (const Signature* instance : kernels_named(kernels, wanted.substr(0, wanted.find('<')))) {
+    const std::string name = kernel_name(instance->symbol).function;
+    for (std::size_t end = 0; (end = name.find("::", end + 1)) < name.find('<');) {
+      add_once(directives, fmt::format("using namespace ::{}; ", name.substr(0, end)));
+    }
+  }
+  return fmt::format("{}", fmt::join(directives, ""));
+}
 
 /// nvcc writes a host function of this name for each template of a kernel.
 std::vector<std::string> templates_in(std::string_view host_code) {
@@ -93,17 +118,12 @@ CompiledSource compile_source(const std::string& path, const CompilerFlags& flag
   }
   const bool has_arguments = name.find('<') != std::string::npos;
   try {
-    CompiledSource with_instance = compile_cuda(
-        path, flags,
-        fmt::format(
-            "#line 1 \"--kernel\"\n__device__ void* gridtune_kernel_address = (void*){}{};\n",
-            kernel_name(name).address(), has_arguments ? "" : "<>"));
-    // The user may have spelt the arguments in another way than the symbol does.
-    std::vector<Signature> added = with_instance.kernels;
-    std::erase_if(added, [&compiled](const Signature& each) {
-      return !kernels_named(compiled.kernels, kernel_name(each.symbol).declaration()).empty();
-    });
-    with_instance.instance = added.size() == 1 ? added[0].symbol : "";
+    CompiledSource with_instance =
+        compile_cuda(path, flags,
+                     fmt::format("#line 1 \"--kernel\"\n{}__device__ void* {} = (void*){}{};\n",
+                                 using_directives(compiled.kernels, name), address_variable,
+                                 kernel_name(name).address(), has_arguments ? "" : "<>"));
+    with_instance.instance = addressed_kernel(with_instance.ptx);
     with_instance.templates.clear();
     return with_instance;
   } catch (const Error&) {

@@ -19,7 +19,7 @@ struct CompiledSource {
   std::string host_dump;  ///< in GIMPLE
   std::string preprocessed;
   std::vector<Signature> kernels;
-  std::string instance;                ///< the symbol of the kernel that had to be instantiated
+  std::string instance;                ///< the symbol of the kernel that the compiler had to find
   std::vector<std::string> templates;  ///< that could be meant, and have no instance
 };
 

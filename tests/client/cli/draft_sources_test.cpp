@@ -18,6 +18,21 @@ TEST_F(Drafts, InstantiateATemplateByItsDefaultsOrAsTold) {
   EXPECT_EQ(accepted(source_.instance).kernel, "map<halve>");
 }
 
+TEST_F(Drafts, FindAnInstanceByTheNameThatItsLaunchGivesIt) {
+  const std::string fill = R"(
+    enum Mode { LOW, HIGH };
+    template <Mode mode> static __global__ void fill(float* y, int n) { if (INDEX < n) y[INDEX] = mode; }
+    void run(float* y, int n) {
+      fill<HIGH><<<(n + 63) / 64, 64>>>(y, n);
+      fill<LOW><<<(n + 127) / 128, 128>>>(y, n);
+    })";
+  compile(fill, "fill<LOW>");
+  EXPECT_EQ(accepted(source_.instance).kernel, "fill<(Mode)0>");
+  EXPECT_THAT(draft_.text, HasSubstr("\ndefault_block = 128"));
+  compile("namespace a::b {" + fill + "}", "fill<HIGH>");
+  EXPECT_EQ(accepted(source_.instance).kernel, "a::b::fill<(a::b::Mode)1>");
+}
+
 TEST_F(Drafts, ReadPtxAndCubins) {
   compile(R"(.version 8.0
     .target sm_90
