@@ -194,5 +194,23 @@ TEST_F(Drafts, ChooseNoNumberThatTheHostCodeRefuses) {
   EXPECT_EQ(described(accepted("divide<float>").arguments).at(1), "float = 0.5");
 }
 
+TEST_F(Drafts, GiveNoNumberThatItsTypeCannotHold) {
+  compile(R"(
+    template <class T, int> __global__ void wipe(float* y, T n) { if (INDEX < n) y[INDEX] = 0; }
+    void run(float* y, int n) {
+      wipe<char, 0><<<n / 1024, 1024>>>(y, n);
+      wipe<char, 1><<<(n + 7) / 8, 8>>>(y, n);
+      int many = 100000, some = 40000;
+      wipe<short, 0><<<(many + 63) / 64, 64>>>(y, many);
+      wipe<unsigned short, 0><<<(some + 63) / 64, 64>>>(y, some);
+    })");
+  for (const char* kernel : {"wipe<char, 0>", "wipe<short, 0>"}) {
+    EXPECT_THAT(blanks(kernel), testing::Contains("value of argument \"n\"")) << draft_.text;
+  }
+  EXPECT_THAT(blanks("wipe<char, 1>"), testing::IsEmpty()) << draft_.text;
+  EXPECT_THAT(draft_.text, HasSubstr("at_most = 64"));
+  EXPECT_THAT(drafted("wipe<unsigned short, 0>"), HasSubstr(R"(sizes = ["40000"])"));
+}
+
 }  // namespace
 }  // namespace gridtune::cli

@@ -1,6 +1,7 @@
 #include "client/cli/init/plan/kernel_call.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace gridtune::cli {
 namespace {
@@ -48,6 +49,7 @@ KernelCall::KernelCall(HostValues& values, const std::vector<LaunchSite>& sites,
   choose_usual_values();
   join_factors();
   choose_usual_values();
+  forget_truncated_arguments();
   is_block_in_doubt = has_rival && depends_on_unknown_test();
   for (std::size_t i = fields.size(); i-- > 0;) {
     if (const auto variable = host.variable_of(site.fields[i]);
@@ -68,6 +70,33 @@ bool KernelCall::allows(const LaunchSite& at_site, const Point& point) {
   const Number holds = at(at_site.condition, point);
   takes_known_ = true;
   return holds != 0;
+}
+
+bool KernelCall::allows(const Point& point) {
+  return allows(site, point) &&
+         std::ranges::none_of(std::views::iota(0UL, fields.size()),
+                              [&](std::size_t i) { return is_truncated(i, point); });
+}
+
+/// The host code's casts are not followed, and those to 8 or 16 bits change even usual sizes.
+bool KernelCall::is_truncated(std::size_t index, const Point& point) {
+  const Field& field = fields[index];
+  if (!field.is_integer() || field.is_bool || field.bytes > 2) {
+    return false;
+  }
+  const std::int64_t count = std::int64_t{1} << (8 * field.bytes);
+  const std::int64_t least = field.type->name.starts_with('u') ? 0 : -count / 2;
+  const Number number = at(site.fields[index], point);
+  return number && (*number < least || *number >= least + count);
+}
+
+void KernelCall::forget_truncated_arguments() {
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    if (is_truncated(i, usual)) {
+      site.fields[i] = host.lost();
+      choose_usual_values();
+    }
+  }
 }
 
 std::vector<Number> KernelCall::arguments(const Point& point) {

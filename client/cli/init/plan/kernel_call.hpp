@@ -38,9 +38,9 @@ class KernelCall {
   /// From the pointer to the end of its allocation in the usual call, if the host code shows that.
   Number allocated_bytes(std::size_t field);
   std::optional<Dim3> shape(const std::array<ptx::Value, 3>& sides, const Point& point);
-  /// Whether the host may come to the launch with these values. Its other variables, such as a
-  /// switch among kernels, may have any value.
-  bool allows(const Point& point) { return allows(site, point); }
+  /// Whether the host may come to the launch with these values, and truncates no argument. Its
+  /// other variables, such as a switch among kernels, may have any value.
+  bool allows(const Point& point);
 
   [[nodiscard]] bool is_known(std::size_t variable) const {
     return host.variables[variable].value.has_value();
@@ -67,6 +67,8 @@ class KernelCall {
   [[nodiscard]] bool depends_on_unknown_test() const;
   void join_factors();
   void choose_usual_values();
+  bool is_truncated(std::size_t index, const Point& point);
+  void forget_truncated_arguments();
   std::optional<Point> accepted_near(const Point& wanted, std::span<const std::size_t> open);
 
   const KernelUses& uses_;
