@@ -76,6 +76,9 @@ const char* why_no_size(const KernelAnalysis& analysis) {
       std::ranges::none_of(analysis.uses.fields, &Use::is_written)) {
     return "the kernel writes through none of its arguments, so no launch could be verified";
   }
+  if (analysis.call.site.is_cooperative) {
+    return "the program's launch is cooperative, and gridtune's are not";
+  }
   return analysis.plan.knows_a_size ? nullptr
                                     : "none was found that the host code and the kernel accept";
 }

@@ -68,5 +68,41 @@ TEST_F(Drafts, TakeADimensionFromAQuotientThatTheHostChecks) {
   EXPECT_THAT(draft_.text, HasSubstr("block = [64]"));
 }
 
+TEST_F(Drafts, FollowALauncherThatRequiresANullPointer) {
+  compile(R"(#include <cstdlib>
+    __global__ void scale(float* y, const int* ids, int n, float by) { if (INDEX < n) y[ids ? ids[INDEX] : INDEX] *= by; }
+    void run(float* y, const int* ids, int n) {
+      if (ids) abort();
+      scale<<<(n + 95) / 96, 96>>>(y, ids, n, 3);
+    })");
+  EXPECT_THAT(described(accepted("scale").arguments),
+              ElementsAre("float inout n", "uint64 = 0", "int32 = n", "float = 3"));
+  EXPECT_THAT(draft_.text, HasSubstr("\ndefault_block = 96"));
+}
+
+TEST_F(Drafts, FollowALaunchByTheRuntimesFunctions) {
+  compile(R"(
+    struct Job { int n; float by; };
+    template <int> __global__ void scale(float* y, Job job) { if (INDEX < job.n) y[INDEX] *= job.by; }
+    void run(float* y, int n) {
+      Job job{n, 3};
+      void* arguments[] = {&y, &job};
+      cudaLaunchKernel(scale<0>, (n + 95) / 96, 96, arguments);
+    }
+    void run_together(float* y, const Job& job) {
+      void* arguments[] = {&y, (void*)&job};
+      if (job.by == 1) cudaLaunchCooperativeKernel((void*)scale<1>, (job.n + 63) / 64, 64, arguments);
+    }
+    template __global__ void scale<2>(float*, Job);)");
+  EXPECT_THAT(described(accepted("scale<0>").arguments.at(1).fields),
+              ElementsAre("int32 = n", "float = 3"));
+  EXPECT_THAT(draft_.text, HasSubstr("\ndefault_block = 96"));
+  EXPECT_THAT(blanks("scale<1>"), ElementsAre("sizes"));
+  EXPECT_THAT(draft_.text, AllOf(HasSubstr("\ndefault_block = 64"), HasSubstr("cooperative"),
+                                 HasSubstr(R"("float", value = 1 })")));
+  drafted("scale<2>");
+  EXPECT_TRUE(draft_.is_launch_assumed);
+}
+
 }  // namespace
 }  // namespace gridtune::cli

@@ -234,11 +234,13 @@ void HostFrame::assign(const gimple::Statement& statement) {
   }
 }
 
-/// A pointer that the host code is given, or has allocated, is taken not to be null.
+/// A pointer that the host code is given, or has allocated, is taken not to be null, unless
+/// `may_be_null` says otherwise of the first kind.
 ptx::Value HostFrame::left_operand(const HostValue& left, std::string_view right) {
   const auto given = right == "0B" ? values_.variable_of(number(left)) : std::nullopt;
-  const auto is_valid = [](const HostVariable& pointer) {
-    return !pointer.is_lost || pointer.allocated_bytes || pointer.computed_from;
+  const auto is_valid = [this](const HostVariable& pointer) {
+    return (!pointer.is_lost && !inputs_.may_be_null) || pointer.allocated_bytes ||
+           pointer.computed_from;
   };
   return given && is_valid(values_.variables[*given]) ? ptx::one : number(left);
 }

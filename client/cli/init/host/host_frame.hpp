@@ -19,6 +19,7 @@ class HostInputs {
   std::string new_origin(bool is_lost);
 
   HostValues& values;
+  bool may_be_null = false;  ///< the pointers among them
 
  private:
   std::map<std::string, ptx::Value> known_;

@@ -33,10 +33,11 @@ class HostWalk {
         merger_(inputs_, callers_) {}
 
   void walk() {
-    std::ranges::for_each(callers_.roots, [this](auto root) { follow_from(root); });
-    // The way from there may pass through a table of functions.
-    for (std::size_t i = 0; !has_launched_ && i < callers_.by_distance.size(); ++i) {
-      follow_from(callers_.by_distance[i]);
+    follow_callers();
+    // The launcher may require that an optional array is absent.
+    if (!has_launched_) {
+      inputs_.may_be_null = true;
+      follow_callers();
     }
   }
 
@@ -49,6 +50,14 @@ class HostWalk {
     std::map<int, std::vector<ptx::Value>> counters;
     std::vector<HostPath> returns;
   };
+
+  void follow_callers() {
+    std::ranges::for_each(callers_.roots, [this](auto root) { follow_from(root); });
+    // The way from there may pass through a table of functions.
+    for (std::size_t i = 0; !has_launched_ && i < callers_.by_distance.size(); ++i) {
+      follow_from(callers_.by_distance[i]);
+    }
+  }
 
   void follow_from(std::string_view symbol) try {
     memory_ = {};
@@ -261,23 +270,47 @@ class HostWalk {
     memory_.erase("result:");
   }
 
-  /// Returns whether the call is one of the two that nvcc makes of `<<<...>>>`.
+  void configure_launch(const HostValue& grid, const HostValue& block, const HostValue& shared) {
+    memory_.copy(StubCall::launch + ".grid", grid.place);
+    memory_.copy(StubCall::launch + ".block", block.place);
+    memory_.entries[StubCall::launch + ".shared"] = shared;
+  }
+
+  /// The addresses in the array that `cudaLaunchKernel` takes.
+  std::vector<HostValue> listed_arguments(std::string array) {
+    array.resize(array.size() - (array.ends_with("[0]") ? 3 : 0));
+    std::vector<HostValue> addresses;
+    while (const HostValue* each = memory_.find(fmt::format("{}[{}]", array, addresses.size()))) {
+      addresses.push_back(*each);
+    }
+    return addresses;
+  }
+
+  /// Returns whether the call is one of the two that nvcc makes of `<<<...>>>`, or a launch of the
+  /// kernel by the runtime's functions.
   bool follow_launch(HostFrame& frame, const std::string& symbol,
                      std::span<const HostValue> arguments) {
     if (symbol == "__cudaPushCallConfiguration" && arguments.size() == 4) {
-      memory_.copy(StubCall::launch + ".grid", arguments[0].place);
-      memory_.copy(StubCall::launch + ".block", arguments[1].place);
-      memory_.entries[StubCall::launch + ".shared"] = arguments[2];
+      configure_launch(arguments[0], arguments[1], arguments[2]);
       return true;
     }
-    if (symbol.find("__device_stub__Z") == std::string::npos) {
+    const bool is_cooperative = symbol.starts_with("cudaLaunchCooperativeKernel");
+    // The stub's own call of these tells nothing.
+    const bool is_listed = (is_cooperative || symbol == "cudaLaunchKernel") &&
+                           arguments.size() == 6 && callers_.has(arguments[0].place) &&
+                           stack_.front() != program_.function(callers_.by_distance.front());
+    std::vector<HostValue> addresses;
+    if (is_listed) {
+      configure_launch(arguments[1], arguments[2], arguments[4]);
+      arguments = addresses = listed_arguments(arguments[3].place);
+    } else if (symbol.find("__device_stub__Z") == std::string::npos) {
       return false;
     }
-    if (symbol.find(stub_) != std::string::npos && memory_.knows_any_of(StubCall::launch) &&
-        condition_ != ptx::zero) {
+    if ((is_listed || symbol.find(stub_) != std::string::npos) &&
+        memory_.knows_any_of(StubCall::launch) && condition_ != ptx::zero) {
       has_launched_ = true;
-      at_launch_(
-          {frame, arguments, runtime_, condition_, merger_.assumed, open_loops_, ended_loops_});
+      at_launch_({frame, arguments, runtime_, condition_, merger_.assumed, open_loops_,
+                  ended_loops_, is_listed, is_cooperative});
     }
     memory_.erase(StubCall::launch);
     std::ranges::for_each(arguments, [this](auto& each) { runtime_.forget_contents(each); });

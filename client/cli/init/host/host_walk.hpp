@@ -5,7 +5,7 @@
 
 namespace gridtune::cli {
 
-/// The host code where it calls the kernel's stub.
+/// The host code where it calls the kernel's stub, or passes the kernel to the runtime.
 struct StubCall {
   /// The place that has `.grid`, `.block` and `.shared` of the `<<<...>>>` before it.
   static inline const std::string launch = "launch:";
@@ -18,6 +18,8 @@ struct StubCall {
   /// The values in their first pass of the registers of the loops around the call, and before it.
   const std::map<ptx::Value, ptx::Value>& open_loops;
   const std::map<ptx::Value, ptx::Value>& ended_loops;
+  bool has_addresses;  ///< of the arguments, as `cudaLaunchKernel` takes them
+  bool is_cooperative;
 };
 
 /// Starts from each function that leads to the kernel and that no other calls. If none reaches it,

@@ -22,7 +22,8 @@ std::optional<LaunchSite> site_of(const StubCall& call, std::span<const Field> f
     return in_first_pass(call.frame.load(StubCall::launch + path));
   };
   LaunchSite site{.shared_bytes = given(".shared"),
-                  .condition = values.graph().both(call.condition, call.assumed)};
+                  .condition = values.graph().both(call.condition, call.assumed),
+                  .is_cooperative = call.is_cooperative};
   for (const std::size_t tested : values.variables_in(call.condition)) {
     if (const auto loop = call.ended_loops.find(values.leaf(tested));
         loop != call.ended_loops.end()) {
@@ -40,7 +41,8 @@ std::optional<LaunchSite> site_of(const StubCall& call, std::span<const Field> f
       return std::nullopt;
     }
     const HostValue& whole = call.arguments[field.parameter];
-    const bool is_member = !field.path.empty() || (!field.is_pointer && !whole.place.empty());
+    const bool is_member =
+        call.has_addresses || !field.path.empty() || (!field.is_pointer && !whole.place.empty());
     site.fields.push_back(
         in_first_pass(is_member ? call.frame.load(call.frame.pointee(whole) + field.path) : whole));
   }

@@ -1,4 +1,4 @@
-// Finds where the host code launches a kernel with <<<...>>>, and what it passes there.
+// Finds where the host code launches a kernel, and what it passes there.
 #pragma once
 
 #include <array>
@@ -19,6 +19,7 @@ struct LaunchSite {
   /// The condition tests what loops, or functions that were not followed, have made of these, as a
   /// test for a power of two may.
   std::vector<ptx::Value> tested_unseen;
+  bool is_cooperative = false;
 };
 
 /// `dump` is the host code in GIMPLE. A launch in a loop is that of its first pass.
