@@ -107,7 +107,8 @@ class ArgumentWriter {
                fmt::format("it has {} bytes", variable.bytes));
       if (!data.empty()) {
         line.add("file", add_file(name, data));
-      } else if (!type || !type->is_real() || use.holds_indices || use.holds_counts) {
+      } else if (!type || !type->is_real() || use.holds_indices || use.holds_counts ||
+                 use.holds_switch) {
         line.add("fill", std::nullopt, "the host sets it, and its values may steer the kernel");
       }
       lines += line.text();
@@ -237,6 +238,8 @@ class ArgumentWriter {
     } else if (use.holds_counter || use.holds_indices || (use.holds_counts && !type.is_real())) {
       line.add("fill", std::nullopt,
                "it holds indices or counts; give a `fill`, a `range` or a `file`");
+    } else if (use.holds_switch) {
+      line.add("fill", std::nullopt, "one of its values decides whether the kernel does any work");
     }
   }
 

@@ -212,5 +212,23 @@ TEST_F(Drafts, GiveNoNumberThatItsTypeCannotHold) {
   EXPECT_THAT(drafted("wipe<unsigned short, 0>"), HasSubstr(R"(sizes = ["40000"])"));
 }
 
+TEST_F(Drafts, FillNoBufferAtRandomThatMayEndTheWholeKernel) {
+  compile(R"(
+    __global__ void skip(float* y, volatile int* flag) { if (*flag) return; y[INDEX] = 1; }
+    __global__ void counted(float* y, const int* count) { if (INDEX < count[1]) y[INDEX] = 1; }
+    __global__ void masked(float* y, const int* mask) { if (mask[INDEX]) y[INDEX] = 1; }
+    __global__ void clip(float* y, const float* limit) { if (y[INDEX] > *limit) y[INDEX] = 0; }
+    void run(float* y, int* flag) {
+      skip<<<4, 64>>>(y, flag);
+      counted<<<4, 64>>>(y, flag);
+      masked<<<4, 64>>>(y, flag);
+      clip<<<4, 64>>>(y, y + 256);
+    })");
+  EXPECT_THAT(blanks("skip"), ElementsAre("fill of argument \"flag\""));
+  EXPECT_THAT(blanks("counted"), ElementsAre("fill of argument \"count\""));
+  EXPECT_THAT(blanks("masked"), testing::IsEmpty());
+  EXPECT_THAT(blanks("clip"), testing::IsEmpty());
+}
+
 }  // namespace
 }  // namespace gridtune::cli

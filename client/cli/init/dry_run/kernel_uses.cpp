@@ -50,6 +50,7 @@ class UseFinder {
     for (const ptx::Loop& loop : execution_.loops) {
       trace(loop.continues, Reach::duration);
     }
+    mark_switches();
     return std::move(uses_);
   }
 
@@ -177,6 +178,43 @@ class UseFinder {
           memories, event.is(Action::atomic) && (event.opcode.mode != "cas" || event.loop == 0)};
     }
     uses_.accesses.push_back(std::move(access));
+  }
+
+  /// The memories that a test reads, if all threads read the same elements of them.
+  std::vector<Use*> read_alike_by(ptx::Value test) {
+    constexpr std::uint32_t varying = ~(ptx::leaf::argument | ptx::leaf::opaque);
+    std::vector<Use*> found;
+    bool is_alike = true;
+    ptx::Values::Seen seen;
+    values_.walk(test, seen, [&](ptx::Value value) {
+      const auto source = sources_.find(value);
+      if (source != sources_.end()) {
+        is_alike = is_alike && !values_.has(value, varying);
+        std::ranges::copy(source->second.first, std::back_inserter(found));
+      }
+      return source == sources_.end();
+    });
+    return is_alike ? found : std::vector<Use*>{};
+  }
+
+  /// Finds the tests of such elements that a thread must pass to write any buffer.
+  void mark_switches() {
+    std::vector<ptx::Value> conditions;
+    for (const Access& access : uses_.accesses) {
+      if (!access.pointers.empty() && !access.event->is(Action::load)) {
+        conditions.push_back(access.event->condition);
+      }
+    }
+    for (const ptx::Value test : values_.tests(conditions.empty() ? ptx::one : conditions[0])) {
+      const auto all_need = [&](ptx::Value outcome) {
+        return std::ranges::all_of(conditions,
+                                   [&](ptx::Value each) { return values_.implies(each, outcome); });
+      };
+      for (Use* use : read_alike_by(test)) {
+        use->holds_switch = use->holds_switch || all_need(values_.test(test)) ||
+                            all_need(values_.negate(values_.test(test)));
+      }
+    }
   }
 
   /// Marks all that `root` depends on.

@@ -18,6 +18,7 @@ struct Use {
   bool holds_indices = false;     ///< its contents decide an address
   bool holds_counts = false;      ///< they decide how often a loop runs, or an assertion
   bool holds_counter = false;     ///< the kernel uses what its atomics return
+  bool holds_switch = false;      ///< one element decides whether the kernel writes anything
   bool holds_times = false;       ///< readings of a clock, which no two launches share
   std::vector<ptx::Type> accessed_as;
 
