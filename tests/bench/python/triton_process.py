@@ -30,6 +30,7 @@ def helions_pick(launches: Launches) -> dict[str, float]:
         algorithm="FiniteSearch",
         configs=[Config(name=name) for name in launches],
         autotune_accuracy_check=False,
+        autotune_benchmark_subprocess=False,  # The launches hold this process's tensors.
         autotune_progress_bar=False,
     )
     return {best["name"]: 0}
