@@ -15,21 +15,6 @@ namespace {
 constexpr std::pair<std::uint32_t, std::uint32_t> newest_version{9, 5};
 constexpr std::uint32_t most_24_bit_blocks = (1U << 23U) - 1;
 
-std::optional<Obstacle> obstacle_in_declaration(const Module& module, const Function& kernel) {
-  std::string text;
-  if (module.version > newest_version) {
-    text = fmt::format(
-        "its PTX has version {}.{}, and gridtune knows up to {}.{}; compile it with an older "
-        "toolkit, or upgrade gridtune",
-        module.version.first, module.version.second, newest_version.first, newest_version.second);
-  } else if (kernel.has_clusters) {
-    text = "it is launched in clusters";
-  } else if (kernel.required_block) {
-    text = "it requires one shape of block, with .reqntid";
-  }
-  return text.empty() ? std::nullopt : std::optional{Obstacle{text, kernel.place}};
-}
-
 /// Returns why the axis has no guard, or else why its grid is not free.
 std::optional<Obstacle> prove_totals(Proof& proof, const Dependence& dependence, unsigned axis) {
   AxisProof& proved = proof.axes.at(axis);
@@ -68,6 +53,9 @@ Proof prove_in(Unit unit, const Module& module, const Function& kernel) {
   Execution& execution = proof.execution;
   try {
     execution.obstacle = execution.obstacle ? execution.obstacle : find_waiting(execution);
+    if (!execution.obstacle && unit == Unit::thread && !execution.warp_use) {
+      execution.obstacle = find_meeting(execution);
+    }
     proof.obstacle = execution.obstacle;
     if (proof.obstacle) {
       return proof;
@@ -170,9 +158,25 @@ bool Proof::keeps(unsigned axis, Arguments arguments, const Bound& bound,
          !widened_indices.at(axis).at(arguments, 0, top).wraps;
 }
 
+std::optional<Obstacle> obstacle_in_declaration(const Module& module, const Function& kernel) {
+  std::string text;
+  if (module.version > newest_version) {
+    text = fmt::format(
+        "its PTX has version {}.{}, and gridtune knows up to {}.{}; compile it with an older "
+        "toolkit, or upgrade gridtune",
+        module.version.first, module.version.second, newest_version.first, newest_version.second);
+  } else if (kernel.has_clusters) {
+    text = "it is launched in clusters";
+  }
+  return text.empty() ? std::nullopt : std::optional{Obstacle{text, kernel.place}};
+}
+
 Proof prove(const Module& module, const Function& kernel) {
   if (auto obstacle = obstacle_in_declaration(module, kernel)) {
     return {.obstacle = std::move(obstacle)};
+  }
+  if (kernel.required_block) {
+    return {.obstacle = Obstacle{"it requires one shape of block, with .reqntid", kernel.place}};
   }
   Proof proof = prove_in(Unit::thread, module, kernel);
   for (const Unit unit :

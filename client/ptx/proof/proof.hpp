@@ -66,6 +66,9 @@ class Proof {
   [[nodiscard]] bool holds_where_read(bool AxisProof::* freedom) const;
 };
 
+/// What rules out any proof and any rewrite, whatever the kernel's instructions are.
+std::optional<Obstacle> obstacle_in_declaration(const Module& module, const Function& kernel);
+
 /// Whatever is not understood ends the proof. It assumes that the kernel has no data race, and
 /// that its signed index arithmetic does not overflow.
 Proof prove(const Module& module, const Function& kernel);

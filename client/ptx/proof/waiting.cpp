@@ -1,6 +1,7 @@
 #include "client/ptx/proof/waiting.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 namespace gridtune::ptx {
@@ -73,7 +74,82 @@ std::optional<Obstacle> waiting_in(const Execution& execution, std::uint32_t num
   return std::nullopt;
 }
 
+constexpr std::uint32_t any_index = leaf::index(0) | leaf::index(1) | leaf::index(2);
+
+/// Whether it has the form `i - i % k`, as compilers write a quotient that is multiplied again.
+bool rounds_down(Values& values, Value value) {
+  return std::ranges::any_of(values.terms(value), [&](const Term& term) {
+    const Kind kind = values[term.value].kind;
+    if ((kind != Kind::mask && kind != Kind::remainder) || !values.has(term.value, any_index)) {
+      return false;
+    }
+    const Value multiple = values.subtract(values[term.value][0], term.value);
+    const Value rest =
+        values.add(value, values.multiply(values.number(term.coefficient), multiple));
+    return !values.has(rest, any_index | leaf::loop | leaf::opaque);
+  });
+}
+
+/// Whether an index reaches the address, and only by way of quotients.
+bool is_shared_by_neighbours(Values& values, Value address) {
+  bool has_quotient = false;
+  bool has_other_use = false;
+  Values::Seen seen;
+  values.walk(address, seen, [&](Value value) {
+    const Kind kind = values[value].kind;
+    if (!values.has(value, any_index | leaf::loop | leaf::opaque) || kind == Kind::symbol) {
+      return false;
+    }
+    const bool divides =
+        ((kind == Kind::quotient || kind == Kind::shift) && values.has(value, any_index)) ||
+        rounds_down(values, value);
+    const bool passes_on =
+        !divides && (kind == Kind::sum || kind == Kind::product || kind == Kind::extension);
+    has_quotient = has_quotient || divides;
+    has_other_use = has_other_use || (!divides && !passes_on);
+    return passes_on;
+  });
+  return has_quotient && !has_other_use;
+}
+
+/// The condition with every test left open that does not tell threads apart by their index.
+Value by_index(Values& values, Value condition, Values::Memo& known) {
+  const Node& node = values[condition];
+  if (node.kind != Kind::decision) {
+    return condition;
+  }
+  if (!known.contains(condition)) {
+    const Value taken = by_index(values, node[1], known);
+    const Value not_taken = by_index(values, node[2], known);
+    known[condition] = values.has(node[0], any_index) && !values.has(node[0], leaf::opaque)
+                           ? values.decide(values.test(node[0]), taken, not_taken)
+                           : values.either(taken, not_taken);
+  }
+  return known.at(condition);
+}
+
 }  // namespace
+
+std::optional<Obstacle> find_meeting(const Execution& execution) {
+  Values& values = *execution.values;
+  std::map<Value, const Event*> writers;
+  for (const Event& event : execution.events) {
+    if (event.is(Action::store) && !execution.is_local(event) &&
+        is_shared_by_neighbours(values, event.address)) {
+      writers.try_emplace(event.address, &event);
+    }
+  }
+  Values::Memo known;
+  for (const Event& event : execution.events) {
+    if (const auto writer = writers.find(event.address);
+        writer != writers.end() && by_index(values, event.condition, known) !=
+                                       by_index(values, writer->second->condition, known)) {
+      return Obstacle{"several threads use one element, and nothing orders them but their warp",
+                      event.place};
+    }
+  }
+  return std::nullopt;
+}
 
 std::optional<Obstacle> find_waiting(const Execution& execution) {
   for (const Event& event : execution.events) {

@@ -8,4 +8,8 @@ namespace gridtune::ptx {
 /// which threads run at once.
 std::optional<Obstacle> find_waiting(const Execution& execution);
 
+/// Finds an element that several threads come to by a quotient of their index, and that one writes
+/// while another uses it. With nothing to order them, the kernel relies on the lockstep of a warp.
+std::optional<Obstacle> find_meeting(const Execution& execution);
+
 }  // namespace gridtune::ptx

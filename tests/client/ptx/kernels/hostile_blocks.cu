@@ -484,3 +484,31 @@ extern "C" __global__ void row_last_store_wins(float* y, float* x, int* z, int n
     y[r % k * 32 + threadIdx.x] = r;
   }
 }
+
+// The threads of a group add to one element in turn, which only the lockstep of a warp orders.
+// Not proved: any_block bounds_guard any_grid
+extern "C" __global__ void group_adds_in_turn(float* y, float* x, int* z, int n, int k) {
+  int i = GX;
+  if (i >= n) {
+    return;
+  }
+  float part = x[i];
+  if (i % k == 0) {
+    y[i / k] = part;
+  }
+  for (int turn = 1; turn < k; ++turn) {
+    if (i % k == turn) {
+      y[i / k] += part;
+    }
+  }
+}
+
+// The first thread of a group overwrites what all of them read.
+// Not proved: any_block bounds_guard any_grid
+extern "C" __global__ void group_reads_what_one_writes(float* y, float* x, int* z, int n, int k) {
+  unsigned i = GX;
+  x[i] = y[i >> 2];
+  if (i % 4 == 0) {
+    y[i >> 2] = k;
+  }
+}

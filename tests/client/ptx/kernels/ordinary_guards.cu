@@ -804,3 +804,13 @@ extern "C" __global__ void dependent_launch(float* y, int n) {
     y[i] += 1;
   }
 }
+
+// One thread of each group has the group's element to itself.
+// Proved: any_block bounds_guard
+// Not proved: any_grid
+extern "C" __global__ void guard_first_of_group(float* y, float* x, int* z, int n, int k) {
+  GUARD(i);
+  if (i % k == 0) {
+    y[i / k] = x[i] > 0 ? y[i / k] + x[i] : 0;
+  }
+}
