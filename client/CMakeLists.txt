@@ -31,7 +31,8 @@ gridtune_module(client/ptx/symbolic USES client/ptx/syntax LINK Boost::headers)
 target_compile_options(gridtune_client_ptx_symbolic PUBLIC
   $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-stringop-overread>)
 gridtune_module(client/ptx/proof USES client/ptx/symbolic)
-gridtune_module(client/ptx/launches USES client/ptx/proof)
+gridtune_module(client/ptx/rewrite USES client/ptx/proof)
+gridtune_module(client/ptx/launches USES client/ptx/rewrite)
 
 gridtune_module(client/formats/cron USES client/model)
 gridtune_module(client/formats/elf USES client/model)
@@ -52,7 +53,8 @@ if(GRIDTUNE_HAS_CUDA)
   gridtune_module(client/device_code
     USES client/formats/elf client/formats/fat_binary client/ptx/syntax client/system/process)
   gridtune_module(client/compiler
-    USES client/cuda/nvcc client/cuda/toolkit client/device_code client/formats/manifest)
+    USES client/cuda/nvcc client/cuda/toolkit client/device_code client/formats/manifest
+      client/ptx/rewrite)
 endif()
 
 add_subdirectory(cli)

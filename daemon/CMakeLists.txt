@@ -2,7 +2,8 @@
 gridtune_module(daemon/tuning/measure USES client/model)
 gridtune_module(daemon/tuning/launches USES daemon/tuning/measure)
 gridtune_module(daemon/tuning/variants USES daemon/tuning/launches)
-gridtune_module(daemon/tuning/captures USES daemon/tuning/launches)
+gridtune_module(daemon/tuning/rewrites USES daemon/tuning/variants)
+gridtune_module(daemon/tuning/captures USES daemon/tuning/rewrites)
 gridtune_module(daemon/tuning/calls USES daemon/tuning/variants)
 # The GPU waits while a Gaussian process is fitted, and its loops vectorise only with these.
 # Unaligned, their speed varies by a fifth with where they happen to lie.

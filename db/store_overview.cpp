@@ -15,7 +15,8 @@ SELECT w.id, w.kernel, w.device, sweep, w.size_x, w.size_y, w.size_z, min_x, min
        max_x, max_y, max_z, block_x, block_y, block_z, strategy, blocks_per_sm, cap_x, cap_y, cap_z,
        pinned, iif(module IS NULL, NULL, json_extract(detail, '$.variant')), coalesce(speed_up, 1),
   iif(module = '', coalesce(json_extract(detail, '$.list_hash'), 0), NULL),
-  iif(module = '', json_extract(detail, '$.build_hash'), NULL)
+  iif(module = '', json_extract(detail, '$.build_hash'), NULL),
+  iif(instr(detail, '"rewritten"'), json_extract(detail, '$.rewritten'), NULL)
 FROM served AS w JOIN results ON results.id = result WHERE kernel_name = ?
 )sql";
 
@@ -50,6 +51,17 @@ TableVariant table_variant(const std::string& text) {
     row.parameters.emplace_back(name, to_text(value));
   }
   return row;
+}
+
+/// The column of the speed-up includes that of the fastest rewrite.
+void add_rewritten(TableWinner& winner, const std::string& text) {
+  winner.rewritten = from_column<std::vector<RewrittenWinner>>(text);
+  for (RewrittenWinner& each : winner.rewritten) {
+    each.ptx.clear();
+  }
+  if (!winner.rewritten.empty()) {
+    winner.speed_up = std::max(winner.speed_up / winner.rewritten.front().speed_up, 1.0);
+  }
 }
 
 /// Puts the winners in order of size, and their variants in order of first use.
@@ -138,6 +150,9 @@ std::vector<TableSection> Store::table_sections(const std::string& name) const {
       read.winners.back().build_hash = static_cast<std::uint64_t>(row.integer(25));
       read.winners.back().serial = static_cast<std::uint64_t>(row.integer(0));
     }
+    if (!row.is_null(26)) {
+      add_rewritten(read.winners.back(), row.text(26));
+    }
   }
   std::map<std::pair<bool, RowId>, TableSection> in_order;
   for (auto& [key, read] : by_version_and_device) {
@@ -146,10 +161,10 @@ std::vector<TableSection> Store::table_sections(const std::string& name) const {
     TableSection section{model_at(row, 0), std::stoull(row.text(4), nullptr, 16), row.text(6),
                          from_column<FunctionInfo>(row.text(7))};
     if (!row.is_null(8) && !section.device.replayed()) {
-      section.code_hash = row.text(5);
       section.variants.push_back(table_variant(row.text(8)));
     }
     section.is_proved = row.integer(9) != 0;
+    section.code_hash = section.is_proved || !section.variants.empty() ? row.text(5) : "";
     for (TableWinner& winner : read.winners) {
       winner.speed_up = section.is_proved ? winner.speed_up : 1;
     }

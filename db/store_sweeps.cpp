@@ -140,7 +140,7 @@ RowId Store::insert_result(RowId sweep, const Result& result,
       result.default_time_ns, to_column(result.decision), result.evaluations, result.exhaustive,
       result.disturbed, to_column(result), policy.grid.x, policy.grid.y, policy.grid.z,
       bound(min.x), bound(min.y), bound(min.z), bound(max.x), bound(max.y), bound(max.z),
-      result.variant ? std::optional{result.variant->module} : std::nullopt, speed_up(result));
+      result.variant ? std::optional{result.variant->module} : std::nullopt, best_speed_up(result));
   add_measurements(db_, id, measurements);
   return id;
 }

@@ -126,14 +126,21 @@ class CommandLine {
            "Time at most N variants per size; N launches if there are no parameters");
     option(app, "--budget", "TIME", arguments_.budget,
            "End with the best so far after this time, and defer the other sizes");
+    add_no_rewrites(app);
+  }
+
+  void add_no_rewrites(CLI::App& app) {
+    app.add_flag("--no-rewrites", arguments_.no_rewrites,
+                 "Tune only launches, and rewrite no code");
   }
 
   void add_capture_flags(CLI::App& app) {
     option(app, "--budget", "TIME", arguments_.budget,
-           "The time that tuning may take; by default 10s");
+           "The time that tuning may take; by default 20s");
     option(app, "--limit", "BYTES", arguments_.limit,
            "The most device memory of one capture; by default, what memory and disk allow");
     option(app, "--device", "GPU", arguments_.device, "Tune on this GPU; by default 0");
+    add_no_rewrites(app);
   }
 
   void add_compiler_flags(CLI::App& app) {
@@ -269,10 +276,13 @@ class CommandLine {
     heading_ = "See results";
     add(app_, "list", list, "List the kernels, what is tuned and what applications ask for")
         .add_flag("--csv", arguments_.csv, "Print the winners as CSV");
-    add_for_kernel("show", show, "Show a kernel's winners, and a heat map of one size",
-                   "Map the tuned size nearest to this; by default the largest",
-                   "By default the device that was tuned last")
-        .add_flag("--csv", arguments_.csv, "Print the measurements of that size as CSV");
+    CLI::App& showing =
+        add_for_kernel("show", show, "Show a kernel's winners, and a heat map of one size",
+                       "Map the tuned size nearest to this; by default the largest",
+                       "By default the device that was tuned last");
+    showing.add_flag("--ptx", arguments_.ptx, "Print the rewritten PTX of that size")
+        ->excludes(showing.add_flag("--csv", arguments_.csv,
+                                    "Print the measurements of that size as CSV"));
     add_for_kernel("query", query, "Print the launch that an application gets", "The problem size",
                    "By default GPU 0")
         .get_option("--size")

@@ -2,7 +2,6 @@
 
 #include <elf.h>
 #include <fmt/format.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -36,13 +35,6 @@ std::string target_of(std::string_view ptx) {
 Recipe spelt_for(Tool tool, Recipe recipe, std::uint32_t architecture) {
   recipe.options = options_for(tool, recipe.options, architecture);
   return recipe;
-}
-
-/// Identifies a tool's build by its file's length and time.
-std::string stamp_of(const std::string& tool) {
-  struct stat info{};
-  ::stat(tool.c_str(), &info);
-  return fmt::format("{} {} {}", tool, info.st_size, info.st_mtim.tv_sec);
 }
 
 std::uint64_t cache_key(const Package& package, const Recipe& recipe, std::uint32_t architecture) {

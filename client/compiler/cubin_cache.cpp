@@ -24,6 +24,12 @@ std::string entry_path(const std::string& folder, std::uint64_t key) {
 
 }  // namespace
 
+std::string stamp_of(const std::string& tool) {
+  struct stat info{};
+  ::stat(tool.c_str(), &info);
+  return fmt::format("{} {} {}", tool, info.st_size, info.st_mtim.tv_sec);
+}
+
 std::optional<Binary> CubinCache::find(std::uint64_t key) const try {
   const OpenFile file{entry_path(folder_, key)};
   const std::string bytes = file.read(max_entry_bytes);

@@ -18,6 +18,9 @@ struct Binary {
   std::string ptx;  ///< empty for a given cubin
 };
 
+/// Identifies a tool's build by its file's length and time.
+std::string stamp_of(const std::string& tool);
+
 class CubinCache {
  public:
   /// If `folder` is empty, nothing is cached.

@@ -72,7 +72,7 @@ Translation compile_with_nvcc(const Package& package, const Recipe& recipe,
   const auto read = [&folder](const char* name) {
     return OpenFile{folder / name}.read(max_output_bytes);
   };
-  if (const NvccRun run = run_nvcc(words, scratch); !run.succeeded) {
+  if (const ProgramRun run = run_nvcc(words, scratch); !run.succeeded) {
     throw CompileError("{}", run.log);
   }
   const std::string ptx = read("kernel.ptx");

@@ -2,28 +2,13 @@
 
 #include <array>
 
+#include "client/cuda/attributes.hpp"
 #include "client/cuda/driver_prototypes.hpp"
 
 namespace gridtune {
 namespace {
 
 using driver_api::success;
-
-// The values of cuda.h, which the driver's ABI fixes.
-enum DeviceAttribute {
-  multiprocessor_count = 16,
-  compute_capability_major = 75,
-  compute_capability_minor = 76,
-  max_shared_memory_per_block_optin = 97,
-};
-
-enum FunctionAttribute {
-  max_threads_per_block = 0,
-  shared_size_bytes = 1,
-  local_size_bytes = 3,
-  num_regs = 4,
-  max_dynamic_shared_size_bytes = 8,
-};
 
 std::string uuid_text(const std::array<unsigned char, 16>& bytes) {
   constexpr std::string_view hex = "0123456789abcdef";

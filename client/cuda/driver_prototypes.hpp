@@ -32,6 +32,9 @@ int cuModuleGetGlobal_v2(std::uint64_t* address, std::size_t* bytes, void* modul
                          const char* name);
 int cuMemcpyHtoDAsync_v2(std::uint64_t to, const void* from, std::size_t bytes, void* stream);
 int cuFuncGetName(const char** name, void* function);
+int cuFuncGetModule(void** module, void* function);
+int cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, void* function, int threads,
+                                                std::size_t shared_bytes);
 int cuFuncGetAttribute(int* value, int attribute, void* function);
 int cuFuncSetAttribute(void* function, int attribute, int value);
 int cuLaunchKernel(void* function, unsigned grid_x, unsigned grid_y, unsigned grid_z,

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "client/formats/capture/survey_log.hpp"
+#include "client/inject/kernels/own_calls.hpp"
 #include "client/inject/record/recorder.hpp"
 #include "client/inject/serve/server.hpp"
 
@@ -70,7 +71,7 @@ int intercept(Injection& self, const DriverCall& call) {
   if (call.api <= Api::extended_launch) [[likely]] {
     return self.serves ? self.server.launch(call) : call.forward();
   }
-  if (!self.serves && self.folder == nullptr) {
+  if ((!self.serves && self.folder == nullptr) || is_loading_a_rewrite) {
     return call.forward();
   }
   if (call.api == Api::unload) {

@@ -36,9 +36,10 @@ std::array<std::uint64_t, 10> choice_key(const TableWinner& winner) {
 }  // namespace
 
 Answers::Answers(const Application& application, std::vector<TableWinner> winners,
-                 Variants variants, std::string reason)
+                 Variants variants, std::vector<ServedRewrites> rewrites, std::string reason)
     : winners_(std::move(winners)),
       variants_(std::move(variants)),
+      rewrites_(std::move(rewrites)),
       index_(winners_, application.contract.dimensions),
       reason_(std::move(reason)) {
   const Contract& contract = application.contract;

@@ -20,9 +20,10 @@ using Variants = std::vector<std::shared_ptr<const ServedVariant>>;
 class Answers {
  public:
   /// `application` outlives this. `reason` says why there are no winners, if there are none.
-  /// `variants` are the section's, for an application that was opened by name.
+  /// `variants` are the section's, for an application that was opened by name. `rewrites` are those
+  /// of each winner, or none.
   Answers(const Application& application, std::vector<TableWinner> winners, Variants variants,
-          std::string reason);
+          std::vector<ServedRewrites> rewrites, std::string reason);
   Answers(const Answers&) = delete;
   Answers& operator=(const Answers&) = delete;
 
@@ -54,6 +55,7 @@ class Answers {
 
   [[nodiscard]] const std::vector<TableWinner>& winners() const { return winners_; }
   [[nodiscard]] const Variants& variants() const { return variants_; }
+  [[nodiscard]] const std::vector<ServedRewrites>& rewrites() const { return rewrites_; }
   [[nodiscard]] const std::string& reason() const { return reason_; }
 
  private:
@@ -110,6 +112,7 @@ class Answers {
 
   std::vector<TableWinner> winners_;
   Variants variants_;
+  std::vector<ServedRewrites> rewrites_;
   std::deque<Choice> choices_;
   // These two vectors have an entry for each winner, and then one for the default.
   std::vector<const Choice*> choice_of_;

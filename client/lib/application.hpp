@@ -23,9 +23,9 @@ struct Application {
   Limits limits;
   Policy fallback;  ///< the default policy
   std::uint32_t device_shared_bytes = Limits{}.max_shared_bytes;
-  /// The next two fields are set only for a kernel that was opened by name.
+  /// Set if the caller launches served code: a kernel that was opened by name, or `gridtune run`.
   std::string code_hash;
-  std::shared_ptr<const ServedVariant> default_variant;
+  std::shared_ptr<const ServedVariant> default_variant;  ///< only for the former
 };
 
 /// Asks the driver for what the options leave open, and opts the function in to large shared

@@ -12,6 +12,7 @@
 namespace {
 
 using gridtune::client::Answers;
+using gridtune::client::ServedRewrites;
 using gridtune::client::TableFile;
 using gridtune::client::Variants;
 
@@ -32,13 +33,46 @@ Variants variants_of(const gridtune::client::Application& application,
   return variants;
 }
 
+/// A name has only a part of the code's hash, and a cubin must never stand for other code.
+std::vector<ServedRewrites> rewrites_of(const gridtune::client::Application& application,
+                                        const gridtune::TableSection& section,
+                                        const gridtune::TableEntry& entry) {
+  if (application.code_hash.empty() || application.code_hash != section.code_hash) {
+    return {};
+  }
+  std::vector<ServedRewrites> all;
+  for (const gridtune::TableWinner& winner : section.winners) {
+    ServedRewrites& own = all.emplace_back();
+    for (const gridtune::RewrittenWinner& each : winner.rewritten) {
+      if (const auto cubin = entry.cubins.find(each.module);
+          cubin != entry.cubins.end() && each.rewrite.problem().empty()) {
+        own.push_back(std::make_shared<const gridtune::client::ServedRewrite>(each, cubin->second));
+      }
+    }
+  }
+  return all;
+}
+
+/// A launch names only its variant, so each winner that has rewrites gets a variant of its own.
+void add_rewritten_variants(std::vector<gridtune::TableWinner>& winners, Variants& variants,
+                            const std::vector<ServedRewrites>& rewrites) {
+  for (std::size_t i = 0, count = variants.size(); i < rewrites.size(); ++i) {
+    if (std::uint32_t& index = winners[i].variant;
+        !rewrites[i].empty() && index < count && variants[index]) {
+      variants.push_back(std::make_shared<const gridtune::client::ServedVariant>(
+          variants[index]->source, variants[index]->cubin, rewrites[i]));
+      index = static_cast<std::uint32_t>(variants.size() - 1);
+    }
+  }
+}
+
 }  // namespace
 
 gridtune_handle::gridtune_handle(gridtune::client::Application application,
                                  const gridtune_options& options)
     : application_(std::move(application)), switches_(gridtune::client::read_switches()) {
   if (switches_.disable || options.default_reason != nullptr) {
-    serve({}, {}, switches_.disable ? "GRIDTUNE_DISABLE is set" : options.default_reason);
+    serve({}, {}, {}, switches_.disable ? "GRIDTUNE_DISABLE is set" : options.default_reason);
     return;
   }
   const char* const named = switches_.named_table(options);
@@ -46,7 +80,7 @@ gridtune_handle::gridtune_handle(gridtune::client::Application application,
       named == nullptr ? gridtune::client_locations() : std::vector<gridtune::Locations>{};
   tables_ = gridtune::client::tables_to_read(
       named, daemons, application_.kernel,
-      application_.default_variant ? gridtune::Cubins::read : gridtune::Cubins::skipped);
+      application_.code_hash.empty() ? gridtune::Cubins::skipped : gridtune::Cubins::read);
   if (named == nullptr && can_be_reported(application_)) {
     std::vector<std::string> sockets;
     sockets.reserve(daemons.size());
@@ -138,7 +172,7 @@ void gridtune_handle::reload() {
       const auto match = match_section(application_, *table.entry());
       if (match.section != nullptr) {
         serve(match.section->winners, variants_of(application_, *match.section, *table.entry()),
-              {});
+              rewrites_of(application_, *match.section, *table.entry()), {});
         return;
       }
       mismatch = mismatch.empty() ? match.reason : mismatch;
@@ -146,11 +180,12 @@ void gridtune_handle::reload() {
   }
   const std::string& problem = tables_.front().problem();
   const std::string absence = problem.empty() ? "it has not been tuned" : problem;
-  serve({}, {}, mismatch.empty() ? absence : mismatch);
+  serve({}, {}, {}, mismatch.empty() ? absence : mismatch);
 }
 
-void gridtune_handle::serve(const std::vector<gridtune::TableWinner>& winners, Variants variants,
-                            const std::string& reason) {
+void gridtune_handle::serve(std::vector<gridtune::TableWinner> winners, Variants variants,
+                            std::vector<ServedRewrites> rewrites, const std::string& reason) {
+  add_rewritten_variants(winners, variants, rewrites);
   const auto same_code = [](const auto& a, const auto& b) {
     return a && b ? a->source == b->source : a == b;
   };
@@ -160,7 +195,8 @@ void gridtune_handle::serve(const std::vector<gridtune::TableWinner>& winners, V
   });
   if (known == all_answers_.end()) {
     known = all_answers_.insert(
-        known, std::make_unique<Answers>(application_, winners, std::move(variants), reason));
+        known, std::make_unique<Answers>(application_, std::move(winners), std::move(variants),
+                                         std::move(rewrites), reason));
   }
   if (answers_.exchange(known->get()) != known->get()) {
     unlogged_ = switches_.log;

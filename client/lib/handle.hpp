@@ -77,8 +77,8 @@ struct gridtune_handle {
   void refresh(Trigger trigger, std::int64_t now_ns) noexcept;
   void refresh_exclusively(Trigger trigger, std::int64_t now_ns, bool forked_midway);
   void reload();
-  void serve(const std::vector<gridtune::TableWinner>& winners, gridtune::client::Variants variants,
-             const std::string& reason);
+  void serve(std::vector<gridtune::TableWinner> winners, gridtune::client::Variants variants,
+             std::vector<gridtune::client::ServedRewrites> rewrites, const std::string& reason);
 
   std::atomic<std::int64_t> next_check_ns_{0};
   std::atomic<const gridtune::client::Answers*> answers_{nullptr};

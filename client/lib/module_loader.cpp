@@ -1,5 +1,6 @@
 #include "client/lib/module_loader.hpp"
 
+#include <array>
 #include <memory>
 
 #include <gridtune/gridtune.hpp>
@@ -27,6 +28,12 @@ class RelaxedCapture {
 
   int mode_ = relaxed_capture_mode;
 };
+
+int launch_function(void* function, const Launch& launch, void* stream, void** arguments) {
+  const auto& [grid, block, shared_bytes] = launch;
+  return GRIDTUNE_DRIVER(cuLaunchKernel, function, grid.x, grid.y, grid.z, block.x, block.y,
+                         block.z, shared_bytes, stream, arguments, nullptr);
+}
 
 void destroy_stream(void* stream) { GRIDTUNE_DRIVER(cuStreamDestroy_v2, stream); }
 void unload_module(void* module) { GRIDTUNE_DRIVER(cuModuleUnload, module); }
@@ -99,12 +106,46 @@ void* ModuleLoader::load(const ServedVariant& variant) {
   return function;
 }
 
+const RewrittenFunction& ModuleLoader::load(const ServedRewrite& rewrite,
+                                            const ServedVariant& variant) {
+  const std::lock_guard lock{mutex_};
+  if (rewrite.function == nullptr) {
+    const RelaxedCapture relaxed;
+    rewrite.function = &rewritten_.emplace_back(
+        rewrite.source.rewrite, with_variables_of(variant.function, rewrite.cubin), variant.symbol);
+  }
+  return *rewrite.function;
+}
+
+bool ModuleLoader::launch_rewritten(const ServedRewrite& rewrite, const ServedVariant& variant,
+                                    const Launch& asked, void* stream, void** arguments) {
+  const std::vector<ArgumentType>& types = variant.source.arguments;
+  const auto holds = [&](const FoldedArgument& each) {
+    return each.parameter < types.size() && each.lies_within(types[each.parameter].bytes) &&
+           each.value_in(arguments[each.parameter]) == each.value;
+  };
+  if (types.size() >= max_rewritten_parameters || (arguments == nullptr && !types.empty()) ||
+      !std::ranges::all_of(rewrite.source.rewrite.folded, holds)) {
+    return false;
+  }
+  const RewrittenFunction* known = rewrite.function.load(std::memory_order_acquire);
+  const RewrittenFunction& code = known != nullptr ? *known : load(rewrite, variant);
+  const std::optional<Launch> real = code.real_launch(asked, variant.function);
+  AskedLaunch last = code.rewrite().last_argument(asked);
+  std::array<void*, max_rewritten_parameters> all;
+  *std::copy_n(arguments, types.size(), all.begin()) = &last;
+  return real && launch_function(code.handle(), *real, stream, all.data()) == driver_api::success;
+}
+
 void ModuleLoader::launch(const ServedVariant& variant, const gridtune_launch& launch, void* stream,
                           void** arguments) {
-  const auto& [grid, block, shared_bytes] = launch;
-  require(GRIDTUNE_DRIVER(cuLaunchKernel, function(variant), grid.x, grid.y, grid.z, block.x,
-                          block.y, block.z, shared_bytes, stream, arguments, nullptr),
-          "launch it");
+  void* const own = function(variant);
+  const Launch asked = Launch::from_c(launch);
+  if (std::ranges::none_of(variant.rewrites, [&](const auto& each) {
+        return launch_rewritten(*each, variant, asked, stream, arguments);
+      })) {
+    require(launch_function(own, asked, stream, arguments), "launch it");
+  }
 }
 
 void ModuleLoader::set_variable(const std::string& name, std::string_view bytes, void* stream) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <map>
 #include <mutex>
 #include <string>
@@ -20,6 +21,7 @@ class ModuleLoader {
 
   /// Returns the variant's CUfunction, and loads it on first use.
   void* function(const ServedVariant& variant);
+  /// Takes the first of the variant's rewrites that can stand for the launch, or else the variant.
   void launch(const ServedVariant& variant, const gridtune_launch& launch, void* stream,
               void** arguments);
   /// Sets a variable in every module that has it, including those that are loaded later. A loaded
@@ -31,6 +33,10 @@ class ModuleLoader {
   /// Makes the context current on a thread that has none, and refuses any other.
   void enter_context();
   void* load(const ServedVariant& variant);
+  const RewrittenFunction& load(const ServedRewrite& rewrite, const ServedVariant& variant);
+  /// Returns whether it has launched.
+  bool launch_rewritten(const ServedRewrite& rewrite, const ServedVariant& variant,
+                        const Launch& asked, void* stream, void** arguments);
   void copy_to_variable(void* module, const std::string& name, std::string_view bytes,
                         void* stream) const;
 
@@ -38,6 +44,7 @@ class ModuleLoader {
   std::atomic<void*> context_{nullptr};
   std::mutex mutex_;
   std::map<std::string, void*> modules_;  // by hash
+  std::deque<RewrittenFunction> rewritten_;
   std::map<std::string, std::string> variables_;
 };
 

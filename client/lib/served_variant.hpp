@@ -1,20 +1,37 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include <gridtune/gridtune.h>
 
+#include "client/cuda/rewritten_function.hpp"
 #include "client/formats/table/table.hpp"
 
 namespace gridtune::client {
 
+/// A winner's rewrite, with its cubin.
+struct ServedRewrite {
+  RewrittenWinner source;
+  std::string cubin;
+  /// Set by the `ModuleLoader` of a kernel that was opened by name, once it is loaded.
+  mutable std::atomic<const RewrittenFunction*> function{nullptr};
+
+  ServedRewrite(RewrittenWinner winner, std::string code)
+      : source(std::move(winner)), cubin(std::move(code)) {}
+};
+using ServedRewrites = std::vector<std::shared_ptr<const ServedRewrite>>;
+
 /// A variant with its cubin, behind the view that the C API hands out.
 class ServedVariant : public gridtune_variant {
  public:
-  ServedVariant(TableVariant variant, std::string code)
-      : gridtune_variant{}, source(std::move(variant)), cubin(std::move(code)) {
+  ServedVariant(TableVariant variant, std::string code, ServedRewrites of_winner = {})
+      : gridtune_variant{},
+        source(std::move(variant)),
+        cubin(std::move(code)),
+        rewrites(std::move(of_winner)) {
     for (const auto& [name, value] : source.parameters) {
       parameters_.push_back({name.c_str(), value.c_str()});
     }
@@ -32,6 +49,7 @@ class ServedVariant : public gridtune_variant {
 
   const TableVariant source;
   const std::string cubin;
+  const ServedRewrites rewrites;                 ///< of the winner that it is served for
   mutable std::atomic<void*> function{nullptr};  ///< a CUfunction, once it is loaded
 
  private:

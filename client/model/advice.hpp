@@ -7,6 +7,8 @@
 
 #include <gridtune/contract.hpp>
 
+#include "client/model/keys/rewrite.hpp"
+
 namespace gridtune {
 
 /// What may change without changing the output.
@@ -43,10 +45,14 @@ struct Advice {
   std::string reason;   ///< what stands in the way of a proof
   AllowedChanges freedoms;
   std::optional<Gain> gain;
+  std::optional<RewrittenWinner> rewritten;  ///< faster than that, or than the present launch
   std::string stored_as;   ///< the name under which its winner is stored, if it has one
   bool disturbed = false;  ///< timed on a busy or throttled GPU
 
-  [[nodiscard]] double speed_up() const { return gain ? gain->present_time_ns / gain->time_ns : 1; }
+  [[nodiscard]] double speed_up() const {
+    return (gain ? gain->present_time_ns / gain->time_ns : 1) *
+           (rewritten ? rewritten->speed_up : 1);
+  }
 };
 
 }  // namespace gridtune

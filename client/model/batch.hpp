@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "client/model/model.hpp"
+#include "client/model/rewrite_offer.hpp"
 
 namespace gridtune {
 
@@ -16,6 +17,10 @@ struct Problem {
   Launch baseline;
   CacheMode cache = CacheMode::warm;
   std::optional<std::uint64_t> memory_limit;  ///< for all that the bench allocates on the device
+  bool is_own_reference = false;  ///< the baseline's output is the reference, whatever is declared
+  /// If set, this code stands for each launch that is timed in bursts or verified. The baseline and
+  /// the reference stay as they are.
+  std::optional<Rewrite> rewrite;
 
   bool operator==(const Problem&) const = default;
 };

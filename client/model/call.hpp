@@ -59,6 +59,7 @@ struct Call {
   std::vector<Build> builds;
   /// If set, the launches of the one build are tuned within this, whose least size is `size`.
   std::optional<Contract> launches;
+  std::string ptx;  ///< of that build, if its rewrites are to be tried
   CallPurpose purpose = CallPurpose::search;
   std::uint64_t list_hash = 0;  ///< for the result
   /// Of configurations that have no build here: they did not compile, or were measured before.

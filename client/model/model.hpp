@@ -12,6 +12,7 @@
 #include <gridtune/rules.hpp>
 
 #include "client/model/keys/identity.hpp"
+#include "client/model/keys/rewrite.hpp"
 #include "client/model/parameter_value.hpp"
 
 namespace gridtune {
@@ -71,9 +72,10 @@ struct CaptureSpec {
   std::string symbol;
   Launch recorded;
   /// What the kernel's PTX allows for the recorded arguments. Its default is the recorded launch,
-  /// and its least size stands for that launch's work.
+  /// and its least size stands for that launch's work. For a kernel that can only be rewritten, it
+  /// allows that launch alone.
   std::optional<Contract> proved;
-  std::string reason;  ///< what stands in the way, if nothing is proved
+  std::string reason;  ///< what stands in the way, if no other launch is proved
   /// Each has either one scrambled segment or one other call.
   std::vector<CaptureInput> other_inputs;
 };
@@ -225,6 +227,8 @@ struct Result {
   /// Of the list of configurations that a call's winner was chosen from; 0 while more are to come.
   std::uint64_t list_hash = 0;
   std::uint64_t build_hash = 0;  ///< of that winner's code
+  /// Fastest first. A launch gets the first whose folded arguments it has, and otherwise the above.
+  std::vector<RewrittenWinner> rewritten;
 };
 
 /// The winner's effective bandwidth.
@@ -242,13 +246,16 @@ inline std::optional<double> share_of_peak(const Result& result) {
                                              : std::nullopt;
 }
 
-/// The hashes of the cubins that serving this winner takes.
+/// The hashes of the cubins that serving this winner takes, and of its rewritten PTX.
 inline std::vector<std::string> modules_of(const Target& target, const Result& winner) {
   std::vector<std::string> hashes;
   for (const std::optional<Variant>* variant : {&target.variant, &winner.variant}) {
     if (*variant && !(*variant)->module.empty() && !target.device.model.replayed()) {
       hashes.push_back((*variant)->module);
     }
+  }
+  for (const RewrittenWinner& each : winner.rewritten) {
+    hashes.insert(hashes.end(), {each.module, each.ptx});
   }
   return hashes;
 }
@@ -269,6 +276,13 @@ inline std::optional<double> speed_up(const Result& result) {
     return std::nullopt;
   }
   return *result.default_time_ns / result.time_ns;
+}
+
+/// The same with the winner's fastest rewrite, if it has one.
+inline std::optional<double> best_speed_up(const Result& result) {
+  return result.rewritten.empty()
+             ? speed_up(result)
+             : speed_up(result).value_or(1) * result.rewritten.front().speed_up;
 }
 
 /// The winner that a client would get for `size`, or null.
@@ -310,6 +324,7 @@ struct SweepOptions {
   bool yields = false;                        ///< give the GPU up at the first disturbance
   std::optional<std::uint64_t> memory_limit;  ///< a size that needs more device bytes is deferred
   Part part;
+  bool rewrites = true;  ///< also try rewritten code, where there is PTX
 };
 
 }  // namespace gridtune

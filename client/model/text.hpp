@@ -22,6 +22,8 @@ std::string to_text(const SizeRange& range);
 std::string to_text(const ParameterValue& value);
 /// "TILE=32 UNROLL=4".
 std::string to_text(const Parameters& parameters);
+/// What was done, for the kernel's author: "each thread does the work of 4 neighbours; ...".
+std::string to_text(const Rewrite& rewrite);
 /// A winner's parameters, and its policy unless they decide that.
 std::string choice_text(const Result& winner);
 

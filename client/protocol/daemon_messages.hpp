@@ -89,16 +89,19 @@ struct CheckRequest {
 };
 
 struct CaptureToTune {
-  std::string path;            ///< an absolute one
-  double program_ns = 0;       ///< what one such launch took in the program; 0 if unknown
-  double least_saving_ns = 0;  ///< in one launch; the program would not notice less
-  std::int64_t budget_ms = 0;  ///< for its search; 0 for no limit
+  std::string path;                    ///< an absolute one
+  double program_ns = 0;               ///< what one such launch took in the program; 0 if unknown
+  double least_saving_ns = 0;          ///< in one launch; the program would not notice less
+  std::int64_t budget_ms = 0;          ///< for its search; 0 for no limit
+  std::int64_t rewrite_budget_ms = 0;  ///< the same, for its rewrites
+  bool is_worth_rewriting = true;
 };
 
 struct AdviseRequest {
   std::vector<CaptureToTune> captures;
   std::string gpu;        ///< as in `GpuChoice`
   bool unproved = false;  ///< search by experiment, and not by proof
+  bool rewrites = true;
 };
 
 struct CallRequest {
@@ -199,6 +202,7 @@ struct ShowRequest {
   std::string device;        ///< a model's name; empty: the last tuned, a real one first
   std::optional<Size> size;  ///< the tuned size nearest to it is shown; none: the largest
   bool alone = false;        ///< `size` is a tuned one, and the reply leaves out the other winners
+  bool with_ptx = false;
 };
 
 struct Shown {
@@ -206,6 +210,7 @@ struct Shown {
   Served served;
   Result result;
   std::vector<Measurement> measurements;
+  std::string ptx;  ///< of the result's fastest rewrite, if it has one and that was asked for
 };
 
 struct ScheduleInfo {

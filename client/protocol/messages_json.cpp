@@ -5,12 +5,13 @@
 namespace gridtune {
 
 GRIDTUNE_JSON_ENUM(WorkerCommand, "inspect", "probe", "open", "prepare", "screen", "burst",
-                   "verify", "count", "disturbance", "gpus", "load", "compile", "cubin", "release");
+                   "verify", "count", "disturbance", "gpus", "load", "compile", "cubin", "release",
+                   "rewrites");
 GRIDTUNE_JSON_ENUM(WorkerErrorKind, "failed", "no-gpu", "out-of-memory", "fault", "fault-outside",
                    "unlucky");
 GRIDTUNE_JSON_STRUCT(WorkerRequest, protocol, command, plugin, kernel, problem, launches, bursts,
                      warm_ups, rounds, parameters, cache, architecture, capture_input);
-GRIDTUNE_JSON_STRUCT(Compiled, cubin);
+GRIDTUNE_JSON_STRUCT(Compiled, cubin, ptx);
 GRIDTUNE_JSON_STRUCT(Probe, device, cupti_problem);
 GRIDTUNE_JSON_STRUCT(GpuLoad, utilisation, throttled, free_bytes, problem);
 GRIDTUNE_JSON_STRUCT(WorkerError, kind, message);
@@ -25,8 +26,9 @@ GRIDTUNE_JSON_STRUCT(TuneRequest, kernels, sizes, options, budget_ms, gpus, deta
 GRIDTUNE_JSON_STRUCT(AddToTuneRequest, plugins, sweep);
 GRIDTUNE_JSON_STRUCT(ReplayRequest, path, kernels, options, reopenable);
 GRIDTUNE_JSON_STRUCT(CheckRequest, kernels, plugins, sizes, gpu, edited);
-GRIDTUNE_JSON_STRUCT(CaptureToTune, path, program_ns, least_saving_ns, budget_ms);
-GRIDTUNE_JSON_STRUCT(AdviseRequest, captures, gpu, unproved);
+GRIDTUNE_JSON_STRUCT(CaptureToTune, path, program_ns, least_saving_ns, budget_ms, rewrite_budget_ms,
+                     is_worth_rewriting);
+GRIDTUNE_JSON_STRUCT(AdviseRequest, captures, gpu, unproved, rewrites);
 GRIDTUNE_JSON_STRUCT(CallRequest, path, gpu, options);
 GRIDTUNE_JSON_STRUCT(Parameter, name, values);
 GRIDTUNE_JSON_STRUCT(ProposalRequest, parameters, allowed, measured, count);
@@ -41,8 +43,8 @@ GRIDTUNE_JSON_STRUCT(Status, version, pid, started, socket, database, table, log
 GRIDTUNE_JSON_STRUCT(Served, target, contract, fingerprint, winners, updated);
 GRIDTUNE_JSON_STRUCT(KernelInfo, spec, plugin, devices, suspended);
 GRIDTUNE_JSON_STRUCT(ListRequest, after);
-GRIDTUNE_JSON_STRUCT(ShowRequest, kernel, device, size, alone);
-GRIDTUNE_JSON_STRUCT(Shown, spec, served, result, measurements);
+GRIDTUNE_JSON_STRUCT(ShowRequest, kernel, device, size, alone, with_ptx);
+GRIDTUNE_JSON_STRUCT(Shown, spec, served, result, measurements, ptx);
 GRIDTUNE_JSON_STRUCT(ScheduleInfo, id, request, every_ms, cron, next_run, last_job);
 GRIDTUNE_JSON_STRUCT(ExportRequest, path, kernels, device, recording_only);
 GRIDTUNE_JSON_STRUCT(ExportReport, path, device, kernels, winners, sizes, measurements, bytes,
@@ -58,7 +60,7 @@ GRIDTUNE_JSON_STRUCT(Mistake, example, launches);
 GRIDTUNE_JSON_STRUCT(AllowedChanges, block_with_threads_kept, block_with_grid_kept, capped_grid);
 GRIDTUNE_JSON_STRUCT(Gain, launch, policy, contract, time_ns, present_time_ns, bit_identical);
 GRIDTUNE_JSON_STRUCT(Advice, kernel, present, obstacle, inputs, other_calls, unfit_calls, proved,
-                     reason, freedoms, gain, stored_as, disturbed);
+                     reason, freedoms, gain, rewritten, stored_as, disturbed);
 
 GRIDTUNE_JSON_ENUM(Cause, "tuned", "pinned", "unpinned", "rolled-back", "imported");
 GRIDTUNE_JSON_STRUCT(Selection, kernel, device, size, changed_sizes);

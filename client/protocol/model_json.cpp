@@ -128,6 +128,26 @@ GRIDTUNE_JSON_STRUCT(FunctionInfo, symbol, registers, static_shared_bytes, local
                      max_threads);
 GRIDTUNE_JSON_STRUCT(ArgumentType, name, bytes);
 GRIDTUNE_JSON_STRUCT(Variant, parameters, contract, module, function, arguments);
+GRIDTUNE_JSON_ENUM(Partners, "blocks-along-x", "blocks-along-y", "neighbours");
+GRIDTUNE_JSON_STRUCT(FoldedArgument, parameter, offset, length, value, is_real);
+
+#define GRIDTUNE_REWRITE_FIELDS(FIELD)                                              \
+  NLOHMANN_JSON_PASTE(FIELD, block, dimensions, loop, pack, split, weave, partners, \
+                      resident_blocks, folded)
+
+void to_json(Json& json, const Rewrite& value) { GRIDTUNE_REWRITE_FIELDS(GRIDTUNE_WRITE_FIELD) }
+
+void from_json(const Json& json, Rewrite& value) {
+  GRIDTUNE_REWRITE_FIELDS(GRIDTUNE_READ_FIELD)
+
+  if (const std::string_view problem = value.problem(); !problem.empty()) {
+    throw Error("{}", problem);
+  }
+}
+
+GRIDTUNE_JSON_STRUCT(RewrittenWinner, rewrite, policy, module, ptx, speed_up);
+GRIDTUNE_JSON_STRUCT(RewriteOffer, obstacle, loop_obstacle, pack_obstacle, weave_obstacle,
+                     neighbours_obstacle, uses_warps, may_fuse, instructions, merged_bytes, sizes);
 GRIDTUNE_JSON_STRUCT(CaptureInput, scrambled, call, has_tolerance);
 GRIDTUNE_JSON_STRUCT(CaptureSpec, symbol, recorded, proved, reason, other_inputs);
 
@@ -162,8 +182,8 @@ GRIDTUNE_JSON_STRUCT(Counters, dram_throughput, sm_throughput, achieved_occupanc
 GRIDTUNE_JSON_STRUCT(Failure, kernel, size, reason, deferred);
 GRIDTUNE_JSON_STRUCT(Part, index, count);
 GRIDTUNE_JSON_STRUCT(SweepOptions, exhaustive, cache, counters, max_evaluations, seed, pin, yields,
-                     memory_limit, part);
-GRIDTUNE_JSON_STRUCT(Problem, size, baseline, cache, memory_limit);
+                     memory_limit, part, rewrites);
+GRIDTUNE_JSON_STRUCT(Problem, size, baseline, cache, memory_limit, is_own_reference, rewrite);
 GRIDTUNE_JSON_STRUCT(Verdict, flaw, bit_identical, buffer, index, count, length, reference_span,
                      expected, actual, message);
 GRIDTUNE_JSON_STRUCT(Prepared, baseline, baseline_ns, bytes, moved_bytes, zero_inputs);
@@ -191,6 +211,9 @@ void to_json(Json& json, const Result& value) {
     json["list_hash"] = value.list_hash;
     json["build_hash"] = value.build_hash;
   }
+  if (!value.rewritten.empty()) {
+    json["rewritten"] = value.rewritten;
+  }
 }
 
 void from_json(const Json& json, Result& value) {
@@ -198,6 +221,7 @@ void from_json(const Json& json, Result& value) {
 
   read_field(json, "list_hash", value.list_hash);
   read_field(json, "build_hash", value.build_hash);
+  read_field(json, "rewritten", value.rewritten);
 }
 
 }  // namespace gridtune

@@ -29,9 +29,10 @@ enum class WorkerCommand : std::uint8_t {
   disturbance,  ///< -> Disturbance, since this was last asked
   gpus,         ///< -> vector<Device>, of all that the worker sees; makes no context
   load,         ///< -> GpuLoad, of device 0; makes no context
-  compile,      ///< plugin, parameters, architecture -> Compiled, into the cache; needs no GPU
+  compile,      ///< plugin, parameters, architecture, any rewrite -> Compiled, cached; needs no GPU
   cubin,        ///< the same, and with the cubin in the reply
   release,      ///< plugin -> Probe; unloads the plugin, and frees all buffers on the device
+  rewrites,     ///< as `prepare` -> RewriteOffer
 };
 
 struct WorkerRequest {
@@ -52,6 +53,7 @@ struct WorkerRequest {
 
 struct Compiled {
   std::string cubin;  ///< in hex
+  std::string ptx;    ///< only of a rewrite
 };
 
 struct Probe {

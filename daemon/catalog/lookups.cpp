@@ -111,6 +111,9 @@ Shown show_result(const Store& store, const ShowRequest& request) {
               store.measurements(
                   store.served_result(request.kernel, served.target.device.model, result.size))};
   shown.spec.contract = served.contract;
+  if (request.with_ptx && !result.rewritten.empty()) {
+    shown.ptx = store.module(result.rewritten.front().ptx);
+  }
   return shown;
 }
 

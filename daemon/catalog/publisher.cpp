@@ -15,17 +15,20 @@ constexpr std::chrono::milliseconds publishing_delay{20};
 TableEntry table_entry(const Store& store, const std::string& kernel,
                        std::vector<TableSection> sections, const TableEntry& earlier) {
   TableEntry entry{kernel, std::move(sections)};
+  const auto add_cubin = [&](const std::string& hash) {
+    if (hash.empty()) {
+      return;
+    }
+    if (std::string& cubin = entry.cubins[hash]; cubin.empty()) {
+      const auto known = earlier.cubins.find(hash);
+      cubin = known != earlier.cubins.end() && !known->second.empty() ? known->second
+                                                                      : store.module(hash);
+    }
+  };
   for (const TableSection& section : entry.sections) {
-    for (const TableVariant& variant : section.variants) {
-      if (variant.module.empty()) {
-        continue;
-      }
-      if (std::string& cubin = entry.cubins[variant.module]; cubin.empty()) {
-        const auto known = earlier.cubins.find(variant.module);
-        cubin = known != earlier.cubins.end() && !known->second.empty()
-                    ? known->second
-                    : store.module(variant.module);
-      }
+    std::ranges::for_each(section.variants, add_cubin, &TableVariant::module);
+    for (const TableWinner& winner : section.winners) {
+      std::ranges::for_each(winner.rewritten, add_cubin, &RewrittenWinner::module);
     }
   }
   return entry;

@@ -21,6 +21,14 @@ class WorkerUnavailable : public Error {
   using Error::Error;
 };
 
+/// A manifest's variant, or a rewrite of that or of a capture's kernel.
+struct CodeToCompile {
+  std::string plugin;
+  DeviceModel device;
+  Parameters parameters;
+  std::optional<Rewrite> rewrite;
+};
+
 /// Runs plugins' code, for one thread. It outlives the death of any process behind it. Calls
 /// block, and throw what a `Bench` throws, `WorkerUnavailable` or `Cancelled`.
 class Worker {
@@ -36,11 +44,9 @@ class Worker {
   /// `gpus` and `load` make no CUDA context. Only a device's model, UUID and driver are set.
   virtual std::vector<Device> gpus(const Cancellation& cancellation) = 0;
   virtual GpuLoad load(const Cancellation& cancellation) = 0;
-  /// `compile` and `cubin` build a manifest's variant, with no GPU. `compile` only fills the cache.
-  virtual void compile(const std::string& plugin, const Parameters& parameters,
-                       const DeviceModel& device, const Cancellation& cancellation) = 0;
-  virtual std::string cubin(const std::string& plugin, const Parameters& parameters,
-                            const DeviceModel& device, const Cancellation& cancellation) = 0;
+  /// These two need no GPU. `compile` only fills the cache, and `compiled` gives the cubin's bytes.
+  virtual void compile(const CodeToCompile& code, const Cancellation& cancellation) = 0;
+  virtual Compiled compiled(const CodeToCompile& code, const Cancellation& cancellation) = 0;
   /// The worker and `cancellation` must outlive a bench. Empty `parameters` mean the defaults.
   virtual std::unique_ptr<Bench> bench(const std::string& plugin, const std::string& kernel,
                                        const Parameters& parameters,

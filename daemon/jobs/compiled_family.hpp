@@ -1,14 +1,8 @@
-// A manifest's variants, compiled by as many workers as there are cores to spare.
+// A manifest's variants.
 #pragma once
 
-#include <condition_variable>
-#include <deque>
-#include <map>
-#include <mutex>
-#include <thread>
-
 #include "client/formats/manifest/package.hpp"
-#include "daemon/host/host.hpp"
+#include "daemon/jobs/compiler_pool.hpp"
 #include "daemon/tuning/variants/family.hpp"
 
 namespace gridtune {
@@ -18,28 +12,17 @@ class CompiledFamily final : public Family {
   /// `plugin` is the path of a package. `worker` has the GPU; it outlives this, like the others.
   CompiledFamily(Host& host, Worker& worker, std::string plugin, const DeviceModel& device,
                  const Cancellation& cancellation);
-  /// Ends the compilers, whatever they are doing.
-  ~CompiledFamily() override;
 
   [[nodiscard]] const Manifest& manifest() const { return package_.manifest(); }
 
   [[nodiscard]] const FamilyTraits& traits() const override { return traits_; }
   [[nodiscard]] Contract contract(std::size_t configuration) const override;
-  [[nodiscard]] std::size_t compilers() const override { return most_compilers_; }
+  [[nodiscard]] std::size_t compilers() const override { return pool_.compilers(); }
   void order(std::size_t configuration) override;
-  std::optional<Built> next_built() override;
+  std::optional<Built> next_built() override { return pool_.next_built(); }
   std::unique_ptr<Bench> bench(std::size_t configuration) override;
 
  private:
-  /// One compilation, for all the configurations that differ only in their launches.
-  struct Task {
-    std::vector<std::size_t> waiting;
-    std::optional<std::string> error;  ///< set once it is done, and empty if that went well
-  };
-
-  void compile_until_ended(Worker& compiler);
-
-  Host& host_;
   Worker& worker_;
   std::string plugin_;
   DeviceModel device_;
@@ -47,16 +30,7 @@ class CompiledFamily final : public Family {
   std::string bytes_;
   Package package_;
   FamilyTraits traits_;
-  std::size_t most_compilers_;
-
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::map<Recipe, Task> tasks_;
-  std::deque<Task*> queue_;
-  std::deque<Built> built_;
-  std::size_t unfinished_ = 0;
-  Cancellation ending_;
-  std::vector<std::jthread> threads_;
+  CompilerPool pool_;
 };
 
 }  // namespace gridtune

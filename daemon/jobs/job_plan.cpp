@@ -286,7 +286,8 @@ JobPlan plan_advice(const AdviseRequest& request, const std::vector<Unregistered
   if (captures.empty()) {
     throw UsageError("advice needs a capture");
   }
-  JobPlan plan{.request = request, .gpus = {request.gpu}};
+  JobPlan plan{
+      .request = request, .options = {.rewrites = request.rewrites}, .gpus = {request.gpu}};
   for (std::size_t i = 0; i < captures.size(); ++i) {
     const KernelSpec& spec = captures[i].kernels.front();
     if (spec.kind != PluginKind::capture) {

@@ -8,6 +8,7 @@
 #include "daemon/jobs/compiled_family.hpp"
 #include "daemon/jobs/gpu_lock.hpp"
 #include "daemon/jobs/gpu_queue.hpp"
+#include "daemon/jobs/rewriting.hpp"
 #include "daemon/tuning/calls/configuration_sweep.hpp"
 #include "daemon/tuning/calls/consensus.hpp"
 #include "daemon/tuning/captures/advisor.hpp"
@@ -61,8 +62,14 @@ class WorkRunner {
       }
       return;
     }
-    sweep_on_gpu(*sweep.plugin, [this](const SweepPlan& plan, Bench& bench, Family* family) {
-      family != nullptr ? run_family_sweep(plan, *family, sink_) : run_sweep(plan, bench, sink_);
+    sweep_on_gpu(*sweep.plugin, [&](const SweepPlan& plan, Bench& bench, Family* family) {
+      RewritingSink rewriting{
+          host_, *worker_, sink_, plan, *sweep.plugin, [&](const Parameters& variant) {
+            return worker_->bench(*sweep.plugin, spec_.name, variant, cancellation_);
+          }};
+      const bool rewrites = plan.options.rewrites && spec_.kind == PluginKind::manifest;
+      SweepSink& sink = rewrites ? static_cast<SweepSink&>(rewriting) : sink_;
+      family != nullptr ? run_family_sweep(plan, *family, sink) : run_sweep(plan, bench, sink);
     });
   }
 
@@ -123,14 +130,14 @@ class WorkRunner {
   void run(const work::Advise& capture) {
     const CaptureSpec& spec = task_.spec.capture;
     sink_.advised(
-        capture.unproved || spec.proved
+        capture.unproved || (spec.proved && (spec.reason.empty() || assignment_.options.rewrites))
             ? tune_capture(capture)
             : Advice{.kernel = spec.symbol, .present = spec.recorded, .reason = spec.reason});
   }
 
   void run(const work::Call& work) {
     try {
-      tune_call(*work.call, inputs_of(work.path));
+      tune_call(*work.call, work.path);
     } catch (const std::exception&) {
       worker_->release(work.path, {});
       throw;
@@ -139,7 +146,8 @@ class WorkRunner {
   }
 
  private:
-  void tune_call(const Call& call, const BenchOpener& open) {
+  void tune_call(const Call& call, const std::string& path) {
+    const BenchOpener open = inputs_of(path);
     SweepPlan plan{spec_, open({})->open(), {call.size}, assignment_.options};
     check_target(plan.target);
     plan.failed = assignment_.failed;
@@ -147,7 +155,11 @@ class WorkRunner {
     sink_.begin_sweep(plan, {}, std::nullopt);
     if (call.launches) {
       plan.kernel = at_captured_size(spec_, *call.launches);
-      run_sweep(plan, *open(input_for_launches(call, *open({}))), sink_);
+      const CaptureInput input = input_for_launches(call, *open({}));
+      RewritingSink rewriting{host_, *worker_,
+                              sink_, plan,
+                              path,  [&](const Parameters& /*variant*/) { return open(input); }};
+      run_sweep(plan, *open(input), call.ptx.empty() ? sink_ : static_cast<SweepSink&>(rewriting));
     } else {
       run_configuration_sweep(plan, call, open, sink_);
     }
@@ -182,13 +194,21 @@ class WorkRunner {
                      work.capture.least_saving_ns};
     check_target(plan.target);
     const GpuLock lock = lock_gpu(plan.target.device);
-    const std::optional<JobSink::Deadline> end =
-        work.capture.budget_ms > 0
-            ? host_.steady_time() + std::chrono::milliseconds{work.capture.budget_ms}
-            : deadline(nullptr);
-    plan.out_of_time = [&] { return end && host_.steady_time() >= *end; };
+    const auto within = [this](std::int64_t budget_ms) {
+      const std::optional<JobSink::Deadline> end =
+          budget_ms > 0 ? host_.steady_time() + std::chrono::milliseconds{budget_ms}
+                        : deadline(nullptr);
+      return [this, end] { return end && host_.steady_time() >= *end; };
+    };
+    plan.out_of_time = within(work.capture.budget_ms);
     plan.progressed = [this](double done) { sink_.progress(done, spec_.name); };
     CaptureFindings found = advise(plan, bench);
+    if (plan.options.rewrites && work.capture.is_worth_rewriting) {
+      JobRewriteCompilers compilers{
+          host_, *worker_, sink_, {*work.plugin, plan.target.device.model}};
+      plan.out_of_time = within(work.capture.rewrite_budget_ms);
+      add_rewrites(plan, bench, compilers, found);
+    }
     if (found.is_refuted) {
       sink_.refuted(spec_.sizes.front());
     } else if (found.winner) {
@@ -274,7 +294,7 @@ class WorkRunner {
 
   [[nodiscard]] std::string cubin_of(const std::string& plugin, const DeviceModel& model,
                                      const Variant& variant) const try {
-    std::string cubin = worker_->cubin(plugin, variant.parameters, model, cancellation_);
+    std::string cubin = worker_->compiled({plugin, model, variant.parameters}, cancellation_).cubin;
     if (hash_text(hash_bytes(cubin)) != variant.module) {
       throw Error("its compiler changed during the sweep; tune it again");
     }

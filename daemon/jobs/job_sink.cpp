@@ -209,10 +209,13 @@ void JobSink::rechecked(const DeviceModel& device, std::vector<WinnerVerdict> ve
 
 void JobSink::store_cubin(const std::optional<Variant>& variant) {
   if (variant && cubins_) {
-    post([this, hash = variant->module, cubin = cubins_(*variant)] {
-      store_.put_module(hash, cubin);
-    });
+    store_module(variant->module, cubins_(*variant));
   }
+}
+
+void JobSink::store_module(std::string hash, std::string bytes) {
+  post(
+      [this, hash = std::move(hash), bytes = std::move(bytes)] { store_.put_module(hash, bytes); });
 }
 
 void JobSink::report_measurements(const std::vector<Measurement>& measurements) {

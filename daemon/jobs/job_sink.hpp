@@ -65,6 +65,8 @@ class JobSink final : public SweepSink {
   void counters_read(const Result& result) override;
   void noted(const std::string& note) override;
   [[nodiscard]] bool out_of_time() const override;
+  /// Must come before the winner that names this hash.
+  void store_module(std::string hash, std::string bytes);
   /// The incumbents that the sweep has left in place although a size has failed. Whatever made it
   /// fail may have undone the evidence for them.
   [[nodiscard]] std::vector<Result> winners_to_verify_again() const;

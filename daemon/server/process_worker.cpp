@@ -51,15 +51,14 @@ class ProcessWorker final : public Worker {
                                         is_library ? process_start : compilation, cancellation);
   }
 
-  void compile(const std::string& plugin, const Parameters& parameters, const DeviceModel& device,
-               const Cancellation& cancellation) override {
-    ask_compiler(WorkerCommand::compile, plugin, parameters, device, cancellation);
+  void compile(const CodeToCompile& code, const Cancellation& cancellation) override {
+    ask_compiler(WorkerCommand::compile, code, cancellation);
   }
 
-  std::string cubin(const std::string& plugin, const Parameters& parameters,
-                    const DeviceModel& device, const Cancellation& cancellation) override {
-    return from_hex(
-        ask_compiler(WorkerCommand::cubin, plugin, parameters, device, cancellation).cubin);
+  Compiled compiled(const CodeToCompile& code, const Cancellation& cancellation) override {
+    Compiled reply = ask_compiler(WorkerCommand::cubin, code, cancellation);
+    reply.cubin = from_hex(reply.cubin);
+    return reply;
   }
 
   Probe probe(const Cancellation& cancellation) override {
@@ -132,14 +131,14 @@ class ProcessWorker final : public Worker {
  private:
   std::unique_ptr<Bench> bench_for(WorkerRequest base, const Cancellation& cancellation);
 
-  Compiled ask_compiler(WorkerCommand command, const std::string& plugin,
-                        const Parameters& parameters, const DeviceModel& device,
+  Compiled ask_compiler(WorkerCommand command, const CodeToCompile& code,
                         const Cancellation& cancellation) {
-    return ask<Compiled>({.command = command,
-                          .plugin = plugin,
-                          .parameters = parameters,
-                          .architecture = device.architecture()},
-                         compilation, cancellation);
+    WorkerRequest request{.command = command,
+                          .plugin = code.plugin,
+                          .parameters = code.parameters,
+                          .architecture = code.device.architecture()};
+    request.problem.rewrite = code.rewrite;
+    return ask<Compiled>(std::move(request), compilation, cancellation);
   }
 
   void start() {
@@ -227,6 +226,11 @@ class WorkerBench final : public Bench {
                               counter_passes);
   }
 
+  RewriteOffer offer_rewrites(const Problem& problem) override {
+    return ask<RewriteOffer>({.command = WorkerCommand::rewrites, .problem = problem},
+                             launches_per_check);
+  }
+
   Disturbance disturbance() override {
     return ask<Disturbance>({.command = WorkerCommand::disturbance}, 0);
   }
@@ -267,7 +271,9 @@ class WorkerBench final : public Bench {
         std::min(slowest_candidate * baseline_ns_ * launches, 1e15)};
     // The worker may have to prepare the problem again.
     const milliseconds allowance = std::chrono::ceil<milliseconds>(running) + 2 * preparing_;
-    return worker_.ask<T>(named(request), counting ? allowance + cuda_start : allowance,
+    const bool reads_code = request.command == WorkerCommand::rewrites || request.problem.rewrite;
+    return worker_.ask<T>(named(request),
+                          allowance + (counting ? cuda_start : (reads_code ? process_start : 0ms)),
                           cancellation_);
   }
 

@@ -65,6 +65,7 @@ Reply Session::answer(const WorkerRequest& request) {
       return with_driver_release(gpu().probe());
     case WorkerCommand::release:
       gpu().free_memory();
+      rewritable_.reset();
       plugins_.erase(request.plugin);
       return gpu().probe();
     case WorkerCommand::disturbance:
@@ -74,8 +75,25 @@ Reply Session::answer(const WorkerRequest& request) {
   }
   // A capture must reserve its addresses before `gpu()` creates the context.
   const Kernel& target = kernel(request);
-  return request.command == WorkerCommand::open ? with_driver_release(gpu().open(target))
-                                                : gpu().run(target, request);
+  if (request.command == WorkerCommand::open) {
+    return with_driver_release(gpu().open(target));
+  }
+  if (request.command != WorkerCommand::rewrites && !request.problem.rewrite) {
+    return gpu().run(target, request, nullptr);
+  }
+  WorkerRequest for_this_gpu = request;
+  for_this_gpu.architecture = gpu().probe().device.model.architecture();
+  return gpu().run(target, request, &rewritable(for_this_gpu));
+}
+
+const RewritableKernel& Session::rewritable(const WorkerRequest& request) {
+  if (const std::pair wanted{request.plugin, request.parameters};
+      !rewritable_ || rewritable_of_ != wanted) {
+    KernelPtx ptx = plugin(request.plugin).ptx(request);
+    rewritable_.emplace(std::move(ptx.text), ptx.symbol);
+    rewritable_of_ = wanted;
+  }
+  return *rewritable_;
 }
 
 Plugin& Session::plugin(const std::string& path) {
@@ -100,8 +118,11 @@ Compiled Session::compile(const WorkerRequest& request) {
     constexpr int background = 10;
     ::setpriority(PRIO_PROCESS, 0, background);
   }
-  const std::string cubin = plugin(request.plugin).cubin(request);
-  return {wanted ? to_hex(cubin) : ""};
+  const std::optional<Rewrite>& rewrite = request.problem.rewrite;
+  const Binary binary = rewrite ? rewritable(request).compile(*rewrite, request.architecture,
+                                                              CubinCache{request.cache})
+                                : Binary{plugin(request.plugin).cubin(request)};
+  return wanted ? Compiled{to_hex(binary.cubin), binary.ptx} : Compiled{};
 }
 
 const Kernel& Session::kernel(const WorkerRequest& request) {

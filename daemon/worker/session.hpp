@@ -20,6 +20,8 @@ class Session {
  private:
   Plugin& plugin(const std::string& path);
   Compiled compile(const WorkerRequest& request);
+  /// Of the request's kernel or variant. The last one is kept.
+  const RewritableKernel& rewritable(const WorkerRequest& request);
   const Kernel& kernel(const WorkerRequest& request);
   GpuBench& gpu();
   /// NVML starts on a thread of its own, while CUDA does.
@@ -30,6 +32,8 @@ class Session {
   Answer with_driver_release(Answer answer);
 
   std::map<std::string, std::unique_ptr<Plugin>> plugins_;
+  std::optional<RewritableKernel> rewritable_;
+  std::pair<std::string, Parameters> rewritable_of_;  // a plugin and a variant
   std::unique_ptr<GpuBench> gpu_;
   std::shared_future<Nvml> nvml_;
 };

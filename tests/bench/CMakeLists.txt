@@ -22,6 +22,8 @@ target_include_directories(gridtune-referee PRIVATE . ${PROJECT_SOURCE_DIR}/exam
 target_link_libraries(gridtune-referee PRIVATE
   gridtune_bundled_kernels nlohmann_json::nlohmann_json CUDA::cudart_static)
 
+add_executable(gridtune-vector-add vector_add.cu)
+
 gridtune_add_plugin(quadratic_map_plugin slow_kernel/plugin.cu OUTPUT_NAME quadratic_map)
 set_target_properties(quadratic_map_plugin PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

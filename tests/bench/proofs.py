@@ -16,8 +16,8 @@ import socket
 import subprocess
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -47,6 +47,13 @@ class Finding:
     launches: int = 0
 
 
+Check = Callable[[Path, str, Json], Finding]
+
+
+class WorkerRefusal(BenchError):
+    """The worker has turned one request down, and takes others."""
+
+
 class Worker:
     def __init__(self, connection: socket.socket, capture: str) -> None:
         self._lines = connection.makefile("rw")
@@ -57,7 +64,8 @@ class Worker:
         self._lines.flush()
         reply = json.loads(self._lines.readline() or '{"error": {"message": "the worker died"}}')
         if "error" in reply:
-            raise BenchError(reply["error"]["message"])
+            goes_on = reply["error"].get("kind") == "failed"
+            raise (WorkerRefusal if goes_on else BenchError)(reply["error"]["message"])
         return reply["result"]
 
 
@@ -129,7 +137,7 @@ def check_capture(build: Path, program: str, row: Json) -> Finding:
                 "problem": {"baseline": row["launch"]},
                 "capture_input": {"has_tolerance": True},
             }
-            if capture["proved"] is None:
+            if capture["reason"]:
                 return Finding(program, row["symbol"], "no proof", capture["reason"])
             finding.freedoms = freedoms_of(capture["proved"])
             most_threads = worker.ask("open", **problem)["function"]["max_threads"]
@@ -154,7 +162,7 @@ def check_capture(build: Path, program: str, row: Json) -> Finding:
     return finding
 
 
-def check_program(build: Path, line: str) -> list[Finding]:
+def check_program(build: Path, line: str, check: Check) -> list[Finding]:
     folder, *command = shlex.split(line)
     with tempfile.TemporaryDirectory(prefix="gridtune-proofs-") as captures:
         record = [str(build / "bin/gridtune"), "record", "--json", "--kernel", "*", "-o", captures]
@@ -169,11 +177,11 @@ def check_program(build: Path, line: str) -> list[Finding]:
         )
         rows = json.loads(done.stdout).get("kernels", [])
         heaviest = {row["symbol"]: row for row in reversed(rows) if row["capture"]}
-        return [check_capture(build, Path(folder).name, row) for row in heaviest.values()]
+        return [check(build, Path(folder).name, row) for row in heaviest.values()]
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(check: Check, description: str | None) -> int:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("commands", type=Path)
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--jobs", type=int, default=4, help="programs at a time")
@@ -181,8 +189,9 @@ def main() -> int:
     lines = [line for line in arguments.commands.read_text().splitlines() if line.strip()]
     outcomes: Counter[str] = Counter()
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        for found in pool.map(lambda line: check_program(arguments.build.resolve(), line), lines):
-            for finding in found:
+        build = arguments.build.resolve()
+        for found in as_completed(pool.submit(check_program, build, line, check) for line in lines):
+            for finding in found.result():
                 outcomes[finding.outcome] += 1
                 print(json.dumps(asdict(finding)), flush=True)
     print(json.dumps(outcomes))
@@ -190,4 +199,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(main(check_capture, __doc__))

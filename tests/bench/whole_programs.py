@@ -79,8 +79,8 @@ class Program:
         kernel_ns = sum(map(int, self._times.read_text().split()))
         return Run(status, output.splitlines(), seconds, kernel_ns / 1e9)
 
-    def tune(self) -> tuple[Json, float]:
-        words = [self._gridtune, "record", "--tune", "--json", "--", *self._words]
+    def tune(self, flags: list[str]) -> tuple[Json, float]:
+        words = [self._gridtune, "record", "--tune", "--json", *flags, "--", *self._words]
         _, output, seconds = self._start(words, {})
         return json.loads(output), seconds
 
@@ -114,11 +114,13 @@ def answered_share(rows: list[Json]) -> float:
     )
 
 
-def measure(name: str, program: Program, rounds: int, longest: float) -> tuple[Outcome, Json]:
+def measure(
+    name: str, program: Program, rounds: int, longest: float, flags: list[str]
+) -> tuple[Outcome, Json]:
     alone = [program.run(served=False, timeout=longest)]
     if alone[0].status != 0 or alone[0].kernel_seconds == 0:
         raise ValueError("it fails, or runs no kernel, even alone")
-    report, tuning_seconds = program.tune()
+    report, tuning_seconds = program.tune(flags)
     program.stop_daemon()
     rows = report["kernels"]
     total_ns = sum(row["time_ns"] for row in rows)
@@ -174,8 +176,10 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--longest", type=float, default=7, help="skip slower programs; seconds")
     parser.add_argument("--output", type=Path, help="a file for each outcome and report, as JSON")
+    parser.add_argument("--no-rewrites", action="store_true", help="tune only launches")
     parser.add_argument("commands", type=Path)
     arguments = parser.parse_args()
+    flags = ["--no-rewrites"] if arguments.no_rewrites else []
     outcomes = []
     print("| Program | Alone | Tuning | Answered | Predicted | GPU time | Wall | Differences |")
     print("|---" * 8 + "|")
@@ -185,7 +189,9 @@ def main() -> None:
             where = arguments.commands.parent / folder
             program = Program(arguments.build.resolve(), where, words, Path(home))
             try:
-                outcome, report = measure(folder, program, arguments.rounds, arguments.longest)
+                outcome, report = measure(
+                    folder, program, arguments.rounds, arguments.longest, flags
+                )
             except (OSError, subprocess.TimeoutExpired, ArithmeticError, ValueError) as error:
                 print(f"| {folder} | failed: {error!r} |", flush=True)
                 program.stop_daemon()

@@ -35,6 +35,7 @@ using PrepareHook = std::function<void(const std::string&, const Size&, const Ca
 struct FakeMachine {
   PrepareHook before_prepare;
   std::uint32_t wrong_threads = 0;  ///< a block of so many gives 1234.5 in place of 6789.5
+  bool has_ptx = false;  ///< so that it can be rewritten; a weave of 4 is then twice as fast
   std::vector<Device> gpus{fake_target().device};
   std::string dead_gpu;              ///< listed, but it cannot be opened
   std::atomic<int> utilisation = 0;  ///< below 0: unknown
@@ -79,13 +80,17 @@ class FakeBench final : public Bench {
             .baseline_ns = 2e4,
             .bytes = 4 * problem.size.x};
   }
-  std::vector<Timing> screen(const Problem&, std::span<const Launch> launches, std::uint32_t,
-                             std::uint32_t rounds) override {
+  RewriteOffer offer_rewrites(const Problem&) override {
+    return {.obstacle = machine_.has_ptx ? "" : "it has no PTX", .instructions = 30};
+  }
+  std::vector<Timing> screen(const Problem& problem, std::span<const Launch> launches,
+                             std::uint32_t, std::uint32_t rounds) override {
+    const double best_ns = problem.rewrite && problem.rewrite->weave == 4 ? 5e3 : 1e4;
     std::vector<Timing> timings;
     for (const Launch& launch : launches) {
       const double off =
           std::abs(std::log2(static_cast<double>(launch.block.volume()) / machine_.best_threads));
-      timings.push_back({.samples = std::vector<double>(rounds, 1e4 * (1 + off))});
+      timings.push_back({.samples = std::vector<double>(rounds, best_ns * (1 + off))});
     }
     return timings;
   }
@@ -163,13 +168,12 @@ class FakeWorker final : public Worker {
     return percent < 0 ? GpuLoad{.problem = "there is no NVML"}
                        : GpuLoad{.utilisation = percent, .free_bytes = machine_.free_bytes};
   }
-  void compile(const std::string&, const Parameters&, const DeviceModel&,
-               const Cancellation&) override {
-    throw BenchRefusal("it has no compiler");
+  void compile(const CodeToCompile& code, const Cancellation& cancellation) override {
+    compiled(code, cancellation);
   }
-  std::string cubin(const std::string&, const Parameters&, const DeviceModel&,
-                    const Cancellation&) override {
-    throw BenchRefusal("it has no compiler");
+  Compiled compiled(const CodeToCompile& code, const Cancellation&) override {
+    return code.rewrite ? Compiled{"the rewritten cubin", "the rewritten PTX"}
+                        : throw BenchRefusal("it has no compiler");
   }
   std::unique_ptr<Bench> bench(const std::string& plugin, const std::string& kernel,
                                const Parameters&, const Cancellation& cancellation) override {

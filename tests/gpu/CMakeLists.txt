@@ -20,6 +20,7 @@ gridtune_test(gridtune_gpu_sweep_test LABEL gpu
 add_dependencies(gridtune_gpu_sweep_test gridtune-neighbour)
 
 add_executable(gridtune-recorded recorded.cu)
+add_executable(gridtune-rewritable rewritable.cu)
 add_executable(gridtune-served served.cu)
 add_executable(gridtune-unreplayable unreplayable.cu)
 target_compile_options(gridtune-unreplayable PRIVATE --default-stream=per-thread)
@@ -31,3 +32,10 @@ target_link_libraries(gridtune_gpu_source_test PRIVATE CUDA::cudart_static)
 add_dependencies(gridtune_gpu_source_test
   gridtune-example-matmul gridtune-inject gridtune-recorded gridtune-unreplayable
   gridtune-served gridtune_unset_plugin)
+
+gridtune_test(gridtune_gpu_rewrite_test LABEL gpu SOURCES forced_rewrites_test.cpp rewritten_run_test.cpp
+  LINK gridtune_client_compiler gridtune_test_support gridtune::gridtune_static CUDA::cudart_static)
+target_compile_definitions(gridtune_gpu_rewrite_test PRIVATE
+  REWRITE_KERNELS="${PROJECT_BINARY_DIR}/tests/client/ptx/rewrite/kernels.75.ptx")
+add_dependencies(gridtune_gpu_rewrite_test
+  gridtune-inject gridtune-rewritable gridtune-served rewrite_kernels)

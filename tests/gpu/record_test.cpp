@@ -157,7 +157,7 @@ TEST_P(RecordByEitherMeans, GivesTheKnownAdviceAndStoresOnlyWhatIsProved) {
     const Launch advised = advice.gain ? advice.gain->launch : advice.present;
     EXPECT_GE(advised.blocks() * advised.block.volume(), 12'000'000U) << kernel;
   }
-  EXPECT_EQ(home_.json({"list"}).at("kernels").size(), by_proof ? 6U : 0U);
+  EXPECT_EQ(home_.json({"list"}).at("kernels").size(), by_proof ? 7U : 0U);
 }
 
 TEST_F(Record, VerifiesALaunchWithTheScalarsOfLaterCalls) {

@@ -1,4 +1,5 @@
-// `gridtune run` on a real driver. tests/client/inject has the cases that need no GPU.
+// `gridtune run` on a real driver. tests/client/inject has the cases that need no GPU, and
+// rewritten_run_test.cpp those of rewritten code.
 #include <gmock/gmock.h>
 
 #include "client/cuda/driver.hpp"
@@ -28,7 +29,8 @@ class Run : public testing::Test {
     report_ = Json::parse(served.out);
     std::uint64_t changed = 0;
     for (const Json& row : report_.at("kernels")) {
-      const bool is_changed = !row.at("asked").is_null() && row.at("asked") != row.at("launch");
+      const bool is_changed = row.at("rewritten") == true ||
+                              (!row.at("asked").is_null() && row.at("asked") != row.at("launch"));
       changed += is_changed ? row.at("launches").get<std::uint64_t>() : 0;
     }
     return changed;
@@ -45,7 +47,7 @@ class Run : public testing::Test {
 };
 
 TEST_F(Run, ChangesEachLaunchThatAProofCoversAndNoResult) {
-  home_.json({"record", "--tune", "--", built(served_), "usual"});
+  home_.json({"record", "--tune", "--no-rewrites", "--", built(served_), "usual"});
   EXPECT_EQ(home_.json({"list"}).at("kernels").size(), 3U);
   const std::string name = home_.json({"list"}).at("kernels").at(0).at("spec").at("name");
   EXPECT_THAT(home_.gridtune({"show", name}).out, testing::HasSubstr(name));

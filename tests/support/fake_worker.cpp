@@ -200,6 +200,9 @@ Json answer(const WorkerRequest& request) {
   if (request.command == WorkerCommand::load) {
     return GpuLoad{.utilisation = 0};
   }
+  if (request.command == WorkerCommand::rewrites) {
+    return RewriteOffer{"it has no PTX"};
+  }
   if (request.command == WorkerCommand::disturbance) {
     return Disturbance::none;
   }

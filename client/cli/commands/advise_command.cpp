@@ -8,11 +8,12 @@
 
 namespace gridtune::cli {
 
-Output advise(const std::vector<std::string>& captures, const std::string& gpu, bool unproved) {
+Output advise(const std::vector<std::string>& captures, const std::string& gpu,
+              const Arguments& arguments) {
   std::vector<SurveyedLaunch> rows;
   std::ranges::transform(captures, std::back_inserter(rows),
                          [](const std::string& path) { return SurveyedLaunch{.capture = path}; });
-  const std::vector<std::string> errors = tune_rows(rows, gpu, unproved, std::nullopt);
+  const std::vector<std::string> errors = tune_rows(rows, gpu, arguments, std::nullopt);
   CaptureAdvice all;
   for (const SurveyedLaunch& row : rows) {
     if (row.advice) {

@@ -21,6 +21,7 @@ using Milliseconds = std::chrono::duration<double, std::milli>;
 constexpr std::size_t heaviest_kernels = 48;
 /// Of the lighter launches of a kernel, one with less of the GPU time is not named in the advice.
 constexpr double least_named_share = 0.01;
+constexpr double least_rewritten_share = 0.02;
 /// However short the search of a slow kernel is, it replays the recorded launch in both placements
 /// of its memory, and screens that launch and up to eight seeds.
 constexpr double opening_launches = 2 + 9;
@@ -31,7 +32,11 @@ constexpr double launches_past_deadline = 2;
 constexpr double closing_launches = 4 + 3 + (2 * 3);
 constexpr double least_launches = opening_launches + closing_launches;
 /// The rest of the budget goes to moving memory, and to the race after each search.
-constexpr double share_for_searches = 0.5;
+constexpr double share_for_searches = 0.25;
+constexpr double share_for_rewrites = 0.4;
+/// A search of rewrites must assemble some, time them and the winner, and race and verify the best.
+constexpr Milliseconds shortest_rewriting{150};
+constexpr double least_launches_to_rewrite = 24;
 constexpr Milliseconds shortest_search{100};
 /// A winner must save this much in a launch, and this share of the program's GPU time, since its
 /// proof and its serving have a cost too.
@@ -126,6 +131,12 @@ void choose_rows(SurveyReport& report, const RecordSettings& settings,
     const bool is_worth_a_row = is_its_heaviest || row.share >= least_named_share;
     const Milliseconds needed = time_of_launches(least_launches, row);
     std::string& obstacle = row.facts.obstacle;
+    const bool fits_budget = !budget || committed + needed <= *budget;
+    // A kernel that can only be rewritten already has an answer, if it is not worth that.
+    if (settings.proves && !row.facts.reason.empty() && !row.capture.empty() &&
+        (!fits_budget || (budget && capture_shares.at(&row) < least_rewritten_share))) {
+      row.capture.clear();
+    }
     if (!row.capture.empty() || !row.facts.reason.empty()) {
       obstacle.clear();  // It was an earlier launch's.
     }
@@ -133,7 +144,7 @@ void choose_rows(SurveyReport& report, const RecordSettings& settings,
         (row.capture.empty() && !is_worth_a_row)) {
       row.capture.clear();
       obstacle.clear();
-    } else if (!row.facts.reason.empty()) {
+    } else if (!row.facts.reason.empty() && row.capture.empty()) {
       row.advice = {.kernel = row.symbol, .present = row.launch, .reason = row.facts.reason};
     } else if (row.capture.empty()) {
       const bool is_covered = settings.proves && stand_in_for(row, captured) != nullptr;
@@ -146,7 +157,7 @@ void choose_rows(SurveyReport& report, const RecordSettings& settings,
     } else if (settings.proves && settings.kernels.empty() && row.time_ns > 0 && !is_its_heaviest &&
                capture_shares.at(&row) < least_tuned_share) {
       row.capture.clear();
-    } else if (budget && committed + needed > *budget) {
+    } else if (!fits_budget) {
       lacking += needed;
       row.capture.clear();
       obstacle =
@@ -165,7 +176,8 @@ void choose_rows(SurveyReport& report, const RecordSettings& settings,
 }
 
 std::vector<std::string> tune_rows(std::vector<SurveyedLaunch>& rows, const std::string& gpu,
-                                   bool unproved, std::optional<std::chrono::milliseconds> budget) {
+                                   const Arguments& arguments,
+                                   std::optional<std::chrono::milliseconds> budget) {
   const std::vector<const SurveyedLaunch*> captured = captured_among(rows);
   auto shares = shares_of_captures(rows);
   const double all_shares = std::max(1 - shares[nullptr], least_tuned_share);
@@ -185,7 +197,9 @@ std::vector<std::string> tune_rows(std::vector<SurveyedLaunch>& rows, const std:
         .push_back(captured[i]);
   }
   for (const auto& [place, some] : jobs) {
-    AdviseRequest request{.gpu = place.first, .unproved = unproved};
+    AdviseRequest request{.gpu = place.first,
+                          .unproved = arguments.unproved,
+                          .rewrites = !arguments.no_rewrites && !arguments.unproved};
     for (const SurveyedLaunch* row : some) {
       const Milliseconds search =
           budget ? search_time(*row, shares[row] / all_shares, *budget, spare) : Milliseconds{};
@@ -193,8 +207,13 @@ std::vector<std::string> tune_rows(std::vector<SurveyedLaunch>& rows, const std:
           budget && shares[row] > 0
               ? std::max(least_saving_ns, row->mean_ns() * least_saved_share / shares[row])
               : 0;
+      const Milliseconds rewriting =
+          budget ? *budget * share_for_rewrites * shares[row] / all_shares : Milliseconds{};
       request.captures.push_back(
-          {row->capture, row->mean_ns(), least_ns, std::llround(search.count())});
+          {row->capture, row->mean_ns(), least_ns, std::llround(search.count()),
+           std::llround(rewriting.count()),
+           !budget || rewriting >= std::max(shortest_rewriting,
+                                            time_of_launches(least_launches_to_rewrite, *row))});
     }
     try {
       const ProgressBar bar;
@@ -205,6 +224,9 @@ std::vector<std::string> tune_rows(std::vector<SurveyedLaunch>& rows, const std:
       for (std::size_t i = 0; i < some.size(); ++i) {
         SurveyedLaunch& row = rows[some[i] - rows.data()];
         row.advice = report.advice[i];
+        if (!row.facts.reason.empty() && !row.advice->obstacle.empty()) {
+          row.advice = {.kernel = row.symbol, .present = row.launch, .reason = row.facts.reason};
+        }
         row.launch = row.advice->present;
         row.kernel =
             row.symbol.empty() ? kernel_name(row.advice->kernel).unqualified() : row.kernel;
@@ -216,7 +238,7 @@ std::vector<std::string> tune_rows(std::vector<SurveyedLaunch>& rows, const std:
   for (SurveyedLaunch& row : rows) {
     const SurveyedLaunch* tuned = stand_in_for(row, captured);
     row.expected_speed_up =
-        tuned != nullptr && (tuned == &row || !unproved) ? speed_up_like(row, *tuned) : 1;
+        tuned != nullptr && (tuned == &row || !arguments.unproved) ? speed_up_like(row, *tuned) : 1;
   }
   return errors;
 }

@@ -3,6 +3,7 @@
 
 #include <chrono>
 
+#include "client/cli/commands/commands.hpp"
 #include "client/cli/text/survey.hpp"
 
 namespace gridtune::cli {
@@ -14,6 +15,7 @@ void choose_rows(SurveyReport& report, const RecordSettings& settings,
 
 /// Gives the rows their advice and their expected speed-ups. Returns the errors.
 std::vector<std::string> tune_rows(std::vector<SurveyedLaunch>& rows, const std::string& gpu,
-                                   bool unproved, std::optional<std::chrono::milliseconds> budget);
+                                   const Arguments& arguments,
+                                   std::optional<std::chrono::milliseconds> budget);
 
 }  // namespace gridtune::cli

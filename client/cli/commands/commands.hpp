@@ -42,6 +42,8 @@ struct Arguments {
   bool summary = false;
   bool environment = false;
   bool unproved = false;
+  bool no_rewrites = false;
+  bool ptx = false;
   bool bundled = false;
   bool exhaustive = false;
   bool cold = false;
@@ -74,7 +76,8 @@ Output replay(const Arguments& arguments);
 Output record(const Arguments& arguments);
 Output run_program(const Arguments& arguments);
 /// Runs `tune` where its arguments are captures.
-Output advise(const std::vector<std::string>& captures, const std::string& gpu, bool unproved);
+Output advise(const std::vector<std::string>& captures, const std::string& gpu,
+              const Arguments& arguments);
 Output schedule_add(const Arguments& arguments);
 Output schedule_list(const Arguments& arguments);
 Output schedule_remove(const Arguments& arguments);

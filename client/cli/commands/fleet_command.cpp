@@ -75,6 +75,7 @@ std::vector<std::string> sweep_flags(const Arguments& arguments) {
   flags.emplace_back(arguments.exhaustive ? "--exhaustive" : "");
   flags.emplace_back(arguments.cold ? "--cold" : "");
   flags.emplace_back(arguments.counters ? "--counters" : "");
+  flags.emplace_back(arguments.no_rewrites ? "--no-rewrites" : "");
   std::erase(flags, "");
   return flags;
 }

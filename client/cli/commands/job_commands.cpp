@@ -91,7 +91,7 @@ Output tune(const Arguments& arguments) {
     return advise(
         targets.files,
         request.gpus.empty() || request.gpus.front() == all_gpus ? "" : request.gpus.front(),
-        arguments.unproved);
+        arguments);
   }
   if (arguments.unproved) {
     throw UsageError(

@@ -31,6 +31,7 @@ void to_json(Json& json, const SurveyReport& value) {
                                {"reason", row.advice ? row.advice->reason : row.facts.reason},
                                {"name", row.facts.name},
                                {"asked", row.facts.asked},
+                               {"rewritten", row.facts.is_rewritten},
                                {"saved_ns", row.saved_ns()}});
   }
 }

@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::chrono::seconds usual_budget{10};
+constexpr std::chrono::seconds usual_budget{20};
 /// A process's captures may together take this many times a `--limit` that is given.
 constexpr std::uint64_t disk_in_limits = 8;
 constexpr std::size_t longest_file_stem = 60;
@@ -60,6 +60,7 @@ void add_calls_to_captures(std::vector<SurveyedLaunch>& rows) {
 ProgramRecorder::ProgramRecorder(const Arguments& arguments, RecordSettings settings,
                                  std::string kept_in)
     : arguments_(arguments), settings_(std::move(settings)), kept_in_(std::move(kept_in)) {
+  settings_.rewrites = !arguments.no_rewrites;
   if (arguments.budget || (settings_.proves && settings_.kernels.empty())) {
     budget_ = arguments.budget ? parse_duration(*arguments.budget) : usual_budget;
   }
@@ -112,7 +113,7 @@ RecordedProgram ProgramRecorder::run() const {
     }
   }
   if (arguments_.tune) {
-    made.errors = tune_rows(report.kernels, gpu_, arguments_.unproved, budget_);
+    made.errors = tune_rows(report.kernels, gpu_, arguments_, budget_);
   }
   for (SurveyedLaunch& row : report.kernels) {
     row.capture = kept_in_.empty() ? "" : row.capture;

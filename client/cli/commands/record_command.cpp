@@ -40,7 +40,7 @@ std::string kept_text(const SurveyReport& report) {
 
 std::string stored_text(const SurveyReport& report) {
   if (std::ranges::none_of(report.kernels, [](const SurveyedLaunch& row) {
-        return row.advice && row.advice->gain && !row.advice->stored_as.empty();
+        return row.advice && row.advice->speed_up() > 1 && !row.advice->stored_as.empty();
       })) {
     return {};
   }

@@ -236,10 +236,19 @@ Output list(const Arguments& arguments) {
 Output show(const Arguments& arguments) {
   const std::optional<TypedSize> size =
       arguments.size ? std::optional{parse_size(*arguments.size)} : std::nullopt;
-  const Shown shown = ask::show({arguments.name, model_name(arguments.device),
-                                 size ? std::optional{size->size} : std::nullopt});
+  const Shown shown = ask::show({.kernel = arguments.name,
+                                 .device = model_name(arguments.device),
+                                 .size = size ? std::optional{size->size} : std::nullopt,
+                                 .with_ptx = arguments.ptx});
   if (size) {
     require_axes(shown.spec.name, shown.served.contract, *size);
+  }
+  if (arguments.ptx) {
+    if (shown.ptx.empty()) {
+      throw Error("the winner of {} at {} is not rewritten", shown.spec.name,
+                  to_text(shown.result.size));
+    }
+    return output(shown.ptx, shown);
   }
   return output(arguments.csv ? measurements_csv(shown) : show_text(shown, output_style()), shown);
 }

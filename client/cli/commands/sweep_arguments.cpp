@@ -74,6 +74,7 @@ TuneRequest sweep_request(const Arguments& arguments) {
   request.options.exhaustive = arguments.exhaustive;
   request.options.cache = arguments.cold ? CacheMode::cold : CacheMode::warm;
   request.options.counters = arguments.counters;
+  request.options.rewrites = !arguments.no_rewrites;
   add_search_options(arguments, request.options);
   request.detach = arguments.detach;
   return request;

@@ -104,7 +104,7 @@ void Compilation::run(const std::vector<std::string>& options, const std::string
   std::vector<std::string> words{"unit.cu", "-arch=" + architecture_, "-Xcompiler=@flags"};
   std::ranges::copy_if(flags_.options, std::back_inserter(words), suits_analysis);
   words.insert(words.end(), options.begin(), options.end());
-  NvccRun result = run_nvcc(words, folder());
+  ProgramRun result = run_nvcc(words, folder());
   const auto says = [&result](const char* part) {
     return !result.succeeded && result.log.find(part) != std::string::npos;
   };

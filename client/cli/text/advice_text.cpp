@@ -81,6 +81,15 @@ std::string gain_text(const SurveyedLaunch& row) {
          '\n';
 }
 
+std::string rewrite_text(const SurveyedLaunch& row) {
+  const Advice& advice = row.advice.value();
+  const RewrittenWinner& rewritten = advice.rewritten.value();
+  return line(fmt::format("{}: rewritten, it is {} as fast as {}: {}.", table_name(row.kernel),
+                          speed_up_text(rewritten.speed_up),
+                          advice.gain ? "with that launch" : "now", to_text(rewritten.rewrite))) +
+         line(fmt::format("`gridtune show {} --ptx` prints that code.", advice.stored_as)) + '\n';
+}
+
 /// The cases that the verification of a row's gain did not cover.
 std::string caveats(const SurveyedLaunch& row, const std::vector<SurveyedLaunch>& all) {
   const Advice& advice = row.advice.value();
@@ -116,10 +125,11 @@ std::vector<std::string> cells_of(const SurveyedLaunch& row) {
                                  row.share > 0 ? percent_text(row.share) : "", to_text(row.launch)};
   if (!row.obstacle().empty()) {
     cells.emplace_back("cannot be replayed");
-  } else if (!row.advice.value().reason.empty()) {
+  } else if (!row.advice.value().reason.empty() && !row.advice->rewritten) {
     cells.emplace_back("as it is: no other is proved");
-  } else if (const auto& gain = row.advice.value().gain) {
-    cells.insert(cells.end(), {to_text(gain->launch), speed_up_text(row.advice->speed_up()),
+  } else if (const auto& gain = row.advice->gain; gain || row.advice->rewritten) {
+    cells.insert(cells.end(), {row.advice->rewritten ? "rewritten" : to_text(gain->launch),
+                               speed_up_text(row.advice->speed_up()),
                                row.time_ns > 0 ? time_text(row.saving_ns()) : ""});
   } else {
     const auto [threads_kept, grid_kept, capped] = row.advice->freedoms;
@@ -190,7 +200,8 @@ std::string advice_text(const std::vector<SurveyedLaunch>& rows) {
                                   to_text(row.launch), obstacle));
     } else if (!row.advice) {
       continue;
-    } else if (const std::string& reason = row.advice->reason; !reason.empty()) {
+    } else if (const std::string& reason = row.advice->reason;
+               !reason.empty() && !row.advice->rewritten) {
       const std::string remark =
           line(fmt::format("{} has no proof: {}", table_name(row.kernel), reason));
       remarks += remarks.find(remark) == std::string::npos ? remark : "";
@@ -202,6 +213,10 @@ std::string advice_text(const std::vector<SurveyedLaunch>& rows) {
       gains += gain_text(row);
       remarks += caveats(row, rows);
       is_proved = row.advice->proved;
+    }
+    if (row.advice && row.advice->rewritten) {
+      gains += rewrite_text(row);
+      is_proved = true;
     }
     table.add(cells_of(row));
     any = true;

@@ -145,6 +145,7 @@ std::string request_words(const TuneRequest& request) {
   words.emplace_back(request.options.exhaustive ? "--exhaustive" : "");
   words.emplace_back(request.options.cache == CacheMode::cold ? "--cold" : "");
   words.emplace_back(request.options.counters ? "--counters" : "");
+  words.emplace_back(request.options.rewrites ? "" : "--no-rewrites");
   if (request.budget_ms) {
     words.push_back("--budget " + duration_text(std::chrono::milliseconds{*request.budget_ms}));
   }

@@ -19,6 +19,7 @@ constexpr std::size_t most_names_in_a_line = 6;
 bool is_kept(const Result& result) {
   return result.decision == Decision::kept_incumbent && !is_default(result);
 }
+bool is_rewritten(const Result& result) { return !result.rewritten.empty(); }
 bool has_ties(const Result& result) { return result.ties != 0; }
 bool rounding_differs(const Result& result) { return !result.bit_identical; }
 bool has_exact_grid(const Result& result) {
@@ -163,8 +164,12 @@ std::string kernel_text(const CheckResult& check) {
 }  // namespace
 
 std::string remarks(const Result& result) {
-  return joined({result.pinned ? "pinned" : "", has_ties(result) ? counted(result.ties, "tie") : "",
-                 is_kept(result) ? "kept" : "", rounding_differs(result) ? "rounding differs" : "",
+  return joined({result.pinned ? "pinned" : "",
+                 is_rewritten(result)
+                     ? speed_up_text(result.rewritten.front().speed_up) + " more if rewritten"
+                     : "",
+                 has_ties(result) ? counted(result.ties, "tie") : "", is_kept(result) ? "kept" : "",
+                 rounding_differs(result) ? "rounding differs" : "",
                  is_in_l2(result) ? "in L2" : "", is_cold(result) ? "cold" : "",
                  used_events(result) ? "events" : "", is_stale(result) ? "stale" : "",
                  is_disturbed(result) ? "disturbed" : ""});
@@ -185,6 +190,8 @@ std::string glossary(const std::vector<Result>& results) {
           "above 100%: a part of the data stays in L2, or the kernel skips a part of its buffers");
   explain(is_in_l2,
           "in L2: the data fits in the L2 cache, which is faster than memory, so 100% is no limit");
+  explain(is_rewritten,
+          "if rewritten: where gridtune launches the code; `gridtune show` says what was done");
   explain(has_ties, "ties: other launches that were not significantly slower");
   explain(is_kept, "kept: nothing beat the winner that was being served");
   explain(

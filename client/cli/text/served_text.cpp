@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t most_rows_of_a_kind = 12;
 
 bool is_changed(const SurveyedLaunch& row) {
-  return row.facts.asked && *row.facts.asked != row.launch;
+  return row.facts.asked && (*row.facts.asked != row.launch || row.facts.is_rewritten);
 }
 
 std::string why_untuned(const SurveyedLaunch& row) {
@@ -18,7 +18,7 @@ std::string why_untuned(const SurveyedLaunch& row) {
     return "tuned now, for the next run";
   }
   const std::string& reason = row.advice ? row.advice->reason : row.facts.reason;
-  if (!reason.empty()) {
+  if (!reason.empty() && (row.advice || row.facts.name.empty())) {
     return "no proof: " + reason;
   }
   return row.obstacle().empty() ? "no winner; `gridtune run --tune` looks for one" : row.obstacle();
@@ -39,8 +39,9 @@ std::string served_text(const SurveyReport& report) {
   for (const SurveyedLaunch& row : report.kernels) {
     if (is_changed(row) && ++changed_rows <= most_rows_of_a_kind) {
       changed.add({table_name(row.kernel), std::to_string(row.launches),
-                   to_text(row.facts.asked.value()), to_text(row.launch), time_text(row.time_ns),
-                   '~' + time_text(row.saved_ns())});
+                   to_text(row.facts.asked.value()),
+                   to_text(row.launch) + (row.facts.is_rewritten ? ", rewritten" : ""),
+                   time_text(row.time_ns), '~' + time_text(row.saved_ns())});
     } else if (!row.facts.asked && row.share >= least_tuned_share &&
                ++untuned_rows <= most_rows_of_a_kind) {
       untuned.add(

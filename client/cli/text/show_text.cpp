@@ -63,6 +63,18 @@ std::string resources_text(const Shown& shown) {
   return text;
 }
 
+std::string rewrites_text(const Result& result) {
+  std::string text;
+  for (const RewrittenWinner& each : result.rewritten) {
+    text += line(fmt::format("{}, it takes {}{}: {}.",
+                             text.empty() ? "Rewritten" : "With other arguments",
+                             time_text(result.time_ns / each.speed_up),
+                             each.policy != result.policy ? ", from " + to_text(each.policy) : "",
+                             to_text(each.rewrite)));
+  }
+  return text;
+}
+
 std::string failed_candidates_text(const std::vector<Measurement>& measurements) {
   std::map<Outcome, Groups<std::string>> launches_by_reason;
   for (const Measurement& measured : measurements) {
@@ -166,10 +178,11 @@ std::string show_text(const Shown& shown, Style style) {
                   result.variant ? "variants" : "launches");
   const std::string map = shown.measurements.empty() ? "Its measurements are no longer stored.\n"
                                                      : measurements_text(shown, style);
-  return joined({heading, results_text(shown.served.winners), size + resources_text(shown), map,
-                 failed_candidates_text(shown.measurements), counters_text(result),
-                 target.timer_note.empty() ? "" : line("note: " + target.timer_note)},
-                "\n");
+  return joined(
+      {heading, results_text(shown.served.winners), size + resources_text(shown),
+       rewrites_text(result), map, failed_candidates_text(shown.measurements),
+       counters_text(result), target.timer_note.empty() ? "" : line("note: " + target.timer_note)},
+      "\n");
 }
 
 }  // namespace gridtune::cli

@@ -18,33 +18,38 @@ constexpr std::size_t most_messages = 5;
 
 }  // namespace
 
-std::string nvcc_path() {
+std::string toolkit_program(const std::string& name, const std::vector<std::string>& folders) {
   const char* search = std::getenv("PATH");
-  std::istringstream folders{
-      fmt::format("{}:{}", GRIDTUNE_TOOLKIT_PROGRAMS, search != nullptr ? search : "")};
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    if (folder.starts_with('/') && ::access((folder + "/nvcc").c_str(), X_OK) == 0) {
-      return folder + "/nvcc";
+  std::istringstream all{fmt::format("{}:{}:{}", GRIDTUNE_TOOLKIT_PROGRAMS,
+                                     search != nullptr ? search : "", fmt::join(folders, ":"))};
+  for (std::string folder; std::getline(all, folder, ':');) {
+    if (std::string path = fmt::format("{}/{}", folder, name);
+        folder.starts_with('/') && ::access(path.c_str(), X_OK) == 0) {
+      return path;
     }
   }
   return {};
 }
 
-NvccRun run_nvcc(std::vector<std::string> options, const std::string& folder) {
+ProgramRun run_nvcc(std::vector<std::string> options, const std::string& folder) {
   const std::string nvcc = nvcc_path();
   if (nvcc.empty()) {
     throw Error("CUDA source needs nvcc, and there is none; add the toolkit's bin folder to PATH");
   }
   options.insert(options.begin(), nvcc);
+  return run_toolkit_program(options, folder);
+}
+
+ProgramRun run_toolkit_program(const std::vector<std::string>& words, const std::string& folder) {
   const int status = wait_for_process(
-      start_process({.words = options,
+      start_process({.words = words,
                      .environment = environment_with({"TMPDIR=."}),
                      .folder = folder,
                      .redirections = {{STDOUT_FILENO, "log", O_WRONLY | O_CREAT | O_TRUNC},
                                       {STDERR_FILENO, STDOUT_FILENO}},
                      .closes_descriptors = true}));
   if (!WIFEXITED(status)) {
-    throw Error("cannot run {}: it was killed", nvcc);
+    throw Error("cannot run {}: it was killed", words.front());
   }
   return {WEXITSTATUS(status) == 0, OpenFile{folder + "/log"}.read(max_log_bytes)};
 }

@@ -1,4 +1,4 @@
-// Finds and runs nvcc, for the CLI and the worker. This needs no toolkit to build.
+// Finds and runs nvcc and ptxas, for the CLI and the worker. This needs no toolkit to build.
 #pragma once
 
 #include <string>
@@ -6,16 +6,20 @@
 
 namespace gridtune {
 
-/// The nvcc that gridtune was built with, or else the first in PATH. Empty if there is none.
-std::string nvcc_path();
+/// The program of the toolkit that gridtune was built with, or else the first in PATH, or in
+/// `folders`. Empty if there is none.
+std::string toolkit_program(const std::string& name, const std::vector<std::string>& folders = {});
+inline std::string nvcc_path() { return toolkit_program("nvcc"); }
 
-struct NvccRun {
+struct ProgramRun {
   bool succeeded = false;
   std::string log;
 };
 
-/// Runs nvcc in `folder`, which also takes its temporary files. nvcc hands `options` to a shell.
-NvccRun run_nvcc(std::vector<std::string> options, const std::string& folder);
+/// Runs the program that `words` begin with in `folder`, which also takes its temporary files.
+ProgramRun run_toolkit_program(const std::vector<std::string>& words, const std::string& folder);
+/// The same for nvcc, which hands `options` to a shell.
+ProgramRun run_nvcc(std::vector<std::string> options, const std::string& folder);
 
 /// The first errors of nvcc's or NVRTC's log in one line, without the source that it quotes.
 std::string compiler_errors(const std::string& log);

@@ -65,6 +65,15 @@ std::vector<fs::path> toolkit_library_folders() {
   return folders;
 }
 
+std::vector<std::string> toolkit_program_folders() {
+  std::vector<std::string> folders;
+  for (const fs::path& prefix : wheel_prefixes()) {
+    folders.push_back(prefix / "bin");
+  }
+  folders.emplace_back("/usr/local/cuda/bin");
+  return folders;
+}
+
 std::vector<fs::path> toolkit_header_folders(const fs::path& nvrtc) {
   std::vector<fs::path> prefixes{nvrtc.parent_path().parent_path()};
   const std::vector<fs::path> wheels = wheel_prefixes();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 #include <vector>
 
 namespace gridtune {
@@ -13,6 +14,9 @@ std::filesystem::path site_packages();
 /// The folders to try for a library, in order. An empty one stands for the loader's own search.
 /// NVIDIA's wheels come first, since a framework that is imported later needs that very version.
 std::vector<std::filesystem::path> toolkit_library_folders();
+
+/// Where NVIDIA's wheels, and the usual toolkit, have their programs.
+std::vector<std::string> toolkit_program_folders();
 
 /// The include folders for the NVRTC at this path, its own first. NVIDIA's wheels may lack some
 /// headers, or spread them over several folders.

@@ -58,7 +58,7 @@ void from_json(const Json& json, Build& value) {
 GRIDTUNE_JSON_ENUM(CallPurpose, "search", "resume", "race", "confirm");
 GRIDTUNE_JSON_STRUCT(CallArray, name, address, bytes, type, role, is_ignored, is_restored, contents,
                      expected);
-GRIDTUNE_JSON_STRUCT(Call, kernel, size, builds, launches, purpose, list_hash, others, arrays,
+GRIDTUNE_JSON_STRUCT(Call, kernel, size, builds, launches, ptx, purpose, list_hash, others, arrays,
                      store, allocation, held_bytes, relative_tolerance, absolute_tolerance);
 
 void write_call(const Call& call, std::span<const std::string_view> cubins,

@@ -18,9 +18,9 @@
 
 namespace gridtune {
 
-GRIDTUNE_JSON_STRUCT(RecordSettings, captures, kernels, limit, disk_limit, proves, serves, store,
-                     gpu);
-GRIDTUNE_JSON_STRUCT(RowFacts, obstacle, reason, name, size, asked, speed_up, gpu);
+GRIDTUNE_JSON_STRUCT(RecordSettings, captures, kernels, limit, disk_limit, proves, rewrites, serves,
+                     store, gpu);
+GRIDTUNE_JSON_STRUCT(RowFacts, obstacle, reason, name, size, asked, speed_up, is_rewritten, gpu);
 
 namespace {
 
@@ -130,6 +130,7 @@ RecordSettings read_settings(const std::string& folder) {
 void RowFacts::add(const RowFacts& other) {
   obstacle = other.obstacle.empty() ? obstacle : other.obstacle;
   reason = other.reason.empty() ? reason : other.reason;
+  is_rewritten = is_rewritten || other.is_rewritten;
   gpu = other.gpu.empty() ? gpu : other.gpu;
   if (!other.name.empty()) {
     name = other.name;

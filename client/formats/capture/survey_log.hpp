@@ -20,11 +20,12 @@ struct RecordSettings {
   std::vector<std::string> kernels;  ///< shell patterns; none: all
   std::uint64_t limit = 0;           ///< of one launch's device memory
   std::uint64_t disk_limit = 0;      ///< of one process's captures
-  /// Each kernel is proved. Only one with a freedom is captured, and only with what it can reach.
+  /// Each kernel is proved. Only one that can be tuned is captured, with only what it can reach.
   bool proves = false;
-  bool serves = false;  ///< as `gridtune run` does; a launch that has a winner is not captured
-  std::string store;    ///< the socket of a `DescriptorStore`, if copies may stay on a GPU
-  std::string gpu;      ///< the UUID of the only GPU that they may stay on; empty for any
+  bool rewrites = true;  ///< if not, only a kernel with a freedom can be tuned
+  bool serves = false;   ///< as `gridtune run` does; a launch that has a winner is not captured
+  std::string store;     ///< the socket of a `DescriptorStore`, if copies may stay on a GPU
+  std::string gpu;       ///< the UUID of the only GPU that they may stay on; empty for any
 
   [[nodiscard]] bool names(const std::string& symbol) const;
 };
@@ -62,6 +63,7 @@ struct RowFacts {
   Size size;
   std::optional<Launch> asked;  ///< by the program, if the row's launch is a winner
   double speed_up = 1;          ///< over that, when it was tuned
+  bool is_rewritten = false;    ///< the winner's code is
 
   std::string gpu;  ///< the UUID of the one that holds its capture's copies, if any does
 

@@ -50,6 +50,12 @@ void function_fields(Stream& io, Function& function) {
      function.max_threads);
 }
 
+template <class Stream, class Choice>
+void policy_fields(Stream& io, Choice& policy) {
+  io(policy.block.x, policy.block.y, policy.block.z, policy.grid.x, policy.grid.y, policy.grid.z,
+     policy.strategy, policy.blocks_per_sm);
+}
+
 template <class Stream, class Pairs>
 void pair_fields(Stream& io, Pairs& pairs) {
   io.count(pairs);
@@ -84,9 +90,8 @@ void entry_fields(Stream& io, Entry& entry, std::uint32_t& cubin_bytes) {
       triple(winner.size);
       triple(winner.range.min);
       triple(winner.range.max);
-      triple(winner.policy.block);
-      triple(winner.policy.grid);
-      io(winner.policy.strategy, winner.policy.blocks_per_sm, winner.pinned, winner.variant);
+      policy_fields(io, winner.policy);
+      io(winner.pinned, winner.variant);
     }
   }
 }
@@ -112,8 +117,50 @@ void configuration_fields(Stream& io, Entry& entry) {
   }
 }
 
-bool has_configurations(const TableSection& section) {
-  return !section.winners.empty() && section.winners.front().serial != 0;
+/// These follow `configuration_fields` if any winner has a rewrite.
+template <class Stream, class Entry>
+void rewrite_fields(Stream& io, Entry& entry) {
+  for (auto& section : entry.sections) {
+    for (auto& winner : section.winners) {
+      io.count(winner.rewritten);
+      for (auto& each : winner.rewritten) {
+        auto& rewrite = each.rewrite;
+        io(rewrite.block.x, rewrite.block.y, rewrite.block.z, rewrite.dimensions, rewrite.loop,
+           rewrite.pack, rewrite.split, rewrite.weave, rewrite.partners, rewrite.resident_blocks);
+        io.count(rewrite.folded);
+        for (auto& argument : rewrite.folded) {
+          io(argument.parameter, argument.offset, argument.length, argument.value,
+             argument.is_real);
+        }
+        policy_fields(io, each.policy);
+        io(each.module, each.speed_up);
+      }
+    }
+  }
+}
+
+/// How many of those three groups of fields an entry needs.
+unsigned later_groups(const TableEntry& entry) {
+  unsigned groups = 0;
+  for (const TableSection& section : entry.sections) {
+    groups = std::max(groups, section.is_proved ? 1U : 0U);
+    for (const TableWinner& winner : section.winners) {
+      groups = std::max({groups, winner.serial != 0 ? 2U : 0U, winner.rewritten.empty() ? 0U : 3U});
+    }
+  }
+  return groups;
+}
+
+/// Reads or writes groups for as long as `has_group` says so.
+template <class Stream, class Entry, class HasGroup>
+void later_fields(Stream& io, Entry& entry, HasGroup has_group) {
+  for (const auto fields : {proved_fields<Stream, Entry>, configuration_fields<Stream, Entry>,
+                            rewrite_fields<Stream, Entry>}) {
+    if (!has_group()) {
+      return;
+    }
+    fields(io, entry);
+  }
 }
 
 TableEntry list_of_proved_symbols(const std::vector<TableEntry>& entries) {
@@ -175,12 +222,7 @@ std::string encode_table(const std::vector<TableEntry>& kernels) {
     auto cubin_bytes = static_cast<std::uint32_t>(cubins.size());
     ByteWriter fields;
     entry_fields(fields, entry, cubin_bytes);
-    if (std::ranges::any_of(entry.sections, has_configurations)) {
-      proved_fields(fields, entry);
-      configuration_fields(fields, entry);
-    } else if (std::ranges::any_of(entry.sections, &TableSection::is_proved)) {
-      proved_fields(fields, entry);
-    }
+    later_fields(fields, entry, [left = later_groups(entry)]() mutable { return left-- != 0; });
     const std::string bytes = sealed(fields.bytes());
     const std::uint64_t hash = hash_bytes(entry.kernel);
     std::size_t index = hash % slots.size();
@@ -225,12 +267,7 @@ std::optional<TableEntry> find_entry(const ReadBytes& read, std::string_view ker
     TableEntry entry;
     std::uint32_t cubin_bytes = 0;
     entry_fields(fields, entry, cubin_bytes);
-    if (!fields.is_at_end()) {
-      proved_fields(fields, entry);
-    }
-    if (!fields.is_at_end()) {
-      configuration_fields(fields, entry);
-    }
+    later_fields(fields, entry, [&fields] { return !fields.is_at_end(); });
     if (entry.kernel == kernel) {
       if (cubins == Cubins::read && cubin_bytes != 0) {
         entry.cubins = read_cubins(read, slot.offset + slot.length, cubin_bytes);

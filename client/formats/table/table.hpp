@@ -12,6 +12,7 @@
 
 #include "client/model/keys/bytes.hpp"
 #include "client/model/keys/identity.hpp"
+#include "client/model/keys/rewrite.hpp"
 
 namespace gridtune {
 
@@ -30,6 +31,7 @@ struct TableWinner {
   std::uint64_t list_hash = 0;
   std::uint64_t build_hash = 0;
   std::uint64_t serial = 0;
+  std::vector<RewrittenWinner> rewritten;  ///< as in `Result`
 
   bool operator==(const TableWinner&) const = default;
 };
@@ -56,8 +58,8 @@ struct TableSection {
   std::string fingerprint;  ///< empty if the plugin has none
   FunctionInfo function;
   std::vector<TableWinner> winners;
-  std::string code_hash;               ///< these two only for a manifest's kernel
-  std::vector<TableVariant> variants;  ///< the default comes first
+  std::string code_hash;               ///< only for a manifest's kernel, or a proved one
+  std::vector<TableVariant> variants;  ///< only for the former; the default comes first
   bool is_proved = false;  ///< its kernel is a recorded program's, and `gridtune run` serves it
 
   bool operator==(const TableSection&) const = default;

@@ -37,6 +37,7 @@ struct LaunchCall {
         std::tie(launch.grid.x, launch.grid.y, launch.grid.z);
     std::tie(fields.blockDimX, fields.blockDimY, fields.blockDimZ) =
         std::tie(launch.block.x, launch.block.y, launch.block.z);
+    fields.sharedMemBytes = launch.shared_bytes;
     return fields;
   }
   static LaunchCall extended(const CUlaunchConfig* config, CUfunction handle, void** pointers,

@@ -26,9 +26,6 @@ struct KernelCode {
   std::optional<ptx::Reach> reach;
   std::string problem;  ///< why `proved` is empty, with the remedy
 
-  [[nodiscard]] std::optional<ptx::Freedom> freedom_of(const Launch& launch) const {
-    return proved ? proved->freedom_of(launch) : std::nullopt;
-  }
   [[nodiscard]] std::string reason() const { return proved ? proved->reason() : problem; }
 };
 

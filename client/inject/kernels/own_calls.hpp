@@ -11,6 +11,9 @@ namespace gridtune::inject {
 /// Set while this thread runs the recorder, so that its calls are not taken for the program's.
 inline thread_local bool is_in_recorder = false;
 
+/// Set while this thread loads rewritten code, whose kernel has the name of one of the program's.
+inline thread_local bool is_loading_a_rewrite = false;
+
 inline void require(CUresult result, const char* action) {
   if (result != CUDA_SUCCESS) {
     throw Error("cannot {}: {}", action, driver_api::error_text(result));

@@ -7,6 +7,14 @@
 
 namespace gridtune::inject {
 
+/// A winner that holds for a launch, and may be that launch itself.
+struct ServedLaunch {
+  Launch asked;
+  Launch winner;
+  double speed_up = 1;  ///< that was measured when it was tuned
+  bool is_rewritten = false;
+};
+
 /// Its methods are thread-safe.
 class Watcher {
  public:
@@ -15,10 +23,7 @@ class Watcher {
   Watcher& operator=(const Watcher&) = delete;
   virtual ~Watcher() = default;
 
-  /// A winner holds for the launch that was `asked`, and is that launch itself or not. The
-  /// speed-up is the one that was measured when it was tuned.
-  virtual void served(const std::string& symbol, const Launch& asked, const Launch& winner,
-                      double speed_up) = 0;
+  virtual void served(const std::string& symbol, const ServedLaunch& served) = 0;
   /// The kernels have the launches that they will run with.
   virtual void instantiated(CUgraphExec graph, std::span<const GraphKernel> kernels) = 0;
 };

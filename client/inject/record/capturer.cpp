@@ -214,13 +214,19 @@ std::unique_ptr<Snapshot> Capturer::snapshot_of(const Row& row, const LaunchCall
 }
 
 bool Capturer::prove(const Row& row, const LaunchCall& call, const KernelCode& code) {
-  const auto freedom = code.freedom_of(call.launch);
+  if (!code.proved) {
+    return false;
+  }
+  const ptx::ProvedKernel& kernel = *code.proved;
+  const auto freedom =
+      settings_.rewrites ? kernel.tunable_as(call.launch) : kernel.freedom_of(call.launch);
   if (const auto arguments =
           freedom && !proved_.contains(&row) ? call.arguments(call.parameters()) : std::nullopt) {
-    const ptx::ProvedKernel& kernel = code.proved.value();
     const ProvedRow& proved = proved_[&row] = {
         kernel.name(*freedom), kernel.size(*freedom, call.launch, kernel.bounds(*arguments))};
-    log_.note(row.number, {.name = proved.name, .size = proved.size});
+    log_.note(row.number, {.reason = kernel.freedom_of(call.launch) ? "" : kernel.reason(),
+                           .name = proved.name,
+                           .size = proved.size});
   }
   return freedom && proved_.contains(&row);
 }
@@ -255,7 +261,7 @@ void Capturer::keep_if_there_is_room(const Row& row, std::unique_ptr<Snapshot> s
 
 /// CUPTI does not say which module a cubin became. It is the newest one with this kernel in it that
 /// no other module has claimed. Were that wrong, so would the measurement be, but `run` proves each
-/// launch from the code that it launches.
+/// launch from the code that it launches. gridtune's own cubins are not among them.
 std::string_view Capturer::cubin_of(const Row& row, const LaunchCall& call) {
   CUmodule module = nullptr;
   require(GRIDTUNE_DRIVER(cuFuncGetModule, &module, call.function()), "find its module");

@@ -135,9 +135,8 @@ class Recorder final : public Watcher {
     }
   }
 
-  void served(const std::string& symbol, const Launch& asked, const Launch& winner,
-              double speed_up) override {
-    guarded([&] { survey_.note_served(symbol, asked, winner, speed_up); });
+  void served(const std::string& symbol, const ServedLaunch& served) override {
+    guarded([&] { survey_.note_served(symbol, served); });
   }
 
   void instantiated(CUgraphExec graph, std::span<const GraphKernel> kernels) override {
@@ -192,7 +191,9 @@ class Recorder final : public Watcher {
   void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data) {
     if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
       const auto& module = *static_cast<const CUpti_ModuleResourceData*>(data.resourceDescriptor);
-      capturer_->note_cubin({module.pCubin, module.cubinSize});
+      if (!is_loading_a_rewrite) {
+        capturer_->note_cubin({module.pCubin, module.cubinSize});
+      }
       return;
     }
     survey_.forget_functions();

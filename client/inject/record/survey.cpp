@@ -144,13 +144,17 @@ std::map<std::string, double> Survey::ns_by_kernel() {
   return times;
 }
 
-void Survey::note_served(const std::string& symbol, const Launch& asked, const Launch& winner,
-                         double speed_up) {
+void Survey::note_served(const std::string& symbol, const ServedLaunch& served) {
   const std::lock_guard lock{mutex_};
-  for (const Launch& launch : {winner, asked}) {
-    if (const Row& row = named_row(symbol, launch); tuned_.insert(&row).second) {
-      log_.note(row.number, {.asked = asked, .speed_up = launch == asked ? 1 : speed_up});
-    }
+  const Row& winner = named_row(symbol, served.winner);
+  // Rewritten code may have the very launch that its plain winner has.
+  if (tuned_.insert(&winner).second || served.is_rewritten) {
+    log_.note(
+        winner.number,
+        {.asked = served.asked, .speed_up = served.speed_up, .is_rewritten = served.is_rewritten});
+  }
+  if (const Row& asked = named_row(symbol, served.asked); tuned_.insert(&asked).second) {
+    log_.note(asked.number, {.asked = served.asked});
   }
 }
 

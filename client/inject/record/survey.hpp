@@ -11,7 +11,7 @@
 #include <string>
 
 #include "client/formats/capture/survey_log.hpp"
-#include "client/inject/kernels/launch_call.hpp"
+#include "client/inject/kernels/watcher.hpp"
 #include "client/inject/record/occupancy.hpp"
 
 namespace gridtune::inject {
@@ -48,8 +48,7 @@ class Survey {
   [[nodiscard]] double total_ns(const Row& row);
   [[nodiscard]] std::map<std::string, double> ns_by_kernel();
 
-  void note_served(const std::string& symbol, const Launch& asked, const Launch& winner,
-                   double speed_up);
+  void note_served(const std::string& symbol, const ServedLaunch& served);
   /// Whether the row's launch is a winner, or is one that a winner stands for.
   [[nodiscard]] bool is_tuned(const Row& row);
 

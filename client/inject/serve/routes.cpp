@@ -16,6 +16,9 @@ constexpr float cost_of_bounds_ms = 0.002F;
 /// program's own cycle seldom hides the others.
 constexpr std::uint64_t most_fruitless = 61;
 
+/// A rewrite suits fewer sizes than a block does, since it changes how many threads there are.
+constexpr double farthest_rewritten_size = 4;
+
 CUcontext current_context() {
   CUcontext context = nullptr;
   GRIDTUNE_DRIVER(cuCtxGetCurrent, &context);
@@ -74,16 +77,49 @@ bool update_bounds(Route& route, const TunedKernel& kernel, const LaunchCall& ca
   return route.answers != nullptr || find_bounds(route, kernel, call);
 }
 
-TableWinner nearest_winner(const client::Answers& answers, const Size& size) {
+const TableWinner& nearest_winner(const client::Answers& answers, const Size& size) {
+  static const auto* const none = new TableWinner;
   const std::vector<TableWinner>& winners = answers.winners();
   const auto nearest = std::ranges::min_element(
       winners, {}, [&size](const TableWinner& each) { return size_distance(each.size, size); });
-  return nearest != winners.end() ? *nearest : TableWinner{};
+  return nearest != winners.end() ? *nearest : *none;
 }
 
 /// A node of a graph can have no trial, so it gets only a winner that was timed near its size.
 bool is_measured(const Route& route) {
   return size_distance(nearest_winner(*route.answers, route.size).size, route.size) < like_size;
+}
+
+/// Lists the rewrites of the route's winner that the proof lets stand for the launch.
+void find_rewrites(Route& route, const TunedKernel& kernel, const Launch& asked,
+                   const client::Answers& answers) {
+  const std::vector<RewrittenRoute> before = std::exchange(route.rewrites, {});
+  const TableWinner& winner = nearest_winner(answers, route.size);
+  if (winner.rewritten.empty() || answers.rewrites().empty() ||
+      size_distance(winner.size, route.size) > farthest_rewritten_size) {
+    return;
+  }
+  const client::Application& application = route.handle->application();
+  for (const auto& served : answers.rewrites()[&winner - answers.winners().data()]) {
+    const RewrittenWinner& source = served->source;
+    const auto is_an_argument = [&kernel](const FoldedArgument& each) {
+      return each.parameter < kernel.parameters.size() &&
+             each.lies_within(kernel.parameters[each.parameter].size);
+    };
+    Launch launch;
+    if (Plan{application.contract, source.policy, application.limits}.launch(route.size, launch) !=
+            Refusal::none ||
+        !kernel.proved().covers(route.freedom, asked, route.bounds, launch) ||
+        !std::ranges::all_of(source.rewrite.folded, is_an_argument)) {
+      continue;
+    }
+    const double speed_up = winner.speed_up * source.speed_up;
+    const auto known = std::ranges::find(before, served.get(), &RewrittenRoute::served);
+    route.rewrites.push_back(
+        {served.get(), launch, speed_up,
+         &route.rewrite_trials.try_emplace(served.get(), speed_up).first->second,
+         known != before.end() && known->is_told});
+  }
 }
 
 }  // namespace
@@ -124,7 +160,7 @@ void Routes::choose_route(Function& function, const LaunchCall& call) {
       routes_.try_emplace({&kernel, {grid.x, grid.y, grid.z, block.x, block.y, block.z}});
   Route& route = found->second;
   if (const auto freedom = is_new && kernel.can_launch(call.launch)
-                               ? kernel.proved().freedom_of(call.launch)
+                               ? kernel.proved().tunable_as(call.launch)
                                : std::nullopt) {
     route.freedom = *freedom;
     route.bounding_values.resize(kernel.bounding_arguments.size());
@@ -137,13 +173,13 @@ void Routes::choose_route(Function& function, const LaunchCall& call) {
   function.block = block;
 }
 
-Route* Routes::served(const LaunchCall& call, bool is_node) {
+Substitute Routes::served(const LaunchCall& call, bool is_node) {
   Function* const function = function_of(call);
   if (function == nullptr || function->kernel == nullptr || call.needs_its_blocks) {
-    return nullptr;
+    return {};
   }
   if (function->fruitless > most_fruitless && ++function->skipped % most_fruitless != 0) {
-    return nullptr;
+    return {};
   }
   if (function->route == nullptr || call.launch.grid != function->grid ||
       call.launch.block != function->block) {
@@ -152,30 +188,79 @@ Route* Routes::served(const LaunchCall& call, bool is_node) {
   Route& route = *function->route;
   if (route.handle == nullptr) {
     function->fruitless = 0;
-    return nullptr;
+    return {};
   }
   if (!update_bounds(route, *function->kernel, call)) {
-    return nullptr;
+    return {};
   }
   if (const client::Answers& answers = route.handle->answers(); &answers != route.answers)
       [[unlikely]] {
     judge(route, *function->kernel, call.launch, answers);
-    const bool pays = route.is_served && route.trial->saved_ms() > cost_of_bounds_ms;
+    const Trial* first = route.rewrites.empty() ? (route.is_served ? route.trial : nullptr)
+                                                : route.rewrites.front().trial;
+    const bool pays = first != nullptr && first->saved_ms() > cost_of_bounds_ms;
     function->fruitless = pays ? 0 : function->fruitless + 1;
   } else {
     function->fruitless = 0;
   }
   route.handle->count_launch(route.size, route.answer.empty());
   if (is_node && !is_measured(route)) {
-    return nullptr;
+    return {};
   }
-  return route.is_served && !route.trial->has_lost() ? &route : nullptr;
+  for (RewrittenRoute& rewrite : route.rewrites) {
+    if (const Substitute found = rewritten(*function, rewrite, call)) {
+      return found;
+    }
+  }
+  if (!route.is_served || route.trial->has_lost()) {
+    return {};
+  }
+  return {route.trial, {route.answer.grid, route.answer.block, call.launch.shared_bytes}};
 }
 
-Route* Routes::served(const GraphKernel& kernel) {
+const Routes::LoadedRewrite& Routes::loaded(Function& function, const client::ServedRewrite& served,
+                                            const LaunchCall& call) {
+  CUcontext context = current_context();
+  const auto known = std::ranges::find_if(function.loaded, [&](const LoadedRewrite& each) {
+    return each.served == &served && each.context == context;
+  });
+  return known != function.loaded.end()
+             ? *known
+             : function.loaded.emplace_back(LoadedRewrite{&served, context, call.function(),
+                                                          function.kernel->load(served, call)});
+}
+
+Substitute Routes::rewritten(Function& function, RewrittenRoute& rewrite, const LaunchCall& call) {
+  const TunedKernel& kernel = *function.kernel;
+  const Rewrite& source = rewrite.served->source.rewrite;
+  const auto holds = [&](const FoldedArgument& each) {
+    const char* argument = call.argument(each.parameter, kernel.parameters[each.parameter]);
+    return argument != nullptr && each.value_in(argument) == each.value;
+  };
+  if (rewrite.trial->has_lost() || !std::ranges::all_of(source.folded, holds)) {
+    return {};
+  }
+  const auto& [served, context, original, code] = loaded(function, *rewrite.served, call);
+  const Launch asked{rewrite.launch.grid, rewrite.launch.block, call.launch.shared_bytes};
+  const auto real = code != nullptr ? code->real_launch(asked, original) : std::nullopt;
+  if (!real) {
+    return {};
+  }
+  if (!std::exchange(rewrite.is_told, true)) [[unlikely]] {
+    kernels_.log(kernel.symbol, fmt::format("{} runs as {}, rewritten: {}", to_text(call.launch),
+                                            to_text(*real), to_text(source)));
+    if (Watcher* watcher = watcher_) {
+      watcher->served(kernel.symbol, {call.launch, *real, rewrite.speed_up, true});
+    }
+  }
+  return {rewrite.trial, *real, static_cast<CUfunction>(code->handle()), &kernel.parameters,
+          source.last_argument(asked)};
+}
+
+Substitute Routes::served(const GraphKernel& kernel) {
   Function* const function = function_of(kernel.call);
   if (function == nullptr || (!has_one_model_ && kernel.parameters.ctx != current_context())) {
-    return nullptr;
+    return {};
   }
   function->fruitless = 0;  // A node's bounds are worked out once for all of its launches.
   return served(kernel.call, true);
@@ -213,18 +298,24 @@ void Routes::judge(Route& route, const TunedKernel& kernel, const Launch& asked,
             : &route.trials.try_emplace(block, nearest_winner(answers, route.size).speed_up)
                    .first->second;
   }
+  if (is_tuned && answer.origin != GRIDTUNE_ORIGIN_PINNED) {
+    find_rewrites(route, kernel, asked, answers);
+  } else {
+    route.rewrites.clear();
+  }
   route.answers = &answers;
   if (std::exchange(route.is_told, true) && was_served == route.is_served) {
     return;
   }
-  if (kernels_.logs()) {
+  if (kernels_.logs() && route.rewrites.empty()) {
     kernels_.log(kernel.symbol,
                  reason != nullptr ? fmt::format("{} stays: {}", to_text(asked), reason)
                                    : fmt::format("{} runs as {}", to_text(asked), to_text(winner)));
   }
   if (Watcher* watcher = watcher_; watcher != nullptr && (route.is_served || winner == asked)) {
-    watcher->served(kernel.symbol, asked, winner,
-                    route.is_served ? nearest_winner(answers, route.size).speed_up : 1);
+    watcher->served(
+        kernel.symbol,
+        {asked, winner, route.is_served ? nearest_winner(answers, route.size).speed_up : 1});
   }
 }
 
@@ -233,7 +324,7 @@ void Routes::report_loss(const LaunchCall& call) const {
   kernels_.log(
       symbol, fmt::format("{} stays from now on: the winner is slower here", to_text(call.launch)));
   if (Watcher* watcher = watcher_) {
-    watcher->served(symbol, call.launch, call.launch, 1);
+    watcher->served(symbol, {call.launch, call.launch});
   }
 }
 

@@ -13,6 +13,27 @@
 
 namespace gridtune::inject {
 
+/// A rewrite that may stand for a route's launch, if that has its folded arguments.
+struct RewrittenRoute {
+  const client::ServedRewrite* served = nullptr;
+  Launch launch;  ///< that it stands for, and that the proof covers
+  double speed_up = 1;
+  Trial* trial = nullptr;
+  bool is_told = false;
+};
+
+/// What is launched in place of a call. It is empty if the call is to stay as it is.
+struct Substitute {
+  Trial* trial = nullptr;
+  Launch launch;
+  /// Of rewritten code. If it is null, only the launch changes.
+  CUfunction function = nullptr;
+  const std::vector<Parameter>* parameters = nullptr;  ///< the program's own
+  AskedLaunch last_argument;
+
+  explicit operator bool() const { return trial != nullptr; }
+};
+
 /// One kernel with one grid and block, as of its last launch.
 struct Route {
   gridtune_handle* handle = nullptr;  ///< null if nothing may change in this launch
@@ -28,6 +49,8 @@ struct Route {
   Trial* trial = nullptr;  ///< of the answer's block, if it is served
   /// By the winner's block, since arguments may take turns, and their winners with them.
   std::map<std::array<std::uint32_t, 3>, Trial> trials;
+  std::vector<RewrittenRoute> rewrites;  ///< these come before the answer, in this order
+  std::map<const client::ServedRewrite*, Trial> rewrite_trials;
 };
 
 class Routes {
@@ -38,10 +61,9 @@ class Routes {
 
   /// Call this when the driver may have given handles to other functions.
   void forget_handles() { by_handle_.clear(); }
-  /// Returns null if the launch is to stay as it is.
-  Route* served(const LaunchCall& call, bool is_node = false);
+  Substitute served(const LaunchCall& call, bool is_node = false);
   /// The same for a node, which may belong to any context.
-  Route* served(const GraphKernel& kernel);
+  Substitute served(const GraphKernel& kernel);
   /// Tells of a route whose winner has lost its trial.
   void report_loss(const LaunchCall& call) const;
 
@@ -50,6 +72,13 @@ class Routes {
   using RouteKey = std::pair<const TunedKernel*, Geometry>;
   /// A CUkernel serves all GPUs. The context is null if they are all of one model.
   using FunctionKey = std::pair<CUfunction, CUcontext>;
+
+  struct LoadedRewrite {
+    const client::ServedRewrite* served = nullptr;
+    CUcontext context = nullptr;
+    CUfunction original = nullptr;  ///< in that context
+    const RewrittenFunction* code = nullptr;
+  };
 
   /// A function, with the route of its last launch.
   struct Function {
@@ -61,6 +90,7 @@ class Routes {
     /// Launches in a row that needed new bounds and gained less than those cost.
     std::uint64_t fruitless = 0;
     std::uint64_t skipped = 0;
+    std::vector<LoadedRewrite> loaded;
   };
 
   struct FunctionHash {
@@ -74,6 +104,9 @@ class Routes {
   void choose_route(Function& function, const LaunchCall& call);
   void judge(Route& route, const TunedKernel& kernel, const Launch& asked,
              const client::Answers& answers);
+  static const LoadedRewrite& loaded(Function& function, const client::ServedRewrite& served,
+                                     const LaunchCall& call);
+  Substitute rewritten(Function& function, RewrittenRoute& rewrite, const LaunchCall& call);
 
   TunedKernels& kernels_;
   const std::atomic<Watcher*>& watcher_;

@@ -23,16 +23,46 @@ LaunchCall launch_call_of(const DriverCall& call) {
 }
 
 /// A copy of `call` would stall the processor, which has only just stored its words.
-int forward_as(const DriverCall& call, const Launch& launch) {
-  const auto& words = call.words;
+int forward_as(const DriverCall& call, CUfunction function, const Launch& launch, void** pointers,
+               void** extra) {
+  const auto word = [](const void* pointer) { return reinterpret_cast<Word>(pointer); };
   if (call.api == Api::extended_launch) {
     const CUlaunchConfig config = LaunchCall::with_launch(*call.pointer<CUlaunchConfig>(0), launch);
-    return call.next(reinterpret_cast<Word>(&config), words[1], words[2], words[3], 0, 0, 0, 0, 0,
-                     0, 0);
+    return call.next(word(&config), word(function), word(pointers), word(extra), 0, 0, 0, 0, 0, 0,
+                     0);
   }
   const auto& [grid, block, shared_bytes] = launch;
-  return call.next(words[0], grid.x, grid.y, grid.z, block.x, block.y, block.z, words[7], words[8],
-                   words[9], words[10]);
+  return call.next(word(function), grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes,
+                   call.words[8], word(pointers), word(extra));
+}
+
+using ArgumentPointers = std::array<void*, max_rewritten_parameters>;
+
+/// Returns false if the call lacks an argument.
+bool gather_arguments(const LaunchCall& call, Substitute& substitute, ArgumentPointers& all) {
+  const std::vector<Parameter>& parameters = *substitute.parameters;
+  if (parameters.size() >= all.size()) {
+    return false;
+  }
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    if (all[i] = const_cast<char*>(call.argument(i, parameters[i])); all[i] == nullptr) {
+      return false;
+    }
+  }
+  all[parameters.size()] = &substitute.last_argument;
+  return true;
+}
+
+/// Returns whether the driver has taken it.
+bool launch_substitute(const DriverCall& call, const LaunchCall& asked, Substitute& substitute) {
+  if (substitute.function == nullptr) {
+    return forward_as(call, asked.handle, substitute.launch, asked.pointers, asked.extra) ==
+           CUDA_SUCCESS;
+  }
+  ArgumentPointers pointers;
+  return gather_arguments(asked, substitute, pointers) &&
+         forward_as(call, substitute.function, substitute.launch, pointers.data(), nullptr) ==
+             CUDA_SUCCESS;
 }
 
 }  // namespace
@@ -58,44 +88,50 @@ Routes& Server::routes() {
 
 int Server::launch(const DriverCall& call) noexcept {
   const LaunchCall asked = launch_call_of(call);
-  Route* route = nullptr;
+  Substitute substitute;
   bool is_winner = true;
   bool is_in_trial = false;
   try {
-    route = routes().served(asked);
+    substitute = routes().served(asked);
     // A graph's node keeps the program's launch, which the program may read and change.
-    route = route != nullptr && asked.goes_into_a_graph() ? nullptr : route;
-    is_in_trial = route != nullptr && route->trial->wants_launch();
+    if (!substitute || asked.goes_into_a_graph()) {
+      return call.forward();
+    }
+    is_in_trial = substitute.trial->wants_launch();
     if (is_in_trial) [[unlikely]] {
-      is_winner = route->trial->begin(asked.stream);
-      if (route->trial->has_lost()) {
+      is_winner = substitute.trial->begin(asked.stream);
+      if (substitute.trial->has_lost()) {
         routes().report_loss(asked);
       }
     }
   } catch (const std::exception&) {
-    route = nullptr;
-  }
-  if (route == nullptr) {
     return call.forward();
   }
   // A launch that fails has done nothing, and the program is to get the error of its own.
   const int result =
-      is_winner && forward_as(call, route->answer) == CUDA_SUCCESS ? CUDA_SUCCESS : call.forward();
+      is_winner && launch_substitute(call, asked, substitute) ? CUDA_SUCCESS : call.forward();
   if (is_in_trial) [[unlikely]] {
-    route->trial->end(asked.stream);
+    substitute.trial->end(asked.stream);
   }
   return result;
 }
 
 void Server::serve_graph(CUgraphExec graph, std::span<GraphKernel> kernels) {
   for (GraphKernel& kernel : kernels) {
-    if (const Route* route = routes().served(kernel)) {
-      const CUDA_KERNEL_NODE_PARAMS changed =
-          LaunchCall::with_launch(kernel.parameters, route->answer);
-      if (GRIDTUNE_DRIVER(cuGraphExecKernelNodeSetParams, graph, kernel.node, &changed) ==
-          CUDA_SUCCESS) {
-        kernel.call.launch = LaunchCall::launch_in(changed);
-      }
+    Substitute substitute = routes().served(kernel);
+    ArgumentPointers pointers;
+    if (!substitute ||
+        (substitute.function != nullptr && !gather_arguments(kernel.call, substitute, pointers))) {
+      continue;
+    }
+    CUDA_KERNEL_NODE_PARAMS changed = kernel.parameters;
+    if (substitute.function != nullptr) {
+      changed = {.func = substitute.function, .kernelParams = pointers.data()};
+    }
+    changed = LaunchCall::with_launch(changed, substitute.launch);
+    if (GRIDTUNE_DRIVER(cuGraphExecKernelNodeSetParams, graph, kernel.node, &changed) ==
+        CUDA_SUCCESS) {
+      kernel.call.launch = substitute.launch;
     }
   }
 }

@@ -3,10 +3,14 @@
 #include "client/cuda/driver.hpp"
 #include "client/inject/kernels/own_calls.hpp"
 #include "client/model/kernel_name.hpp"
+#include "client/model/keys/hash.hpp"
 
 namespace gridtune::inject {
 
 namespace {
+
+/// A program may load its module over and over again, with its variables at new addresses.
+constexpr std::size_t most_loaded_rewrites = 256;
 
 /// A proof takes all other bytes to have any value.
 std::vector<ptx::ArgumentBytes> readable(std::vector<ptx::ArgumentBytes> all,
@@ -40,12 +44,36 @@ gridtune_handle* TunedKernel::handle(const ptx::Freedom& freedom, const LaunchCa
   const gridtune_options options{.struct_size = sizeof options, .function = call.function()};
   std::unique_ptr<gridtune_handle> opened;
   try {
-    opened =
-        std::make_unique<gridtune_handle>(client::describe_application(contract, options), options);
+    client::Application application = client::describe_application(contract, options);
+    application.code_hash = proved().code_hash();
+    opened = std::make_unique<gridtune_handle>(std::move(application), options);
   } catch (const Exception&) {  // NOLINT(bugprone-empty-catch): null is kept as the answer.
   }
   lock.lock();
   return handles_.try_emplace(freedom, std::move(opened)).first->second.get();
+}
+
+const RewrittenFunction* TunedKernel::load(const client::ServedRewrite& rewrite,
+                                           const LaunchCall& call) {
+  const BesideGraphCaptures relaxed;
+  const std::string cubin = with_variables_of(call.function(), rewrite.cubin);
+  const std::tuple key{static_cast<const void*>(&rewrite), current_context_id(), hash_bytes(cubin)};
+  std::unique_lock lock{mutex_};
+  if (const auto found = rewritten_.find(key); found != rewritten_.end()) {
+    return found->second.get();
+  }
+  if (rewritten_.size() == most_loaded_rewrites) {
+    return nullptr;
+  }
+  lock.unlock();
+  is_loading_a_rewrite = true;
+  auto loaded = std::make_unique<RewrittenFunction>(rewrite.source.rewrite, cubin, symbol);
+  is_loading_a_rewrite = false;
+  lock.lock();
+  const RewrittenFunction* kept =
+      rewritten_.try_emplace(key, std::move(loaded)).first->second.get();
+  lock.unlock();
+  return kept;
 }
 
 bool TunedKernel::can_launch(const Launch& launch) const {
@@ -110,7 +138,8 @@ bool TunedKernels::is_best_already(const LaunchCall& call) const {
   const auto found = symbols_.find(call.symbol());
   return found != symbols_.end() &&
          std::ranges::all_of(found->second, [&call](const TableWinner& each) {
-           return each.speed_up == 1 && !each.pinned && each.policy.block == call.launch.block &&
+           return each.speed_up == 1 && each.rewritten.empty() && !each.pinned &&
+                  each.policy.block == call.launch.block &&
                   each.policy.strategy != Strategy::grid_stride;
          });
 }

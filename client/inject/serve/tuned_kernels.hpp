@@ -17,6 +17,9 @@ class TunedKernel {
   [[nodiscard]] const ptx::ProvedKernel& proved() const { return *code_->proved; }
   /// Null if none can be opened. The call's function is this kernel, in the current context.
   gridtune_handle* handle(const ptx::Freedom& freedom, const LaunchCall& call);
+  /// Loads it into the current context, with the variables of the call's function. It lasts as long
+  /// as the process. Null if too many are loaded.
+  const RewrittenFunction* load(const client::ServedRewrite& rewrite, const LaunchCall& call);
   /// Whether the driver takes this grid and block, as far as they decide that.
   [[nodiscard]] bool can_launch(const Launch& launch) const;
   void report_demand();
@@ -30,6 +33,10 @@ class TunedKernel {
   std::uint32_t max_threads_;
   std::mutex mutex_;
   std::map<ptx::Freedom, std::unique_ptr<gridtune_handle>> handles_;
+  /// By the rewrite, the context's id, and the hash of the cubin with its variables.
+  std::map<std::tuple<const void*, unsigned long long, std::uint64_t>,
+           std::unique_ptr<RewrittenFunction>>
+      rewritten_;
 };
 
 /// All methods are thread-safe. None calls the driver under a lock: a first call needs the loader's

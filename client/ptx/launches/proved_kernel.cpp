@@ -4,9 +4,10 @@
 #include <set>
 
 #include "client/model/kernel_name.hpp"
-#include "client/model/keys/bytes.hpp"
 #include "client/model/keys/hash.hpp"
 #include "client/model/text.hpp"
+#include "client/ptx/rewrite/rewriter.hpp"
+#include "client/ptx/syntax/excerpt.hpp"
 
 namespace gridtune::ptx {
 namespace {
@@ -20,38 +21,25 @@ const Function& kernel_in(const Module& module, std::string_view symbol) {
              : throw Error("the kernel is not in it");
 }
 
-/// Registers and labels count by their place, since their names change with a file's other kernels.
-std::string hash_of_code(const Module& module, const Function& kernel) {
-  ByteWriter code;
-  code(std::string{module.target}, kernel.largest_block.value_or(0).volume());
-  for (const Function* function : module.reachable_from(kernel)) {
-    code(std::string{function->name});
-    for (const Variable& variable : function->variables) {
-      code(variable.space, variable.bytes);
-    }
-    for (const Instruction& each : function->instructions) {
-      code(std::string{each.opcode}, each.operand_count, each.guard, each.is_guard_negated);
-    }
-    for (const Operand& each : function->operands) {
-      code(each.kind, each.index, each.number, each.is_negated,
-           std::string{each.index == none || each.is_part ? each.text : ""});
-    }
-    for (const Label& label : function->labels) {
-      code(label.instruction);
-    }
-  }
-  return hash_text(hash_bytes(code.bytes()));
-}
-
 unsigned side_of(Unit unit, unsigned axis) { return unit == Unit::block_row ? 1 : axis; }
 
 }  // namespace
+
+Freedom Freedom::none_for(const Launch& launch) {
+  const auto& [grid, block, shared_bytes] = launch;
+  Freedom freedom{.sides = {block.x, block.y, block.z}};
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    freedom.dimensions = grid[axis] > 1 || block[axis] > 1 ? axis + 1 : freedom.dimensions;
+  }
+  return freedom;
+}
 
 ProvedKernel::ProvedKernel(const Module& module, std::string_view symbol)
     : module_(module),
       kernel_(kernel_in(module, symbol)),
       proof_(prove(module, kernel_)),
-      code_hash_(hash_of_code(module, kernel_)) {}
+      code_hash_(hash_text(hash_bytes(write_module({module, kernel_})))),
+      is_rewritable_(is_rewritable(module, kernel_)) {}
 
 std::uint64_t ProvedKernel::total(const Launch& launch, unsigned axis) const {
   const std::uint64_t blocks = proof_.unit == Unit::thread_within_block ? 1 : launch.grid[axis];
@@ -69,10 +57,7 @@ std::optional<Freedom> ProvedKernel::freedom_of(const Launch& launch) const {
       (proof_.most_blocks != 0 && launch.blocks() > proof_.most_blocks)) {
     return std::nullopt;
   }
-  Freedom freedom{.sides = {block.x, block.y, block.z}};
-  for (unsigned axis = 0; axis < 3; ++axis) {
-    freedom.dimensions = grid[axis] > 1 || block[axis] > 1 ? axis + 1 : freedom.dimensions;
-  }
+  Freedom freedom = Freedom::none_for(launch);
   for (unsigned axis = 0; axis < freedom.dimensions; ++axis) {
     if (const AxisProof& proved = proof_.axes.at(axis);
         proved.is_read && proved.any_block && total(launch, axis) <= proof_.most_total(axis)) {
@@ -81,6 +66,13 @@ std::optional<Freedom> ProvedKernel::freedom_of(const Launch& launch) const {
     }
   }
   return std::ranges::count(freedom.sides, 0) != 0 ? std::optional{freedom} : std::nullopt;
+}
+
+std::optional<Freedom> ProvedKernel::tunable_as(const Launch& launch) const {
+  const auto freedom = freedom_of(launch);
+  return freedom || !is_rewritable_ || launch.blocks() == 0 || launch.block.volume() == 0
+             ? freedom
+             : Freedom::none_for(launch);
 }
 
 std::string ProvedKernel::reason() const {
@@ -95,7 +87,8 @@ Axis ProvedKernel::counted() const {
 }
 
 Contract ProvedKernel::contract(const Freedom& freedom) const {
-  Contract contract = Contract{}.index(Index::int32).max_blocks(proof_.most_blocks);
+  const bool is_free = std::ranges::count(freedom.sides, 0) != 0;
+  Contract contract = Contract{}.index(Index::int32).max_blocks(is_free ? proof_.most_blocks : 0);
   contract.dimensions = freedom.dimensions;
   Dim3 least_block;
   for (unsigned axis = 0; axis < 3; ++axis) {
@@ -110,7 +103,7 @@ Contract ProvedKernel::contract(const Freedom& freedom) const {
   }
   // This default divides every size, and so leaves none without winners.
   contract = contract.default_block(least_block);
-  return complete(proof_.needs_whole_warps ? contract.whole_warps() : contract);
+  return complete(is_free && proof_.needs_whole_warps ? contract.whole_warps() : contract);
 }
 
 std::string ProvedKernel::name(const Freedom& freedom) const {
@@ -216,6 +209,9 @@ bool ProvedKernel::may_change_total(unsigned axis, const std::optional<Bound>& b
 
 bool ProvedKernel::covers(const Freedom& freedom, const Launch& launch, const Bounds& bounds,
                           const Launch& other) const {
+  if (other.grid == launch.grid && other.block == launch.block) {
+    return true;
+  }
   bool is_right = freedom_of(other).has_value() && may_change_block_alone(bounds);
   for (unsigned axis = 0; axis < 3 && is_right; ++axis) {
     const std::uint64_t from = total(launch, axis);

@@ -14,6 +14,9 @@ struct Freedom {
   std::array<bool, 3> axes{};            ///< those whose work is counted in threads, warps or rows
   std::array<std::uint32_t, 3> sides{};  ///< of the block; 0 for one that is free
 
+  /// Nothing may change: the launch's size is its grid.
+  static Freedom none_for(const Launch& launch);
+
   auto operator<=>(const Freedom&) const = default;
 };
 
@@ -34,13 +37,18 @@ class ProvedKernel {
   /// `module` outlives this. Throws `Error` if the kernel is not in it.
   ProvedKernel(const Module& module, std::string_view symbol);
 
+  [[nodiscard]] const Module& module() const { return module_; }
+  [[nodiscard]] const Function& function() const { return kernel_; }
   [[nodiscard]] const Proof& proof() const { return proof_; }
-  /// Of the kernel's instructions and of those that it calls, in hex.
+  /// Of the kernel, and of the functions and variables that it names, in hex.
   [[nodiscard]] const std::string& code_hash() const { return code_hash_; }
 
   /// Returns nothing if no side of this launch is free.
   [[nodiscard]] std::optional<Freedom> freedom_of(const Launch& launch) const;
-  /// What stands in the way then.
+  /// What a winner for this launch is stored under: that freedom, or else none at all, if the code
+  /// can at least be rewritten.
+  [[nodiscard]] std::optional<Freedom> tunable_as(const Launch& launch) const;
+  /// What stands in the way of a freedom.
   [[nodiscard]] std::string reason() const;
 
   /// For all sizes and arguments. It names winners, but only `covers` shows that one is right.
@@ -75,6 +83,7 @@ class ProvedKernel {
   const Function& kernel_;
   Proof proof_;
   std::string code_hash_;
+  bool is_rewritable_;
 };
 
 }  // namespace gridtune::ptx

@@ -16,8 +16,14 @@ constexpr std::uint32_t bounded_leaves =
 }  // namespace
 
 Reach::Reach(const ProvedKernel& kernel) : kernel_(kernel) {
-  const Execution& execution = kernel.proof().execution;
-  if (!execution.values || execution.obstacle) {
+  // A proof stops at the first sign that threads work together.
+  const Execution& of_proof = kernel.proof().execution;
+  const bool has_stopped = !of_proof.values || of_proof.obstacle;
+  const Execution whole =
+      has_stopped ? execute(kernel.module(), kernel.function(), Unit::thread, AtObstacle::go_on)
+                  : Execution{};
+  const Execution& execution = has_stopped ? whole : of_proof;
+  if (!execution.is_complete) {
     is_known_ = false;
     loads_wide_words_ = true;
     return;
@@ -25,7 +31,11 @@ Reach::Reach(const ProvedKernel& kernel) : kernel_(kernel) {
   Values& values = *execution.values;
   values.grant(steps_for_reach);
   for (const Event& event : execution.events) {
-    if (event.is(Action::warp) || event.is(Action::trap) || execution.is_local(event)) {
+    const bool has_no_address = event.is(Action::other) && event.address == zero;
+    const bool is_in_shared_memory =
+        event.opcode.space == Space::shared && !event.is(Action::other);
+    if (event.is(Action::warp) || event.is(Action::trap) || has_no_address || is_in_shared_memory ||
+        execution.is_local(event)) {
       continue;
     }
     const bool is_write = !event.is(Action::load);

@@ -25,6 +25,14 @@ void skip_operand(Lexer& lexer) {
   } while (depth > 0 || !ends_an_operand(lexer.peek()));
 }
 
+/// The flag that says whether an operand stands within brackets of this kind.
+bool& enclosure_of(Operand& operand, char bracket) {
+  if (bracket == '[' || bracket == ']') {
+    return operand.is_address;
+  }
+  return bracket == '{' || bracket == '}' ? operand.is_in_vector : operand.is_in_list;
+}
+
 class BodyReader {
  public:
   BodyReader(Lexer& lexer, LineTable& lines, Function& function)
@@ -84,7 +92,12 @@ class BodyReader {
     } else if (lexer_.accept(".extern") || is_space_directive(lexer_.peek())) {
       read_variables();
     } else {
-      lexer_.skip_through(";");  // .pragma, .callprototype and .calltargets
+      if (lexer_.accept(".pragma") && lexer_.peek() == "\"nounroll\"" &&
+          !function_.labels.empty() &&
+          function_.labels.back().instruction == function_.instructions.size()) {
+        function_.labels.back().is_not_unrolled = true;
+      }
+      lexer_.skip_through(";");  // also of .callprototype and .calltargets
     }
   }
 
@@ -178,16 +191,17 @@ class BodyReader {
       const char first = lexer_.peek().empty() ? '\0' : lexer_.peek()[0];
       if (first == '[' || first == '{' || (is_call && first == '(')) {
         ++depth;
-        next.is_address = next.is_address || first == '[';
+        enclosure_of(next, first) = true;
       } else if (depth > 0 && (first == ']' || first == '}' || first == ')')) {
         --depth;
-        next.is_address = next.is_address && first != ']';
+        enclosure_of(next, first) = false;
       } else if (first == ',') {
         next.position += depth == 0 && next.position < UINT8_MAX ? 1 : 0;
       } else if (first != '|' && lexer_.peek() != ".unified") {
         read_operand(next);
         continue;
       }
+      next.follows_bar = first == '|';
       lexer_.take();
     }
   }
@@ -200,6 +214,9 @@ class BodyReader {
       lexer_ = start;
       operand.kind = Operand::Kind::unknown;
       skip_operand(lexer_);
+    }
+    if (operand.kind == Operand::Kind::unknown || operand.kind == Operand::Kind::integer) {
+      operand.text = {start.peek().data(), lexer_.taken_end()};
     }
     add_operand(operand);
   }

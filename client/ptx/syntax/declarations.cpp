@@ -50,6 +50,8 @@ Variable read_variable_kind(Lexer& lexer) {
   variable.bytes = lanes * variable.type.bits / 8;
   if (variable.space == Space::registers && lanes > 1) {
     variable.type = {};
+  } else if (lanes > 1 && variable.alignment == 0) {
+    variable.alignment = static_cast<std::uint32_t>(variable.bytes);
   }
   return variable;
 }

@@ -61,7 +61,7 @@ struct Variable {
 /// One name or number among an instruction's operands. A vector such as {a, b} gives several.
 struct Operand {
   enum class Kind : std::uint8_t {
-    integer,   ///< or the bits of a float
+    integer,   ///< or the bits of a float; `text` spells it, if it was read
     real,      ///< a decimal fraction, which `text` spells
     variable,  ///< `index` is among the function's variables
     label,     ///< `index` is among the function's labels
@@ -75,8 +75,11 @@ struct Operand {
   Kind kind = Kind::integer;
   std::uint8_t position = 0;  ///< which of the operands between the commas it belongs to
   bool is_negated = false;
-  bool is_address = false;  ///< it stands in square brackets
-  bool is_part = false;     ///< it names a part of its register, as in v.x
+  bool is_address = false;    ///< it stands in square brackets
+  bool is_part = false;       ///< it names a part of its register, as in v.x
+  bool is_in_vector = false;  ///< it stands in braces
+  bool is_in_list = false;    ///< it stands in the parentheses of a call
+  bool follows_bar = false;   ///< it is the second destination of `a|b`
 };
 
 /// A line of PTX, and the line of source that it came from.
@@ -100,6 +103,7 @@ struct Instruction {
 struct Label {
   std::uint32_t instruction = 0;       ///< the one that follows it
   std::vector<std::uint32_t> targets;  ///< of a .branchtargets list, as indices of operands
+  bool is_not_unrolled = false;        ///< it begins a loop that has .pragma "nounroll"
 };
 
 struct Function {
@@ -116,6 +120,7 @@ struct Function {
   std::vector<Label> labels;
   std::optional<Dim3> required_block;  ///< .reqntid
   std::optional<Dim3> largest_block;   ///< .maxntid, of which only the product counts
+  std::uint32_t resident_blocks = 0;   ///< .minnctapersm
   bool has_clusters = false;
 
   [[nodiscard]] std::span<const Variable> parameters() const {

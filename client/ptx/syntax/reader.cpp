@@ -147,6 +147,8 @@ class ModuleReader {
       function.required_block = sides;
     } else if (name == ".maxntid") {
       function.largest_block = sides;
+    } else if (name == ".minnctapersm") {
+      function.resident_blocks = sides.x;
     } else if (name.find("cluster") != std::string_view::npos && name != ".maxclusterrank") {
       function.has_clusters = true;
     }

@@ -42,6 +42,7 @@ Json drop_snapshot(const Request& request);
 /// The stored configurations of a kernel, the most suitable for "size" first.
 Json stored_configurations(const Request& request);
 /// The launches of one build under its declared or proved contract, with any stored winner.
+/// That winner's rewrite is loaded if there is an "original", the build's CUfunction.
 Json plan_launches(const Request& request);
 
 }  // namespace gridtune::calls

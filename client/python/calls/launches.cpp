@@ -11,7 +11,7 @@
 #include "client/python/calls/driver_errors.hpp"
 #include "client/python/calls/functions.hpp"
 #include "client/python/calls/kernel_spec.hpp"
-#include "client/python/calls/stored_winners.hpp"
+#include "client/python/calls/rewritten.hpp"
 
 namespace gridtune::calls {
 namespace {
@@ -90,7 +90,7 @@ std::optional<Launch> derived_launch(const ptx::ProvedKernel& kernel, const ptx:
 }
 
 Allowed by_proof(const ptx::ProvedKernel& kernel, const Build& build, bool has_launch,
-                 const Limits& limits) {
+                 bool rewrites, const Limits& limits) {
   const ptx::Bounds bounds = kernel.bounds(build.arguments);
   const auto launch =
       has_launch ? std::optional{build.launch} : derived_launch(kernel, bounds, limits);
@@ -98,7 +98,7 @@ Allowed by_proof(const ptx::ProvedKernel& kernel, const Build& build, bool has_l
     throw Error("{}", kernel.proof().obstacle ? kernel.reason()
                                               : "its code does not show how many threads it needs");
   }
-  const auto freedom = kernel.freedom_of(*launch);
+  const auto freedom = rewrites ? kernel.tunable_as(*launch) : kernel.freedom_of(*launch);
   const auto here =
       freedom ? std::optional{kernel.contract(*freedom, *launch, bounds)} : std::nullopt;
   if (!here || contract_problem(*here) != nullptr) {
@@ -111,31 +111,38 @@ Allowed by_proof(const ptx::ProvedKernel& kernel, const Build& build, bool has_l
           std::ranges::any_of(bounds, [](const auto& each) { return each && each->end == 0; })};
 }
 
-Json plan_with_winner(const std::string& stem, const Allowed& allowed, const DeviceModel& device,
-                      const Limits& limits) {
+Json plan_with_winner(const Request& request, const Build& build, const Allowed& allowed,
+                      const DeviceModel& device, const Limits& limits) {
+  const auto stem = request.get<std::string>("kernel");
+  const bool has_choice = leaves_geometry_open(allowed.here) || request.get<bool>("rewrites");
+  auto* const original = reinterpret_cast<void*>(request.get<std::uintptr_t>("original"));
   constexpr std::size_t digits_in_a_name = 12;
   const Size size = only_size(allowed.here);
   const std::string name = fmt::format(
       "{}@{}", stem.substr(0, stem.find('@')),
       hash_text(hash_bytes(stem, contract_hash(allowed.general))).substr(0, digits_in_a_name));
-  Json plan{
-      {"kernel", spec_of_call(name, allowed.general, size)},
-      {"size", size},
-      {"launches", allowed.here},
-      {"is_open", leaves_geometry_open(allowed.here) && !allowed.usual.empty() && !allowed.is_idle},
-      {"default", allowed.usual},
-      {"winner", nullptr},
-      {"bounded_by", Json::array()}};
-  for (const auto& [winner, parameters, need] : stored_winners(name, device, size, 0)) {
+  Json plan{{"kernel", spec_of_call(name, allowed.general, size)},
+            {"size", size},
+            {"launches", allowed.here},
+            {"is_open", has_choice && !allowed.usual.empty() && !allowed.is_idle},
+            {"default", allowed.usual},
+            {"winner", nullptr},
+            {"bounded_by", Json::array()}};
+  for (const StoredWinner& stored : stored_winners(
+           name, device, size, 0, original != nullptr ? Cubins::read : Cubins::skipped)) {
+    const TableWinner& winner = stored.winner;
     Launch launch;
-    if (need == Need::nothing &&
+    if (stored.need == Need::nothing &&
         Plan{allowed.here, winner.policy, limits}.launch(size, launch) == Refusal::none &&
         allowed.covers(launch)) {
       const char* origin = winner.pinned ? "pinned" : (winner.size == size ? "tuned" : "nearest");
-      plan["winner"] = {{"launch", launch},
-                        {"strategy", strategy_word(winner.policy.strategy)},
-                        {"origin", origin},
-                        {"size", winner.size}};
+      plan["winner"] = {
+          {"launch", launch},
+          {"strategy", strategy_word(winner.policy.strategy)},
+          {"origin", origin},
+          {"size", winner.size},
+          {"rewritten",
+           original != nullptr ? load_rewritten(stored, build, original, launch) : Json()}};
       break;
     }
   }
@@ -147,11 +154,10 @@ Json plan_with_winner(const std::string& stem, const Allowed& allowed, const Dev
 Json plan_launches(const Request& request) {
   const Gpu gpu = required_gpu();
   const auto build = request.get<Build>("build");
-  const auto stem = request.get<std::string>("kernel");
   const Limits limits{gpu.model.sm_count, build.function.max_threads,
                       gpu.max_shared_bytes - build.function.static_shared_bytes};
   if (const auto contract = request.get<std::optional<std::string>>("contract")) {
-    return plan_with_winner(stem,
+    return plan_with_winner(request, build,
                             by_contract(from_hex(*contract), request.get<Size>("size"), limits),
                             gpu.model, limits);
   }
@@ -160,8 +166,10 @@ Json plan_launches(const Request& request) {
   }
   const ptx::Module module = ptx::read_module(request.blobs[0]);
   const ptx::ProvedKernel kernel{module, build.function.symbol};
-  Json plan = plan_with_winner(
-      stem, by_proof(kernel, build, request.get<bool>("has_launch"), limits), gpu.model, limits);
+  Json plan = plan_with_winner(request, build,
+                               by_proof(kernel, build, request.get<bool>("has_launch"),
+                                        request.get<bool>("rewrites"), limits),
+                               gpu.model, limits);
   std::ranges::transform(kernel.bounding_arguments(), std::back_inserter(plan["bounded_by"]),
                          &ptx::ArgumentBytes::parameter);
   return plan;

@@ -81,16 +81,22 @@ std::vector<StoredWinner> rank_winners(const TableSection& section, const Size& 
 }
 
 std::vector<StoredWinner> stored_winners(const std::string& kernel, const DeviceModel& device,
-                                         const Size& size, std::uint64_t list_hash) {
+                                         const Size& size, std::uint64_t list_hash, Cubins cubins) {
   const client::Switches switches = client::read_switches();
   std::vector<StoredWinner> all;
-  for (client::TableFile& table : client::tables_to_read(
-           switches.named_table({}), client_locations(), kernel, Cubins::skipped)) {
+  for (client::TableFile& table :
+       client::tables_to_read(switches.named_table({}), client_locations(), kernel, cubins)) {
     table.refresh();
-    const TableEntry entry = table.entry().value_or(TableEntry{});
+    TableEntry entry = table.entry().value_or(TableEntry{});
     for (const TableSection& section : entry.sections) {
-      if (section.device == device) {
-        std::ranges::move(rank_winners(section, size, list_hash), std::back_inserter(all));
+      if (section.device != device) {
+        continue;
+      }
+      for (StoredWinner& stored : rank_winners(section, size, list_hash)) {
+        for (const RewrittenWinner& each : stored.winner.rewritten) {
+          stored.cubins.push_back(entry.cubins[each.module]);
+        }
+        all.push_back(std::move(stored));
       }
     }
   }
@@ -101,9 +107,9 @@ std::vector<StoredWinner> stored_winners(const std::string& kernel, const Device
 Json stored_configurations(const Request& request) {
   constexpr std::array needs{"nothing", "confirm", "race", "search"};
   Json all = Json::array();
-  for (const auto& [winner, parameters, need] :
-       stored_winners(request.get<std::string>("kernel"), required_gpu().model,
-                      request.get<Size>("size"), request.get<std::uint64_t>("list_hash"))) {
+  for (const auto& [winner, parameters, need, cubins] : stored_winners(
+           request.get<std::string>("kernel"), required_gpu().model, request.get<Size>("size"),
+           request.get<std::uint64_t>("list_hash"), Cubins::skipped)) {
     all.push_back({{"parameters", parameters},
                    {"size", winner.size},
                    {"build_hash", winner.build_hash},

@@ -20,6 +20,7 @@ struct StoredWinner {
   TableWinner winner;
   std::vector<std::pair<std::string, std::string>> parameters;
   Need need = Need::nothing;
+  std::vector<std::string> cubins;  ///< one for each of its rewrites, if they were read
 };
 
 /// The section's winners, the most suitable first. Of those that need nothing, the one that was
@@ -29,6 +30,6 @@ std::vector<StoredWinner> rank_winners(const TableSection& section, const Size& 
 
 /// The same for a device, from the tables that this process reads.
 std::vector<StoredWinner> stored_winners(const std::string& kernel, const DeviceModel& device,
-                                         const Size& size, std::uint64_t list_hash);
+                                         const Size& size, std::uint64_t list_hash, Cubins cubins);
 
 }  // namespace gridtune::calls

@@ -45,6 +45,7 @@ class Daemon:
         evaluations: int | None = None,
         device: int | str | None = None,
         detach: bool = False,
+        rewrites: bool = True,
     ) -> Sweep:
         """Tunes these kernels or plugin files, or else every registered kernel.
 
@@ -56,6 +57,7 @@ class Daemon:
             raise TypeError(f"sizes is a list of sizes, such as [{sizes!r}]")
         command = ["tune", *(f"--size={_size(size)}" for size in sizes), *_device(device)]
         command += _flags(exhaustive=exhaustive, cold=cold, counters=counters, detach=detach)
+        command += [] if rewrites else ["--no-rewrites"]
         if budget is not None:
             duration = text(budget, "a budget") if isinstance(budget, str) else f"{budget:f}s"
             command.append(f"--budget={duration}")

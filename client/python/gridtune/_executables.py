@@ -37,6 +37,9 @@ class Executable(Protocol):
 
     def launch(self, launch: Launch, stream: int, arguments: Sequence[Any]) -> None: ...
 
+    def packed(self, arguments: Sequence[Any], code: Code) -> list[bytes]:
+        """The bytes of each parameter of its build's code."""
+
 
 class Function:
     """A CUfunction, whose arguments are packed by the types in its PTX."""
@@ -53,24 +56,30 @@ class Function:
         return Build(self._code, fields)
 
     def launch(self, launch: Launch, stream: int, arguments: Sequence[Any]) -> None:
-        pointers = (ctypes.c_char_p * len(arguments))(*self.packed(arguments))
-        shape = (*launch.grid, *launch.block, launch.shared_bytes)
-        function, on = ctypes.c_void_p(self.handle), ctypes.c_void_p(stream)
-        _driver.require("cuLaunchKernel", function, *shape, on, pointers, None)
+        launch_function(self.handle, launch, stream, self.packed(arguments, self._code))
 
-    def packed(self, arguments: Sequence[Any]) -> list[bytes]:
-        parameters = self._code.parameters
-        if len(arguments) != len(parameters):
-            raise TypeError(f"{self._name} takes {len(parameters)} arguments, not {len(arguments)}")
-        packed = []
-        for position, (value, parameter) in enumerate(zip(arguments, parameters, strict=True), 1):
-            try:
-                packed.append(_packed(value, parameter["bytes"], parameter["kind"]))
-            except (TypeError, OverflowError, struct.error) as error:
-                raise TypeError(
-                    f"{self._name}: argument {position} does not fit: {error}"
-                ) from None
-        return packed
+    def packed(self, arguments: Sequence[Any], code: Code) -> list[bytes]:
+        return _all_packed(self._name, arguments, code)
+
+
+def launch_function(handle: int, launch: Launch, stream: int, packed: list[bytes]) -> None:
+    pointers = (ctypes.c_char_p * len(packed))(*packed)
+    shape = (*launch.grid, *launch.block, launch.shared_bytes)
+    function, on = ctypes.c_void_p(handle), ctypes.c_void_p(stream)
+    _driver.require("cuLaunchKernel", function, *shape, on, pointers, None)
+
+
+def _all_packed(name: str, arguments: Sequence[Any], code: Code) -> list[bytes]:
+    parameters = code.parameters
+    if len(arguments) != len(parameters):
+        raise TypeError(f"{name} takes {len(parameters)} arguments, not {len(arguments)}")
+    packed = []
+    for position, (value, parameter) in enumerate(zip(arguments, parameters, strict=True), 1):
+        try:
+            packed.append(_packed(value, parameter["bytes"], parameter["kind"]))
+        except (TypeError, OverflowError, struct.error) as error:
+            raise TypeError(f"{name}: argument {position} does not fit: {error}") from None
+    return packed
 
 
 def _packed(value: Any, width: int, kind: str) -> bytes:
@@ -278,3 +287,17 @@ class NumbaKernel:
         self._kernel[launch.grid, launch.block, cuda.external_stream(stream), launch.shared_bytes](
             *own
         )
+
+    def packed(self, arguments: Sequence[Any], code: Code) -> list[bytes]:
+        """An array is two null pointers, its count, item size, address, shape and strides."""
+        if self._kernel.targetoptions.get("debug"):
+            raise TypeError("only Numba's own launch reports the kernel's exceptions")
+        flat: list[Any] = []
+        for each in arguments:
+            if is_array(each):
+                array = self._cuda.as_cuda_array(each, sync=False)
+                flat += (None, None, int(array.size), array.dtype.itemsize, each)
+                flat += map(int, (*array.shape, *array.strides))
+            else:
+                flat.append(each)
+        return _all_packed(self._kernel.__name__, flat, code)

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from . import _driver, _executables, _streams
 from ._arrays import assign, is_tensor, restoring, view_of
-from ._builds import Build, digest
+from ._builds import Build, Code, digest
 from ._calls import call
 from ._configurations import ConfigurableCall, Space, Winner, choose, untuned_choices
 from ._contract import Contract, to_struct
@@ -24,6 +24,7 @@ from ._errors import CudaError, TuningError
 from ._executables import Executable
 from ._handle import Launch
 from ._progress import ProgressBar
+from ._rewritten import Rewritten, can_be_rewritten
 from ._staging import Staged, is_array, streams_of
 from ._sweeps import Criteria, NotTuned, is_frozen, is_set, sweep, turn_to_tune
 from ._values import MAX_EXTENT, MAX_UINT32, Extents, Triple, extents, padded, whole
@@ -56,6 +57,7 @@ class Definition:
     variables: Mapping[str, Any]
     criteria: Criteria
     cold: bool
+    rewrites: bool
     progress: bool | None
     executables: dict[tuple[int, int], Executable] = field(default_factory=dict)  # by GPU and index
 
@@ -63,11 +65,17 @@ class Definition:
 class Plan(NamedTuple):
     index: int  # type: ignore[assignment]
     executable: Executable
+    code: Code
     launch: Launch
+    rewritten: Rewritten | None  # stands for that launch
     written: list[int]  # the positions of the arrays that the kernel may write
     sweeps: list[tuple[str, Triple]]  # the kernels and sizes that the daemon has them under
     is_lasting: bool  # whether it holds for later calls with the same shapes and integers
     obstacle: NotTuned | None
+
+    def run(self, stream: int, arguments: Sequence[Any]) -> None:
+        if not (self.rewritten and self.rewritten.launch(stream, arguments)):
+            self.executable.launch(self.launch, stream, arguments)
 
 
 class KernelCall(ConfigurableCall):
@@ -126,9 +134,22 @@ class KernelCall(ConfigurableCall):
             except NotTuned as failure:
                 obstacle = failure
         launch = _launch_of(launches["default"], "exact", "default")
+        executable, rewritten = self._executable(index), None
         if (best := launches["winner"]) and not is_set("GRIDTUNE_DISABLE"):
             launch = _launch_of(best["launch"], best["strategy"], best["origin"])
             sweeps.append((launches["kernel"]["name"], tuple(best["size"])))
+            if found := best["rewritten"]:
+                real = _launch_of(found["launch"], launch.strategy, launch.origin)
+                last = bytes.fromhex(found["last_argument"])
+                rewritten = Rewritten(
+                    executable,
+                    build.code,
+                    found["handle"],
+                    real,
+                    last,
+                    found["folded"],
+                    found["text"],
+                )
         elif sweeps:
             launch = launch._replace(origin="tuned" if sweeps[0][1] == self.size else "nearest")
         if launch.shared_bytes:
@@ -139,7 +160,9 @@ class KernelCall(ConfigurableCall):
             for each in launches["bounded_by"]
         )
         holds = holds and not (obstacle and self.is_captured)
-        return Plan(index, self._executable(index), launch, self._written, sweeps, holds, obstacle)
+        return Plan(
+            index, executable, build.code, launch, rewritten, self._written, sweeps, holds, obstacle
+        )
 
     def _tune_launches(self, index: int, build: Build, launches: dict[str, Any]) -> dict[str, Any]:
         if is_frozen() or self.is_captured:
@@ -154,16 +177,33 @@ class KernelCall(ConfigurableCall):
             if not self._launches(index, build)["winner"]:
                 self.size = tuple(launches["size"])
                 try:
-                    sweep(self, [build], kernel=launches["kernel"], launches=launches["launches"])
+                    ptx = build.code.ptx.decode() if self._is_rewritten(index, build) else ""
+                    sweep(
+                        self,
+                        [build],
+                        kernel=launches["kernel"],
+                        launches=launches["launches"],
+                        ptx=ptx,
+                    )
                 finally:
                     self.size = size
         return self._launches(index, build)
 
+    def _is_rewritten(self, index: int, build: Build) -> bool:
+        return self._definition.rewrites and can_be_rewritten(
+            self._executable(index), build, self._arguments
+        )
+
     def _launches(self, index: int, build: Build) -> dict[str, Any]:
         """The reply of `plan_launches`, or its like for a launch that nothing lets change."""
         contract = _value(self._definition.contract, self._definition.configurations[index])
+        rewrites = self._is_rewritten(index, build)
         identity = digest(
-            build.code.hash, build.fields["function"]["symbol"], vars(self.criteria), self.cold
+            build.code.hash,
+            build.fields["function"]["symbol"],
+            vars(self.criteria),
+            self.cold,
+            rewrites,
         )
         try:
             found: dict[str, Any] = call(
@@ -174,6 +214,9 @@ class KernelCall(ConfigurableCall):
                 contract=contract and bytes(to_struct(contract)).hex(),
                 size=self._work.size,
                 has_launch=self._work.grid is not None,
+                rewrites=rewrites,
+                # Loading a module would end a graph's capture.
+                original=build.fields["handle"] if rewrites and not self.is_captured else 0,
             )
         except TuningError as error:
             if self._work.grid is not None and len(self.allowed) > 1:

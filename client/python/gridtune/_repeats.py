@@ -57,7 +57,7 @@ class Repeats:
             return
         sources: list[bytes | Getter] = []
         formats = ""
-        for value, packed in zip(arguments, function.packed(arguments), strict=True):
+        for value, packed in zip(arguments, function.packed(arguments, plan.code), strict=True):
             if is_array(value):
                 sources.append(type(value).data_ptr if is_tensor(value) else _cupy_address)
                 formats += "Q"
@@ -71,10 +71,17 @@ class Repeats:
                 return
         if len(self._table.repeats) >= MOST_REMEMBERED:
             self._table.repeats.clear()
-        grid, block, shared_bytes, *_ = plan.launch
+        handle, launch = function.handle, plan.launch
+        if rewritten := plan.rewritten:
+            # The signature has the value of each fixed source, but not that of a float.
+            if not all(isinstance(sources[each["parameter"]], bytes) for each in rewritten.folded):
+                return
+            handle, launch = rewritten.handle, rewritten.real_launch
+            sources.append(rewritten.last_argument)
+        grid, block, shared_bytes, *_ = launch
         self._table.repeats[signature] = _Repeat(
             plan,
-            function.handle,
+            handle,
             struct.pack("7I", *grid, *block, shared_bytes),
             tuple(sources),
             formats.encode(),

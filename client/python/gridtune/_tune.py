@@ -46,6 +46,7 @@ def tune(
     variables: Mapping[str, Any] | None = None,
     evaluations: int = USUAL_EVALUATIONS,
     cold: bool = False,
+    rewrites: bool = False,
     progress: bool | None = None,
 ) -> TunedKernel:
     """Tunes a kernel on copies of these arguments, unless a winner is stored. See docs/python.md.
@@ -82,6 +83,7 @@ def tune(
         variables or {},
         Criteria(reference, tolerance, tuple(ignore)),
         cold,
+        rewrites,
         progress,
     )
     return TunedKernel(definition, arguments, Work(_size(size), grid, block, shared_bytes))
@@ -122,7 +124,7 @@ class TunedKernel:
             if plan.launch.empty:
                 return
             _streams.launch_in_order(
-                lambda chosen: plan.executable.launch(plan.launch, chosen, staged),
+                lambda chosen: plan.run(chosen, staged),
                 None if stream is None else _streams.handle_of(stream),
                 streams_of(staged),
             )
@@ -135,6 +137,11 @@ class TunedKernel:
     @property
     def launch(self) -> Launch:
         return self._latest.launch
+
+    @property
+    def rewrite(self) -> str | None:
+        """What was done to the code that runs in place of that launch, in plain words."""
+        return self._latest.rewritten.text if self._latest.rewritten else None
 
     @property
     def parameters(self) -> Parameters:

@@ -59,10 +59,11 @@ std::uint64_t word_of(PyObject* number, char format) {
 
 bool launch_again(PyObject* table, PyObject* known, PyObject* arguments) {
   std::array<std::uint64_t, most_arguments> words;
-  std::array<void*, most_arguments> pointers;
+  std::array<void*, most_arguments + 1> pointers;  // A rewritten kernel has one more.
   const char* formats = PyBytes_AsString(field(known, RepeatField::formats));
-  for (Py_ssize_t i = 0; i < PyTuple_Size(arguments); ++i) {
-    PyObject* source = PyTuple_GetItem(field(known, RepeatField::sources), i);
+  PyObject* sources = field(known, RepeatField::sources);
+  for (Py_ssize_t i = 0; i < PyTuple_Size(sources); ++i) {
+    PyObject* source = PyTuple_GetItem(sources, i);
     if (PyBytes_Check(source)) {
       pointers[i] = PyBytes_AsString(source);
     } else if (const Reference number = applied(source, PyTuple_GetItem(arguments, i))) {

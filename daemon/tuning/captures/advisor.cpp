@@ -5,6 +5,7 @@
 #include "daemon/tuning/captures/inference.hpp"
 #include "daemon/tuning/launches/sweep.hpp"
 #include "daemon/tuning/measure/effort.hpp"
+#include "daemon/tuning/measure/watched_bench.hpp"
 
 namespace gridtune {
 namespace {
@@ -161,7 +162,43 @@ CaptureFindings advise(const CapturePlan& plan, CaptureBench& bench) {
       found.is_refuted = true;
     }
   }
+  if (advice.proved && !capture.reason.empty()) {
+    advice.proved = false;
+    advice.freedoms = {};
+    advice.reason = capture.reason;
+  }
   return found;
+}
+
+void add_rewrites(const CapturePlan& plan, CaptureBench& bench, RewriteCompilers& compilers,
+                  CaptureFindings& found) {
+  if (!found.winner) {
+    return;
+  }
+  Result& winner = *found.winner;
+  const KernelOnDevice kernel{at_captured_size(plan.kernel, plan.kernel.capture.proved.value()),
+                              plan.target};
+  // With more work in each thread, a block for each item may beat the winner's grid-stride loop.
+  const RewritePlan rewriting{
+      .kernel = kernel,
+      .winner = winner,
+      .problem = {.baseline = bench.recorded(), .cache = winner.cache},
+      .other_policies = {winner.default_policy, Policy::exact(bench.recorded().block)},
+      .least_moved_bytes = bench.prepare({}).bytes,
+      .least_saving_ns = plan.least_saving_ns,
+      .out_of_time = plan.out_of_time,
+      .before_verifying = [&](const RewriteOffer& offer) {
+        bench.add_other_inputs(found.advice);
+        if (offer.may_fuse) {
+          bench.add_scrambled_input();
+        }
+      }};
+  WatchedBench watched{bench, plan.options.yields};
+  winner.rewritten = search_rewrites(rewriting, watched, compilers);
+  if (!winner.rewritten.empty()) {
+    found.advice.rewritten = winner.rewritten.front();
+    found.has_slight_gain = false;
+  }
 }
 
 }  // namespace gridtune

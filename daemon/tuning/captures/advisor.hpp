@@ -5,6 +5,7 @@
 
 #include "client/model/advice.hpp"
 #include "daemon/tuning/captures/capture_bench.hpp"
+#include "daemon/tuning/rewrites/rewrite_search.hpp"
 
 namespace gridtune {
 
@@ -38,5 +39,9 @@ inline constexpr const char* refutation =
 
 /// Throws `Error` if the capture cannot be replayed.
 CaptureFindings advise(const CapturePlan& plan, CaptureBench& bench);
+
+/// Adds the rewrites that beat the winner, if the findings have one.
+void add_rewrites(const CapturePlan& plan, CaptureBench& bench, RewriteCompilers& compilers,
+                  CaptureFindings& found);
 
 }  // namespace gridtune

@@ -29,6 +29,9 @@ CaptureBench::CaptureBench(BenchOpener open, const CaptureSpec& capture, bool is
       has_tolerance_(!is_proved),
       problem_{.baseline = capture.recorded} {
   inputs_.push_back(open_({.has_tolerance = has_tolerance_}));
+  for (const CaptureInput& input : others_) {
+    std::ranges::copy(input.scrambled, std::back_inserter(all_scrambled_.scrambled));
+  }
 }
 
 bool CaptureBench::add_input(CaptureInput described) try {
@@ -118,8 +121,17 @@ void CaptureBench::add_other_inputs(Advice& advice) {
   }
 }
 
+void CaptureBench::add_scrambled_input() {
+  if (!all_scrambled_.scrambled.empty()) {
+    add_input(std::exchange(all_scrambled_, {}));
+  }
+}
+
 Problem CaptureBench::recorded_problem(const Problem& asked) const {
-  return {problem_.size, problem_.baseline, asked.cache};
+  return {.size = problem_.size,
+          .baseline = problem_.baseline,
+          .cache = asked.cache,
+          .rewrite = asked.rewrite};
 }
 
 std::vector<Timing> CaptureBench::screen(const Problem& problem, std::span<const Launch> launches,
@@ -137,24 +149,26 @@ std::vector<Counters> CaptureBench::count(const Problem& problem,
   return inputs_.front()->count(recorded_problem(problem), launches);
 }
 
-std::vector<Verdict> CaptureBench::verify(const Problem& /*problem*/,
+std::vector<Verdict> CaptureBench::verify(const Problem& problem,
                                           std::span<const Launch> launches) {
-  return verify_on(is_proved_ ? 1 : inputs_.size(), launches);
+  return verify_on(is_proved_ && !problem.rewrite ? 1 : inputs_.size(),
+                   recorded_problem({.rewrite = problem.rewrite}), launches);
 }
 
-std::vector<Verdict> CaptureBench::verify_on(std::size_t inputs, std::span<const Launch> launches) {
+std::vector<Verdict> CaptureBench::verify_on(std::size_t inputs, const Problem& problem,
+                                             std::span<const Launch> launches) {
   std::vector<Verdict> verdicts(launches.size(), prepared_.baseline);
   for (const std::unique_ptr<Bench>& input : std::span{inputs_}.first(inputs)) {
     std::vector<Launch> passing;
     std::vector<Verdict*> their_verdicts;
     for (std::size_t i = 0; i < launches.size(); ++i) {
-      if (verdicts[i].flaw == Flaw::none && launches[i] != recorded()) {
+      if (verdicts[i].flaw == Flaw::none && (problem.rewrite || launches[i] != recorded())) {
         passing.push_back(launches[i]);
         their_verdicts.push_back(&verdicts[i]);
       }
     }
     const std::vector<Verdict> found =
-        passing.empty() ? std::vector<Verdict>{} : input->verify(problem_, passing);
+        passing.empty() ? std::vector<Verdict>{} : input->verify(problem, passing);
     for (std::size_t i = 0; i < found.size(); ++i) {
       const bool identical = their_verdicts[i]->bit_identical && found[i].bit_identical;
       *their_verdicts[i] = without_values(found[i]);

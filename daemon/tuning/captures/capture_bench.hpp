@@ -17,7 +17,7 @@ class CaptureBench final : public Bench {
  public:
   /// With `is_proved`, verification only checks the proof: outputs must be identical where the
   /// recorded launch's are, and other inputs are taken only while they are cheap, and only by
-  /// `verify_on_all`. Otherwise every verification takes all.
+  /// `verify_on_all` and for rewritten code. Otherwise every verification takes all.
   CaptureBench(BenchOpener open, const CaptureSpec& capture, bool is_proved);
 
   /// Throws `Error` unless the recorded launch reproduces its output, and changes something on some
@@ -26,8 +26,11 @@ class CaptureBench final : public Bench {
   /// Adds those that the recorded launch itself can take, and counts them in `advice`. `replay` has
   /// done so, unless the kernel is proved and changes its recorded input.
   void add_other_inputs(Advice& advice);
+  /// Adds one with all memory scrambled, whatever that costs. Zeros or small whole numbers would
+  /// hide another rounding.
+  void add_scrambled_input();
   std::vector<Verdict> verify_on_all(std::span<const Launch> launches) {
-    return verify_on(inputs_.size(), launches);
+    return verify_on(inputs_.size(), problem_, launches);
   }
   [[nodiscard]] const Launch& recorded() const { return problem_.baseline; }
 
@@ -40,17 +43,22 @@ class CaptureBench final : public Bench {
                             std::uint32_t rounds) override;
   std::vector<Verdict> verify(const Problem& problem, std::span<const Launch> launches) override;
   std::vector<Counters> count(const Problem& problem, std::span<const Launch> launches) override;
+  RewriteOffer offer_rewrites(const Problem& /*problem*/) override {
+    return inputs_.front()->offer_rewrites(problem_);
+  }
   Disturbance disturbance() override { return inputs_.front()->disturbance(); }
 
  private:
   /// Keeps the input, and returns true, if the recorded launch passes verification on it.
   bool add_input(CaptureInput described);
   Flaw replay_recorded();
-  std::vector<Verdict> verify_on(std::size_t inputs, std::span<const Launch> launches);
+  std::vector<Verdict> verify_on(std::size_t inputs, const Problem& problem,
+                                 std::span<const Launch> launches);
   [[nodiscard]] Problem recorded_problem(const Problem& asked) const;
 
   BenchOpener open_;
-  std::vector<CaptureInput> others_;
+  std::vector<CaptureInput> others_;  // that are not added yet
+  CaptureInput all_scrambled_;
   bool is_proved_;
   bool has_tolerance_;
   bool is_replayed_ = false;

@@ -80,6 +80,9 @@ class Bench {
 
   virtual std::vector<Counters> count(const Problem& problem, std::span<const Launch> launches) = 0;
 
+  /// Which rewrites a problem of this kernel may name.
+  virtual RewriteOffer offer_rewrites(const Problem& /*problem*/) { return {"it has no PTX"}; }
+
   /// What else has happened on the device since this was last asked.
   virtual Disturbance disturbance() { return Disturbance::none; }
 };

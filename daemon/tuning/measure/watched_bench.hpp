@@ -28,6 +28,9 @@ class WatchedBench final : public Bench {
   std::vector<Counters> count(const Problem& problem, std::span<const Launch> launches) override {
     return bench_->count(problem, launches);
   }
+  RewriteOffer offer_rewrites(const Problem& problem) override {
+    return bench_->offer_rewrites(problem);
+  }
   /// What has spoilt samples that were handed out since this was last asked.
   Disturbance disturbance() override;
 

@@ -10,6 +10,7 @@
 #include "daemon/tuning/launches/sweep.hpp"
 #include "daemon/tuning/measure/bench.hpp"
 #include "daemon/tuning/measure/space.hpp"
+#include "daemon/tuning/variants/compilers.hpp"
 
 namespace gridtune {
 
@@ -21,27 +22,13 @@ struct FamilyTraits {
 };
 
 /// Configurations are indices into the space.
-class Family {
+class Family : public Compilers {
  public:
-  struct Built {
-    std::size_t configuration = 0;
-    std::string error;  ///< the compiler's
-  };
-
-  Family() = default;
-  Family(const Family&) = delete;
-  Family& operator=(const Family&) = delete;
-  virtual ~Family() = default;
-
   [[nodiscard]] virtual const FamilyTraits& traits() const = 0;
   /// Throws `Error` if no kernel could keep it.
   [[nodiscard]] virtual Contract contract(std::size_t configuration) const = 0;
 
-  /// How many orders it works on at once.
-  [[nodiscard]] virtual std::size_t compilers() const = 0;
   virtual void order(std::size_t configuration) = 0;
-  /// Waits for any one of the orders. Nothing if none is ready within a moment.
-  virtual std::optional<Built> next_built() = 0;
 
   /// Whatever it launches is compared with the reference's default launch.
   virtual std::unique_ptr<Bench> bench(std::size_t configuration) = 0;

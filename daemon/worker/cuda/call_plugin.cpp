@@ -140,6 +140,9 @@ class CallPlugin final : public Plugin {
 
   [[nodiscard]] bool holds_addresses() const override { return true; }
   void before_context() override { memory_.reserve(); }
+  KernelPtx ptx(const WorkerRequest& /*request*/) override {
+    return {call_.ptx, call_.builds.front().function.symbol};
+  }
 
   const Kernel& kernel(std::size_t /*index*/, const WorkerRequest& request,
                        const DeviceModel& /*device*/) override {

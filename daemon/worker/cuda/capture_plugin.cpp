@@ -40,6 +40,9 @@ class CapturedKernel final : public Kernel {
         input_(std::move(input)) {}
 
   [[nodiscard]] std::vector<Instance> instances() const override { return {{function_}}; }
+  [[nodiscard]] std::span<const std::vector<std::string>> other_calls() const override {
+    return capture_.other_calls;
+  }
 
   void declare(Declarer& declarer, const Size& /*size*/, const Launch& launch) const override {
     std::uint32_t id = 0;
@@ -124,6 +127,9 @@ class CapturePlugin final : public Plugin {
   void inspect(const WorkerRequest& /*request*/) override { archive_.verify(); }
   [[nodiscard]] bool holds_addresses() const override { return true; }
   void before_context() override { memory_.reserve(); }
+  KernelPtx ptx(const WorkerRequest& /*request*/) override {
+    return {capture_.ptx.text, capture_.symbol};
+  }
 
   const Kernel& kernel(std::size_t /*index*/, const WorkerRequest& request,
                        const DeviceModel& device) override {

@@ -9,6 +9,7 @@
 #include "daemon/worker/cuda/bursts.hpp"
 #include "daemon/worker/cuda/contention_detector.hpp"
 #include "daemon/worker/cuda/counters.hpp"
+#include "daemon/worker/cuda/rewrites.hpp"
 #include "daemon/worker/cuda/screening.hpp"
 #include "daemon/worker/cuda/verifier.hpp"
 #include "daemon/worker/kernels/failure.hpp"
@@ -32,7 +33,7 @@ std::string start_timer() {
 /// A workload with its verified baseline, and what has been learnt about timing it.
 struct PreparedProblem {
   PreparedProblem(Context& context, LoadedKernel& kernel, const Problem& problem)
-      : workload(context, kernel, problem.size, problem.baseline), verifier(workload) {}
+      : workload(context, kernel, problem), verifier(workload) {}
 
   TimingPlan timing_plan(CacheMode cache) {
     TimingPlan plan{.cold = cache == CacheMode::cold,
@@ -56,6 +57,7 @@ struct GpuBench::State {
   ContentionDetector contention{context};
   std::string cupti_problem = start_timer();
   std::map<const Kernel*, LoadedKernel> kernels;
+  RewrittenFunctions rewritten;
   std::optional<PreparedProblem> current;
 
   LoadedKernel& load(const Kernel& kernel) {
@@ -64,17 +66,21 @@ struct GpuBench::State {
 
   PreparedProblem& prepare(const Kernel& kernel, const Problem& problem) {
     LoadedKernel& loaded = load(kernel);
-    if (!current || &current->workload.kernel() != &loaded ||
-        current->workload.size() != problem.size ||
-        current->workload.baseline() != problem.baseline) {
+    if (!current || !current->workload.is_for(loaded, problem)) {
       current.emplace(context, loaded, problem);
     }
     return *current;
   }
 
-  Reply answer(const WorkerRequest& request, PreparedProblem& ready) {
+  Reply answer(const WorkerRequest& request, PreparedProblem& ready, const RewritableKernel* code) {
     const CacheMode cache = request.problem.cache;
+    const std::optional<Rewrite>& rewrite = request.problem.rewrite;
+    ready.workload.use(
+        rewrite ? &rewritten.load(*rewrite, ready.workload, *code, CubinCache{request.cache})
+                : nullptr);
     switch (request.command) {
+      case WorkerCommand::rewrites:
+        return offer_for(ready.workload, *code);
       case WorkerCommand::screen:
         return (cupti_problem.empty() ? screen_with_cupti : screen_with_events)(
             ready.workload, ready.timing_plan(cache), request.launches, request.warm_ups,
@@ -113,13 +119,14 @@ Target GpuBench::open(const Kernel& kernel) {
 }
 
 /// The pool may be full of what earlier problems needed, so a lack of memory gets a second try.
-Reply GpuBench::run(const Kernel& kernel, const WorkerRequest& request) {
+Reply GpuBench::run(const Kernel& kernel, const WorkerRequest& request,
+                    const RewritableKernel* code) {
   Context& context = state_->context;
   context.pool().limit_to(request.problem.memory_limit);
   for (bool retried = false;; retried = true) {
     try {
       context.stream().recycle_events();
-      return state_->answer(request, state_->prepare(kernel, request.problem));
+      return state_->answer(request, state_->prepare(kernel, request.problem), code);
     } catch (const RequestFailure& failure) {
       state_->current.reset();
       if (failure.kind() != WorkerErrorKind::out_of_memory) {
@@ -145,6 +152,7 @@ Reply GpuBench::run(const Kernel& kernel, const WorkerRequest& request) {
 
 void GpuBench::forget_kernels() {
   state_->current.reset();
+  state_->rewritten.clear();
   state_->kernels.clear();
 }
 

@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "client/compiler/rewritable_kernel.hpp"
 #include "client/protocol/worker_messages.hpp"
 #include "daemon/worker/kernels/kernel.hpp"
 
@@ -12,7 +13,7 @@ namespace gridtune::worker {
 
 using Reply = std::variant<WorkerError, std::vector<KernelSpec>, Probe, Target, Prepared,
                            std::vector<Timing>, std::vector<Verdict>, std::vector<Counters>,
-                           Disturbance, std::vector<Device>, GpuLoad, Compiled>;
+                           Disturbance, std::vector<Device>, GpuLoad, Compiled, RewriteOffer>;
 
 class GpuBench {
  public:
@@ -24,9 +25,9 @@ class GpuBench {
 
   [[nodiscard]] Probe probe() const;
   Target open(const Kernel& kernel);
-  /// Answers prepare, screen, burst, verify and count. Each prepares its problem first, unless that
-  /// is the problem of the request before.
-  Reply run(const Kernel& kernel, const WorkerRequest& request);
+  /// Answers prepare, screen, burst, verify, count and rewrites. Each prepares its problem first,
+  /// unless that is the problem of the request before. `code` may be null unless it is rewritten.
+  Reply run(const Kernel& kernel, const WorkerRequest& request, const RewritableKernel* code);
   /// Call this before a plugin unloads its kernels.
   void forget_kernels();
   /// That, and it frees all buffers.

@@ -295,6 +295,12 @@ class ManifestPlugin final : public Plugin {
         .cubin;
   }
 
+  KernelPtx ptx(const WorkerRequest& request) override {
+    Binary binary =
+        compile(package_, configuration(request), request.architecture, CubinCache{request.cache});
+    return {std::move(binary.ptx), std::move(binary.symbol)};
+  }
+
   [[nodiscard]] bool should_unload() const override {
     return variants_.size() > most_loaded_variants;
   }

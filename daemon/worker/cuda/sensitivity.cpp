@@ -59,10 +59,7 @@ bool Sensitivity::refine() {
   if (stage_ == stage_rounds.size()) {
     return false;
   }
-  const Declaration declared =
-      workload_.declare_batch({&workload_.baseline(), 1}, Placement::aligned)
-          .at(0)
-          .declared.value();
+  const Declaration declared = workload_.declare_baseline().declared.value();
   if (stage_ == 0) {
     find_groups(declared);
     prepare_outputs(declared);

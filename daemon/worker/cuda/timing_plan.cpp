@@ -37,11 +37,11 @@ bool needs_restoring(Workload& workload, const TimingPlan& plan) {
   if (!undecided || plan.slow()) {
     return undecided;
   }
-  const auto batch = workload.declare_batch({&workload.baseline(), 1}, Placement::aligned);
-  if (!batch.front().declared) {
+  const Candidate baseline = workload.declare_baseline();
+  if (!baseline.declared) {
     return true;
   }
-  const Declaration& declared = *batch.front().declared;
+  const Declaration& declared = *baseline.declared;
   workload.restore(declared);
   std::array<std::vector<Interval>, 2> runs;
   for (int trial = 0; trial < trials; ++trial) {

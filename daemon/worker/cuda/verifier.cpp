@@ -57,7 +57,7 @@ Verifier::Verifier(Workload& workload) : workload_(workload) {
 
 std::vector<Verdict> Verifier::verify(std::span<const Launch> launches) {
   std::vector<Launch> others{launches.begin(), launches.end()};
-  std::erase(others, workload_.baseline());
+  std::erase_if(others, [this](const Launch& each) { return workload_.is_baseline(each); });
   std::vector<Verdict> found = run(others, Placement::aligned);
   run_flush(others, found);
 
@@ -65,7 +65,7 @@ std::vector<Verdict> Verifier::verify(std::span<const Launch> launches) {
   verdicts.reserve(launches.size());
   auto next = found.begin();
   for (const Launch& launch : launches) {
-    verdicts.push_back(launch == workload_.baseline() ? prepared_.baseline : std::move(*next++));
+    verdicts.push_back(workload_.is_baseline(launch) ? prepared_.baseline : std::move(*next++));
     demand_bit_exact(verdicts.back());
   }
   return verdicts;
@@ -198,7 +198,7 @@ std::vector<Verifier::Comparison> Verifier::run_together(std::span<const Candida
     }
     workload_.set_constants(declared);
     try {
-      if (declared.launch == workload_.baseline()) {
+      if (workload_.is_baseline(declared.launch)) {
         baseline_run = stream.time([&] { stream.launch(declared.steps); });
       } else {
         stream.launch(declared.steps);

@@ -15,8 +15,12 @@ void Workload::load(Reference reference, std::uint64_t seed) {
       throw Error("the scratch buffer \"{}\" cannot be filled on the host; make it in or inout",
                   printable(buffer.name));
     }
+    buffer.given_expected = is_own_reference_ ? "" : buffer.given_expected;
     return true;
   });
+  if (is_own_reference_) {
+    loaded_.reference.clear();
+  }
   require_block_limit();
 
   Stream& stream = context_.stream();
@@ -50,7 +54,11 @@ std::vector<Candidate> Workload::declare_batch(std::span<const Launch> launches,
     std::vector<Candidate> batch(launches.size());
     for (std::size_t i = 0; i < launches.size(); ++i) {
       try {
-        batch[i].declared = declare_launch(launches[i], placement);
+        Declaration declared = declare_launch(launches[i], placement);
+        if (rewritten_ != nullptr) {
+          rewrite(declared.steps.front());
+        }
+        batch[i].declared = std::move(declared);
       } catch (const Rejection& rejection) {
         batch[i].rejection = rejection.what();
       }
@@ -59,6 +67,27 @@ std::vector<Candidate> Workload::declare_batch(std::span<const Launch> launches,
       return batch;
     }
   }
+}
+
+Candidate Workload::declare_baseline() {
+  const RewrittenFunction* const rewritten = std::exchange(rewritten_, nullptr);
+  Candidate baseline = std::move(declare_batch({&baseline_, 1}, Placement::aligned).front());
+  rewritten_ = rewritten;
+  return baseline;
+}
+
+void Workload::rewrite(Step& step) const {
+  const Rewrite& rewrite = rewritten_->rewrite();
+  const auto real = rewritten_->real_launch(step.launch, step.function);
+  if (!real || !std::ranges::all_of(rewrite.folded, [&step](const FoldedArgument& each) {
+        return each.holds_in(step.arguments);
+      })) {
+    throw Rejection("the rewritten code cannot stand for this launch");
+  }
+  const AskedLaunch asked = rewrite.last_argument(step.launch);
+  step.arguments.emplace_back(reinterpret_cast<const char*>(&asked), sizeof asked);
+  step.function = static_cast<CUfunction>(rewritten_->handle());
+  step.launch = *real;
 }
 
 Step Workload::restoring(const Buffer& buffer, std::uint64_t last_finding) {

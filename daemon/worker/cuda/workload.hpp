@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "client/cuda/rewritten_function.hpp"
+#include "client/model/batch.hpp"
 #include "daemon/worker/cuda/context.hpp"
 #include "daemon/worker/cuda/declaration.hpp"
 
@@ -23,8 +25,17 @@ struct Candidate {
 class Workload {
  public:
   /// Enqueues nothing; `load` comes next.
-  Workload(Context& context, LoadedKernel& kernel, const Size& size, const Launch& baseline)
-      : context_(context), kernel_(kernel), size_(size), baseline_(baseline) {}
+  Workload(Context& context, LoadedKernel& kernel, const Problem& problem)
+      : context_(context),
+        kernel_(kernel),
+        size_(problem.size),
+        baseline_(problem.baseline),
+        is_own_reference_(problem.is_own_reference) {}
+
+  [[nodiscard]] bool is_for(const LoadedKernel& kernel, const Problem& problem) const {
+    return &kernel == &kernel_ && problem.size == size_ && problem.baseline == baseline_ &&
+           problem.is_own_reference == is_own_reference_;
+  }
 
   enum class Reference : std::uint8_t { plugin_or_baseline, baseline };
 
@@ -56,6 +67,14 @@ class Workload {
   /// The names of the buffers of floats that are only read, and hold only zeros.
   std::vector<std::string> zero_inputs();
 
+  /// From now on, this code stands for the launches of a batch. With null, the kernel's own runs.
+  void use(const RewrittenFunction* rewritten) { rewritten_ = rewritten; }
+  /// Whether a batch runs this launch just as the baseline runs.
+  [[nodiscard]] bool is_baseline(const Launch& launch) const {
+    return rewritten_ == nullptr && launch == baseline_;
+  }
+  /// With the kernel's own code.
+  Candidate declare_baseline();
   /// All at once, since scratch that grows for one launch moves for the others.
   std::vector<Candidate> declare_batch(std::span<const Launch> launches, Placement placement);
 
@@ -67,6 +86,7 @@ class Workload {
 
  private:
   Declaration declare_launch(const Launch& launch, Placement placement);
+  void rewrite(Step& step) const;
   void require_block_limit();
   Step filling(const Buffer& buffer, std::uint64_t seed);
   void summarise_outputs();
@@ -78,6 +98,8 @@ class Workload {
   LoadedKernel& kernel_;
   Size size_;
   Launch baseline_;
+  bool is_own_reference_;
+  const RewrittenFunction* rewritten_ = nullptr;
   Declaration loaded_;
   Reference reference_ = Reference::plugin_or_baseline;
   double reference_ns_ = 0;

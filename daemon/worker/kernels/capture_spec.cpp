@@ -62,13 +62,16 @@ ptx::Bounds common_bounds(const ptx::ProvedKernel& kernel, const Capture& captur
 void add_proof(const Capture& capture, KernelSpec& spec) {
   const ptx::Module module = ptx::read_module(capture.ptx.text);
   const ptx::ProvedKernel kernel{module, capture.symbol};
-  const auto freedom = kernel.freedom_of(capture.launch);
+  const auto freedom = kernel.tunable_as(capture.launch);
   const auto proved =
       freedom
           ? std::optional{kernel.contract(*freedom, capture.launch, common_bounds(kernel, capture))}
           : std::nullopt;
-  if (!proved || contract_problem(*proved) != nullptr) {
+  const bool is_tunable = proved && contract_problem(*proved) == nullptr;
+  if (!is_tunable || !kernel.freedom_of(capture.launch)) {
     spec.capture.reason = kernel.reason();
+  }
+  if (!is_tunable) {
     return;
   }
   spec.name = kernel.name(*freedom);

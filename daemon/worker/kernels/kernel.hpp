@@ -100,6 +100,8 @@ class Kernel {
   [[nodiscard]] virtual HostFilledVariables variables(const std::string& /*symbol*/) const {
     return {};
   }
+  /// The arguments of the program's other calls with the same launch, as far as they are known.
+  [[nodiscard]] virtual std::span<const std::vector<std::string>> other_calls() const { return {}; }
   /// The variant that a manifest's kernel is. Its `function` is not filled in.
   [[nodiscard]] virtual std::optional<Variant> variant() const { return std::nullopt; }
 

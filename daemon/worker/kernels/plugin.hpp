@@ -10,6 +10,11 @@
 
 namespace gridtune::worker {
 
+struct KernelPtx {
+  std::string text;
+  std::string symbol;
+};
+
 /// No constructor starts CUDA. Its error messages complete a sentence that begins with the path.
 class Plugin {
  public:
@@ -32,6 +37,9 @@ class Plugin {
   virtual std::string cubin(const WorkerRequest& /*request*/) {
     throw Error("only a manifest can be compiled");
   }
+  /// The PTX of the kernel or of the variant that the request names, with no GPU. Its text is empty
+  /// if there is none.
+  virtual KernelPtx ptx(const WorkerRequest& /*request*/) { return {}; }
   /// Whether so many kernels are loaded that the worker should `unload` them.
   [[nodiscard]] virtual bool should_unload() const { return false; }
   virtual void unload() {}

@@ -59,10 +59,12 @@ def compare_at(n: int) -> None:
     x, y = np.random.default_rng(0).random((2, n), dtype=np.float32)
     arguments = [np.float32(2), x, y, np.int32(n)]
     own, tuned = seconds(lambda: gridtune.tune(SAXPY, arguments))
+    whole, _ = seconds(lambda: gridtune.tune(SAXPY, arguments, rewrites=True))
     peer, tried = seconds(lambda: with_kernel_tuner(arguments, n))
     print(
         f"tune at {n}: Kernel Tuner {peer:.2f} s for {len(tried)} launches, "
-        f"gridtune {own:.3f} s for {tuned.results[0].candidates}, {peer / own:.0f}x less"
+        f"gridtune {own:.3f} s for {tuned.results[0].candidates}, {peer / own:.0f}x less; "
+        f"{whole:.3f} s with rewrites"
     )
 
 

@@ -54,7 +54,7 @@ add_custom_command(OUTPUT ${table} DEPENDS ${output} gridtune-serving-table
   COMMAND gridtune-serving-table ${output} ${table})
 add_custom_target(serving_kernels DEPENDS ${output} ${table})
 
-gridtune_test(serving_test SOURCES covers_test.cpp serving_test.cpp
+gridtune_test(serving_test SOURCES covers_test.cpp rewritten_test.cpp serving_test.cpp
   LINK gridtune_client_formats_table gridtune_client_ptx_launches gridtune_test_support)
 add_dependencies(serving_test gridtune_cli gridtune-inject gridtune-linked-program
   gridtune-opening-program serving_interposer serving_kernels serving_profiler)

@@ -1,5 +1,6 @@
 // Adds modules, launches, events and one graph to the cards of ../lib/fake_driver.cpp. A launch
 // that runs is printed as "KERNEL GRID BLOCK". Handles are used again as soon as they are free.
+// A cubin of rewritten code is the word "cubin", the address of a variable and then its mark.
 #include "tests/client/inject/serving_driver.hpp"
 
 #include <cuda.h>
@@ -9,6 +10,7 @@
 #include <array>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <deque>
 #include <span>
 #include <string>
@@ -20,6 +22,7 @@ ServingDriver serving_driver;
 
 struct CUfunc_st : FakeFunction {
   std::string symbol;
+  std::uint64_t variable = 0;  ///< set only in rewritten code
 };
 struct CUkern_st {};
 /// A module has one function, of any name, and is its own library.
@@ -43,7 +46,7 @@ struct CUgraphNode_st {
 
 namespace {
 
-std::array<CUmod_st, 4> modules;
+std::array<CUmod_st, 8> modules;
 std::array<CUctx_st, 2> contexts{{{1}, {2}}};
 std::deque<CUevent_st> events;
 std::deque<CUgraphNode_st> nodes;
@@ -91,6 +94,15 @@ CUresult run(CUfunction handle, unsigned grid, unsigned block, unsigned shared_b
   return CUDA_SUCCESS;
 }
 
+/// Its last argument begins with the grid that was asked for.
+void print_if_rewritten(CUfunction function, void** pointers) {
+  if (serving_driver.prints && module_of_kernel(function) == nullptr && function->variable != 0) {
+    std::printf(
+        "for %u blocks, up to %d, with variable %llu: ", *static_cast<unsigned*>(pointers[3]),
+        *static_cast<int*>(pointers[2]), static_cast<unsigned long long>(function->variable));
+  }
+}
+
 /// Loads the injection library, as the driver does when it starts.
 void start_once() {
   static bool has_started = false;
@@ -128,9 +140,15 @@ CUresult cuDevicePrimaryCtxReset(CUdevice) {
   return give(&context().id, context().id + contexts.size());
 }
 
-CUresult cuModuleLoadData(CUmodule* module, const void*) {
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   start_once();
   *module = std::ranges::find(modules, false, &CUmod_st::is_loaded);
+  (*module)->variable = 0;
+  if (const auto* text = static_cast<const char*>(image);
+      text != nullptr && std::strncmp(text, "cubin", 5) == 0) {
+    std::memcpy(&(*module)->variable, text + 5, sizeof(std::uint64_t));
+  }
+  (*module)->attributes[CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES] = 48 * 1024;
   (*module)->attributes[CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = 1024;
   (*module)->attributes[CU_FUNC_ATTRIBUTE_PTX_VERSION] = 90;
   return give(&(*module)->is_loaded, true);
@@ -140,6 +158,14 @@ CUresult cuModuleUnload(CUmodule module) { return give(&module->is_loaded, false
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
   module->name = (module->symbol = name).c_str();
   return give(function, module);
+}
+/// Module number i has the variable "table" at the address i + 1.
+CUresult cuModuleGetGlobal(CUdeviceptr* address, std::size_t*, CUmodule module, const char* name) {
+  return std::string{name} == "table" ? give(address, module - modules.data() + 1)
+                                      : CUDA_ERROR_NOT_FOUND;
+}
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction, int, std::size_t) {
+  return give(blocks, 1);
 }
 CUresult cuFuncGetModule(CUmodule* module, CUfunction function) {
   return give(module, static_cast<CUmodule>(function));
@@ -177,6 +203,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid, unsigned, unsigned, 
     return function == nullptr ? CUDA_ERROR_INVALID_HANDLE : CUDA_ERROR_INVALID_VALUE;
   }
   if (!serving_driver.is_capturing || stream == nullptr || pointers == nullptr) {
+    print_if_rewritten(function, pointers);
     return run(function, grid, block, shared_bytes);
   }
   CUgraphNode_st& node = nodes.emplace_back();
@@ -226,6 +253,7 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec*, CUgraph, unsigned long long) 
 }
 CUresult cuGraphExecKernelNodeSetParams(CUgraphExec, CUgraphNode node,
                                         const CUDA_KERNEL_NODE_PARAMS* parameters) {
+  print_if_rewritten(parameters->func, parameters->kernelParams);
   return give(&node->executed, *parameters);
 }
 CUresult cuGraphLaunch(CUgraphExec, CUstream) {

@@ -30,3 +30,4 @@ target_compile_definitions(proof_test PRIVATE KERNEL_SOURCES="${kernels}"
   COMPILED_KERNELS="${CMAKE_CURRENT_BINARY_DIR}" NVCC="${CMAKE_CUDA_COMPILER}"
   FORMAT_1_CAPTURE="${PROJECT_SOURCE_DIR}/tests/fixtures/format_1/nearly_empty-1.capture")
 add_dependencies(proof_test proof_kernels gridtune_cli)
+add_subdirectory(rewrite)

@@ -91,7 +91,8 @@ TEST(ProvedContract, KeepsWarpsWhole) {
   const CaptureSpec proved = proved_for("row_for_each_warp", {25, 128}, {{99, 0}});
   EXPECT_EQ(grid_for(proved, Policy::exact(96)), Dim3{33});
   EXPECT_EQ(grid_for(proved, Policy::exact(48)), refused);
-  EXPECT_FALSE(proved_for("row_for_each_warp", {25, 48}, {{30, 0}}).proved);
+  const CaptureSpec in_parts = proved_for("row_for_each_warp", {25, 48}, {{30, 0}});
+  EXPECT_FALSE(leaves_geometry_open(in_parts.proved.value()));
 }
 
 TEST(ProvedContract, KeepsEachAxisThatIsNotProved) {
@@ -104,7 +105,9 @@ TEST(ProvedContract, KeepsEachAxisThatIsNotProved) {
 
 TEST(ProvedContract, SaysWhatStandsInTheWayAndWhere) {
   const CaptureSpec shared = proved_for("with_shared_memory", {8, 128}, {{0, 0}});
-  EXPECT_FALSE(shared.proved);
+  EXPECT_FALSE(leaves_geometry_open(shared.proved.value()));
+  EXPECT_EQ(grid_for(shared, Policy::exact(128)), Dim3{8});
+  EXPECT_EQ(grid_for(shared, Policy::exact(64)), refused);
   EXPECT_THAT(shared.reason,
               testing::MatchesRegex(R"(it uses shared memory \(bounds.cu:[0-9]+\))"));
   EXPECT_EQ(
@@ -144,7 +147,8 @@ TEST(ProvedKernelName, ChangesWithTheCodeAndTheContractButNotWithTheSize) {
   EXPECT_THAT(name_of("in_chunks", of_1056), testing::MatchesRegex("in_chunks@[0-9a-f]{8}"));
   EXPECT_EQ(name_of("in_chunks", of_1056), name_of("in_chunks", {7, 512}));
   EXPECT_NE(name_of("in_chunks", of_1056), name_of("in_chunks", {{33, 2}, 32}));
-  EXPECT_EQ(name_of("with_shared_memory", of_1056), "with_shared_memory");
+  EXPECT_EQ(name_of("with_shared_memory", of_1056), name_of("with_shared_memory", {7, 32}));
+  EXPECT_NE(name_of("with_shared_memory", of_1056), name_of("with_shared_memory", {33, 64}));
 }
 
 }  // namespace

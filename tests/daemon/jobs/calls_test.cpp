@@ -53,6 +53,27 @@ TEST_F(Calls, TheFastestBuildIsServedNearbyWithItsOwnLaunch) {
               testing::ElementsAre(testing::Pair("TILE", "20")));
 }
 
+TEST_F(Calls, RewritesOfOneBuildAreTriedOnlyIfItBringsItsPtx) {
+  host.has_ptx = true;
+  Call call = call_of({10});
+  call.size = 1 << 22;
+  Contract contract = complete(Contract{}.work(per_thread()).blocks({Dim3{32}}));
+  call.kernel = calls::spec_of_call("k@1", contract, call.size);
+  contract.axes[0].min_size = call.size.x;
+  call.launches = contract;
+  EXPECT_THAT(run(call).results.at(0).rewritten, IsEmpty());
+
+  call.ptx = "its PTX";
+  const std::vector<RewrittenWinner> found = run(call).results.at(0).rewritten;
+  ASSERT_EQ(found.size(), 1U);
+  EXPECT_EQ(found[0].rewrite.weave, 4U);
+  EXPECT_EQ(found[0].speed_up, 2);
+  restart();
+  const RewrittenWinner served = published_shortly("k@1").at(0).winners.at(0).rewritten.at(0);
+  EXPECT_EQ(served.rewrite, found[0].rewrite);
+  EXPECT_EQ(served.module, hash_text(hash_bytes("the rewritten cubin")));
+}
+
 TEST_F(Calls, ABuildThatWasWrongOnceNeverWinsAgain) {
   host.best_threads = 2;
   host.wrong_threads = 2;

@@ -48,6 +48,24 @@ TEST_F(Captures, AreStoredForNearbySizesAndCanBePinnedAndForgotten) {
   EXPECT_THAT(served(), testing::IsEmpty());
 }
 
+TEST_F(Captures, AKernelWithNoFreedomIsRewrittenUnlessThatIsTurnedOff) {
+  host.has_ptx = true;
+  KernelSpec spec = fake_capture("k", 1 << 22);
+  spec.capture.proved = spec.capture.proved.value().blocks({Dim3{64}});
+  spec.capture.reason = "it uses shared memory";
+  const std::string path = folder.write("k.capture", "");
+  for (const bool rewrites : {false, true}) {
+    const AdviseRequest request{.captures = {{path}}, .rewrites = rewrites};
+    const Advice advice =
+        finish(submit(plan_advice(request, {{std::make_shared<const std::string>(path), {spec}}})))
+            .advice.at(0);
+    EXPECT_EQ(advice.rewritten.has_value(), rewrites);
+    EXPECT_FALSE(advice.proved || advice.gain || advice.freedoms.block_with_threads_kept);
+    EXPECT_EQ(advice.reason, spec.capture.reason);
+  }
+  EXPECT_THAT(served(), testing::ElementsAre(64));
+}
+
 TEST_F(Captures, AGainThatAProgramWouldNotNoticeIsNotServedAndUndoesNoOthers) {
   advise({large});
   for (const Advice& advice : advise({small, large}, 1e9)) {

@@ -297,7 +297,8 @@ class LaunchPlanner {
 
   void leave_blank(unsigned axis) {
     plan_.knows_grid = false;
-    plan_.axes.at(axis) = {.unknown_blocks = call_.add_variable({}, 4)};
+    plan_.axes.at(axis) = {};
+    plan_.axes.at(axis).unknown_blocks = call_.add_variable({}, 4);
   }
 
   /// A stride loop that ends in an atomic has no proof, since its sums are rounded in another

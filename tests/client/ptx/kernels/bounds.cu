@@ -78,3 +78,8 @@ extern "C" __global__ void with_shared_memory(float* y, int /*unused*/, int /*un
   __syncthreads();
   y[INDEX] = tile[127 - threadIdx.x];
 }
+
+// Not proved: x_block
+extern "C" __global__ void by_block(float* y, int first, int end) {
+  y[blockIdx.x] = static_cast<float>(threadIdx.x + first + end);
+}

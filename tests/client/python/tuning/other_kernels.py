@@ -40,6 +40,12 @@ extern "C" __global__ void weighed(float* x, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < n) x[i] *= weights[i % 2];
 }"""
+# Only a rewrite gives it larger blocks.
+NARROW = r"""
+extern "C" __global__ void narrow(float a, const float* x, float* y, int n) {
+  int i = blockIdx.x * 32 + threadIdx.x;
+  if (i < n) y[i] = a * x[i];
+}"""
 N = 1_000_003
 
 
@@ -90,6 +96,25 @@ class OtherKernels(unittest.TestCase):
             tuned(2.0, x.fill_(2), y.fill_(1), N)
             self.assertEqual(y[-1].item(), 5)
 
+    def test_rewritten_code_of_each_kind_of_kernel(self):
+        @cuda.jit
+        def narrow(a, x, y, n):
+            i = cuda.blockIdx.x * 32 + cuda.threadIdx.x
+            if i < n:
+                y[i] = a * x[i]
+
+        x, y = cp.arange(N + 1, dtype=cp.float32), cp.zeros(N + 1, cp.float32)
+        launch = {"grid": -(-N // 32), "block": 32}
+        for kernel in (NARROW, cp.RawKernel(NARROW, "narrow"), narrow):
+            tuned = gridtune.tune(kernel, [np.float32(2), x, y, N], rewrites=True, **launch)
+            # The last two have another length, and a start that no wide load can have.
+            for a, first, n in ((2, 0, N), (3, 0, N), (4, 0, N), (5, 0, N - 1), (6, 1, N)):
+                y[...] = 0
+                tuned(np.float32(a), x[first:], y[first:], n, **launch)
+                self.assertTrue((y[first:][:n] == a * x[first:][:n]).all())
+                self.assertFalse(y[first + n :].any())
+                self.assertIn("blockDim is the constant 32", tuned.rewrite)
+
     def test_rows_and_heat_map(self):
         x, y = cp.ones((2, N), cp.float32)
         tuned = gridtune.tune(SAXPY, [2.0, x, y, N], progress=True)
@@ -98,6 +123,7 @@ class OtherKernels(unittest.TestCase):
         self.assertEqual(rows[rows.winner].block_x.tolist(), [tuned.launch.block[0]])
         self.assertEqual(tuned.results[0].block, tuned.launch.block)
         self.assertIn("class=heat", tuned._repr_html_())
+        self.assertIsNone(tuned.rewrite)
 
     def test_a_cupy_kernel_and_its_variables(self):
         module = cp.RawModule(code=WEIGHED)

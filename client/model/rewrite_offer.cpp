@@ -1,0 +1,23 @@
+#include "client/model/rewrite_offer.hpp"
+
+namespace gridtune {
+
+std::string obstacle_to(const Rewrite& rewrite, const RewriteOffer& offer) {
+  for (const std::string& obstacle :
+       {offer.obstacle, std::string{rewrite.problem()},
+        rewrite.loop != 0 ? offer.loop_obstacle : "",
+        rewrite.pack > 1 || rewrite.split > 1 ? offer.pack_obstacle : "",
+        rewrite.woven_blocks() > 1 ? offer.weave_obstacle : "",
+        rewrite.woven(Partners::neighbours) > 1 ? offer.neighbours_obstacle : ""}) {
+    if (!obstacle.empty()) {
+      return obstacle;
+    }
+  }
+  const bool breaks_warps =
+      offer.uses_warps && rewrite.moves_threads() &&
+      (rewrite.block.x % warp_size != 0 || rewrite.real_block().x % warp_size != 0);
+  return breaks_warps ? "the threads of a warp work together, and its rows are not whole warps"
+                      : "";
+}
+
+}  // namespace gridtune

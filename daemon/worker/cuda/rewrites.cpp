@@ -1,0 +1,55 @@
+#include "daemon/worker/cuda/rewrites.hpp"
+
+#include <algorithm>
+
+namespace gridtune::worker {
+namespace {
+
+constexpr std::size_t most_loaded_rewrites = 256;
+
+}  // namespace
+
+RewriteOffer offer_for(const Workload& workload, const RewritableKernel& code) {
+  RewriteOffer offer = code.offer();
+  const std::vector<std::string>& arguments = workload.loaded().steps.front().arguments;
+  std::vector<FoldedArgument> steady;
+  for (FoldedArgument size : offer.sizes) {
+    if (size.parameter >= arguments.size() || !size.lies_within(arguments[size.parameter].size())) {
+      continue;
+    }
+    size.value = size.value_in(arguments[size.parameter].data());
+    // A larger number is likely a pointer, which another run will not have.
+    const bool is_small = size.length <= sizeof(std::uint32_t) || size.value <= UINT32_MAX ||
+                          ~size.value <= INT32_MAX;
+    if (is_small &&
+        std::ranges::all_of(workload.kernel().source().other_calls(),
+                            [&size](const auto& call) { return size.holds_in(call); })) {
+      steady.push_back(size);
+    }
+  }
+  offer.sizes = std::move(steady);
+  return offer;
+}
+
+const RewrittenFunction& RewrittenFunctions::load(const Rewrite& rewrite, const Workload& workload,
+                                                  const RewritableKernel& code,
+                                                  const CubinCache& cache) {
+  CUfunction original = workload.loaded().steps.front().function;
+  const auto known = std::ranges::find_if(loaded_, [&](const Loaded& each) {
+    return each.original == original && each.function.rewrite() == rewrite;
+  });
+  if (known != loaded_.end()) {
+    return known->function;
+  }
+  Binary binary = code.compile(rewrite, workload.context().device().model.architecture(), cache);
+  const std::string cubin = with_variables_of(original, std::move(binary.cubin));
+  if (cubin.empty()) {
+    throw Error("the driver does not find all the variables that it uses");
+  }
+  if (loaded_.size() == most_loaded_rewrites) {
+    loaded_.pop_back();
+  }
+  return loaded_.emplace_front(original, rewrite, cubin, binary.symbol).function;
+}
+
+}  // namespace gridtune::worker
