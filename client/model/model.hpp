@@ -262,7 +262,9 @@ inline std::vector<std::string> modules_of(const Target& target, const Result& w
 
 /// Whether two winners would run alike.
 inline bool same_choice(const Result& a, const Result& b) {
-  return a.policy == b.policy && a.parameters == b.parameters;
+  return a.policy == b.policy && a.parameters == b.parameters &&
+         std::ranges::equal(a.rewritten, b.rewritten, {}, &RewrittenWinner::rewrite,
+                            &RewrittenWinner::rewrite);
 }
 
 inline bool is_default(const Result& result) {

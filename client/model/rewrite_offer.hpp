@@ -23,6 +23,9 @@ struct RewriteOffer {
   std::uint32_t merged_bytes = 0;
   /// The arguments that its addresses and loops are computed from.
   std::vector<FoldedArgument> sizes;
+  /// If it may fuse, all its arguments but the pointers. Round numbers, or a branch that they skip,
+  /// would hide another rounding from verification.
+  std::vector<FoldedArgument> guards;
 };
 
 /// Why the kernel cannot have this rewrite, or an empty string if it can.

@@ -22,7 +22,8 @@ using Memory = std::vector<std::uint32_t>;
 class Stage {
  public:
   Stage(const std::string& ptx, const std::string& kernel) {
-    cudaMalloc(reinterpret_cast<void**>(&buffers_), 3 * buffer_words * sizeof(std::uint32_t));
+    cudaMalloc(reinterpret_cast<void**>(&buffers_),
+               std::size_t{3} * buffer_words * sizeof(std::uint32_t));
     EXPECT_EQ(GRIDTUNE_DRIVER(cuModuleLoadData, &module_, ptx.c_str()), CUDA_SUCCESS);
     GRIDTUNE_DRIVER(cuModuleGetFunction, &original, module_, kernel.c_str());
     parts_.emplace_back(buffers_, 3 * buffer_words);
@@ -44,11 +45,12 @@ class Stage {
     std::mt19937 random{1};
     for (const std::span<std::uint32_t> part : parts_) {
       Memory words(part.size());
-      std::generate_n(words.begin(), std::min<std::size_t>(part.size(), 2 * buffer_words),
+      std::generate_n(words.begin(), std::min(part.size(), std::size_t{2} * buffer_words),
                       std::ref(random));
       cudaMemcpy(part.data(), words.data(), part.size_bytes(), cudaMemcpyDefault);
     }
-    std::array buffers{buffers_, buffers_ + buffer_words, buffers_ + (2 * buffer_words)};
+    std::array buffers{buffers_, buffers_ + buffer_words,
+                       buffers_ + (std::size_t{2} * buffer_words)};
     std::uint32_t m = m_value;
     std::array<void*, 6> arguments{buffers.data(), &buffers[1], &buffers[2], &n, &m, &last};
     const auto& [grid, block, shared_bytes] = launch;

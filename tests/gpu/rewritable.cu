@@ -25,7 +25,7 @@ __global__ void scale(unsigned* values, int count, int period) {
 
 __global__ void reverse(unsigned* values) {
   extern __shared__ unsigned tile[];
-  unsigned* const own = values + (blockIdx.x * blockDim.x);
+  unsigned* const own = values + (size_t{blockIdx.x} * blockDim.x);
   tile[threadIdx.x] = own[threadIdx.x];
   __syncthreads();
   own[threadIdx.x] = tile[blockDim.x - 1 - threadIdx.x] + threadIdx.x;

@@ -129,8 +129,8 @@ void rewrite_fields(Stream& io, Entry& entry) {
            rewrite.pack, rewrite.split, rewrite.weave, rewrite.partners, rewrite.resident_blocks);
         io.count(rewrite.folded);
         for (auto& argument : rewrite.folded) {
-          io(argument.parameter, argument.offset, argument.length, argument.value,
-             argument.is_real);
+          io(argument.parameter, argument.offset, argument.length, argument.value, argument.is_real,
+             argument.is_guard);
         }
         policy_fields(io, each.policy);
         io(each.module, each.speed_up);

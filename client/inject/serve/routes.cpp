@@ -77,11 +77,13 @@ bool update_bounds(Route& route, const TunedKernel& kernel, const LaunchCall& ca
   return route.answers != nullptr || find_bounds(route, kernel, call);
 }
 
+/// A pinned one comes first, wherever it is served.
 const TableWinner& nearest_winner(const client::Answers& answers, const Size& size) {
   static const auto* const none = new TableWinner;
   const std::vector<TableWinner>& winners = answers.winners();
-  const auto nearest = std::ranges::min_element(
-      winners, {}, [&size](const TableWinner& each) { return size_distance(each.size, size); });
+  const auto nearest = std::ranges::min_element(winners, {}, [&size](const TableWinner& each) {
+    return std::pair{!each.pinned || !each.range.contains(size), size_distance(each.size, size)};
+  });
   return nearest != winners.end() ? *nearest : *none;
 }
 
@@ -95,7 +97,8 @@ void find_rewrites(Route& route, const TunedKernel& kernel, const Launch& asked,
                    const client::Answers& answers) {
   const std::vector<RewrittenRoute> before = std::exchange(route.rewrites, {});
   const TableWinner& winner = nearest_winner(answers, route.size);
-  if (winner.rewritten.empty() || answers.rewrites().empty() ||
+  // A driver that cannot list the parameters seems to have none.
+  if (winner.rewritten.empty() || answers.rewrites().empty() || kernel.parameters.empty() ||
       size_distance(winner.size, route.size) > farthest_rewritten_size) {
     return;
   }
@@ -298,7 +301,7 @@ void Routes::judge(Route& route, const TunedKernel& kernel, const Launch& asked,
             : &route.trials.try_emplace(block, nearest_winner(answers, route.size).speed_up)
                    .first->second;
   }
-  if (is_tuned && answer.origin != GRIDTUNE_ORIGIN_PINNED) {
+  if (is_tuned) {
     find_rewrites(route, kernel, asked, answers);
   } else {
     route.rewrites.clear();

@@ -19,7 +19,8 @@ struct FoldedArgument {
   std::uint32_t offset = 0;
   std::uint32_t length = 0;
   std::uint64_t value = 0;
-  bool is_real = false;  ///< it is declared as a float or a double
+  bool is_real = false;   ///< it is declared as a float or a double
+  bool is_guard = false;  ///< the code still reads it, but is verified for no other value
 
   /// `argument` is the whole parameter.
   [[nodiscard]] std::uint64_t value_in(const void* argument) const {

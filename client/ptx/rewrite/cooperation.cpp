@@ -60,6 +60,17 @@ void note_instruction(const Excerpt& excerpt, const Function& function,
     keep_first(found.to_moving,
                {fmt::format("it has {}, which {}", operation.opcode, opcode.obstacle), place});
   }
+  if (operation.opcode == "griddepcontrol.launch_dependents") {
+    keep_first(found.to_moving, {"it tells the next kernel when its blocks have begun", place});
+  }
+  const bool may_be_global = opcode.space == Space::global || opcode.space == Space::generic;
+  if (may_be_global && opcode.action == Action::load && !opcode.obstacle.empty()) {
+    keep_first(found.to_other_code,
+               {fmt::format("its {} may wait for another block", operation.opcode), place});
+  }
+  if (may_be_global && (opcode.is_volatile || opcode.action == Action::atomic)) {
+    keep_first(found.polling, place);
+  }
   if (opcode.needs_warp) {
     keep_first(found.warps, place);
   }
@@ -160,7 +171,12 @@ Cooperation find_cooperation(const Excerpt& excerpt, const Execution& execution)
     if (!execution.is_complete) {
       throw TooComplex{};
     }
-    found.to_moving = found.to_moving ? found.to_moving : find_waiting(execution);
+    if (const std::optional<Obstacle> waiting = find_waiting(execution)) {
+      const bool repeats = std::ranges::any_of(execution.events, [](const Event& each) {
+        return each.loop != 0 && (each.opcode.is_volatile || each.is(Action::atomic));
+      });
+      keep_first(found.polling && repeats ? found.to_other_code : found.to_moving, *waiting);
+    }
     if (!found.to_moving && !found.barrier && !found.warps) {
       found.to_moving = find_meeting(execution);
     }
@@ -171,7 +187,8 @@ Cooperation find_cooperation(const Excerpt& excerpt, const Execution& execution)
       found.to_going_on = find_partial_arrival(excerpt, execution, Among::warp);
     }
   } catch (const Error& error) {
-    keep_first(found.to_moving, {error.what(), excerpt.kernel().place});
+    keep_first(found.polling ? found.to_other_code : found.to_moving,
+               {error.what(), excerpt.kernel().place});
   }
   return found;
 }

@@ -14,6 +14,9 @@ struct Cooperation {
   std::optional<Place> shared_memory;
   std::optional<Place> barrier;
   std::optional<Place> warps;
+  std::optional<Place> polling;  ///< an atomic or a volatile load, outside shared memory
+  /// Why its blocks may wait for each other. Code with more registers may not fit them all at once.
+  std::optional<Obstacle> to_other_code;
   /// Why its threads must run where and when the program's launch puts them.
   std::optional<Obstacle> to_moving;
   /// Why a thread must end where it returns: others may then no longer wait for it.

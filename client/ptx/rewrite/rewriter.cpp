@@ -128,6 +128,7 @@ class Rewriter {
     }
     execution_ = execute(module, kernel, Unit::thread, AtObstacle::go_on);
     const Cooperation found = find_cooperation(excerpt, execution_);
+    offer_.obstacle = first_of({found.to_other_code});
     const auto use = [](const std::optional<Place>& place, const char* text) {
       return place ? std::optional{Obstacle{text, *place}} : std::nullopt;
     };
@@ -178,6 +179,9 @@ class Rewriter {
     for (FoldedArgument& each : offer_.sizes) {
       const Variable& parameter = kernel_.parameters()[each.parameter];
       each.is_real = !parameter.is_array && parameter.type.kind == Type::Kind::real;
+    }
+    if (offer_.may_fuse) {
+      offer_.guards = guards_of(kernel_, execution_, offer_.sizes);
     }
     return offer_;
   }

@@ -216,7 +216,7 @@ class BodyReader {
       skip_operand(lexer_);
     }
     if (operand.kind == Operand::Kind::unknown || operand.kind == Operand::Kind::integer) {
-      operand.text = {start.peek().data(), lexer_.taken_end()};
+      operand.text = {start.peek().begin(), lexer_.taken_end()};
     }
     add_operand(operand);
   }

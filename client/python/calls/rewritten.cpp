@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "client/cuda/rewritten_function.hpp"
+#include "client/inject/kernels/own_calls.hpp"
 #include "client/model/keys/hash.hpp"
 #include "client/model/text.hpp"
 #include "client/protocol/hex.hpp"
@@ -16,11 +17,13 @@ namespace {
 const RewrittenFunction& loaded(const Rewrite& rewrite, const std::string& cubin,
                                 const Build& build, void* original) {
   static std::mutex mutex;
-  static auto& all = *new std::map<std::pair<void*, std::string>, RewrittenFunction>;
+  static auto& all =
+      *new std::map<std::tuple<unsigned long long, void*, std::string>, RewrittenFunction>;
   const std::lock_guard lock{mutex};
-  const std::string key = dump(rewrite) + hash_text(hash_bytes(cubin));
+  const std::string patched = with_variables_of(original, cubin);
+  const std::string key = dump(rewrite) + hash_text(hash_bytes(patched));
   return all
-      .try_emplace({original, key}, rewrite, with_variables_of(original, cubin),
+      .try_emplace({inject::current_context_id(), original, key}, rewrite, patched,
                    build.function.symbol)
       .first->second;
 }

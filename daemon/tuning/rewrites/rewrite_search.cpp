@@ -29,7 +29,7 @@ bool is_at_the_limit(const RewritePlan& plan) {
   const double gb_per_s = static_cast<double>(plan.least_moved_bytes) / winner.time_ns;
   // Above the peak, the kernel evidently moves fewer bytes than it was thought to.
   return winner.time_ns < shortest_rewritten_ns ||
-         (!winner.fits_in_l2 && gb_per_s >= share_at_the_limit * winner.peak_gb_per_s &&
+         (!winner.fits_in_l2 && gb_per_s > share_at_the_limit * winner.peak_gb_per_s &&
           gb_per_s <= winner.peak_gb_per_s);
 }
 
@@ -243,7 +243,7 @@ std::vector<RewrittenWinner> search_rewrites(const RewritePlan& plan, Bench& ben
     return {};
   }
   RewriteOffer offer = bench.offer_rewrites(plan.problem);
-  if (!offer.obstacle.empty()) {
+  if (!offer.obstacle.empty() || (!plan.may_fold && !offer.guards.empty())) {
     return {};
   }
   offer.sizes.resize(plan.may_fold ? offer.sizes.size() : 0);

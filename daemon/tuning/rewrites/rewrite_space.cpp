@@ -96,6 +96,7 @@ RewriteChoice RewriteSpace::choice_of(const Configuration& configuration) const 
                   .weave = static_cast<std::uint32_t>(point.weave),
                   .partners = static_cast<Partners>(point.partners),
                   .folded = point.fold != 0 ? offer_.sizes : std::vector<FoldedArgument>{}};
+  std::ranges::copy(offer_.guards, std::back_inserter(rewrite.folded));
   if (point.registers != 0) {
     const std::uint64_t for_a_block =
         point.registers * std::max<std::uint64_t>(rewrite.real_block().volume(), warp_size);
@@ -113,8 +114,8 @@ bool RewriteSpace::suits_registers(const Point& point, const Rewrite& rewrite) c
   }
   const std::int64_t own = kernel_.target().function.registers;
   const std::int64_t likely = own * (1 + point.weave) / 2;
-  const std::int64_t allowed =
-      registers_of_an_sm / (rewrite.resident_blocks * rewrite.real_block().volume());
+  const auto allowed = static_cast<std::int64_t>(
+      registers_of_an_sm / (rewrite.resident_blocks * rewrite.real_block().volume()));
   const auto* const next = std::ranges::upper_bound(register_limits, point.registers);
   const bool is_like_next = next != register_limits.end() && allowed >= *next;
   return point.registers < likely && 2 * point.registers >= own && !is_like_next;
@@ -203,7 +204,7 @@ std::vector<std::size_t> RewriteSpace::likely() const {
 
 std::optional<std::size_t> RewriteSpace::unfolded(std::size_t configuration) const {
   Point point = point_of(space_.configurations[configuration]);
-  return std::exchange(point.fold, 0) != 0 ? find(point) : std::nullopt;
+  return std::exchange(point.fold, 0) != 0 && offer_.guards.empty() ? find(point) : std::nullopt;
 }
 
 }  // namespace gridtune

@@ -27,7 +27,7 @@ class RewriteSpace {
   }
   /// One or two of each kind, those that gain most often first.
   [[nodiscard]] std::vector<std::size_t> likely() const;
-  /// The same with no argument folded, if that is another.
+  /// The same with no argument folded, if that would serve other values.
   [[nodiscard]] std::optional<std::size_t> unfolded(std::size_t configuration) const;
 
  private:

@@ -12,18 +12,24 @@ constexpr std::size_t most_loaded_rewrites = 256;
 RewriteOffer offer_for(const Workload& workload, const RewritableKernel& code) {
   RewriteOffer offer = code.offer();
   const std::vector<std::string>& arguments = workload.loaded().steps.front().arguments;
+  const auto take_steady_value = [&](FoldedArgument& each) {
+    if (each.parameter >= arguments.size() || !each.lies_within(arguments[each.parameter].size())) {
+      return false;
+    }
+    each.value = each.value_in(arguments[each.parameter].data());
+    return std::ranges::all_of(workload.kernel().source().other_calls(),
+                               [&each](const auto& call) { return each.holds_in(call); });
+  };
+  for (FoldedArgument& guard : offer.guards) {
+    if (!take_steady_value(guard)) {
+      return {"its rounding is left to the assembler, and its arguments differ from call to call"};
+    }
+  }
   std::vector<FoldedArgument> steady;
   for (FoldedArgument size : offer.sizes) {
-    if (size.parameter >= arguments.size() || !size.lies_within(arguments[size.parameter].size())) {
-      continue;
-    }
-    size.value = size.value_in(arguments[size.parameter].data());
     // A larger number is likely a pointer, which another run will not have.
-    const bool is_small = size.length <= sizeof(std::uint32_t) || size.value <= UINT32_MAX ||
-                          ~size.value <= INT32_MAX;
-    if (is_small &&
-        std::ranges::all_of(workload.kernel().source().other_calls(),
-                            [&size](const auto& call) { return size.holds_in(call); })) {
+    if (take_steady_value(size) && (size.length <= sizeof(std::uint32_t) ||
+                                    size.value <= UINT32_MAX || ~size.value <= INT32_MAX)) {
       steady.push_back(size);
     }
   }

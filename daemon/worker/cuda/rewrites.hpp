@@ -8,7 +8,8 @@
 
 namespace gridtune::worker {
 
-/// Its `sizes` have the baseline's values, and are only those that all known calls agree on.
+/// Its `sizes` and `guards` have the baseline's values. The sizes are only those that all known
+/// calls agree on.
 RewriteOffer offer_for(const Workload& workload, const RewritableKernel& code);
 
 /// Keeps the most recent ones loaded.

@@ -59,6 +59,13 @@ TEST_F(ServingRewrites, GivesEachLoadOfAModuleItsOwnVariables) {
   EXPECT_EQ(run({load, usual}), as_tuned);
 }
 
+TEST_F(ServingRewrites, KeepsThatOfAPinnedWinner) {
+  TableWinner pinned = winner(1050, {1, 1 << 30}, 256);
+  pinned.pinned = true;
+  serve("in_chunks", pinned, {woven_});
+  EXPECT_EQ(run({load, usual}), as_woven);
+}
+
 TEST_F(ServingRewrites, NeverStandsForCodeWithAnotherHash) {
   serve({woven_});
   entry_.sections[0].code_hash.back() ^= 1;

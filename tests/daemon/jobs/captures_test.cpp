@@ -66,6 +66,15 @@ TEST_F(Captures, AKernelWithNoFreedomIsRewrittenUnlessThatIsTurnedOff) {
   EXPECT_THAT(served(), testing::ElementsAre(64));
 }
 
+TEST_F(Captures, ARollbackUndoesARewrite) {
+  advise({1 << 24});
+  host.has_ptx = true;
+  advise({1 << 24});
+  EXPECT_THAT(winners("k").at(0).rewritten, testing::SizeIs(1));
+  service->control().rollback({"k"});
+  EXPECT_THAT(winners("k").at(0).rewritten, testing::IsEmpty());
+}
+
 TEST_F(Captures, AGainThatAProgramWouldNotNoticeIsNotServedAndUndoesNoOthers) {
   advise({large});
   for (const Advice& advice : advise({small, large}, 1e9)) {

@@ -52,7 +52,7 @@ class RewritingBench final : public Bench, public RewriteCompilers {
     built_.push_back({configuration});
   }
   std::optional<Built> next_built() override {
-    const Built first = built_.at(0);
+    Built first = built_.at(0);
     built_.pop_front();
     return first;
   }
@@ -136,6 +136,17 @@ TEST_F(RewriteSearch, KeepsAnUnfoldedFormBehindAFoldedOne) {
   ASSERT_EQ(found.size(), 2U);
   EXPECT_THAT(found[0].rewrite.folded, ElementsAre(length));
   EXPECT_THAT(found[1].rewrite.folded, IsEmpty());
+}
+
+TEST_F(RewriteSearch, ServesNoRewriteWithoutItsGuards) {
+  const FoldedArgument guard{.parameter = 1, .length = 4, .value = 5, .is_guard = true};
+  bench_.offer.sizes = {length};
+  bench_.offer.guards = {guard};
+  bench_.speed_up = [](const Rewrite& rewrite) { return rewrite.folded.size() > 1 ? 3.0 : 2.0; };
+  const std::vector<RewrittenWinner> found = search();
+  ASSERT_EQ(found.size(), 1U);
+  EXPECT_THAT(found[0].rewrite.folded, ElementsAre(length, guard));
+  EXPECT_THAT(bench_.ordered, Each(Field(&Rewrite::folded, testing::Contains(guard))));
 }
 
 TEST_F(RewriteSearch, DoesNotFoldForNothing) {

@@ -90,7 +90,7 @@ inline std::vector<KernelCase> kernels_of_independent_threads() {
       {"break_continue_return", solid},
       {"nested_loops", solid},
       {"trip_count_of_the_block", solid},
-      {"jump_into_a_loop", solid, fold},
+      {"jump_into_a_loop", solid, 0, all},
       {"many_cases", solid, not_woven},
       {"branch_table", solid, fold},
       {"exit_in_a_branch", solid},
@@ -165,11 +165,11 @@ inline std::vector<KernelCase> kernels_that_share() {
       {"function_pointers", solid, 0, all},
       {"prints", solid, 0, all},
 
-      {"single_pass_scan", solid, fold, moving},
-      {"spin_lock", solid, fold, moving},
-      {"waits_in_a_call", solid, fold, moving},
-      {"waits_within_its_block", solid, fold, moving},
-      {"last_block_sums", solid, fold},
+      {"single_pass_scan", solid, 0, all},
+      {"spin_lock", solid, 0, all},
+      {"waits_in_a_call", solid, 0, all},
+      {"waits_within_its_block", solid, 0, all},
+      {"last_block_sums", solid, 0, all},
   };
 }
 

@@ -7,8 +7,10 @@ using u16 = unsigned short;
 using u32 = unsigned;
 using u64 = unsigned long long;
 
-#define KERNEL(name) \
-  extern "C" __global__ void name(const u32* in, u32* out, u32* zeros, u32 n, u32 m)
+#define KERNEL(name)                                                                         \
+  extern "C" __global__ void name([[maybe_unused]] const u32* in, [[maybe_unused]] u32* out, \
+                                  [[maybe_unused]] u32* zeros, [[maybe_unused]] u32 n,       \
+                                  [[maybe_unused]] u32 m)
 
 constexpr u32 all_lanes = 0xffffffff;
 
@@ -25,7 +27,7 @@ __device__ __forceinline__ u32 rank() { return block_rank() * block_threads() + 
 // Coordinates. Most results are added to `out`, so that a thread that runs twice shows.
 
 KERNEL(vector_add) {
-  if (const int i = x_index(); i < static_cast<int>(n)) {
+  if (const int i = static_cast<int>(x_index()); i < static_cast<int>(n)) {
     out[i] = in[i] + in[i + 1024];
   }
 }
@@ -341,7 +343,7 @@ KERNEL(shifted_pointers) {
 KERNEL(indices_that_wrap) {
   const u32 i = x_index();
   const u8 byte = i + m;
-  const signed char signed_byte = i + m;
+  const auto signed_byte = static_cast<signed char>(i + m);
   out[i] += (in + 1)[byte] + (in + 257)[signed_byte] + (in + 1)[(i + m) & 15];
   if (const u32 before = i - m; before < n) {
     zeros[before] += in[before];
@@ -374,7 +376,7 @@ KERNEL(indices_that_saturate) {
 
 KERNEL(strided_and_reversed) {
   const u32 i = x_index();
-  out[1023 - i] += in[2 * i] + in[i / 2] + in[i * m] + in[i ^ 1] + in[in[i] & 1023];
+  out[1023 - i] += in[u32{2 * i}] + in[i / 2] + in[u32{i * m}] + in[i ^ 1] + in[in[i] & 1023];
 }
 
 KERNEL(store_then_load) {
@@ -614,7 +616,7 @@ KERNEL(flag_decides_who_returns) {
   }
 }
 
-KERNEL(counting_barrier) { out[rank()] += __syncthreads_count(in[rank()] & 1); }
+KERNEL(counting_barrier) { out[rank()] += __syncthreads_count(static_cast<int>(in[rank()] & 1)); }
 
 __device__ __noinline__ u32 from_neighbour(u32 value) {
   __shared__ u32 words[128];
@@ -640,7 +642,7 @@ KERNEL(shuffle_after_returns) {
   if (!stays) {
     return;
   }
-  out[rank()] += __shfl_sync(staying, rank(), __ffs(staying) - 1);
+  out[rank()] += __shfl_sync(staying, rank(), __ffs(static_cast<int>(staying)) - 1);
 }
 
 KERNEL(full_mask_after_returns) {

@@ -115,6 +115,8 @@ TEST(Rewriter, MakesCodeThatIgnoresAFoldedArgument) {
   Comparison comparison{compiled_kernels(), "vector_add", problem(5, 32, 141)};
   EXPECT_TRUE(comparison.matches({.block = 32, .folded = {{n_parameter, 0, 4, 141}}}, 7));
   EXPECT_FALSE(comparison.matches({.block = 32}, 7));
+  EXPECT_FALSE(
+      comparison.matches({.block = 32, .folded = {{n_parameter, 0, 4, 141, false, true}}}, 7));
 }
 
 TEST(Rewriter, OffersToFoldABoundButNotAFactor) {
@@ -154,6 +156,41 @@ TEST(Rewriter, DoesNotMoveAConstantIfTheKernelAsksWhereAPointerLeads) {
   const std::string reads = "ld.const.u32 %r, [constant]; st.u32 [%a], %r;";
   EXPECT_EQ(offer_for_body(reads).obstacle, "");
   EXPECT_NE(offer_for_body("isspacep.const %p, %a; @%p ret;" + reads).obstacle, "");
+}
+
+TEST(Rewriter, OffersNothingToBlocksThatMayWaitForEachOther) {
+  for (const std::string load : {"ld.acquire.gpu.u32 %r, [%a];", "ld.volatile.global.u32 %r, [%a];",
+                                 "atom.global.add.u32 %r, [%a], 0;"}) {
+    EXPECT_NE(offer_for_body("membar.gl; again: " + load + "setp.eq.u32 %p, %r, 0; @%p bra again;")
+                  .obstacle,
+              "")
+        << load;
+  }
+  EXPECT_EQ(offer_for_body("membar.gl; atom.global.add.u32 %r, [%a], 1;").obstacle, "");
+}
+
+TEST(Rewriter, DoesNotMoveBlocksThatLetTheNextKernelStart) {
+  const std::string store = "st.global.u32 [%a], 1;";
+  EXPECT_EQ(offer_for_body("griddepcontrol.wait;" + store).loop_obstacle, "");
+  EXPECT_NE(offer_for_body("griddepcontrol.launch_dependents;" + store).loop_obstacle, "");
+}
+
+TEST(Rewriter, GuardsEveryNumberOfAKernelThatLeavesFusingToTheAssembler) {
+  const auto guards_with = [](const std::string& rounding) {
+    const std::string text =
+        ".version 7.0 .target sm_75 .address_size 64\n"
+        ".entry kernel(.param .u64 y, .param .f32 c, .param .u64 unused) {\n"
+        ".reg .b64 %y; .reg .f32 %c, %x; ld.param.u64 %y, [y]; ld.param.f32 %c, [c];\n"
+        "ld.global.f32 %x, [%y]; mul" +
+        rounding +
+        ".f32 %x, %x, %c; sub.f32 %x, %c, %x;\n"
+        "st.global.f32 [%y], %x; ret; }";
+    const ptx::Module module = ptx::read_module(text);
+    return ptx::offer_rewrites(module, *module.function("kernel")).guards;
+  };
+  EXPECT_THAT(guards_with(""),
+              testing::ElementsAre(FoldedArgument{.parameter = 1, .length = 4, .is_guard = true}));
+  EXPECT_THAT(guards_with(".rn"), testing::IsEmpty());
 }
 
 TEST(Rewriter, ThrowsOnARewriteThatIsNotOffered) {
