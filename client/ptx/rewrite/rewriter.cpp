@@ -7,6 +7,7 @@
 #include "client/ptx/rewrite/cooperation.hpp"
 #include "client/ptx/rewrite/coordinates.hpp"
 #include "client/ptx/rewrite/fold.hpp"
+#include "client/ptx/rewrite/rounding.hpp"
 #include "client/ptx/rewrite/variables.hpp"
 #include "client/ptx/rewrite/weave.hpp"
 
@@ -92,27 +93,6 @@ std::optional<Obstacle> obstacle_to_interleaving(const Function& kernel) {
   return std::nullopt;
 }
 
-/// Arithmetic on floats that names no rounding may be fused, also through a copy or a negation.
-bool may_fuse(const Function& function) {
-  std::vector<bool> is_product(function.variables.size());
-  for (const Instruction& instruction : function.instructions) {
-    const Operation operation{function, instruction};
-    const std::string_view name = operation.name();
-    const bool is_unrounded = operation.opcode.find(".r") == std::string_view::npos &&
-                              decode(operation.opcode).type.kind == Type::Kind::real;
-    const bool takes_product = std::ranges::any_of(
-        operation.sources(), [&](std::uint32_t source) { return is_product[source]; });
-    if (is_unrounded && takes_product && (name == "add" || name == "sub")) {
-      return true;
-    }
-    for (const std::uint32_t destination : operation.destinations()) {
-      is_product[destination] =
-          (is_unrounded && name == "mul") || (takes_product && (name == "mov" || name == "neg"));
-    }
-  }
-  return false;
-}
-
 class Rewriter {
  public:
   Rewriter(const Module& module, const Function& kernel) : module_(module), kernel_(kernel) {
@@ -128,7 +108,7 @@ class Rewriter {
     }
     execution_ = execute(module, kernel, Unit::thread, AtObstacle::go_on);
     const Cooperation found = find_cooperation(excerpt, execution_);
-    offer_.obstacle = first_of({found.to_other_code});
+    offer_.obstacle = first_of({found.to_other_code, obstacle_in_rounding()});
     const auto use = [](const std::optional<Place>& place, const char* text) {
       return place ? std::optional{Obstacle{text, *place}} : std::nullopt;
     };
@@ -206,6 +186,24 @@ class Rewriter {
   }
 
  private:
+  /// Verification shows another rounding only in the code that its inputs reach.
+  [[nodiscard]] std::optional<Obstacle> obstacle_in_rounding() const {
+    if (!offer_.may_fuse) {
+      return std::nullopt;
+    }
+    std::optional<Place> choice = kernel_.place;
+    try {
+      execution_.values->grant(steps_for_sizes);
+      choice = execution_.is_complete ? find_choice_by_data(execution_) : choice;
+    } catch (const TooComplex&) {
+      choice = kernel_.place;
+    }
+    return choice ? std::optional{Obstacle{"its rounding is left to the assembler, and its data "
+                                           "may choose what it computes",
+                                           *choice}}
+                  : std::nullopt;
+  }
+
   [[nodiscard]] std::string first_of(std::initializer_list<std::optional<Obstacle>> all) const {
     const auto* const found = std::ranges::find(all, true, &std::optional<Obstacle>::has_value);
     return found != all.end() ? reason_text(**found, module_, kernel_) : "";

@@ -187,11 +187,9 @@ void add_rewrites(const CapturePlan& plan, CaptureBench& bench, RewriteCompilers
       .least_moved_bytes = bench.prepare({}).bytes,
       .least_saving_ns = plan.least_saving_ns,
       .out_of_time = plan.out_of_time,
-      .before_verifying = [&](const RewriteOffer& offer) {
+      .add_inputs = [&](const RewriteOffer& offer) {
         bench.add_other_inputs(found.advice);
-        if (offer.may_fuse) {
-          bench.add_scrambled_input();
-        }
+        return !offer.may_fuse || bench.add_scrambled_input();
       }};
   WatchedBench watched{bench, plan.options.yields};
   winner.rewritten = search_rewrites(rewriting, watched, compilers);

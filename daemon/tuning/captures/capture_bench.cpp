@@ -121,10 +121,8 @@ void CaptureBench::add_other_inputs(Advice& advice) {
   }
 }
 
-void CaptureBench::add_scrambled_input() {
-  if (!all_scrambled_.scrambled.empty()) {
-    add_input(std::exchange(all_scrambled_, {}));
-  }
+bool CaptureBench::add_scrambled_input() {
+  return all_scrambled_.scrambled.empty() || add_input(all_scrambled_);
 }
 
 Problem CaptureBench::recorded_problem(const Problem& asked) const {

@@ -27,8 +27,8 @@ class CaptureBench final : public Bench {
   /// done so, unless the kernel is proved and changes its recorded input.
   void add_other_inputs(Advice& advice);
   /// Adds one with all memory scrambled, whatever that costs. Zeros or small whole numbers would
-  /// hide another rounding.
-  void add_scrambled_input();
+  /// hide another rounding. Returns false if the kernel cannot take it.
+  bool add_scrambled_input();
   std::vector<Verdict> verify_on_all(std::span<const Launch> launches) {
     return verify_on(inputs_.size(), problem_, launches);
   }

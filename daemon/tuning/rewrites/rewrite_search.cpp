@@ -204,8 +204,11 @@ class RewriteSearch {
     if (is_ruled_out(choice.rewrite)) {
       return false;
     }
-    if (!std::exchange(has_verified_, true)) {
-      plan_.before_verifying(offer_);
+    if (!has_enough_inputs_) {
+      has_enough_inputs_ = !plan_.add_inputs || plan_.add_inputs(offer_);
+    }
+    if (!*has_enough_inputs_) {
+      return false;
     }
     Verdict verdict{Flaw::rejected};
     try {
@@ -229,7 +232,7 @@ class RewriteSearch {
   Effort effort_;
   std::set<std::size_t> evaluated_;
   std::map<std::size_t, double> times_;  // of those that have run
-  bool has_verified_ = false;
+  std::optional<bool> has_enough_inputs_;
   /// One order of its threads has gone wrong, as with a data race, so another may go right by
   /// chance.
   bool depends_on_order_ = false;
@@ -243,7 +246,7 @@ std::vector<RewrittenWinner> search_rewrites(const RewritePlan& plan, Bench& ben
     return {};
   }
   RewriteOffer offer = bench.offer_rewrites(plan.problem);
-  if (!offer.obstacle.empty() || (!plan.may_fold && !offer.guards.empty())) {
+  if (!offer.obstacle.empty() || (offer.may_fuse && !plan.add_inputs)) {
     return {};
   }
   offer.sizes.resize(plan.may_fold ? offer.sizes.size() : 0);

@@ -29,8 +29,9 @@ struct RewritePlan {
   double least_saving_ns = 0;
   std::uint64_t seed = 0;
   std::function<bool()> out_of_time = [] { return false; };
-  /// Is called once before the first verification, which may then take more inputs.
-  std::function<void(const RewriteOffer&)> before_verifying = [](const RewriteOffer& /*offer*/) {};
+  /// Is called once before the first verification. It adds inputs, and returns whether they would
+  /// show another rounding. Without it, no code that may fuse is rewritten.
+  std::function<bool(const RewriteOffer&)> add_inputs;
 };
 
 /// Returns the fastest, and if that folds arguments, one that does not too. Throws no `BenchError`.

@@ -67,13 +67,17 @@ class RewriteSearch : public testing::Test {
   std::vector<RewrittenWinner> search(std::uint64_t moved_bytes = 0) {
     const KernelOnDevice kernel{{"k", complete(contract("k"))}, bench_.open()};
     winner_.launch = kernel.launch(winner_.policy, winner_.size).value();
-    return search_rewrites({.kernel = kernel, .winner = winner_, .least_moved_bytes = moved_bytes},
+    return search_rewrites({.kernel = kernel,
+                            .winner = winner_,
+                            .least_moved_bytes = moved_bytes,
+                            .add_inputs = add_inputs_},
                            bench_, bench_);
   }
 
   static Verdict rounded_otherwise() { return {.bit_identical = false}; }
 
   RewritingBench bench_;
+  std::function<bool(const RewriteOffer&)> add_inputs_ = [](const RewriteOffer&) { return true; };
   Result winner_{
       .size = 1 << 24, .policy = Policy::exact(256), .time_ns = plain_ns, .peak_gb_per_s = 1000};
 };
@@ -147,6 +151,18 @@ TEST_F(RewriteSearch, ServesNoRewriteWithoutItsGuards) {
   ASSERT_EQ(found.size(), 1U);
   EXPECT_THAT(found[0].rewrite.folded, ElementsAre(length, guard));
   EXPECT_THAT(bench_.ordered, Each(Field(&Rewrite::folded, testing::Contains(guard))));
+}
+
+TEST_F(RewriteSearch, ServesCodeThatMayFuseOnlyAfterInputsThatWouldShowIt) {
+  bench_.offer.may_fuse = true;
+  bench_.speed_up = [](const Rewrite&) { return 2.0; };
+  EXPECT_THAT(search(), Not(IsEmpty()));
+  add_inputs_ = [](const RewriteOffer&) { return false; };
+  EXPECT_THAT(search(), IsEmpty());
+  add_inputs_ = nullptr;
+  EXPECT_THAT(search(), IsEmpty());
+  bench_.offer.may_fuse = false;
+  EXPECT_THAT(search(), Not(IsEmpty()));
 }
 
 TEST_F(RewriteSearch, DoesNotFoldForNothing) {

@@ -193,6 +193,19 @@ TEST(Rewriter, GuardsEveryNumberOfAKernelThatLeavesFusingToTheAssembler) {
   EXPECT_THAT(guards_with(".rn"), testing::IsEmpty());
 }
 
+TEST(Rewriter, LeavesAloneOpenRoundingThatItsDataMaySkip) {
+  const auto obstacle_with = [](const std::string& product, const std::string& test) {
+    return offer_for_body(".reg .f32 %x, %y; ld.global.f32 %x, [%a];" + test + product +
+                          " %y, %x, %x; sub.f32 %y, %y, %x; selp.f32 %y, %y, %x, %p;"
+                          "st.global.f32 [%a], %y;")
+        .obstacle;
+  };
+  const std::string by_data = "setp.gt.f32 %p, %x, 0f00000000;";
+  EXPECT_THAT(obstacle_with("mul.f32", by_data), testing::HasSubstr("left to the assembler"));
+  EXPECT_EQ(obstacle_with("mul.rn.f32", by_data), "");
+  EXPECT_EQ(obstacle_with("mul.f32", "mov.u32 %r, %tid.x; setp.lt.u32 %p, %r, 5;"), "");
+}
+
 TEST(Rewriter, ThrowsOnARewriteThatIsNotOffered) {
   const ptx::Module& module = compiled_kernels();
   EXPECT_THROW(ptx::rewritten_ptx(module, *module.function("spin_lock"), {.block = 32, .loop = 1}),
