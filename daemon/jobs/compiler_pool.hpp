@@ -21,7 +21,7 @@ class CompilerPool {
   /// Ends the compilers, whatever they are doing.
   ~CompilerPool();
 
-  /// These three are as in `Compilers`. Orders with one key share one compilation.
+  /// These three are as in `Family`. Orders with one key share one compilation.
   [[nodiscard]] std::size_t compilers() const { return most_compilers_; }
   void order(std::size_t configuration, const std::string& key, CodeToCompile code);
   std::optional<Compilers::Built> next_built();

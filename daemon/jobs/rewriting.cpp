@@ -43,8 +43,7 @@ void RewritingSink::counters_read(const Result& result) {
   sink_.counters_read(whole);
 }
 
-/// A declared contract is verified over a range only for the winner, so they stand for no other
-/// launch.
+/// A rewrite stands only for the winner's launch, since no other is verified over the range.
 std::vector<RewrittenWinner> RewritingSink::rewrites_of(const Result& winner) try {
   if (!compilers_ || compilers_->parameters() != winner.parameters) {
     compilers_.emplace(host_, worker_, sink_,
@@ -56,15 +55,18 @@ std::vector<RewrittenWinner> RewritingSink::rewrites_of(const Result& winner) tr
                                     : KernelOnDevice{plan_.kernel, plan_.target};
   WatchedBench watched{*bench, plan_.options.yields};
   // Sizes that stand for a range are seldom the very ones that a program has.
-  return search_rewrites(
-      {.kernel = kernel,
-       .winner = winner,
-       .problem = {winner.size, winner.launch, winner.cache, plan_.options.memory_limit, true},
-       .may_fold = !plan_.sizes.empty() || !plan_.kernel.sizes.empty(),
-       .least_moved_bytes = winner.moved_bytes,
-       .seed = plan_.options.seed,
-       .out_of_time = [this] { return sink_.out_of_time(); }},
-      watched, *compilers_);
+  return search_rewrites({.kernel = kernel,
+                          .winner = winner,
+                          .problem = {.size = winner.size,
+                                      .baseline = winner.launch,
+                                      .cache = winner.cache,
+                                      .memory_limit = plan_.options.memory_limit,
+                                      .is_own_reference = true},
+                          .may_fold = !plan_.sizes.empty() || !plan_.kernel.sizes.empty(),
+                          .least_moved_bytes = winner.moved_bytes,
+                          .seed = plan_.options.seed,
+                          .out_of_time = [this] { return sink_.out_of_time(); }},
+                         watched, *compilers_);
 } catch (const BenchError&) {
   return {};
 }

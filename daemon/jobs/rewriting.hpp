@@ -15,7 +15,6 @@ class JobRewriteCompilers final : public RewriteCompilers {
 
   [[nodiscard]] const Parameters& parameters() const { return code_.parameters; }
 
-  [[nodiscard]] std::size_t compilers() const override { return pool_.compilers(); }
   void order(std::size_t configuration, const Rewrite& rewrite) override;
   std::optional<Built> next_built() override { return pool_.next_built(); }
   void keep(RewrittenWinner& winner) override;

@@ -18,8 +18,6 @@ class Compilers {
   Compilers& operator=(const Compilers&) = delete;
   virtual ~Compilers() = default;
 
-  /// How many orders it works on at once.
-  [[nodiscard]] virtual std::size_t compilers() const = 0;
   /// Waits for any one of the orders. Nothing if none is ready within a moment.
   virtual std::optional<Built> next_built() = 0;
 };

@@ -24,6 +24,8 @@ struct FamilyTraits {
 /// Configurations are indices into the space.
 class Family : public Compilers {
  public:
+  /// How many orders it works on at once.
+  [[nodiscard]] virtual std::size_t compilers() const = 0;
   [[nodiscard]] virtual const FamilyTraits& traits() const = 0;
   /// Throws `Error` if no kernel could keep it.
   [[nodiscard]] virtual Contract contract(std::size_t configuration) const = 0;

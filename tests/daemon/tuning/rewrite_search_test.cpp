@@ -46,7 +46,6 @@ class RewritingBench final : public Bench, public RewriteCompilers {
   }
   std::vector<Counters> count(const Problem&, std::span<const Launch>) override { return {}; }
 
-  [[nodiscard]] std::size_t compilers() const override { return 4; }
   void order(std::size_t configuration, const Rewrite& rewrite) override {
     ordered.push_back(rewrite);
     built_.push_back({configuration});
