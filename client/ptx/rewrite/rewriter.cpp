@@ -108,7 +108,9 @@ class Rewriter {
     }
     execution_ = execute(module, kernel, Unit::thread, AtObstacle::go_on);
     const Cooperation found = find_cooperation(excerpt, execution_);
-    offer_.obstacle = first_of({found.to_other_code, obstacle_in_rounding()});
+    offer_.obstacle =
+        first_of({found.to_other_code,
+                  offer_.may_fuse ? obstacle_to_open_rounding(kernel, execution_) : std::nullopt});
     const auto use = [](const std::optional<Place>& place, const char* text) {
       return place ? std::optional{Obstacle{text, *place}} : std::nullopt;
     };
@@ -186,24 +188,6 @@ class Rewriter {
   }
 
  private:
-  /// Verification shows another rounding only in the code that its inputs reach.
-  [[nodiscard]] std::optional<Obstacle> obstacle_in_rounding() const {
-    if (!offer_.may_fuse) {
-      return std::nullopt;
-    }
-    std::optional<Place> choice = kernel_.place;
-    try {
-      execution_.values->grant(steps_for_sizes);
-      choice = execution_.is_complete ? find_choice_by_data(execution_) : choice;
-    } catch (const TooComplex&) {
-      choice = kernel_.place;
-    }
-    return choice ? std::optional{Obstacle{"its rounding is left to the assembler, and its data "
-                                           "may choose what it computes",
-                                           *choice}}
-                  : std::nullopt;
-  }
-
   [[nodiscard]] std::string first_of(std::initializer_list<std::optional<Obstacle>> all) const {
     const auto* const found = std::ranges::find(all, true, &std::optional<Obstacle>::has_value);
     return found != all.end() ? reason_text(**found, module_, kernel_) : "";

@@ -3,6 +3,37 @@
 #include "client/ptx/rewrite/editor.hpp"
 
 namespace gridtune::ptx {
+namespace {
+
+constexpr std::size_t steps_for_choices = 10'000'000;
+
+std::optional<Place> find_choice_by_data(const Function& kernel, const Execution& execution) try {
+  Values& values = *execution.values;
+  values.grant(steps_for_choices);
+  std::optional<Place> found;
+  const auto enter = [&](Value value) {
+    const Node& node = values[value];
+    if (!found && node.kind == Kind::decision && values.depends(node[0], leaf::opaque)) {
+      found = values[node[0]].origin;
+    }
+    return !found;
+  };
+  Values::Seen seen;
+  for (const Loop& loop : execution.loops) {
+    values.walk(loop.continues, seen, enter);
+  }
+  for (const Event& event : execution.events) {
+    values.walk(event.condition, seen, enter);
+    for (const Term& operand : event.operands) {
+      values.walk(operand.value, seen, enter);
+    }
+  }
+  return found;
+} catch (const TooComplex&) {
+  return kernel.place;
+}
+
+}  // namespace
 
 /// Arithmetic on floats that names no rounding may be fused, also through a copy or a negation.
 bool may_fuse(const Function& function) {
@@ -25,27 +56,15 @@ bool may_fuse(const Function& function) {
   return false;
 }
 
-std::optional<Place> find_choice_by_data(const Execution& execution) {
-  Values& values = *execution.values;
-  std::optional<Place> found;
-  const auto enter = [&](Value value) {
-    const Node& node = values[value];
-    if (!found && node.kind == Kind::decision && values.depends(node[0], leaf::opaque)) {
-      found = values[node[0]].origin;
-    }
-    return !found;
-  };
-  Values::Seen seen;
-  for (const Loop& loop : execution.loops) {
-    values.walk(loop.continues, seen, enter);
+std::optional<Obstacle> obstacle_to_open_rounding(const Function& kernel,
+                                                  const Execution& execution) {
+  const std::optional<Place> choice =
+      execution.is_complete ? find_choice_by_data(kernel, execution) : kernel.place;
+  if (!choice) {
+    return std::nullopt;
   }
-  for (const Event& event : execution.events) {
-    values.walk(event.condition, seen, enter);
-    for (const Term& operand : event.operands) {
-      values.walk(operand.value, seen, enter);
-    }
-  }
-  return found;
+  return Obstacle{"its rounding is left to the assembler, and its data may choose what it computes",
+                  *choice};
 }
 
 }  // namespace gridtune::ptx

@@ -8,7 +8,9 @@ namespace gridtune::ptx {
 /// Whether it leaves the assembler to choose if a multiplication and an addition are fused.
 bool may_fuse(const Function& function);
 
-/// The first choice that may depend on memory. One input need not take both of its sides.
-std::optional<Place> find_choice_by_data(const Execution& execution);
+/// For a kernel that may fuse. Verification shows another rounding only in the code that its inputs
+/// reach, so no choice may depend on memory.
+std::optional<Obstacle> obstacle_to_open_rounding(const Function& kernel,
+                                                  const Execution& execution);
 
 }  // namespace gridtune::ptx
