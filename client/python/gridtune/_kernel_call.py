@@ -74,7 +74,10 @@ class Plan(NamedTuple):
     obstacle: NotTuned | None
 
     def run(self, stream: int, arguments: Sequence[Any]) -> None:
-        if not (self.rewritten and self.rewritten.launch(stream, arguments)):
+        if not (
+            self.rewritten
+            and self.rewritten.launch(stream, self.executable.packed(arguments, self.code))
+        ):
             self.executable.launch(self.launch, stream, arguments)
 
 
@@ -141,15 +144,7 @@ class KernelCall(ConfigurableCall):
             if found := best["rewritten"]:
                 real = _launch_of(found["launch"], launch.strategy, launch.origin)
                 last = bytes.fromhex(found["last_argument"])
-                rewritten = Rewritten(
-                    executable,
-                    build.code,
-                    found["handle"],
-                    real,
-                    last,
-                    found["folded"],
-                    found["text"],
-                )
+                rewritten = Rewritten(found["handle"], real, last, found["folded"], found["text"])
         elif sweeps:
             launch = launch._replace(origin="tuned" if sweeps[0][1] == self.size else "nearest")
         if launch.shared_bytes:
@@ -177,7 +172,7 @@ class KernelCall(ConfigurableCall):
             if not self._launches(index, build)["winner"]:
                 self.size = tuple(launches["size"])
                 try:
-                    ptx = build.code.ptx.decode() if self._is_rewritten(index, build) else ""
+                    ptx = build.code.ptx.decode() if self._tries_rewrites(index, build) else ""
                     sweep(
                         self,
                         [build],
@@ -189,7 +184,7 @@ class KernelCall(ConfigurableCall):
                     self.size = size
         return self._launches(index, build)
 
-    def _is_rewritten(self, index: int, build: Build) -> bool:
+    def _tries_rewrites(self, index: int, build: Build) -> bool:
         return self._definition.rewrites and can_be_rewritten(
             self._executable(index), build, self._arguments
         )
@@ -197,7 +192,7 @@ class KernelCall(ConfigurableCall):
     def _launches(self, index: int, build: Build) -> dict[str, Any]:
         """The reply of `plan_launches`, or its like for a launch that nothing lets change."""
         contract = _value(self._definition.contract, self._definition.configurations[index])
-        rewrites = self._is_rewritten(index, build)
+        rewrites = self._tries_rewrites(index, build)
         identity = digest(
             build.code.hash,
             build.fields["function"]["symbol"],

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ._builds import Build, Code
+from ._builds import Build
 from ._executables import Executable, launch_function
 from ._handle import Launch
 
@@ -22,17 +22,14 @@ def can_be_rewritten(original: Executable, build: Build, arguments: Sequence[Any
 
 @dataclass(frozen=True)
 class Rewritten:
-    original: Executable
-    code: Code  # the original's
     handle: int
     real_launch: Launch
     last_argument: bytes
     folded: list[dict[str, int]]  # the fields of each FoldedArgument
     text: str
 
-    def launch(self, stream: int, arguments: Sequence[Any]) -> bool:
+    def launch(self, stream: int, packed: list[bytes]) -> bool:
         """Launches nothing, and returns False, if a folded argument has another value."""
-        packed = self.original.packed(arguments, self.code)
         for each in self.folded:
             part = packed[each["parameter"]][each["offset"] :][: each["length"]]
             if int.from_bytes(part, "little") != each["value"]:

@@ -50,7 +50,7 @@ def plan_with(*folded, is_rewritten=True):
     original = Function("k", ORIGINAL, CODE, None)
     asked = Launch((8, 1, 1), (32, 1, 1), 0, "exact", "tuned")
     real = asked._replace(grid=(2, 1, 1), block=(128, 1, 1))
-    rewritten = Rewritten(original, CODE, REWRITTEN, real, LAST, list(folded), "")
+    rewritten = Rewritten(REWRITTEN, real, LAST, list(folded), "")
     return Plan(0, original, CODE, asked, rewritten if is_rewritten else None, [], [], True, None)
 
 
