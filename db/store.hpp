@@ -154,6 +154,8 @@ class Store {
                    const std::vector<Measurement>& measurements, UnixTime now);
   /// Rewrites the detail, such as the counters, of the sweep's result for the same size.
   void amend_result(RowId sweep, const Result& result);
+  /// From every result of this version of a kernel, so that no rollback brings one back.
+  void remove_rewrites(RowId version);
 
   /// The registered kernels, and those that have other served winners, by name. -1 is no limit.
   [[nodiscard]] std::vector<std::string> known_kernels(const std::string& after = "",

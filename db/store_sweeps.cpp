@@ -176,6 +176,13 @@ void Store::amend_result(RowId sweep, const Result& result) {
       to_column(result), sweep, result.size.x, result.size.y, result.size.z);
 }
 
+void Store::remove_rewrites(RowId version) {
+  db_.run(
+      "UPDATE results SET detail = json_remove(detail, '$.rewritten') "
+      "WHERE sweep IN (SELECT id FROM sweeps WHERE kernel = ?)",
+      version);
+}
+
 std::vector<Size> Store::finished_sizes(RowId job, RowId version,
                                         const std::optional<DeviceModel>& model) const {
   const DeviceModel wanted = model.value_or(DeviceModel{});

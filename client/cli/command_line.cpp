@@ -130,8 +130,7 @@ class CommandLine {
   }
 
   void add_no_rewrites(CLI::App& app) {
-    app.add_flag("--no-rewrites", arguments_.no_rewrites,
-                 "Tune only launches, and rewrite no code");
+    app.add_flag("--no-rewrites", arguments_.no_rewrites, "Change only launches, and no code");
   }
 
   void add_capture_flags(CLI::App& app) {

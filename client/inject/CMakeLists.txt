@@ -2,7 +2,8 @@ gridtune_module(client/inject/preload LINK ${CMAKE_DL_LIBS})
 target_compile_options(gridtune_client_inject_preload PRIVATE -fno-exceptions -fno-sanitize=all)
 gridtune_module(client/inject/kernels
   USES client/cuda/toolkit client/formats/capture client/inject/preload client/ptx/binaries
-    client/ptx/launches)
+    client/ptx/launches
+  LINK Threads::Threads)
 gridtune_module(client/inject/serve USES client/inject/kernels client/lib LINK Threads::Threads)
 gridtune_module(client/inject/record USES client/inject/kernels client/system/process LINK Threads::Threads)
 gridtune_module(client/inject USES client/inject/record client/inject/serve)

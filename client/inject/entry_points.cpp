@@ -71,6 +71,9 @@ int intercept(Injection& self, const DriverCall& call) {
   if (call.api <= Api::extended_launch) [[likely]] {
     return self.serves ? self.server.launch(call) : call.forward();
   }
+  if (call.api == Api::begin_graph_capture || call.api == Api::end_graph_capture) {
+    return self.server.forward_capture(call);
+  }
   if ((!self.serves && self.folder == nullptr) || is_loading_a_rewrite) {
     return call.forward();
   }

@@ -172,7 +172,9 @@ void gridtune_handle::reload() {
       const auto match = match_section(application_, *table.entry());
       if (match.section != nullptr) {
         serve(match.section->winners, variants_of(application_, *match.section, *table.entry()),
-              rewrites_of(application_, *match.section, *table.entry()), {});
+              switches_.no_rewrites ? std::vector<ServedRewrites>{}
+                                    : rewrites_of(application_, *match.section, *table.entry()),
+              {});
         return;
       }
       mismatch = mismatch.empty() ? match.reason : mismatch;

@@ -22,7 +22,7 @@ bool is_on(const char* name) {
 Switches read_switches() {
   const char* table = ::secure_getenv("GRIDTUNE_TABLE");
   return {is_on("GRIDTUNE_DISABLE"), is_on("GRIDTUNE_LOG"), is_on("GRIDTUNE_REQUIRE"),
-          table != nullptr ? table : ""};
+          is_on("GRIDTUNE_NO_REWRITES"), table != nullptr ? table : ""};
 }
 
 }  // namespace gridtune::client

@@ -8,10 +8,11 @@
 namespace gridtune::client {
 
 struct Switches {
-  bool disable = false;  ///< GRIDTUNE_DISABLE: serve defaults
-  bool log = false;      ///< GRIDTUNE_LOG: explain first answers on standard error
-  bool require = false;  ///< GRIDTUNE_REQUIRE: a kernel without winners is an error
-  std::string table;     ///< GRIDTUNE_TABLE: read this table alone
+  bool disable = false;      ///< GRIDTUNE_DISABLE: serve defaults
+  bool log = false;          ///< GRIDTUNE_LOG: explain first answers on standard error
+  bool require = false;      ///< GRIDTUNE_REQUIRE: a kernel without winners is an error
+  bool no_rewrites = false;  ///< GRIDTUNE_NO_REWRITES: launch no rewritten code
+  std::string table;         ///< GRIDTUNE_TABLE: read this table alone
 
   /// The table to read in place of the usual ones, or null.
   [[nodiscard]] const char* named_table(const gridtune_options& options) const {

@@ -5,6 +5,7 @@ namespace gridtune {
 std::string obstacle_to(const Rewrite& rewrite, const RewriteOffer& offer) {
   for (const std::string& obstacle :
        {offer.obstacle, std::string{rewrite.problem()},
+        rewrite.alternates ? offer.order_obstacle : "",
         rewrite.loop != 0 ? offer.loop_obstacle : "",
         rewrite.pack > 1 || rewrite.split > 1 ? offer.pack_obstacle : "",
         rewrite.woven_blocks() > 1 ? offer.weave_obstacle : "",

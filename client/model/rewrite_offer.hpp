@@ -10,22 +10,18 @@ namespace gridtune {
 
 /// Each obstacle is a sentence about the kernel, with its line, or is empty if there is none.
 struct RewriteOffer {
-  std::string obstacle;  ///< to any rewrite, and so to fold and regs, which need nothing more
+  std::string obstacle;        ///< to any rewrite, and so to fold and regs, which need nothing more
+  std::string order_obstacle;  ///< to alternating
   std::string loop_obstacle;
   std::string pack_obstacle;   ///< and to split
   std::string weave_obstacle;  ///< to weaving blocks
   std::string neighbours_obstacle;
   bool uses_warps = false;  ///< so each warp must keep its threads
-  /// It leaves the assembler to choose whether a multiplication and an addition are fused.
-  bool may_fuse = false;
   std::uint32_t instructions = 0;
   /// The fewest bytes of an access that woven neighbours would merge; 0 if there is none.
   std::uint32_t merged_bytes = 0;
   /// The arguments that its addresses and loops are computed from.
   std::vector<FoldedArgument> sizes;
-  /// If it may fuse, all its arguments but the pointers. Round numbers, or a branch that they skip,
-  /// would hide another rounding from verification.
-  std::vector<FoldedArgument> guards;
 };
 
 /// Why the kernel cannot have this rewrite, or an empty string if it can.

@@ -57,15 +57,11 @@ std::string to_text(const Rewrite& rewrite) {
     parts.push_back(fmt::format("it has __launch_bounds__({}, {})", rewrite.real_block().volume(),
                                 rewrite.resident_blocks));
   }
-  for (const FoldedArgument& each : rewrite.folded) {
-    if (!each.is_guard) {
-      parts.push_back(folded_text(each));
-    }
+  if (rewrite.alternates) {
+    parts.emplace_back("every other launch takes its blocks in reverse order, to reuse L2");
   }
+  std::ranges::transform(rewrite.folded, std::back_inserter(parts), folded_text);
   parts.push_back(fmt::format("blockDim is the constant {}", to_text(rewrite.block)));
-  if (std::ranges::any_of(rewrite.folded, &FoldedArgument::is_guard)) {
-    parts.emplace_back("it runs only with the numbers that it was tuned with");
-  }
   return fmt::format("{}", fmt::join(parts, "; "));
 }
 

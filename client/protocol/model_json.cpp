@@ -129,11 +129,11 @@ GRIDTUNE_JSON_STRUCT(FunctionInfo, symbol, registers, static_shared_bytes, local
 GRIDTUNE_JSON_STRUCT(ArgumentType, name, bytes);
 GRIDTUNE_JSON_STRUCT(Variant, parameters, contract, module, function, arguments);
 GRIDTUNE_JSON_ENUM(Partners, "blocks-along-x", "blocks-along-y", "neighbours");
-GRIDTUNE_JSON_STRUCT(FoldedArgument, parameter, offset, length, value, is_real, is_guard);
+GRIDTUNE_JSON_STRUCT(FoldedArgument, parameter, offset, length, value, is_real);
 
 #define GRIDTUNE_REWRITE_FIELDS(FIELD)                                              \
   NLOHMANN_JSON_PASTE(FIELD, block, dimensions, loop, pack, split, weave, partners, \
-                      resident_blocks, folded)
+                      resident_blocks, alternates, folded)
 
 void to_json(Json& json, const Rewrite& value) { GRIDTUNE_REWRITE_FIELDS(GRIDTUNE_WRITE_FIELD) }
 
@@ -146,9 +146,9 @@ void from_json(const Json& json, Rewrite& value) {
 }
 
 GRIDTUNE_JSON_STRUCT(RewrittenWinner, rewrite, policy, module, ptx, speed_up);
-GRIDTUNE_JSON_STRUCT(RewriteOffer, obstacle, loop_obstacle, pack_obstacle, weave_obstacle,
-                     neighbours_obstacle, uses_warps, may_fuse, instructions, merged_bytes, sizes,
-                     guards);
+GRIDTUNE_JSON_STRUCT(RewriteOffer, obstacle, order_obstacle, loop_obstacle, pack_obstacle,
+                     weave_obstacle, neighbours_obstacle, uses_warps, instructions, merged_bytes,
+                     sizes);
 GRIDTUNE_JSON_STRUCT(CaptureInput, scrambled, call, has_tolerance);
 GRIDTUNE_JSON_STRUCT(CaptureSpec, symbol, recorded, proved, reason, other_inputs);
 

@@ -32,8 +32,8 @@ void add_mistakes(const std::vector<WinnerVerdict>& verdicts, CheckResult& check
     const Parameters& parameters = verdict.winner.parameters;
     const std::string example =
         (parameters.empty() ? "" : fmt::format("with {}, ", to_text(parameters))) + verdict.reason;
-    if (verdict.finding == WinnerVerdict::Finding::wrong && !verdict.known &&
-        std::ranges::count(check.mistakes, example, &Mistake::example) == 0) {
+    if ((verdict.finding == WinnerVerdict::Finding::wrong || verdict.has_wrong_rewrite) &&
+        !verdict.known && std::ranges::count(check.mistakes, example, &Mistake::example) == 0) {
       check.mistakes.push_back({example});
     }
   }

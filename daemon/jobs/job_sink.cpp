@@ -189,6 +189,10 @@ void JobSink::refuted(const Size& size) {
   });
 }
 
+void JobSink::rewrites_refuted() {
+  post([this] { remove_rewrites(); });
+}
+
 void JobSink::peer_results_searched(Result result, std::string recorded_on) {
   post([this, result = std::move(result), recorded_on = std::move(recorded_on)] {
     job_.add_device(result.device);
@@ -261,7 +265,23 @@ void JobSink::withdraw(const Size& size) {
   job_.results_.erase({task().spec.name, device_.name, size.x, size.y, size.z});
 }
 
+void JobSink::remove_rewrites() {
+  const std::string& kernel = task().spec.name;
+  store_.remove_rewrites(task().version);
+  publisher_.changed(kernel);
+  for (auto& [key, result] : job_.results_) {
+    result.rewritten.resize(result.kernel == kernel ? 0 : result.rewritten.size());
+  }
+  add_once(
+      job_.report_.notes,
+      kernel +
+          ": its rewrites are withdrawn, since one gave another result, as a data race can cause");
+}
+
 void JobSink::apply_verdicts(std::vector<WinnerVerdict> verdicts) {
+  if (std::ranges::any_of(verdicts, &WinnerVerdict::has_wrong_rewrite)) {
+    remove_rewrites();
+  }
   // Only a check that passes at the size of an earlier failure clears it, and has done so by now.
   const std::vector<FailedChoice> failed =
       store_.failed_choices(task().version, task().spec.criteria_hash);

@@ -76,6 +76,8 @@ class JobSink final : public SweepSink {
   void advised(Advice advice);
   /// A proved launch was wrong at this size. That suspends every winner of the kernel, at any size.
   void refuted(const Size& size);
+  /// Rewritten code was wrong. The kernel loses all its rewrites, and keeps its winners.
+  void rewrites_refuted();
   /// The result of a search in another tuner's results is reported, and not stored.
   void peer_results_searched(Result result, std::string recorded_on);
   /// Stored winners have been verified again. In a check, it must come after `checked`.
@@ -91,10 +93,11 @@ class JobSink final : public SweepSink {
   /// Adds what the search does not know, such as the regret, and whether the default is assumed.
   [[nodiscard]] Result completed(Result result,
                                  std::span<const Measurement> measurements = {}) const;
-  /// These four run on the service's thread.
+  /// These five run on the service's thread.
   void report_measurements(const std::vector<Measurement>& measurements);
   void store_wrong_choices(const Size& size, const std::vector<Measurement>& measurements);
   void withdraw(const Size& size);
+  void remove_rewrites();
   void apply_verdicts(std::vector<WinnerVerdict> verdicts);
 
   Job& job_;

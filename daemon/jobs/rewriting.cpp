@@ -29,9 +29,17 @@ void JobRewriteCompilers::keep(RewrittenWinner& winner) {
 }
 
 void RewritingSink::tuned(const Result& result, const std::vector<Measurement>& measurements) {
+  RewriteFindings found = is_refuted_ ? RewriteFindings{} : rewrites_of(result);
   Result& kept = tuned_.emplace_back(result);
-  kept.rewritten = rewrites_of(result);
+  kept.rewritten = std::move(found.winners);
   sink_.tuned(kept, measurements);
+  if (found.is_refuted) {
+    is_refuted_ = true;
+    for (Result& each : tuned_) {
+      each.rewritten.clear();
+    }
+    sink_.rewrites_refuted();
+  }
 }
 
 void RewritingSink::counters_read(const Result& result) {
@@ -44,7 +52,7 @@ void RewritingSink::counters_read(const Result& result) {
 }
 
 /// A rewrite stands only for the winner's launch, since no other is verified over the range.
-std::vector<RewrittenWinner> RewritingSink::rewrites_of(const Result& winner) try {
+RewriteFindings RewritingSink::rewrites_of(const Result& winner) try {
   if (!compilers_ || compilers_->parameters() != winner.parameters) {
     compilers_.emplace(host_, worker_, sink_,
                        CodeToCompile{plugin_, plan_.target.device.model, winner.parameters});

@@ -54,7 +54,7 @@ class RewritingSink final : public SweepSink {
   [[nodiscard]] bool out_of_time() const override { return sink_.out_of_time(); }
 
  private:
-  std::vector<RewrittenWinner> rewrites_of(const Result& winner);
+  RewriteFindings rewrites_of(const Result& winner);
 
   Host& host_;
   Worker& worker_;
@@ -64,6 +64,7 @@ class RewritingSink final : public SweepSink {
   VariantBench bench_of_;
   std::optional<JobRewriteCompilers> compilers_;  // for the last winner's variant
   std::vector<Result> tuned_;
+  bool is_refuted_ = false;
 };
 
 }  // namespace gridtune

@@ -87,10 +87,11 @@ Reply Session::answer(const WorkerRequest& request) {
 }
 
 const RewritableKernel& Session::rewritable(const WorkerRequest& request) {
-  if (const std::pair wanted{request.plugin, request.parameters};
+  if (const std::tuple wanted{request.plugin, request.parameters, request.architecture};
       !rewritable_ || rewritable_of_ != wanted) {
     KernelPtx ptx = plugin(request.plugin).ptx(request);
-    rewritable_.emplace(std::move(ptx.text), ptx.symbol);
+    rewritable_.emplace(std::move(ptx.text), ptx.symbol, request.architecture,
+                        CubinCache{request.cache}, ptx.cubin);
     rewritable_of_ = wanted;
   }
   return *rewritable_;
@@ -119,8 +120,7 @@ Compiled Session::compile(const WorkerRequest& request) {
     ::setpriority(PRIO_PROCESS, 0, background);
   }
   const std::optional<Rewrite>& rewrite = request.problem.rewrite;
-  const Binary binary = rewrite ? rewritable(request).compile(*rewrite, request.architecture,
-                                                              CubinCache{request.cache})
+  const Binary binary = rewrite ? rewritable(request).compile(*rewrite)
                                 : Binary{plugin(request.plugin).cubin(request)};
   return wanted ? Compiled{to_hex(binary.cubin), binary.ptx} : Compiled{};
 }

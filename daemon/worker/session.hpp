@@ -33,7 +33,7 @@ class Session {
 
   std::map<std::string, std::unique_ptr<Plugin>> plugins_;
   std::optional<RewritableKernel> rewritable_;
-  std::pair<std::string, Parameters> rewritable_of_;  // a plugin and a variant
+  std::tuple<std::string, Parameters, std::uint32_t> rewritable_of_;  // and the architecture
   std::unique_ptr<GpuBench> gpu_;
   std::shared_future<Nvml> nvml_;
 };

@@ -35,7 +35,8 @@ using PrepareHook = std::function<void(const std::string&, const Size&, const Ca
 struct FakeMachine {
   PrepareHook before_prepare;
   std::uint32_t wrong_threads = 0;  ///< a block of so many gives 1234.5 in place of 6789.5
-  bool has_ptx = false;  ///< so that it can be rewritten; a weave of 4 is then twice as fast
+  bool has_ptx = false;   ///< so that it can be rewritten; a weave of 4 is then twice as fast
+  bool has_race = false;  ///< so that another order of threads gives another result
   std::vector<Device> gpus{fake_target().device};
   std::string dead_gpu;              ///< listed, but it cannot be opened
   std::atomic<int> utilisation = 0;  ///< below 0: unknown
@@ -102,10 +103,11 @@ class FakeBench final : public Bench {
     }
     return screen(problem, launches, 0, rounds);
   }
-  std::vector<Verdict> verify(const Problem&, std::span<const Launch> launches) override {
+  std::vector<Verdict> verify(const Problem& problem, std::span<const Launch> launches) override {
     std::vector<Verdict> verdicts(launches.size());
     for (std::size_t i = 0; i < launches.size(); ++i) {
-      if (launches[i].block.volume() == machine_.wrong_threads) {
+      if (launches[i].block.volume() == machine_.wrong_threads ||
+          (machine_.has_race && problem.rewrite && problem.rewrite->moves_threads())) {
         verdicts[i] = {
             .flaw = Flaw::wrong_value, .buffer = "y", .expected = "6789.5", .actual = "1234.5"};
       }

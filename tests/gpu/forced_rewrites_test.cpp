@@ -82,9 +82,9 @@ TEST_P(ForcedRewrites, LeaveTheMemoryThatTheOriginalLeaves) {
   if (list.gpus.empty()) {
     GTEST_SKIP() << list.problem;
   }
-  const KernelCase kernel = kernel_cases().at(GetParam());
+  const KernelCase kernel = cases_for_a_gpu().at(GetParam());
   const std::string ptx = read_file(REWRITE_KERNELS);
-  const RewritableKernel code{ptx, kernel.name};
+  const RewritableKernel code{ptx, kernel.name, list.gpus[0].model.architecture(), CubinCache{""}};
   const RewriteOffer offer = code.offer();
   ASSERT_EQ(offer.obstacle.empty(), kernel.offered != 0) << offer.obstacle;
   Stage stage{ptx, kernel.name};
@@ -92,10 +92,8 @@ TEST_P(ForcedRewrites, LeaveTheMemoryThatTheOriginalLeaves) {
     std::vector<std::pair<Rewrite, std::future<Binary>>> all;
     for (const Rewrite& rewrite : forced_rewrites(asked)) {
       if (obstacle_to(rewrite, offer).empty()) {
-        all.emplace_back(rewrite, std::async(std::launch::async, [&, rewrite] {
-                           return code.compile(rewrite, list.gpus[0].model.architecture(),
-                                               CubinCache{""});
-                         }));
+        all.emplace_back(rewrite, std::async(std::launch::async,
+                                             [&, rewrite] { return code.compile(rewrite); }));
       }
     }
     const Memory expected = stage.after(stage.original, asked.launch, asked.n);
@@ -104,15 +102,15 @@ TEST_P(ForcedRewrites, LeaveTheMemoryThatTheOriginalLeaves) {
           rewrite, with_variables_of(stage.original, binary.get().cubin), kernel.name};
       ASSERT_TRUE(stage.after(static_cast<CUfunction>(function.handle()),
                               rewrite.real_launch(asked.launch, resident).value(), asked.n,
-                              rewrite.last_argument(asked.launch)) == expected)
+                              rewrite.last_argument(asked.launch, true)) == expected)
           << described(rewrite);
     }
   }
 }
 
 INSTANTIATE_TEST_SUITE_P(Kernels, ForcedRewrites,
-                         testing::Range<std::size_t>(0, kernel_cases().size()),
-                         [](const auto& each) { return kernel_cases().at(each.param).name; });
+                         testing::Range<std::size_t>(0, cases_for_a_gpu().size()),
+                         [](const auto& each) { return cases_for_a_gpu().at(each.param).name; });
 
 }  // namespace
 }  // namespace gridtune::test::rewrites

@@ -48,6 +48,9 @@ TEST_F(Rewritten, CodeSharesTheProgramsVariablesAndKeepsItsResults) {
   EXPECT_THAT(log_of(rewritable_, {"others"}),
               testing::AllOf(testing::ContainsRegex("scale: [^\n]*rewritten"),
                              testing::ContainsRegex("reverse: [^\n]*rewritten")));
+  EXPECT_THAT(log_of(rewritable_, {"beside"}), HasSubstr("its rewrite is not loaded"));
+  EXPECT_THAT(home_.gridtune({"run", "--summary", "--no-rewrites", "--", built(rewritable_)}).err,
+              testing::Not(HasSubstr(", rewritten")));
   EXPECT_THAT(home_.gridtune({"run", "--summary", "--", built(rewritable_)}).err,
               HasSubstr(", rewritten"));
 
@@ -82,6 +85,8 @@ TEST_F(Rewritten, CodeOfAManifestIsLaunchedByItsServedKernel) {
   home_.json({"init", "bump.cu"});
   const Json report = home_.json({"tune", "bump.toml", "--size", std::to_string(n)});
   ASSERT_TRUE(report.at("results").at(0).contains("rewritten")) << report;
+
+  EXPECT_EQ(home_.gridtune({"check", "bump", "--size", std::to_string(n - 77)}).status, 0);
 
   const std::string table = home_.folder() / "table";
   const ServedKernel bump{"bump", {.table = table.c_str()}};

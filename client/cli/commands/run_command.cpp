@@ -1,4 +1,5 @@
 // `gridtune run`.
+#include <cstdlib>
 #include <utility>
 
 #include "client/cli/commands/commands.hpp"
@@ -26,8 +27,12 @@ ProgramRecorder recorder_or_served(const Arguments& arguments) try {
 }  // namespace
 
 Output run_program(const Arguments& arguments) {
+  if (arguments.no_rewrites) {
+    ::setenv("GRIDTUNE_NO_REWRITES", "1", 1);
+  }
   if (arguments.environment) {
-    const std::vector<std::string> variables = serving_variables();
+    std::vector<std::string> variables = serving_variables();
+    variables.insert(variables.end(), arguments.no_rewrites ? 1 : 0, "GRIDTUNE_NO_REWRITES=1");
     return output_under("variables", variables, joined(variables, "\n") + '\n');
   }
   if (arguments.names.empty()) {

@@ -126,11 +126,12 @@ void rewrite_fields(Stream& io, Entry& entry) {
       for (auto& each : winner.rewritten) {
         auto& rewrite = each.rewrite;
         io(rewrite.block.x, rewrite.block.y, rewrite.block.z, rewrite.dimensions, rewrite.loop,
-           rewrite.pack, rewrite.split, rewrite.weave, rewrite.partners, rewrite.resident_blocks);
+           rewrite.pack, rewrite.split, rewrite.weave, rewrite.partners, rewrite.resident_blocks,
+           rewrite.alternates);
         io.count(rewrite.folded);
         for (auto& argument : rewrite.folded) {
-          io(argument.parameter, argument.offset, argument.length, argument.value, argument.is_real,
-             argument.is_guard);
+          io(argument.parameter, argument.offset, argument.length, argument.value,
+             argument.is_real);
         }
         policy_fields(io, each.policy);
         io(each.module, each.speed_up);

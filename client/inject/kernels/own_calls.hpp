@@ -27,6 +27,11 @@ inline unsigned long long current_context_id() {
   return id;
 }
 
+inline bool has_closed_a_graph(CUresult of_its_end) {
+  return of_its_end == CUDA_SUCCESS || of_its_end == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
+         of_its_end == CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
+}
+
 /// While it lasts, this thread's calls do not spoil a graph that another thread is capturing.
 class BesideGraphCaptures {
  public:

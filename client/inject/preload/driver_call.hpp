@@ -17,6 +17,8 @@ enum class Api : std::uint8_t {
   unload,
   end_context,
   instantiate_graph,
+  begin_graph_capture,
+  end_graph_capture,
   get_address,
 };
 

@@ -12,33 +12,41 @@
 #include "client/inject/preload/driver_call.hpp"
 
 // The functions that are intercepted, by the names that the driver exports.
-#define GRIDTUNE_INTERCEPTED(X)                           \
-  X(cuLaunchKernel, launch)                               \
-  X(cuLaunchKernel_ptsz, launch)                          \
-  X(cuLaunchKernelEx, extended_launch)                    \
-  X(cuLaunchKernelEx_ptsz, extended_launch)               \
-  X(cuModuleLoadData, load_module)                        \
-  X(cuModuleLoadDataEx, load_module)                      \
-  X(cuModuleLoadFatBinary, load_module)                   \
-  X(cuModuleLoad, read_module)                            \
-  X(cuLibraryLoadData, load_library)                      \
-  X(cuLibraryLoadFromFile, read_library)                  \
-  X(cuModuleUnload, unload)                               \
-  X(cuLibraryUnload, unload)                              \
-  X(cuCtxDestroy, end_context)                            \
-  X(cuCtxDestroy_v2, end_context)                         \
-  X(cuCtxDetach, end_context)                             \
-  X(cuGreenCtxDestroy, end_context)                       \
-  X(cuDevicePrimaryCtxRelease, end_context)               \
-  X(cuDevicePrimaryCtxRelease_v2, end_context)            \
-  X(cuDevicePrimaryCtxReset, end_context)                 \
-  X(cuDevicePrimaryCtxReset_v2, end_context)              \
-  X(cuGraphInstantiate, instantiate_graph)                \
-  X(cuGraphInstantiate_v2, instantiate_graph)             \
-  X(cuGraphInstantiateWithFlags, instantiate_graph)       \
-  X(cuGraphInstantiateWithParams, instantiate_graph)      \
-  X(cuGraphInstantiateWithParams_ptsz, instantiate_graph) \
-  X(cuGetProcAddress, get_address)                        \
+#define GRIDTUNE_INTERCEPTED(X)                            \
+  X(cuLaunchKernel, launch)                                \
+  X(cuLaunchKernel_ptsz, launch)                           \
+  X(cuLaunchKernelEx, extended_launch)                     \
+  X(cuLaunchKernelEx_ptsz, extended_launch)                \
+  X(cuModuleLoadData, load_module)                         \
+  X(cuModuleLoadDataEx, load_module)                       \
+  X(cuModuleLoadFatBinary, load_module)                    \
+  X(cuModuleLoad, read_module)                             \
+  X(cuLibraryLoadData, load_library)                       \
+  X(cuLibraryLoadFromFile, read_library)                   \
+  X(cuModuleUnload, unload)                                \
+  X(cuLibraryUnload, unload)                               \
+  X(cuCtxDestroy, end_context)                             \
+  X(cuCtxDestroy_v2, end_context)                          \
+  X(cuCtxDetach, end_context)                              \
+  X(cuGreenCtxDestroy, end_context)                        \
+  X(cuDevicePrimaryCtxRelease, end_context)                \
+  X(cuDevicePrimaryCtxRelease_v2, end_context)             \
+  X(cuDevicePrimaryCtxReset, end_context)                  \
+  X(cuDevicePrimaryCtxReset_v2, end_context)               \
+  X(cuGraphInstantiate, instantiate_graph)                 \
+  X(cuGraphInstantiate_v2, instantiate_graph)              \
+  X(cuGraphInstantiateWithFlags, instantiate_graph)        \
+  X(cuGraphInstantiateWithParams, instantiate_graph)       \
+  X(cuGraphInstantiateWithParams_ptsz, instantiate_graph)  \
+  X(cuStreamBeginCapture, begin_graph_capture)             \
+  X(cuStreamBeginCapture_ptsz, begin_graph_capture)        \
+  X(cuStreamBeginCapture_v2, begin_graph_capture)          \
+  X(cuStreamBeginCapture_v2_ptsz, begin_graph_capture)     \
+  X(cuStreamBeginCaptureToGraph, begin_graph_capture)      \
+  X(cuStreamBeginCaptureToGraph_ptsz, begin_graph_capture) \
+  X(cuStreamEndCapture, end_graph_capture)                 \
+  X(cuStreamEndCapture_ptsz, end_graph_capture)            \
+  X(cuGetProcAddress, get_address)                         \
   X(cuGetProcAddress_v2, get_address)
 
 #define GRIDTUNE_PARAMETERS \
@@ -173,7 +181,7 @@ struct Slot {
   Api api;
   bool per_thread_stream;
 };
-std::array<Slot, 96> slots;
+std::array<Slot, 128> slots;
 
 template <std::size_t index>
 int slot_hook(GRIDTUNE_PARAMETERS) {

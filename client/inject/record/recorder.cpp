@@ -74,11 +74,6 @@ Call call_named(std::string_view name) {
   return found != calls.end() ? found->second : Call::ignored;
 }
 
-bool has_closed_a_graph(CUresult of_its_end) {
-  return of_its_end == CUDA_SUCCESS || of_its_end == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
-         of_its_end == CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
-}
-
 template <class T>
 T first_parameter(const CUpti_CallbackData& data) {
   return *static_cast<const T*>(data.functionParams);

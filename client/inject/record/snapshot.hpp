@@ -7,8 +7,8 @@
 #include <string_view>
 
 #include "client/formats/capture/capture.hpp"
+#include "client/inject/kernels/gpu_wait.hpp"
 #include "client/inject/kernels/module_images.hpp"
-#include "client/inject/record/gpu_wait.hpp"
 #include "client/inject/record/memory_copy.hpp"
 
 namespace gridtune::inject {

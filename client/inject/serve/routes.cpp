@@ -1,6 +1,6 @@
 #include "client/inject/serve/routes.hpp"
 
-#include <cstring>
+#include <bit>
 
 #include "client/inject/kernels/own_calls.hpp"
 #include "client/model/text.hpp"
@@ -19,6 +19,11 @@ constexpr std::uint64_t most_fruitless = 61;
 /// A rewrite suits fewer sizes than a block does, since it changes how many threads there are.
 constexpr double farthest_rewritten_size = 4;
 
+/// An attempt may take a second, so each waits for 16 times as many launches as the last.
+bool is_time_to_load(std::uint64_t misses) {
+  return std::has_single_bit(misses) && std::countr_zero(misses) % 4 == 0;
+}
+
 CUcontext current_context() {
   CUcontext context = nullptr;
   GRIDTUNE_DRIVER(cuCtxGetCurrent, &context);
@@ -29,17 +34,6 @@ CUcontext current_context() {
 bool runs_in(CUcontext context, CUstream stream) {
   CUcontext own = nullptr;
   return GRIDTUNE_DRIVER(cuStreamGetCtx, stream, &own) == CUDA_SUCCESS && own == context;
-}
-
-std::uint64_t value_at(const char* bytes, std::size_t length) {
-  if (std::uint32_t value = 0; length == sizeof value) [[likely]] {
-    std::memcpy(&value, bytes, sizeof value);
-    return value;
-  }
-  std::uint64_t value = 0;
-  length == sizeof value ? std::memcpy(&value, bytes, sizeof value)
-                         : std::memcpy(&value, bytes, length);
-  return value;
 }
 
 /// Returns false if the call lacks arguments.
@@ -176,13 +170,13 @@ void Routes::choose_route(Function& function, const LaunchCall& call) {
   function.block = block;
 }
 
-Substitute Routes::served(const LaunchCall& call, bool is_node) {
+bool Routes::serve(const LaunchCall& call, Substitute& substitute, bool is_node) {
   Function* const function = function_of(call);
   if (function == nullptr || function->kernel == nullptr || call.needs_its_blocks) {
-    return {};
+    return false;
   }
   if (function->fruitless > most_fruitless && ++function->skipped % most_fruitless != 0) {
-    return {};
+    return false;
   }
   if (function->route == nullptr || call.launch.grid != function->grid ||
       call.launch.block != function->block) {
@@ -191,10 +185,10 @@ Substitute Routes::served(const LaunchCall& call, bool is_node) {
   Route& route = *function->route;
   if (route.handle == nullptr) {
     function->fruitless = 0;
-    return {};
+    return false;
   }
   if (!update_bounds(route, *function->kernel, call)) {
-    return {};
+    return false;
   }
   if (const client::Answers& answers = route.handle->answers(); &answers != route.answers)
       [[unlikely]] {
@@ -208,32 +202,46 @@ Substitute Routes::served(const LaunchCall& call, bool is_node) {
   }
   route.handle->count_launch(route.size, route.answer.empty());
   if (is_node && !is_measured(route)) {
-    return {};
+    return false;
   }
   for (RewrittenRoute& rewrite : route.rewrites) {
-    if (const Substitute found = rewritten(*function, rewrite, call)) {
-      return found;
+    if (serve_rewritten(*function, rewrite, call, substitute)) {
+      return true;
     }
   }
   if (!route.is_served || route.trial->has_lost()) {
-    return {};
+    return false;
   }
-  return {route.trial, {route.answer.grid, route.answer.block, call.launch.shared_bytes}};
+  substitute.trial = route.trial;
+  substitute.launch = route.answer;
+  substitute.launch.shared_bytes = call.launch.shared_bytes;
+  return true;
 }
 
-const Routes::LoadedRewrite& Routes::loaded(Function& function, const client::ServedRewrite& served,
-                                            const LaunchCall& call) {
+Routes::LoadedRewrite& Routes::loaded(Function& function, const client::ServedRewrite& served,
+                                      const LaunchCall& call) {
   CUcontext context = current_context();
   const auto known = std::ranges::find_if(function.loaded, [&](const LoadedRewrite& each) {
     return each.served == &served && each.context == context;
   });
-  return known != function.loaded.end()
-             ? *known
-             : function.loaded.emplace_back(LoadedRewrite{&served, context, call.function(),
-                                                          function.kernel->load(served, call)});
+  LoadedRewrite& found =
+      known != function.loaded.end()
+          ? *known
+          : function.loaded.emplace_back(LoadedRewrite{&served, context, call.function()});
+  if (found.code == nullptr && !kernels_.gate.has_open_graph() && is_time_to_load(++found.misses))
+      [[unlikely]] {
+    try {
+      found.code = &function.kernel->load(served, call, kernels_.gate);
+    } catch (const Error& error) {
+      kernels_.log(function.kernel->symbol,
+                   fmt::format("its rewrite is not loaded: {}", error.what()));
+    }
+  }
+  return found;
 }
 
-Substitute Routes::rewritten(Function& function, RewrittenRoute& rewrite, const LaunchCall& call) {
+bool Routes::serve_rewritten(Function& function, RewrittenRoute& rewrite, const LaunchCall& call,
+                             Substitute& substitute) {
   const TunedKernel& kernel = *function.kernel;
   const Rewrite& source = rewrite.served->source.rewrite;
   const auto holds = [&](const FoldedArgument& each) {
@@ -241,13 +249,21 @@ Substitute Routes::rewritten(Function& function, RewrittenRoute& rewrite, const 
     return argument != nullptr && each.value_in(argument) == each.value;
   };
   if (rewrite.trial->has_lost() || !std::ranges::all_of(source.folded, holds)) {
-    return {};
+    return false;
   }
-  const auto& [served, context, original, code] = loaded(function, *rewrite.served, call);
-  const Launch asked{rewrite.launch.grid, rewrite.launch.block, call.launch.shared_bytes};
-  const auto real = code != nullptr ? code->real_launch(asked, original) : std::nullopt;
+  auto& [served, context, original, code, asked, real, last_argument, misses] =
+      loaded(function, *rewrite.served, call);
+  if (code == nullptr) {
+    return false;
+  }
+  if (!real || asked.grid != rewrite.launch.grid || asked.block != rewrite.launch.block ||
+      asked.shared_bytes != call.launch.shared_bytes) [[unlikely]] {
+    asked = {rewrite.launch.grid, rewrite.launch.block, call.launch.shared_bytes};
+    real = code->real_launch(asked, original);
+    last_argument = source.last_argument(asked);
+  }
   if (!real) {
-    return {};
+    return false;
   }
   if (!std::exchange(rewrite.is_told, true)) [[unlikely]] {
     kernels_.log(kernel.symbol, fmt::format("{} runs as {}, rewritten: {}", to_text(call.launch),
@@ -256,17 +272,23 @@ Substitute Routes::rewritten(Function& function, RewrittenRoute& rewrite, const 
       watcher->served(kernel.symbol, {call.launch, *real, rewrite.speed_up, true});
     }
   }
-  return {rewrite.trial, *real, static_cast<CUfunction>(code->handle()), &kernel.parameters,
-          source.last_argument(asked)};
+  was_reversed_ = was_reversed_ != source.alternates;
+  substitute.trial = rewrite.trial;
+  substitute.launch = *real;
+  substitute.function = static_cast<CUfunction>(code->handle());
+  substitute.parameters = &kernel.parameters;
+  substitute.last_argument = last_argument;
+  substitute.last_argument.is_reversed = was_reversed_ ? 1 : 0;
+  return true;
 }
 
-Substitute Routes::served(const GraphKernel& kernel) {
+bool Routes::serve(const GraphKernel& kernel, Substitute& substitute) {
   Function* const function = function_of(kernel.call);
   if (function == nullptr || (!has_one_model_ && kernel.parameters.ctx != current_context())) {
-    return {};
+    return false;
   }
   function->fruitless = 0;  // A node's bounds are worked out once for all of its launches.
-  return served(kernel.call, true);
+  return serve(kernel.call, substitute, true);
 }
 
 void Routes::judge(Route& route, const TunedKernel& kernel, const Launch& asked,

@@ -22,7 +22,7 @@ struct RewrittenRoute {
   bool is_told = false;
 };
 
-/// What is launched in place of a call. It is empty if the call is to stay as it is.
+/// What is launched in place of a call.
 struct Substitute {
   Trial* trial = nullptr;
   Launch launch;
@@ -30,8 +30,6 @@ struct Substitute {
   CUfunction function = nullptr;
   const std::vector<Parameter>* parameters = nullptr;  ///< the program's own
   AskedLaunch last_argument;
-
-  explicit operator bool() const { return trial != nullptr; }
 };
 
 /// One kernel with one grid and block, as of its last launch.
@@ -61,9 +59,11 @@ class Routes {
 
   /// Call this when the driver may have given handles to other functions.
   void forget_handles() { by_handle_.clear(); }
-  Substitute served(const LaunchCall& call, bool is_node = false);
+  /// Returns false if the call is to stay as it is. `substitute` is empty, and is filled member by
+  /// member, since a copy of what has only just been stored would stall the processor.
+  bool serve(const LaunchCall& call, Substitute& substitute, bool is_node = false);
   /// The same for a node, which may belong to any context.
-  Substitute served(const GraphKernel& kernel);
+  bool serve(const GraphKernel& kernel, Substitute& substitute);
   /// Tells of a route whose winner has lost its trial.
   void report_loss(const LaunchCall& call) const;
 
@@ -78,6 +78,10 @@ class Routes {
     CUcontext context = nullptr;
     CUfunction original = nullptr;  ///< in that context
     const RewrittenFunction* code = nullptr;
+    Launch asked;                ///< last time
+    std::optional<Launch> real;  ///< that stands for that
+    AskedLaunch last_argument;
+    std::uint64_t misses = 0;  ///< launches without the code
   };
 
   /// A function, with the route of its last launch.
@@ -104,13 +108,16 @@ class Routes {
   void choose_route(Function& function, const LaunchCall& call);
   void judge(Route& route, const TunedKernel& kernel, const Launch& asked,
              const client::Answers& answers);
-  static const LoadedRewrite& loaded(Function& function, const client::ServedRewrite& served,
-                                     const LaunchCall& call);
-  Substitute rewritten(Function& function, RewrittenRoute& rewrite, const LaunchCall& call);
+  /// Its code is null while that cannot be loaded.
+  LoadedRewrite& loaded(Function& function, const client::ServedRewrite& served,
+                        const LaunchCall& call);
+  bool serve_rewritten(Function& function, RewrittenRoute& rewrite, const LaunchCall& call,
+                       Substitute& substitute);
 
   TunedKernels& kernels_;
   const std::atomic<Watcher*>& watcher_;
   bool has_one_model_ = false;  // known to hold for all GPUs
+  bool was_reversed_ = false;   // the last launch of code that alternates, of whichever kernel
   std::unordered_map<FunctionKey, Function, FunctionHash> by_handle_;
   std::unordered_map<RouteKey, Route, boost::hash<RouteKey>> routes_;
 };

@@ -92,9 +92,8 @@ int Server::launch(const DriverCall& call) noexcept {
   bool is_winner = true;
   bool is_in_trial = false;
   try {
-    substitute = routes().served(asked);
     // A graph's node keeps the program's launch, which the program may read and change.
-    if (!substitute || asked.goes_into_a_graph()) {
+    if (!routes().serve(asked, substitute) || asked.goes_into_a_graph()) {
       return call.forward();
     }
     is_in_trial = substitute.trial->wants_launch();
@@ -118,9 +117,9 @@ int Server::launch(const DriverCall& call) noexcept {
 
 void Server::serve_graph(CUgraphExec graph, std::span<GraphKernel> kernels) {
   for (GraphKernel& kernel : kernels) {
-    Substitute substitute = routes().served(kernel);
+    Substitute substitute;
     ArgumentPointers pointers;
-    if (!substitute ||
+    if (!routes().serve(kernel, substitute) ||
         (substitute.function != nullptr && !gather_arguments(kernel.call, substitute, pointers))) {
       continue;
     }

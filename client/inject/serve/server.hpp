@@ -23,6 +23,7 @@ class Server {
   /// Changes the launches of a new executable graph, and of `kernels` to match. The graph that it
   /// was made from stays as it is, so a program that reads its nodes finds its own launches.
   void serve_graph(CUgraphExec graph, std::span<GraphKernel> kernels);
+  int forward_capture(const DriverCall& call) { return kernels_.gate.forward_capture(call); }
   void report_demand() { kernels_.report_demand(); }
 
  private:

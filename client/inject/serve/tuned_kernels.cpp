@@ -53,25 +53,25 @@ gridtune_handle* TunedKernel::handle(const ptx::Freedom& freedom, const LaunchCa
   return handles_.try_emplace(freedom, std::move(opened)).first->second.get();
 }
 
-const RewrittenFunction* TunedKernel::load(const client::ServedRewrite& rewrite,
-                                           const LaunchCall& call) {
+const RewrittenFunction& TunedKernel::load(const client::ServedRewrite& rewrite,
+                                           const LaunchCall& call, LoadGate& gate) {
   const BesideGraphCaptures relaxed;
   const std::string cubin = with_variables_of(call.function(), rewrite.cubin);
   const std::tuple key{static_cast<const void*>(&rewrite), current_context_id(), hash_bytes(cubin)};
   std::unique_lock lock{mutex_};
   if (const auto found = rewritten_.find(key); found != rewritten_.end()) {
-    return found->second.get();
+    return *found->second;
   }
   if (rewritten_.size() == most_loaded_rewrites) {
-    return nullptr;
+    throw Error("too many are loaded");
   }
   lock.unlock();
+  gate.await_idle_gpu();
   is_loading_a_rewrite = true;
   auto loaded = std::make_unique<RewrittenFunction>(rewrite.source.rewrite, cubin, symbol);
   is_loading_a_rewrite = false;
   lock.lock();
-  const RewrittenFunction* kept =
-      rewritten_.try_emplace(key, std::move(loaded)).first->second.get();
+  const RewrittenFunction& kept = *rewritten_.try_emplace(key, std::move(loaded)).first->second;
   lock.unlock();
   return kept;
 }

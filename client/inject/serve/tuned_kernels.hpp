@@ -4,6 +4,7 @@
 #include <set>
 
 #include "client/inject/kernels/module_images.hpp"
+#include "client/inject/serve/load_gate.hpp"
 #include "client/lib/handle.hpp"
 
 namespace gridtune::inject {
@@ -18,8 +19,9 @@ class TunedKernel {
   /// Null if none can be opened. The call's function is this kernel, in the current context.
   gridtune_handle* handle(const ptx::Freedom& freedom, const LaunchCall& call);
   /// Loads it into the current context, with the variables of the call's function. It lasts as long
-  /// as the process. Null if too many are loaded.
-  const RewrittenFunction* load(const client::ServedRewrite& rewrite, const LaunchCall& call);
+  /// as the process. Throws `Error` if too many are loaded, or the gate stays shut.
+  const RewrittenFunction& load(const client::ServedRewrite& rewrite, const LaunchCall& call,
+                                LoadGate& gate);
   /// Whether the driver takes this grid and block, as far as they decide that.
   [[nodiscard]] bool can_launch(const Launch& launch) const;
   void report_demand();
@@ -60,6 +62,8 @@ class TunedKernels {
   /// Writes a line to standard error, under GRIDTUNE_LOG.
   void log(const std::string& symbol, const std::string& sentence) const;
   [[nodiscard]] bool logs() const { return switches_.log; }
+
+  LoadGate gate;
 
  private:
   /// The symbol, the GPU's name, the registers, the most threads and the PTX. A module that is

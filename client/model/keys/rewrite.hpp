@@ -13,23 +13,29 @@
 
 namespace gridtune {
 
+/// Of up to eight bytes. A copy of a constant length needs no call.
+inline std::uint64_t value_at(const char* bytes, std::size_t length) {
+  if (std::uint32_t value = 0; length == sizeof value) [[likely]] {
+    std::memcpy(&value, bytes, sizeof value);
+    return value;
+  }
+  std::uint64_t value = 0;
+  length == sizeof value ? std::memcpy(&value, bytes, sizeof value)
+                         : std::memcpy(&value, bytes, length);
+  return value;
+}
+
 /// Up to eight bytes of one parameter, which the rewritten code takes to have this value.
 struct FoldedArgument {
   std::uint32_t parameter = 0;
   std::uint32_t offset = 0;
   std::uint32_t length = 0;
   std::uint64_t value = 0;
-  bool is_real = false;   ///< it is declared as a float or a double
-  bool is_guard = false;  ///< the code still reads it, but is verified for no other value
+  bool is_real = false;  ///< it is declared as a float or a double
 
   /// `argument` is the whole parameter.
   [[nodiscard]] std::uint64_t value_in(const void* argument) const {
-    std::uint64_t found = 0;
-    const char* const bytes = static_cast<const char*>(argument) + offset;
-    // A copy of a constant length needs no call.
-    length == sizeof(std::uint32_t) ? std::memcpy(&found, bytes, sizeof(std::uint32_t))
-                                    : std::memcpy(&found, bytes, length);
-    return found;
+    return value_at(static_cast<const char*>(argument) + offset, length);
   }
   [[nodiscard]] bool lies_within(std::size_t parameter_bytes) const {
     return std::size_t{offset} + length <= parameter_bytes;
@@ -53,6 +59,7 @@ enum class Partners : std::uint8_t {
 struct AskedLaunch {
   gridtune_dim3 grid{};
   std::uint32_t shared_bytes = 0;  ///< for each woven block
+  std::uint32_t is_reversed = 0;   ///< code that alternates then begins with the last block
 };
 
 inline constexpr std::uint32_t max_weave = 16;
@@ -77,6 +84,8 @@ struct Rewrite {
   Partners partners = Partners::blocks_along_x;
   /// The launch bounds leave registers for this many real blocks on an SM; 0 asks for nothing.
   std::uint32_t resident_blocks = 0;
+  /// Every other launch takes its blocks in reverse order, and so begins with data that is in L2.
+  bool alternates = false;
   std::vector<FoldedArgument> folded;
 
   [[nodiscard]] std::uint32_t woven(Partners which) const { return partners == which ? weave : 1; }
@@ -86,7 +95,9 @@ struct Rewrite {
     return pack > 1 || split > 1 || woven(Partners::neighbours) > 1;
   }
   /// Whether any thread runs at another place of the real launch than its own.
-  [[nodiscard]] bool moves_threads() const { return loop != 0 || weave > 1 || regroups_threads(); }
+  [[nodiscard]] bool moves_threads() const {
+    return loop != 0 || weave > 1 || alternates || regroups_threads();
+  }
   /// The real threads that one block takes.
   [[nodiscard]] std::uint32_t threads_for_a_block() const {
     return static_cast<std::uint32_t>(block.volume() / woven(Partners::neighbours));
@@ -100,9 +111,9 @@ struct Rewrite {
                      : (axis == 1 ? woven(Partners::blocks_along_y) : 1);
   }
 
-  [[nodiscard]] AskedLaunch last_argument(const Launch& asked) const {
+  [[nodiscard]] AskedLaunch last_argument(const Launch& asked, bool is_reversed = false) const {
     const std::uint32_t unit = woven_blocks() > 1 ? shared_alignment : 1;
-    return {asked.grid, (asked.shared_bytes + unit - 1) / unit * unit};
+    return {asked.grid, (asked.shared_bytes + unit - 1) / unit * unit, is_reversed ? 1U : 0U};
   }
 
   /// `resident` is how many real blocks the whole GPU runs at once. Returns nothing if this code

@@ -97,10 +97,24 @@ class Remapper {
     }
   }
 
+  /// A reversed launch counts the slots from their other end.
+  Triple slot_in_order() {
+    const Operand asked = asked_word(out_, excerpt_.kernel(), offsetof(AskedLaunch, is_reversed));
+    const Operand is_reversed = out_.compute("setp.ne.u32", {asked, immediate(0)});
+    Triple slot = slot_;
+    for (unsigned axis = 0; axis < rewrite_.dimensions; ++axis) {
+      const Operand count = rewrite_.loop != 0 ? slots_.at(axis) : real("%nctaid", axis);
+      const Operand last = out_.compute("sub.u32", {count, immediate(1)});
+      const Operand from_end = out_.compute("sub.u32", {last, slot.at(axis)});
+      slot.at(axis) = out_.compute("selp.u32", {from_end, slot.at(axis), is_reversed});
+    }
+    return slot;
+  }
+
   Coordinates find_coordinates() {
     const Operand copy =
         rewrite_.weave > 1 ? out_.compute("mov.u32", {symbol(copy_register)}) : Operand{};
-    Triple block = slot_;
+    Triple block = rewrite_.alternates ? slot_in_order() : slot_;
     Triple thread{real("%tid", 0), real("%tid", 1), real("%tid", 2)};
     if (rewrite_.woven_blocks() > 1) {
       Operand& woven = block.at(rewrite_.partners == Partners::blocks_along_x ? 0 : 1);

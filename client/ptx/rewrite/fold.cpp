@@ -39,34 +39,6 @@ std::vector<FoldedArgument> size_arguments(const Execution& execution) {
   return found;
 }
 
-std::vector<FoldedArgument> guards_of(const Function& kernel, const Execution& execution,
-                                      std::span<const FoldedArgument> sizes) {
-  constexpr std::uint32_t pointer_bytes = 8;
-  std::set<std::pair<std::uint32_t, std::int64_t>> pointers;
-  for (const Event& event : execution.events) {
-    if (const Node& base = (*execution.values)[execution.base_of(event.address)];
-        base.kind == Kind::argument) {
-      pointers.emplace(base.serial, base.number);
-    }
-  }
-  std::vector<FoldedArgument> guards;
-  for (std::uint32_t i = 0; i < kernel.parameter_count; ++i) {
-    const Variable& parameter = kernel.parameters()[i];
-    const bool may_be_pointer = parameter.bytes == pointer_bytes && parameter.type.is_integer() &&
-                                parameter.type.kind != Type::Kind::bits &&
-                                std::ranges::count(sizes, i, &FoldedArgument::parameter) == 0;
-    for (std::uint32_t offset = 0; offset < parameter.bytes && !may_be_pointer;
-         offset += pointer_bytes) {
-      if (!pointers.contains({i, offset})) {
-        const auto length = static_cast<std::uint32_t>(
-            std::min<std::uint64_t>(parameter.bytes - offset, pointer_bytes));
-        guards.push_back({.parameter = i, .offset = offset, .length = length, .is_guard = true});
-      }
-    }
-  }
-  return guards;
-}
-
 /// A load stays, since it may be of a vector, but what it reads of those arguments goes unused.
 void fold_arguments(Excerpt& excerpt, std::span<const FoldedArgument> arguments) {
   Editor out{excerpt, excerpt.kernel()};
@@ -78,7 +50,7 @@ void fold_arguments(Excerpt& excerpt, std::span<const FoldedArgument> arguments)
       const Type type = decode(operation.opcode).type;
       for (std::int64_t offset = place.number; Operand & operand : operation.operands) {
         const auto found = std::ranges::find_if(arguments, [&](const FoldedArgument& each) {
-          return !each.is_guard && each.parameter == place.index && each.offset == offset &&
+          return each.parameter == place.index && each.offset == offset &&
                  each.length * 8 == type.bits;
         });
         if (operation.writes(operand) && found != arguments.end()) {

@@ -12,10 +12,6 @@ namespace gridtune::ptx {
 /// mixed into it, such as a key, are left out.
 std::vector<FoldedArgument> size_arguments(const Execution& execution);
 
-/// The bytes of all its arguments but the pointers.
-std::vector<FoldedArgument> guards_of(const Function& kernel, const Execution& execution,
-                                      std::span<const FoldedArgument> sizes);
-
 void fold_arguments(Excerpt& excerpt, std::span<const FoldedArgument> arguments);
 
 }  // namespace gridtune::ptx

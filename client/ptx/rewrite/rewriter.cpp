@@ -4,10 +4,10 @@
 
 #include "client/model/text.hpp"
 #include "client/ptx/proof/proof.hpp"
+#include "client/ptx/rewrite/approximations.hpp"
 #include "client/ptx/rewrite/cooperation.hpp"
 #include "client/ptx/rewrite/coordinates.hpp"
 #include "client/ptx/rewrite/fold.hpp"
-#include "client/ptx/rewrite/rounding.hpp"
 #include "client/ptx/rewrite/variables.hpp"
 #include "client/ptx/rewrite/weave.hpp"
 
@@ -50,6 +50,9 @@ std::optional<Obstacle> obstacle_to_copying(const Excerpt& excerpt) {
   }
   if (excerpt.kernel().parameter_count >= max_rewritten_parameters) {
     return Obstacle{"it has too many parameters", excerpt.kernel().place};
+  }
+  if (const std::optional<Place> place = find_unpinnable_fusion(excerpt)) {
+    return Obstacle{"the assembler may fuse its pairs of floats", *place};
   }
   const bool has_constant_memory = std::ranges::any_of(excerpt.globals, [](const auto& each) {
     return each.second.variable.space == Space::constant;
@@ -99,7 +102,6 @@ class Rewriter {
     const Excerpt excerpt{module, kernel};
     for (const Function& function : excerpt.functions) {
       offer_.instructions += static_cast<std::uint32_t>(function.instructions.size());
-      offer_.may_fuse = offer_.may_fuse || may_fuse(function);
     }
     offer_.obstacle =
         first_of({obstacle_in_declaration(module, kernel), obstacle_to_copying(excerpt)});
@@ -108,9 +110,7 @@ class Rewriter {
     }
     execution_ = execute(module, kernel, Unit::thread, AtObstacle::go_on);
     const Cooperation found = find_cooperation(excerpt, execution_);
-    offer_.obstacle =
-        first_of({found.to_other_code,
-                  offer_.may_fuse ? obstacle_to_open_rounding(kernel, execution_) : std::nullopt});
+    offer_.obstacle = first_of({found.to_other_code});
     const auto use = [](const std::optional<Place>& place, const char* text) {
       return place ? std::optional{Obstacle{text, *place}} : std::nullopt;
     };
@@ -118,6 +118,7 @@ class Rewriter {
     has_shared_memory_ = found.shared_memory.has_value();
     has_barrier_ = found.barrier.has_value();
     offer_.uses_warps = found.warps.has_value();
+    offer_.order_obstacle = first_of({found.to_moving});
     offer_.loop_obstacle = first_of({found.to_moving, found.to_going_on});
     offer_.pack_obstacle =
         first_of({found.to_moving, use(found.shared_memory, "it uses shared memory"),
@@ -162,9 +163,6 @@ class Rewriter {
       const Variable& parameter = kernel_.parameters()[each.parameter];
       each.is_real = !parameter.is_array && parameter.type.kind == Type::Kind::real;
     }
-    if (offer_.may_fuse) {
-      offer_.guards = guards_of(kernel_, execution_, offer_.sizes);
-    }
     return offer_;
   }
 
@@ -173,8 +171,9 @@ class Rewriter {
     if (const std::string obstacle = obstacle_to(rewrite, offer_); !obstacle.empty()) {
       throw Error("{}", obstacle);
     }
-    fold_arguments(excerpt, rewrite.folded);
     share_program_variables(excerpt);
+    hide_approximated_values(excerpt);
+    fold_arguments(excerpt, rewrite.folded);
     Function& kernel = excerpt.kernel();
     add_asked_launch(kernel);
     kernel.required_block = rewrite.real_block();
@@ -211,8 +210,12 @@ RewriteOffer offer_rewrites(const Module& module, const Function& kernel) {
   return Rewriter{module, kernel}.offer();
 }
 
-std::string rewritten_ptx(const Module& module, const Function& kernel, const Rewrite& rewrite) {
+std::string rewritten_ptx(const Module& module, const Function& kernel, const Rewrite& rewrite,
+                          std::optional<Fusion> fusion) {
   Excerpt excerpt{module, kernel};
+  if (fusion) {
+    pin_rounding(excerpt, *fusion);
+  }
   Rewriter{module, kernel}.apply(rewrite, excerpt);
   return write_module(excerpt);
 }

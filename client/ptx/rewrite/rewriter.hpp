@@ -3,7 +3,7 @@
 #pragma once
 
 #include "client/model/rewrite_offer.hpp"
-#include "client/ptx/syntax/module.hpp"
+#include "client/ptx/rewrite/rounding.hpp"
 
 namespace gridtune::ptx {
 
@@ -14,7 +14,8 @@ bool is_rewritable(const Module& module, const Function& kernel);
 RewriteOffer offer_rewrites(const Module& module, const Function& kernel);
 
 /// A module with that kernel alone, under the same name. Throws an `Error` with the obstacle if the
-/// rewrite is not offered.
-std::string rewritten_ptx(const Module& module, const Function& kernel, const Rewrite& rewrite);
+/// rewrite is not offered. With a `fusion`, its rounding is pinned first.
+std::string rewritten_ptx(const Module& module, const Function& kernel, const Rewrite& rewrite,
+                          std::optional<Fusion> fusion = {});
 
 }  // namespace gridtune::ptx

@@ -185,9 +185,8 @@ class KernelCall(ConfigurableCall):
         return self._launches(index, build)
 
     def _tries_rewrites(self, index: int, build: Build) -> bool:
-        return self._definition.rewrites and can_be_rewritten(
-            self._executable(index), build, self._arguments
-        )
+        wanted = self._definition.rewrites and not is_set("GRIDTUNE_NO_REWRITES")
+        return wanted and can_be_rewritten(self._executable(index), build, self._arguments)
 
     def _launches(self, index: int, build: Build) -> dict[str, Any]:
         """The reply of `plan_launches`, or its like for a launch that nothing lets change."""

@@ -46,7 +46,7 @@ def tune(
     variables: Mapping[str, Any] | None = None,
     evaluations: int = USUAL_EVALUATIONS,
     cold: bool = False,
-    rewrites: bool = False,
+    rewrites: bool = True,
     progress: bool | None = None,
 ) -> TunedKernel:
     """Tunes a kernel on copies of these arguments, unless a winner is stored. See docs/python.md.

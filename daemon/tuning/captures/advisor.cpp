@@ -172,7 +172,7 @@ CaptureFindings advise(const CapturePlan& plan, CaptureBench& bench) {
 
 void add_rewrites(const CapturePlan& plan, CaptureBench& bench, RewriteCompilers& compilers,
                   CaptureFindings& found) {
-  if (!found.winner) {
+  if (!found.winner || found.is_refuted) {
     return;
   }
   Result& winner = *found.winner;
@@ -184,16 +184,20 @@ void add_rewrites(const CapturePlan& plan, CaptureBench& bench, RewriteCompilers
       .winner = winner,
       .problem = {.baseline = bench.recorded(), .cache = winner.cache},
       .other_policies = {winner.default_policy, Policy::exact(bench.recorded().block)},
+      .may_alternate = true,
       .least_moved_bytes = bench.prepare({}).bytes,
       .least_saving_ns = plan.least_saving_ns,
       .out_of_time = plan.out_of_time,
-      .add_inputs = [&](const RewriteOffer& offer) {
-        bench.add_other_inputs(found.advice);
-        return !offer.may_fuse || bench.add_scrambled_input();
-      }};
+      .add_inputs = [&] { bench.add_other_inputs(found.advice); }};
   WatchedBench watched{bench, plan.options.yields};
-  winner.rewritten = search_rewrites(rewriting, watched, compilers);
-  if (!winner.rewritten.empty()) {
+  RewriteFindings searched = search_rewrites(rewriting, watched, compilers);
+  winner.rewritten = std::move(searched.winners);
+  if (searched.is_refuted) {
+    found = {.advice = {.kernel = found.advice.kernel,
+                        .present = found.advice.present,
+                        .reason = refutation},
+             .is_refuted = true};
+  } else if (!winner.rewritten.empty()) {
     found.advice.rewritten = winner.rewritten.front();
     found.has_slight_gain = false;
   }

@@ -29,7 +29,7 @@ struct CaptureFindings {
   std::optional<Result> winner;
   std::vector<Measurement> measurements;
   bool has_slight_gain = false;  ///< that this program would not notice, though another might
-  bool is_refuted = false;       ///< a proved launch gave another result
+  bool is_refuted = false;       ///< a proved launch or a rewrite gave another result
 };
 
 /// Why a kernel gets no advice once its proof is refuted.

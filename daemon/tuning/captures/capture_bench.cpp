@@ -29,9 +29,6 @@ CaptureBench::CaptureBench(BenchOpener open, const CaptureSpec& capture, bool is
       has_tolerance_(!is_proved),
       problem_{.baseline = capture.recorded} {
   inputs_.push_back(open_({.has_tolerance = has_tolerance_}));
-  for (const CaptureInput& input : others_) {
-    std::ranges::copy(input.scrambled, std::back_inserter(all_scrambled_.scrambled));
-  }
 }
 
 bool CaptureBench::add_input(CaptureInput described) try {
@@ -119,10 +116,6 @@ void CaptureBench::add_other_inputs(Advice& advice) {
       ++advice.unfit_calls;
     }
   }
-}
-
-bool CaptureBench::add_scrambled_input() {
-  return all_scrambled_.scrambled.empty() || add_input(all_scrambled_);
 }
 
 Problem CaptureBench::recorded_problem(const Problem& asked) const {

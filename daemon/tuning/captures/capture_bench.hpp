@@ -26,9 +26,6 @@ class CaptureBench final : public Bench {
   /// Adds those that the recorded launch itself can take, and counts them in `advice`. `replay` has
   /// done so, unless the kernel is proved and changes its recorded input.
   void add_other_inputs(Advice& advice);
-  /// Adds one with all memory scrambled, whatever that costs. Zeros or small whole numbers would
-  /// hide another rounding. Returns false if the kernel cannot take it.
-  bool add_scrambled_input();
   std::vector<Verdict> verify_on_all(std::span<const Launch> launches) {
     return verify_on(inputs_.size(), problem_, launches);
   }
@@ -58,7 +55,6 @@ class CaptureBench final : public Bench {
 
   BenchOpener open_;
   std::vector<CaptureInput> others_;  // that are not added yet
-  CaptureInput all_scrambled_;
   bool is_proved_;
   bool has_tolerance_;
   bool is_replayed_ = false;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "daemon/tuning/measure/effort.hpp"
+#include "daemon/tuning/measure/rewrite_check.hpp"
 #include "daemon/tuning/measure/statistics.hpp"
 #include "daemon/tuning/measure/trials.hpp"
 #include "daemon/tuning/rewrites/rewrite_space.hpp"
@@ -23,14 +24,23 @@ constexpr double promising_speed_up = 1.01;
 constexpr std::size_t finalists = 3;
 constexpr int final_rounds = 3;
 constexpr Margin worth_a_rewrite{0.02, 100};
+/// Less data than this many times L2 stays there in any order. Of more, too little is left there.
+constexpr double least_alternated_caches = 0.5;
+constexpr double most_alternated_caches = 24;
+
+bool may_reuse_cache(const RewritePlan& plan) {
+  const double caches = static_cast<double>(plan.least_moved_bytes) /
+                        static_cast<double>(plan.kernel.target().device.l2_bytes);
+  return plan.may_alternate && plan.problem.cache == CacheMode::warm &&
+         caches > least_alternated_caches && caches < most_alternated_caches;
+}
 
 bool is_at_the_limit(const RewritePlan& plan) {
   const Result& winner = plan.winner;
   const double gb_per_s = static_cast<double>(plan.least_moved_bytes) / winner.time_ns;
   // Above the peak, the kernel evidently moves fewer bytes than it was thought to.
-  return winner.time_ns < shortest_rewritten_ns ||
-         (!winner.fits_in_l2 && gb_per_s > share_at_the_limit * winner.peak_gb_per_s &&
-          gb_per_s <= winner.peak_gb_per_s);
+  return !winner.fits_in_l2 && gb_per_s > share_at_the_limit * winner.peak_gb_per_s &&
+         gb_per_s <= winner.peak_gb_per_s;
 }
 
 std::vector<Policy> distinct_policies(const RewritePlan& plan) {
@@ -53,17 +63,19 @@ class RewriteSearch {
       : plan_(plan),
         bench_(bench),
         compilers_(compilers),
-        offer_(offer),
         space_(plan.kernel, plan.winner.size, distinct_policies(plan), offer),
         search_(space_.space(), plan.seed),
         prepared_(bench.prepare(plan.problem)),
         effort_(plan.winner.time_ns, cache_effect(plan.kernel, plan.problem, prepared_)) {}
 
-  std::vector<RewrittenWinner> run() {
+  RewriteFindings run() try {
     if (prepared_.baseline.flaw != Flaw::none) {
       return {};
     }
-    explore();
+    if (!is_at_the_limit(plan_)) {
+      explore();
+    }
+    try_other_order();
     std::vector<RewrittenWinner> winners;
     if (const auto best = decide(fastest(finalists), winners)) {
       if (const auto unfolded = space_.unfolded(*best)) {
@@ -75,7 +87,9 @@ class RewriteSearch {
     if (winners.size() == 2 && winners[0].speed_up < promising_speed_up * winners[1].speed_up) {
       winners.erase(winners.begin());
     }
-    return winners;
+    return {std::move(winners)};
+  } catch (const BenchError&) {
+    return {.is_refuted = is_refuted_};
   }
 
  private:
@@ -101,6 +115,19 @@ class RewriteSearch {
         search_.reserve(next.emplace_back(*proposed));
       }
     }
+  }
+
+  /// That gains about as much whatever else is done, so it is tried last.
+  void try_other_order() {
+    Configurations others;
+    const auto add = [&others](std::optional<std::size_t> found) {
+      others.insert(others.end(), found ? 1 : 0, found.value_or(0));
+    };
+    add(space_.only_alternating());
+    for (const std::size_t each : fastest(finalists)) {
+      add(space_.in_other_order(each));
+    }
+    evaluate(others, [this] { return effort_.slow() && plan_.out_of_time(); });
   }
 
   /// Each is timed as soon as it is compiled.
@@ -135,14 +162,12 @@ class RewriteSearch {
     return problem;
   }
 
-  [[nodiscard]] bool is_ruled_out(const Rewrite& rewrite) const {
-    return depends_on_order_ && rewrite.moves_threads();
-  }
-
-  /// Of a configuration, or else of the winner's own code. A rewrite that fails gives none.
+  /// Of a configuration, or else of the winner's own code. A rewrite that is refused gives none.
   std::vector<double> sample(std::optional<std::size_t> configuration) {
     const auto time = [this](const Problem& problem, const Launch& launch) {
-      const std::array bursts{effort_.settled_burst(launch, 0)};
+      std::array bursts{effort_.settled_burst(launch, 0)};
+      bursts[0].launches +=
+          problem.rewrite && problem.rewrite->alternates ? bursts[0].launches % 2 : 0;
       return bench_.burst(problem, bursts, effort_.rounds_per_step()).at(0).samples;
     };
     if (!configuration) {
@@ -151,13 +176,10 @@ class RewriteSearch {
     }
     const RewriteChoice choice = space_.choice(*configuration);
     try {
-      return is_ruled_out(choice.rewrite) ? std::vector<double>{}
-                                          : time(problem_with(choice.rewrite), choice.launch);
-    } catch (const BenchFault&) {
-      depends_on_order_ = true;
-    } catch (const BenchRefusal&) {  // NOLINT(bugprone-empty-catch): the driver refuses that one.
+      return running(choice, [&](const Problem& problem) { return time(problem, choice.launch); });
+    } catch (const BenchRefusal&) {
+      return {};
     }
-    return {};
   }
 
   [[nodiscard]] Configurations fastest(std::size_t count) const {
@@ -199,63 +221,66 @@ class RewriteSearch {
     return std::nullopt;
   }
 
-  /// Its output may differ, within the tolerance, only if the baseline's own does from run to run.
   bool is_right(const RewriteChoice& choice) {
-    if (is_ruled_out(choice.rewrite)) {
-      return false;
+    plan_.add_inputs();
+    const std::optional<bool> passes = running(choice, [&](const Problem& problem) {
+      return is_rewrite_right(bench_, problem, choice.launch, prepared_.baseline);
+    });
+    if (passes == false) {
+      // If its threads are right in their own places, then their order is to blame.
+      const Rewrite in_place{.block = choice.rewrite.block,
+                             .dimensions = choice.rewrite.dimensions,
+                             .folded = choice.rewrite.folded};
+      is_refuted_ = choice.rewrite.moves_threads() &&
+                    is_rewrite_right(bench_, problem_with(in_place), choice.launch,
+                                     prepared_.baseline) == true;
+      throw BenchRefusal("a rewrite gave another result");
     }
-    if (!has_enough_inputs_) {
-      has_enough_inputs_ = !plan_.add_inputs || plan_.add_inputs(offer_);
-    }
-    if (!*has_enough_inputs_) {
-      return false;
-    }
-    Verdict verdict{Flaw::rejected};
-    try {
-      verdict = bench_.verify(problem_with(choice.rewrite), std::array{choice.launch}).at(0);
-    } catch (const BenchFault&) {
-      depends_on_order_ = true;
-    }
-    const bool passes =
-        verdict.flaw == Flaw::none && (verdict.bit_identical || !prepared_.baseline.bit_identical);
-    depends_on_order_ = depends_on_order_ || (!passes && !offer_.may_fuse);
-    return passes;
+    return passes.has_value();
+  }
+
+  template <class Work>
+  std::invoke_result_t<Work, Problem> running(const RewriteChoice& choice, const Work& work) try {
+    return work(problem_with(choice.rewrite));
+  } catch (const BenchFault& fault) {
+    // A hang may be only a rewrite that is very slow.
+    is_refuted_ = choice.rewrite.moves_threads() && fault.outcome() == Outcome::crashed;
+    throw;
   }
 
   const RewritePlan& plan_;
   Bench& bench_;
   RewriteCompilers& compilers_;
-  const RewriteOffer& offer_;
   RewriteSpace space_;
   ParameterSearch search_;
   Prepared prepared_;
   Effort effort_;
   std::set<std::size_t> evaluated_;
   std::map<std::size_t, double> times_;  // of those that have run
-  std::optional<bool> has_enough_inputs_;
-  /// One order of its threads has gone wrong, as with a data race, so another may go right by
-  /// chance.
-  bool depends_on_order_ = false;
+  bool is_refuted_ = false;
 };
 
 }  // namespace
 
-std::vector<RewrittenWinner> search_rewrites(const RewritePlan& plan, Bench& bench,
-                                             RewriteCompilers& compilers) try {
-  if (plan.winner.disturbed || is_at_the_limit(plan) || plan.out_of_time()) {
+RewriteFindings search_rewrites(const RewritePlan& plan, Bench& bench,
+                                RewriteCompilers& compilers) try {
+  if (plan.winner.disturbed || plan.winner.time_ns < shortest_rewritten_ns ||
+      (is_at_the_limit(plan) && !may_reuse_cache(plan)) || plan.out_of_time()) {
     return {};
   }
   RewriteOffer offer = bench.offer_rewrites(plan.problem);
-  if (!offer.obstacle.empty() || (offer.may_fuse && !plan.add_inputs)) {
+  if (!offer.obstacle.empty()) {
     return {};
   }
   offer.sizes.resize(plan.may_fold ? offer.sizes.size() : 0);
-  std::vector<RewrittenWinner> winners = RewriteSearch{plan, bench, compilers, offer}.run();
-  if (bench.disturbance() != Disturbance::none) {
+  offer.order_obstacle = may_reuse_cache(plan) ? offer.order_obstacle : "it would not gain";
+  RewriteFindings found = RewriteSearch{plan, bench, compilers, offer}.run();
+  if (!found.winners.empty() && bench.disturbance() != Disturbance::none) {
     return {};
   }
-  std::ranges::for_each(winners, [&compilers](RewrittenWinner& each) { compilers.keep(each); });
-  return winners;
+  std::ranges::for_each(found.winners,
+                        [&compilers](RewrittenWinner& each) { compilers.keep(each); });
+  return found;
 } catch (const BenchError&) {
   return {};
 }

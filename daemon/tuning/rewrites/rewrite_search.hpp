@@ -25,17 +25,23 @@ struct RewritePlan {
   /// Launches that rewrites may stand for, besides the winner's.
   std::vector<Policy> other_policies;
   bool may_fold = true;
+  bool may_alternate = false;           ///< whatever serves it will take turns
   std::uint64_t least_moved_bytes = 0;  ///< that one launch surely reads and writes
   double least_saving_ns = 0;
   std::uint64_t seed = 0;
   std::function<bool()> out_of_time = [] { return false; };
-  /// Is called once before the first verification. It adds inputs, and returns whether they would
-  /// show another rounding. Without it, no code that may fuse is rewritten.
-  std::function<bool(const RewriteOffer&)> add_inputs;
+  std::function<void()> add_inputs = [] {};  ///< is called before a verification
 };
 
-/// Returns the fastest, and if that folds arguments, one that does not too. Throws no `BenchError`.
-std::vector<RewrittenWinner> search_rewrites(const RewritePlan& plan, Bench& bench,
-                                             RewriteCompilers& compilers);
+struct RewriteFindings {
+  /// The fastest, and if that folds arguments, one that does not too.
+  std::vector<RewrittenWinner> winners;
+  /// Another order of its threads has gone wrong, as with a data race. Others may then go right by
+  /// chance, at any size.
+  bool is_refuted = false;
+};
+
+/// Throws no `BenchError`.
+RewriteFindings search_rewrites(const RewritePlan& plan, Bench& bench, RewriteCompilers& compilers);
 
 }  // namespace gridtune

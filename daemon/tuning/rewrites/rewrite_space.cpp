@@ -19,6 +19,10 @@ constexpr std::uint32_t least_threads = 64;
 constexpr std::uint32_t usual_threads = 256;
 /// With this many blocks for each SM, smaller ones would hardly spread the work better.
 constexpr std::uint64_t well_spread = 8;
+/// A grid of few warps may gain from warps that are not full, since each then diverges less and
+/// waits for fewer accesses. These are their fewest threads, and the most of them for each SM.
+constexpr std::uint32_t thinnest_warp = 4;
+constexpr std::uint64_t most_thin_warps = 16;
 
 Parameter parameter(const char* name, const std::vector<std::int64_t>& values) {
   return {name, {values.begin(), values.end()}};
@@ -37,11 +41,14 @@ RewriteSpace::RewriteSpace(const KernelOnDevice& kernel, const Size& size,
   std::vector<std::int64_t> registers{0};
   registers.insert(registers.end(), register_limits.begin(), register_limits.end());
   registers.push_back(most_registers);
-  space_.parameters = {
-      parameter("launch", indices),     parameter("fold", {0, 1}),
-      parameter("loop", {0, 1, 4}),     parameter("weave", {1, 2, 4, 8, max_weave}),
-      parameter("partners", {0, 1, 2}), parameter("doublings", {-3, -2, -1, 0, 1, 2, 3, 4}),
-      parameter("registers", registers)};
+  space_.parameters = {parameter("launch", indices),
+                       parameter("fold", {0, 1}),
+                       parameter("loop", {0, 1, 4}),
+                       parameter("weave", {1, 2, 4, 8, max_weave}),
+                       parameter("partners", {0, 1, 2}),
+                       parameter("doublings", {-5, -4, -3, -2, -1, 0, 1, 2, 3, 4}),
+                       parameter("registers", registers),
+                       parameter("alternates", {0, 1})};
   Configuration begun;
   add_configurations(begun);
 }
@@ -64,13 +71,14 @@ RewriteSpace::Point RewriteSpace::point_of(const Configuration& configuration) c
   const auto value = [&](std::size_t i) {
     return std::get<std::int64_t>(space_.parameters[i].values[configuration[i]]);
   };
-  return {value(0), value(1), value(2), value(3), value(4), value(5), value(6)};
+  return {value(0), value(1), value(2), value(3), value(4), value(5), value(6), value(7)};
 }
 
 std::optional<std::size_t> RewriteSpace::find(const Point& point) const {
   Parameters values;
-  for (const std::int64_t value : {point.launch, point.fold, point.loop, point.weave,
-                                   point.partners, point.doublings, point.registers}) {
+  for (const std::int64_t value :
+       {point.launch, point.fold, point.loop, point.weave, point.partners, point.doublings,
+        point.registers, point.alternates}) {
     values.emplace(space_.parameters[values.size()].name, value);
   }
   const auto configuration = configuration_of(space_.parameters, values);
@@ -95,8 +103,8 @@ RewriteChoice RewriteSpace::choice_of(const Configuration& configuration) const 
                   .split = 1U << std::max<std::int64_t>(-point.doublings, 0),
                   .weave = static_cast<std::uint32_t>(point.weave),
                   .partners = static_cast<Partners>(point.partners),
+                  .alternates = point.alternates != 0,
                   .folded = point.fold != 0 ? offer_.sizes : std::vector<FoldedArgument>{}};
-  std::ranges::copy(offer_.guards, std::back_inserter(rewrite.folded));
   if (point.registers != 0) {
     const std::uint64_t for_a_block =
         point.registers * std::max<std::uint64_t>(rewrite.real_block().volume(), warp_size);
@@ -139,11 +147,13 @@ bool RewriteSpace::is_worth_trying(const Configuration& configuration) const {
   }
   const std::uint64_t threads = real->block.volume();
   const std::uint32_t neighbours = rewrite.woven(Partners::neighbours);
+  const bool has_thin_warps = threads >= thinnest_warp && real->blocks() <= most_thin_warps * sms;
   const bool fills_blocks = rewrite.blocks_together(0) <= launch.grid.x &&
                             rewrite.blocks_together(1) <= launch.grid.y &&
                             (threads >= least_threads || threads >= launch.block.volume() ||
-                             (rewrite.split > 1 && threads >= warp_size));
+                             (rewrite.split > 1 && (threads >= warp_size || has_thin_warps)));
   const bool fills_gpu = real->blocks() >= std::min(sms, launch.blocks()) &&
+                         (!rewrite.alternates || real->blocks() > sms) &&
                          (rewrite.split == 1 || launch.blocks() < well_spread * sms) &&
                          real->blocks() > rewrite.loop * sms * most_resident(rewrite);
   const bool fits_shared_memory =
@@ -191,6 +201,8 @@ std::vector<std::size_t> RewriteSpace::likely() const {
   add({.weave = 4, .partners = along_y});
   add({}, usual_threads);
   add({}, least_threads);
+  add({}, warp_size / 2);
+  add({}, thinnest_warp);
   add({.weave = std::max<std::int64_t>(wide / 2, 2), .partners = neighbours}, usual_threads);
   add({.loop = 4, .weave = 2});
   add({.weave = 8});
@@ -202,9 +214,15 @@ std::vector<std::size_t> RewriteSpace::likely() const {
   return found;
 }
 
+std::optional<std::size_t> RewriteSpace::in_other_order(std::size_t configuration) const {
+  Point point = point_of(space_.configurations[configuration]);
+  point.alternates = 1 - point.alternates;
+  return find(point);
+}
+
 std::optional<std::size_t> RewriteSpace::unfolded(std::size_t configuration) const {
   Point point = point_of(space_.configurations[configuration]);
-  return std::exchange(point.fold, 0) != 0 && offer_.guards.empty() ? find(point) : std::nullopt;
+  return std::exchange(point.fold, 0) != 0 ? find(point) : std::nullopt;
 }
 
 }  // namespace gridtune

@@ -27,6 +27,12 @@ class RewriteSpace {
   }
   /// One or two of each kind, those that gain most often first.
   [[nodiscard]] std::vector<std::size_t> likely() const;
+  /// The same with an order of blocks that alternates, or that no longer does.
+  [[nodiscard]] std::optional<std::size_t> in_other_order(std::size_t configuration) const;
+  /// The one that only alternates.
+  [[nodiscard]] std::optional<std::size_t> only_alternating() const {
+    return find({.alternates = 1});
+  }
   /// The same with no argument folded, if that would serve other values.
   [[nodiscard]] std::optional<std::size_t> unfolded(std::size_t configuration) const;
 
@@ -40,6 +46,7 @@ class RewriteSpace {
     std::int64_t partners = 0;
     std::int64_t doublings = 0;  ///< of the block, by packing; if negative, it is split
     std::int64_t registers = 0;  ///< the most for a thread; 0 for the assembler's own choice
+    std::int64_t alternates = 0;
   };
 
   void add_configurations(Configuration& begun);

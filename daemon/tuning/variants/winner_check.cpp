@@ -4,8 +4,10 @@
 #include <map>
 
 #include "client/model/add_once.hpp"
+#include "client/model/text.hpp"
 #include "daemon/tuning/launches/boundary_sizes.hpp"
 #include "daemon/tuning/launches/size_points.hpp"
+#include "daemon/tuning/measure/rewrite_check.hpp"
 
 namespace gridtune {
 namespace {
@@ -19,6 +21,7 @@ class WinnerCheck {
   WinnerCheck(const WinnerCheckPlan& plan, const KernelOnDevice& kernel, Bench& bench,
               LaunchRunner* reference)
       : plan_(plan),
+        bench_(bench),
         runner_(kernel, bench, plan.options, ignore_note),
         boundary_sizes_(runner_, ignore_note),
         reference_(reference) {}
@@ -61,6 +64,11 @@ class WinnerCheck {
       // Each fault costs a worker or a deadline, so a broken kernel is not run again.
       if (broken_.empty()) {
         verify(winner, sizes);
+        if (const auto size = size_with_wrong_rewrite(winner, sizes)) {
+          return {winner, Finding::right,
+                  fmt::format("its rewritten code gives another result at {}", to_text(*size)),
+                  false, true};
+        }
       }
     } catch (const SizeUnavailable& error) {
       return {winner, Finding::not_checked, error.what()};
@@ -95,6 +103,34 @@ class WinnerCheck {
     boundary_sizes_.verify(winner.policy, winner.size, winner.range);
   }
 
+  std::optional<Size> size_with_wrong_rewrite(const Result& winner,
+                                              const std::vector<Size>& sizes) {
+    const auto is_wrong = [this](const RewrittenWinner& rewritten, const Size& size) {
+      const std::optional<Launch> launch = runner_.kernel().launch(rewritten.policy, size);
+      if (!launch || runner_.banned(rewritten.policy) != nullptr) {
+        return false;
+      }
+      Problem problem = runner_.problem(size);
+      problem.baseline = *launch;
+      problem.is_own_reference = true;
+      const Verdict baseline = bench_.prepare(problem).baseline;
+      problem.rewrite = rewritten.rewrite;
+      try {
+        return baseline.flaw == Flaw::none &&
+               is_rewrite_right(bench_, problem, *launch, baseline) == false;
+      } catch (const BenchFault&) {
+        return true;
+      } catch (const BenchRefusal& error) {
+        throw SizeUnavailable("its rewritten code cannot be made again: {}", error.what());
+      }
+    };
+    const auto found = std::ranges::find_if(sizes, [&](const Size& size) {
+      return std::ranges::any_of(winner.rewritten,
+                                 [&](const auto& each) { return is_wrong(each, size); });
+    });
+    return found != sizes.end() ? std::optional{*found} : std::nullopt;
+  }
+
   [[nodiscard]] bool reference_is_right_at(const std::vector<Size>& sizes) const {
     if (reference_ == nullptr) {
       return false;
@@ -112,6 +148,7 @@ class WinnerCheck {
   }
 
   const WinnerCheckPlan& plan_;
+  Bench& bench_;
   LaunchRunner runner_;
   BoundarySizes boundary_sizes_;
   LaunchRunner* reference_;

@@ -20,8 +20,9 @@ struct WinnerVerdict {
 
   Result winner;
   Finding finding = Finding::right;
-  std::string reason;  ///< unless it is right
-  bool known = false;  ///< `reason` is that of one of the failures that were given
+  std::string reason;              ///< unless it is right
+  bool known = false;              ///< `reason` is that of one of the failures that were given
+  bool has_wrong_rewrite = false;  ///< though it is right itself; `reason` says where
 };
 
 struct WinnerCheckPlan {

@@ -141,7 +141,8 @@ class CallPlugin final : public Plugin {
   [[nodiscard]] bool holds_addresses() const override { return true; }
   void before_context() override { memory_.reserve(); }
   KernelPtx ptx(const WorkerRequest& /*request*/) override {
-    return {call_.ptx, call_.builds.front().function.symbol};
+    return {call_.ptx, call_.builds.front().function.symbol,
+            std::string{cubin_of_build(archive_, 0)}};
   }
 
   const Kernel& kernel(std::size_t /*index*/, const WorkerRequest& request,

@@ -128,7 +128,7 @@ class CapturePlugin final : public Plugin {
   [[nodiscard]] bool holds_addresses() const override { return true; }
   void before_context() override { memory_.reserve(); }
   KernelPtx ptx(const WorkerRequest& /*request*/) override {
-    return {capture_.ptx.text, capture_.symbol};
+    return {capture_.ptx.text, capture_.symbol, std::string{capture_.cubin}};
   }
 
   const Kernel& kernel(std::size_t /*index*/, const WorkerRequest& request,

@@ -75,9 +75,7 @@ struct GpuBench::State {
   Reply answer(const WorkerRequest& request, PreparedProblem& ready, const RewritableKernel* code) {
     const CacheMode cache = request.problem.cache;
     const std::optional<Rewrite>& rewrite = request.problem.rewrite;
-    ready.workload.use(
-        rewrite ? &rewritten.load(*rewrite, ready.workload, *code, CubinCache{request.cache})
-                : nullptr);
+    ready.workload.use(rewrite ? &rewritten.load(*rewrite, ready.workload, *code) : nullptr);
     switch (request.command) {
       case WorkerCommand::rewrites:
         return offer_for(ready.workload, *code);

@@ -298,7 +298,7 @@ class ManifestPlugin final : public Plugin {
   KernelPtx ptx(const WorkerRequest& request) override {
     Binary binary =
         compile(package_, configuration(request), request.architecture, CubinCache{request.cache});
-    return {std::move(binary.ptx), std::move(binary.symbol)};
+    return {std::move(binary.ptx), std::move(binary.symbol), std::move(binary.cubin)};
   }
 
   [[nodiscard]] bool should_unload() const override {

@@ -20,11 +20,6 @@ RewriteOffer offer_for(const Workload& workload, const RewritableKernel& code) {
     return std::ranges::all_of(workload.kernel().source().other_calls(),
                                [&each](const auto& call) { return each.holds_in(call); });
   };
-  for (FoldedArgument& guard : offer.guards) {
-    if (!take_steady_value(guard)) {
-      return {"its rounding is left to the assembler, and its arguments differ from call to call"};
-    }
-  }
   std::vector<FoldedArgument> steady;
   for (FoldedArgument size : offer.sizes) {
     // A larger number is likely a pointer, which another run will not have.
@@ -38,8 +33,7 @@ RewriteOffer offer_for(const Workload& workload, const RewritableKernel& code) {
 }
 
 const RewrittenFunction& RewrittenFunctions::load(const Rewrite& rewrite, const Workload& workload,
-                                                  const RewritableKernel& code,
-                                                  const CubinCache& cache) {
+                                                  const RewritableKernel& code) {
   CUfunction original = workload.loaded().steps.front().function;
   const auto known = std::ranges::find_if(loaded_, [&](const Loaded& each) {
     return each.original == original && each.function.rewrite() == rewrite;
@@ -47,7 +41,7 @@ const RewrittenFunction& RewrittenFunctions::load(const Rewrite& rewrite, const 
   if (known != loaded_.end()) {
     return known->function;
   }
-  Binary binary = code.compile(rewrite, workload.context().device().model.architecture(), cache);
+  Binary binary = code.compile(rewrite);
   const std::string cubin = with_variables_of(original, std::move(binary.cubin));
   if (cubin.empty()) {
     throw Error("the driver does not find all the variables that it uses");

@@ -8,8 +8,7 @@
 
 namespace gridtune::worker {
 
-/// Its `sizes` and `guards` have the baseline's values. The sizes are only those that all known
-/// calls agree on.
+/// Its `sizes` have the baseline's values, and are only those that all known calls agree on.
 RewriteOffer offer_for(const Workload& workload, const RewritableKernel& code);
 
 /// Keeps the most recent ones loaded.
@@ -17,7 +16,7 @@ class RewrittenFunctions {
  public:
   /// The function lasts until the next call. Throws `Error` if it cannot be made.
   const RewrittenFunction& load(const Rewrite& rewrite, const Workload& workload,
-                                const RewritableKernel& code, const CubinCache& cache);
+                                const RewritableKernel& code);
   /// Call this before the kernels that they stand for are unloaded.
   void clear() { loaded_.clear(); }
 

@@ -17,6 +17,8 @@ struct Step {
   CUfunction function = nullptr;
   Launch launch;
   std::vector<std::string> arguments;  ///< bytes; most are short enough to need no allocation
+  /// If not empty, every other repeat in a graph has these instead.
+  std::vector<std::string> alternate_arguments;
 
   bool operator==(const Step&) const = default;
 };

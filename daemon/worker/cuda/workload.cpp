@@ -56,7 +56,7 @@ std::vector<Candidate> Workload::declare_batch(std::span<const Launch> launches,
       try {
         Declaration declared = declare_launch(launches[i], placement);
         if (rewritten_ != nullptr) {
-          rewrite(declared.steps.front());
+          rewrite(declared.steps.front(), i % 2 == 0);
         }
         batch[i].declared = std::move(declared);
       } catch (const Rejection& rejection) {
@@ -76,7 +76,7 @@ Candidate Workload::declare_baseline() {
   return baseline;
 }
 
-void Workload::rewrite(Step& step) const {
+void Workload::rewrite(Step& step, bool is_reversed) const {
   const Rewrite& rewrite = rewritten_->rewrite();
   const auto real = rewritten_->real_launch(step.launch, step.function);
   if (!real || !std::ranges::all_of(rewrite.folded, [&step](const FoldedArgument& each) {
@@ -84,8 +84,16 @@ void Workload::rewrite(Step& step) const {
       })) {
     throw Rejection("the rewritten code cannot stand for this launch");
   }
-  const AskedLaunch asked = rewrite.last_argument(step.launch);
-  step.arguments.emplace_back(reinterpret_cast<const char*>(&asked), sizeof asked);
+  const auto arguments_in_order = [&](bool reverse) {
+    const AskedLaunch asked = rewrite.last_argument(step.launch, reverse);
+    std::vector<std::string> all = step.arguments;
+    all.emplace_back(reinterpret_cast<const char*>(&asked), sizeof asked);
+    return all;
+  };
+  if (rewrite.alternates) {
+    step.alternate_arguments = arguments_in_order(!is_reversed);
+  }
+  step.arguments = arguments_in_order(is_reversed);
   step.function = static_cast<CUfunction>(rewritten_->handle());
   step.launch = *real;
 }

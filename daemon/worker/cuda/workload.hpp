@@ -68,6 +68,7 @@ class Workload {
   std::vector<std::string> zero_inputs();
 
   /// From now on, this code stands for the launches of a batch. With null, the kernel's own runs.
+  /// Code that alternates does so from one launch of the batch to the next.
   void use(const RewrittenFunction* rewritten) { rewritten_ = rewritten; }
   /// Whether a batch runs this launch just as the baseline runs.
   [[nodiscard]] bool is_baseline(const Launch& launch) const {
@@ -86,7 +87,7 @@ class Workload {
 
  private:
   Declaration declare_launch(const Launch& launch, Placement placement);
-  void rewrite(Step& step) const;
+  void rewrite(Step& step, bool is_reversed) const;
   void require_block_limit();
   Step filling(const Buffer& buffer, std::uint64_t seed);
   void summarise_outputs();

@@ -13,6 +13,7 @@ namespace gridtune::worker {
 struct KernelPtx {
   std::string text;
   std::string symbol;
+  std::string cubin;  ///< that the user's own build has
 };
 
 /// No constructor starts CUDA. Its error messages complete a sentence that begins with the path.

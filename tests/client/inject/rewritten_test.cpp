@@ -110,6 +110,32 @@ TEST_F(ServingRewrites, ChangesTheCodeOfAnExecutableGraph) {
                              testing::HasSubstr("node 33 32\nin_chunks 2 256\n")));
 }
 
+TEST_F(ServingRewrites, ReversesEveryOtherLaunchOfCodeThatAlternates) {
+  serve({rewritten({.block = 256, .weave = 4, .alternates = true})});
+  const std::string reversed =
+      "for 5 blocks, up to 1050, with variable 1: reversed in_chunks 2 256\n";
+  EXPECT_EQ(run({load, usual, usual, usual}), reversed + as_woven + reversed);
+}
+
+TEST_F(ServingRewrites, LoadsNothingBesideAKernelThatMayBeWaitingForTheProgram) {
+  serve({woven_});
+  EXPECT_EQ(run({load, "spin", usual, usual}), repeated(as_tuned, 2));
+  EXPECT_THAT(run({load, "spin", usual, "release", "launch 33 32 0 1050 times 4100"}),
+              testing::HasSubstr(as_woven));
+}
+
+TEST_F(ServingRewrites, LoadsOnlyOnceTheCaptureOfAGraphHasEnded) {
+  serve({woven_});
+  EXPECT_THAT(run({load, "capture", usual, "stream", usual, "graph", usual}),
+              testing::AllOf(testing::StartsWith(as_tuned), testing::EndsWith(as_woven)));
+}
+
+TEST_F(ServingRewrites, LaunchesNoneWithTheSwitchThatTurnsThemOff) {
+  serve({woven_});
+  home_.set("GRIDTUNE_NO_REWRITES", "1");
+  EXPECT_EQ(run({load, usual}), as_tuned);
+}
+
 /// This only prints. Run it with --gtest_also_run_disabled_tests.
 TEST_F(ServingRewrites, DISABLED_CostOfALaunch) {
   serve({rewritten({.block = 256, .weave = 4, .folded = {folded_end}})});

@@ -14,6 +14,7 @@
 #include <deque>
 #include <span>
 #include <string>
+#include <thread>
 #include <utility>
 
 #include "tests/client/lib/fake_function.hpp"
@@ -100,6 +101,7 @@ void print_if_rewritten(CUfunction function, void** pointers) {
     std::printf(
         "for %u blocks, up to %d, with variable %llu: ", *static_cast<unsigned*>(pointers[3]),
         *static_cast<int*>(pointers[2]), static_cast<unsigned long long>(function->variable));
+    std::fputs(static_cast<unsigned*>(pointers[3])[4] != 0 ? "reversed " : "", stdout);
   }
 }
 
@@ -191,6 +193,19 @@ CUresult cuFuncGetParamInfo(CUfunction, std::size_t index, std::size_t* offset, 
   return index < 3 ? give(size, index == 0 ? 8 : 4) : CUDA_ERROR_INVALID_VALUE;
 }
 
+CUresult cuCtxSetCurrent(CUcontext) { return CUDA_SUCCESS; }
+CUresult cuCtxSynchronize() {
+  while (serving_driver.is_spinning) {
+    std::this_thread::yield();
+  }
+  return serving_driver.is_capturing ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED : CUDA_SUCCESS;
+}
+CUresult cuStreamBeginCapture(CUstream, CUstreamCaptureMode) {
+  return give(&serving_driver.is_capturing, true);
+}
+CUresult cuStreamEndCapture(CUstream, CUgraph*) {
+  return give(&serving_driver.is_capturing, false);
+}
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
   return give(status, serving_driver.is_capturing && stream != nullptr
                           ? CU_STREAM_CAPTURE_STATUS_ACTIVE

@@ -136,7 +136,7 @@ void launch(Step& step) {
 
 /// Ends the capture, and launches its graph before and after an update of its first node.
 void run_graph(Step& /*step*/) {
-  settings().is_capturing = false;
+  CALL(cuStreamEndCapture, nullptr, nullptr);
   CUgraphExec graph = nullptr;
   std::array<CUgraphNode, 4> nodes{};
   std::size_t count = nodes.size();
@@ -210,7 +210,9 @@ const std::map<std::string, void (*)(Step&)> steps{
          on_thread(later);
        };
      }},
-    {"capture", [](Step&) { settings().is_capturing = true; }},
+    {"capture", [](Step&) { CALL(cuStreamBeginCapture, nullptr, CU_STREAM_CAPTURE_MODE_GLOBAL); }},
+    {"spin", [](Step&) { settings().is_spinning = true; }},
+    {"release", [](Step&) { settings().is_spinning = false; }},
     {"graph", run_graph},
     {"slow", [](Step& step) { step >> settings().slow_block; }},
     {"refuse", [](Step& step) { step >> settings().refused_block; }},

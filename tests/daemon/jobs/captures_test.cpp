@@ -75,6 +75,32 @@ TEST_F(Captures, ARollbackUndoesARewrite) {
   EXPECT_THAT(winners("k").at(0).rewritten, testing::IsEmpty());
 }
 
+TEST_F(Captures, OneWrongRewriteEndsTheServingOfEverySize) {
+  host.has_ptx = true;
+  ASSERT_TRUE(advise({1 << 24}).at(0).rewritten);
+  host.has_race = true;
+  const Advice advice = advise({1 << 22}).at(0);
+  EXPECT_FALSE(advice.gain || advice.rewritten);
+  EXPECT_THAT(advice.reason, testing::HasSubstr("gave another result"));
+  EXPECT_THAT(served(), testing::IsEmpty());
+}
+
+TEST_F(Captures, ACheckVerifiesRewrittenCodeToo) {
+  host.has_ptx = true;
+  add("k.capture", fmt::format("k 0 {}\n", 1 << 24));
+  tune({{"k"}});
+  const auto mistakes = [this] {
+    return finish(submit(plan_check({.kernels = {"k"}}, {}, service->store(), service->plugins())))
+        .checks.at(0)
+        .mistakes;
+  };
+  EXPECT_THAT(mistakes(), testing::IsEmpty());
+  host.has_race = true;
+  EXPECT_THAT(mistakes().at(0).example, testing::HasSubstr("its rewritten code gives another"));
+  EXPECT_THAT(served(), testing::ElementsAre(512));
+  EXPECT_THAT(published("k").at(0).winners.at(0).rewritten, testing::IsEmpty());
+}
+
 TEST_F(Captures, AGainThatAProgramWouldNotNoticeIsNotServedAndUndoesNoOthers) {
   advise({large});
   for (const Advice& advice : advise({small, large}, 1e9)) {

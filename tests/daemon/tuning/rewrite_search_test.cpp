@@ -28,6 +28,7 @@ class RewritingBench final : public Bench, public RewriteCompilers {
   std::function<Verdict(const Rewrite&)> verdict = [](const Rewrite&) { return Verdict{}; };
   Verdict of_baseline;
   std::vector<Rewrite> ordered;
+  std::size_t last_verified = 0;  // launches
 
   Target open() override { return ModelBench{}.open(); }
   Prepared prepare(const Problem&) override { return {of_baseline, plain_ns, 1 << 30}; }
@@ -37,8 +38,9 @@ class RewritingBench final : public Bench, public RewriteCompilers {
     const double ns = plain_ns / (problem.rewrite ? speed_up(*problem.rewrite) : 1);
     return {{.samples = std::vector(rounds, ns)}};
   }
-  std::vector<Verdict> verify(const Problem& problem, std::span<const Launch>) override {
-    return {verdict(problem.rewrite.value())};
+  std::vector<Verdict> verify(const Problem& problem, std::span<const Launch> launches) override {
+    last_verified = launches.size();
+    return {launches.size(), verdict(problem.rewrite.value())};
   }
   std::vector<Timing> screen(const Problem&, std::span<const Launch>, std::uint32_t,
                              std::uint32_t) override {
@@ -66,17 +68,19 @@ class RewriteSearch : public testing::Test {
   std::vector<RewrittenWinner> search(std::uint64_t moved_bytes = 0) {
     const KernelOnDevice kernel{{"k", complete(contract("k"))}, bench_.open()};
     winner_.launch = kernel.launch(winner_.policy, winner_.size).value();
-    return search_rewrites({.kernel = kernel,
-                            .winner = winner_,
-                            .least_moved_bytes = moved_bytes,
-                            .add_inputs = add_inputs_},
-                           bench_, bench_);
+    found_ = search_rewrites({.kernel = kernel,
+                              .winner = winner_,
+                              .may_alternate = may_alternate_,
+                              .least_moved_bytes = moved_bytes},
+                             bench_, bench_);
+    return found_.winners;
   }
 
   static Verdict rounded_otherwise() { return {.bit_identical = false}; }
 
   RewritingBench bench_;
-  std::function<bool(const RewriteOffer&)> add_inputs_ = [](const RewriteOffer&) { return true; };
+  bool may_alternate_ = false;
+  RewriteFindings found_;
   Result winner_{
       .size = 1 << 24, .policy = Policy::exact(256), .time_ns = plain_ns, .peak_gb_per_s = 1000};
 };
@@ -141,27 +145,32 @@ TEST_F(RewriteSearch, KeepsAnUnfoldedFormBehindAFoldedOne) {
   EXPECT_THAT(found[1].rewrite.folded, IsEmpty());
 }
 
-TEST_F(RewriteSearch, ServesNoRewriteWithoutItsGuards) {
-  const FoldedArgument guard{.parameter = 1, .length = 4, .value = 5, .is_guard = true};
-  bench_.offer.sizes = {length};
-  bench_.offer.guards = {guard};
-  bench_.speed_up = [](const Rewrite& rewrite) { return rewrite.folded.size() > 1 ? 3.0 : 2.0; };
-  const std::vector<RewrittenWinner> found = search();
-  ASSERT_EQ(found.size(), 1U);
-  EXPECT_THAT(found[0].rewrite.folded, ElementsAre(length, guard));
-  EXPECT_THAT(bench_.ordered, Each(Field(&Rewrite::folded, testing::Contains(guard))));
+TEST_F(RewriteSearch, TriesThinWarpsOnlyOnAGridOfFewWarps) {
+  bench_.speed_up = [](const Rewrite& each) { return each.real_block().x <= 16 ? 2.0 : 1; };
+  winner_.size = 256 * model_sms * 4;
+  EXPECT_THAT(search(), IsEmpty());
+  winner_.size = 256 * model_sms / 4;
+  EXPECT_THAT(search(), Not(IsEmpty()));
 }
 
-TEST_F(RewriteSearch, ServesCodeThatMayFuseOnlyAfterInputsThatWouldShowIt) {
-  bench_.offer.may_fuse = true;
-  bench_.speed_up = [](const Rewrite&) { return 2.0; };
-  EXPECT_THAT(search(), Not(IsEmpty()));
-  add_inputs_ = [](const RewriteOffer&) { return false; };
-  EXPECT_THAT(search(), IsEmpty());
-  add_inputs_ = nullptr;
-  EXPECT_THAT(search(), IsEmpty());
-  bench_.offer.may_fuse = false;
-  EXPECT_THAT(search(), Not(IsEmpty()));
+TEST_F(RewriteSearch, AlternatesOnlyWhereThatIsServedAndL2HoldsAPartOfTheData) {
+  bench_.speed_up = [](const Rewrite& each) { return each.alternates ? 1.1 : 1; };
+  const std::uint64_t at_the_limit = 95'000'000;
+  EXPECT_THAT(search(at_the_limit), IsEmpty());
+  may_alternate_ = true;
+  EXPECT_THAT(search(at_the_limit), Not(IsEmpty()));
+  EXPECT_EQ(bench_.ordered.size(), 1U);
+  EXPECT_EQ(bench_.last_verified, 2U);
+  EXPECT_THAT(search(1 << 20), IsEmpty());
+  EXPECT_THAT(search(1ULL << 34), IsEmpty());
+}
+
+TEST_F(RewriteSearch, AlternatesTheFastestRewrite) {
+  may_alternate_ = true;
+  bench_.speed_up = [](const Rewrite& each) {
+    return (each.woven_blocks() == 4 ? 1.2 : 1) * (each.alternates ? 1.1 : 1);
+  };
+  EXPECT_DOUBLE_EQ(search(60'000'000).at(0).speed_up, 1.2 * 1.1);
 }
 
 TEST_F(RewriteSearch, DoesNotFoldForNothing) {
@@ -187,10 +196,12 @@ TEST_F(RewriteSearch, TrustsNoOtherOrderOfThreadsOnceOneHasGoneWrong) {
     return Verdict{verified++ == 0 ? Flaw::wrong_value : Flaw::none};
   };
   EXPECT_THAT(search(), IsEmpty());
-  // Here the first may only have been fused in another way.
-  verified = 0;
-  bench_.offer.may_fuse = true;
+  EXPECT_TRUE(found_.is_refuted);
   EXPECT_THAT(search(), Not(IsEmpty()));
+  // The order is not to blame if the threads are wrong in their own places too.
+  bench_.verdict = [](const Rewrite&) { return rounded_otherwise(); };
+  EXPECT_THAT(search(), IsEmpty());
+  EXPECT_FALSE(found_.is_refuted);
 }
 
 }  // namespace

@@ -18,8 +18,8 @@ add_custom_target(rewrite_kernels DEPENDS ${compiled})
 gridtune_test(rewrite_test
   SOURCES assembler_test.cpp comparison.cpp emulator.cpp emulator_arithmetic.cpp
     emulator_memory.cpp emulator_program.cpp emulator_test.cpp emulator_thread.cpp
-    random_kernel.cpp random_kernel_test.cpp rewrite_test.cpp
-  LINK gridtune_client_ptx_rewrite gridtune_client_system_files gridtune_test_support)
+    random_kernel.cpp random_kernel_test.cpp rewrite_test.cpp rounding_test.cpp
+  LINK gridtune_client_compiler gridtune_test_support)
 target_compile_definitions(rewrite_test PRIVATE REWRITE_KERNELS="${CMAKE_CURRENT_BINARY_DIR}"
   PTXAS="${CUDAToolkit_BIN_DIR}/ptxas"
   HAS_SM_100=$<VERSION_GREATER_EQUAL:${CUDAToolkit_VERSION},12.8>)

@@ -173,9 +173,23 @@ inline std::vector<KernelCase> kernels_that_share() {
   };
 }
 
+/// The emulator does not know how the assembler fuses, so these are not among `kernel_cases`.
+inline std::vector<KernelCase> kernels_of_open_rounding() {
+  return {{"difference_of_products", line},   {"product_behind_an_argument", line},
+          {"product_behind_data", line},      {"product_of_arguments", line},
+          {"product_of_the_last_pass", line}, {"sum_of_a_fast_division", line, 0, all},
+          {"approximations_of_sizes", line}};
+}
+
 inline std::vector<KernelCase> kernel_cases() {
   std::vector<KernelCase> cases = kernels_of_independent_threads();
   std::ranges::move(kernels_that_share(), std::back_inserter(cases));
+  return cases;
+}
+
+inline std::vector<KernelCase> cases_for_a_gpu() {
+  std::vector<KernelCase> cases = kernel_cases();
+  std::ranges::move(kernels_of_open_rounding(), std::back_inserter(cases));
   return cases;
 }
 
@@ -199,6 +213,9 @@ inline std::vector<Rewrite> forced_rewrites(const Problem& asked) {
       {.loop = 1, .weave = 4, .partners = Partners::blocks_along_y},
       {.loop = 1, .weave = 4, .partners = Partners::neighbours},
       {.weave = 16},
+      {.alternates = true},
+      {.dimensions = 3, .loop = 1, .pack = 3, .weave = 2, .alternates = true},
+      {.split = 2, .weave = 4, .partners = Partners::neighbours, .alternates = true},
       {.dimensions = 3, .loop = 1, .weave = 8},
       {.pack = 2, .weave = 8},
       {.pack = 2, .weave = 8, .partners = Partners::neighbours},
@@ -219,7 +236,7 @@ inline std::string described(const Rewrite& rewrite) {
          to_string(rewrite.block.z) + ", loop " + to_string(rewrite.loop) + ", pack " +
          to_string(rewrite.pack) + ", split " + to_string(rewrite.split) + ", weave " +
          to_string(rewrite.weave) + " " + partners.at(static_cast<std::size_t>(rewrite.partners)) +
-         (rewrite.folded.empty() ? "" : ", folded");
+         (rewrite.alternates ? ", reversed" : "") + (rewrite.folded.empty() ? "" : ", folded");
 }
 
 }  // namespace gridtune::test::rewrites

@@ -68,7 +68,7 @@ testing::AssertionResult Comparison::matches(const Rewrite& rewrite, std::uint32
     const std::string text = ptx::rewritten_ptx(module_, kernel_, rewrite);
     const ptx::Module module = ptx::read_module(text);
     emulator::Call real = call(rewrite.real_launch(problem_.launch, resident).value(), n);
-    real.arguments.push_back(bytes_of(rewrite.last_argument(problem_.launch)));
+    real.arguments.push_back(bytes_of(rewrite.last_argument(problem_.launch, true)));
     emulator::AddressSpace memory = before_;
     const emulator::Symbols symbols = emulator::load_variables(module, memory, symbols_);
     activity_ = emulator::run(module, kernel_named(module, kernel_.name), symbols, real, memory);

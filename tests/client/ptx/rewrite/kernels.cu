@@ -797,3 +797,64 @@ KERNEL(last_block_sums) {
     }
   }
 }
+
+// Floats whose rounding is left to the assembler. Only a GPU runs these.
+
+/// Between 1 and 2, with every bit of its fraction in use.
+__device__ __forceinline__ float real(u32 word) { return __uint_as_float(word >> 9 | 0x3f800000); }
+
+KERNEL(difference_of_products) {
+  const u32 i = x_index();
+  out[i] = __float_as_uint(real(in[i]) * real(in[i + 512]) - real(out[i]) * real(in[i + 1024]));
+}
+
+/// With `m` folded, the product has one use, and not two.
+KERNEL(product_behind_an_argument) {
+  const u32 i = x_index();
+  const float product = real(in[i]) * real(in[i + 512]);
+  if (m != 3) {
+    zeros[i] = __float_as_uint(product);
+  }
+  out[i] = __float_as_uint(real(out[i]) - product);
+}
+
+KERNEL(product_behind_data) {
+  const u32 i = x_index();
+  const double x = real(in[i]);
+  const double y = x * real(in[i + 512]) * real(in[i + 1024]);
+  if (in[i] % 3 == 0) {
+    out[i] = __double2loint(real(out[i]) - y * x);
+  }
+}
+
+/// Woven threads share the product, and a folded `n` makes it a constant.
+KERNEL(product_of_arguments) {
+  if (const u32 i = x_index(); i < n) {
+    out[i] = __float_as_uint(real(in[i]) - real(n * 0x9e3779b9) * real(m * 0x85ebca6b));
+  }
+}
+
+KERNEL(product_of_the_last_pass) {
+  const u32 i = x_index();
+  float sum = 0;
+  float product = 0;
+#pragma unroll 1
+  for (u32 pass = 0; pass < m; ++pass) {
+    sum = product - sum;
+    product = real(in[i + pass]) * real(out[i]);
+  }
+  out[i] = __float_as_uint(sum);
+}
+
+/// The division ends in a product, which PTX does not show.
+KERNEL(sum_of_a_fast_division) {
+  const u32 i = x_index();
+  out[i] = __float_as_uint(__fdividef(real(in[i]), real(in[i + 512])) + real(out[i]));
+}
+
+/// Were `n` or the block's size a constant here, the assembler would approximate in another way.
+KERNEL(approximations_of_sizes) {
+  const u32 i = x_index();
+  const float scale = __sinf(n) * __expf(1.0F / blockDim.x) * rsqrtf(m + 4) * __log2f(n);
+  out[i] = __float_as_uint(__fdividef(real(in[i]) * scale, n));
+}

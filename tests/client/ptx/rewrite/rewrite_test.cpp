@@ -78,7 +78,7 @@ TEST(RewriteCases, NameEveryKernel) {
   for (const ptx::Function* kernel : compiled_kernels().kernels()) {
     compiled.emplace(kernel->name);
   }
-  for (const KernelCase& each : kernel_cases()) {
+  for (const KernelCase& each : cases_for_a_gpu()) {
     listed.insert(each.name);
   }
   EXPECT_EQ(compiled, listed);
@@ -115,8 +115,6 @@ TEST(Rewriter, MakesCodeThatIgnoresAFoldedArgument) {
   Comparison comparison{compiled_kernels(), "vector_add", problem(5, 32, 141)};
   EXPECT_TRUE(comparison.matches({.block = 32, .folded = {{n_parameter, 0, 4, 141}}}, 7));
   EXPECT_FALSE(comparison.matches({.block = 32}, 7));
-  EXPECT_FALSE(
-      comparison.matches({.block = 32, .folded = {{n_parameter, 0, 4, 141, false, true}}}, 7));
 }
 
 TEST(Rewriter, OffersToFoldABoundButNotAFactor) {
@@ -173,37 +171,6 @@ TEST(Rewriter, DoesNotMoveBlocksThatLetTheNextKernelStart) {
   const std::string store = "st.global.u32 [%a], 1;";
   EXPECT_EQ(offer_for_body("griddepcontrol.wait;" + store).loop_obstacle, "");
   EXPECT_NE(offer_for_body("griddepcontrol.launch_dependents;" + store).loop_obstacle, "");
-}
-
-TEST(Rewriter, GuardsEveryNumberOfAKernelThatLeavesFusingToTheAssembler) {
-  const auto guards_with = [](const std::string& rounding) {
-    const std::string text =
-        ".version 7.0 .target sm_75 .address_size 64\n"
-        ".entry kernel(.param .u64 y, .param .f32 c, .param .u64 unused) {\n"
-        ".reg .b64 %y; .reg .f32 %c, %x; ld.param.u64 %y, [y]; ld.param.f32 %c, [c];\n"
-        "ld.global.f32 %x, [%y]; mul" +
-        rounding +
-        ".f32 %x, %x, %c; sub.f32 %x, %c, %x;\n"
-        "st.global.f32 [%y], %x; ret; }";
-    const ptx::Module module = ptx::read_module(text);
-    return ptx::offer_rewrites(module, *module.function("kernel")).guards;
-  };
-  EXPECT_THAT(guards_with(""),
-              testing::ElementsAre(FoldedArgument{.parameter = 1, .length = 4, .is_guard = true}));
-  EXPECT_THAT(guards_with(".rn"), testing::IsEmpty());
-}
-
-TEST(Rewriter, LeavesAloneOpenRoundingThatItsDataMaySkip) {
-  const auto obstacle_with = [](const std::string& product, const std::string& test) {
-    return offer_for_body(".reg .f32 %x, %y; ld.global.f32 %x, [%a];" + test + product +
-                          " %y, %x, %x; sub.f32 %y, %y, %x; selp.f32 %y, %y, %x, %p;"
-                          "st.global.f32 [%a], %y;")
-        .obstacle;
-  };
-  const std::string by_data = "setp.gt.f32 %p, %x, 0f00000000;";
-  EXPECT_THAT(obstacle_with("mul.f32", by_data), testing::HasSubstr("left to the assembler"));
-  EXPECT_EQ(obstacle_with("mul.rn.f32", by_data), "");
-  EXPECT_EQ(obstacle_with("mul.f32", "mov.u32 %r, %tid.x; setp.lt.u32 %p, %r, 5;"), "");
 }
 
 TEST(Rewriter, ThrowsOnARewriteThatIsNotOffered) {

@@ -106,7 +106,7 @@ class OtherKernels(unittest.TestCase):
         x, y = cp.arange(N + 1, dtype=cp.float32), cp.zeros(N + 1, cp.float32)
         launch = {"grid": -(-N // 32), "block": 32}
         for kernel in (NARROW, cp.RawKernel(NARROW, "narrow"), narrow):
-            tuned = gridtune.tune(kernel, [np.float32(2), x, y, N], rewrites=True, **launch)
+            tuned = gridtune.tune(kernel, [np.float32(2), x, y, N], **launch)
             # The last two have another length, and a start that no wide load can have.
             for a, first, n in ((2, 0, N), (3, 0, N), (4, 0, N), (5, 0, N - 1), (6, 1, N)):
                 y[...] = 0

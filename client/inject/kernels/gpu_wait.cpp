@@ -1,4 +1,4 @@
-#include "client/inject/record/gpu_wait.hpp"
+#include "client/inject/kernels/gpu_wait.hpp"
 
 #include <thread>
 
