@@ -10,13 +10,15 @@ out from the proved contract, with odd blocks and grids too, and has a worker co
 import argparse
 import json
 import math
+import os
 import random
 import shlex
+import signal
 import socket
 import subprocess
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
@@ -70,16 +72,21 @@ class Worker:
 
 
 @contextmanager
-def worker_for(build: Path, capture: str) -> Iterator[Worker]:
+def worker_for(build: Path, capture: str, under: Sequence[str] = ()) -> Iterator[Worker]:
     ours, theirs = socket.socketpair()
     ours.settimeout(WORKER_SECONDS)
-    command = ["sh", "-c", 'exec "$0" 3<&0 </dev/null', str(build / "bin/gridtune-worker")]
-    with ours, subprocess.Popen(command, stdin=theirs.fileno()) as process:
+    worker = ["sh", "-c", 'exec "$0" 3<&0 </dev/null', str(build / "bin/gridtune-worker")]
+    with (
+        ours,
+        subprocess.Popen(
+            [*under, *worker], stdin=theirs.fileno(), start_new_session=True
+        ) as process,
+    ):
         theirs.close()
         try:
             yield Worker(ours, capture)
         finally:
-            process.kill()
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 def blocks_along(axis: Json, index: int, block: list[int], chance: random.Random) -> int:

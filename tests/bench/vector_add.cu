@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <cstdio>
 
 namespace {
@@ -84,8 +85,13 @@ void compare(const char* type, int power, bool with_hand) {
   const auto launch_plain = [&] {
     plain<<<n / 256, 256, 0, stream>>>(arrays[0], arrays[1], arrays[2], n);
   };
+  cudaDeviceSynchronize();
+  // This call loads the code.
+  const auto start = std::chrono::steady_clock::now();
   launch_plain();
-  std::printf("%s, 2^%d: %.2f us", type, power, microseconds(stream, launch_plain));
+  const std::chrono::duration<double, std::milli> first = std::chrono::steady_clock::now() - start;
+  std::printf("%s, 2^%d: a first call of %.2f ms, and then %.2f us", type, power, first.count(),
+              microseconds(stream, launch_plain));
   int sms = 0;
   cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, 0);
   const auto wide = [&](int i) { return reinterpret_cast<Wide<T>*>(arrays[i]); };

@@ -41,6 +41,8 @@ class Outcome:
     measured: float  # of the kernels' times
     wall: float  # the same for the whole program
     differences: list[str]
+    launches_alone: float  # what is predicted without the rewrites
+    rewrites: list[str]  # the kinds that were stored
 
 
 class Program:
@@ -114,6 +116,54 @@ def answered_share(rows: list[Json]) -> float:
     )
 
 
+def kinds_of(rewrite: Json) -> list[str]:
+    is_woven, has_neighbours = rewrite["weave"] > 1, rewrite["partners"] == "neighbours"
+    kinds = {
+        "loop": rewrite["loop"],
+        "pack": rewrite["pack"] > 1,
+        "split": rewrite["split"] > 1,
+        "weave of blocks": is_woven and not has_neighbours,
+        "weave of neighbours": is_woven and has_neighbours,
+        "alternate": rewrite["alternates"],
+        "fold": rewrite["folded"],
+        "regs": rewrite["resident_blocks"],
+    }
+    return [kind for kind, is_used in kinds.items() if is_used]
+
+
+def rewritten_among(rows: list[Json]) -> dict[str, Json]:
+    """By the kernel's name, that of its heaviest launch which has one."""
+    return {
+        row["name"]: row["advice"]["rewritten"]
+        for row in reversed(rows)
+        if row["advice"] and row["advice"]["rewritten"]
+    }
+
+
+def time_without_rewrites(rows: list[Json]) -> float:
+    """A row with no advice of its own gets the winner of its kernel."""
+    of_kernel = rewritten_among(rows)
+    total = 0.0
+    for row in rows:
+        used = row["advice"]["rewritten"] if row["advice"] else of_kernel.get(row["name"])
+        tuned_ns = row["time_ns"] - row["saving_ns"]
+        total += min(row["time_ns"], tuned_ns * used["speed_up"]) if used else tuned_ns
+    return total
+
+
+def rewrites_table(reports: list[Json]) -> str:
+    """A kernel counts for each kind that its rewrite combines."""
+    gains: dict[str, list[float]] = {}
+    for report in reports:
+        for each in rewritten_among(report["kernels"]).values():
+            for kind in kinds_of(each["rewrite"]) or ["a constant blockDim"]:
+                gains.setdefault(kind, []).append(each["speed_up"])
+    return "| Rewrite | Kernels | Over their best launch | At most |\n|---|---|---|---|" + "".join(
+        f"\n| {kind} | {len(all_)} | {statistics.geometric_mean(all_):.2f}x | {max(all_):.2f}x |"
+        for kind, all_ in sorted(gains.items(), key=lambda item: -len(item[1]))
+    )
+
+
 def measure(
     name: str, program: Program, rounds: int, longest: float, flags: list[str]
 ) -> tuple[Outcome, Json]:
@@ -144,6 +194,10 @@ def measure(
         speed_up("kernel_seconds"),
         speed_up("seconds"),
         differences(alone, served),
+        total_ns / time_without_rewrites(rows),
+        sorted(
+            {kind for each in rewritten_among(rows).values() for kind in kinds_of(each["rewrite"])}
+        ),
     )
     return outcome, report
 
@@ -151,7 +205,8 @@ def measure(
 def row_text(each: Outcome) -> str:
     return (
         f"| {each.program} | {each.seconds:.1f} s | {each.tuning_seconds:.1f} s "
-        f"| {each.answered:.0%} | {each.predicted:.2f}x | {each.measured:.2f}x | {each.wall:.2f}x "
+        f"| {each.answered:.0%} | {each.launches_alone:.2f}x | {each.predicted:.2f}x "
+        f"| {each.measured:.2f}x | {each.wall:.2f}x | {', '.join(each.rewrites)} "
         f"| {'; '.join(each.differences[:2])} |"
     )
 
@@ -162,6 +217,7 @@ def summary(outcomes: list[Outcome]) -> str:
     return (
         f"{len(outcomes)} programs: "
         f"{statistics.geometric_mean(each.measured for each in outcomes):.3f}x in GPU time, "
+        f"{sum(each.measured >= 1.05 for each in outcomes)} gain 5% or more, "
         f"{sum(each.measured < 0.99 for each in outcomes)} over 1% slower, "
         f"{len(mispredicted)} predicted over 10% amiss, "
         f"{sum(bool(each.differences) for each in outcomes)} with other output. "
@@ -180,9 +236,12 @@ def main() -> None:
     parser.add_argument("commands", type=Path)
     arguments = parser.parse_args()
     flags = ["--no-rewrites"] if arguments.no_rewrites else []
-    outcomes = []
-    print("| Program | Alone | Tuning | Answered | Predicted | GPU time | Wall | Differences |")
-    print("|---" * 8 + "|")
+    outcomes, reports = [], []
+    print(
+        "| Program | Alone | Tuning | Answered | Predicted for launches | Predicted | GPU time "
+        "| Wall | Rewrites | Differences |"
+    )
+    print("|---" * 10 + "|")
     for line in arguments.commands.read_text().splitlines():
         folder, *words = shlex.split(line)
         with tempfile.TemporaryDirectory() as home:
@@ -197,11 +256,12 @@ def main() -> None:
                 program.stop_daemon()
                 continue
         outcomes.append(outcome)
+        reports.append(report)
         print(row_text(outcome), flush=True)
         if arguments.output:
             with arguments.output.open("a") as file:
                 print(json.dumps({"outcome": asdict(outcome), "report": report}), file=file)
-    print(f"\n{summary(outcomes)}")
+    print(f"\n{summary(outcomes)}\n\n{rewrites_table(reports)}")
 
 
 if __name__ == "__main__":

@@ -58,8 +58,8 @@ def with_kernel_tuner(arguments: list[Any], n: int) -> Any:
 def compare_at(n: int) -> None:
     x, y = np.random.default_rng(0).random((2, n), dtype=np.float32)
     arguments = [np.float32(2), x, y, np.int32(n)]
-    own, tuned = seconds(lambda: gridtune.tune(SAXPY, arguments))
-    whole, _ = seconds(lambda: gridtune.tune(SAXPY, arguments, rewrites=True))
+    own, tuned = seconds(lambda: gridtune.tune(SAXPY, arguments, rewrites=False))
+    whole, _ = seconds(lambda: gridtune.tune(SAXPY, arguments))
     peer, tried = seconds(lambda: with_kernel_tuner(arguments, n))
     print(
         f"tune at {n}: Kernel Tuner {peer:.2f} s for {len(tried)} launches, "
