@@ -855,6 +855,8 @@ KERNEL(sum_of_a_fast_division) {
 /// Were `n` or the block's size a constant here, the assembler would approximate in another way.
 KERNEL(approximations_of_sizes) {
   const u32 i = x_index();
-  const float scale = __sinf(n) * __expf(1.0F / blockDim.x) * rsqrtf(m + 4) * __log2f(n);
-  out[i] = __float_as_uint(__fdividef(real(in[i]) * scale, n));
+  const auto size = static_cast<float>(n);
+  const float scale = __sinf(size) * __expf(1 / static_cast<float>(blockDim.x)) *
+                      rsqrtf(static_cast<float>(m + 4)) * __log2f(size);
+  out[i] = __float_as_uint(__fdividef(real(in[i]) * scale, size));
 }
