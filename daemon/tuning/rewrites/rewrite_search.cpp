@@ -27,20 +27,26 @@ constexpr Margin worth_a_rewrite{0.02, 100};
 /// Less data than this many times L2 stays there in any order. Of more, too little is left there.
 constexpr double least_alternated_caches = 0.5;
 constexpr double most_alternated_caches = 24;
+/// A kernel that uses less of the memory's peak waits for something else.
+constexpr double least_alternated_share = 0.2;
+
+double gb_per_s(const RewritePlan& plan) {
+  return static_cast<double>(plan.least_moved_bytes) / plan.winner.time_ns;
+}
 
 bool may_reuse_cache(const RewritePlan& plan) {
   const double caches = static_cast<double>(plan.least_moved_bytes) /
                         static_cast<double>(plan.kernel.target().device.l2_bytes);
   return plan.may_alternate && plan.problem.cache == CacheMode::warm &&
-         caches > least_alternated_caches && caches < most_alternated_caches;
+         caches > least_alternated_caches && caches < most_alternated_caches &&
+         gb_per_s(plan) > least_alternated_share * plan.winner.peak_gb_per_s;
 }
 
 bool is_at_the_limit(const RewritePlan& plan) {
   const Result& winner = plan.winner;
-  const double gb_per_s = static_cast<double>(plan.least_moved_bytes) / winner.time_ns;
   // Above the peak, the kernel evidently moves fewer bytes than it was thought to.
-  return !winner.fits_in_l2 && gb_per_s > share_at_the_limit * winner.peak_gb_per_s &&
-         gb_per_s <= winner.peak_gb_per_s;
+  return !winner.fits_in_l2 && gb_per_s(plan) > share_at_the_limit * winner.peak_gb_per_s &&
+         gb_per_s(plan) <= winner.peak_gb_per_s;
 }
 
 std::vector<Policy> distinct_policies(const RewritePlan& plan) {
@@ -166,8 +172,8 @@ class RewriteSearch {
   std::vector<double> sample(std::optional<std::size_t> configuration) {
     const auto time = [this](const Problem& problem, const Launch& launch) {
       std::array bursts{effort_.settled_burst(launch, 0)};
-      bursts[0].launches +=
-          problem.rewrite && problem.rewrite->alternates ? bursts[0].launches % 2 : 0;
+      // Both orders count alike, and all bursts have the same overhead.
+      bursts[0].launches += may_reuse_cache(plan_) ? bursts[0].launches % 2 : 0;
       return bench_.burst(problem, bursts, effort_.rounds_per_step()).at(0).samples;
     };
     if (!configuration) {

@@ -95,7 +95,7 @@ Graph::Graph(const Stream& stream, std::span<const Step> steps, std::uint32_t re
   CUgraphNode last = nullptr;
   for (std::uint32_t repeat = 0; repeat < repeats; ++repeat) {
     for (const Step& step : steps) {
-      last = repeat % 2 == 0 || step.alternate_arguments.empty()
+      last = repeat % 2 != 0 || step.alternate_arguments.empty()
                  ? append_node(graph.get(), last, step)
                  : append_node(graph.get(), last,
                                {step.function, step.launch, step.alternate_arguments});

@@ -17,7 +17,7 @@ struct Step {
   CUfunction function = nullptr;
   Launch launch;
   std::vector<std::string> arguments;  ///< bytes; most are short enough to need no allocation
-  /// If not empty, every other repeat in a graph has these instead.
+  /// If not empty, every other repeat in a graph has these instead, beginning with the first.
   std::vector<std::string> alternate_arguments;
 
   bool operator==(const Step&) const = default;
