@@ -132,19 +132,20 @@ void choose_rows(SurveyReport& report, const RecordSettings& settings,
     const Milliseconds needed = time_of_launches(least_launches, row);
     std::string& obstacle = row.facts.obstacle;
     const bool fits_budget = !budget || committed + needed <= *budget;
+    const bool lacks_proof = settings.proves && !row.facts.reason.empty();
     // A kernel that can only be rewritten already has an answer, if it is not worth that.
-    if (settings.proves && !row.facts.reason.empty() && !row.capture.empty() &&
+    if (lacks_proof && !row.capture.empty() &&
         (!fits_budget || (budget && capture_shares.at(&row) < least_rewritten_share))) {
       row.capture.clear();
     }
-    if (!row.capture.empty() || !row.facts.reason.empty()) {
+    if (!row.capture.empty() || lacks_proof) {
       obstacle.clear();  // It was an earlier launch's.
     }
     if (!settings.captures || !is_wanted || row.facts.asked ||
         (row.capture.empty() && !is_worth_a_row)) {
       row.capture.clear();
       obstacle.clear();
-    } else if (!row.facts.reason.empty() && row.capture.empty()) {
+    } else if (lacks_proof && row.capture.empty()) {
       row.advice = {.kernel = row.symbol, .present = row.launch, .reason = row.facts.reason};
     } else if (row.capture.empty()) {
       const bool is_covered = settings.proves && stand_in_for(row, captured) != nullptr;
