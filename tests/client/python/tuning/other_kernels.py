@@ -117,7 +117,7 @@ class OtherKernels(unittest.TestCase):
 
     def test_rows_and_heat_map(self):
         x, y = cp.ones((2, N), cp.float32)
-        tuned = gridtune.tune(SAXPY, [2.0, x, y, N], progress=True)
+        tuned = gridtune.tune(SAXPY, [2.0, x, y, N], progress=True, rewrites=False)
         rows = pd.DataFrame(tuned.rows)
         self.assertGreater(rows.block_x.nunique(), 4)
         self.assertEqual(rows[rows.winner].block_x.tolist(), [tuned.launch.block[0]])
