@@ -270,7 +270,9 @@ void JobSink::remove_rewrites() {
   store_.remove_rewrites(task().version);
   publisher_.changed(kernel);
   for (auto& [key, result] : job_.results_) {
-    result.rewritten.resize(result.kernel == kernel ? 0 : result.rewritten.size());
+    if (result.kernel == kernel) {
+      result.rewritten.clear();
+    }
   }
   add_once(
       job_.report_.notes,

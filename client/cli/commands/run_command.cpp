@@ -32,7 +32,9 @@ Output run_program(const Arguments& arguments) {
   }
   if (arguments.environment) {
     std::vector<std::string> variables = serving_variables();
-    variables.insert(variables.end(), arguments.no_rewrites ? 1 : 0, "GRIDTUNE_NO_REWRITES=1");
+    if (arguments.no_rewrites) {
+      variables.emplace_back("GRIDTUNE_NO_REWRITES=1");
+    }
     return output_under("variables", variables, joined(variables, "\n") + '\n');
   }
   if (arguments.names.empty()) {

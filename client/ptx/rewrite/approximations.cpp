@@ -58,7 +58,9 @@ std::vector<Origin> origins_in(const Function& function) {
     }
     for (const std::uint32_t destination : operation.destinations()) {
       origins[destination] = instruction.guard == none ? origin : Origin::unknown;
-      to_forget.insert(to_forget.end(), writers[destination] > 1 ? 1 : 0, destination);
+      if (writers[destination] > 1) {
+        to_forget.push_back(destination);
+      }
     }
   }
   return found;

@@ -33,8 +33,8 @@ bool may_give_product(const Operation& operation) {
   return is_open(operation, "mul") || is_approximation(operation);
 }
 
-/// ptxas fuses a product that only sums use, unless one of them takes its other operand, which it
-/// does if that is the first.
+/// Fuses as ptxas does: a product is fused only if every instruction that uses it is a sum that
+/// fuses it. A sum of two products fuses the first.
 class Pinner {
  public:
   Pinner(Excerpt& excerpt, Function& function, Fusion fusion)
@@ -55,26 +55,12 @@ class Pinner {
   }
 
   bool pin() && {
-    for (const Line& line : code_) {
-      for (const Operand& operand : line.operation.operands) {
-        const Term term = line.operation.writes(operand) ? Term{} : term_of(operand);
-        if (term.product != nullptr && line.operation.name() != "neg" &&
-            !can_take(line, *term.product)) {
-          term.product->is_needed = true;
-        }
-      }
-    }
-    for (const Line& line : code_) {
-      if (is_open_sum(line.operation) && fused_term(line, 1).product != nullptr) {
-        Line* const second = fused_term(line, 2).product;
-        if (second != nullptr) {
-          second->is_needed = true;
-        }
-      }
-    }
+    find_needed_products();
     for (Line& line : code_) {
-      for (const Operand& factor : std::span{line.operation.operands}.last(
-               is_open(line.operation, "mul") && !line.is_needed ? 2 : 0)) {
+      if (!is_open(line.operation, "mul") || line.is_needed) {
+        continue;
+      }
+      for (const Operand& factor : std::span{line.operation.operands}.last(2)) {
         const bool may_change = factor.kind == Operand::Kind::variable;
         line.factors.push_back(may_change ? out_.add_register(out_.bits_of(factor)) : factor);
       }
@@ -119,6 +105,26 @@ class Pinner {
   Term fused_term(const Line& sum, std::size_t position) {
     const Term term = term_of(sum.operation.operands[position]);
     return term.product != nullptr && !term.product->is_needed ? term : Term{};
+  }
+
+  void find_needed_products() {
+    for (const Line& line : code_) {
+      for (const Operand& operand : line.operation.operands) {
+        const Term term = line.operation.writes(operand) ? Term{} : term_of(operand);
+        if (term.product != nullptr && line.operation.name() != "neg" &&
+            !can_take(line, *term.product)) {
+          term.product->is_needed = true;
+        }
+      }
+    }
+    for (const Line& line : code_) {
+      if (is_open_sum(line.operation) && fused_term(line, 1).product != nullptr) {
+        Line* const second = fused_term(line, 2).product;
+        if (second != nullptr) {
+          second->is_needed = true;
+        }
+      }
+    }
   }
 
   void write(const Line& line) {

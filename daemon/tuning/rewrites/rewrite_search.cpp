@@ -123,11 +123,13 @@ class RewriteSearch {
     }
   }
 
-  /// That gains about as much whatever else is done, so it is tried last.
+  /// An alternating order gains about as much whatever else is done, so it is tried last.
   void try_other_order() {
     Configurations others;
     const auto add = [&others](std::optional<std::size_t> found) {
-      others.insert(others.end(), found ? 1 : 0, found.value_or(0));
+      if (found) {
+        others.push_back(*found);
+      }
     };
     add(space_.only_alternating());
     for (const std::size_t each : fastest(finalists)) {
@@ -172,7 +174,7 @@ class RewriteSearch {
   std::vector<double> sample(std::optional<std::size_t> configuration) {
     const auto time = [this](const Problem& problem, const Launch& launch) {
       std::array bursts{effort_.settled_burst(launch, 0)};
-      // Both orders count alike, and all bursts have the same overhead.
+      // An even count has each order equally often. Every burst gets it, so all have one overhead.
       bursts[0].launches += may_reuse_cache(plan_) ? bursts[0].launches % 2 : 0;
       return bench_.burst(problem, bursts, effort_.rounds_per_step()).at(0).samples;
     };
