@@ -154,8 +154,10 @@ class Store {
                    const std::vector<Measurement>& measurements, UnixTime now);
   /// Rewrites the detail, such as the counters, of the sweep's result for the same size.
   void amend_result(RowId sweep, const Result& result);
-  /// From every result of this version of a kernel, so that no rollback brings one back.
-  void remove_rewrites(RowId version);
+  /// Takes them from every result of this version of a kernel, and from those that come later, so
+  /// that no rollback, sweep or import brings one back.
+  void ban_rewrites(RowId version);
+  [[nodiscard]] bool has_wrong_rewrite(RowId version) const;
 
   /// The registered kernels, and those that have other served winners, by name. -1 is no limit.
   [[nodiscard]] std::vector<std::string> known_kernels(const std::string& after = "",
@@ -262,7 +264,8 @@ class Store {
   void upgrade_version(const KernelSpec& spec);
   /// For a spec of format 1, that of the same build under this release's hashes, if it is known.
   [[nodiscard]] KernelSpec upgraded_spec(const KernelSpec& spec) const;
-  RowId insert_result(RowId sweep, const Result& result,
+  [[nodiscard]] Result without_banned_rewrites(RowId sweep, Result result) const;
+  RowId insert_result(RowId sweep, const Result& found,
                       const std::vector<Measurement>& measurements, UnixTime finished);
 
   sqlite::Connection db_;

@@ -124,8 +124,9 @@ RowId Store::begin_sweep(std::optional<RowId> job, RowId version, const Target& 
   return sweep;
 }
 
-RowId Store::insert_result(RowId sweep, const Result& result,
+RowId Store::insert_result(RowId sweep, const Result& found,
                            const std::vector<Measurement>& measurements, UnixTime finished) {
+  const Result result = without_banned_rewrites(sweep, found);
   const Policy& policy = result.policy;
   const auto& [min, max] = result.range;
   const auto bound = [](std::uint64_t extent) { return std::min(extent, max_extent); };
@@ -173,14 +174,37 @@ void Store::amend_result(RowId sweep, const Result& result) {
   db_.run(
       "UPDATE results SET detail = ? "
       "WHERE sweep = ? AND size_x = ? AND size_y = ? AND size_z = ? AND failure IS NULL",
-      to_column(result), sweep, result.size.x, result.size.y, result.size.z);
+      to_column(without_banned_rewrites(sweep, result)), sweep, result.size.x, result.size.y,
+      result.size.z);
 }
 
-void Store::remove_rewrites(RowId version) {
-  db_.run(
-      "UPDATE results SET detail = json_remove(detail, '$.rewritten') "
-      "WHERE sweep IN (SELECT id FROM sweeps WHERE kernel = ?)",
+void Store::ban_rewrites(RowId version) {
+  sqlite::Transaction transaction{db_};
+  db_.run("UPDATE kernels SET has_wrong_rewrite = 1 WHERE id = ?", version);
+  auto rows = db_.query(
+      "SELECT results.id, detail FROM results JOIN sweeps ON sweeps.id = sweep "
+      "WHERE kernel = ? AND json_extract(detail, '$.rewritten') IS NOT NULL",
       version);
+  for (auto& [id, result] : rows.all([](const sqlite::Statement& row) {
+         return std::pair{row.integer(0), from_column<Result>(row.text(1))};
+       })) {
+    result.rewritten.clear();
+    db_.run("UPDATE results SET detail = ?, speed_up = ? WHERE id = ?", to_column(result),
+            speed_up(result), id);
+  }
+  transaction.commit();
+}
+
+bool Store::has_wrong_rewrite(RowId version) const {
+  return db_.run("SELECT has_wrong_rewrite FROM kernels WHERE id = ?", version) != 0;
+}
+
+Result Store::without_banned_rewrites(RowId sweep, Result result) const {
+  if (!result.rewritten.empty() &&
+      has_wrong_rewrite(db_.run("SELECT kernel FROM sweeps WHERE id = ?", sweep))) {
+    result.rewritten.clear();
+  }
+  return result;
 }
 
 std::vector<Size> Store::finished_sizes(RowId job, RowId version,

@@ -159,7 +159,8 @@ class WorkRunner {
       RewritingSink rewriting{host_, *worker_,
                               sink_, plan,
                               path,  [&](const Parameters& /*variant*/) { return open(input); }};
-      run_sweep(plan, *open(input), call.ptx.empty() ? sink_ : static_cast<SweepSink&>(rewriting));
+      const bool rewrites = plan.options.rewrites && !call.ptx.empty();
+      run_sweep(plan, *open(input), rewrites ? static_cast<SweepSink&>(rewriting) : sink_);
     } else {
       run_configuration_sweep(plan, call, open, sink_);
     }

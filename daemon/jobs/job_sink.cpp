@@ -190,7 +190,7 @@ void JobSink::refuted(const Size& size) {
 }
 
 void JobSink::rewrites_refuted() {
-  post([this] { remove_rewrites(); });
+  post([this] { ban_rewrites(); });
 }
 
 void JobSink::peer_results_searched(Result result, std::string recorded_on) {
@@ -265,9 +265,9 @@ void JobSink::withdraw(const Size& size) {
   job_.results_.erase({task().spec.name, device_.name, size.x, size.y, size.z});
 }
 
-void JobSink::remove_rewrites() {
+void JobSink::ban_rewrites() {
   const std::string& kernel = task().spec.name;
-  store_.remove_rewrites(task().version);
+  store_.ban_rewrites(task().version);
   publisher_.changed(kernel);
   for (auto& [key, result] : job_.results_) {
     if (result.kernel == kernel) {
@@ -282,7 +282,7 @@ void JobSink::remove_rewrites() {
 
 void JobSink::apply_verdicts(std::vector<WinnerVerdict> verdicts) {
   if (std::ranges::any_of(verdicts, &WinnerVerdict::has_wrong_rewrite)) {
-    remove_rewrites();
+    ban_rewrites();
   }
   // Only a check that passes at the size of an earlier failure clears it, and has done so by now.
   const std::vector<FailedChoice> failed =

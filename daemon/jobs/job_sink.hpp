@@ -97,7 +97,7 @@ class JobSink final : public SweepSink {
   void report_measurements(const std::vector<Measurement>& measurements);
   void store_wrong_choices(const Size& size, const std::vector<Measurement>& measurements);
   void withdraw(const Size& size);
-  void remove_rewrites();
+  void ban_rewrites();
   void apply_verdicts(std::vector<WinnerVerdict> verdicts);
 
   Job& job_;

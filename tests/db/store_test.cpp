@@ -65,6 +65,29 @@ TEST_F(StoreTest, ANewWinnerRetiresTheOldOneOfItsSizeAndKeepsItAsHistory) {
   EXPECT_EQ(store.counts().winners, 2);
 }
 
+TEST_F(StoreTest, BannedRewritesLeaveNoGainBehindAndNeverReturn) {
+  const RowId version = add(spec("dot"));
+  Result rewritten = result(1000, 128);
+  rewritten.default_time_ns = 20;
+  rewritten.rewritten = {{.speed_up = 3}};
+  const auto stored = [this] { return store.kernel("dot")->devices.at(0).winners.at(0); };
+  store.add_result(sweep(version), rewritten, {}, 1);
+  EXPECT_EQ(stored().rewritten, rewritten.rewritten);
+  EXPECT_EQ(ask("SELECT max(speed_up) FROM results"), 6);
+
+  store.ban_rewrites(version);
+  EXPECT_THAT(stored().rewritten, IsEmpty());
+  const RowId later = sweep(version);
+  store.add_result(later, rewritten, {}, 2);
+  EXPECT_THAT(stored().rewritten, IsEmpty());
+  store.amend_result(later, rewritten);
+  EXPECT_THAT(stored().rewritten, IsEmpty());
+  EXPECT_EQ(ask("SELECT max(speed_up) FROM results"), 2);
+
+  store.add_result(sweep(add(spec("dot", "mended"))), rewritten, {}, 3);
+  EXPECT_EQ(stored().rewritten, rewritten.rewritten);
+}
+
 TEST_F(StoreTest, AFailedSizeKeepsItsMeasurementsAndTheOldWinner) {
   const RowId version = add(spec("dot"));
   store.add_result(sweep(version), result(1000, 128), {}, 1);

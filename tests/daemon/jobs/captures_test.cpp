@@ -99,6 +99,11 @@ TEST_F(Captures, ACheckVerifiesRewrittenCodeToo) {
   EXPECT_THAT(mistakes().at(0).example, testing::HasSubstr("its rewritten code gives another"));
   EXPECT_THAT(served(), testing::ElementsAre(512));
   EXPECT_THAT(published("k").at(0).winners.at(0).rewritten, testing::IsEmpty());
+
+  // A race may not show the next time.
+  host.has_race = false;
+  tune({{"k"}});
+  EXPECT_THAT(winners("k").at(0).rewritten, testing::IsEmpty());
 }
 
 TEST_F(Captures, AGainThatAProgramWouldNotNoticeIsNotServedAndUndoesNoOthers) {
