@@ -48,7 +48,7 @@ std::uint32_t RewrittenFunction::prepare(const Launch& asked, void* original) co
       asked.shared_bytes > attribute(original, max_dynamic_shared_size_bytes)) {
     return 0;
   }
-  const std::uint32_t bytes = rewrite_.last_argument(asked).shared_bytes * rewrite_.woven_blocks();
+  const std::uint32_t bytes = rewrite_.last_argument(asked).shared_bytes * rewrite_.joined_blocks();
   if (bytes > attribute(function_, max_dynamic_shared_size_bytes) &&
       !allow_dynamic_shared_bytes(function_, bytes)) {
     return 0;

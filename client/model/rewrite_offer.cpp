@@ -6,13 +6,16 @@ std::string obstacle_to(const Rewrite& rewrite, const RewriteOffer& offer) {
   for (const std::string& obstacle :
        {offer.obstacle, std::string{rewrite.problem()},
         rewrite.alternates ? offer.order_obstacle : "",
-        rewrite.loop != 0 ? offer.loop_obstacle : "",
-        rewrite.pack > 1 || rewrite.split > 1 ? offer.pack_obstacle : "",
+        rewrite.loop != 0 ? offer.loop_obstacle : "", rewrite.pack > 1 ? offer.pack_obstacle : "",
+        rewrite.split > 1 ? offer.split_obstacle : "",
         rewrite.woven_blocks() > 1 ? offer.weave_obstacle : "",
         rewrite.woven(Partners::neighbours) > 1 ? offer.neighbours_obstacle : ""}) {
     if (!obstacle.empty()) {
       return obstacle;
     }
+  }
+  if (offer.has_barrier && rewrite.pack > 1 && warp_size % rewrite.threads_for_a_block() != 0) {
+    return "it has a barrier, and its packed blocks would not each lie within one warp";
   }
   const bool breaks_warps =
       offer.uses_warps && rewrite.moves_threads() &&

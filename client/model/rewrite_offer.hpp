@@ -13,10 +13,12 @@ struct RewriteOffer {
   std::string obstacle;        ///< to any rewrite, and so to fold and regs, which need nothing more
   std::string order_obstacle;  ///< to alternating
   std::string loop_obstacle;
-  std::string pack_obstacle;   ///< and to split
+  std::string pack_obstacle;
+  std::string split_obstacle;
   std::string weave_obstacle;  ///< to weaving blocks
   std::string neighbours_obstacle;
-  bool uses_warps = false;  ///< so each warp must keep its threads
+  bool uses_warps = false;   ///< so each warp must keep its threads
+  bool has_barrier = false;  ///< so a packed block must lie within one warp
   std::uint32_t instructions = 0;
   /// The fewest bytes of an access that woven neighbours would merge; 0 if there is none.
   std::uint32_t merged_bytes = 0;

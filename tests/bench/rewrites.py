@@ -22,6 +22,7 @@ FORCED: dict[str, Json] = {
     "weave y": {"weave": 2, "partners": "blocks-along-y", "loop": 1},
     "alternate": {"alternates": True},
     "neighbours": {"weave": 4, "partners": "neighbours"},
+    "packed neighbours": {"pack": 2, "weave": 8, "partners": "neighbours"},
 }
 # A stray access ends the worker's context. The sanitizer and CUPTI cannot share a process.
 SANITIZER = [

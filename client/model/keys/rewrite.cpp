@@ -5,7 +5,7 @@
 namespace gridtune {
 
 std::optional<Launch> Rewrite::real_launch(const Launch& asked, std::uint64_t resident) const {
-  Launch real{{}, real_block(), last_argument(asked).shared_bytes * woven_blocks()};
+  Launch real{{}, real_block(), last_argument(asked).shared_bytes * joined_blocks()};
   for (unsigned axis = 0; axis < 3; ++axis) {
     const std::uint64_t parts = std::uint64_t{asked.grid[axis]} * (axis == 0 ? split : 1);
     if (parts == 0 || parts > (axis == 0 ? INT32_MAX : UINT16_MAX) ||
@@ -37,7 +37,7 @@ std::string_view Rewrite::problem() const {
       partners > Partners::neighbours || !std::ranges::all_of(folded, fits_a_word)) {
     return "a number of the rewrite is out of its range";
   }
-  if (split > 1 && (pack > 1 || woven_blocks() > 1)) {
+  if (split > 1 && joined_blocks() > 1) {
     return "blocks cannot be both split and joined";
   }
   if (woven(Partners::blocks_along_y) > 1 && dimensions < 2) {

@@ -58,7 +58,7 @@ enum class Partners : std::uint8_t {
 /// The rewritten kernel's last parameter, which follows the program's own.
 struct AskedLaunch {
   gridtune_dim3 grid{};
-  std::uint32_t shared_bytes = 0;  ///< for each woven block
+  std::uint32_t shared_bytes = 0;  ///< for each of the joined blocks
   std::uint32_t is_reversed = 0;   ///< code that alternates then begins with the last block
 };
 
@@ -70,7 +70,7 @@ inline constexpr std::uint32_t widest_access = 16;
 
 /// Rewritten code runs the threads of the launch that is asked for, with their own coordinates.
 struct Rewrite {
-  /// Each woven block's dynamic shared memory starts at a multiple of this.
+  /// Each joined block's dynamic shared memory starts at a multiple of this.
   static constexpr std::uint32_t shared_alignment = 128;
 
   Dim3 block;                    ///< of the launches that it stands for
@@ -90,6 +90,8 @@ struct Rewrite {
 
   [[nodiscard]] std::uint32_t woven(Partners which) const { return partners == which ? weave : 1; }
   [[nodiscard]] std::uint32_t woven_blocks() const { return weave / woven(Partners::neighbours); }
+  /// Those that one real block runs at a time. Each has its own part of the shared memory.
+  [[nodiscard]] std::uint32_t joined_blocks() const { return pack * woven_blocks(); }
   /// If so, the real block has only the x axis.
   [[nodiscard]] bool regroups_threads() const {
     return pack > 1 || split > 1 || woven(Partners::neighbours) > 1;
@@ -112,7 +114,7 @@ struct Rewrite {
   }
 
   [[nodiscard]] AskedLaunch last_argument(const Launch& asked, bool is_reversed = false) const {
-    const std::uint32_t unit = woven_blocks() > 1 ? shared_alignment : 1;
+    const std::uint32_t unit = joined_blocks() > 1 ? shared_alignment : 1;
     return {asked.grid, (asked.shared_bytes + unit - 1) / unit * unit, is_reversed ? 1U : 0U};
   }
 

@@ -33,6 +33,9 @@ void note_operand(const Excerpt& excerpt, const Function& function, const Operan
   if (is_shared) {
     keep_first(found.shared_memory, place);
   }
+  if (is_shared && !function.is_kernel) {
+    keep_first(found.shared_variable_in_a_call, place);
+  }
   if (is_special && name.starts_with("%lane")) {
     keep_first(found.warps, place);
   } else if (is_special && !is_coordinate(name)) {

@@ -12,6 +12,7 @@ bool is_barrier(const Operation& operation);
 struct Cooperation {
   /// Each is the first place of its kind.
   std::optional<Place> shared_memory;
+  std::optional<Place> shared_variable_in_a_call;
   std::optional<Place> barrier;
   std::optional<Place> warps;
   std::optional<Place> polling;  ///< an atomic or a volatile load, outside shared memory

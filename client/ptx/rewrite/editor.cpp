@@ -126,7 +126,9 @@ void Editor::edit_body(const std::function<void(Operation&)>& edit) {
   }
   new_places.push_back(static_cast<std::uint32_t>(new_.instructions.size()));
   for (std::size_t i = 0; i < old_.labels.size(); ++i) {
-    new_.labels[i].instruction = new_places[old_.labels[i].instruction];
+    // A weave leaves out the labels that it no longer needs.
+    const std::uint32_t place = old_.labels[i].instruction;
+    new_.labels[i].instruction = place != none ? new_places[place] : none;
   }
 }
 

@@ -5,6 +5,7 @@
 #include "client/model/text.hpp"
 #include "client/ptx/proof/proof.hpp"
 #include "client/ptx/rewrite/approximations.hpp"
+#include "client/ptx/rewrite/barriers.hpp"
 #include "client/ptx/rewrite/cooperation.hpp"
 #include "client/ptx/rewrite/coordinates.hpp"
 #include "client/ptx/rewrite/fold.hpp"
@@ -116,11 +117,14 @@ class Rewriter {
     };
     const auto interleaving = obstacle_to_interleaving(kernel);
     has_shared_memory_ = found.shared_memory.has_value();
-    has_barrier_ = found.barrier.has_value();
+    offer_.has_barrier = found.barrier.has_value();
     offer_.uses_warps = found.warps.has_value();
     offer_.order_obstacle = first_of({found.to_moving});
     offer_.loop_obstacle = first_of({found.to_moving, found.to_going_on});
     offer_.pack_obstacle =
+        first_of({found.to_moving, use(found.shared_variable_in_a_call,
+                                       "a function that it calls names shared memory")});
+    offer_.split_obstacle =
         first_of({found.to_moving, use(found.shared_memory, "it uses shared memory"),
                   use(found.barrier, "it has a barrier")});
     offer_.weave_obstacle = first_of({found.to_moving, found.to_going_on, interleaving});
@@ -135,7 +139,6 @@ class Rewriter {
       return offer_;
     }
     const auto attempt = [this](std::string& obstacle, Rewrite rewrite) {
-      rewrite.block = usual_block;
       rewrite.dimensions = 3;
       try {
         Excerpt excerpt{module_, kernel_};
@@ -145,14 +148,17 @@ class Rewriter {
         return 0U;
       }
     };
-    if (has_barrier_ || offer_.uses_warps) {
+    if (offer_.has_barrier || offer_.uses_warps) {
+      const std::uint32_t block = offer_.has_barrier ? warp_size : usual_block;
       const std::uint32_t pack = offer_.pack_obstacle.empty() ? 2 : 1;
       for (const Partners partners : {Partners::blocks_along_x, Partners::blocks_along_y}) {
-        attempt(offer_.weave_obstacle, {.pack = pack, .weave = max_weave, .partners = partners});
+        attempt(offer_.weave_obstacle,
+                {.block = block, .pack = pack, .weave = max_weave, .partners = partners});
       }
     }
     offer_.merged_bytes =
-        attempt(offer_.neighbours_obstacle, {.weave = 4, .partners = Partners::neighbours});
+        attempt(offer_.neighbours_obstacle,
+                {.block = usual_block, .weave = 4, .partners = Partners::neighbours});
     try {
       execution_.values->grant(steps_for_sizes);
       offer_.sizes = size_arguments(execution_);
@@ -179,11 +185,14 @@ class Rewriter {
     kernel.required_block = rewrite.real_block();
     kernel.largest_block.reset();
     kernel.resident_blocks = rewrite.resident_blocks;
-    if (rewrite.weave > 1) {
-      give_copies_their_variables(excerpt, rewrite);
-    }
+    separate_variables(excerpt, rewrite);
     const std::uint32_t body_ends = remap_coordinates(excerpt, rewrite, has_shared_memory_);
-    return rewrite.weave > 1 ? weave_copies(excerpt, rewrite.weave, body_ends) : 0;
+    const std::uint32_t merged_bytes =
+        rewrite.weave > 1 ? weave_copies(excerpt, rewrite.weave, body_ends) : 0;
+    if (rewrite.pack > 1 && offer_.has_barrier) {
+      separate_barriers(excerpt, rewrite.threads_for_a_block());
+    }
+    return merged_bytes;
   }
 
  private:
@@ -197,7 +206,6 @@ class Rewriter {
   RewriteOffer offer_;
   Execution execution_;
   bool has_shared_memory_ = false;
-  bool has_barrier_ = false;
 };
 
 }  // namespace

@@ -43,6 +43,18 @@ std::string in_global_memory(std::string_view opcode) {
                             opcode.starts_with("ld") ? ".global.nc" : ".global");
 }
 
+/// Which of a variable's parts is the thread's own. Packed blocks are consecutive along x.
+Operand own_part(Editor& out, const Rewrite& rewrite, Space space) {
+  const std::uint32_t copies = space == Space::local ? rewrite.weave : rewrite.woven_blocks();
+  const Operand copy = out.compute("mov.u32", {copies > 1 ? symbol(copy_register) : immediate(0)});
+  if (space == Space::local || rewrite.pack == 1) {
+    return copy;
+  }
+  const Operand block = out.compute("mov.u32", {symbol("%ctaid.x")});
+  return out.compute("mad.lo.u32", {out.compute("rem.u32", {block, immediate(rewrite.pack)}),
+                                    immediate(copies), copy});
+}
+
 }  // namespace
 
 void share_program_variables(Excerpt& excerpt) {
@@ -78,18 +90,18 @@ void share_program_variables(Excerpt& excerpt) {
   }
 }
 
-void give_copies_their_variables(Excerpt& excerpt, const Rewrite& rewrite) {
+void separate_variables(Excerpt& excerpt, const Rewrite& rewrite) {
   Function& kernel = excerpt.kernel();
-  const auto is_copied = [&](const Variable& variable) {
-    return variable.space == Space::local ||
-           (variable.space == Space::shared && rewrite.woven_blocks() > 1);
+  const auto parts_of = [&](const Variable& variable) {
+    return variable.space == Space::shared ? rewrite.joined_blocks()
+                                           : (variable.space == Space::local ? rewrite.weave : 1);
   };
   const auto enlarge = [&](Variable& variable) {
-    if (is_copied(variable)) {
+    if (parts_of(variable) > 1) {
       // Code may read an array in wider pieces than those of its declaration.
       variable.alignment = std::max(variable.alignment, widest_access);
       const std::uint64_t units = (variable.bytes + variable.alignment - 1) / variable.alignment;
-      variable.bytes = units * variable.alignment * rewrite.weave;
+      variable.bytes = units * variable.alignment * parts_of(variable);
       variable.is_array = true;
     }
   };
@@ -101,19 +113,19 @@ void give_copies_their_variables(Excerpt& excerpt, const Rewrite& rewrite) {
   out.edit_body([&](Operation& operation) {
     for (Operand& operand : operation.operands) {
       const Variable* variable = excerpt.variable(kernel, operand);
-      if (variable == nullptr || !is_copied(*variable)) {
+      if (variable == nullptr || parts_of(*variable) == 1) {
         continue;
       }
       const unsigned bits = operand.is_address ? 64 : out.bits_of(operation.operands.front());
       const Operand each =
           variable->bytes != 0
-              ? immediate(static_cast<std::int64_t>(variable->bytes / rewrite.weave))
+              ? immediate(static_cast<std::int64_t>(variable->bytes / parts_of(*variable)))
               : asked_word(out, kernel, offsetof(AskedLaunch, shared_bytes));
-      const Operand copy = out.compute("mov.u32", {symbol(copy_register)});
+      const Operand part = own_part(out, rewrite, variable->space);
       const Operand first = out.compute(fmt::format("mov.u{}", bits),
                                         {{operand.text, 0, operand.index, operand.kind}});
       const Operand own = out.add_register(bits);
-      out.add(bits == 64 ? "mad.wide.u32" : "mad.lo.u32", {own, copy, each, first});
+      out.add(bits == 64 ? "mad.wide.u32" : "mad.lo.u32", {own, part, each, first});
       use_address(out, operand, own);
     }
     out.add(operation);

@@ -10,8 +10,8 @@ namespace gridtune::ptx {
 /// of the program's own. See `variable_mark`.
 void share_program_variables(Excerpt& excerpt);
 
-/// Gives each woven copy its own part of the kernel's local variables, and of the shared ones if
-/// the copies are of different blocks. The kernel's last parameter is the `AskedLaunch`.
-void give_copies_their_variables(Excerpt& excerpt, const Rewrite& rewrite);
+/// Gives each woven copy its own part of the kernel's local variables, and each joined block its
+/// own of the shared ones. The kernel's last parameter is the `AskedLaunch`.
+void separate_variables(Excerpt& excerpt, const Rewrite& rewrite);
 
 }  // namespace gridtune::ptx

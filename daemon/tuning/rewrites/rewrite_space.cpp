@@ -157,7 +157,7 @@ bool RewriteSpace::is_worth_trying(const Configuration& configuration) const {
                          (rewrite.split == 1 || launch.blocks() < well_spread * sms) &&
                          real->blocks() > rewrite.loop * sms * most_resident(rewrite);
   const bool fits_shared_memory =
-      target.function.static_shared_bytes * rewrite.woven_blocks() <= most_static_shared_bytes &&
+      target.function.static_shared_bytes * rewrite.joined_blocks() <= most_static_shared_bytes &&
       real->shared_bytes <= target.device.max_shared_bytes;
   // Neighbours that merge no access only spread a warp's accesses further.
   const bool is_wide_enough =

@@ -33,13 +33,14 @@ inline constexpr std::uint64_t resident = 2;
 using Kinds = unsigned;
 inline constexpr Kinds fold = 1;
 inline constexpr Kinds loop = 2;
-inline constexpr Kinds pack = 4;  ///< and split
+inline constexpr Kinds pack = 4;
 inline constexpr Kinds weave = 8;
 inline constexpr Kinds neighbours = 16;
-inline constexpr Kinds all = fold | loop | pack | weave | neighbours;
+inline constexpr Kinds split = 32;
+inline constexpr Kinds all = fold | loop | pack | weave | neighbours | split;
 inline constexpr Kinds moving = all & ~fold;
-inline constexpr Kinds not_woven = fold | loop | pack;
-inline constexpr Kinds not_packed = all & ~pack;
+inline constexpr Kinds not_woven = fold | loop | pack | split;
+inline constexpr Kinds not_split = all & ~split;
 inline constexpr Kinds whole_warps = all & ~neighbours;
 
 struct Problem {
@@ -123,43 +124,43 @@ inline std::vector<KernelCase> kernels_of_independent_threads() {
 /// They share memory, a warp, or the program's variables and functions.
 inline std::vector<KernelCase> kernels_that_share() {
   return {
-      {"static_shared", solid, not_packed, pack},
-      {"dynamic_shared", solid, not_packed, pack},
+      {"static_shared", solid, not_split, split},
+      {"dynamic_shared", solid, not_split, split},
       {"size_of_dynamic_shared", solid, fold, weave},
-      {"tree_reduction", solid, not_packed, pack},
-      {"tiled_product", {problem({3, 3}, {4, 4}, 10)}, not_packed, pack},
-      {"shared_word_ends_the_loop", solid, fold | loop | neighbours, pack},
-      {"local_word_decides_who_returns", solid, fold, moving},
-      {"shared_histogram", solid, not_packed, pack},
-      {"shared_without_a_barrier", solid, not_packed, pack},
-      {"generic_pointer_to_shared", solid, not_packed, pack},
-      {"barrier_for_global_memory", solid, not_packed, pack},
-      {"threads_return_before_a_barrier", solid, fold, moving},
-      {"blocks_return_before_a_barrier", solid, not_packed, pack},
-      {"threads_return_after_the_last_barrier", solid, not_packed, pack},
-      {"barriers_in_a_loop", solid, not_packed, pack},
-      {"barrier_count_of_the_block", solid, fold | loop | neighbours, pack},
-      {"barrier_count_of_the_row", solid, fold | loop | neighbours, pack},
-      {"barrier_count_of_four_blocks", {problem(9, 8)}, fold | loop | neighbours, pack},
-      {"barrier_count_from_memory", solid, fold | loop | neighbours, pack},
-      {"call_decides_who_returns", solid, fold, moving},
-      {"flag_decides_who_returns", solid, fold, loop | pack},
-      {"counting_barrier", solid, fold, pack | neighbours},
-      {"shared_in_a_call", solid, fold, pack | weave},
+      {"tree_reduction", solid, not_split, split},
+      {"tiled_product", {problem({3, 3}, {4, 4}, 10)}, not_split, split},
+      {"shared_word_ends_the_loop", solid, fold | loop | pack | neighbours, split},
+      {"local_word_decides_who_returns", solid, fold | pack, moving & ~pack},
+      {"shared_histogram", solid, not_split, split},
+      {"shared_without_a_barrier", solid, not_split, split},
+      {"generic_pointer_to_shared", solid, not_split, split},
+      {"barrier_for_global_memory", solid, not_split, split},
+      {"threads_return_before_a_barrier", solid, fold | pack, moving & ~pack},
+      {"blocks_return_before_a_barrier", solid, not_split, split},
+      {"threads_return_after_the_last_barrier", solid, not_split, split},
+      {"barriers_in_a_loop", solid, not_split, split},
+      {"barrier_count_of_the_block", solid, fold | loop | pack | neighbours, split},
+      {"barrier_count_of_the_row", solid, fold | loop | pack | neighbours, split},
+      {"barrier_count_of_four_blocks", {problem(9, 8)}, fold | loop | pack | neighbours, split},
+      {"barrier_count_from_memory", solid, fold | loop | pack | neighbours, split},
+      {"call_decides_who_returns", solid, fold | pack, moving & ~pack},
+      {"flag_decides_who_returns", solid, fold, loop | split},
+      {"counting_barrier", solid, fold, pack | split | neighbours},
+      {"shared_in_a_call", solid, fold, pack | split | weave},
 
       {"warp_reduction", warps, whole_warps, neighbours},
-      {"shuffle_after_returns", warps, fold | pack, neighbours},
-      {"full_mask_after_returns", warps, fold | pack, loop | neighbours},
-      {"votes_in_a_loop", warps, fold | pack, neighbours},
-      {"call_decides_who_shuffles", warps, fold | pack, loop | neighbours},
+      {"shuffle_after_returns", warps, fold | pack | split, neighbours},
+      {"full_mask_after_returns", warps, fold | pack | split, loop | neighbours},
+      {"votes_in_a_loop", warps, fold | pack | split, neighbours},
+      {"call_decides_who_shuffles", warps, fold | pack | split, loop | neighbours},
       {"warps_return_before_a_shuffle", warps, whole_warps, neighbours},
-      {"shared_within_a_warp", warps, fold | loop | weave, pack | neighbours},
+      {"shared_within_a_warp", warps, fold | loop | pack | weave, split | neighbours},
 
       {"reads_constants", solid},
       {"pointer_to_constant_or_global", solid},
       {"updates_a_variable", solid},
       {"variables_in_a_call", solid, not_woven},
-      {"generic_pointers_in_a_call", solid, fold | loop, pack},
+      {"generic_pointers_in_a_call", solid, fold | loop | pack, split},
       {"constants_of_neighbours", line},
       {"initialised_array", solid},
       {"function_pointers", solid, 0, all},

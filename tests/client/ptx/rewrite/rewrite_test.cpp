@@ -36,7 +36,8 @@ void check_rewrites(const ptx::Module& module, const KernelCase& kernel) {
   const std::map<Kinds, Rewrite> plain{
       {fold, {.block = 64}},
       {loop, {.block = 64, .loop = 1}},
-      {pack, {.block = 64, .pack = 2}},
+      {pack, {.block = 32, .pack = 2}},
+      {split, {.block = 64, .split = 2}},
       {weave, {.block = 64, .weave = 2}},
       {neighbours, {.block = 64, .weave = 2, .partners = Partners::neighbours}}};
   for (const auto& [kind, rewrite] : plain) {
@@ -140,6 +141,16 @@ TEST(Rewriter, KeepsEachWarpWhole) {
   EXPECT_EQ(obstacle_to({.block = 64, .split = 2}, offer), "");
   EXPECT_NE(obstacle_to({.block = 64, .split = 4}, offer), "");
   EXPECT_NE(obstacle_to({.block = 48, .pack = 2}, offer), "");
+}
+
+TEST(Rewriter, PacksBlocksWithABarrierOnlyIfEachLiesWithinAWarp) {
+  const RewriteOffer offer = offer_for("tree_reduction");
+  EXPECT_EQ(obstacle_to({.block = {4, 4}, .pack = 4}, offer), "");
+  EXPECT_EQ(
+      obstacle_to({.block = 64, .pack = 2, .weave = 2, .partners = Partners::neighbours}, offer),
+      "");
+  EXPECT_NE(obstacle_to({.block = 12, .pack = 4}, offer), "");
+  EXPECT_NE(obstacle_to({.block = 64, .pack = 2}, offer), "");
 }
 
 // This is a data race, but a usual way to end a search.
