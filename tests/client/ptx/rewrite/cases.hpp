@@ -71,6 +71,8 @@ inline const std::vector odd_shapes{problem(1, 1), problem({1, 5}, {1, 6}),
                                     problem({7, 1, 3}, {6, 1, 2}), problem({3, 3, 2}, {4, 3, 2}),
                                     problem(19, 16)};
 inline const std::vector warps{problem(5, 32), problem({1, 3}, {32, 2})};
+inline const std::vector within_a_warp{problem(5, 32), problem({3, 3}, {1, 32}),
+                                       problem(19, {2, 4}), problem(35, 1)};
 
 inline std::vector<KernelCase> kernels_of_independent_threads() {
   return {
@@ -126,6 +128,8 @@ inline std::vector<KernelCase> kernels_that_share() {
   return {
       {"static_shared", solid, not_split, split},
       {"dynamic_shared", solid, not_split, split},
+      {"shared_of_odd_sizes", within_a_warp, not_split, split},
+      {"pointers_in_shared_memory", within_a_warp, not_split, split},
       {"size_of_dynamic_shared", solid, fold, weave},
       {"tree_reduction", solid, not_split, split},
       {"tiled_product", {problem({3, 3}, {4, 4}, 10)}, not_split, split},
@@ -143,6 +147,7 @@ inline std::vector<KernelCase> kernels_that_share() {
       {"barrier_count_of_the_row", solid, fold | loop | pack | neighbours, split},
       {"barrier_count_of_four_blocks", {problem(9, 8)}, fold | loop | pack | neighbours, split},
       {"barrier_count_from_memory", solid, fold | loop | pack | neighbours, split},
+      {"guarded_barriers", within_a_warp, fold | loop | pack | neighbours, split},
       {"call_decides_who_returns", solid, fold | pack, moving & ~pack},
       {"flag_decides_who_returns", solid, fold, loop | split},
       {"counting_barrier", solid, fold, pack | split | neighbours},
@@ -155,6 +160,7 @@ inline std::vector<KernelCase> kernels_that_share() {
       {"call_decides_who_shuffles", warps, fold | pack | split, loop | neighbours},
       {"warps_return_before_a_shuffle", warps, whole_warps, neighbours},
       {"shared_within_a_warp", warps, fold | loop | pack | weave, split | neighbours},
+      {"barriers_of_a_block_and_of_half_a_warp", {problem(5, 32)}, fold | pack, split | neighbours},
 
       {"reads_constants", solid},
       {"pointer_to_constant_or_global", solid},
@@ -221,6 +227,8 @@ inline std::vector<Rewrite> forced_rewrites(const Problem& asked) {
       {.pack = 2, .weave = 8},
       {.pack = 2, .weave = 8, .partners = Partners::neighbours},
       {.loop = 1, .pack = 2, .weave = 2, .partners = Partners::blocks_along_y},
+      {.pack = 16, .alternates = true},
+      {.loop = 1, .pack = 4, .weave = 2, .partners = Partners::neighbours},
   };
   const Dim3 grid = asked.launch.grid;
   for (Rewrite& rewrite : forced) {

@@ -435,6 +435,46 @@ KERNEL(dynamic_shared) {
   out[rank()] += dynamic_halves[2 * block_threads() - 1 - t] + fixed[t ^ 1];
 }
 
+// No size is a multiple of its alignment, or of the next array's.
+KERNEL(shared_of_odd_sizes) {
+  __shared__ u8 bytes[3];
+  __shared__ u64 longs[3];
+  __shared__ __align__(64) u16 halves[35];
+  const u32 t = thread_rank();
+  u8* const last_byte = reinterpret_cast<u8*>(dynamic_words + block_threads()) + 3;
+  if (t < 3) {
+    bytes[t] = in[rank()];
+    longs[t] = u64{in[rank()]} * in[rank() + 1];
+  }
+  if (t == 0) {
+    *last_byte = block_rank();
+  }
+  halves[34 - t] = rank();
+  dynamic_words[t] = in[rank()];
+  __syncthreads();
+  const u32 other = block_threads() - 1 - t;
+  const u32 misalignment = __cvta_generic_to_shared(halves + m) % 64;
+  out[rank()] += bytes[other % 3] + (longs[other % 3] >> 20) + halves[34 - other] +
+                 dynamic_halves[2 * other + 1] + *last_byte + misalignment;
+}
+
+// Each thread follows the pointer that another has left, and works out where it leads.
+KERNEL(pointers_in_shared_memory) {
+  __shared__ u32 words[32];
+  __shared__ u32* pointers[32];
+  const u32 t = thread_rank();
+  words[t] = in[rank()];
+  dynamic_words[t] = rank();
+  pointers[t] = (in[rank()] & 1 ? words : dynamic_words) + t;
+  __syncthreads();
+  const u32 other = block_threads() - 1 - t;
+  u32* const found = pointers[other];
+  zeros[rank()] = found == words + other ? 100 : found - dynamic_words;
+  atomicAdd(found, t);
+  __syncthreads();
+  out[rank()] += words[t] + 3 * dynamic_words[t];
+}
+
 KERNEL(size_of_dynamic_shared) {
   u32 bytes;
   asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
@@ -588,6 +628,19 @@ KERNEL(barrier_count_of_the_row) { exchange(in, out, blockIdx.y); }
 KERNEL(barrier_count_of_four_blocks) { exchange(in, out, blockIdx.x / 4 + 1); }
 KERNEL(barrier_count_from_memory) { exchange(in, out, in[block_rank()] & 3); }
 
+// Blocks of one warp wait at different barriers, or at none.
+KERNEL(guarded_barriers) {
+  __shared__ u32 words[32];
+  const u32 t = thread_rank();
+  const u32 way = blockIdx.x % 3;
+  words[t] = in[rank()];
+  asm volatile(
+      "{ .reg .pred first, second; setp.eq.u32 first, %0, 1; setp.eq.u32 second, %0, 2;"
+      "@first bar.sync 1; @second barrier.sync 2; }" ::"r"(way)
+      : "memory");
+  out[rank()] += words[way != 0 ? block_threads() - 1 - t : t];
+}
+
 __device__ __noinline__ bool is_odd(u32 value) { return value & 1; }
 KERNEL(call_decides_who_returns) {
   __shared__ u32 words[128];
@@ -681,6 +734,26 @@ KERNEL(shared_within_a_warp) {
   words[thread_rank()] = in[rank()];
   __syncwarp();
   out[rank()] += words[thread_rank() ^ 7];
+}
+
+// Half of the warp waits at the block's barrier while the other half is still at its own.
+KERNEL(barriers_of_a_block_and_of_half_a_warp) {
+  __shared__ u32 words[32];
+  const u32 t = threadIdx.x;
+  u32 value = in[rank()];
+  for (u32 round = 0; round <= blockIdx.x % 3; ++round) {
+    words[t] = value;
+    if (t < 16) {
+      __syncwarp(0xffff);
+      value += __shfl_xor_sync(0xffff, words[15 - t], 1);
+      __syncwarp(0xffff);
+      words[t] = value;
+    }
+    __syncthreads();
+    value ^= words[31 - t];
+    __syncthreads();
+  }
+  out[rank()] += value;
 }
 
 // The program's variables and functions.
