@@ -197,8 +197,8 @@ WHERE device IN (SELECT id FROM devices WHERE NOT replayed) AND EXISTS (
   SELECT 1 FROM results WHERE id = winners.result AND json_valid(detail)
     AND NOT json_extract(detail, '$.bit_identical') AND json_extract(detail, '$.parameters') != '{}');
 
--- Set once a rewrite of this version has given a wrong result. Its results then hold none.
-ALTER TABLE kernels ADD COLUMN has_wrong_rewrite INTEGER NOT NULL DEFAULT 0;
+-- The criteria that a rewrite of this version has failed. While they apply, no result holds one.
+ALTER TABLE kernels ADD COLUMN failed_by_rewrite TEXT;
 
 -- Whether GPUs get this version's winners. It is stored so that no query works it out for each row.
 ALTER TABLE kernels ADD COLUMN live INTEGER NOT NULL DEFAULT 0;

@@ -154,8 +154,8 @@ class Store {
                    const std::vector<Measurement>& measurements, UnixTime now);
   /// Rewrites the detail, such as the counters, of the sweep's result for the same size.
   void amend_result(RowId sweep, const Result& result);
-  /// Takes them from every result of this version of a kernel, and from those that come later, so
-  /// that no rollback, sweep or import brings one back.
+  /// Takes them from every result of this version of a kernel, and from later ones while its
+  /// criteria last, so that no rollback, sweep or import brings one back.
   void ban_rewrites(RowId version);
   [[nodiscard]] bool has_wrong_rewrite(RowId version) const;
 

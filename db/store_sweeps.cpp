@@ -180,7 +180,7 @@ void Store::amend_result(RowId sweep, const Result& result) {
 
 void Store::ban_rewrites(RowId version) {
   sqlite::Transaction transaction{db_};
-  db_.run("UPDATE kernels SET has_wrong_rewrite = 1 WHERE id = ?", version);
+  db_.run("UPDATE kernels SET failed_by_rewrite = criteria WHERE id = ?", version);
   auto rows = db_.query(
       "SELECT results.id, detail FROM results JOIN sweeps ON sweeps.id = sweep "
       "WHERE kernel = ? AND json_extract(detail, '$.rewritten') IS NOT NULL",
@@ -196,7 +196,8 @@ void Store::ban_rewrites(RowId version) {
 }
 
 bool Store::has_wrong_rewrite(RowId version) const {
-  return db_.run("SELECT has_wrong_rewrite FROM kernels WHERE id = ?", version) != 0;
+  return db_.run("SELECT 1 FROM kernels WHERE id = ? AND failed_by_rewrite = criteria", version) !=
+         0;
 }
 
 Result Store::without_banned_rewrites(RowId sweep, Result result) const {

@@ -14,8 +14,15 @@ std::string obstacle_to(const Rewrite& rewrite, const RewriteOffer& offer) {
       return obstacle;
     }
   }
-  if (offer.has_barrier && rewrite.pack > 1 && warp_size % rewrite.threads_for_a_block() != 0) {
-    return "it has a barrier, and its packed blocks would not each lie within one warp";
+  if (const std::uint32_t threads = rewrite.threads_for_a_block();
+      rewrite.pack > 1 && warp_size % threads != 0) {
+    if (offer.has_barrier) {
+      return "it has a barrier, and its packed blocks would not each lie within one warp";
+    }
+    // With no barrier, old code may rely on the lockstep of a warp.
+    if (offer.has_shared_memory && threads % warp_size != 0) {
+      return "it uses shared memory, and packing would cut its warps";
+    }
   }
   const bool breaks_warps =
       offer.uses_warps && rewrite.moves_threads() &&

@@ -19,6 +19,7 @@ struct RewriteOffer {
   std::string neighbours_obstacle;
   bool uses_warps = false;   ///< so each warp must keep its threads
   bool has_barrier = false;  ///< so a packed block must lie within one warp
+  bool has_shared_memory = false;
   std::uint32_t instructions = 0;
   /// The fewest bytes of an access that woven neighbours would merge; 0 if there is none.
   std::uint32_t merged_bytes = 0;

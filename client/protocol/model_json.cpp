@@ -148,7 +148,7 @@ void from_json(const Json& json, Rewrite& value) {
 GRIDTUNE_JSON_STRUCT(RewrittenWinner, rewrite, policy, module, ptx, speed_up);
 GRIDTUNE_JSON_STRUCT(RewriteOffer, obstacle, order_obstacle, loop_obstacle, pack_obstacle,
                      split_obstacle, weave_obstacle, neighbours_obstacle, uses_warps, has_barrier,
-                     instructions, merged_bytes, sizes);
+                     has_shared_memory, instructions, merged_bytes, sizes);
 GRIDTUNE_JSON_STRUCT(CaptureInput, scrambled, call, has_tolerance);
 GRIDTUNE_JSON_STRUCT(CaptureSpec, symbol, recorded, proved, reason, other_inputs);
 

@@ -92,7 +92,11 @@ JobSink& Job::assign(const std::string& gpu, std::optional<std::uint64_t> free_b
       has_earlier_results_ = has_earlier_results_ || !assignment.finished.empty();
     }
     assignment.incumbents = store_.incumbents(task.version, task.spec.criteria_hash);
-    assignment.options.rewrites = plan_.options.rewrites && !store_.has_wrong_rewrite(task.version);
+    if (assignment.options.rewrites && store_.has_wrong_rewrite(task.version)) {
+      assignment.options.rewrites = false;
+      add_once(report_.notes,
+               task.spec.name + ": no rewrite is tried, since one has given another result");
+    }
     assignment.failed = store_.failed_choices(task.version, task.spec.criteria_hash);
   });
   return sink;

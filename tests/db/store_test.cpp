@@ -84,8 +84,12 @@ TEST_F(StoreTest, BannedRewritesLeaveNoGainBehindAndNeverReturn) {
   EXPECT_THAT(stored().rewritten, IsEmpty());
   EXPECT_EQ(ask("SELECT max(speed_up) FROM results"), 2);
 
-  store.add_result(sweep(add(spec("dot", "mended"))), rewritten, {}, 3);
-  EXPECT_EQ(stored().rewritten, rewritten.rewritten);
+  KernelSpec tolerant = spec("dot");
+  tolerant.criteria_hash = "wider";
+  for (const KernelSpec& mended : {tolerant, spec("dot", "other code")}) {
+    store.add_result(sweep(add(mended)), rewritten, {}, 3);
+    EXPECT_EQ(stored().rewritten, rewritten.rewritten);
+  }
 }
 
 TEST_F(StoreTest, AFailedSizeKeepsItsMeasurementsAndTheOldWinner) {

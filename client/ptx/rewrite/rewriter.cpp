@@ -116,7 +116,7 @@ class Rewriter {
       return place ? std::optional{Obstacle{text, *place}} : std::nullopt;
     };
     const auto interleaving = obstacle_to_interleaving(kernel);
-    has_shared_memory_ = found.shared_memory.has_value();
+    offer_.has_shared_memory = found.shared_memory.has_value();
     offer_.has_barrier = found.barrier.has_value();
     offer_.uses_warps = found.warps.has_value();
     offer_.order_obstacle = first_of({found.to_moving});
@@ -186,7 +186,7 @@ class Rewriter {
     kernel.largest_block.reset();
     kernel.resident_blocks = rewrite.resident_blocks;
     separate_variables(excerpt, rewrite);
-    const std::uint32_t body_ends = remap_coordinates(excerpt, rewrite, has_shared_memory_);
+    const std::uint32_t body_ends = remap_coordinates(excerpt, rewrite, offer_.has_shared_memory);
     const std::uint32_t merged_bytes =
         rewrite.weave > 1 ? weave_copies(excerpt, rewrite.weave, body_ends) : 0;
     if (rewrite.pack > 1 && offer_.has_barrier) {
@@ -205,7 +205,6 @@ class Rewriter {
   const Function& kernel_;
   RewriteOffer offer_;
   Execution execution_;
-  bool has_shared_memory_ = false;
 };
 
 }  // namespace

@@ -102,7 +102,7 @@ TEST_F(Captures, ACheckVerifiesRewrittenCodeToo) {
 
   // A race may not show the next time.
   host.has_race = false;
-  tune({{"k"}});
+  EXPECT_THAT(tune({{"k"}}).notes, testing::Contains(testing::HasSubstr("no rewrite is tried")));
   EXPECT_THAT(winners("k").at(0).rewritten, testing::IsEmpty());
 }
 

@@ -153,6 +153,13 @@ TEST(Rewriter, PacksBlocksWithABarrierOnlyIfEachLiesWithinAWarp) {
   EXPECT_NE(obstacle_to({.block = 64, .pack = 2}, offer), "");
 }
 
+TEST(Rewriter, DoesNotCutAWarpThatSharesMemory) {
+  const RewriteOffer offer = offer_for("shared_without_a_barrier");
+  EXPECT_EQ(obstacle_to({.block = 8, .pack = 4}, offer), "");
+  EXPECT_EQ(obstacle_to({.block = 64, .pack = 2}, offer), "");
+  EXPECT_NE(obstacle_to({.block = 24, .pack = 4}, offer), "");
+}
+
 // This is a data race, but a usual way to end a search.
 TEST(Rewriter, DoesNotLoopWhereAFlagThatTheKernelSetsSkipsABarrier) {
   const std::string skips =
