@@ -24,6 +24,7 @@ enum class TableField : std::uint8_t {
   numbers,
   guards,
   tensor_types,
+  specialization_of,
   current_device,
   current_stream,
   attributes,
@@ -63,6 +64,15 @@ bool holds(PyObject* guard) {
   }
   return PyDict_CheckExact(owner) ? PyDict_GetItem(owner, name) == value
                                   : Reference{PyObject_GetAttr(owner, name)}.get() == value;
+}
+
+bool holds_only_integers(PyObject* tuple) {
+  for (Py_ssize_t i = 0; i < PyTuple_Size(tuple); ++i) {
+    if (!PyLong_CheckExact(PyTuple_GetItem(tuple, i))) {
+      return false;
+    }
+  }
+  return true;
 }
 
 /// The arguments of one launch, in the order of the kernel's parameters.
@@ -172,10 +182,13 @@ class BoundCall {
     if (PyFloat_CheckExact(value)) {
       return add(Token::real, std::bit_cast<std::uint64_t>(PyFloat_AsDouble(value)));
     }
-    // Any other value gets a number. A tensor is not kept alive for that, and a tuple may hold one.
-    if (is_tensor(value) || PyTuple_Check(value)) {
-      return false;
-    }
+    // A tensor is not kept alive for its number, and a tuple may hold one.
+    return !is_tensor(value) && (!PyTuple_Check(value) || holds_only_integers(value)) &&
+           add_numbered(value);
+  }
+
+  /// Equal objects get the same number.
+  bool add_numbered(PyObject* value) {
     PyObject* numbers = field(table_, TableField::numbers);
     if (PyObject* known = PyDict_GetItemWithError(numbers, value)) {
       return add(Token::object, PyLong_AsSsize_t(known));
@@ -186,7 +199,7 @@ class BoundCall {
   }
 
   /// Triton compiles for an integer's width, for 1 and for a multiple of 16, and likewise for a
-  /// tensor's type and address.
+  /// tensor's type and address. For any other kind, such as a descriptor, Triton is asked.
   bool add_kind(Py_ssize_t i) {
     constexpr unsigned alignment = 16;
     PyObject* value = values_[i];
@@ -197,10 +210,16 @@ class BoundCall {
       return overflow == 0 && add(Token::integer_kind, (is_wide ? 4 : 0) + (number == 1 ? 2 : 0) +
                                                            (number % alignment == 0 ? 1 : 0));
     }
+    if (PyFloat_CheckExact(value)) {
+      return add(Token::absent, 1);
+    }
+    if (value == Py_None || PyBool_Check(value)) {
+      return add_exactly(value);
+    }
     if (!is_tensor(value)) {
-      return PyFloat_CheckExact(value)
-                 ? add(Token::absent, 1)
-                 : (value == Py_None || PyBool_Check(value)) && add_exactly(value);
+      const Reference kind{PyObject_CallFunctionObjArgs(
+          field(table_, TableField::specialization_of), value, nullptr)};
+      return kind && add_numbered(kind.get());
     }
     // Each of PyTorch's types is one object that is never freed.
     const Reference type{PyObject_GetAttr(value, names().dtype)};
@@ -272,9 +291,9 @@ PyObject* follow(PyObject* table, PyObject* route, const BoundCall& call, PyObje
   return Py_NewRef(field(route, RouteField::kernel));
 }
 
-/// Calls `on_miss(signature, grid, *args, **kwargs)`.
-PyObject* miss(PyObject* table, PyObject* signature, PyObject* const* arguments, Py_ssize_t count,
-               PyObject* keywords) {
+/// Calls `function(signature, grid, *args, **kwargs)`.
+PyObject* hand_to(PyObject* function, PyObject* signature, PyObject* const* arguments,
+                  Py_ssize_t count, PyObject* keywords) {
   const Reference positional{PyTuple_New(count + 1)};
   const Reference named{PyDict_New()};
   if (!positional || !named) {
@@ -288,7 +307,7 @@ PyObject* miss(PyObject* table, PyObject* signature, PyObject* const* arguments,
       return nullptr;
     }
   }
-  return PyObject_Call(field(table, TableField::on_miss), positional.get(), named.get());
+  return PyObject_Call(function, positional.get(), named.get());
 }
 
 }  // namespace
@@ -300,6 +319,7 @@ PyObject* launch(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t co
     return PyErr_Format(PyExc_TypeError, "launch takes a table, a grid and the kernel's arguments");
   }
   PyObject* table = arguments[0];
+  PyObject* on_miss = field(table, TableField::on_miss);
   PyObject* routes = field(table, TableField::routes);
   PyObject* guards = field(table, TableField::guards);
   for (Py_ssize_t i = 0; i < PyList_Size(guards); ++i) {
@@ -315,15 +335,18 @@ PyObject* launch(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t co
   BoundCall call{table};
   if (!call.bind(arguments + 2, count - 2, keywords, PyLong_AsLong(device.get()))) {
     PyErr_Clear();
-    return miss(table, Py_None, arguments + 1, count - 1, keywords);
+    return hand_to(on_miss, Py_None, arguments + 1, count - 1, keywords);
   }
   const Reference signature = call.signature();
   if (!signature) {
     return nullptr;
   }
   const Reference route{Py_XNewRef(PyDict_GetItem(routes, signature.get()))};
-  return route ? follow(table, route.get(), call, arguments[1], device.get())
-               : miss(table, signature.get(), arguments + 1, count - 1, keywords);
+  if (route && PyTuple_Check(route.get())) {
+    return follow(table, route.get(), call, arguments[1], device.get());
+  }
+  return hand_to(route ? route.get() : on_miss, signature.get(), arguments + 1, count - 1,
+                 keywords);
 }
 
 }  // namespace gridtune::python

@@ -28,8 +28,8 @@ from .._configurations import (
 from .._errors import NotTunedError, TuningError, TuningWarning
 from .._sweeps import Criteria, NotTuned, is_set
 from .._values import whole
-from ._call import NothingToLaunch, TritonCall, keywords_for, layers_of
-from ._launcher import Launcher
+from ._call import NothingToLaunch, TritonCall, keywords_for, layers_of, tensors_in
+from ._launcher import Guard, Launcher
 
 # What a range may be given for, beside the kernel's own parameters.
 _OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg")
@@ -62,32 +62,41 @@ class _Tuning:
         self._current_device = driver.active.get_current_device
         # The first goes from a call straight to its winner. The second starts after the hooks and
         # heuristics, for a kernel that has some.
-        self._keyed = Launcher(jit, tuner.keys, vars(tuner), self._miss)
+        self._keyed = Launcher(jit, tuner.keys, vars(tuner), self._miss, self._guards)
         self._configured = Launcher(jit, (), {}, self._miss_configured)
         self._has_heuristics = bool(heuristics)
-        self.launch = functools.partial(self._miss, None) if heuristics else self._keyed.launch
+        self.launch = self._keyed.launch
 
-    def _miss(self, signature: bytes | None, grid: Any, /, *args: Any, **kwargs: Any) -> Any:
+    def _guards(self) -> list[Guard]:
         tuner = self.tuner
-        config, is_lasting = self._config_for(grid, args, kwargs)
-        tuner.best_config = config
-        keywords = keywords_for(tuner, config, args, kwargs)
-        if self._has_heuristics or config.pre_hook is not None:
-            return self._configured.launch(grid, *args, **keywords)
-        kernel = self._keyed.run(signature if is_lasting else None, grid, args, keywords, config)
-        self._keyed.guard(
+        return [
             (tuner, "cache", tuner.cache),
             (tuner.cache, None, len(tuner.cache)),
             (tuner, "configs", tuner.configs),
-        )
-        return kernel
+        ]
+
+    def _miss(self, signature: bytes | None, grid: Any, /, *args: Any, **kwargs: Any) -> Any:
+        config, is_lasting = self._config_for(grid, args, kwargs)
+        signature = signature if is_lasting else None
+        if self._has_heuristics or config.pre_hook is not None:
+            if signature is not None:
+                self._keyed.remember(signature, functools.partial(self._launch_with, config))
+            return self._launch_with(config, signature, grid, *args, **kwargs)
+        self.tuner.best_config = config
+        keywords = keywords_for(self.tuner, config, args, kwargs)
+        return self._keyed.run(signature, grid, args, keywords, config)
+
+    def _launch_with(
+        self, config: Any, _signature: bytes | None, grid: Any, /, *args: Any, **kwargs: Any
+    ) -> Any:
+        self.tuner.best_config = config
+        keywords = keywords_for(self.tuner, config, args, kwargs)
+        return self._configured.launch(grid, *args, **keywords)
 
     def _miss_configured(
         self, signature: bytes | None, grid: Any, /, *args: Any, **kwargs: Any
     ) -> Any:
-        kernel = self._configured.run(signature, grid, args, kwargs, None)
-        self._configured.guard()
-        return kernel
+        return self._configured.run(signature, grid, args, kwargs, None)
 
     def _config_for(
         self, grid: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
@@ -101,8 +110,9 @@ class _Tuning:
         given = {name: value for name, value in (named | kwargs).items() if name in tuner.arg_names}
         values = [given[name] for name in tuner.keys if name in given]
         key = (*values, *(str(each.dtype) for each in given.values() if hasattr(each, "dtype")))
-        # Other constants make other code, which Triton's key need not tell apart.
-        code = (self._current_device(), *map(given.get, self._constexprs))
+        # Triton's key leaves out other constants, and the types within descriptors and tuples.
+        types = (each.dtype for each in tensors_in(tuple(given.values())))
+        code = (self._current_device(), *map(given.get, self._constexprs), *types)
         listed = tuner.cache.get(key)
         first, chosen = self._chosen.get(key, (None, {}))
         if listed is not first:

@@ -233,7 +233,7 @@ class TritonCall(ConfigurableCall):
 
     def _tensors(self) -> Iterator[tuple[str, torch.Tensor]]:
         for name in self._tuner.arg_names:
-            for tensor in _tensors_in(self._named.get(name)):
+            for tensor in tensors_in(self._named.get(name)):
                 yield name, tensor
 
 
@@ -258,14 +258,14 @@ def _loaded(kernel: Any) -> Any:
     return kernel
 
 
-def _tensors_in(value: Any) -> Iterator[torch.Tensor]:
+def tensors_in(value: Any) -> Iterator[torch.Tensor]:
     if isinstance(value, torch.Tensor):
         yield value
     elif isinstance(value, tuple):
         for each in value:
-            yield from _tensors_in(each)
+            yield from tensors_in(each)
     elif hasattr(value, "base"):  # a descriptor, or the result of triton.reinterpret
-        yield from _tensors_in(value.base)
+        yield from tensors_in(value.base)
 
 
 def _tensors_pointed_to(tensors: list[torch.Tensor]) -> list[torch.Tensor]:

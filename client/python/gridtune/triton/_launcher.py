@@ -5,36 +5,41 @@ from __future__ import annotations
 import copy
 import functools
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple
 
 import torch
 from triton import knobs
+from triton._C.libtriton import native_specialize_impl
+from triton.compiler import make_backend
 from triton.runtime import driver
 
 from .._library import native
 
 # (object or dictionary, name, value), or (container, None, length). While all hold, routes do.
 Guard = tuple[Any, str | None, Any]
+# It takes a call's signature, its grid and its arguments.
+Handler = Callable[..., Any]
 
 
 class _Table(NamedTuple):
     positions: dict[str, int]  # of the kernel's parameters
     is_exact: bytes  # for each: whether its value counts, and not only its kind
-    routes: dict[bytes, _Route]  # by signature
+    routes: dict[bytes, _Route | Handler]  # by signature
     numbers: dict[Any, int]  # that stand for values in signatures
     guards: list[Guard]
     tensor_types: tuple[type, type]
+    specialization_of: Callable[[Any], Any]
     current_device: Callable[[], int]
     current_stream: Callable[[int], int]
     attributes: dict[str, Any]  # these get `best_config`
-    on_miss: Callable[..., Any]
+    on_miss: Handler
 
 
 class _Route(NamedTuple):
     bound: dict[str, Any]  # each parameter's value, for those that a call does not give
     values: tuple[Any, ...]  # the same, by position
-    launcher: Callable[..., None]  # Triton's, in C
+    launcher: Callable[..., None]  # Triton's
     leading: tuple[Any, ...]  # its arguments between the stream and the kernel's own
     takes_tuple: bool  # of the kernel's arguments
     kernel: Any
@@ -50,9 +55,12 @@ class Launcher:
         jit: Any,
         keys: Collection[str],
         attributes: dict[str, Any],
-        on_miss: Callable[..., Any],
+        on_miss: Handler,
+        own_guards: Callable[[], Iterable[Guard]] = tuple,
     ) -> None:
         self._jit = jit
+        self._own_guards = own_guards
+        backend = make_backend(driver.active.get_current_target())
         current_device = driver.active.get_current_device
         self._table = _Table(
             {name: position for position, name in enumerate(jit.arg_names)},
@@ -61,6 +69,7 @@ class Launcher:
             {},
             [],
             (torch.Tensor, torch.nn.Parameter),
+            lambda value: native_specialize_impl(backend, value, False, True, True),
             torch._C._cuda_getDevice
             if current_device is torch.cuda.current_device
             else current_device,
@@ -85,19 +94,19 @@ class Launcher:
     ) -> Any:
         """Launches through Triton. With a signature, like calls take the same way from now on."""
         kernel = self._jit.run(*args, grid=grid, warmup=False, **kwargs)
-        if signature is not None and kernel is not None and not self._is_watched():
+        if signature is not None and kernel is not None and not self._is_watched(kernel):
             bound = self._jit.device_caches[self._table.current_device()][-1](*args, **kwargs)[0]
-            kept = {
-                name: None if hasattr(value, "data_ptr") else value for name, value in bound.items()
-            }
-            if direct := _direct_call(kernel, len(kept)):
-                self._table.routes[signature] = _Route(
-                    kept, tuple(kept.values()), *direct, kernel, config
-                )
+            # A route keeps none of the caller's arguments alive.
+            given = {*self._jit.arg_names[: len(args)], *kwargs}
+            given.difference_update(config.all_kwargs() if config else ())
+            kept = bound | dict.fromkeys(given & bound.keys())
+            direct = _direct_call(kernel, len(kept))
+            self.remember(signature, _Route(kept, tuple(kept.values()), *direct, kernel, config))
         return kernel
 
-    def guard(self, *own: Guard) -> None:
-        """Has routes last only while these hold, and while Triton would launch as it does now."""
+    def remember(self, signature: bytes, route: _Route | Handler) -> None:
+        """Routes last while the own guards hold, and while Triton would launch as it does now."""
+        self._table.routes[signature] = route
         lists = [
             self._jit.pre_run_hooks,
             self._jit.device_caches,
@@ -105,7 +114,7 @@ class Launcher:
         ]
         names = ("debug", "launch_enter_hook", "launch_exit_hook")
         self._table.guards[:] = [
-            *own,
+            *self._own_guards(),
             *((each, None, len(each)) for each in lists),
             *((knobs.runtime, name, getattr(knobs.runtime, name)) for name in names),
             *(
@@ -114,9 +123,9 @@ class Launcher:
             ),
         ]
 
-    def _is_watched(self) -> bool:
+    def _is_watched(self, kernel: Any) -> bool:
         """By a profiler, for one, which must see every launch."""
-        return bool(self._jit.pre_run_hooks) or any(
+        return bool(self._jit.pre_run_hooks or kernel.metadata.instrumentation_mode) or any(
             getattr(each, "calls", each) for each in _hooks()
         )
 
@@ -126,24 +135,23 @@ def _hooks() -> tuple[Any, Any]:
 
 
 @functools.lru_cache(maxsize=4096)
-def _direct_call(kernel: Any, parameters: int) -> tuple[Any, tuple[Any, ...], bool] | None:
-    """Finds out how the kernel's launcher calls C, which differs between releases. Returns None if
-    it does more at each launch, such as allocating scratch memory."""
-    metadata = kernel.metadata
-    if (
-        metadata.global_scratch_size
-        or metadata.profile_scratch_size
-        or metadata.instrumentation_mode
-    ):
-        return None
+def _direct_call(kernel: Any, parameters: int) -> tuple[Any, tuple[Any, ...], bool]:
+    """Finds out how the kernel's launcher calls C, which differs between releases. Returns the
+    launcher itself if it does more at each launch, such as allocating scratch memory."""
+    leading = (kernel.function, kernel.packed_metadata, None, None, None)
+    through_launcher = kernel.run, leading, False
+    if kernel.metadata.global_scratch_size or kernel.metadata.profile_scratch_size:
+        return through_launcher
     seen: list[Any] = []
     probe = copy.copy(kernel.run)
     probe.launch = lambda *arguments: seen.extend(arguments)
     own = tuple(object() for _ in range(parameters))
-    probe(2, 3, 4, 5, kernel.function, kernel.packed_metadata, None, None, None, *own)
+    probe(2, 3, 4, 5, *leading, *own)
     if seen[:4] != [2, 3, 4, 5]:
-        return None
+        return through_launcher
     if seen[-1] == own:
         return kernel.run.launch, tuple(seen[4:-1]), True
     first = len(seen) - parameters
-    return (kernel.run.launch, tuple(seen[4:first]), False) if tuple(seen[first:]) == own else None
+    if tuple(seen[first:]) == own:
+        return kernel.run.launch, tuple(seen[4:first]), False
+    return through_launcher

@@ -19,6 +19,7 @@ _USED = (
     "triton.runtime.jit:JITFunction.create_binder",
     "triton.compiler.compiler:CompiledKernel.run",
     "triton._C.libtriton:get_cache_invalidating_env_vars",
+    "triton._C.libtriton:native_specialize_impl",
 )
 
 

@@ -1,6 +1,8 @@
 """gridtune.triton takes what triton.autotune takes, and leaves tensors as one launch would."""
 
+import gc
 import unittest
+import weakref
 
 import torch
 import triton
@@ -42,6 +44,12 @@ def copy_by_own_descriptor(x, out, rows, BLOCK: tl.constexpr):
     source = tl.make_tensor_descriptor(x, [rows, 64], [64, 1], [BLOCK, 64])
     target = tl.make_tensor_descriptor(out, [rows, 64], [64, 1], [BLOCK, 64])
     target.store([tl.program_id(0) * BLOCK, 0], source.load([tl.program_id(0) * BLOCK, 0]))
+
+
+@triton.jit
+def gather(arrays, steps, n, BLOCK: tl.constexpr):
+    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(arrays[1] + i * steps[1], tl.load(arrays[0] + i * steps[0], i < n), i < n)
 
 
 @triton.jit
@@ -150,21 +158,40 @@ class Calls(TritonCase):
 
     def test_tensor_descriptors(self):
         def set_shape(named):
-            named["source"].block_shape = named["target"].block_shape = [named["BLOCK"], 64]
+            shape = [named["BLOCK"], named["source"].shape[1]]
+            named["source"].block_shape = named["target"].block_shape = shape
 
         configs = [triton.Config({"BLOCK": size}, pre_hook=set_shape) for size in (16, 32, 64)]
-        x, out = torch.rand(2, 4096, 64, device="cuda").unbind()
-        source, target = (TensorDescriptor.from_tensor(each, [1, 64]) for each in (x, out))
-        autotune(configs, [])(copy_tiles)[grid_of(4096)](source, target)
-        self.assertTrue(torch.equal(out, x + 1))
+        kernel = autotune(configs, [])(copy_tiles)
+        for dtype, width in [(d, w) for d in (torch.float32, torch.float16) for w in (32, 64)] * 3:
+            x, out = torch.rand(2, 4096, width, device="cuda", dtype=dtype).unbind()
+            source, target = (TensorDescriptor.from_tensor(each, [1, 32]) for each in (x, out))
+            kernel[grid_of(4096)](source, target)
+            self.assertTrue(torch.equal(out, x + 1), (dtype, width))
+        self.assertEqual(self.jobs(), 2)
 
+    def test_a_kernel_that_makes_its_own_descriptors(self):
+        x, out = torch.rand(2, 4096, 64, device="cuda").unbind()
         triton.set_allocator(lambda size, *_: torch.empty(size, dtype=torch.int8, device="cuda"))
-        kernel = autotune([triton.Config(each.kwargs) for each in configs], ["rows"])(
-            copy_by_own_descriptor
-        )
-        for _ in range(2):
-            kernel[grid_of(4096)](x, out.zero_(), 4096)
+        kernel = autotune({"BLOCK": [16, 32, 64]}, ["rows"])(copy_by_own_descriptor)
+        for _ in range(3):
+            kernel[grid_of(4096)](x.uniform_(), out, 4096)
             self.assertTrue(torch.equal(out, x))
+
+    def test_a_repeated_launch_follows_what_a_tuple_holds(self):
+        kernel = autotune(SIZES, [])(gather)
+        for dtype, step in [(d, s) for d in (torch.float32, torch.float16) for s in (1, 16, 3)] * 2:
+            x, out = (torch.rand(n, device="cuda", dtype=dtype) for n in (5000 * step, 5000))
+            kernel[grid_of(5000)]((x, out), (step, 1), 5000)
+            self.assertTrue(torch.equal(out, x[::step]), (dtype, step))
+        self.assertEqual(self.jobs(), 2)
+
+        x = torch.rand(10_000, device="cuda", dtype=dtype)[1:]
+        kernel[grid_of(5000)]((x, out), (1, 1), 5000)
+        kept = weakref.ref(x)
+        del x
+        gc.collect()
+        self.assertIsNone(kept())
 
     def test_a_tensor_of_pointers(self):
         tensors = [torch.ones(9000, device="cuda") for _ in range(3)]
