@@ -22,7 +22,6 @@ enum class TableField : std::uint8_t {
   is_exact,
   routes,
   numbers,
-  guards,
   tensor_types,
   specialization_of,
   current_device,
@@ -54,7 +53,7 @@ const Names& names() {
   return interned;
 }
 
-/// A guard is (dictionary, key, value) or (object, attribute, value), or (container, None, length).
+/// A guard is (container, key, value) or (object, attribute, value), or (container, None, length).
 bool holds(PyObject* guard) {
   PyObject* owner = PyTuple_GetItem(guard, 0);
   PyObject* name = PyTuple_GetItem(guard, 1);
@@ -62,11 +61,22 @@ bool holds(PyObject* guard) {
   if (name == Py_None) {
     return PyObject_Size(owner) == PyLong_AsSsize_t(value);
   }
-  return PyDict_CheckExact(owner) ? PyDict_GetItem(owner, name) == value
-                                  : Reference{PyObject_GetAttr(owner, name)}.get() == value;
+  const bool is_attribute = !PyDict_CheckExact(owner) && PyUnicode_CheckExact(name);
+  return Reference{is_attribute ? PyObject_GetAttr(owner, name) : PyObject_GetItem(owner, name)}
+             .get() == value;
 }
 
-bool holds_only_integers(PyObject* tuple) {
+bool all_hold(PyObject* guards) {
+  for (Py_ssize_t i = 0, count = PyTuple_Size(guards); i < count; ++i) {
+    if (!holds(PyTuple_GetItem(guards, i))) {
+      PyErr_Clear();
+      return false;
+    }
+  }
+  return true;
+}
+
+bool has_only_integers(PyObject* tuple) {
   for (Py_ssize_t i = 0; i < PyTuple_Size(tuple); ++i) {
     if (!PyLong_CheckExact(PyTuple_GetItem(tuple, i))) {
       return false;
@@ -182,19 +192,21 @@ class BoundCall {
     if (PyFloat_CheckExact(value)) {
       return add(Token::real, std::bit_cast<std::uint64_t>(PyFloat_AsDouble(value)));
     }
-    // A tensor is not kept alive for its number, and a tuple may hold one.
-    return !is_tensor(value) && (!PyTuple_Check(value) || holds_only_integers(value)) &&
-           add_numbered(value);
+    // Any other tuple may hold a tensor, or equal one for which Triton compiles other code.
+    return (!PyTuple_Check(value) || has_only_integers(value)) && add_numbered(value);
   }
 
-  /// Equal objects get the same number.
+  /// Equal objects get the same number. An array gets none, since that would keep it alive.
   bool add_numbered(PyObject* value) {
     PyObject* numbers = field(table_, TableField::numbers);
     if (PyObject* known = PyDict_GetItemWithError(numbers, value)) {
       return add(Token::object, PyLong_AsSsize_t(known));
     }
+    if (PyErr_Occurred() != nullptr || PyObject_HasAttr(value, names().data_ptr) != 0) {
+      return false;
+    }
     const Py_ssize_t number = PyDict_Size(numbers);
-    const Reference fresh{PyErr_Occurred() == nullptr ? PyLong_FromSsize_t(number) : nullptr};
+    const Reference fresh{PyLong_FromSsize_t(number)};
     return fresh && PyDict_SetItem(numbers, value, fresh.get()) == 0 && add(Token::object, number);
   }
 
@@ -320,14 +332,6 @@ PyObject* launch(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t co
   }
   PyObject* table = arguments[0];
   PyObject* on_miss = field(table, TableField::on_miss);
-  PyObject* routes = field(table, TableField::routes);
-  PyObject* guards = field(table, TableField::guards);
-  for (Py_ssize_t i = 0; i < PyList_Size(guards); ++i) {
-    if (const Reference guard{Py_NewRef(PyList_GetItem(guards, i))}; !holds(guard.get())) {
-      PyErr_Clear();
-      PyDict_Clear(routes);
-    }
-  }
   const Reference device{PyObject_CallNoArgs(field(table, TableField::current_device))};
   if (!device) {
     return nullptr;
@@ -341,12 +345,13 @@ PyObject* launch(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t co
   if (!signature) {
     return nullptr;
   }
-  const Reference route{Py_XNewRef(PyDict_GetItem(routes, signature.get()))};
-  if (route && PyTuple_Check(route.get())) {
-    return follow(table, route.get(), call, arguments[1], device.get());
-  }
-  return hand_to(route ? route.get() : on_miss, signature.get(), arguments + 1, count - 1,
-                 keywords);
+  const Reference known{
+      Py_XNewRef(PyDict_GetItem(field(table, TableField::routes), signature.get()))};
+  PyObject* route = known && all_hold(PyTuple_GetItem(known.get(), 0))
+                        ? PyTuple_GetItem(known.get(), 1)
+                        : on_miss;
+  return PyTuple_Check(route) ? follow(table, route, call, arguments[1], device.get())
+                              : hand_to(route, signature.get(), arguments + 1, count - 1, keywords);
 }
 
 }  // namespace gridtune::python

@@ -62,73 +62,73 @@ class _Tuning:
         self._current_device = driver.active.get_current_device
         # The first goes from a call straight to its winner. The second starts after the hooks and
         # heuristics, for a kernel that has some.
-        self._keyed = Launcher(jit, tuner.keys, vars(tuner), self._miss, self._guards)
+        self._keyed = Launcher(jit, tuner.keys, vars(tuner), self._miss)
         self._configured = Launcher(jit, (), {}, self._miss_configured)
         self._has_heuristics = bool(heuristics)
         self.launch = self._keyed.launch
 
-    def _guards(self) -> list[Guard]:
-        tuner = self.tuner
-        return [
-            (tuner, "cache", tuner.cache),
-            (tuner.cache, None, len(tuner.cache)),
-            (tuner, "configs", tuner.configs),
-        ]
-
     def _miss(self, signature: bytes | None, grid: Any, /, *args: Any, **kwargs: Any) -> Any:
-        config, is_lasting = self._config_for(grid, args, kwargs)
-        signature = signature if is_lasting else None
+        tuner = self.tuner
+        config, source = self._config_for(grid, args, kwargs)
+        signature = signature if source else None
+        guards = [
+            *source,
+            (tuner, "configs", tuner.configs),
+            (tuner.configs, None, len(tuner.configs)),
+        ]
         if self._has_heuristics or config.pre_hook is not None:
             if signature is not None:
-                self._keyed.remember(signature, functools.partial(self._launch_with, config))
+                launch = functools.partial(self._launch_with, config)
+                self._keyed.remember(signature, launch, guards)
             return self._launch_with(config, signature, grid, *args, **kwargs)
-        self.tuner.best_config = config
-        keywords = keywords_for(self.tuner, config, args, kwargs)
-        return self._keyed.run(signature, grid, args, keywords, config)
+        guards += [(own, *item) for own in (vars(config), config.kwargs) for item in own.items()]
+        tuner.best_config = config
+        keywords = keywords_for(tuner, config, grid, args, kwargs)
+        return self._keyed.run(signature, grid, args, keywords, config, guards)
 
     def _launch_with(
         self, config: Any, _signature: bytes | None, grid: Any, /, *args: Any, **kwargs: Any
     ) -> Any:
         self.tuner.best_config = config
-        keywords = keywords_for(self.tuner, config, args, kwargs)
+        keywords = keywords_for(self.tuner, config, grid, args, kwargs)
         return self._configured.launch(grid, *args, **keywords)
 
     def _miss_configured(
         self, signature: bytes | None, grid: Any, /, *args: Any, **kwargs: Any
     ) -> Any:
-        return self._configured.run(signature, grid, args, kwargs, None)
+        return self._configured.run(signature, grid, args, kwargs)
 
     def _config_for(
         self, grid: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> tuple[Any, bool]:
-        """Also returns whether later calls with this key get the same."""
+    ) -> tuple[Any, list[Guard]]:
+        """Also returns where the tuner keeps that choice, if later calls are to get the same."""
         tuner = self.tuner
         if len(tuner.configs) == 1:
-            return tuner.configs[0], True
+            return tuner.configs[0], [(tuner.configs, 0, tuner.configs[0])]
         # The key is Triton's, since programs and subclasses read and fill `cache`.
         named = dict(zip(tuner.arg_names, args, strict=False))
         given = {name: value for name, value in (named | kwargs).items() if name in tuner.arg_names}
         values = [given[name] for name in tuner.keys if name in given]
         key = (*values, *(str(each.dtype) for each in given.values() if hasattr(each, "dtype")))
         # Triton's key leaves out other constants, and the types within descriptors and tuples.
-        types = (each.dtype for each in tensors_in(tuple(given.values())))
-        code = (self._current_device(), *map(given.get, self._constexprs), *types)
+        types = tuple(each.dtype for each in tensors_in(tuple(given.values())))
+        code = (types, self._current_device(), *map(given.get, self._constexprs))
         listed = tuner.cache.get(key)
         first, chosen = self._chosen.get(key, (None, {}))
         if listed is not first:
-            if listed is not None:
-                return listed, True
-            chosen = {}
+            chosen = {} if listed is None else {code: listed}
         if code not in chosen:
             tuner.nargs = named
             pruned = tuner.prune_configs(kwargs)
             tuner.nargs = None
-            config, is_lasting = self._choose(pruned, (grid, args, kwargs), listed)
+            likely = next((each for other, each in chosen.items() if other[0] == types), None)
+            config, is_lasting = self._choose(pruned, (grid, args, kwargs), likely)
             if not is_lasting:
-                return config, False
+                return config, []
             chosen[code] = config
-            self._chosen[key] = (tuner.cache.setdefault(key, config), chosen)
-        return chosen[code], True
+            listed = tuner.cache.setdefault(key, config)
+            self._chosen[key] = (listed, chosen)
+        return chosen[code], [(tuner, "cache", tuner.cache), (tuner.cache, key, listed)]
 
     def _choose(self, pruned: list[Any], arguments: Any, likely: Any) -> tuple[Any, bool]:
         if len(pruned) == 1:

@@ -44,13 +44,18 @@ def layers_of(tuner: Any) -> tuple[list[Any], Any]:
 
 
 def keywords_for(
-    tuner: Any, config: Any, args: tuple[Any, ...], kwargs: dict[str, Any], with_hook: bool = True
+    tuner: Any,
+    config: Any,
+    grid: Any,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    with_hook: bool = True,
 ) -> dict[str, Any]:
     """Runs the configuration's hook and the heuristics, as Triton does before each launch."""
     own = config.all_kwargs()
     if conflicts := kwargs.keys() & config.kwargs.keys():
         raise ValueError(f"Conflicting meta-parameters: {', '.join(conflicts)}.")
-    named = dict(zip(tuner.arg_names, args, strict=False))
+    named = dict(zip(tuner.arg_names, args, strict=False), grid=grid, warmup=False)
     keywords: dict[str, Any] = kwargs | own
     if with_hook and config.pre_hook is not None:
         config.pre_hook(named | keywords)
@@ -187,7 +192,9 @@ class TritonCall(ConfigurableCall):
         """Starts to compile. Only through a descriptor's shape can a hook change the code."""
         with_hook = any(hasattr(each, "block_shape") for each in self._named.values())
         config = self._configs[index]
-        keywords = keywords_for(self._tuner, config, self._args, self._kwargs, with_hook)
+        keywords = keywords_for(
+            self._tuner, config, self._grid, self._args, self._kwargs, with_hook
+        )
         return self._jit.run(*self._args, grid=self._grid, warmup=True, **keywords)
 
     def _record(self, index: int, kernel: Any) -> Build | Exception:
@@ -195,7 +202,9 @@ class TritonCall(ConfigurableCall):
             kernel = _loaded(kernel)
         except Exception as error:
             return error
-        keywords = keywords_for(self._tuner, self._configs[index], self._args, self._kwargs)
+        keywords = keywords_for(
+            self._tuner, self._configs[index], self._grid, self._args, self._kwargs
+        )
         bound = self._jit.device_caches[self.ordinal][-1](*self._args, **keywords)[0]
         grid = padded(tuple(self._grid(bound) if callable(self._grid) else self._grid))
         if math.prod(grid) <= 0:
@@ -264,7 +273,7 @@ def tensors_in(value: Any) -> Iterator[torch.Tensor]:
     elif isinstance(value, tuple):
         for each in value:
             yield from tensors_in(each)
-    elif hasattr(value, "base"):  # a descriptor, or the result of triton.reinterpret
+    elif getattr(value, "base", value) is not value:  # a descriptor, or from triton.reinterpret
         yield from tensors_in(value.base)
 
 

@@ -16,8 +16,9 @@ from triton.runtime import driver
 
 from .._library import native
 
-# (object or dictionary, name, value), or (container, None, length). While all hold, routes do.
-Guard = tuple[Any, str | None, Any]
+_MOST_ROUTES = 4096  # A key that is a length has one for each of its values.
+# (container, key, value) or (object, attribute, value), or (container, None, length)
+Guard = tuple[Any, Any, Any]
 # It takes a call's signature, its grid and its arguments.
 Handler = Callable[..., Any]
 
@@ -25,9 +26,8 @@ Handler = Callable[..., Any]
 class _Table(NamedTuple):
     positions: dict[str, int]  # of the kernel's parameters
     is_exact: bytes  # for each: whether its value counts, and not only its kind
-    routes: dict[bytes, _Route | Handler]  # by signature
+    routes: dict[bytes, tuple[tuple[Guard, ...], _Route | Handler]]  # by signature
     numbers: dict[Any, int]  # that stand for values in signatures
-    guards: list[Guard]
     tensor_types: tuple[type, type]
     specialization_of: Callable[[Any], Any]
     current_device: Callable[[], int]
@@ -56,10 +56,8 @@ class Launcher:
         keys: Collection[str],
         attributes: dict[str, Any],
         on_miss: Handler,
-        own_guards: Callable[[], Iterable[Guard]] = tuple,
     ) -> None:
         self._jit = jit
-        self._own_guards = own_guards
         backend = make_backend(driver.active.get_current_target())
         current_device = driver.active.get_current_device
         self._table = _Table(
@@ -67,7 +65,6 @@ class Launcher:
             bytes(each.is_constexpr or each.name in keys for each in jit.params),
             {},
             {},
-            [],
             (torch.Tensor, torch.nn.Parameter),
             lambda value: native_specialize_impl(backend, value, False, True, True),
             torch._C._cuda_getDevice
@@ -90,7 +87,8 @@ class Launcher:
         grid: Any,
         args: tuple[Any, ...],
         kwargs: dict[str, Any],
-        config: Any,
+        config: Any = None,
+        guards: Iterable[Guard] = (),
     ) -> Any:
         """Launches through Triton. With a signature, like calls take the same way from now on."""
         kernel = self._jit.run(*args, grid=grid, warmup=False, **kwargs)
@@ -101,25 +99,30 @@ class Launcher:
             given.difference_update(config.all_kwargs() if config else ())
             kept = bound | dict.fromkeys(given & bound.keys())
             direct = _direct_call(kernel, len(kept))
-            self.remember(signature, _Route(kept, tuple(kept.values()), *direct, kernel, config))
+            route = _Route(kept, tuple(kept.values()), *direct, kernel, config)
+            self.remember(signature, route, [*guards, *self._guards_of_triton()])
         return kernel
 
-    def remember(self, signature: bytes, route: _Route | Handler) -> None:
-        """Routes last while the own guards hold, and while Triton would launch as it does now."""
-        self._table.routes[signature] = route
-        lists = [
-            self._jit.pre_run_hooks,
-            self._jit.device_caches,
-            *(getattr(each, "calls", ()) for each in _hooks()),
-        ]
-        names = ("debug", "launch_enter_hook", "launch_exit_hook")
-        self._table.guards[:] = [
-            *self._own_guards(),
+    def remember(self, signature: bytes, route: _Route | Handler, guards: Iterable[Guard]) -> None:
+        """Like calls take this route whenever all its guards hold."""
+        routes = self._table.routes
+        if len(routes) >= _MOST_ROUTES:
+            routes.clear()
+        routes[signature] = (tuple(guards), route)
+
+    def _guards_of_triton(self) -> list[Guard]:
+        """While these hold, Triton would launch as it does now."""
+        jit, device = self._jit, self._table.current_device()
+        lists = [jit.pre_run_hooks, *(getattr(each, "calls", ()) for each in _hooks())]
+        names = ("debug", "launch_enter_hook", "launch_exit_hook", "add_stages_inspection_hook")
+        return [
+            (jit.device_caches, device, jit.device_caches[device]),
             *((each, None, len(each)) for each in lists),
             *((knobs.runtime, name, getattr(knobs.runtime, name)) for name in names),
+            (knobs.compilation, "instrumentation_mode", knobs.compilation.instrumentation_mode),
             *(
                 (scope, name, scope.get(name))
-                for (name, _), (_, scope) in self._jit.used_global_vals.items()
+                for (name, _), (_, scope) in jit.used_global_vals.items()
             ),
         ]
 

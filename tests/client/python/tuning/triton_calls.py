@@ -168,7 +168,7 @@ class Calls(TritonCase):
             source, target = (TensorDescriptor.from_tensor(each, [1, 32]) for each in (x, out))
             kernel[grid_of(4096)](source, target)
             self.assertTrue(torch.equal(out, x + 1), (dtype, width))
-        self.assertEqual(self.jobs(), 2)
+        self.assertEqual((self.jobs(), self.measured(kernel)), (2, [True] * 3))
 
     def test_a_kernel_that_makes_its_own_descriptors(self):
         x, out = torch.rand(2, 4096, 64, device="cuda").unbind()
@@ -224,6 +224,28 @@ class Calls(TritonCase):
             self.assertTrue(torch.equal(out, expected), (dtype, offset, n))
         with self.assertRaisesRegex(ValueError, "cpu tensor"):
             kernel[grid_of(n)](x[offset:].cpu(), y[offset:], n=n, out=out[offset:], TAG=self.tag)
+
+    def test_a_repeated_launch_follows_edits_to_the_tuner(self):
+        def block_after(edit):
+            for _ in range(3):
+                kernel[noting_grid](x, 1024, EVEN=True)
+            edit()
+            kernel[noting_grid](x, 1024, EVEN=True)
+            return seen[-1]
+
+        def noting_grid(meta):
+            seen.append(meta["BLOCK"])
+            return (1,)
+
+        x = torch.ones(1024, device="cuda")
+        seen, key, own = [], (1024, "torch.float32"), triton.Config({"BLOCK": 32})
+        kernel = autotune(list(SIZES), ["n"])(double_even)
+        kernel.cache[key] = SIZES[0]
+        self.assertEqual(block_after(lambda: kernel.cache.update({key: own})), 32)
+        self.assertEqual(block_after(lambda: own.kwargs.update(BLOCK=16)), 16)
+        self.assertEqual(block_after(lambda: setattr(own, "pre_hook", seen.append)), 16)
+        self.assertIs(seen[-2]["grid"], noting_grid)
+        self.assertEqual(block_after(lambda: kernel.configs.__delitem__(slice(2))), 1024)
 
     def test_a_profilers_hook_sees_every_launch(self):
         kernel = self.tuned_add(blocks(128, 512))
