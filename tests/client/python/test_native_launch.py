@@ -31,8 +31,8 @@ class NativeLaunch(unittest.TestCase):
             bytes([0, 0, 1, 1]),
             self.routes,
             {},
-            self.guards,
             (Tensor, Tensor),
+            lambda pair: pair[0].dtype,
             lambda: self.device,
             lambda device: f"stream {device}",
             self.attributes,
@@ -44,7 +44,7 @@ class NativeLaunch(unittest.TestCase):
         bound = {"x": None, "n": 0, "key": 0, "BLOCK": 64}
         if signature is not None:
             route = (bound, tuple(bound.values()), self.launcher, ("function",), False, "k", "best")
-            self.routes[signature] = route
+            self.routes[signature] = (tuple(self.guards), route)
 
     def launcher(self, *arguments):
         self.launched.append(arguments)
@@ -68,8 +68,9 @@ class NativeLaunch(unittest.TestCase):
             (Tensor(260), 1000, 7, {}),
             (Tensor(256, "float16"), 1000, 7, {}),
             (None, 1000, 7, {}),
+            *(((Tensor(256, dtype), 1), 1000, 7, {}) for dtype in ("float32", "float16")),
             *((Tensor(256), n, 7, {}) for n in (1, 1024, 2**31 + 1, 1.0, True)),
-            *((Tensor(256), 1000, key, {}) for key in (8, 7.0, "7", "8")),
+            *((Tensor(256), 1000, key, {}) for key in (8, 7.0, "7", "8", (7, 1), (7, 2))),
             (Tensor(256), 1000, 7, {"num_warps": 8}),
             (Tensor(256), 1000, 7, {"num_stages": 8}),
         ):
@@ -83,7 +84,9 @@ class NativeLaunch(unittest.TestCase):
         on_host.is_cuda = False
         for args, kwargs in (
             ((on_host, 1, 7), {}),
-            (((Tensor(256),), 1, 7), {}),
+            ((object(), 1, 7), {}),
+            ((None, 1, Tensor(256)), {}),
+            ((None, 1, (Tensor(256),)), {}),
             ((Tensor(256), 2**64, 7), {}),
             ((Tensor(256), 1, []), {}),
             ((Tensor(256), 1, 7), {"n": 1}),
@@ -91,14 +94,24 @@ class NativeLaunch(unittest.TestCase):
         ) * 2:
             self.assertFalse(self.is_repeated(*args, **kwargs), args)
 
-    def test_a_broken_guard_ends_the_routes(self):
+    def test_a_route_may_be_a_function(self):
+        self.is_repeated(None, 1, 7)
+        (signature,) = self.routes
+        self.routes[signature] = ((), lambda *args, **kwargs: (args, kwargs))
+        handed = native.launch(self.table, (3,), None, 1, key=7)
+        self.assertEqual(handed, ((signature, (3,), None, 1), {"key": 7}))
+
+    def test_a_broken_guard_ends_its_route(self):
+        cache = {(7, "float32"): print}
         scope, knobs, hooks = {"SCALE": 1}, types.SimpleNamespace(debug=False), []
         for guard, change in (
             ((scope, "SCALE", 1), scope.clear),
+            ((cache, (7, "float32"), print), lambda: cache.update({(7, "float32"): len})),
             ((knobs, "debug", False), lambda: setattr(knobs, "debug", True)),
             ((hooks, None, 0), lambda: hooks.append(print)),
         ):
             self.guards[:] = [guard]
+            self.routes.clear()
             self.is_repeated(None, 1, 7)
             self.assertTrue(self.is_repeated(None, 1, 7))
             change()
